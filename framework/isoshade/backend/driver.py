@@ -1,0 +1,130 @@
+"""What a back end provides: a way to open a driver, and the driver's few methods."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
+
+from isoshade.backend.commands import Command
+from isoshade.backend.formats import FormatUse
+from isoshade.backend.specs import Handle, ImageSpec, PipelineSpec, Program, TargetSpec
+from isoshade.ir import Module
+
+API_VERSION = 1
+
+# What a driver may do beyond drawing triangles. Formats have a table of their own.
+Capability: TypeAlias = Literal[
+    "points",
+    "lines",
+    "textures",
+    "indirect",
+    "storage",
+    "images",
+    "compute",
+    "vertex_stores",
+    "fragment_stores",
+]
+
+
+class Adapter(NamedTuple):
+    """A device that a back end could open."""
+
+    number: int  # its position in the back end's list
+    name: str
+    hardware: bool
+
+
+class Limits(NamedTuple):
+    """The defaults are what both Vulkan and OpenGL guarantee."""
+
+    image_size: int = 4096
+    image_size_3d: int = 256
+    image_layers: int = 256
+    buffer_bytes: int = 1 << 30
+    storage_bytes: int = 1 << 24  # in one binding
+    uniform_bytes: int = 16384
+    attributes: int = 16
+    varyings: int = 15
+    color_images: int = 4
+    textures: int = 16
+    buffers: int = 4
+    images: int = 4
+    groups: tuple[int, int, int] = (65535, 65535, 65535)
+    workgroup: tuple[int, int, int] = (128, 128, 64)
+    workgroup_invocations: int = 128
+    shared_bytes: int = 16384
+
+
+class DriverInfo(NamedTuple):
+    """The framework refuses, by name, whatever is not declared here."""
+
+    adapter: Adapter
+    version: str  # of the API and the driver, for people to read
+    capabilities: frozenset[Capability]
+    formats: Mapping[str, frozenset[FormatUse]]
+    limits: Limits = Limits()
+    merge_draws: bool = True  # whether runs of draws may arrive as one instanced draw
+
+
+class Driver(Protocol):
+    """An open device. It is called from one thread, with valid arguments, and never after `close`.
+
+    Failures, such as exhausted memory or a lost device, are raised as `isoshade.Error`.
+    """
+
+    @property
+    def info(self) -> DriverInfo: ...
+
+    def create_buffer(self, size: int) -> Handle:
+        """A buffer for any use, of a positive multiple of 4 bytes. It is written before it is read."""
+
+    def create_image(self, spec: ImageSpec) -> Handle:
+        """An image, which is written or cleared before it is read."""
+
+    def create_target(self, spec: TargetSpec) -> Handle:
+        """Surfaces to draw to. A multisampled target's first pass clears everything."""
+
+    def create_pipeline(self, spec: PipelineSpec) -> Handle: ...
+
+    def create_kernel(self, program: Program) -> Handle:
+        """Called only with the `compute` capability."""
+
+    def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
+        """Starts a batch, after all earlier ones. `wait` hints that the caller will wait at once.
+
+        Returns None if the batch needs no waiting for, or else a function that waits for it and
+        finishes its reads. Those are called in order, each until it returns: Ctrl-C may interrupt one.
+        """
+
+    def release(self, handle: Handle) -> None:
+        """Destroys an object, or forgets a `HostBlock`, that no unfinished batch uses.
+
+        A target goes before its images.
+        """
+
+    def close(self) -> None:
+        """Waits for the device, then destroys it with every object not yet released."""
+
+
+class WindowSupport(NamedTuple):
+    """How a back end presents. Without it, frames reach a window through another back end."""
+
+    hints: Callable[[], Mapping[int, int]]  # GLFW window hints; GLFW is initialised
+    open: Callable[[Adapter | None, Any], Driver]  # given the GLFW window; the driver takes `Present`
+
+
+class Backend(NamedTuple):
+    """The functions raise `BackendUnavailable`. They import what they need, so registering is cheap."""
+
+    name: str
+    api_version: int  # the value of `API_VERSION` that it was written for
+    adapters: Callable[[], Sequence[Adapter]]
+    open: Callable[[Adapter | None], Driver]  # None asks for the best: hardware first
+    rank: int = 50  # among equal hardware, `isoshade.open()` prefers the lowest
+    windows: WindowSupport | None = None
+
+
+class CodeTarget(NamedTuple):
+    """Turns a lowered module into code, for `isoshade.compile`."""
+
+    name: str
+    api_version: int
+    emit: Callable[[Module], str | bytes]

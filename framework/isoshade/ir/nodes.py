@@ -1,0 +1,340 @@
+"""The IR: a typed, structured statement tree. Nodes are immutable and compare by identity.
+
+Expressions are pure trees, so a back end may evaluate their parts in any order, or both sides of a
+choice. Sharing a value takes a local variable. A call to a function with effects (a store outside
+its locals, an atomic, a barrier, a discard) is only ever an `Invoke` statement.
+
+Front ends make every conversion and splat explicit, and leave no statement after one that jumps.
+`isoshade.lower` then narrows a module to what "Once lowered" says below: all that back ends see.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal, Protocol, TypeAlias, TypeVar, dataclass_transform, runtime_checkable
+
+from isoshade.errors import Span
+from isoshade.ir.types import Type
+
+_Class = TypeVar("_Class")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def _node(cls: type[_Class]) -> type[_Class]:
+    return dataclass(frozen=True, slots=True, eq=False)(cls)
+
+
+Stage: TypeAlias = Literal["vertex", "fragment", "compute"]
+
+# A scalar, or a tuple with one value for each of `parts_of(type)`. Floats are exact in float32.
+Value: TypeAlias = "bool | int | float | tuple[Value, ...]"
+
+
+class Space(Enum):
+    """Where a variable lives. All but `LOCAL` are listed in `Module.variables`."""
+
+    LOCAL = "local"  # a parameter, or a local of the one function that names it; zero at each call
+    PRIVATE = "private"  # one for each invocation; starts as zero
+    CONSTANT = "constant"  # a read-only table holding `value`
+    INPUT = "input"  # an attribute, varying or built-in; read-only
+    OUTPUT = "output"  # a varying, colour or built-in; may be read back; starts as zero
+    UNIFORM = "uniform"  # one read-only value for a draw; `value` is its default, if it has one
+    STORAGE = "storage"  # a buffer: an `Array` of no length
+    SHARED = "shared"  # one for each workgroup; lowering adds the code that zeroes it
+    TEXTURE = "texture"
+    IMAGE = "image"
+
+
+class Builtin(Enum):
+    """An input or output that the pipeline supplies or consumes."""
+
+    VERTEX_INDEX = "vertex_index"  # int
+    INSTANCE_INDEX = "instance_index"  # int, from 0
+    POSITION = "position"  # vec4, vertex output
+    POINT_SIZE = "point_size"  # float, vertex output; once lowered, there exactly when drawing points
+    FRAG_COORD = "frag_coord"  # vec4
+    FRONT_FACING = "front_facing"  # bool
+    POINT_COORD = "point_coord"  # vec2, (0, 0) at the top left
+    FRAG_DEPTH = "frag_depth"  # float, fragment output
+    LOCAL_ID = "local_id"  # ivec3
+    GROUP_ID = "group_id"  # ivec3
+    # Lowering derives these from the two above.
+    GLOBAL_ID = "global_id"  # ivec3
+    LOCAL_INDEX = "local_index"  # int
+    GROUP_COUNT = "group_count"  # ivec3
+
+
+@_node
+class Variable:
+    """Names are the author's: any text, and not unique. Code targets make them legal and distinct.
+
+    Once lowered:
+    - Inputs and outputs are built-ins, or numeric scalars and vectors with a `location`. A varying
+      has the same name, location and interpolation in both stages; integer ones are flat.
+    - Uniforms are numeric scalars and vectors, or arrays of numeric 4-vectors that are only ever
+      indexed. They are the members of one std140 block at binding 0: every stage lists them all,
+      in order of `offset`, with no gaps but those that std140 makes.
+    - Storage elements are numeric scalars, 2-vectors or 4-vectors, so there is no padding.
+    - Storage, textures and images have a `binding`, unique in the program and counted from 1.
+    """
+
+    name: str
+    type: Type
+    space: Space = Space.LOCAL
+    span: Span | None = None
+    builtin: Builtin | None = None
+    location: int | None = None
+    interpolation: Literal["smooth", "linear", "flat"] = "smooth"  # "linear" ignores perspective
+    per_instance: bool = False
+    value: Value | None = None
+    offset: int | None = None  # in bytes
+    binding: int | None = None
+    written: bool = False  # storage and images, set by lowering: whether the program stores to it
+
+
+@_node
+class Constant:
+    type: Type
+    value: Value
+    span: Span | None = None
+
+
+@_node
+class Load:
+    """A variable's value. With `Field`, `Index` and `Swizzle` around it, it is also a place."""
+
+    type: Type
+    variable: Variable
+    span: Span | None = None
+
+
+@_node
+class Operation:
+    """A row of the table of operations. Once lowered, one of `PRIMITIVES`."""
+
+    type: Type
+    name: str
+    arguments: tuple[Expression, ...]
+    span: Span | None = None
+
+
+@_node
+class Construct:
+    """A composite, from one argument for each of `parts_of(type)`.
+
+    A vector may also take vectors of its scalar that add up to its size, or one scalar to repeat.
+    """
+
+    type: Type
+    arguments: tuple[Expression, ...]
+    span: Span | None = None
+
+
+@_node
+class Swizzle:
+    """Components of a vector: a scalar if there is one. In a place it is outermost, with no repeats."""
+
+    type: Type
+    base: Expression
+    components: tuple[int, ...]
+    span: Span | None = None
+
+
+@_node
+class Index:
+    """An element, column or component of any expression, by an `int` that counts from 0.
+
+    Out of range, a store to storage does nothing and all else uses the nearest element.
+    Once lowered, the index is always in range.
+    """
+
+    type: Type
+    base: Expression
+    index: Expression
+    span: Span | None = None
+
+
+@_node
+class Field:
+    type: Type
+    base: Expression
+    number: int
+    span: Span | None = None
+
+
+@_node
+class Length:
+    """The number of elements in a storage variable, as an `int`. Gone once lowered."""
+
+    type: Type
+    variable: Variable
+    span: Span | None = None
+
+
+@_node
+class Call:
+    """The result of a function that has no effects. Arguments are copied in."""
+
+    type: Type
+    function: Function
+    arguments: tuple[Expression, ...]
+    span: Span | None = None
+
+
+TextureMethod: TypeAlias = Literal["sample", "bias", "level", "gradient", "compare", "fetch", "size", "load"]
+
+
+@_node
+class TextureRead:
+    """A question put to a texture or image variable.
+
+    `at` has 2 components for 2d, else 3; an array's layer is the third.
+
+    | method   | arguments               | notes                                                   |
+    |----------|-------------------------|---------------------------------------------------------|
+    | sample   | at                      | once lowered, in the fragment stage only; else level 0  |
+    | bias     | at, float               | fragment stage only                                     |
+    | level    | at, float               |                                                         |
+    | gradient | at, d(at)/dx, d(at)/dy  | an array's gradients have 2 components                  |
+    | compare  | at, float               | the filtered share of level 0 where float <= texel      |
+    | fetch    | integer at, int level   | not for cubes; lowering clamps both arguments           |
+    | size     | int level               | ivec2 (2d, cube) or ivec3; an image takes no argument   |
+    | load     | integer at              | images only; lowering clamps it                         |
+    """
+
+    type: Type
+    method: TextureMethod
+    variable: Variable
+    arguments: tuple[Expression, ...]
+    span: Span | None = None
+
+
+Expression: TypeAlias = (
+    Constant | Load | Operation | Construct | Swizzle | Index | Field | Length | Call | TextureRead
+)
+
+
+@_node
+class Assign:
+    place: Expression
+    value: Expression
+    span: Span | None = None
+
+
+@_node
+class Invoke:
+    """Calls a function for its effects, and keeps any result in a local."""
+
+    function: Function
+    arguments: tuple[Expression, ...]
+    result: Variable | None = None
+    span: Span | None = None
+
+
+AtomicKind: TypeAlias = Literal["add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange"]
+
+
+@_node
+class Atomic:
+    """Updates an int or uint place in storage or shared memory, and keeps its old value in a local.
+
+    There is one argument, or (expected, new) for `compare_exchange`.
+    """
+
+    kind: AtomicKind
+    place: Expression
+    arguments: tuple[Expression, ...]
+    result: Variable
+    span: Span | None = None
+
+
+@_node
+class ImageStore:
+    """Stores a 4-vector. Lowering skips a store that is out of range."""
+
+    variable: Variable
+    at: Expression
+    value: Expression
+    span: Span | None = None
+
+
+@_node
+class If:
+    condition: Expression
+    then: Block
+    otherwise: Block = ()
+    span: Span | None = None
+
+
+@_node
+class Loop:
+    """C's `for (; condition; step) body`: `Continue` goes to `step`."""
+
+    condition: Expression
+    body: Block
+    step: tuple[Assign, ...] = ()
+    span: Span | None = None
+
+
+@_node
+class Jump:
+    """`discard` ends the invocation and drops its fragment."""
+
+    kind: Literal["break", "continue", "discard"]
+    span: Span | None = None
+
+
+@_node
+class Return:
+    value: Expression | None = None
+    span: Span | None = None
+
+
+@_node
+class Barrier:
+    """Waits for the workgroup, and makes its stores to shared memory, storage and images visible to it."""
+
+    span: Span | None = None
+
+
+Statement: TypeAlias = Assign | Invoke | Atomic | ImageStore | If | Loop | Jump | Return | Barrier
+Block: TypeAlias = tuple[Statement, ...]
+
+
+@_node
+class Function:
+    """No recursion. Parameters are locals and may be assigned; resources are never parameters.
+
+    With a `result`, no path reaches the end of the body.
+    """
+
+    name: str
+    parameters: tuple[Variable, ...]
+    result: Type | None
+    body: Block
+    span: Span | None = None
+
+
+@_node
+class Module:
+    """One stage. `entry` has no parameters or result; the functions are those that it reaches.
+
+    `variables` includes inputs that are declared but never read. A fragment output named `""`
+    goes to the target's only colour image; others go by `location` if they have one, else by name.
+    """
+
+    name: str
+    stage: Stage
+    variables: tuple[Variable, ...]
+    entry: Function
+    workgroup: tuple[int, int, int] | None = None  # None leaves the choice to lowering
+    span: Span | None = None
+
+
+@runtime_checkable
+class Shader(Protocol):
+    """What a front end hands to users, and they to `pipeline`, `kernel` or `compile`."""
+
+    def to_ir(self) -> Module:
+        """Compiles the source as it stands now, or raises `ShaderError`."""

@@ -1,0 +1,133 @@
+"""The types of the IR. They compare by structure, and print as a user writes them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal, TypeAlias
+
+
+class Scalar(Enum):
+    """Numbers are 32 bits wide."""
+
+    FLOAT = "float"
+    INT = "int"
+    UINT = "uint"
+    BOOL = "bool"
+
+    __hash__ = object.__hash__  # Enum's own runs in Python, and types are hashed at every node
+
+    def __str__(self) -> str:
+        return self.value
+
+
+FLOAT, INT, UINT, BOOL = Scalar.FLOAT, Scalar.INT, Scalar.UINT, Scalar.BOOL
+
+
+@dataclass(frozen=True, slots=True)
+class Vector:
+    scalar: Scalar
+    size: int  # 2 to 4
+
+    def __str__(self) -> str:
+        return f"{'' if self.scalar is FLOAT else self.scalar.value[0]}vec{self.size}"
+
+
+@dataclass(frozen=True, slots=True)
+class Matrix:
+    """Floats, indexed and constructed by column."""
+
+    columns: int
+    rows: int
+
+    @property
+    def column(self) -> Vector:
+        return Vector(FLOAT, self.rows)
+
+    def __str__(self) -> str:
+        return f"mat{self.columns}" + ("" if self.columns == self.rows else f"x{self.rows}")
+
+
+@dataclass(frozen=True, slots=True)
+class Array:
+    element: Type
+    length: int | None  # at least 1; None only as the type of a storage variable
+
+    def __str__(self) -> str:
+        return f"{self.element}[{self.length or ''}]"
+
+
+@dataclass(frozen=True, slots=True)
+class Struct:
+    """At least one field. Different structs may share a name."""
+
+    name: str
+    fields: tuple[tuple[str, Type], ...]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+ImageKind: TypeAlias = Literal["2d", "array", "3d", "cube"]
+
+
+@dataclass(frozen=True, slots=True)
+class Texture:
+    """An image with its sampler. Texels are 4-vectors of `scalar`; a `compare` texture gives a float."""
+
+    kind: ImageKind
+    scalar: Scalar = FLOAT
+    compare: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.kind} {'depth' if self.compare else self.scalar} texture"
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    """A storage image, 2d or 3d. Lowering sets `format` to that of the image that is bound."""
+
+    kind: ImageKind
+    scalar: Scalar = FLOAT
+    format: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.scalar} image"
+
+
+Type: TypeAlias = Scalar | Vector | Matrix | Array | Struct | Texture | Image
+
+
+def shaped(scalar: Scalar, size: int) -> Scalar | Vector:
+    """`size` components of `scalar`: the scalar itself if there is one."""
+    return scalar if size == 1 else Vector(scalar, size)
+
+
+def scalar_of(type: Type) -> Scalar:
+    """The component type of a scalar, vector or matrix."""
+    if isinstance(type, Scalar):
+        return type
+    if isinstance(type, Vector):
+        return type.scalar
+    if isinstance(type, Matrix):
+        return FLOAT
+    raise TypeError(f"{type} has no component type")
+
+
+def size_of(type: Type) -> int:
+    """The number of components of a scalar or vector."""
+    return type.size if isinstance(type, Vector) else 1
+
+
+def parts_of(type: Type) -> tuple[Type, ...]:
+    """The types of a composite's components, columns, elements or fields; empty for anything else."""
+    match type:
+        case Vector():
+            return (type.scalar,) * type.size
+        case Matrix():
+            return (type.column,) * type.columns
+        case Array(length=int(length)):
+            return (type.element,) * length
+        case Struct():
+            return tuple(field for _, field in type.fields)
+    return ()
