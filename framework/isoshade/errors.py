@@ -22,6 +22,10 @@ class BackendUnavailable(Error):
     """A back end cannot open. The message says why, and how to mend it."""
 
 
+class Unsupported(Error):
+    """A back end lacks a capability, or a request is past one of its limits."""
+
+
 class Discarded(Error):
     """A shader called on the CPU reached `discard()`."""
 
