@@ -1,0 +1,117 @@
+"""One plugin, held at arm's length: whatever goes wrong in it becomes a `Problem`."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import pluggy
+
+from isoshade.backend import API_VERSION, Backend, CodeTarget
+from isoshade.errors import nearest
+from isoshade.plugins import hookspecs
+
+# A plugin that calls `sys.exit` must not end the program either. Ctrl-C still does.
+FAILURES = (Exception, SystemExit)
+
+
+class Problem(NamedTuple):
+    """Why a plugin, or a part of one, is ignored."""
+
+    plugin: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"plugin {self.plugin!r} {self.message}"
+
+
+class Offer(NamedTuple):
+    """The usable objects that one hook returned, and what was wrong with the rest."""
+
+    objects: list[Any]
+    faults: list[str]
+
+
+class Plugin:
+    """Loads on first use, and calls each hook at most once."""
+
+    def __init__(self, name: str, load: Callable[[], object]) -> None:
+        self.name = name
+        self._load = load
+        self._hooks: _Hooks | None = None
+
+    def offer(self, hook: str, kind: type) -> Offer:
+        if self._hooks is None:
+            self._hooks = _Hooks(self._load)
+        return self._hooks.offer(hook, kind)
+
+
+class _Hooks:
+    """A manager for a single plugin, as pluggy would let one hook's exception cancel the others'."""
+
+    def __init__(self, load: Callable[[], object]) -> None:
+        self._manager = pluggy.PluginManager("isoshade")
+        self._manager.add_hookspecs(hookspecs)
+        self._offers: dict[str, Offer] = {}
+        try:
+            self._faults = self._register(load())
+        except FAILURES as error:
+            self._faults = [f"failed to load: {describe(error)}"]
+            self._offers = {hook: Offer([], self._faults) for hook in hookspecs.HOOKS}
+
+    def _register(self, plugin: object) -> list[str]:
+        self._manager.register(plugin, "plugin")
+        marked = [caller.name for caller in self._manager.get_hookcallers(plugin) or ()]
+        faults = [
+            f"has an unknown hook {name!r}: {nearest(name, hookspecs.HOOKS)}"
+            for name in marked
+            if name not in hookspecs.HOOKS
+        ]
+        faults += [
+            f"defines {name} without `@isoshade.backend.hookimpl`"
+            for name in hookspecs.HOOKS
+            if name not in marked and hasattr(plugin, name)
+        ]
+        return faults if faults or marked else ["has no hooks"]
+
+    def offer(self, hook: str, kind: type) -> Offer:
+        if hook not in self._offers:
+            self._offers[hook] = self._call(hook, kind)
+        return self._offers[hook]
+
+    def _call(self, hook: str, kind: type) -> Offer:
+        offer = Offer([], list(self._faults))
+        try:
+            for result in getattr(self._manager.hook, hook)():
+                # A lone Backend is a tuple, and would be taken apart.
+                if isinstance(result, kind | str) or not isinstance(result, Iterable):
+                    wrong = type(result).__name__
+                    offer.faults.append(f"returned a {wrong} from {hook}, not a list of {kind.__name__}")
+                    continue
+                for item in result:
+                    if fault := _fault_in(item, hook, kind):
+                        offer.faults.append(fault)
+                    else:
+                        offer.objects.append(item)
+        except FAILURES as error:
+            offer.faults.append(f"failed in {hook}: {describe(error)}")
+        return offer
+
+
+def _fault_in(item: object, hook: str, kind: type) -> str | None:
+    if not isinstance(item, kind):
+        return f"returned a {type(item).__name__} from {hook} where a {kind.__name__} belongs"
+    if not isinstance(item, Backend | CodeTarget):
+        return None
+    if not isinstance(item.name, str) or not item.name:
+        return f"returned a {kind.__name__} whose name is {item.name!r}"
+    if item.api_version != API_VERSION:
+        return f"wrote {item.name!r} for API version {item.api_version!r}; this isoshade has {API_VERSION}"
+    functions = (item.adapters, item.open) if isinstance(item, Backend) else (item.emit,)
+    if not all(map(callable, functions)):
+        return f"gave {item.name!r} something that cannot be called where a function belongs"
+    if isinstance(item, Backend) and not isinstance(item.rank, int):
+        return f"gave {item.name!r} the rank {item.rank!r}, which is not an integer"
+    return None
+
+
+def describe(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,114 @@
+"""Looks objects up across the plugins. The first to take a name keeps it, and built-ins come first."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+
+from isoshade.backend import Backend, CodeTarget
+from isoshade.errors import BackendUnavailable, Error, nearest
+from isoshade.plugins.plugin import Plugin, Problem
+
+if TYPE_CHECKING:
+    from isoshade.scenes import Scene
+
+Item = TypeVar("Item")
+
+_added: list[Plugin] = []
+
+
+@cache
+def _installed() -> tuple[Plugin, ...]:
+    from importlib.metadata import EntryPoint, entry_points
+
+    def precedence(point: EntryPoint) -> tuple[bool, str]:
+        return point.dist is None or point.dist.name != "isoshade", point.name
+
+    points = sorted(entry_points(group="isoshade"), key=precedence)
+    return tuple(Plugin(point.name, point.load) for point in points)
+
+
+@contextmanager
+def added(plugin: object, name: str | None = None) -> Iterator[None]:
+    """Within the block, an object or module with hooks counts as installed, for every thread."""
+    entry = Plugin(name or getattr(plugin, "__name__", None) or type(plugin).__name__, lambda: plugin)
+    _added.append(entry)
+    try:
+        yield
+    finally:
+        _added.remove(entry)
+
+
+class _Catalogue(NamedTuple, Generic[Item]):
+    """Everything of one kind."""
+
+    hook: str
+    kind: type[Item]
+    noun: str
+
+    def scan(self, until: str | None = None) -> tuple[dict[str, Item], list[Problem]]:
+        """Plugins after the one that has the name `until` stay unloaded."""
+        found: dict[str, Item] = {}
+        owners: dict[str, str] = {}
+        problems: list[Problem] = []
+        for plugin in (*_installed(), *_added):
+            offer = plugin.offer(self.hook, self.kind)
+            problems += [Problem(plugin.name, fault) for fault in offer.faults]
+            for item in offer.objects:
+                if item.name in found:
+                    clash = f"offers a {self.noun} {item.name!r}, a name that {owners[item.name]!r} has taken"
+                    problems.append(Problem(plugin.name, clash))
+                else:
+                    found[item.name], owners[item.name] = item, plugin.name
+            if until in found:
+                break
+        return found, problems
+
+    def find(self, name: str, error: type[Error] = Error) -> Item:
+        if not isinstance(name, str):
+            raise error(f"a {self.noun} goes by its name, not by a {type(name).__name__}")
+        found, problems = self.scan(until=name)
+        if name not in found:
+            unknown = f"there is no {self.noun} named {name!r}: {nearest(name, list(found))}"
+            raise error("\nnote: ".join([unknown, *map(str, problems)]))
+        return found[name]
+
+
+_BACKENDS = _Catalogue("isoshade_backends", Backend, "back end")
+_CODE_TARGETS = _Catalogue("isoshade_code_targets", CodeTarget, "code target")
+
+
+def _scenes() -> "_Catalogue[Scene]":
+    from isoshade.scenes import Scene  # scenes open devices, which look back ends up here
+
+    return _Catalogue("isoshade_scenes", Scene, "scene")
+
+
+def backends() -> Mapping[str, Backend]:
+    return _BACKENDS.scan()[0]
+
+
+def backend(name: str) -> Backend:
+    return _BACKENDS.find(name, BackendUnavailable)
+
+
+def code_targets() -> Mapping[str, CodeTarget]:
+    return _CODE_TARGETS.scan()[0]
+
+
+def code_target(name: str) -> CodeTarget:
+    return _CODE_TARGETS.find(name)
+
+
+def scenes() -> "Mapping[str, Scene]":
+    return _scenes().scan()[0]
+
+
+def scene(name: str) -> "Scene":
+    return _scenes().find(name)
+
+
+def problems() -> list[Problem]:
+    """Loads every plugin, and says what was ignored and why."""
+    found = [*_BACKENDS.scan()[1], *_CODE_TARGETS.scan()[1], *_scenes().scan()[1]]
+    return list(dict.fromkeys(found))

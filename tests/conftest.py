@@ -1,0 +1,81 @@
+"""Fixtures and options for the whole suite. Nothing is skipped unless an option says so."""
+
+import os
+
+import pytest
+
+import isoshade as iso
+
+BUILT_IN_BACKENDS = ("vulkan", "gl")
+
+# What a machine may lack. A test that cannot do without one is marked `needs("name")`.
+FACILITIES = {
+    "validation": "the Vulkan validation layer",
+    "checkers": "spirv-val, spirv-dis and glslangValidator",
+    "display": "Xvfb and xdotool",
+    "index": "a package index, and git",
+    "extras": "the optional and development packages, such as av, distributed, ipykernel and mypy",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        action="append",
+        metavar="NAME",
+        help="test only this back end; may be repeated (default: every built-in one)",
+    )
+    parser.addoption(
+        "--without",
+        action="append",
+        default=[],
+        choices=list(FACILITIES),
+        help="do without something that this machine lacks; may be repeated. "
+        + "; ".join(f"{name}: {meaning}" for name, meaning in FACILITIES.items()),
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*names): skipped by --without NAME")
+    if "validation" in config.getoption("without"):
+        os.environ["ISOSHADE_VALIDATE"] = "0"
+    os.environ.setdefault("ISOSHADE_VALIDATE", "1")
+    os.environ.pop("ISOSHADE_BACKEND", None)
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        for name in {name for mark in item.iter_markers("needs") for name in mark.args}:
+            if name not in FACILITIES:
+                raise pytest.UsageError(f"{item.nodeid} needs {name!r}; choose from {list(FACILITIES)}")
+            if name in config.getoption("without"):
+                item.add_marker(pytest.mark.skip(reason=f"running without {FACILITIES[name]}"))
+
+
+def chosen_backends(config):
+    return tuple(config.getoption("backend") or BUILT_IN_BACKENDS)
+
+
+def pytest_generate_tests(metafunc):
+    marks = metafunc.definition.iter_markers("parametrize")
+    named_by_test = any("backend" in _argument_names(mark) for mark in marks)
+    if "backend" in metafunc.fixturenames and not named_by_test:
+        metafunc.parametrize("backend", chosen_backends(metafunc.config), scope="module")
+
+
+def _argument_names(mark):
+    names = mark.args[0]
+    return names.replace(",", " ").split() if isinstance(names, str) else names
+
+
+@pytest.fixture(scope="session")
+def backends(pytestconfig):
+    """The names of all the back ends under test, for tests that compare them."""
+    return chosen_backends(pytestconfig)
+
+
+@pytest.fixture
+def device(backend):
+    """A fresh device on each back end in turn. One that cannot open fails the test."""
+    with iso.open(backend) as opened:
+        yield opened
