@@ -1,0 +1,41 @@
+"""The `isoshade` command. Each command imports what it needs only when it runs."""
+
+from typing import Any
+
+import click
+
+from isoshade.cli.backends import backends
+from isoshade.cli.compile import compile_shader
+from isoshade.cli.parity import parity
+from isoshade.cli.render import render
+from isoshade.cli.scenes import scenes
+
+
+class _Commands(click.Group):
+    """Turns any failure into one message."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (Exception, SystemExit) as error:  # a user's file that exits has not done what was asked
+            if context.params["traceback"]:
+                raise
+            from isoshade.scenes.explain import explain
+
+            raise click.ClickException(explain(error)) from error
+
+
+@click.group(
+    cls=_Commands,
+    commands=[backends, compile_shader, parity, render, scenes],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="isoshade")
+@click.option("--traceback", is_flag=True, help="Show Python's traceback when something fails.")
+def main(traceback: bool) -> None:
+    """Write a shader as a typed Python function. Get the same pixels from every back end.
+
+    SCENE is a name from `isoshade scenes`, or FILE.py, or FILE.py:NAME.
+    """

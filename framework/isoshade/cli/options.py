@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+import re
+from pathlib import Path
+
+import click
+
+
+def _size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", text)):
+        raise click.BadParameter(f"{text!r} is not WIDTHxHEIGHT, such as 800x600")
+    return int(match[1]), int(match[2])
+
+
+def _device(context: click.Context, option: click.Parameter, text: str | None) -> str | int | None:
+    # Longer numbers are parts of names, such as 4090.
+    return int(text) if text and re.fullmatch(r"[0-9]{1,2}", text) else text
+
+
+FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+scene = click.argument("reference", metavar="SCENE")
+size = click.option("--size", metavar="WxH", callback=_size, help="In pixels. [default: the scene's]")
+backend = click.option(
+    "--backend", metavar="NAME", help="One from `isoshade backends`. [default: the best that works]"
+)
+device = click.option(
+    "--device",
+    metavar="NUMBER|NAME",
+    callback=_device,
+    help="A device's number in `isoshade backends`, or a part of its name.",
+)

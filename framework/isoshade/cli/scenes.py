@@ -1,0 +1,16 @@
+import click
+
+
+@click.command()
+def scenes() -> None:
+    """List the installed scenes."""
+    from isoshade import plugins
+
+    found = plugins.scenes()
+    margin = max(map(len, found), default=0)
+    for name, scene in found.items():
+        size = "{}x{}".format(*scene.size)
+        summary = (scene.__doc__ or "").strip().partition("\n")[0]
+        click.echo(f"{name:{margin}}  {size:9}  {summary}".rstrip())
+    for problem in plugins.problems():
+        click.echo(f"warning: {problem}", err=True)

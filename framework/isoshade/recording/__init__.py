@@ -1,0 +1,1 @@
+"""Pictures and clips as files, each written whole or not at all."""

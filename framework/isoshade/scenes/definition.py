@@ -1,0 +1,142 @@
+"""The `scene` decorator, and everything that can be done with its result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import closing
+from typing import TYPE_CHECKING, Any, overload
+
+from isoshade.errors import Error
+from isoshade.host import Device, Target
+from isoshade.scenes.arguments import Size, checked_size, positive
+from isoshade.scenes.frame import Draw
+from isoshade.scenes.stream import Stage, stream, timeline
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from isoshade.testing import At
+
+DEFAULT_SIZE = (800, 600)
+
+
+class Scene:
+    """A function that sets a device up and returns a draw function, with the target that it expects."""
+
+    def __init__(
+        self,
+        setup: Callable[[Device], Draw],
+        *,
+        name: str | None = None,
+        size: Size = DEFAULT_SIZE,
+        format: str | Mapping[str, str] = "rgba8",
+        depth: bool = False,
+        samples: int = 1,
+        period: float | None = None,
+        expect: Iterable[At] = (),
+    ) -> None:
+        if not callable(setup):
+            raise Error(f"a scene is made from a function, not {setup!r}; its options go by keyword")
+        if not isinstance(format, str | Mapping) or not format:
+            raise Error(f"a scene's format is a name, or a dict of image names to formats, not {format!r}")
+        if not isinstance(name, str | None):
+            raise Error(f"a scene's name is a string, not {name!r}")
+        self.setup = setup
+        self.name: str = name or str(getattr(setup, "__name__", "scene"))
+        self.size = checked_size(size)
+        self.format = format if isinstance(format, str) else dict(format)
+        self.depth = depth
+        self.samples = samples
+        self.period = None if period is None else positive("period", period)
+        self.expect = _checked_expectations(expect)
+        self.__doc__ = setup.__doc__
+
+    def __repr__(self) -> str:
+        return f"<scene {self.name!r}, {self.size[0]}x{self.size[1]}>"
+
+    def __call__(self, device: Device) -> Draw:
+        """Sets the scene up on a device, for a program that owns its loop or nests scenes."""
+        draw = self.setup(device)
+        if not callable(draw):
+            raise Error(f"scene {self.name!r} must return its draw function, but returned {draw!r}")
+        return draw
+
+    def target(self, device: Device, size: Size | None = None) -> Target:
+        """A new target of the kind that the scene draws to."""
+        width, height = self._size(size)
+        return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
+
+    def stage(self, device: Device, size: Size | None = None) -> Stage:
+        """The scene, set up and ready to draw."""
+        target = self.target(device, size)
+        if isinstance(self.format, str):
+            return Stage(device, self(device), target, target.read_async, self.format)
+        image, format = next(iter(self.format.items()))
+        return Stage(device, self(device), target, target[image].read_async, format)
+
+    def render(
+        self,
+        time: float = 0.0,
+        *,
+        size: Size | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+    ) -> NDArray[Any]:
+        """The picture at one time. `backend` is a name, or an open device, which stays open."""
+        with closing(self.frames([time], size=size, backend=backend, device=device)) as frames:
+            return next(frames)
+
+    def frames(
+        self,
+        times: Iterable[float],
+        *,
+        size: Size | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+    ) -> Generator[NDArray[Any], None, None]:
+        """The picture at each time, in order. A few frames are drawn ahead; `times` may be endless."""
+        if not isinstance(times, Iterable):
+            raise Error(f"frames() takes an iterable of times, not {times!r}")
+        if isinstance(backend, Device) and device is not None:
+            raise Error("`device=` chooses what to open, and `backend=` is open already")
+        return stream(self, timeline(times), self._size(size), backend, device)
+
+    def _size(self, size: Size | None) -> Size:
+        return self.size if size is None else checked_size(size)
+
+
+def _checked_expectations(expect: Iterable[At]) -> tuple[At, ...]:
+    moments = tuple(expect) if isinstance(expect, Iterable) else (expect,)
+    if moments:
+        from isoshade.testing import At
+
+        for moment in moments:
+            if not isinstance(moment, At):
+                raise Error(f"`expect` takes a list of isoshade.testing.At(time, ...), not {moment!r}")
+    return moments
+
+
+@overload
+def scene(setup: Callable[[Device], Draw], /) -> Scene: ...
+@overload
+def scene(
+    *,
+    name: str | None = None,
+    size: Size = DEFAULT_SIZE,
+    format: str | Mapping[str, str] = "rgba8",
+    depth: bool = False,
+    samples: int = 1,
+    period: float | None = None,
+    expect: Iterable[At] = (),
+) -> Callable[[Callable[[Device], Draw]], Scene]: ...
+def scene(
+    setup: Callable[[Device], Draw] | None = None, /, **options: Any
+) -> Scene | Callable[[Callable[[Device], Draw]], Scene]:
+    """Makes a `Scene` of a function that takes a device and returns a draw function.
+
+    With several images in `format`, the first is the picture. `period` is the number of seconds after
+    which the scene repeats. `expect` lists what must hold on every back end.
+    """
+    if setup is None:
+        return lambda function: Scene(function, **options)
+    return Scene(setup, **options)

@@ -1,0 +1,30 @@
+"""What a scene's draw function is told about each frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from isoshade.host import Target
+
+
+class Mouse(NamedTuple):
+    """The pointer, in the target's pixels from the top left."""
+
+    x: float = 0.0
+    y: float = 0.0
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    """Away from a window, the inputs keep their defaults."""
+
+    target: Target  # holds what the previous frame left in it
+    time: float = 0.0  # in seconds
+    dt: float = 0.0  # since the previous frame; 0 in the first
+    index: int = 0  # frames drawn before this one
+    mouse: Mouse = Mouse()  # noqa: RUF009 (immutable)
+    scroll: float = 0.0  # wheel notches since the window opened
+    keys: frozenset[str] = frozenset()  # the keys and mouse buttons held down
+
+
+Draw: TypeAlias = Callable[[Frame], None]

@@ -1,0 +1,93 @@
+"""Draws frames ahead of their consumer, so that the device never waits for Python."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+from isoshade import host
+from isoshade.backend import FORMATS
+from isoshade.scenes.arguments import Size, finite
+from isoshade.scenes.frame import Draw, Frame
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from isoshade.scenes.definition import Scene
+
+Tick: TypeAlias = tuple[float, float, int]  # a frame's time, dt and index
+
+# A submit costs as much as several small frames, so they share one.
+BATCH_BYTES = 2 << 20
+BATCH_FRAMES = 8
+# Two batches keep the device busy while a third is consumed, unless they are too large to hold.
+AHEAD_BYTES = 128 << 20
+
+
+class Pending(Protocol):
+    def result(self) -> NDArray[Any]: ...
+
+
+class Stage(NamedTuple):
+    """A scene that is set up on a device."""
+
+    device: host.Device
+    draw: Draw
+    target: host.Target
+    read_picture: Callable[[], Pending]
+    format: str  # of the picture
+
+    def play(self, ticks: Iterable[Tick]) -> Generator[NDArray[Any], None, None]:
+        device, draw, target, read_picture, format = self
+        width, height = target.size
+        frame_bytes = width * height * FORMATS[format].texel_size
+        batch = min(max(BATCH_BYTES // frame_bytes, 1), BATCH_FRAMES)
+        ahead = batch * (2 if 2 * frame_bytes <= AHEAD_BYTES else 1)
+        pending: deque[Pending] = deque()
+        unsent = 0
+        failure: Exception | None = None
+        try:
+            for time, dt, index in ticks:
+                draw(Frame(target, time, dt, index))
+                pending.append(read_picture())
+                unsent += 1
+                if unsent == batch:
+                    device.flush()
+                    unsent = 0
+                    while len(pending) > ahead:
+                        yield pending[0].result()
+                        pending.popleft()
+        except Exception as error:
+            failure = error  # drawing ahead must not cost the consumer the frames that came before
+        while pending:
+            yield pending.popleft().result()
+        if failure:
+            raise failure
+
+
+def timeline(times: Iterable[float]) -> Iterator[Tick]:
+    previous = None
+    for index, value in enumerate(times):
+        time = finite("a time", value)
+        yield time, 0.0 if previous is None else time - previous, index
+        previous = time
+
+
+def opened(
+    backend: str | host.Device | None, device: str | int | None
+) -> AbstractContextManager[host.Device]:
+    """A device for the length of a block: one's own, or the caller's, which stays open."""
+    return nullcontext(backend) if isinstance(backend, host.Device) else host.open(backend, device)
+
+
+def stream(
+    scene: Scene,
+    ticks: Iterable[Tick],
+    size: Size,
+    backend: str | host.Device | None,
+    device: str | int | None,
+) -> Generator[NDArray[Any], None, None]:
+    with opened(backend, device) as open_device:
+        yield from scene.stage(open_device, size).play(ticks)

@@ -1,0 +1,38 @@
+"""Tools for testing shaders and scenes: expectations, image comparison and parity."""
+
+from isoshade.testing.expectations import (
+    Area,
+    At,
+    Box,
+    Brighter,
+    Check,
+    ColorRule,
+    Holds,
+    Probe,
+    Reference,
+    mostly,
+    project,
+)
+from isoshade.testing.images import Difference, Tolerance, assert_image, compare
+from isoshade.testing.parity import Outcome, assert_scene, check_parity
+
+__all__ = [
+    "Area",
+    "At",
+    "Box",
+    "Brighter",
+    "Check",
+    "ColorRule",
+    "Difference",
+    "Holds",
+    "Outcome",
+    "Probe",
+    "Reference",
+    "Tolerance",
+    "assert_image",
+    "assert_scene",
+    "check_parity",
+    "compare",
+    "mostly",
+    "project",
+]

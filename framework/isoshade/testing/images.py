@@ -1,0 +1,163 @@
+"""Compares two pictures, allowing for rounding and for who owns a pixel on an edge."""
+
+import os
+from math import ceil
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isoshade.errors import Error
+
+Pixels: TypeAlias = NDArray[Any]
+
+# A pixel is on an edge if some channel spans more than this many levels in the 3x3 block around it.
+EDGE_CONTRAST = 16
+
+
+class Tolerance(NamedTuple):
+    """How far pictures may differ. A level is 1/255 of full brightness; integer images must be equal.
+
+    Past `levels`, a pixel is excused only if it lies on an edge and looks like one of the sides, and
+    only up to a share of the pixels that lie on edges. Shifting a picture changes about half of those.
+    """
+
+    levels: float = 1
+    edges: float = 0.0  # the share on any driver
+    hardware_edges: float = 0.02  # the share on a GPU, whose ties and sines the specs leave open
+
+    def on(self, *, hardware: bool) -> "Tolerance":
+        return self._replace(edges=max(self.edges, self.hardware_edges)) if hardware else self
+
+    def levels_for(self, pixels: Pixels) -> float:
+        return self.levels if _is_color(pixels) else 0
+
+
+class Difference(NamedTuple):
+    levels: NDArray[np.float64]  # (height, width): by how much each pixel's worst channel differs
+    on_edges: int  # pixels past the tolerance that an edge explains
+    failure: str | None  # where and by how much, if the pictures do not match
+
+
+def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | None = None) -> Difference:
+    tolerance = tolerance or Tolerance()
+    actual, expected = np.atleast_3d(actual), np.atleast_3d(expected)
+    if actual.shape != expected.shape:
+        failure = f"the picture's shape is {actual.shape}, not {expected.shape}"
+        return Difference(np.full(actual.shape[:2], np.inf), 0, failure)
+    found, wanted = in_levels(actual), in_levels(expected)
+    levels = gaps(found, wanted).max(axis=2)
+    differing = levels > tolerance.levels_for(actual)
+    wrong, on_edges, allowance = differing, 0, ""
+    if tolerance.edges and differing.any():
+        edges, like_a_side = _edges(found, wanted, EDGE_CONTRAST if _is_color(actual) else 0)
+        explained = differing & edges & like_a_side
+        on_edges, allowed = int(explained.sum()), ceil(tolerance.edges * edges.sum())
+        if on_edges <= allowed:
+            wrong = differing & ~explained
+        else:
+            allowance = f" ({on_edges} on edges, where {allowed} may)"
+    if not wrong.any():
+        return Difference(levels, on_edges, None)
+    y, x = np.unravel_index(np.where(wrong, levels, 0).argmax(), levels.shape)
+    failure = (
+        f"{wrong.sum()} of {wrong.size} pixels differ by more than {tolerance.levels_for(actual):g}{allowance}; "
+        f"the worst, ({x}, {y}), is {color_text(actual[y, x])} and should be {color_text(expected[y, x])}"
+    )
+    return Difference(levels, on_edges, failure)
+
+
+def _edges(found: Pixels, wanted: Pixels, threshold: float) -> tuple[Pixels, Pixels]:
+    """Where `wanted` has an edge, and where `found` is among the colours nearby in `wanted`."""
+    height, width, _ = wanted.shape
+    padded = np.pad(wanted, ((1, 1), (1, 1), (0, 0)), mode="edge")
+    low, high = wanted.copy(), wanted.copy()
+    for y, x in np.ndindex(3, 3):
+        np.minimum(low, padded[y : y + height, x : x + width], out=low)
+        np.maximum(high, padded[y : y + height, x : x + width], out=high)
+    contrast = gaps(high, low).max(axis=2, keepdims=True)
+    # A side's gradient carries on into the pixel that it gains, steeply so in dark sRGB.
+    slack = np.nan_to_num(contrast, posinf=0) / 4 if threshold else 0
+    return contrast[..., 0] > threshold, ((low - slack <= found) & (found <= high + slack)).all(axis=2)
+
+
+def _is_color(pixels: Pixels) -> bool:
+    return bool(pixels.dtype == np.uint8 or pixels.dtype.kind == "f")
+
+
+def in_levels(pixels: Pixels) -> NDArray[np.float64]:
+    return pixels.astype(np.float64) * (255 if pixels.dtype.kind == "f" else 1)
+
+
+def gaps(found: Pixels, wanted: Pixels) -> NDArray[np.float64]:
+    """Absolute differences. A NaN equals a NaN, and is infinitely far from any number."""
+    with np.errstate(invalid="ignore"):
+        distance = np.abs(found - wanted)
+    same = (found == wanted) | (np.isnan(found) & np.isnan(wanted))
+    return np.where(same, 0.0, np.where(np.isnan(distance), np.inf, distance))
+
+
+def color_text(color: Pixels) -> str:
+    values = (f"{value:.5g}" if isinstance(value, float) else str(value) for value in color.tolist())
+    return f"({', '.join(values)})"
+
+
+def load_like(path: str | os.PathLike[str], actual: Pixels) -> tuple[Pixels, Pixels]:
+    """`actual` and the picture in a file, in one form. An image file holds what `isoshade render` saves."""
+    from PIL import Image
+
+    from isoshade.recording.pictures import to_image
+
+    try:
+        if Path(path).suffix.lower() == ".npy":
+            return actual, np.load(path)
+        shown = to_image(actual)
+        with Image.open(path) as image:
+            return np.asarray(shown), np.asarray(image.convert(shown.mode))
+    except (OSError, ValueError) as error:
+        raise Error(f"cannot read the reference picture {path}: {error}") from error
+
+
+def assert_image(
+    actual: Pixels,
+    expected: Pixels | str | os.PathLike[str],
+    tolerance: Tolerance | None = None,
+    *,
+    save_to: str | os.PathLike[str] | None = None,
+) -> None:
+    """Raises `AssertionError` unless `actual` matches an array or a file.
+
+    It then saves both pictures and their difference in the folder `save_to`, or a new temporary one.
+    """
+    __tracebackhide__ = True
+    if isinstance(expected, str | os.PathLike):
+        actual, expected = load_like(expected, actual)
+    difference = compare(actual, expected, tolerance)
+    if difference.failure:
+        folder = _save_evidence(save_to, np.asarray(actual), np.asarray(expected), difference)
+        raise AssertionError(f"{difference.failure}\nactual, expected and difference are saved in {folder}")
+
+
+def difference_map(difference: Difference) -> NDArray[np.uint8]:
+    """Black where the pictures agree. Even a single level shows, and large differences are white."""
+    return np.where(difference.levels > 0, 48 + 4 * difference.levels, 0).clip(0, 255).astype(np.uint8)
+
+
+def _save_evidence(
+    save_to: str | os.PathLike[str] | None, actual: Pixels, expected: Pixels, difference: Difference
+) -> Path:
+    from tempfile import mkdtemp
+
+    from isoshade.recording.pictures import picture_writer
+
+    folder = Path(save_to or mkdtemp(prefix="isoshade-"))
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, pixels in {
+        "actual": actual,
+        "expected": expected,
+        "difference": difference_map(difference),
+    }.items():
+        path = folder / f"{name}{'.png' if pixels.dtype == np.uint8 else '.npy'}"
+        picture_writer(path)(pixels, path)
+    return folder
