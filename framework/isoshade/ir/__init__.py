@@ -1,5 +1,7 @@
 """The back-end-neutral IR: what front ends make, and what code targets read."""
 
+from isoshade.ir.calls import functions_of
+from isoshade.ir.names import Namer, identifier
 from isoshade.ir.nodes import (
     Assign,
     Atomic,
@@ -87,6 +89,7 @@ __all__ = [
     "Loop",
     "Matrix",
     "Module",
+    "Namer",
     "Node",
     "Operation",
     "Return",
@@ -106,6 +109,8 @@ __all__ = [
     "Variable",
     "Vector",
     "children",
+    "functions_of",
+    "identifier",
     "parts_of",
     "root_of",
     "scalar_of",

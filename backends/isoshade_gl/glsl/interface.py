@@ -1,0 +1,106 @@
+"""The variables outside functions. Only the uniforms, and those that code mentions, are declared."""
+
+from isoshade import ir
+from isoshade_gl.glsl.names import UNIFORM_BLOCK, bound_name, resource_name, varying_name
+from isoshade_gl.glsl.values import Values
+
+_BUILTINS = {
+    ir.Builtin.VERTEX_INDEX: "gl_VertexID",
+    ir.Builtin.INSTANCE_INDEX: "gl_InstanceID",
+    ir.Builtin.POSITION: "gl_Position",
+    ir.Builtin.POINT_SIZE: "gl_PointSize",
+    ir.Builtin.FRAG_COORD: "gl_FragCoord",
+    ir.Builtin.FRONT_FACING: "gl_FrontFacing",
+    ir.Builtin.POINT_COORD: "gl_PointCoord",
+    ir.Builtin.FRAG_DEPTH: "gl_FragDepth",
+    ir.Builtin.LOCAL_ID: "ivec3(gl_LocalInvocationID)",
+    ir.Builtin.GROUP_ID: "ivec3(gl_WorkGroupID)",
+}
+_INTERPOLATIONS = {"smooth": "", "flat": "flat ", "linear": "noperspective "}
+_SCALAR_PREFIXES = {ir.FLOAT: "", ir.INT: "i", ir.UINT: "u"}
+_KINDS = {"2d": "2D", "array": "2DArray", "3d": "3D", "cube": "Cube"}
+
+
+class Interface:
+    def __init__(self, module: ir.Module, version: int, namer: ir.Namer, values: Values) -> None:
+        self.has_barrier = False
+        self._module = module
+        self._namer = namer
+        self._values = values
+        # Decided by the version asked for, which both stages share, not by the one that each ends with.
+        self._varyings_have_locations = version >= 410
+        # Every stage names the uniforms first, so that the names agree.
+        self._uniforms = [variable for variable in module.variables if variable.space is ir.Space.UNIFORM]
+        self.names = {uniform: namer.name(uniform.name) for uniform in self._uniforms}
+
+    def name(self, variable: ir.Variable) -> str:
+        if variable not in self.names:
+            self.names[variable] = self._choose_name(variable)
+        return self.names[variable]
+
+    def needs_430(self) -> bool:
+        return self._module.stage == "compute" or any(
+            variable.space in (ir.Space.STORAGE, ir.Space.IMAGE) for variable in self.names
+        )
+
+    def uniform_block(self) -> str:
+        members = "".join(f"    {self._declarator(uniform)};\n" for uniform in self._uniforms)
+        return members and f"layout(std140) uniform {UNIFORM_BLOCK} {{\n{members}}};"
+
+    def declarations(self) -> list[str]:
+        used = (variable for variable in self._module.variables if variable in self.names)
+        return [f"{text};" for text in map(self._declaration, used) if text]
+
+    def _is_varying(self, variable: ir.Variable) -> bool:
+        return variable.space is (ir.Space.OUTPUT if self._module.stage == "vertex" else ir.Space.INPUT)
+
+    def _choose_name(self, variable: ir.Variable) -> str:
+        if variable.builtin is not None:
+            return _BUILTINS[variable.builtin]
+        if variable.binding is not None:
+            return bound_name(variable)
+        if self._is_varying(variable):
+            return varying_name(variable)
+        if variable.space is ir.Space.CONSTANT:
+            assert variable.value is not None
+            return self._values.table(variable.type, variable.value, variable.name)
+        return self._namer.name(variable.name or "frag_color")
+
+    def _declarator(self, variable: ir.Variable) -> str:
+        return self._values.declarator(variable.type, self.names[variable])
+
+    def _declaration(self, variable: ir.Variable) -> str | None:
+        type, name = variable.type, self.names[variable]
+        if variable.builtin is not None:
+            return f"invariant {name}" if variable.builtin is ir.Builtin.POSITION else None
+        if isinstance(type, ir.Texture):
+            shadow = "Shadow" if type.compare else ""
+            return f"uniform {_SCALAR_PREFIXES[type.scalar]}sampler{_KINDS[type.kind]}{shadow} {name}"
+        if isinstance(type, ir.Image):
+            format = f"{type.format}i" if type.scalar is ir.UINT else type.format  # "r32u" is GLSL's "r32ui"
+            image = f"{_SCALAR_PREFIXES[type.scalar]}image{_KINDS[type.kind]}"
+            return f"layout({format}) {self._access(variable)}uniform {image} {name}"
+        match variable.space:
+            case ir.Space.INPUT | ir.Space.OUTPUT:
+                return self._connection(variable)
+            case ir.Space.STORAGE:
+                block = f"{resource_name(variable)} {{ {self._declarator(variable)}; }}"
+                return f"layout(std430) {self._access(variable)}buffer {block}"
+            case ir.Space.SHARED:
+                return f"shared {self._declarator(variable)}"
+            case ir.Space.PRIVATE:
+                return f"{self._declarator(variable)} = {self._values.zero(type)}"
+        return None
+
+    def _connection(self, variable: ir.Variable) -> str:
+        text = f"{'in' if variable.space is ir.Space.INPUT else 'out'} {self._declarator(variable)}"
+        if self._is_varying(variable):
+            text = _INTERPOLATIONS[variable.interpolation] + text
+            if not self._varyings_have_locations:
+                return text
+        return f"layout(location = {variable.location}) {text}"
+
+    def _access(self, variable: ir.Variable) -> str:
+        if not variable.written:
+            return "readonly "
+        return "coherent " if self.has_barrier else ""

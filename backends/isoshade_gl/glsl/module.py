@@ -1,0 +1,42 @@
+"""A whole shader."""
+
+from isoshade import ir
+from isoshade_gl.glsl.statements import write_function
+from isoshade_gl.glsl.unit import Unit
+
+# Doubling is exact, so this rounds once whether or not the driver fuses it.
+_REMAPPING_MAIN = """\
+void main() {{
+    {}();
+    gl_Position.z = 2.0 * gl_Position.z - gl_Position.w;
+}}"""
+
+
+def emit(module: ir.Module, version: int = 410, *, remap_depth: bool = False) -> str:
+    """The GLSL of a lowered module, in `version` or the first after it that has what the module needs.
+
+    Give the stages of one program the same `version`. With `remap_depth`, a vertex shader turns its
+    depth from 0..1 into -1..1, for a driver without clip control. Nothing has a `binding`: see
+    `UNIFORM_BLOCK` and `resource_name`.
+    """
+    unit = Unit(module, version)
+    *helpers, entry = ir.functions_of(module.entry)
+    for helper in helpers:
+        write_function(unit, helper, unit.namer.name(helper.name))
+    outputs = [variable for variable in module.variables if variable.space is ir.Space.OUTPUT]
+    if remap_depth and module.stage == "vertex":
+        name = unit.namer.name(entry.name)
+        write_function(unit, entry, name, outputs)
+        unit.definitions.append(_REMAPPING_MAIN.format(name))
+    else:
+        write_function(unit, entry, "main", outputs)
+
+    # Declaring a variable can call for a struct or a table, so these come first.
+    uniforms, variables = unit.interface.uniform_block(), unit.interface.declarations()
+    sections = [f"#version {max(version, 430) if unit.interface.needs_430() else version} core"]
+    if module.stage == "compute":
+        assert module.workgroup is not None
+        x, y, z = module.workgroup
+        sections.append(f"layout(local_size_x = {x}, local_size_y = {y}, local_size_z = {z}) in;")
+    sections += [*unit.values.structs, "\n".join(unit.values.tables), uniforms, "\n".join(variables)]
+    return "\n\n".join(filter(None, sections + unit.definitions)) + "\n"

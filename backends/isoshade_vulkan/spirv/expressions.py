@@ -1,0 +1,212 @@
+"""The instructions that compute values and addresses within one function."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from isoshade import ir
+from isoshade_vulkan.spirv.binary import Binary, instruction
+from isoshade_vulkan.spirv.interface import Interface, Place
+from isoshade_vulkan.spirv.numbers import Capability, Decoration, ImageOperands, Op, StorageClass
+from isoshade_vulkan.spirv.primitives import CONVERSIONS, CORE, DERIVATIVES, EXTENDED, FLOAT_ARITHMETIC
+
+# Other invocations may be storing to a vector's other components here.
+_CONTENDED = (ir.Space.STORAGE, ir.Space.SHARED)
+
+
+class Context(NamedTuple):
+    """What the functions of a module share."""
+
+    binary: Binary
+    interface: Interface
+    extended_set: int
+    function_id: Callable[[ir.Function], int]
+
+
+class Expressions:
+    def __init__(self, context: Context) -> None:
+        self.variables: list[int] = []  # these must open the function's first block
+        self.code: list[int] = []
+        self._context = context
+        self._binary = context.binary
+        self._locals: dict[ir.Variable, Place] = {}
+
+    def do(self, opcode: int, *operands: int) -> None:
+        self.code += instruction(opcode, *operands)
+
+    def compute(self, opcode: int, type: int, *operands: int) -> int:
+        result = self._binary.new_id()
+        self.code += instruction(opcode, type, result, *operands)
+        return result
+
+    def value(self, node: ir.Expression) -> int:
+        return _VALUES[type(node)](self, node)
+
+    def call(self, function: ir.Function, arguments: tuple[ir.Expression, ...]) -> int:
+        binary = self._binary
+        type = binary.shared_type(Op.TypeVoid) if function.result is None else binary.type(function.result)
+        callee = self._context.function_id(function)
+        return self.compute(Op.FunctionCall, type, callee, *map(self.value, arguments))
+
+    def read(self, variable: ir.Variable) -> int:
+        return self.load(self.place_of(variable), variable.type)
+
+    def load(self, place: Place, type: ir.Type) -> int:
+        type_id = self._binary.type(type)
+        return self.compute(Op.Load, type_id, self.pointer(place, type_id))
+
+    def store(self, place: Place, type: ir.Type, value: int) -> None:
+        self.do(Op.Store, self.pointer(place, self._binary.type(type)), value)
+
+    def pointer(self, place: Place, type: int) -> int:
+        if not place.path:
+            return place.variable
+        pointer_type = self._binary.pointer_type(place.storage, type)
+        return self.compute(Op.AccessChain, pointer_type, place.variable, *place.path)
+
+    def place_of(self, variable: ir.Variable) -> Place:
+        if variable.space is not ir.Space.LOCAL:
+            return self._context.interface.place(variable)
+        place = self._locals.get(variable)
+        if place is None:
+            place = self._locals[variable] = self._local(variable.type, self._binary.zero(variable.type))
+            self._binary.name(place.variable, variable.name)
+        return place
+
+    def place(self, node: ir.Expression) -> Place:
+        """Where a value is. One that is in no variable is put in one."""
+        if isinstance(node, ir.Load):
+            return self.place_of(node.variable)
+        if isinstance(node, ir.Index):
+            return self._element(node)
+        if isinstance(node, ir.Field):
+            return self.part(self.place(node.base), node.number)
+        if isinstance(node, ir.Swizzle) and len(node.components) == 1:
+            return self.part(self.place(node.base), node.components[0])
+        if isinstance(node, ir.Constant):
+            return self._context.interface.table(node.type, node.value)
+        return self._spill(node.type, self.value(node))
+
+    def part(self, place: Place, number: int) -> Place:
+        return Place(place.storage, place.variable, (*place.path, self._binary.integer(number)))
+
+    def _element(self, node: ir.Index) -> Place:
+        base, array = self.place(node.base), node.base.type
+        if base.storage == StorageClass.PushConstant and not isinstance(node.index, ir.Constant):
+            # Vulkan wants one index into push constants from all invocations, so index a copy.
+            parts = [self.load(self.part(base, n), part) for n, part in enumerate(ir.parts_of(array))]
+            base = self._spill(array, self.compute(Op.CompositeConstruct, self._binary.type(array), *parts))
+        return Place(base.storage, base.variable, (*base.path, self.value(node.index)))
+
+    def _local(self, type: ir.Type, *initializer: int) -> Place:
+        binary, storage = self._binary, StorageClass.Function
+        pointer_type, result = binary.pointer_type(storage, binary.type(type)), binary.new_id()
+        self.variables += instruction(Op.Variable, pointer_type, result, storage, *initializer)
+        return Place(storage, result)
+
+    def _spill(self, type: ir.Type, value: int) -> Place:
+        place = self._local(type)
+        self.store(place, type, value)
+        return place
+
+    def _constant(self, node: ir.Constant) -> int:
+        return self._binary.constant(node.type, node.value)
+
+    def _load(self, node: ir.Load) -> int:
+        variable = node.variable
+        if variable.space is ir.Space.CONSTANT and variable.value is not None:
+            return self._binary.constant(variable.type, variable.value)
+        return self.read(variable)
+
+    def _call(self, node: ir.Call) -> int:
+        return self.call(node.function, node.arguments)
+
+    def _operation(self, node: ir.Operation) -> int:
+        binary, name = self._binary, node.name
+        operands = tuple(map(self.value, node.arguments))
+        type, scalar = binary.type(node.type), ir.scalar_of(node.arguments[-1].type)
+        if name in CORE:
+            opcode = CORE[name][scalar]
+            result = self.compute(opcode, type, *operands)
+            if opcode in FLOAT_ARITHMETIC:
+                binary.decorate(result, Decoration.NoContraction)
+            elif opcode in DERIVATIVES:
+                binary.capabilities.add(Capability.DerivativeControl)
+            return result
+        if name in EXTENDED:
+            extended_set = self._context.extended_set
+            return self.compute(Op.ExtInst, type, extended_set, EXTENDED[name][scalar], *operands)
+        target = ir.scalar_of(node.type)
+        if target is scalar:
+            return operands[0]
+        return self.compute(CONVERSIONS[scalar, target] if name == "convert" else Op.Bitcast, type, *operands)
+
+    def _construct(self, node: ir.Construct) -> int:
+        parts = tuple(map(self.value, node.arguments))
+        if isinstance(node.type, ir.Vector) and len(parts) == 1:
+            if isinstance(node.arguments[0].type, ir.Vector):
+                return parts[0]
+            parts *= node.type.size
+        return self.compute(Op.CompositeConstruct, self._binary.type(node.type), *parts)
+
+    def _swizzle(self, node: ir.Swizzle) -> int:
+        type, root = self._binary.type(node.type), ir.root_of(node.base)
+        if root is not None and root.space in _CONTENDED and not isinstance(node.base, ir.Swizzle):
+            vector, scalar = self.place(node.base), ir.scalar_of(node.type)
+            parts = [self.load(self.part(vector, component), scalar) for component in node.components]
+            return parts[0] if len(parts) == 1 else self.compute(Op.CompositeConstruct, type, *parts)
+        base = self.value(node.base)
+        if len(node.components) == 1:
+            return self.compute(Op.CompositeExtract, type, base, *node.components)
+        return self.compute(Op.VectorShuffle, type, base, base, *node.components)
+
+    def _index(self, node: ir.Index) -> int:
+        root = ir.root_of(node)
+        if isinstance(node.base.type, ir.Vector) and (root is None or root.space not in _CONTENDED):
+            operands = self.value(node.base), self.value(node.index)
+            return self.compute(Op.VectorExtractDynamic, self._binary.type(node.type), *operands)
+        return self.load(self._element(node), node.type)
+
+    def _field(self, node: ir.Field) -> int:
+        if isinstance(node.base, ir.Load | ir.Index | ir.Field):
+            return self.load(self.place(node), node.type)
+        type = self._binary.type(node.type)
+        return self.compute(Op.CompositeExtract, type, self.value(node.base), node.number)
+
+    def _texture_read(self, node: ir.TextureRead) -> int:
+        binary, resource = self._binary, node.variable.type
+        arguments = tuple(map(self.value, node.arguments))
+        type, source = binary.type(node.type), self.read(node.variable)
+        if isinstance(resource, ir.Texture) and node.method in ("fetch", "size"):
+            source = self.compute(Op.Image, binary.image_type(resource), source)
+        if node.method == "size":
+            binary.capabilities.add(Capability.ImageQuery)
+            opcode = Op.ImageQuerySizeLod if arguments else Op.ImageQuerySize
+            return self.compute(opcode, type, source, *arguments)
+        if node.method == "compare":
+            level = ImageOperands.Lod, binary.constant(ir.FLOAT, 0.0)
+            return self.compute(Op.ImageSampleDrefExplicitLod, type, source, *arguments, *level)
+        opcode, *mask = _TEXEL_READS[node.method]
+        return self.compute(opcode, type, source, arguments[0], *mask, *arguments[1:])
+
+
+# The opcode, and what the arguments after the coordinates are.
+_TEXEL_READS: dict[str, tuple[int, ...]] = {
+    "sample": (Op.ImageSampleImplicitLod,),
+    "bias": (Op.ImageSampleImplicitLod, ImageOperands.Bias),
+    "level": (Op.ImageSampleExplicitLod, ImageOperands.Lod),
+    "gradient": (Op.ImageSampleExplicitLod, ImageOperands.Grad),
+    "fetch": (Op.ImageFetch, ImageOperands.Lod),
+    "load": (Op.ImageRead,),
+}
+
+_VALUES: dict[type, Callable[[Expressions, Any], int]] = {
+    ir.Constant: Expressions._constant,
+    ir.Load: Expressions._load,
+    ir.Operation: Expressions._operation,
+    ir.Construct: Expressions._construct,
+    ir.Swizzle: Expressions._swizzle,
+    ir.Index: Expressions._index,
+    ir.Field: Expressions._field,
+    ir.Call: Expressions._call,
+    ir.TextureRead: Expressions._texture_read,
+}

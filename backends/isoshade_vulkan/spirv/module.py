@@ -1,0 +1,53 @@
+"""A whole module: its entry point, and every function that this reaches."""
+
+from isoshade import ir
+from isoshade_vulkan.spirv.binary import Binary, instruction, string
+from isoshade_vulkan.spirv.expressions import Context
+from isoshade_vulkan.spirv.interface import Interface
+from isoshade_vulkan.spirv.numbers import AddressingModel, ExecutionMode, ExecutionModel, MemoryModel, Op
+from isoshade_vulkan.spirv.statements import write_function
+
+_MODELS = {
+    "vertex": ExecutionModel.Vertex,
+    "fragment": ExecutionModel.Fragment,
+    "compute": ExecutionModel.GLCompute,
+}
+
+
+def emit(module: ir.Module) -> bytes:
+    """The SPIR-V of a lowered module. Its entry point is "main", and its descriptors are in set 0.
+
+    The uniforms are push constants if they end within `PUSH_BYTES`, else a buffer at binding 0.
+    """
+    binary = Binary()
+    interface = Interface(binary, module)
+    ids: dict[ir.Function, int] = {}
+    pending: list[ir.Function] = []
+
+    def function_id(function: ir.Function) -> int:
+        if function not in ids:
+            ids[function] = binary.new_id()
+            pending.append(function)
+        return ids[function]
+
+    context = Context(binary, interface, binary.new_id(), function_id)
+    inputs = [variable for variable in module.variables if variable.space is ir.Space.INPUT]
+    outputs = [variable for variable in module.variables if variable.space is ir.Space.OUTPUT]
+    connections = [interface.place(variable).variable for variable in inputs + outputs]
+    main = ids[module.entry] = binary.new_id()
+    write_function(context, module.entry, zeroed=outputs)
+    while pending:
+        write_function(context, pending.pop())
+    interface.decorate_access()
+
+    binary.head += instruction(Op.ExtInstImport, context.extended_set, *string("GLSL.std.450"))
+    binary.head += instruction(Op.MemoryModel, AddressingModel.Logical, MemoryModel.GLSL450)
+    binary.head += instruction(Op.EntryPoint, _MODELS[module.stage], main, *string("main"), *connections)
+    if module.stage == "fragment":
+        binary.head += instruction(Op.ExecutionMode, main, ExecutionMode.OriginUpperLeft)
+    if any(output.builtin is ir.Builtin.FRAG_DEPTH for output in outputs):
+        binary.head += instruction(Op.ExecutionMode, main, ExecutionMode.DepthReplacing)
+    if module.stage == "compute":
+        assert module.workgroup is not None
+        binary.head += instruction(Op.ExecutionMode, main, ExecutionMode.LocalSize, *module.workgroup)
+    return binary.to_bytes()
