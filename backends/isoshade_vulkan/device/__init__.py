@@ -1,0 +1,1 @@
+"""From the loader to an open device, and what that device can do."""

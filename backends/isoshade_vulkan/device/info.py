@@ -1,0 +1,63 @@
+"""What the driver declares to the framework."""
+
+from isoshade.backend import Adapter, Capability, DriverInfo, Limits
+from isoshade_vulkan.device.api import text
+from isoshade_vulkan.device.formats import format_uses
+from isoshade_vulkan.device.logical import Device
+
+_ALWAYS: tuple[Capability, ...] = ("points", "lines", "textures", "indirect", "storage", "images", "compute")
+_BY_FEATURE: dict[Capability, str] = {
+    "vertex_stores": "vertexPipelineStoresAndAtomics",
+    "fragment_stores": "fragmentStoresAndAtomics",
+}
+# With 8 colour images and the uniform block, three kinds of this many fit the 128 that a stage may use.
+_MOST_BINDINGS = 32
+_BUILT_IN_VARYINGS = 2  # the position and its like count against the limits on components
+
+
+def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
+    optional = [name for name, feature in _BY_FEATURE.items() if feature in device.traits.features]
+    driver = device.physical.more_properties("DriverProperties")
+    version = device.physical.properties.apiVersion
+    return DriverInfo(
+        adapter,
+        f"Vulkan {version >> 22}.{version >> 12 & 0x3FF}.{version & 0xFFF}, "
+        f"{text(driver.driverName)} {text(driver.driverInfo)}",
+        frozenset((*_ALWAYS, *optional)),
+        format_uses(device),
+        _limits(device),
+    )
+
+
+def _limits(device: Device) -> Limits:
+    physical, has = device.physical, device.limits
+    buffer_bytes = physical.more_properties("Maintenance3Properties").maxMemoryAllocationSize
+    if "VK_KHR_maintenance4" in physical.extensions:
+        buffer_bytes = min(buffer_bytes, physical.more_properties("Maintenance4Properties").maxBufferSize)
+    components = min(has.maxVertexOutputComponents, has.maxFragmentInputComponents)
+    return Limits(
+        image_size=min(
+            has.maxImageDimension2D,
+            has.maxImageDimensionCube,
+            has.maxFramebufferWidth,
+            has.maxFramebufferHeight,
+            *has.maxViewportDimensions,
+        ),
+        image_size_3d=has.maxImageDimension3D,
+        image_layers=has.maxImageArrayLayers,
+        buffer_bytes=buffer_bytes // 4 * 4,
+        storage_bytes=min(has.maxStorageBufferRange, buffer_bytes) // 4 * 4,
+        uniform_bytes=has.maxUniformBufferRange // 16 * 16,
+        attributes=min(has.maxVertexInputAttributes, has.maxVertexInputBindings),
+        varyings=components // 4 - _BUILT_IN_VARYINGS,
+        color_images=min(has.maxColorAttachments, has.maxFragmentOutputAttachments, 8),
+        textures=min(
+            has.maxPerStageDescriptorSampledImages, has.maxPerStageDescriptorSamplers, _MOST_BINDINGS
+        ),
+        buffers=min(has.maxPerStageDescriptorStorageBuffers, _MOST_BINDINGS),
+        images=min(has.maxPerStageDescriptorStorageImages, _MOST_BINDINGS),
+        groups=tuple(has.maxComputeWorkGroupCount),
+        workgroup=tuple(has.maxComputeWorkGroupSize),
+        workgroup_invocations=has.maxComputeWorkGroupInvocations,
+        shared_bytes=has.maxComputeSharedMemorySize,
+    )

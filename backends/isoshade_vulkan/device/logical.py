@@ -1,0 +1,83 @@
+"""An open Vulkan device and its queues."""
+
+from typing import Any
+
+from isoshade_vulkan.device.api import NULL, CData, Owner, array, fetch, ffi, lib, new, strings, structs
+from isoshade_vulkan.device.calls import Calls, raw
+from isoshade_vulkan.device.instance import LIFETIMES
+from isoshade_vulkan.device.physical import HOST_IMPORT, LINES, SWAPCHAIN, Physical
+
+_PORTABILITY = "VK_KHR_portability_subset"
+# VkPhysicalDevicePortabilitySubsetFeaturesKHR is provisional, so the `vulkan` package lacks it.
+_PORTABILITY_TYPE, _PORTABILITY_BYTES = 1000163000, 80
+
+
+class Device(Owner):
+    def __init__(self, physical: Physical, family: int, presents: bool) -> None:
+        super().__init__()
+        self.physical, self.limits, self.family = physical, physical.limits, family
+        self.traits = physical.traits()
+        copy_family = self.traits.copy_family
+        self.families = sorted({family} if copy_family is None else {family, copy_family})
+        with LIFETIMES:
+            info = self._create_info(presents)
+            self.handle = fetch(
+                "VkDevice", "opening a device", lib.vkCreateDevice, physical.handle, info, NULL
+            )
+        self.defer(lib.vkDestroyDevice, self.handle, NULL)
+        self.raw = raw(self.handle)
+        # The validation layer calls back into Python while it holds locks of its own.
+        self.calls = Calls(self.handle, keep_gil=not physical.instance.validate)
+
+    def queue(self, family: int) -> CData:
+        return fetch("VkQueue", "opening a device", lib.vkGetDeviceQueue, self.handle, family, 0)
+
+    def entry(self, name: str) -> Any:
+        """An extension's function."""
+        return ffi.cast(f"PFN_{name}", lib.vkGetDeviceProcAddr(self.handle, name.encode()))
+
+    def make(self, owner: Owner, kind: str, /, **fields: Any) -> CData:
+        """Creates a `Vk<kind>` from the fields of its `Vk<kind>CreateInfo`, for `owner` to destroy."""
+        info, create = new(f"{kind}CreateInfo", **fields), getattr(lib, f"vkCreate{kind}")
+        return self.adopt(owner, kind, create, info)
+
+    def adopt(self, owner: Owner, kind: str, create: Any, *arguments: Any) -> CData:
+        """`make`, for a function that does not follow its pattern."""
+        handle = fetch(f"Vk{kind}", f"creating a Vk{kind}", create, self.handle, *arguments, NULL)
+        owner.defer(getattr(lib, f"vkDestroy{kind}"), self.handle, handle, NULL)
+        return handle
+
+    def settle(self) -> None:
+        """Waits until nothing is in use. On a lost device nothing is, so that is no failure."""
+        lib.vkDeviceWaitIdle(self.handle)
+
+    def destroy(self) -> None:
+        with LIFETIMES:
+            super().destroy()
+
+    def _create_info(self, presents: bool) -> CData:
+        extensions, chain = [SWAPCHAIN] if presents else [], NULL
+        if _PORTABILITY in self.physical.extensions:
+            extensions.append(_PORTABILITY)
+            chain = ffi.new("VkBaseOutStructure[]", _PORTABILITY_BYTES // ffi.sizeof("VkBaseOutStructure"))
+            chain[0].sType = _PORTABILITY_TYPE
+            self.physical.more_features(chain)
+        if self.traits.bresenham:
+            extensions.append(LINES)
+            chain = new("PhysicalDeviceLineRasterizationFeaturesEXT", pNext=chain, bresenhamLines=True)
+        if self.traits.import_alignment is not None:
+            extensions.append(HOST_IMPORT)
+        priority = array("float", [1.0])
+        queues = [
+            new("DeviceQueueCreateInfo", queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)
+            for family in self.families
+        ]
+        return new(
+            "DeviceCreateInfo",
+            pNext=chain,
+            queueCreateInfoCount=len(queues),
+            pQueueCreateInfos=structs("DeviceQueueCreateInfo", queues),
+            enabledExtensionCount=len(extensions),
+            ppEnabledExtensionNames=strings(extensions),
+            pEnabledFeatures=ffi.new("VkPhysicalDeviceFeatures*", dict.fromkeys(self.traits.features, True)),
+        )

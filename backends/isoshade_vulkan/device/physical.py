@@ -1,0 +1,158 @@
+"""Physical devices: what each has, and which to open."""
+
+from typing import NamedTuple
+
+from isoshade.backend import Adapter
+from isoshade.errors import BackendUnavailable
+from isoshade_vulkan.device.api import (
+    DRIVER_SOURCE,
+    NULL,
+    VERSION,
+    CData,
+    fetch,
+    ffi,
+    lib,
+    listed,
+    new,
+    text,
+)
+from isoshade_vulkan.device.instance import Instance
+
+HOST_IMPORT = "VK_EXT_external_memory_host"
+LINES = "VK_EXT_line_rasterization"
+SWAPCHAIN = "VK_KHR_swapchain"
+HOST_POINTER = lib.VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
+
+_DRAW_AND_COMPUTE = lib.VK_QUEUE_GRAPHICS_BIT | lib.VK_QUEUE_COMPUTE_BIT
+_BEST_FIRST = (
+    lib.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU,
+    lib.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU,
+    lib.VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU,
+    lib.VK_PHYSICAL_DEVICE_TYPE_OTHER,
+    lib.VK_PHYSICAL_DEVICE_TYPE_CPU,
+)
+# Enabled where the device has them.
+_FEATURES = (
+    "robustBufferAccess",
+    "fullDrawIndexUint32",
+    "independentBlend",
+    "largePoints",
+    "multiDrawIndirect",
+    "vertexPipelineStoresAndAtomics",
+    "fragmentStoresAndAtomics",
+    "shaderStorageImageExtendedFormats",
+)
+
+
+class Traits(NamedTuple):
+    """Everything optional that decides which path the driver takes."""
+
+    features: frozenset[str]
+    bresenham: bool
+    poll: bool  # polling a fence beats sleeping on it, unless the device needs the core
+    unified: bool  # device memory is the host's
+    import_alignment: int | None  # None if host memory cannot be imported
+    copy_family: int | None  # a queue family that only transfers
+
+
+class Physical:
+    def __init__(self, instance: Instance, handle: CData) -> None:
+        self.instance, self.handle = instance, handle
+        self.properties = self.query("VkPhysicalDeviceProperties", "Properties")
+        self.limits = self.properties.limits
+        self.name = text(self.properties.deviceName)
+        self.hardware: bool = self.properties.deviceType != lib.VK_PHYSICAL_DEVICE_TYPE_CPU
+        families = listed("VkQueueFamilyProperties", lib.vkGetPhysicalDeviceQueueFamilyProperties, handle)
+        self._families: list[int] = [family.queueFlags for family in families]
+        offered = listed("VkExtensionProperties", lib.vkEnumerateDeviceExtensionProperties, handle, NULL)
+        self.extensions = {text(extension.extensionName) for extension in offered}
+
+    def query(self, item: str, what: str, *arguments: object) -> CData:
+        function = getattr(lib, f"vkGetPhysicalDevice{what}")
+        return fetch(item, "querying a device", function, self.handle, *arguments)
+
+    def more_properties(self, name: str) -> CData:
+        properties = new(f"PhysicalDevice{name}")
+        lib.vkGetPhysicalDeviceProperties2(self.handle, new("PhysicalDeviceProperties2", pNext=properties))
+        return properties
+
+    def more_features(self, features: CData) -> CData:
+        lib.vkGetPhysicalDeviceFeatures2(self.handle, new("PhysicalDeviceFeatures2", pNext=features))
+        return features
+
+    def main_family(self, surface: CData = None) -> int | None:
+        """The first queue family that draws, computes and, given a surface, presents."""
+        for family, flags in enumerate(self._families):
+            if flags & _DRAW_AND_COMPUTE == _DRAW_AND_COMPUTE and self._presents(family, surface):
+                return family
+        return None
+
+    def traits(self) -> Traits:
+        features = self.query("VkPhysicalDeviceFeatures", "Features")
+        lines = new("PhysicalDeviceLineRasterizationFeaturesEXT")
+        copiers = (
+            family
+            for family, flags in enumerate(self._families)
+            if flags & ~lib.VK_QUEUE_SPARSE_BINDING_BIT == lib.VK_QUEUE_TRANSFER_BIT
+        )
+        return Traits(
+            features=frozenset(name for name in _FEATURES if getattr(features, name)),
+            bresenham=LINES in self.extensions and bool(self.more_features(lines).bresenhamLines),
+            poll=self.hardware,
+            unified=self.properties.deviceType
+            in (lib.VK_PHYSICAL_DEVICE_TYPE_CPU, lib.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU),
+            import_alignment=self._import_alignment(),
+            copy_family=next(copiers, None),
+        )
+
+    def _presents(self, family: int, surface: CData) -> bool:
+        if surface is None:
+            return True
+        supported = self.instance.entry("vkGetPhysicalDeviceSurfaceSupportKHR")
+        return SWAPCHAIN in self.extensions and bool(
+            fetch("VkBool32", "querying a window", supported, self.handle, family, surface)
+        )
+
+    def _import_alignment(self) -> int | None:
+        if HOST_IMPORT not in self.extensions:
+            return None
+        usage, found = lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT, new("ExternalBufferProperties")
+        question = new("PhysicalDeviceExternalBufferInfo", usage=usage, handleType=HOST_POINTER)
+        lib.vkGetPhysicalDeviceExternalBufferProperties(self.handle, question, found)
+        features = found.externalMemoryProperties.externalMemoryFeatures
+        if not features & lib.VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT:
+            return None
+        return int(self.more_properties("ExternalMemoryHostPropertiesEXT").minImportedHostPointerAlignment)
+
+
+def usable_devices(instance: Instance) -> dict[Adapter, Physical]:
+    """The devices that the driver can run on, best first."""
+    count = ffi.new("uint32_t*")
+    # The loader reports a failure when drivers are installed and none of them has a device.
+    lib.vkEnumeratePhysicalDevices(instance.handle, count, NULL)
+    handles = listed("VkPhysicalDevice", lib.vkEnumeratePhysicalDevices, instance.handle) if count[0] else ()
+    found = [Physical(instance, handle) for handle in handles]
+    usable = [
+        each for each in found if each.properties.apiVersion >= VERSION and each.main_family() is not None
+    ]
+    if not usable:
+        others = "".join(f", only {each.name}" for each in found[:1])
+        raise BackendUnavailable(f"no device draws with Vulkan 1.2{others}: install {DRIVER_SOURCE}")
+    usable.sort(key=lambda each: _BEST_FIRST.index(each.properties.deviceType))
+    return {Adapter(number, each.name, each.hardware): each for number, each in enumerate(usable)}
+
+
+def choose_device(
+    instance: Instance, wanted: Adapter | None, surface: CData
+) -> tuple[Adapter, Physical, int]:
+    """The wanted device, or the best, with the queue family to use."""
+    devices = usable_devices(instance)
+    if wanted is not None:
+        if wanted not in devices:
+            raise BackendUnavailable(f"Vulkan has no device {wanted.number} called {wanted.name!r}")
+        devices = {wanted: devices[wanted]}
+    for adapter, physical in devices.items():
+        if (family := physical.main_family(surface)) is not None:
+            return adapter, physical, family
+    names = ", ".join(adapter.name for adapter in devices)
+    raise BackendUnavailable(f"Vulkan cannot present to this window from {names}")

@@ -1,0 +1,163 @@
+"""The driver: opens a device, and routes the protocol's calls to the parts that carry them out."""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from isoshade.backend import (
+    Adapter,
+    Command,
+    Dispatch,
+    Driver,
+    Handle,
+    HostBlock,
+    ImageSpec,
+    PipelineSpec,
+    Present,
+    Program,
+    ReadBuffer,
+    ReadImage,
+    RenderPass,
+    TargetSpec,
+    WriteBuffer,
+    WriteImage,
+)
+from isoshade.errors import BackendUnavailable, Error
+from isoshade_vulkan.device.api import CData, Owner
+from isoshade_vulkan.device.info import driver_info
+from isoshade_vulkan.device.instance import Instance
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.device.physical import choose_device, usable_devices
+from isoshade_vulkan.objects.buffers import ANY_USAGE, Buffer
+from isoshade_vulkan.objects.images import Image, Samplers
+from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.passes import RenderPasses
+from isoshade_vulkan.objects.pipelines import GraphicsPipeline, Kernel
+from isoshade_vulkan.objects.targets import Target
+from isoshade_vulkan.validation import ValidatedDriver
+from isoshade_vulkan.work.batch import Batch
+from isoshade_vulkan.work.programs import Programs
+from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.transfers import Transfers
+
+
+def adapters() -> list[Adapter]:
+    try:
+        instance = Instance()
+        try:
+            return list(usable_devices(instance))
+        finally:
+            instance.destroy()
+    except Error as error:
+        raise BackendUnavailable(str(error)) from error
+
+
+def open_driver(adapter: Adapter | None, window: Any = None) -> Driver:
+    validate = os.environ.get("ISOSHADE_VALIDATE", "") not in ("", "0")
+    try:
+        driver = VulkanDriver(adapter, window, validate)
+    except Error as error:
+        raise BackendUnavailable(str(error)) from error
+    return ValidatedDriver(driver, driver.instance.messages) if validate else driver
+
+
+class VulkanDriver:
+    def __init__(self, adapter: Adapter | None, window: Any, validate: bool) -> None:
+        self._objects: dict[Owner, None] = {}  # an ordered set of those not yet released
+        self._recorders: dict[type, Callable[[Batch, Any], None]] = {}
+        with Owner() as self._parts:
+            surface = self._open_instance(window, validate)
+            adapter, physical, family = choose_device(self.instance, adapter, surface)
+            self.device = Device(physical, family, presents=window is not None)
+            self._parts.defer(self.device.destroy)
+            self.info = driver_info(self.device, adapter)
+            self._assemble()
+            if window is not None:
+                self._attach(window, surface)
+
+    def create_buffer(self, size: int) -> Handle:
+        return self._keep(
+            Buffer(self.memory, size, ANY_USAGE, "unified" if self.device.traits.unified else "device")
+        )
+
+    def create_image(self, spec: ImageSpec) -> Handle:
+        return self._keep(Image(self.memory, spec, self.info.formats[spec.format.name]))
+
+    def create_target(self, spec: TargetSpec) -> Handle:
+        return self._keep(Target(self.memory, self._passes, spec))
+
+    def create_pipeline(self, spec: PipelineSpec) -> Handle:
+        return self._keep(GraphicsPipeline(self.device, self._samplers, self._passes, spec))
+
+    def create_kernel(self, program: Program) -> Handle:
+        return self._keep(Kernel(self.device, self._samplers, program))
+
+    def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
+        queue, recorders = self._queue, self._recorders
+        self._transfers.overlap = self._has_copy_queue and not wait
+        try:
+            for command in commands:
+                recorders[type(command)](queue.batch or queue.begin(), command)
+            batch = queue.batch
+            if batch is not None and not batch.empty:
+                queue.send(batch)
+        except BaseException:
+            queue.abandon()
+            raise
+        return partial(queue.finish, queue.in_flight[-1].serial) if queue.in_flight else None
+
+    def release(self, handle: Handle) -> None:
+        if isinstance(handle, HostBlock):
+            self._transfers.imports.release(handle)
+        else:
+            handle.destroy()
+            del self._objects[handle]
+
+    def close(self) -> None:
+        self.device.settle()
+        while self._objects:
+            self._objects.popitem()[0].destroy()
+        self._parts.destroy()
+
+    def _keep(self, made: Owner) -> Owner:
+        self._objects[made] = None
+        return made
+
+    def _open_instance(self, window: Any, validate: bool) -> CData:
+        """Returns the window's surface, if there is a window."""
+        if window is None:
+            self.instance = Instance((), validate)
+            self._parts.defer(self.instance.destroy)
+            return None
+        from isoshade_vulkan.work.swapchain import create_surface, surface_extensions
+
+        self.instance = Instance(surface_extensions(), validate)
+        self._parts.defer(self.instance.destroy)
+        return create_surface(self._parts, self.instance, window)
+
+    def _assemble(self) -> None:
+        device = self.device
+        self._has_copy_queue = device.traits.copy_family is not None
+        self.memory = Memory(device)
+        self._parts.defer(self.memory.trim)
+        self._samplers, self._passes, self._queue = Samplers(device), RenderPasses(device), Queue(device)
+        self._transfers = transfers = Transfers(self.memory, self._queue)
+        for part in (self._samplers, self._passes, transfers, self._queue):
+            self._parts.defer(part.destroy)
+        programs = Programs(device, self._queue, transfers.uploads)
+        self._recorders |= {
+            RenderPass: programs.render,
+            Dispatch: programs.dispatch,
+            WriteBuffer: transfers.write_buffer,
+            WriteImage: transfers.write_image,
+            ReadBuffer: transfers.read_buffer,
+            ReadImage: transfers.read_image,
+        }
+
+    def _attach(self, window: Any, surface: CData) -> None:
+        from isoshade_vulkan.work.presenter import Presenter
+
+        presenter = Presenter(self.memory, self._queue, self.info.formats, window, surface)
+        self._parts.defer(presenter.destroy)
+        self._recorders[Present] = presenter.present

@@ -1,0 +1,1 @@
+"""What a driver creates: memory, buffers, images, targets and pipelines."""

@@ -1,0 +1,135 @@
+"""Images, their views, and samplers."""
+
+from collections.abc import Set
+from functools import cached_property
+from math import prod
+
+from isoshade.backend import FormatUse, ImageSpec, Sampler
+from isoshade.errors import Unsupported
+from isoshade.ir import ImageKind
+from isoshade_vulkan.device.api import CData, Owner, address, lib
+from isoshade_vulkan.device.calls import raw
+from isoshade_vulkan.device.formats import attachment_of, image_limits, vulkan_format
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.objects.memory import Memory
+
+UNDEFINED: int = lib.VK_IMAGE_LAYOUT_UNDEFINED
+FOR_SHADERS: int = lib.VK_IMAGE_LAYOUT_GENERAL  # one draw may both sample an image and load from it
+COPY_SOURCE: int = lib.VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL
+COPY_DESTINATION: int = lib.VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL
+
+_VIEW_TYPES: dict[ImageKind, int] = {
+    "2d": lib.VK_IMAGE_VIEW_TYPE_2D,
+    "array": lib.VK_IMAGE_VIEW_TYPE_2D_ARRAY,
+    "3d": lib.VK_IMAGE_VIEW_TYPE_3D,
+    "cube": lib.VK_IMAGE_VIEW_TYPE_CUBE,
+}
+_WRAPS = {
+    "clamp": lib.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
+    "repeat": lib.VK_SAMPLER_ADDRESS_MODE_REPEAT,
+    "mirror": lib.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT,
+}
+_NO_LOD_CLAMP = 1000.0  # VK_LOD_CLAMP_NONE
+
+
+class Image(Owner):
+    """All of an image is in one `layout`: the one that the commands recorded so far leave it in."""
+
+    def __init__(self, memory: Memory, spec: ImageSpec, uses: Set[FormatUse], samples: int = 1) -> None:
+        super().__init__()
+        self._device, self.spec, self.layout = memory.device, spec, UNDEFINED
+        self.attachment = attachment_of(spec.format)
+        self._layers = 1 if spec.kind == "3d" else spec.layers
+        type = lib.VK_IMAGE_TYPE_3D if spec.kind == "3d" else lib.VK_IMAGE_TYPE_2D
+        flags = lib.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if spec.kind == "cube" else 0
+        usage = self._usage(uses) if samples == 1 else self.attachment.usage
+        self._check(image_limits(self._device, spec.format, type, usage, flags), samples)
+        with self:
+            self.handle = self._device.make(
+                self,
+                "Image",
+                flags=flags,
+                imageType=type,
+                format=vulkan_format(spec.format),
+                extent=(spec.width, spec.height, spec.layers // self._layers),
+                mipLevels=spec.levels,
+                arrayLayers=self._layers,
+                samples=samples,
+                tiling=lib.VK_IMAGE_TILING_OPTIMAL,
+                usage=usage,
+            )
+            memory.bind(self, "Image", self.handle, "image")
+            self.raw = raw(self.handle)
+
+    @cached_property
+    def sampled_view(self) -> int:
+        return address(self._view(self, self.spec.kind, (0, self.spec.levels, 0, self._layers)))
+
+    @cached_property
+    def storage_view(self) -> int:
+        return address(self._view(self, self.spec.kind, (0, 1, 0, self._layers)))
+
+    def surface_view(self, owner: Owner, level: int, layer: int) -> CData:
+        return self._view(owner, "2d", (level, 1, layer, 1))
+
+    def _view(self, owner: Owner, kind: ImageKind, levels_and_layers: tuple[int, int, int, int]) -> CData:
+        return self._device.make(
+            owner,
+            "ImageView",
+            image=self.handle,
+            viewType=_VIEW_TYPES[kind],
+            format=vulkan_format(self.spec.format),
+            subresourceRange=(self.attachment.aspect, *levels_and_layers),
+        )
+
+    def _usage(self, uses: Set[FormatUse]) -> int:
+        usage: int = lib.VK_IMAGE_USAGE_TRANSFER_SRC_BIT | lib.VK_IMAGE_USAGE_TRANSFER_DST_BIT
+        if "sample" in uses:
+            usage |= lib.VK_IMAGE_USAGE_SAMPLED_BIT
+        if "store" in uses and self.spec.kind in ("2d", "3d"):
+            usage |= lib.VK_IMAGE_USAGE_STORAGE_BIT
+        if "draw" in uses and self.spec.kind != "3d":
+            usage |= self.attachment.usage
+        return usage
+
+    def _check(self, limits: CData, samples: int) -> None:
+        spec = self.spec
+        if not limits.maxMipLevels:
+            raise Unsupported(f"this Vulkan device has no {spec.kind} images of format {spec.format.name}")
+        size = (
+            sum(prod(spec.extent(level)) for level in range(spec.levels)) * spec.format.texel_size * samples
+        )
+        if size > limits.maxResourceSize:
+            raise Unsupported(
+                f"an image of {size} bytes is past this device's limit of {limits.maxResourceSize}"
+            )
+
+
+class Samplers(Owner):
+    """There are only twelve, so each is made when first used and then kept."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self._device = device
+        self._made: dict[Sampler, int] = {}
+
+    def __getitem__(self, sampler: Sampler) -> int:
+        if sampler not in self._made:
+            self._made[sampler] = address(self._make(sampler))
+        return self._made[sampler]
+
+    def _make(self, sampler: Sampler) -> CData:
+        filter, wrap = getattr(lib, f"VK_FILTER_{sampler.filter.upper()}"), _WRAPS[sampler.wrap]
+        return self._device.make(
+            self,
+            "Sampler",
+            magFilter=filter,
+            minFilter=filter,
+            mipmapMode=getattr(lib, f"VK_SAMPLER_MIPMAP_MODE_{sampler.filter.upper()}"),
+            addressModeU=wrap,
+            addressModeV=wrap,
+            addressModeW=wrap,
+            compareEnable=sampler.compare,
+            compareOp=lib.VK_COMPARE_OP_LESS_OR_EQUAL,
+            maxLod=_NO_LOD_CLAMP,
+        )

@@ -1,0 +1,90 @@
+"""A target: a framebuffer, any multisampled images behind it, and the structs that begin its passes."""
+
+from struct import Struct
+
+from isoshade.backend import ImageSpec, RenderPass, Surface, TargetSpec
+from isoshade.ir import FLOAT, INT, UINT
+from isoshade_vulkan.device.api import Owner, array, ffi, new
+from isoshade_vulkan.device.calls import Raw, raw
+from isoshade_vulkan.objects.images import Image
+from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.passes import RenderPasses, Use, formats_of
+
+_CLEAR_BYTES = ffi.sizeof("VkClearValue")
+_PACK_COLOR = {FLOAT: Struct("4f").pack_into, INT: Struct("4i").pack_into, UINT: Struct("4I").pack_into}
+_PACK_DEPTH = Struct("f").pack_into
+
+
+class Target(Owner):
+    def __init__(self, memory: Memory, passes: RenderPasses, spec: TargetSpec) -> None:
+        super().__init__()
+        self._passes, self._spec = passes, spec
+        surfaces = [*spec.colors, spec.depth] if spec.depth else [*spec.colors]
+        with self:
+            if spec.layout.samples > 1:
+                surfaces = [*self._multisampled(memory), *surfaces]
+            self.images: list[Image] = [surface.image for surface in surfaces]
+            views = [image.surface_view(self, level, layer) for image, level, layer in surfaces]
+            self._framebuffer = memory.device.make(
+                self,
+                "Framebuffer",
+                renderPass=passes.compatible(spec.layout),
+                attachmentCount=len(views),
+                pAttachments=array("VkImageView", views),
+                width=spec.width,
+                height=spec.height,
+                layers=1,
+            )
+        self._clears = ffi.new("VkClearValue[]", len(views))
+        self._clear_bytes = memoryview(ffi.buffer(self._clears))
+        self._packers = [_PACK_COLOR[format.scalar] for format in spec.layout.colors]
+        self._begins: dict[int, Raw] = {}
+
+    def begin_info(self, command: RenderPass) -> Raw | None:
+        """A `VkRenderPassBeginInfo`, good until the next call; None if an image has no layout yet."""
+        key = 0  # three bits for the layout of each image, and one for each clear
+        for image in self.images:
+            if not image.layout:
+                return None
+            key = key << 3 | image.layout
+        number = 0
+        for color in command.clear_colors:
+            key <<= 1
+            if color is not None:
+                key |= 1
+                self._packers[number](self._clear_bytes, number * _CLEAR_BYTES, *color)
+            number += 1
+        key <<= 1
+        if command.clear_depth is not None and self._spec.depth:
+            key |= 1
+            _PACK_DEPTH(self._clear_bytes, number * _CLEAR_BYTES, command.clear_depth)
+        begin = self._begins.get(key)
+        if begin is None:
+            begin = self._begins[key] = self._make_begin(command)
+        return begin
+
+    def _multisampled(self, memory: Memory) -> list[Surface]:
+        spec, surfaces = self._spec, []
+        for format in formats_of(spec.layout):
+            image = Image(
+                memory, ImageSpec("2d", format, spec.width, spec.height), {"draw"}, spec.layout.samples
+            )
+            self.defer(image.destroy)
+            surfaces.append(Surface(image))
+        return surfaces
+
+    def _make_begin(self, command: RenderPass) -> Raw:
+        clears = [*command.clear_colors, command.clear_depth][: len(formats_of(self._spec.layout))]
+        uses = tuple(
+            Use(image.layout, number >= len(clears) or clears[number] is not None)
+            for number, image in enumerate(self.images)
+        )
+        info = new(
+            "RenderPassBeginInfo",
+            renderPass=self._passes.get(self._spec.layout, uses),
+            framebuffer=self._framebuffer,
+            renderArea=((0, 0), (self._spec.width, self._spec.height)),
+            clearValueCount=len(clears),
+            pClearValues=self._clears,
+        )
+        return raw(info)

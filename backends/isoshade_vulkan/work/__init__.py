@@ -1,0 +1,1 @@
+"""Commands on their way to the queues, and results on their way back."""

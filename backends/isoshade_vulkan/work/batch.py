@@ -1,0 +1,183 @@
+"""One submission: its command buffer, the barriers in it, and what must happen once it is over."""
+
+from collections.abc import Callable, Collection
+from struct import Struct
+
+from isoshade.backend import Bindings, BufferRange, Rect
+from isoshade_vulkan.device.api import UINT32_MAX, CData, Owner, array, check, fetch, lib, new
+from isoshade_vulkan.device.calls import Raw, raw
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.objects.images import Image
+from isoshade_vulkan.objects.pipelines import Pipeline
+from isoshade_vulkan.objects.scopes import COPY, DEVICE, HOST, OUTSIDE_PASSES, Scope
+
+pack_buffer_copy = Struct("QQQ").pack  # VkBufferCopy: source offset, destination offset, size
+
+_BEGIN = raw(new("CommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))
+
+
+def _barrier(before: Scope, after: Scope) -> tuple[object, ...]:
+    """The arguments of a `vkCmdPipelineBarrier` over all memory."""
+    memory = new("MemoryBarrier", srcAccessMask=before.writes, dstAccessMask=after.accesses)
+    return before.stages, after.stages, 0, 1, raw(memory), 0, None, 0, None
+
+
+_BETWEEN = _barrier(OUTSIDE_PASSES, OUTSIDE_PASSES)
+_AT_END = _barrier(OUTSIDE_PASSES, OUTSIDE_PASSES | HOST)
+_TO_HOST = _barrier(COPY, HOST)
+
+
+class Batch(Owner):
+    """Batches are reused. `begin` starts one afresh, with no state and nothing left unordered."""
+
+    # What the command buffer has bound.
+    pipeline: Pipeline | None
+    kernel: Pipeline | None
+    bindings: Bindings | None
+    attributes: tuple[BufferRange, ...]
+    indices: BufferRange | None
+    viewport: Rect | None
+    scissor: Rect | None
+
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self._device, self._calls = device, device.calls
+        self.serial = 0
+        self.empty = True
+        self.sent = False
+        self.staged = 0  # bytes of staging memory that it holds
+        self.host_copies: list[tuple[Raw, Raw, bytes]] = []  # for the copy queue: source, destination, region
+        self.deliveries: list[Callable[[], None]] = []  # finish its reads; may run twice
+        self.loans: list[Callable[[], None]] = []  # give back its staging memory
+        self._old_layouts: list[tuple[Image, int]] = []
+        # What copies and dispatches have touched since the last barrier.
+        self._read: set[object] = set()
+        self._written: set[object] = set()
+        self._transition = _transition()
+        self._transition_arguments = (
+            DEVICE.stages,
+            DEVICE.stages,
+            0,
+            0,
+            None,
+            0,
+            None,
+            1,
+            raw(self._transition),
+        )
+        with self:
+            self.fences = array("VkFence", [device.make(self, "Fence")])
+            self.fence, self._fences = raw(self.fences[0]), raw(self.fences)
+            self.handles = self._command_buffer(device.family)
+            self.commands = raw(self.handles[0])
+            self.submit_info = raw(new("SubmitInfo", commandBufferCount=1, pCommandBuffers=self.handles))
+            if device.traits.copy_family is not None:
+                self._prepare_hand_over(device.traits.copy_family)
+
+    def begin(self, serial: int) -> None:
+        if self.sent and (result := self._calls.reset_fences(self._device.raw, 1, self._fences)):
+            check(result, "starting a batch")
+        self.serial, self.empty, self.sent, self.staged = serial, True, False, 0
+        self.pipeline = self.kernel = self.bindings = self.indices = self.viewport = self.scissor = None
+        self.attributes = ()
+        self._old_layouts.clear()
+        if result := self._calls.begin(self.commands, _BEGIN):
+            check(result, "starting a batch")
+
+    def end(self) -> None:
+        if self._read or self._written:
+            self._calls.barrier(self.commands, *_AT_END)
+            self._read.clear()
+            self._written.clear()
+        if result := self._calls.end(self.commands):
+            check(result, "recording commands")
+
+    def record_host_copies(self) -> None:
+        calls, commands = self._calls, self._copy_commands
+        check(calls.begin(commands, _BEGIN), "starting a batch")
+        for source, destination, region in self.host_copies:
+            calls.copy_buffer(commands, source, destination, 1, region)
+        self.host_copies.clear()
+        calls.barrier(commands, *_TO_HOST)
+        check(calls.end(commands), "recording commands")
+
+    def read(self, resource: object) -> None:
+        """Orders a copy from a resource after earlier copies and dispatches."""
+        if resource in self._written:
+            self._synchronize()
+        self._read.add(resource)
+        self.empty = False
+
+    def access(self, reads: Collection[object], writes: Collection[object]) -> None:
+        """Orders a copy or a dispatch after earlier ones."""
+        written = self._written
+        if not (written.isdisjoint(reads) and written.isdisjoint(writes) and self._read.isdisjoint(writes)):
+            self._synchronize()
+        self._read.update(reads)
+        written.update(writes)
+        self.empty = False
+
+    def lay_out(self, image: Image, layout: int) -> None:
+        """Moves an image to a layout, after all earlier work on it and before all later."""
+        if image.layout == layout:
+            return
+        barrier = self._transition
+        barrier.image, barrier.oldLayout, barrier.newLayout = image.handle, image.layout, layout
+        barrier.subresourceRange.aspectMask = image.attachment.aspect
+        self._calls.barrier(self.commands, *self._transition_arguments)
+        self._old_layouts.append((image, image.layout))
+        image.layout = layout
+        self._read.discard(image)
+        self._written.discard(image)
+
+    def restore_layouts(self) -> None:
+        """Forgets the transitions of a batch that will never run."""
+        for image, layout in reversed(self._old_layouts):
+            image.layout = layout
+
+    def _synchronize(self) -> None:
+        self._calls.barrier(self.commands, *_BETWEEN)
+        self._read.clear()
+        self._written.clear()
+
+    def _command_buffer(self, family: int) -> CData:
+        device, flags = self._device, lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
+        pool = device.make(self, "CommandPool", flags=flags, queueFamilyIndex=family)
+        info = new("CommandBufferAllocateInfo", commandPool=pool, commandBufferCount=1)
+        handle = fetch(
+            "VkCommandBuffer", "starting a batch", lib.vkAllocateCommandBuffers, device.handle, info
+        )
+        return array("VkCommandBuffer", [handle])
+
+    def _prepare_hand_over(self, family: int) -> None:
+        """Builds the two submissions of a batch with host copies. The second has the fence."""
+        handles = self._command_buffer(family)
+        self._copy_commands = raw(handles[0])
+        drawn = array("VkSemaphore", [self._device.make(self, "Semaphore")])
+        first = new(
+            "SubmitInfo",
+            commandBufferCount=1,
+            pCommandBuffers=self.handles,
+            signalSemaphoreCount=1,
+            pSignalSemaphores=drawn,
+        )
+        second = new(
+            "SubmitInfo",
+            waitSemaphoreCount=1,
+            pWaitSemaphores=drawn,
+            pWaitDstStageMask=array("VkPipelineStageFlags", [lib.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT]),
+            commandBufferCount=1,
+            pCommandBuffers=handles,
+        )
+        self.hand_over_info, self.copy_info = raw(first), raw(second)
+
+
+def _transition() -> CData:
+    return new(
+        "ImageMemoryBarrier",
+        srcAccessMask=DEVICE.writes,
+        dstAccessMask=DEVICE.accesses,
+        srcQueueFamilyIndex=UINT32_MAX,
+        dstQueueFamilyIndex=UINT32_MAX,
+        subresourceRange=(0, 0, UINT32_MAX, 0, UINT32_MAX),
+    )

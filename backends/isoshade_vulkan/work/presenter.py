@@ -1,0 +1,176 @@
+"""Shows images in a window: acquires a swapchain image, copies to it on the device, and presents it."""
+
+from collections.abc import Mapping, Set
+from typing import Any
+
+from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present
+from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, Owner, array, check, ffi, lib, new
+from isoshade_vulkan.device.calls import raw
+from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, UNDEFINED, Image
+from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.scopes import COPY
+from isoshade_vulkan.work.batch import Batch
+from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.swapchain import Swapchain, surface_format, window_size
+
+FRAMES_IN_FLIGHT = 2
+
+_ACQUIRE_NANOSECONDS = 500_000_000  # a hidden window may never free an image; its frames are dropped
+_ATTEMPTS = 3  # at a swapchain that fits a window while it is being resized
+_COLOR_LAYER = (lib.VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1)
+_PRESENTABLE = lib.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR
+
+
+class Presenter(Owner):
+    def __init__(
+        self, memory: Memory, queue: Queue, formats: Mapping[str, Set[FormatUse]], window: Any, surface: CData
+    ) -> None:
+        super().__init__()
+        self._memory, self._device, self._queue, self._formats = memory, memory.device, queue, formats
+        self._window, self._surface = window, surface
+        self._format = surface_format(self._device, surface)
+        self._acquire_image = self._device.entry("vkAcquireNextImageKHR")
+        self._present_image = self._device.entry("vkQueuePresentKHR")
+        self._swapchain: Swapchain | None = None
+        self._stale = False
+        self._encoded: Image | None = None
+        self._serials = [0] * FRAMES_IN_FLIGHT  # the last batch to wait on each slot's semaphore
+        self._slot = 0
+        self._number = ffi.new("uint32_t*")
+        stages = array("VkPipelineStageFlags", [COPY.stages])
+        self._submit_info = raw(
+            new(
+                "SubmitInfo",
+                waitSemaphoreCount=1,
+                pWaitDstStageMask=stages,
+                commandBufferCount=1,
+                signalSemaphoreCount=1,
+            )
+        )
+        self._present_info = new(
+            "PresentInfoKHR", waitSemaphoreCount=1, swapchainCount=1, pImageIndices=self._number
+        )
+        self._to_copy = _transition(UNDEFINED, COPY_DESTINATION, 0, COPY.writes)
+        self._to_present = _transition(COPY_DESTINATION, _PRESENTABLE, COPY.writes, 0)
+        self._blit = ffi.new("VkImageBlit*", {"srcSubresource": _COLOR_LAYER, "dstSubresource": _COLOR_LAYER})
+        self.defer(self._destroy_images)
+
+    def present(self, batch: Batch, command: Present) -> None:
+        size = window_size(self._window)
+        if not all(size):
+            return
+        if not batch.empty:
+            batch = self._queue.send(batch)  # the device draws while the host waits for an image
+        self._queue.finish(self._serials[self._slot])
+        swapchain, suboptimal = self._acquire(size)
+        if swapchain is None:
+            return
+        self._stale = True  # if this frame fails, its image and semaphore can never be used again
+        image, drawn = swapchain.frames[self._number[0]]
+        self._record(batch, command.image, image, swapchain.size)
+        submit, present = self._submit_info.source, self._present_info
+        submit.pWaitSemaphores, submit.pCommandBuffers = swapchain.acquired[self._slot], batch.handles
+        submit.pSignalSemaphores = present.pWaitSemaphores = drawn
+        present.pSwapchains = swapchain.handles
+        self._serials[self._slot] = batch.serial
+        self._slot = (self._slot + 1) % FRAMES_IN_FLIGHT
+        self._queue.send(batch, self._submit_info)
+        result = self._present_image(self._queue.handle, present)
+        if result != lib.VK_ERROR_OUT_OF_DATE_KHR:
+            check(result, "presenting")
+        self._stale = suboptimal or result != lib.VK_SUCCESS
+
+    def _acquire(self, size: tuple[int, int]) -> tuple[Swapchain | None, bool]:
+        """The swapchain whose image `_number` is acquired, if one is, and whether it is suboptimal."""
+        for _ in range(_ATTEMPTS):
+            swapchain = self._swapchain
+            if swapchain is None or self._stale or swapchain.window_size != size:
+                swapchain = self._rebuild(size)
+            self._stale = True
+            if not swapchain.frames:
+                break
+            semaphore = swapchain.acquired[self._slot][0]
+            result = self._acquire_image(
+                self._device.handle, swapchain.handle, _ACQUIRE_NANOSECONDS, semaphore, NULL, self._number
+            )
+            if result in (lib.VK_TIMEOUT, lib.VK_NOT_READY):
+                self._stale = False
+                break
+            if result != lib.VK_ERROR_OUT_OF_DATE_KHR:
+                check(result, "waiting for the window")
+                return swapchain, result == lib.VK_SUBOPTIMAL_KHR
+        return None, False
+
+    def _rebuild(self, size: tuple[int, int]) -> Swapchain:
+        self._queue.finish(max(self._serials))
+        self._device.settle()
+        old, self._swapchain = self._swapchain, None
+        try:
+            self._swapchain = Swapchain(
+                self._device, self._surface, self._format, size, old, FRAMES_IN_FLIGHT
+            )
+        finally:
+            if old is not None:
+                old.destroy()
+        return self._swapchain
+
+    def _record(self, batch: Batch, image: Image, destination: CData, size: tuple[int, int]) -> None:
+        source = self._as_encoded(batch, image) if image.spec.format.srgb else image
+        spec, commands = source.spec, batch.handles[0]
+        batch.lay_out(source, COPY_SOURCE)
+        batch.read(source)
+        self._blit.srcOffsets[1], self._blit.dstOffsets[1] = (spec.width, spec.height, 1), (*size, 1)
+        smooth = size != (spec.width, spec.height) and "filter" in self._formats[spec.format.name]
+        filter = lib.VK_FILTER_LINEAR if smooth else lib.VK_FILTER_NEAREST
+        self._to_copy.image = self._to_present.image = destination
+        end = lib.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+        lib.vkCmdPipelineBarrier(commands, COPY.stages, COPY.stages, 0, 0, NULL, 0, NULL, 1, self._to_copy)
+        lib.vkCmdBlitImage(
+            commands, source.handle, COPY_SOURCE, destination, COPY_DESTINATION, 1, self._blit, filter
+        )
+        lib.vkCmdPipelineBarrier(commands, COPY.stages, end, 0, 0, NULL, 0, NULL, 1, self._to_present)
+
+    def _as_encoded(self, batch: Batch, image: Image) -> Image:
+        """An sRGB image's bytes in a plain one, as a blit would decode them."""
+        spec = ImageSpec("2d", FORMATS["rgba8"], image.spec.width, image.spec.height)
+        if self._encoded is not None and self._encoded.spec != spec:
+            self._queue.finish(max(self._serials))
+            self._encoded.destroy()
+            self._encoded = None
+        if self._encoded is None:
+            self._encoded = Image(self._memory, spec, frozenset())
+            self._whole = ffi.new(
+                "VkImageCopy*", {"srcSubresource": _COLOR_LAYER, "dstSubresource": _COLOR_LAYER}
+            )
+            self._whole.extent = spec.extent(0)
+        batch.lay_out(image, COPY_SOURCE)
+        batch.lay_out(self._encoded, COPY_DESTINATION)
+        batch.access((image,), (self._encoded,))
+        lib.vkCmdCopyImage(
+            batch.handles[0],
+            image.handle,
+            COPY_SOURCE,
+            self._encoded.handle,
+            COPY_DESTINATION,
+            1,
+            self._whole,
+        )
+        return self._encoded
+
+    def _destroy_images(self) -> None:
+        for owner in (self._swapchain, self._encoded):
+            if owner is not None:
+                owner.destroy()
+
+
+def _transition(old: int, new_layout: int, before: int, after: int) -> CData:
+    return new(
+        "ImageMemoryBarrier",
+        srcAccessMask=before,
+        dstAccessMask=after,
+        oldLayout=old,
+        newLayout=new_layout,
+        srcQueueFamilyIndex=UINT32_MAX,
+        dstQueueFamilyIndex=UINT32_MAX,
+        subresourceRange=(lib.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1),
+    )

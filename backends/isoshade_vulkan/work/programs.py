@@ -1,0 +1,147 @@
+"""Records the commands that run shaders: render passes and dispatches."""
+
+from collections.abc import Callable
+from functools import partial
+from struct import Struct, pack
+
+from isoshade.backend import Bindings, BufferRange, Dispatch, Draw, RenderPass
+from isoshade_vulkan.device.api import lib, round_up
+from isoshade_vulkan.device.calls import Function, wide
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.objects.images import FOR_SHADERS, UNDEFINED
+from isoshade_vulkan.objects.pipelines import Pipeline
+from isoshade_vulkan.work.batch import Batch
+from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.staging import Ring
+
+_INLINE, _UINT32 = lib.VK_SUBPASS_CONTENTS_INLINE, lib.VK_INDEX_TYPE_UINT32
+_INDIRECT_STRIDE = 20
+_pack_viewport = Struct("6f").pack
+_pack_rect = Struct("2i2I").pack
+_pack_offset = Struct("I").pack
+
+
+class Programs:
+    def __init__(self, device: Device, queue: Queue, uploads: Ring) -> None:
+        self._calls, self._queue, self._uploads = device.calls, queue, uploads
+        self._block_alignment: int = max(device.limits.minUniformBufferOffsetAlignment, 16)
+        multi_draw = "multiDrawIndirect" in device.traits.features
+        self._most_indirect: int = device.limits.maxDrawIndirectCount if multi_draw else 1
+
+    def render(self, batch: Batch, command: RenderPass) -> None:
+        calls, commands, target = self._calls, batch.commands, command.target
+        batch.empty = False
+        for draw in command.draws:
+            if draw.pipeline.sets is not None:
+                _lay_out(batch, draw.bindings)
+        while (info := target.begin_info(command)) is None:
+            for image in target.images:
+                if image.layout == UNDEFINED:
+                    batch.lay_out(image, image.attachment.layout)
+        calls.begin_pass(commands, info, _INLINE)
+        for draw in command.draws:
+            self._draw(batch, draw)
+        calls.end_pass(commands)
+
+    def dispatch(self, batch: Batch, command: Dispatch) -> None:
+        calls, commands, kernel, bindings = self._calls, batch.commands, command.kernel, command.bindings
+        _lay_out(batch, bindings)
+        reads: list[object] = [image for image, _ in bindings.textures]
+        writes: list[object] = []
+        for variable, bound in zip(kernel.program.buffers, bindings.buffers, strict=True):
+            (writes if variable.written else reads).append(bound.buffer)
+        for variable, image in zip(kernel.program.images, bindings.images, strict=True):
+            (writes if variable.written else reads).append(image)
+        batch.access(reads, writes)
+        if kernel is not batch.kernel:
+            batch.kernel = kernel
+            calls.bind_pipeline(commands, kernel.point, kernel.raw)
+        run = partial(calls.dispatch, commands, *command.groups)
+        if kernel.sets is not None and not kernel.block_size:
+            self._bind(batch, kernel, bindings)
+        self._for_each(batch, kernel, bindings, [command.uniforms], run)
+
+    def _draw(self, batch: Batch, draw: Draw) -> None:
+        calls, commands, pipeline = self._calls, batch.commands, draw.pipeline
+        if pipeline is not batch.pipeline:
+            batch.pipeline, batch.bindings = pipeline, None
+            calls.bind_pipeline(commands, pipeline.point, pipeline.raw)
+        if draw.viewport != batch.viewport:
+            batch.viewport = x, y, width, height = draw.viewport
+            calls.set_viewport(commands, 0, 1, _pack_viewport(x, y, width, height, 0.0, 1.0))
+        if draw.scissor != batch.scissor:
+            batch.scissor = draw.scissor
+            calls.set_scissor(commands, 0, 1, _pack_rect(*draw.scissor))
+        if draw.attributes and draw.attributes != batch.attributes:
+            batch.attributes = draw.attributes
+            self._bind_attributes(batch, draw.attributes)
+        if pipeline.sets is not None and not pipeline.block_size and draw.bindings != batch.bindings:
+            batch.bindings = draw.bindings
+            self._bind(batch, pipeline, draw.bindings)
+        indices = draw.indices
+        if indices is not None and indices != batch.indices:
+            batch.indices = indices
+            calls.bind_indices(commands, indices.buffer.raw, wide(indices.offset), _UINT32)
+        run: Callable[[], object]
+        if draw.indirect is not None:
+            function = calls.draw_indirect if indices is None else calls.draw_indexed_indirect
+            run = partial(self._draw_indirect, batch, function, draw.indirect)
+        elif indices is None:
+            run = partial(calls.draw, commands, draw.count, draw.instances, draw.first, 0)
+        else:
+            run = partial(calls.draw_indexed, commands, draw.count, draw.instances, draw.first, 0, 0)
+        self._for_each(batch, pipeline, draw.bindings, draw.uniforms, run)
+
+    def _for_each(
+        self,
+        batch: Batch,
+        pipeline: Pipeline,
+        bindings: Bindings,
+        records: list[bytes],
+        run: Callable[[], object],
+    ) -> None:
+        """Calls `run` with each record of uniforms in place."""
+        commands, layout = batch.commands, pipeline.layout
+        if size := pipeline.push_size:
+            push, stages = self._calls.push, pipeline.stages
+            for record in records:
+                push(commands, layout, stages, 0, size, record)
+                run()
+        elif pipeline.block_size and pipeline.sets is not None:
+            stride = round_up(pipeline.block_size, self._block_alignment)
+            padding = bytes(stride - pipeline.block_size)
+            data = padding.join([*records, b""])
+            page, start = self._uploads.take(batch, len(data))
+            page.view[start : start + len(data)] = data
+            sets = pipeline.sets.get(bindings, page, batch.serial, self._queue.finished)
+            for offset in range(start, start + len(data), stride):
+                self._calls.bind_sets(commands, pipeline.point, layout, 0, 1, sets, 1, _pack_offset(offset))
+                run()
+        else:
+            for _ in records:
+                run()
+
+    def _bind(self, batch: Batch, pipeline: Pipeline, bindings: Bindings) -> None:
+        assert pipeline.sets is not None
+        sets = pipeline.sets.get(bindings, None, batch.serial, self._queue.finished)
+        self._calls.bind_sets(batch.commands, pipeline.point, pipeline.layout, 0, 1, sets, 0, None)
+
+    def _bind_attributes(self, batch: Batch, attributes: tuple[BufferRange, ...]) -> None:
+        words = f"{len(attributes)}Q"
+        buffers = pack(words, *[attribute.buffer.address for attribute in attributes])
+        offsets = pack(words, *[attribute.offset for attribute in attributes])
+        self._calls.bind_vertices(batch.commands, 0, len(attributes), buffers, offsets)
+
+    def _draw_indirect(self, batch: Batch, function: Function, records: BufferRange) -> None:
+        count = records.size // _INDIRECT_STRIDE
+        for first in range(0, count, self._most_indirect):
+            offset, run = records.offset + first * _INDIRECT_STRIDE, min(count - first, self._most_indirect)
+            function(batch.commands, records.buffer.raw, wide(offset), run, _INDIRECT_STRIDE)
+
+
+def _lay_out(batch: Batch, bindings: Bindings) -> None:
+    for image, _ in bindings.textures:
+        if image.layout != FOR_SHADERS:
+            batch.lay_out(image, FOR_SHADERS)
+    for image in bindings.images:
+        batch.lay_out(image, FOR_SHADERS)

@@ -1,0 +1,123 @@
+"""The order of batches: the one being recorded, those in flight, and waiting for them."""
+
+from collections import deque
+from time import perf_counter
+
+from isoshade_vulkan.device.api import Owner, check, lib
+from isoshade_vulkan.device.calls import Raw, raw
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.work.batch import Batch
+
+# Past either, sending a batch waits for the oldest.
+MOST_BATCHES = 16
+MOST_STAGED_BYTES = 256 << 20
+
+SLEEP_NANOSECONDS = 50_000_000  # Python sees Ctrl-C only between two sleeps
+_POLL_SECONDS = 0.002  # waking from a sleep costs tens of microseconds, which a longer wait can afford
+_NOT_READY = lib.VK_NOT_READY
+
+
+class Queue(Owner):
+    """Batches have rising serial numbers, and finish in that order."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__()
+        self._device, self._calls = device, device.calls
+        self.handle = device.queue(device.family)
+        self._main = raw(self.handle)
+        copy_family = device.traits.copy_family
+        self._copier = None if copy_family is None else raw(device.queue(copy_family))
+        self._poll = device.traits.poll
+        self._serial = 0
+        self._batches: set[Batch] = set()
+        self._spare: list[Batch] = []
+        self._staged = 0
+        self.batch: Batch | None = None  # the one being recorded
+        self.in_flight: deque[Batch] = deque()
+        self.finished = 0
+        self.defer(self._destroy_batches)
+
+    def begin(self) -> Batch:
+        if self._spare:
+            batch = self._spare.pop()
+        else:
+            batch = Batch(self._device)
+            self._batches.add(batch)
+        self._serial += 1
+        try:
+            batch.begin(self._serial)
+        except BaseException:
+            self._discard(batch)
+            raise
+        self.batch = batch
+        return batch
+
+    def send(self, batch: Batch, info: Raw | None = None) -> Batch:
+        """Submits the batch being recorded, perhaps by the caller's `VkSubmitInfo`. Returns the next."""
+        submit = self._calls.submit
+        batch.end()
+        batch.sent = True  # Ctrl-C during the call is raised straight after it
+        if batch.host_copies:
+            result = submit(self._main, 1, batch.hand_over_info, None)
+        else:
+            result = submit(self._main, 1, batch.submit_info if info is None else info, batch.fence)
+        if result:
+            batch.sent = False
+            check(result, "submitting commands")
+        if batch.host_copies:
+            batch.record_host_copies()
+            check(submit(self._copier, 1, batch.copy_info, batch.fence), "submitting copies")
+        in_flight = self.in_flight
+        self.batch = None
+        self._staged += batch.staged
+        in_flight.append(batch)
+        while len(in_flight) > 1 and (len(in_flight) > MOST_BATCHES or self._staged > MOST_STAGED_BYTES):
+            self.finish(in_flight[0].serial)
+        return self.begin()  # now, while the device is busy and the host would only wait
+
+    def finish(self, serial: int) -> None:
+        """Waits for every batch up to `serial` and completes its reads. Ctrl-C loses nothing."""
+        in_flight = self.in_flight
+        while in_flight and (batch := in_flight[0]).serial <= serial:
+            self._wait(batch)
+            if batch.deliveries:
+                for deliver in batch.deliveries:
+                    deliver()
+                batch.deliveries.clear()
+            self.finished = batch.serial
+            self._staged -= batch.staged
+            in_flight.popleft()
+            while batch.loans:
+                batch.loans.pop()()
+            self._spare.append(batch)
+
+    def abandon(self) -> None:
+        """After a failure, drops the batch being recorded and leaves the device idle."""
+        batch, self.batch = self.batch, None
+        if batch is not None and not batch.sent:
+            batch.restore_layouts()
+        self._device.settle()
+        if batch is not None:
+            self._discard(batch)
+        self.finish(self._serial)  # these may have reads in the same staging memory
+        while batch is not None and batch.loans:
+            batch.loans.pop()()
+
+    def _wait(self, batch: Batch) -> None:
+        result = _NOT_READY
+        if self._poll:
+            status, device, fence = self._calls.fence_status, self._device.raw, batch.fence
+            deadline = perf_counter() + _POLL_SECONDS
+            while (result := status(device, fence)) == _NOT_READY and perf_counter() < deadline:
+                pass
+        while result:
+            check(result, "waiting for its work")
+            result = lib.vkWaitForFences(self._device.handle, 1, batch.fences, True, SLEEP_NANOSECONDS)
+
+    def _discard(self, batch: Batch) -> None:
+        self._batches.discard(batch)
+        batch.destroy()
+
+    def _destroy_batches(self) -> None:
+        while self._batches:
+            self._batches.pop().destroy()

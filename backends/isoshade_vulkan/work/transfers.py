@@ -1,0 +1,142 @@
+"""Records writes from the host and reads to it."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from struct import Struct
+from typing import TypeAlias
+
+from isoshade.backend import Bytes, HostBlock, ImageSpec, ReadBuffer, ReadImage, WriteBuffer, WriteImage
+from isoshade_vulkan.device.api import Owner, lib
+from isoshade_vulkan.device.calls import Raw
+from isoshade_vulkan.device.formats import attachment_of
+from isoshade_vulkan.objects.buffers import COPY_USAGE, Buffer, Imports
+from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE
+from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.work.batch import Batch, pack_buffer_copy
+from isoshade_vulkan.work.copier import Copier
+from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.staging import Ring
+
+CHUNK_BYTES = 16 << 20  # the device copies one chunk of a large write while the host fills the next
+# Reads of these sizes gain from the copy queue: smaller ones take less time than the hand-over,
+# and larger ones would double a great deal of memory.
+OVERLAPPED_BYTES = range(64 << 10, 128 << 20)
+
+_Triple: TypeAlias = tuple[int, int, int]
+_pack_image_copy = Struct("Q2I4I3i3I").pack  # VkBufferImageCopy
+
+
+class Transfers(Owner):
+    def __init__(self, memory: Memory, queue: Queue) -> None:
+        super().__init__()
+        self._memory, self._queue, self._calls = memory, queue, memory.device.calls
+        self.overlap = False  # whether reads go to the host by the copy queue
+        self.imports = Imports(memory)
+        self.uploads = Ring(
+            memory, COPY_USAGE | lib.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, "upload", shared=False
+        )
+        self._downloads = Ring(memory, COPY_USAGE, "download", shared=True)
+        self._scratch = Ring(memory, COPY_USAGE, "device", shared=True)
+        self._copier = Copier()
+        for part in (self.imports, self.uploads, self._downloads, self._scratch, self._copier):
+            self.defer(part.destroy)
+
+    def write_buffer(self, batch: Batch, command: WriteBuffer) -> None:
+        buffer, data = command.buffer, _view(command.data)
+        if buffer.view and batch.empty and not self._queue.in_flight:
+            self._copier.copy(buffer.view[command.offset :], data)
+            return
+        for start in range(0, len(data), CHUNK_BYTES):
+            chunk = data[start : start + CHUNK_BYTES]
+            page, offset = self._stage(batch, chunk)
+            batch.access((), (buffer,))
+            region = pack_buffer_copy(offset, command.offset + start, len(chunk))
+            self._calls.copy_buffer(batch.commands, page.raw, buffer.raw, 1, region)
+            batch = self._send_if_full(batch)
+
+    def write_image(self, batch: Batch, command: WriteImage) -> None:
+        image, data = command.image, _view(command.data)
+        texel_size = image.spec.format.texel_size
+        for origin, extent in _chunks(command.origin, command.extent, texel_size):
+            size = extent[0] * extent[1] * extent[2] * texel_size
+            page, offset = self._stage(batch, data[:size])
+            data = data[size:]
+            batch.lay_out(image, COPY_DESTINATION)
+            batch.access((), (image,))
+            region = _image_copy(image.spec, command.level, offset, origin, extent)
+            self._calls.copy_to_image(batch.commands, page.raw, image.raw, COPY_DESTINATION, 1, region)
+            batch = self._send_if_full(batch)
+
+    def read_buffer(self, batch: Batch, command: ReadBuffer) -> None:
+        buffer, start, size = command.source
+        destination, offset = self._destination(batch, command.into, size)
+        batch.read(buffer)
+        self._calls.copy_buffer(
+            batch.commands, buffer.raw, destination, 1, pack_buffer_copy(start, offset, size)
+        )
+
+    def read_image(self, batch: Batch, command: ReadImage) -> None:
+        image = command.image
+        destination, offset = self._destination(batch, command.into, command.size)
+        if image.layout != COPY_SOURCE:
+            batch.lay_out(image, COPY_SOURCE)
+        batch.read(image)
+        region = _level_copy(image.spec, command.level, offset)
+        self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, destination, 1, region)
+
+    def _stage(self, batch: Batch, data: memoryview) -> tuple[Buffer, int]:
+        page, offset = self.uploads.take(batch, len(data))
+        self._copier.copy(page.view[offset:], data)
+        return page, offset
+
+    def _send_if_full(self, batch: Batch) -> Batch:
+        return self._queue.send(batch) if batch.staged >= CHUNK_BYTES else batch
+
+    def _destination(self, batch: Batch, block: HostBlock, size: int) -> tuple[Raw, int]:
+        """The buffer and offset to which the main queue copies, so that the bytes end up in `block`."""
+        imported = self.imports.known.get(block)
+        if imported is None and block.reused:
+            imported = self.imports.add(block)
+        if imported is not None:
+            host, offset = imported.raw, 0
+        else:
+            page, offset = self._downloads.take(batch, size)
+            host = page.raw
+            batch.deliveries.append(partial(self._deliver, page, offset, size, block))
+        if not (self.overlap and size in OVERLAPPED_BYTES):
+            return host, offset
+        # Through device memory, so that the next batch may draw over the source at once.
+        scratch, start = self._scratch.take(batch, size)
+        batch.host_copies.append((scratch.raw, host, pack_buffer_copy(start, offset, size)))
+        return scratch.raw, start
+
+    def _deliver(self, page: Buffer, offset: int, size: int, block: HostBlock) -> None:
+        self._memory.invalidate(page.slot, offset, size)
+        self._copier.copy(block.data.data, page.view[offset : offset + size])
+
+
+def _view(data: Bytes) -> memoryview:
+    return memoryview(data) if isinstance(data, bytes) else data.data
+
+
+def _chunks(origin: _Triple, extent: _Triple, texel_size: int) -> Iterator[tuple[_Triple, _Triple]]:
+    """Cuts a box into runs of layers, or of rows, of at most a chunk each."""
+    (x, y, z), (width, height, layers) = origin, extent
+    rows = max(CHUNK_BYTES // (width * texel_size), 1)
+    step = max(rows // height, 1)
+    for layer in range(0, layers, step):
+        for row in range(0, height, rows):
+            yield (x, y + row, z + layer), (width, min(rows, height - row), min(step, layers - layer))
+
+
+def _image_copy(spec: ImageSpec, level: int, offset: int, origin: _Triple, extent: _Triple) -> bytes:
+    aspect = attachment_of(spec.format).aspect
+    if spec.kind == "3d":
+        return _pack_image_copy(offset, 0, 0, aspect, level, 0, 1, *origin, *extent)
+    (x, y, layer), (width, height, layers) = origin, extent
+    return _pack_image_copy(offset, 0, 0, aspect, level, layer, layers, x, y, 0, width, height, 1)
+
+
+@lru_cache(maxsize=1024)
+def _level_copy(spec: ImageSpec, level: int, offset: int) -> bytes:
+    return _image_copy(spec, level, offset, (0, 0, 0), spec.extent(level))
