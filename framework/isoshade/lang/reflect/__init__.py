@@ -1,0 +1,39 @@
+"""Between Python's annotations and values and the IR's. Errors are `ShaderError`s with no span."""
+
+from isoshade.lang.reflect.coercion import coerce, coerce_to, write_back
+from isoshade.lang.reflect.constants import constant_of, operation_of, python_value
+from isoshade.lang.reflect.declarations import (
+    Declaration,
+    class_of,
+    defaults_of,
+    describe,
+    fields_of,
+    is_generic,
+    is_struct,
+    type_of,
+)
+from isoshade.lang.reflect.scopes import annotations_of, local_scope
+from isoshade.lang.vector import swizzle_of
+from isoshade.operations import sequence_type, tuple_type
+
+__all__ = [
+    "Declaration",
+    "annotations_of",
+    "class_of",
+    "coerce",
+    "coerce_to",
+    "constant_of",
+    "defaults_of",
+    "describe",
+    "fields_of",
+    "is_generic",
+    "is_struct",
+    "local_scope",
+    "operation_of",
+    "python_value",
+    "sequence_type",
+    "swizzle_of",
+    "tuple_type",
+    "type_of",
+    "write_back",
+]

@@ -1,0 +1,19 @@
+"""One table of operations: their types, their values on the CPU, and their expansion into primitives."""
+
+from isoshade.operations import rows as rows  # fills the table
+from isoshade.operations.building import apply, construct, convert, implicit
+from isoshade.operations.signatures import sequence_type, tuple_type
+from isoshade.operations.table import OPERATIONS, Row
+from isoshade.operations.tracing import expand
+
+__all__ = [
+    "OPERATIONS",
+    "Row",
+    "apply",
+    "construct",
+    "convert",
+    "expand",
+    "implicit",
+    "sequence_type",
+    "tuple_type",
+]
