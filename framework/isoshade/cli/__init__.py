@@ -7,6 +7,7 @@ import click
 from isoshade.cli.backends import backends
 from isoshade.cli.compile import compile_shader
 from isoshade.cli.parity import parity
+from isoshade.cli.record import record
 from isoshade.cli.render import render
 from isoshade.cli.scenes import scenes
 
@@ -29,7 +30,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[backends, compile_shader, parity, render, scenes],
+    commands=[backends, compile_shader, parity, record, render, scenes],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="isoshade")

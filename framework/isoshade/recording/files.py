@@ -19,12 +19,16 @@ def writing(path: Path) -> Iterator[None]:
         raise Error(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def refuse_folder(path: Path) -> None:
+    if path.is_dir():
+        raise Error(f"cannot write {path}: it is a folder")
+
+
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
     """An empty folder, on the file system that `path` is on, that lasts as long as the block."""
     with writing(path):
-        if path.is_dir():
-            raise Error(f"cannot write {path}: it is a folder")
+        refuse_folder(path)
         beside = None if _is_stream(path) else Path(os.path.realpath(path)).parent
         scratch = TemporaryDirectory(prefix=".isoshade-", dir=beside)
     with scratch as folder:

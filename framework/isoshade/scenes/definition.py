@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from typing import TYPE_CHECKING, Any, overload
 
 from isoshade.errors import Error
 from isoshade.host import Device, Target
-from isoshade.scenes.arguments import Size, checked_size, positive
+from isoshade.scenes.arguments import Size, checked_size, count, positive
 from isoshade.scenes.frame import Draw
 from isoshade.scenes.stream import Stage, stream, timeline
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from numpy.typing import NDArray
 
+    from isoshade.recording.clip import Clip
     from isoshade.testing import At
 
 DEFAULT_SIZE = (800, 600)
@@ -93,13 +97,69 @@ class Scene:
         size: Size | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        executor: Executor | None = None,
+        ahead: int | None = None,
     ) -> Generator[NDArray[Any], None, None]:
-        """The picture at each time, in order. A few frames are drawn ahead; `times` may be endless."""
+        """The picture at each time, in order. A few frames are drawn ahead; `times` may be endless.
+
+        With an `executor`, each of its workers opens a device and sets the scene up for itself.
+        `ahead` bounds the tasks in flight; by default it is twice this machine's cores.
+        """
         if not isinstance(times, Iterable):
             raise Error(f"frames() takes an iterable of times, not {times!r}")
         if isinstance(backend, Device) and device is not None:
             raise Error("`device=` chooses what to open, and `backend=` is open already")
-        return stream(self, timeline(times), self._size(size), backend, device)
+        if executor is None:
+            if ahead is not None:
+                raise Error("`ahead=` bounds the tasks of an `executor=`, and there is none")
+            return stream(self, timeline(times), self._size(size), backend, device)
+        if isinstance(backend, Device):
+            raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
+        if not hasattr(executor, "submit"):
+            raise Error(f"`executor=` takes a concurrent.futures.Executor, not {executor!r}")
+        from isoshade.scenes.workers import spread
+
+        ahead = 2 * (os.cpu_count() or 1) if ahead is None else count("ahead", ahead)
+        return spread(self, timeline(times), self._size(size), backend, device, executor, ahead)
+
+    def record(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        frames: int = 120,
+        fps: float = 30,
+        size: Size | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+        executor: Executor | None = None,
+        ahead: int | None = None,
+        progress: bool = True,
+    ) -> Clip:
+        """Writes a .gif, .apng or .mp4 file, or numbered pictures named like `frames/%04d.png`.
+
+        The frames cover the scene's period exactly, if it has one, and are otherwise `1 / fps` apart.
+        `progress` shows a bar if standard error is a terminal.
+        """
+        from pathlib import Path
+
+        from isoshade.recording.clip import write_clip
+        from isoshade.recording.encoders import Plan
+
+        if not isinstance(path, str | os.PathLike):
+            raise Error(f"record() takes the name of a file, not {path!r}")
+        plan = Plan(Path(path), count("frames", frames), positive("fps", fps), self._size(size))
+        period = self.period
+        times = (period * index / plan.frames if period else index / plan.fps for index in range(plan.frames))
+        pictures = self.frames(
+            times, size=size, backend=backend, device=device, executor=executor, ahead=ahead
+        )
+        with closing(pictures):
+            return write_clip(plan, pictures, progress)
+
+    def _repr_png_(self) -> bytes:
+        from isoshade.recording.pictures import png_bytes
+
+        return png_bytes(self.render())
 
     def _size(self, size: Size | None) -> Size:
         return self.size if size is None else checked_size(size)

@@ -48,7 +48,8 @@ def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | None = None
         return Difference(np.full(actual.shape[:2], np.inf), 0, failure)
     found, wanted = in_levels(actual), in_levels(expected)
     levels = gaps(found, wanted).max(axis=2)
-    differing = levels > tolerance.levels_for(actual)
+    limit = tolerance.levels_for(actual)
+    differing = levels > limit
     wrong, on_edges, allowance = differing, 0, ""
     if tolerance.edges and differing.any():
         edges, like_a_side = _edges(found, wanted, EDGE_CONTRAST if _is_color(actual) else 0)
@@ -62,7 +63,7 @@ def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | None = None
         return Difference(levels, on_edges, None)
     y, x = np.unravel_index(np.where(wrong, levels, 0).argmax(), levels.shape)
     failure = (
-        f"{wrong.sum()} of {wrong.size} pixels differ by more than {tolerance.levels_for(actual):g}{allowance}; "
+        f"{wrong.sum()} of {wrong.size} pixels differ by more than {limit:g}{allowance}; "
         f"the worst, ({x}, {y}), is {color_text(actual[y, x])} and should be {color_text(expected[y, x])}"
     )
     return Difference(levels, on_edges, failure)

@@ -1,0 +1,68 @@
+"""H.264 in an mp4 file, through the optional package `av`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from isoshade.errors import Error
+from isoshade.recording.encoders import Plan
+from isoshade.recording.files import publish
+from isoshade.recording.pictures import to_image
+
+# Code points of ITU-T H.273, and FFmpeg's for the limited range. Untagged, players guess by size.
+BT709, SRGB_TRANSFER, LIMITED_RANGE = 1, 13, 1
+
+
+class Mp4:
+    def __init__(self, plan: Plan, scratch: Path) -> None:
+        if not 0.01 <= plan.fps <= 1000:
+            raise Error(f"an mp4 clip plays 0.01 to 1000 frames a second, not {plan.fps:g}")
+        self._path = plan.path
+        self._draft = scratch / "clip"
+        # The usual format halves the colour planes, which needs even sizes.
+        self._format = "yuv444p" if plan.size[0] % 2 or plan.size[1] % 2 else "yuv420p"
+        with self._encoding():
+            self._container = av.open(self._draft, "w", format="mp4", options={"movflags": "+faststart"})
+            rate = Fraction(plan.fps).limit_denominator(1001)
+            self._stream = self._container.add_stream("libx264", rate, {"crf": "18"})
+        assert isinstance(self._stream, av.VideoStream)
+        codec = self._stream.codec_context
+        codec.width, codec.height = plan.size
+        codec.pix_fmt = self._format
+        codec.colorspace = codec.color_primaries = BT709
+        codec.color_trc, codec.color_range = SRGB_TRANSFER, LIMITED_RANGE
+        codec.thread_type = "FRAME"
+
+    def encode(self, index: int, pixels: NDArray[Any]) -> av.VideoFrame:
+        with self._encoding():
+            frame = av.VideoFrame.from_ndarray(np.asarray(to_image(pixels).convert("RGB")), "rgb24")
+            frame = frame.reformat(format=self._format, dst_colorspace="ITU709", dst_color_range="MPEG")
+        frame.pts = index
+        return frame
+
+    def write(self, index: int, encoded: av.VideoFrame) -> None:
+        with self._encoding():
+            self._container.mux(self._stream.encode(encoded))
+
+    def finish(self) -> None:
+        with self._encoding():
+            self._container.mux(self._stream.encode(None))
+            self._container.close()
+        publish(self._draft, self._path)
+
+    def close(self) -> None:
+        with suppress(av.FFmpegError):  # an unfinished draft is about to be deleted
+            self._container.close()
+
+    @contextmanager
+    def _encoding(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            raise Error(f"cannot write {self._path}: {error.strerror}") from error

@@ -1,0 +1,79 @@
+"""Spreads a scene's frames over the workers of an executor."""
+
+import os
+import threading
+from collections.abc import Generator, Iterator
+from concurrent.futures import BrokenExecutor, Executor
+from contextlib import closing
+from functools import cache, lru_cache, partial
+from itertools import islice
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+from numpy.typing import NDArray
+
+from isoshade import host
+from isoshade.errors import Error
+from isoshade.scenes import parcel
+from isoshade.scenes.arguments import Size
+from isoshade.scenes.definition import Scene
+from isoshade.scenes.ordered import map_in_order
+from isoshade.scenes.stream import Stage, Tick
+
+MOST_FRAMES_IN_A_TASK = 64
+SCENES_KEPT = 4  # by each worker, so that streams consumed side by side are set up once
+
+
+class Job(NamedTuple):
+    """Travels with every task, since any worker may be new."""
+
+    token: str  # makes each stream start from a fresh set-up
+    scene: bytes
+    size: Size
+    backend: str | None
+    device: str | int | None
+
+
+def spread(
+    scene: Scene,
+    ticks: Iterator[Tick],
+    size: Size,
+    backend: str | None,
+    device: str | int | None,
+    executor: Executor,
+    ahead: int,
+) -> Generator[NDArray[Any], None, None]:
+    job = Job(uuid4().hex, parcel.pack(scene), size, backend, device)
+    # A scene that carries much data gets longer tasks, so that it travels no more than its pictures.
+    length = min(len(job.scene) // (4 * size[0] * size[1]) + 1, MOST_FRAMES_IN_A_TASK)
+    tasks = iter(lambda: tuple(islice(ticks, length)), ())
+    try:
+        with closing(map_in_order(executor, partial(_draw, job), tasks, ahead)) as results:
+            for pictures in results:
+                # What arrives over a network is a view of a message, and may be read-only.
+                yield from (picture if picture.flags.writeable else picture.copy() for picture in pictures)
+    except BrokenExecutor as error:
+        raise Error(f"a worker died, and this executor cannot replace it: {error}") from error
+
+
+class _Worker:
+    """What one thread of one process keeps between tasks."""
+
+    def __init__(self) -> None:
+        self.open = cache(host.open)
+        self.stage = lru_cache(SCENES_KEPT)(partial(_set_up, self.open))
+
+
+def _set_up(open_device: Any, job: Job) -> Stage:
+    return parcel.unpack(job.scene).stage(open_device(job.backend, job.device), job.size)
+
+
+_threads = threading.local()
+
+
+def _draw(job: Job, ticks: tuple[Tick, ...]) -> list[NDArray[Any]]:
+    # By process as well: a forked child inherits its parent's worker, whose device it cannot use.
+    workers: dict[int, _Worker] = vars(_threads).setdefault("workers", {})
+    if os.getpid() not in workers:
+        workers[os.getpid()] = _Worker()
+    return list(workers[os.getpid()].stage(job).play(ticks))

@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# Shared by the scripts beside this one. Each step does nothing if it has been done.
+
+set -euo pipefail
+cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
+
+DRIVER_PACKAGES=(mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri)
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+install_system_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "note: not Debian or Ubuntu, so these or their equivalents must be installed already: $*" >&2
+        return
+    fi
+    local package missing=() as_root=()
+    for package in "$@"; do
+        [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if (($(id -u) != 0)); then
+        command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    # One unreachable source fails the update, though the packages may well come from another.
+    "${as_root[@]}" apt-get update -q || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "${missing[@]}"
+}
+
+# Prints the name of a Python that is new enough and can make a virtual environment.
+find_python() {
+    local python
+    for python in ${PYTHON:+"$PYTHON"} python3 /usr/bin/python3 python3.13 python3.12 python3.11; do
+        if "$python" -c 'import ensurepip, sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+make_venv() {
+    if ! find_python >/dev/null; then
+        install_system_packages python3 python3-venv ca-certificates
+        # Ubuntu 22.04's own Python is 3.10.
+        find_python >/dev/null || install_system_packages python3.11 python3.11-venv || true
+    fi
+    local python
+    python=$(find_python) || fail "isoshade needs Python 3.11 or later: set PYTHON to one"
+    "$python" -m venv --clear .venv
+}
+
+# One that was copied or moved here has programs that still run from its old place.
+venv_works() {
+    .venv/bin/python -c 'import pip' 2>/dev/null && grep -qsF "$PWD/.venv/" .venv/bin/pip
+}
+
+# Installs this checkout in .venv, and puts that first on the PATH. $1 is empty or names an extra.
+install_project() {
+    venv_works || make_venv
+    local stamp=".venv/isoshade-${1:-plain}.toml"
+    if ! cmp -s pyproject.toml "$stamp"; then
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
+        cp pyproject.toml "$stamp"
+    fi
+    export PATH="$PWD/.venv/bin:$PATH"
+}
