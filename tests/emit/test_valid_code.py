@@ -213,11 +213,12 @@ def test_control_flow():
 
 
 AWKWARD_NAMES = [
-    *("input", "sample", "main", "gl_x", "gl", "gl", "GL_ES", "a__b", "a_b", "__LINE__", "_", "", "0", "α", "😀"),
-    *("\ud800", "a b", "x */ y", "a\nb", "a\0b", "n" * 5000, "n" * 5001, "vec3", "mat2x3", "dmat4", "float16_t"),
-    *("sampler2D", "texture", "textureLod", "dot", "min", "length", "packUnorm2x16", "Uniforms", "v0_x", "b1_x"),
-    *("x", "x", "x_2", "tmp", "table", "zeros", "Row", "a", "b", "c", "choose_vec2", "half", "defined", "true"),
-]  # fmt: skip
+    *("input", "sample", "main", "half", "defined", "true", "vec3", "mat2x3", "dmat4", "float16_t"),
+    *("sampler2D", "texture", "textureLod", "dot", "min", "length", "packUnorm2x16"),
+    *("gl_x", "gl", "gl", "GL_ES", "a__b", "a_b", "__LINE__", "_", "", "0", "λ", "😀", "\ud800"),
+    *("a b", "x */ y", "a\nb", "a\0b", "n" * 5000, "n" * 5001, "x", "x", "x_2"),
+    *("Uniforms", "v0_x", "b1_x", "tmp", "table", "zeros", "Row", "a", "b", "c", "choose_vec2"),
+]
 
 
 @pytest.mark.parametrize("first", ["uniforms", "others"])
