@@ -30,11 +30,18 @@ class Row(NamedTuple):
 
 
 OPERATIONS: dict[str, Row] = {}  # by name, and by each public name
+SECTIONS: dict[str, list[Row]] = {}  # by heading in the reference
 
 
-def add_row(row: Row) -> Callable[..., Term]:
+def section(heading: str) -> None:
+    """Starts the group that the next rows belong to."""
+    SECTIONS[heading] = []
+
+
+def _add_row(row: Row) -> Callable[..., Term]:
     """Enters a row, and gives the function through which formulas use it."""
     OPERATIONS.update(dict.fromkeys((row.name, *row.public), row))
+    next(reversed(SECTIONS.values())).append(row)
 
     def use(*operands: Operand) -> Term:
         term = next(operand for operand in operands if isinstance(operand, Term))
@@ -56,7 +63,7 @@ def row(
         name, code = formula.__name__.rstrip("_"), formula.__code__
         names = (name,) if public is None else tuple(public)
         parameters = code.co_varnames[: code.co_argcount]
-        return add_row(
+        return _add_row(
             Row(name, signature, parameters, formula.__doc__ or "", names, formula, python, **details)
         )
 
@@ -73,7 +80,7 @@ def primitive(
 ) -> Callable[..., Term]:
     """Makes a row that every back end implements."""
     parameters = ("x", "y", "z")[: ir.PRIMITIVES[name][0]]
-    return add_row(Row(name, signature, parameters, doc, tuple(public), None, python, **details))
+    return _add_row(Row(name, signature, parameters, doc, tuple(public), None, python, **details))
 
 
 def is_primitive(name: str, types: Sequence[ir.Type]) -> bool:

@@ -1,4 +1,4 @@
-"""Arithmetic and conversion"""
+"""The four operators, and conversion between scalars."""
 
 import operator
 from collections.abc import Callable
@@ -7,8 +7,10 @@ from math import copysign, inf, isnan, nan
 from isoshade import ir
 from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX, as_int, as_uint
 from isoshade.operations.rows.logic import choose, ne
-from isoshade.operations.table import primitive, row
+from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term
+
+section("Arithmetic and conversion")
 
 NUMBERS = "I, I -> I | U, U -> U | F, F -> F"
 _SCALED = "matCxR, float -> matCxR | float, matCxR -> matCxR"

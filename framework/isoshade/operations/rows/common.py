@@ -1,4 +1,4 @@
-"""Common functions"""
+"""Rounding, blending, and the parts of a float."""
 
 import math
 from collections.abc import Callable
@@ -7,8 +7,10 @@ from isoshade import ir
 from isoshade.operations.rows.basic import maximum, minimum, to_int
 from isoshade.operations.rows.integer import highest_bit, quotient, several
 from isoshade.operations.rows.logic import choose, eq
-from isoshade.operations.table import primitive, row
+from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term
+
+section("Common functions")
 
 SIGN_BIT, MAGNITUDE_BITS, INFINITY_BITS = 0x80000000, 0x7FFFFFFF, 0x7F800000
 _TO_WHOLE = "I -> I | U -> U | F -> I"

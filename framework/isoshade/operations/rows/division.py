@@ -1,4 +1,4 @@
-"""Division with a remainder"""
+"""Division with a remainder, as Python and as GLSL define it."""
 
 import math
 import operator
@@ -9,8 +9,10 @@ from isoshade.operations.rows.basic import NUMBERS, maximum
 from isoshade.operations.rows.common import copysign, floor, isfinite, round_even
 from isoshade.operations.rows.integer import INTEGERS, quotient, several
 from isoshade.operations.rows.logic import any_, choose, eq
-from isoshade.operations.table import row
+from isoshade.operations.table import row, section
 from isoshade.operations.terms import Term
+
+section("Division with a remainder")
 
 _SMALLEST_DIVISOR = 2.0**-125  # half of anything less may be flushed to zero, and never reduce a remainder
 

@@ -1,4 +1,4 @@
-"""Powers and logarithms"""
+"""Powers, roots and logarithms."""
 
 import math
 from collections.abc import Callable
@@ -8,8 +8,10 @@ from isoshade import ir
 from isoshade.operations.rows.basic import divide, maximum
 from isoshade.operations.rows.common import copysign, floor, isfinite, isinf
 from isoshade.operations.rows.logic import any_, choose, eq, ne
-from isoshade.operations.table import primitive, row
+from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term, polynomial, total
+
+section("Powers and logarithms")
 
 _MOST_MULTIPLIED = 64  # the largest constant exponent that is written out as products
 

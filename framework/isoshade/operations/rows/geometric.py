@@ -1,12 +1,14 @@
-"""Geometry and derivatives"""
+"""Lengths and directions, and derivatives across the picture."""
 
 import math
 
 from isoshade import ir
 from isoshade.operations.rows.exponential import inversesqrt, sqrt
 from isoshade.operations.rows.logic import choose
-from isoshade.operations.table import primitive, row
+from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term, total
+
+section("Geometry and derivatives")
 
 _TO_FLOAT = "float, float -> float | vecN, vecN -> float"
 

@@ -1,4 +1,4 @@
-"""Bits and integers"""
+"""Operations on the bits of integers."""
 
 import math
 import operator
@@ -7,8 +7,10 @@ from isoshade import ir
 from isoshade.operations.rows.basic import maximum, minimum, to_uint
 from isoshade.operations.rows.logic import and_, any_, choose, eq, ne, or_
 from isoshade.operations.signatures import sequence_type
-from isoshade.operations.table import primitive, row
+from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term
+
+section("Bits and integers")
 
 INTEGERS = "I, I -> I | U, U -> U"
 _BITWISE = f"B, B -> B | {INTEGERS}"

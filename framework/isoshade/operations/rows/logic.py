@@ -1,11 +1,13 @@
-"""Comparison and choice"""
+"""Comparisons, and choices between values."""
 
 import operator
 from functools import reduce
 
 from isoshade import ir
-from isoshade.operations.table import primitive, row
+from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term
+
+section("Comparison and choice")
 
 _ORDER = "I, I -> B | U, U -> B | F, F -> B"
 _EQUALITY = f"B, B -> B | {_ORDER}"

@@ -1,4 +1,4 @@
-"""Matrices"""
+"""Matrix algebra, in a fixed order of operations."""
 
 import operator
 from collections.abc import Callable
@@ -7,8 +7,10 @@ from functools import cache
 from isoshade import ir
 from isoshade.operations.rows.basic import by_column
 from isoshade.operations.rows.geometric import dot
-from isoshade.operations.table import row
+from isoshade.operations.table import row, section
 from isoshade.operations.terms import Term, total
+
+section("Matrices")
 
 _Lines = tuple[int, ...]
 

@@ -1,14 +1,13 @@
-"""Packing"""
-
-import operator
-from functools import reduce
+"""Floats as bits, and several numbers in one uint."""
 
 from isoshade import ir
 from isoshade.operations.rows.basic import maximum, to_int
 from isoshade.operations.rows.common import INFINITY_BITS, MAGNITUDE_BITS, clamp, round_even
 from isoshade.operations.rows.logic import choose
-from isoshade.operations.table import row
+from isoshade.operations.table import row, section
 from isoshade.operations.terms import Term
+
+section("Packing")
 
 _REBIAS = (127 - 15) << 23  # between the exponents of float32 and float16
 _HALF_INFINITY, _HALF_NAN = 0x7C00, 0x7E00
@@ -41,8 +40,10 @@ def uint_bits_to_float(x: Term) -> Term:
 def _packed(fields: Term) -> Term:
     """One uint from a vector of integers, the first in the lowest bits."""
     width = 32 // ir.size_of(fields.type)
-    first, *others = (fields.bits(ir.UINT) & 2**width - 1).parts
-    return reduce(operator.or_, (field << width * n for n, field in enumerate(others, 1)), first)
+    packed, *others = (fields.bits(ir.UINT) & (1 << width) - 1).parts
+    for number, field in enumerate(others, 1):
+        packed |= field << width * number
+    return packed
 
 
 def _fields(packed: Term, count: int, scalar: ir.Scalar) -> Term:

@@ -1,4 +1,4 @@
-"""Trigonometry"""
+"""Circular and hyperbolic functions, from the primitives whose precision every driver promises."""
 
 import math
 
@@ -7,8 +7,10 @@ from isoshade.operations.rows.basic import minimum
 from isoshade.operations.rows.common import copysign, floor, round_even
 from isoshade.operations.rows.exponential import exp, expm1, log, log1p, math_primitive, sqrt
 from isoshade.operations.rows.logic import choose, eq, ne
-from isoshade.operations.table import row
+from isoshade.operations.table import row, section
 from isoshade.operations.terms import Term, polynomial
+
+section("Trigonometry")
 
 # Pi / 2 in pieces of few bits, whose products with a count of quarter turns do not round.
 _QUARTER_TURN = (201 / 2**7, 253 / 2**19, 170 / 2**27, math.pi / 2 - 201 / 2**7 - 253 / 2**19 - 170 / 2**27)
