@@ -57,5 +57,6 @@ class Calls:
         self.draw_indexed_indirect = entry("vkCmdDrawIndexedIndirect")
         self.dispatch = entry("vkCmdDispatch")
         self.copy_buffer = entry("vkCmdCopyBuffer")
+        self.copy_image = entry("vkCmdCopyImage")
         self.copy_to_image = entry("vkCmdCopyBufferToImage")
         self.copy_from_image = entry("vkCmdCopyImageToBuffer")

@@ -2,7 +2,7 @@
 
 from struct import Struct
 
-from isoshade.backend import ImageSpec, RenderPass, Surface, TargetSpec
+from isoshade.backend import Format, ImageSpec, RenderPass, Surface, TargetSpec
 from isoshade.ir import FLOAT, INT, UINT
 from isoshade_vulkan.device.api import Owner, array, ffi, new
 from isoshade_vulkan.device.calls import Raw, raw
@@ -19,10 +19,12 @@ class Target(Owner):
     def __init__(self, memory: Memory, passes: RenderPasses, spec: TargetSpec) -> None:
         super().__init__()
         self._passes, self._spec = passes, spec
+        self.copies: list[tuple[Image, Surface]] = []  # to make after each pass
         surfaces = [*spec.colors, spec.depth] if spec.depth else [*spec.colors]
         with self:
             if spec.layout.samples > 1:
-                surfaces = [*self._multisampled(memory), *surfaces]
+                drawn = [self._own(memory, format, spec.layout.samples) for format in formats_of(spec.layout)]
+                surfaces = [*drawn, *(self._resolvable(memory, surface) for surface in surfaces)]
             self.images: list[Image] = [surface.image for surface in surfaces]
             views = [image.surface_view(self, level, layer) for image, level, layer in surfaces]
             self._framebuffer = memory.device.make(
@@ -63,15 +65,18 @@ class Target(Owner):
             begin = self._begins[key] = self._make_begin(command)
         return begin
 
-    def _multisampled(self, memory: Memory) -> list[Surface]:
-        spec, surfaces = self._spec, []
-        for format in formats_of(spec.layout):
-            image = Image(
-                memory, ImageSpec("2d", format, spec.width, spec.height), {"draw"}, spec.layout.samples
-            )
-            self.defer(image.destroy)
-            surfaces.append(Surface(image))
-        return surfaces
+    def _own(self, memory: Memory, format: Format, samples: int) -> Surface:
+        image = Image(memory, ImageSpec("2d", format, self._spec.width, self._spec.height), {"draw"}, samples)
+        self.defer(image.destroy)
+        return Surface(image)
+
+    def _resolvable(self, memory: Memory, surface: Surface) -> Surface:
+        """Lavapipe 22.3 resolves into an image's first level and layer, whichever the view names."""
+        if surface.level == surface.layer == 0:
+            return surface
+        stand_in = self._own(memory, surface.image.spec.format, 1)
+        self.copies.append((stand_in.image, surface))
+        return stand_in
 
     def _make_begin(self, command: RenderPass) -> Raw:
         clears = [*command.clear_colors, command.clear_depth][: len(formats_of(self._spec.layout))]

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Collection
 from struct import Struct
 
-from isoshade.backend import Bindings, BufferRange, Rect
+from isoshade.backend import Bindings, BufferRange, Rect, Surface
 from isoshade_vulkan.device.api import UINT32_MAX, CData, Owner, array, check, fetch, lib, new
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
-from isoshade_vulkan.objects.images import Image
+from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Image
 from isoshade_vulkan.objects.pipelines import Pipeline
 from isoshade_vulkan.objects.scopes import COPY, DEVICE, HOST, OUTSIDE_PASSES, Scope
 
 pack_buffer_copy = Struct("QQQ").pack  # VkBufferCopy: source offset, destination offset, size
+_pack_image_copy = Struct("4I3i4I3i3I").pack  # VkImageCopy
 
 _BEGIN = raw(new("CommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))
 
@@ -129,6 +130,18 @@ class Batch(Owner):
         image.layout = layout
         self._read.discard(image)
         self._written.discard(image)
+
+    def copy_image(self, source: Image, destination: Surface) -> None:
+        """Copies the bytes of a 2d image's first level to a surface of the same size."""
+        image, level, layer = destination
+        self.lay_out(source, COPY_SOURCE)
+        self.lay_out(image, COPY_DESTINATION)
+        self.access((source,), (image,))
+        aspect, origin = source.attachment.aspect, (0, 0, 0)
+        region = _pack_image_copy(
+            aspect, 0, 0, 1, *origin, aspect, level, layer, 1, *origin, *source.spec.extent(0)
+        )
+        self._calls.copy_image(self.commands, source.raw, COPY_SOURCE, image.raw, COPY_DESTINATION, 1, region)
 
     def restore_layouts(self) -> None:
         """Forgets the transitions of a batch that will never run."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present
+from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present, Surface
 from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, Owner, array, check, ffi, lib, new
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, UNDEFINED, Image
@@ -139,22 +139,7 @@ class Presenter(Owner):
             self._encoded = None
         if self._encoded is None:
             self._encoded = Image(self._memory, spec, frozenset())
-            self._whole = ffi.new(
-                "VkImageCopy*", {"srcSubresource": _COLOR_LAYER, "dstSubresource": _COLOR_LAYER}
-            )
-            self._whole.extent = spec.extent(0)
-        batch.lay_out(image, COPY_SOURCE)
-        batch.lay_out(self._encoded, COPY_DESTINATION)
-        batch.access((image,), (self._encoded,))
-        lib.vkCmdCopyImage(
-            batch.handles[0],
-            image.handle,
-            COPY_SOURCE,
-            self._encoded.handle,
-            COPY_DESTINATION,
-            1,
-            self._whole,
-        )
+        batch.copy_image(image, Surface(self._encoded))
         return self._encoded
 
     def _destroy_images(self) -> None:

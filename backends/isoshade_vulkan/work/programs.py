@@ -42,6 +42,8 @@ class Programs:
         for draw in command.draws:
             self._draw(batch, draw)
         calls.end_pass(commands)
+        for image, surface in target.copies:
+            batch.copy_image(image, surface)
 
     def dispatch(self, batch: Batch, command: Dispatch) -> None:
         calls, commands, kernel, bindings = self._calls, batch.commands, command.kernel, command.bindings

@@ -23,7 +23,7 @@ CHUNK_BYTES = 16 << 20  # the device copies one chunk of a large write while the
 OVERLAPPED_BYTES = range(64 << 10, 128 << 20)
 
 _Triple: TypeAlias = tuple[int, int, int]
-_pack_image_copy = Struct("Q2I4I3i3I").pack  # VkBufferImageCopy
+_pack_region = Struct("Q2I4I3i3I").pack  # VkBufferImageCopy
 
 
 class Transfers(Owner):
@@ -132,9 +132,9 @@ def _chunks(origin: _Triple, extent: _Triple, texel_size: int) -> Iterator[tuple
 def _image_copy(spec: ImageSpec, level: int, offset: int, origin: _Triple, extent: _Triple) -> bytes:
     aspect = attachment_of(spec.format).aspect
     if spec.kind == "3d":
-        return _pack_image_copy(offset, 0, 0, aspect, level, 0, 1, *origin, *extent)
+        return _pack_region(offset, 0, 0, aspect, level, 0, 1, *origin, *extent)
     (x, y, layer), (width, height, layers) = origin, extent
-    return _pack_image_copy(offset, 0, 0, aspect, level, layer, layers, x, y, 0, width, height, 1)
+    return _pack_region(offset, 0, 0, aspect, level, layer, layers, x, y, 0, width, height, 1)
 
 
 @lru_cache(maxsize=1024)

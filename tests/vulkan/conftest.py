@@ -1,0 +1,58 @@
+"""Fixtures that make the device at hand pass for other kinds, so that every path runs on it."""
+
+import pytest
+
+from isoshade_vulkan.device.physical import Physical
+from support.vulkan_rig import Rig, Spy
+
+
+def discrete(physical, traits):
+    """Where there is no queue for copies only, the main one stands in."""
+    family = physical.main_family() if traits.copy_family is None else traits.copy_family
+    return traits._replace(unified=False, poll=True, copy_family=family)
+
+
+def minimal(_, traits):
+    features = traits.features & {"robustBufferAccess"}
+    return traits._replace(
+        features=features, bresenham=False, poll=False, import_alignment=None, copy_family=None
+    )
+
+
+KINDS = {
+    "native": lambda _, traits: traits,
+    "discrete": discrete,
+    "discrete without import": lambda *found: discrete(*found)._replace(import_alignment=None),
+    "minimal": minimal,
+}
+
+
+@pytest.fixture
+def pose_as(monkeypatch):
+    """Devices opened afterwards are of this kind, with these traits changed."""
+    real = Physical.traits
+
+    def pose(kind, **changes):
+        monkeypatch.setattr(
+            Physical, "traits", lambda self: KINDS[kind](self, real(self))._replace(**changes)
+        )
+
+    return pose
+
+
+@pytest.fixture
+def rig():
+    with Rig() as opened:
+        yield opened
+
+
+@pytest.fixture(params=KINDS)
+def each_rig(request, pose_as):
+    pose_as(request.param)
+    with Rig() as opened:
+        yield opened
+
+
+@pytest.fixture
+def spy(monkeypatch):
+    return Spy(monkeypatch)
