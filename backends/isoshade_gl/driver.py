@@ -1,0 +1,209 @@
+"""The driver: owns a context and its objects, and runs batches of commands in it."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar
+
+import moderngl
+
+from isoshade.backend import (
+    Adapter,
+    Command,
+    Dispatch,
+    Handle,
+    ImageSpec,
+    PipelineSpec,
+    Present,
+    Program,
+    ReadBuffer,
+    ReadImage,
+    RenderPass,
+    TargetSpec,
+    WriteBuffer,
+    WriteImage,
+)
+from isoshade.errors import BackendUnavailable, Error
+from isoshade_gl import conventions
+from isoshade_gl.contexts import Context, Screen, describe
+from isoshade_gl.drawing import Drawer
+from isoshade_gl.images import Image
+from isoshade_gl.info import driver_info
+from isoshade_gl.programs import Compiler, Kernel, Pipeline
+from isoshade_gl.raw import enums as GL
+from isoshade_gl.raw.functions import Functions
+from isoshade_gl.reads import Pending, Read, Reader
+from isoshade_gl.resolve import FirstSample
+from isoshade_gl.state import State
+from isoshade_gl.targets import Target
+from isoshade_gl.uniforms import UniformRing
+from isoshade_gl.vertex_arrays import VertexArrays
+
+_Object = TypeVar("_Object")
+
+
+class GlDriver:
+    """Every method enters the context first, and raises any OpenGL error before it leaves."""
+
+    def __init__(self, context: Context, adapter: Adapter, screen: Screen | None = None) -> None:
+        self._context, self._screen = context, screen
+        self._objects: dict[Handle, ExitStack] = {}  # each with what destroys it
+        self._cleanup = ExitStack()
+        with ExitStack() as failure:
+            failure.callback(context.release)
+            description = describe(context, GL.VERSION)
+            with context:
+                self._start(adapter, description)
+            failure.pop_all()
+
+    def _start(self, adapter: Adapter, description: str) -> None:
+        self._mgl = mgl = _wrap(self._context)
+        self.version: int = mgl.version_code
+        if self.version < 400:
+            raise BackendUnavailable(f"{adapter.name} has OpenGL {description}, and 4.0 is needed")
+        validate = os.environ.get("ISOSHADE_VALIDATE") == "1"
+        self._gl = gl = Functions(self._context.load_opengl_function, validate)
+        self.info = driver_info(gl, adapter, self.version, description)
+        conventions.adopt(gl, mgl)
+        self._state = state = State(gl, mgl, self.info.limits)
+        self._compiler = Compiler(state)
+        self._first_sample = FirstSample(state, self._compiler, self._cleanup)
+        self._arrays = VertexArrays(mgl)
+        self._uniforms = UniformRing(mgl, gl.integer(GL.UNIFORM_BUFFER_OFFSET_ALIGNMENT))
+        self._drawer = Drawer(state, self._uniforms, self._arrays)
+        self._reader = Reader(state, adapter.hardware)
+        for close in (state.close, self._uniforms.buffer.release, self._drawer.close, self._reader.close):
+            self._cleanup.callback(close)
+        gl.check("while starting")
+
+    def create_buffer(self, size: int) -> moderngl.Buffer:
+        def create(cleanup: ExitStack) -> moderngl.Buffer:
+            buffer = self._mgl.buffer(reserve=size, dynamic=True)
+            cleanup.callback(buffer.release)
+            return buffer
+
+        return self._create(f"a buffer of {size:,} bytes", create)
+
+    def create_image(self, spec: ImageSpec) -> Image:
+        what = f"a {spec.width}x{spec.height} {spec.format.name} image"
+        return self._create(what, lambda cleanup: Image(self._state, cleanup, spec))
+
+    def create_target(self, spec: TargetSpec) -> Target:
+        what = f"a {spec.width}x{spec.height} target"
+        return self._create(what, lambda cleanup: Target(self._state, self._first_sample, cleanup, spec))
+
+    def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
+        self._reader.quick = False
+        return self._create("a pipeline", lambda cleanup: Pipeline(self._compiler, cleanup, spec))
+
+    def create_kernel(self, program: Program) -> Kernel:
+        self._reader.quick = False
+        return self._create("a kernel", lambda cleanup: Kernel(self._compiler, cleanup, program))
+
+    def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
+        reader, pending = self._reader, Pending(wait)
+        with self._context:
+            try:
+                if reader.behind:
+                    reader.catch_up()
+                unfinished = reader.end_batch(self._run(commands, pending), pending)
+                self._gl.check("while running commands")
+            except BaseException:
+                self._state.forget()
+                reader.discard(pending)
+                raise
+        return partial(self._finish, pending) if unfinished else None
+
+    def release(self, handle: Handle) -> None:
+        if handle in self._objects:  # a host block is not
+            with self._context:
+                self._destroy(handle)
+                self._gl.check("while releasing an object")
+
+    def close(self) -> None:
+        try:
+            with self._context, self._cleanup:
+                self._gl.Finish()
+                for handle in reversed(list(self._objects)):
+                    self._destroy(handle)
+        finally:
+            self._mgl.release()  # and with it the context
+
+    def _create(self, what: str, create: Callable[[ExitStack], _Object]) -> _Object:
+        cleanup = ExitStack()
+        with self._context:
+            try:
+                handle = create(cleanup)
+                self._gl.check(f"while making {what}")
+            except BaseException:
+                cleanup.close()
+                raise
+        self._objects[handle] = cleanup
+        return handle
+
+    def _destroy(self, handle: Handle) -> None:
+        self._arrays.forget(handle)
+        self._objects.pop(handle).close()
+
+    def _run(self, commands: Sequence[Command], pending: Pending) -> list[Read]:
+        """Runs all but the reads that end the batch, which it returns."""
+        reads: list[Read] = []
+        offset = self._uniforms.upload(commands)
+        for command in commands:
+            if isinstance(command, (ReadImage, ReadBuffer)):
+                reads.append(command)
+                continue
+            while reads:
+                self._reader.read(reads.pop(), pending)
+            if isinstance(command, RenderPass):
+                offset = self._drawer.render_pass(command, offset)
+            elif isinstance(command, WriteBuffer):
+                command.buffer.write(command.data, offset=command.offset)
+            elif isinstance(command, Dispatch):
+                offset = self._drawer.dispatch(command, offset)
+            elif isinstance(command, WriteImage):
+                command.image.write(command)
+            else:
+                self._present(command)
+        return reads
+
+    def _finish(self, pending: Pending) -> None:
+        with self._context:
+            try:
+                self._reader.finish(pending)
+            except moderngl.Error as error:
+                self._gl.check("while reading results")
+                raise Error(f"OpenGL cannot read results: {error}") from None
+            self._gl.check("while reading results")
+
+    def _present(self, command: Present) -> None:
+        """The one place where the picture is flipped, as a window's row 0 is at the bottom."""
+        assert self._screen, "only a window's driver is sent Present"
+        gl, state, spec = self._gl, self._state, command.image.spec
+        width, height = self._screen.size()
+        if not width or not height:
+            return
+        state.read_from(command.image.framebuffer)
+        state.draw_to(0)
+        state.unhinder()
+        filter = GL.NEAREST if (width, height) == (spec.width, spec.height) else GL.LINEAR
+        gl.Disable(GL.FRAMEBUFFER_SRGB)  # stored values are shown as they are
+        try:
+            gl.BlitFramebuffer(
+                0, 0, spec.width, spec.height, 0, height, width, 0, GL.COLOR_BUFFER_BIT, filter
+            )
+        finally:
+            gl.Enable(GL.FRAMEBUFFER_SRGB)
+        self._screen.swap()
+
+
+def _wrap(context: Context) -> moderngl.Context:
+    """moderngl over a context, without making it what the user's `moderngl.get_context()` returns."""
+    store: Any = vars(moderngl)["_store"]
+    default = store.default_context
+    settings: dict[str, Any] = {"context": context}
+    try:
+        return moderngl.create_context(require=0, standalone=True, **settings)
+    finally:
+        store.default_context = default

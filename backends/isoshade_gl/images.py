@@ -1,0 +1,122 @@
+"""Textures. moderngl's cannot be sRGB arrays or float depth, or have empty levels."""
+
+import ctypes
+from contextlib import ExitStack
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from isoshade.backend import DEPTH, Bytes, Format, ImageSpec, WriteImage
+from isoshade.ir import FLOAT
+from isoshade_gl.framebuffers import Attachment, create_framebuffer
+from isoshade_gl.raw import enums as GL
+from isoshade_gl.raw.functions import generate, names
+from isoshade_gl.state import State
+
+_TARGETS = {
+    "2d": GL.TEXTURE_2D,
+    "array": GL.TEXTURE_2D_ARRAY,
+    "3d": GL.TEXTURE_3D,
+    "cube": GL.TEXTURE_CUBE_MAP,
+}
+
+# For each type of channel: OpenGL's name for it, and the formats of 1, 2 and 4 channels.
+_CHANNELS = {
+    "uint8": (GL.UNSIGNED_BYTE, (GL.R8, GL.RG8, GL.RGBA8)),
+    "float16": (GL.HALF_FLOAT, (GL.R16F, GL.RG16F, GL.RGBA16F)),
+    "float32": (GL.FLOAT, (GL.R32F, GL.RG32F, GL.RGBA32F)),
+    "int32": (GL.INT, (GL.R32I, GL.RG32I, GL.RGBA32I)),
+    "uint32": (GL.UNSIGNED_INT, (GL.R32UI, GL.RG32UI, GL.RGBA32UI)),
+}
+
+
+class GlFormat(NamedTuple):
+    internal: int
+    channels: int
+    type: int
+
+
+@cache
+def gl_format(format: Format) -> GlFormat:
+    if format == DEPTH:
+        return GlFormat(GL.DEPTH_COMPONENT32F, GL.DEPTH_COMPONENT, GL.FLOAT)
+    type, internals = _CHANNELS[format.dtype]
+    floats, integers = (GL.RED, GL.RG, GL.RGBA), (GL.RED_INTEGER, GL.RG_INTEGER, GL.RGBA_INTEGER)
+    column = (1, 2, 4).index(format.channels)
+    internal = GL.SRGB8_ALPHA8 if format.srgb else internals[column]
+    return GlFormat(internal, (floats if format.scalar is FLOAT else integers)[column], type)
+
+
+def create_texture(state: State, cleanup: ExitStack, target: int) -> int:
+    """A texture with no storage yet, bound to the spare unit."""
+    name = generate(state.gl.GenTextures)
+    cleanup.callback(state.gl.DeleteTextures, 1, names(name))
+    state.bind_spare(target, name)
+    return name
+
+
+class Image:
+    def __init__(self, state: State, cleanup: ExitStack, spec: ImageSpec) -> None:
+        self._state, self._cleanup = state, cleanup
+        self.spec = spec
+        self.format = gl_format(spec.format)
+        self.target = _TARGETS[spec.kind]
+        self.name = create_texture(state, cleanup, self.target)
+        gl = state.gl
+        # Image loads and stores need a complete texture, and under a linear filter integers are not.
+        gl.TexParameteri(self.target, GL.TEXTURE_MIN_FILTER, GL.NEAREST_MIPMAP_NEAREST)
+        gl.TexParameteri(self.target, GL.TEXTURE_MAG_FILTER, GL.NEAREST)
+        gl.TexParameteri(self.target, GL.TEXTURE_MAX_LEVEL, spec.levels - 1)
+        internal, channels, type = self.format
+        for level in range(spec.levels):
+            width, height, layers = spec.extent(level)
+            if spec.kind in ("array", "3d"):
+                gl.TexImage3D(self.target, level, internal, width, height, layers, 0, channels, type, None)
+            else:
+                for face in map(self._face, range(layers)):
+                    gl.TexImage2D(face, level, internal, width, height, 0, channels, type, None)
+
+    def attachment(self, level: int, layer: int) -> Attachment:
+        return Attachment(self._face(layer), self.name, level, layer)
+
+    @cached_property
+    def framebuffer(self) -> int:
+        """One that holds the first level of a 2d image."""
+        attachment = self.attachment(0, 0)
+        if self.spec.format == DEPTH:
+            return create_framebuffer(self._state, self._cleanup, (), attachment)
+        return create_framebuffer(self._state, self._cleanup, (attachment,), None)
+
+    def write(self, command: WriteImage) -> None:
+        gl, level, data = self._state.gl, command.level, command.data
+        (x, y, first), (width, height, layers) = command.origin, command.extent
+        _, channels, type = self.format
+        self._state.bind_spare(self.target, self.name)
+        address = _address_of(data)
+        if self.spec.kind in ("array", "3d"):
+            gl.TexSubImage3D(self.target, level, x, y, first, width, height, layers, channels, type, address)
+            return
+        for layer in range(layers):
+            start = address + layer * len(data) // layers
+            gl.TexSubImage2D(self._face(first + layer), level, x, y, width, height, channels, type, start)
+
+    def read(self, level: int, size: int, address: int) -> None:
+        """Copies a level to host memory, or to that offset in the bound pixel buffer."""
+        state, spec = self._state, self.spec
+        _, channels, type = self.format
+        if spec.kind == "2d" and not level:
+            state.read_from(self.framebuffer)  # on NVIDIA, two to three times as fast as GetTexImage
+            state.gl.ReadPixels(0, 0, spec.width, spec.height, channels, type, address)
+            return
+        state.bind_spare(self.target, self.name)
+        faces = 6 if spec.kind == "cube" else 1
+        for face in range(faces):
+            state.gl.GetTexImage(self._face(face), level, channels, type, address + face * size // faces)
+
+    def _face(self, layer: int) -> int:
+        return GL.TEXTURE_CUBE_MAP_POSITIVE_X + layer if self.spec.kind == "cube" else self.target
+
+
+def _address_of(data: Bytes) -> int:
+    if isinstance(data, bytes):
+        return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
+    return data.ctypes.data

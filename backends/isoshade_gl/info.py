@@ -1,0 +1,108 @@
+"""What a context can really do, as the framework wants to hear it."""
+
+from isoshade.backend import DEPTH, FORMATS, Adapter, Capability, DriverInfo, Format, FormatUse, Limits
+from isoshade.ir import FLOAT
+from isoshade_gl.raw import enums as GL
+from isoshade_gl.raw.functions import Functions
+
+COMPUTE_VERSION = 430  # also of storage buffers, image sizes and multiple indirect draws
+
+# OpenGL states no limit for a buffer, but counts vertices and indices in signed 32 bits.
+_BUFFER_BYTES = (1 << 31) - 4
+
+
+def driver_info(gl: Functions, adapter: Adapter, version: int, description: str) -> DriverInfo:
+    compute = version >= COMPUTE_VERSION
+    capabilities: set[Capability] = {"points", "lines", "textures", "indirect"}
+    limits = _drawing_limits(gl)
+    if compute:
+        capabilities |= {"storage", "images", "compute", "fragment_stores"}
+        if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.integer(GL.MAX_VERTEX_IMAGE_UNIFORMS):
+            capabilities.add("vertex_stores")
+        limits = _with_compute(gl, limits)
+    formats = {name: _uses(gl, format, compute) for name, format in FORMATS.items()}
+    return DriverInfo(adapter, f"OpenGL {description}", frozenset(capabilities), formats, limits)
+
+
+def _least(gl: Functions, *names: int) -> int:
+    return min(map(gl.integer, names))
+
+
+def _in_any_stage(gl: Functions, combined: int, *stages: int) -> int:
+    """How many resources a program may have. One that both stages use counts twice in `combined`.
+
+    A vertex stage may have none at all, which the linker then reports.
+    """
+    return min(gl.integer(combined) // 2, *filter(None, map(gl.integer, stages)))
+
+
+def _drawing_limits(gl: Functions) -> Limits:
+    return Limits(
+        image_size=_least(gl, GL.MAX_TEXTURE_SIZE, GL.MAX_CUBE_MAP_TEXTURE_SIZE, GL.MAX_VIEWPORT_DIMS),
+        image_size_3d=gl.integer(GL.MAX_3D_TEXTURE_SIZE),
+        image_layers=gl.integer(GL.MAX_ARRAY_TEXTURE_LAYERS),
+        buffer_bytes=_BUFFER_BYTES,
+        storage_bytes=0,
+        uniform_bytes=gl.integer(GL.MAX_UNIFORM_BLOCK_SIZE),
+        attributes=gl.integer(GL.MAX_VERTEX_ATTRIBS),
+        # The position takes one.
+        varyings=_least(gl, GL.MAX_VERTEX_OUTPUT_COMPONENTS, GL.MAX_FRAGMENT_INPUT_COMPONENTS) // 4 - 1,
+        color_images=_least(gl, GL.MAX_COLOR_ATTACHMENTS, GL.MAX_DRAW_BUFFERS),
+        textures=_in_any_stage(
+            gl,
+            GL.MAX_COMBINED_TEXTURE_IMAGE_UNITS,
+            GL.MAX_VERTEX_TEXTURE_IMAGE_UNITS,
+            GL.MAX_TEXTURE_IMAGE_UNITS,
+        ),
+        buffers=0,
+        images=0,
+        groups=(0, 0, 0),
+        workgroup=(0, 0, 0),
+        workgroup_invocations=0,
+        shared_bytes=0,
+    )
+
+
+def _with_compute(gl: Functions, limits: Limits) -> Limits:
+    return limits._replace(
+        storage_bytes=min(gl.integer(GL.MAX_SHADER_STORAGE_BLOCK_SIZE), _BUFFER_BYTES),
+        textures=min(limits.textures, gl.integer(GL.MAX_COMPUTE_TEXTURE_IMAGE_UNITS)),
+        buffers=_in_any_stage(
+            gl,
+            GL.MAX_COMBINED_SHADER_STORAGE_BLOCKS,
+            GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS,
+            GL.MAX_FRAGMENT_SHADER_STORAGE_BLOCKS,
+            GL.MAX_COMPUTE_SHADER_STORAGE_BLOCKS,
+            GL.MAX_SHADER_STORAGE_BUFFER_BINDINGS,
+        ),
+        images=_in_any_stage(
+            gl,
+            GL.MAX_COMBINED_IMAGE_UNIFORMS,
+            GL.MAX_VERTEX_IMAGE_UNIFORMS,
+            GL.MAX_FRAGMENT_IMAGE_UNIFORMS,
+            GL.MAX_COMPUTE_IMAGE_UNIFORMS,
+            GL.MAX_IMAGE_UNITS,
+        ),
+        groups=gl.triple(GL.MAX_COMPUTE_WORK_GROUP_COUNT),
+        workgroup=gl.triple(GL.MAX_COMPUTE_WORK_GROUP_SIZE),
+        workgroup_invocations=gl.integer(GL.MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
+        shared_bytes=gl.integer(GL.MAX_COMPUTE_SHARED_MEMORY_SIZE),
+    )
+
+
+def _uses(gl: Functions, format: Format, compute: bool) -> frozenset[FormatUse]:
+    """OpenGL 4 requires all of these but multisampling."""
+    uses: set[FormatUse] = {"sample", "draw"}
+    if format == DEPTH:
+        uses.add("filter")
+        samples = gl.integer(GL.MAX_DEPTH_TEXTURE_SAMPLES)
+    elif format.scalar is FLOAT:
+        uses |= {"filter", "blend"}
+        samples = gl.integer(GL.MAX_COLOR_TEXTURE_SAMPLES)
+    else:
+        samples = gl.integer(GL.MAX_INTEGER_SAMPLES)
+    if samples >= 4:
+        uses.add("multisample")
+    if compute and format != DEPTH and not format.srgb:
+        uses.add("store")
+    return frozenset(uses)

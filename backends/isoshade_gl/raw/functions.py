@@ -1,0 +1,169 @@
+"""A typed table of OpenGL functions, bound through ctypes."""
+
+import ctypes
+from collections.abc import Callable
+from typing import Annotated, Any, TypeAlias, get_args
+
+from isoshade.errors import Error
+from isoshade_gl.raw import enums as GL
+
+Float: TypeAlias = Annotated[float, ctypes.c_float]
+Size: TypeAlias = Annotated[int, ctypes.c_ssize_t]
+Timeout: TypeAlias = Annotated[int, ctypes.c_uint64]
+Address: TypeAlias = Annotated[int | bytes | None, ctypes.c_void_p]
+Sync: TypeAlias = Annotated[int, ctypes.c_void_p]
+Values: TypeAlias = ctypes.Array[Any]
+
+_RESULTS = {None: None, type(None): None, int: ctypes.c_int, bool: ctypes.c_bool, Sync: ctypes.c_void_p}
+
+# These may take long, so they release the GIL. For the rest, winning it back would cost more.
+_SLOW = {
+    "ClientWaitSync",
+    "DispatchCompute",
+    "Finish",
+    "GetBufferSubData",
+    "GetTexImage",
+    "ReadPixels",
+    "TexSubImage2D",
+    "TexSubImage3D",
+}
+
+_ERRORS = {
+    GL.INVALID_ENUM: "GL_INVALID_ENUM",
+    GL.INVALID_VALUE: "GL_INVALID_VALUE",
+    GL.INVALID_OPERATION: "GL_INVALID_OPERATION",
+    GL.INVALID_FRAMEBUFFER_OPERATION: "GL_INVALID_FRAMEBUFFER_OPERATION",
+    GL.OUT_OF_MEMORY: "that the device is out of memory",
+    GL.CONTEXT_LOST: "that the device was lost",
+}
+
+
+class Functions:
+    """Each annotation is a C signature. Those marked with a version may be called only from it on."""
+
+    ActiveTexture: Callable[[int], None]
+    BindBuffer: Callable[[int, int], None]
+    BindFramebuffer: Callable[[int, int], None]
+    BindImageTexture: Callable[[int, int, int, bool, int, int, int], None]  # 4.2
+    BindSampler: Callable[[int, int], None]
+    BindTexture: Callable[[int, int], None]
+    BindVertexArray: Callable[[int], None]
+    BlendEquationSeparatei: Callable[[int, int, int], None]
+    BlendFuncSeparatei: Callable[[int, int, int, int, int], None]
+    BlitFramebuffer: Callable[[int, int, int, int, int, int, int, int, int, int], None]
+    CheckFramebufferStatus: Callable[[int], int]
+    ClearBufferfv: Callable[[int, int, Values], None]
+    ClearBufferiv: Callable[[int, int, Values], None]
+    ClearBufferuiv: Callable[[int, int, Values], None]
+    ClientWaitSync: Callable[[Sync, int, Timeout], int]
+    ClipControl: Callable[[int, int], None]  # 4.5
+    ColorMaski: Callable[[int, bool, bool, bool, bool], None]
+    CreateProgram: Callable[[], int]
+    CullFace: Callable[[int], None]
+    DeleteFramebuffers: Callable[[int, Values], None]
+    DeleteProgram: Callable[[int], None]
+    DeleteSamplers: Callable[[int, Values], None]
+    DeleteShader: Callable[[int], None]
+    DeleteSync: Callable[[Sync], None]
+    DeleteTextures: Callable[[int, Values], None]
+    DepthFunc: Callable[[int], None]
+    DepthMask: Callable[[bool], None]
+    Disable: Callable[[int], None]
+    Disablei: Callable[[int, int], None]
+    DispatchCompute: Callable[[int, int, int], None]  # 4.3
+    DrawArraysIndirect: Callable[[int, Address], None]
+    DrawBuffers: Callable[[int, Values], None]
+    DrawElementsIndirect: Callable[[int, int, Address], None]
+    Enable: Callable[[int], None]
+    Enablei: Callable[[int, int], None]
+    FenceSync: Callable[[int, int], Sync]
+    Finish: Callable[[], None]
+    Flush: Callable[[], None]
+    FramebufferTexture2D: Callable[[int, int, int, int, int], None]
+    FramebufferTextureLayer: Callable[[int, int, int, int, int], None]
+    GenFramebuffers: Callable[[int, Values], None]
+    GenSamplers: Callable[[int, Values], None]
+    GenTextures: Callable[[int, Values], None]
+    GetBufferSubData: Callable[[int, Size, Size, Address], None]
+    GetError: Callable[[], int]
+    GetInteger64v: Callable[[int, Values], None]
+    GetIntegeri_v: Callable[[int, int, Values], None]
+    GetProgramResourceIndex: Callable[[int, int, bytes], int]  # 4.3
+    GetTexImage: Callable[[int, int, int, int, Address], None]
+    GetUniformLocation: Callable[[int, bytes], int]
+    IsProgram: Callable[[int], bool]
+    IsShader: Callable[[int], bool]
+    MemoryBarrier: Callable[[int], None]  # 4.2
+    MultiDrawArraysIndirect: Callable[[int, Address, int, int], None]  # 4.3
+    MultiDrawElementsIndirect: Callable[[int, int, Address, int, int], None]  # 4.3
+    PixelStorei: Callable[[int, int], None]
+    PointParameteri: Callable[[int, int], None]
+    PolygonOffset: Callable[[Float, Float], None]
+    ReadBuffer: Callable[[int], None]
+    ReadPixels: Callable[[int, int, int, int, int, int, Address], None]
+    SamplerParameteri: Callable[[int, int, int], None]
+    Scissor: Callable[[int, int, int, int], None]
+    ShaderStorageBlockBinding: Callable[[int, int, int], None]  # 4.3
+    TexImage2D: Callable[[int, int, int, int, int, int, int, int, Address], None]
+    TexImage2DMultisample: Callable[[int, int, int, int, int, bool], None]
+    TexImage3D: Callable[[int, int, int, int, int, int, int, int, int, Address], None]
+    TexParameteri: Callable[[int, int, int], None]
+    TexSubImage2D: Callable[[int, int, int, int, int, int, int, int, Address], None]
+    TexSubImage3D: Callable[[int, int, int, int, int, int, int, int, int, int, Address], None]
+    Uniform1i: Callable[[int, int], None]
+    UseProgram: Callable[[int], None]
+    Viewport: Callable[[int, int, int, int], None]
+
+    def __init__(self, load: Callable[[str], int], validate: bool) -> None:
+        """With `validate`, each function raises the error that it causes."""
+        for name, signature in Functions.__annotations__.items():
+            if address := load("gl" + name):
+                function = _prototype(signature, name in _SLOW)(address)
+                if validate and name != "GetError":
+                    function.errcheck = self._checker(f"at gl{name}")
+                setattr(self, name, function)
+
+    def check(self, when: str) -> None:
+        """Raises any error recorded since the last check."""
+        if code := self.GetError():
+            # A driver may keep one flag for each kind of error. A lost one never runs out of them.
+            for _ in _ERRORS:
+                self.GetError()
+            raise Error(f"OpenGL reported {_ERRORS.get(code, hex(code))} {when}")
+
+    def integer(self, name: int) -> int:
+        values = (ctypes.c_int64 * 4)()
+        self.GetInteger64v(name, values)
+        return int(values[0])
+
+    def triple(self, name: int) -> tuple[int, int, int]:
+        x, y, z = values = [(ctypes.c_int * 1)() for _ in range(3)]
+        for index, value in enumerate(values):
+            self.GetIntegeri_v(name, index, value)
+        return x[0], y[0], z[0]
+
+    def _checker(self, when: str) -> Callable[..., object]:
+        def checked(result: object, *_: object) -> object:
+            self.check(when)
+            return result
+
+        return checked
+
+
+def generate(function: Callable[[int, Values], None]) -> int:
+    """One new name from a `Gen*` function."""
+    name = names(0)
+    function(1, name)
+    return int(name[0])
+
+
+def names(*values: int) -> Values:
+    return (ctypes.c_uint * len(values))(*values)
+
+
+def _prototype(signature: object, slow: bool) -> Any:
+    parameters, result = get_args(signature)
+    marked = [getattr(parameter, "__metadata__", (ctypes.c_int,))[0] for parameter in parameters]
+    # ctypes passes ints, bytes and arrays rightly by itself, three times as fast as when told their types.
+    declared = marked if any(kind is not ctypes.c_int for kind in marked) else []
+    return (ctypes.CFUNCTYPE if slow else ctypes.PYFUNCTYPE)(_RESULTS[result], *declared)
