@@ -17,6 +17,7 @@ from isoshade.backend import (
     Surface,
     WriteBuffer,
 )
+from isoshade_vulkan.device.api import lib
 from support.build_ir import (
     IVEC2,
     IVEC4,
@@ -238,6 +239,17 @@ def test_a_kernel_with_a_large_block_writes_the_vertices_of_the_next_draw(rig):
         canvas.clear(canvas.draw(canvas.pipeline(), floats(1, 1, 1, 1), points=points)),
     )
     assert canvas.pixels().ravel().tolist() == [255, 255, 0, 255]
+
+
+def test_a_read_reaches_the_host_though_its_image_is_sampled_afterwards(rig, monkeypatch):
+    canvas, texture = Canvas(rig, 1, 1), rig.image("2d", "r8", 1, 1, texels=np.uint8([5]))
+    pipeline = canvas.pipeline(painter(read("sample", ir.Texture("2d"), make(VEC2, 0.5))))
+    draw = canvas.draw(pipeline, bindings=Bindings(textures=((texture, NEAREST),)))
+    calls, stages = rig.inner.device.calls, []
+    barrier = calls.barrier
+    monkeypatch.setattr(calls, "barrier", lambda *given: stages.append(given[2]) or barrier(*given))
+    rig.run(ReadImage(texture, 0, 1, block(1)), canvas.clear(draw))
+    assert stages[-1] & lib.VK_PIPELINE_STAGE_HOST_BIT  # which the validation layer does not check
 
 
 def test_a_steady_frame_makes_only_the_calls_that_it_needs(pose_as, spy):

@@ -5,6 +5,7 @@ import pytest
 
 from isoshade.backend import FORMATS, BufferRange, ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import lib
+from isoshade_vulkan.device.physical import HOST_IMPORT
 from isoshade_vulkan.objects import memory
 from isoshade_vulkan.work import queue, transfers
 from support.vulkan_rig import Canvas, Rig, adder, block, flat, floats
@@ -62,8 +63,8 @@ def test_only_large_reads_that_nobody_waits_for_use_the_copy_queue(pose_as, spy,
 
 
 def test_a_reused_block_is_imported_once_and_written_directly(spy, rig):
-    if rig.inner.device.traits.import_alignment != 4096:
-        pytest.skip("the device cannot import 4096-byte pages")
+    if HOST_IMPORT not in rig.inner.device.physical.extensions:
+        pytest.skip(f"the device lacks {HOST_IMPORT}")
     source, into = rig.buffer(noise(8192)), block(8192, reused=True)
     before = spy.calls["vkAllocateMemory"]
     for _ in range(3):

@@ -3,6 +3,8 @@
 from collections.abc import Set
 from functools import cached_property
 from math import prod
+from struct import Struct
+from typing import TypeAlias
 
 from isoshade.backend import FormatUse, ImageSpec, Sampler
 from isoshade.errors import Unsupported
@@ -12,6 +14,8 @@ from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.formats import attachment_of, image_limits, vulkan_format
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.memory import Memory
+
+Triple: TypeAlias = tuple[int, int, int]
 
 UNDEFINED: int = lib.VK_IMAGE_LAYOUT_UNDEFINED
 FOR_SHADERS: int = lib.VK_IMAGE_LAYOUT_GENERAL  # one draw may both sample an image and load from it
@@ -30,6 +34,7 @@ _WRAPS = {
     "mirror": lib.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT,
 }
 _NO_LOD_CLAMP = 1000.0  # VK_LOD_CLAMP_NONE
+_pack_region = Struct("2I4I3i3I").pack
 
 
 class Image(Owner):
@@ -68,6 +73,18 @@ class Image(Owner):
     @cached_property
     def storage_view(self) -> int:
         return address(self._view(self, self.spec.kind, (0, 1, 0, self._layers)))
+
+    def region(self, level: int, origin: Triple, extent: Triple) -> bytes:
+        """A `VkBufferImageCopy` of packed rows, less the buffer offset with which it starts."""
+        aspect = self.attachment.aspect
+        if self.spec.kind == "3d":
+            return _pack_region(0, 0, aspect, level, 0, 1, *origin, *extent)
+        (x, y, layer), (width, height, layers) = origin, extent
+        return _pack_region(0, 0, aspect, level, layer, layers, x, y, 0, width, height, 1)
+
+    @cached_property
+    def level_regions(self) -> list[bytes]:
+        return [self.region(level, (0, 0, 0), self.spec.extent(level)) for level in range(self.spec.levels)]
 
     def surface_view(self, owner: Owner, level: int, layer: int) -> CData:
         return self._view(owner, "2d", (level, 1, layer, 1))

@@ -1,6 +1,8 @@
 """Graphics and compute pipelines."""
 
-from isoshade.backend import ColorState, PipelineSpec, Program
+from itertools import compress
+
+from isoshade.backend import Bindings, ColorState, PipelineSpec, Program
 from isoshade.errors import Unsupported
 from isoshade.ir import Module, scalar_of, size_of
 from isoshade_vulkan import spirv
@@ -44,13 +46,14 @@ class Pipeline(Owner):
 
     def __init__(self, device: Device, samplers: Samplers, program: Program, point: int) -> None:
         super().__init__()
-        self._device, self.program, self.point = device, program, point
+        self._device, self.point = device, point
+        self.uses_images = bool(program.textures or program.images)
         self.stages = sum(map(_stage_bit, program.modules))
         self.push_size = program.uniform_size if program.uniform_size <= spirv.PUSH_BYTES else 0
         self.block_size = program.uniform_size - self.push_size
         self.sets: DescriptorSets | None = None
         with self:
-            if self.block_size or program.buffers or program.textures or program.images:
+            if self.block_size or program.buffers or self.uses_images:
                 self.sets = DescriptorSets(device, samplers, program, self.stages, self.block_size > 0)
                 self.defer(self.sets.destroy)
             sets = [self.sets.layout] if self.sets else []
@@ -79,10 +82,17 @@ class Pipeline(Owner):
 class Kernel(Pipeline):
     def __init__(self, device: Device, samplers: Samplers, program: Program) -> None:
         super().__init__(device, samplers, program, lib.VK_PIPELINE_BIND_POINT_COMPUTE)
+        self._written = [variable.written for variable in (*program.buffers, *program.images)]
         with self:
             stage = self._stage(program.modules[0])
             info = new("ComputePipelineCreateInfo", stage=stage[0], layout=self._layout)
             self.raw = raw(device.adopt(self, "Pipeline", lib.vkCreateComputePipelines, NULL, 1, info))
+
+    def accesses(self, bindings: Bindings) -> tuple[list[object], list[object]]:
+        """The resources that a dispatch reads, and those that it writes."""
+        resources = [bound.buffer for bound in bindings.buffers] + [*bindings.images]
+        reads = [image for image, _ in bindings.textures]
+        return reads + resources, [*compress(resources, self._written)]
 
 
 class GraphicsPipeline(Pipeline):

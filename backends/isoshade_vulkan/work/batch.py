@@ -33,12 +33,14 @@ class Batch(Owner):
 
     # What the command buffer has bound.
     pipeline: Pipeline | None
-    kernel: Pipeline | None
     bindings: Bindings | None
     attributes: tuple[BufferRange, ...]
     indices: BufferRange | None
     viewport: Rect | None
     scissor: Rect | None
+    kernel: Pipeline | None
+    kernel_bindings: Bindings | None
+    kernel_accesses: tuple[list[object], list[object]]
 
     def __init__(self, device: Device) -> None:
         super().__init__()
@@ -51,6 +53,7 @@ class Batch(Owner):
         self.deliveries: list[Callable[[], None]] = []  # finish its reads; may run twice
         self.loans: list[Callable[[], None]] = []  # give back its staging memory
         self._old_layouts: list[tuple[Image, int]] = []
+        self._ends_in_barrier = False  # after copies or dispatches, for the host and the next batch
         # What copies and dispatches have touched since the last barrier.
         self._read: set[object] = set()
         self._written: set[object] = set()
@@ -86,10 +89,11 @@ class Batch(Owner):
             check(result, "starting a batch")
 
     def end(self) -> None:
-        if self._read or self._written:
+        if self._ends_in_barrier:
             self._calls.barrier(self.commands, *_AT_END)
             self._read.clear()
             self._written.clear()
+            self._ends_in_barrier = False
         if result := self._calls.end(self.commands):
             check(result, "recording commands")
 
@@ -107,7 +111,7 @@ class Batch(Owner):
         if resource in self._written:
             self._synchronize()
         self._read.add(resource)
-        self.empty = False
+        self.empty, self._ends_in_barrier = False, True
 
     def access(self, reads: Collection[object], writes: Collection[object]) -> None:
         """Orders a copy or a dispatch after earlier ones."""
@@ -116,7 +120,7 @@ class Batch(Owner):
             self._synchronize()
         self._read.update(reads)
         written.update(writes)
-        self.empty = False
+        self.empty, self._ends_in_barrier = False, True
 
     def lay_out(self, image: Image, layout: int) -> None:
         """Moves an image to a layout, after all earlier work on it and before all later."""

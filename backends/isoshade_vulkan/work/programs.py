@@ -1,6 +1,6 @@
 """Records the commands that run shaders: render passes and dispatches."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from struct import Struct, pack
 
@@ -32,7 +32,7 @@ class Programs:
         calls, commands, target = self._calls, batch.commands, command.target
         batch.empty = False
         for draw in command.draws:
-            if draw.pipeline.sets is not None:
+            if draw.pipeline.uses_images:
                 _lay_out(batch, draw.bindings)
         while (info := target.begin_info(command)) is None:
             for image in target.images:
@@ -47,21 +47,23 @@ class Programs:
 
     def dispatch(self, batch: Batch, command: Dispatch) -> None:
         calls, commands, kernel, bindings = self._calls, batch.commands, command.kernel, command.bindings
-        _lay_out(batch, bindings)
-        reads: list[object] = [image for image, _ in bindings.textures]
-        writes: list[object] = []
-        for variable, bound in zip(kernel.program.buffers, bindings.buffers, strict=True):
-            (writes if variable.written else reads).append(bound.buffer)
-        for variable, image in zip(kernel.program.images, bindings.images, strict=True):
-            (writes if variable.written else reads).append(image)
-        batch.access(reads, writes)
+        if kernel.uses_images:
+            _lay_out(batch, bindings)
         if kernel is not batch.kernel:
-            batch.kernel = kernel
+            batch.kernel, batch.kernel_bindings = kernel, None
             calls.bind_pipeline(commands, kernel.point, kernel.raw)
-        run = partial(calls.dispatch, commands, *command.groups)
-        if kernel.sets is not None and not kernel.block_size:
-            self._bind(batch, kernel, bindings)
-        self._for_each(batch, kernel, bindings, [command.uniforms], run)
+        if bindings != batch.kernel_bindings:
+            batch.kernel_bindings, batch.kernel_accesses = bindings, kernel.accesses(bindings)
+            if kernel.sets is not None and not kernel.block_size:
+                self._bind(batch, kernel, bindings)
+        batch.access(*batch.kernel_accesses)
+        if kernel.block_size:
+            run = partial(calls.dispatch, commands, *command.groups)
+            self._with_blocks(batch, kernel, bindings, [command.uniforms], run)
+            return
+        if kernel.push_size:
+            calls.push(commands, kernel.layout, kernel.stages, 0, kernel.push_size, command.uniforms)
+        calls.dispatch(commands, *command.groups)
 
     def _draw(self, batch: Batch, draw: Draw) -> None:
         calls, commands, pipeline = self._calls, batch.commands, draw.pipeline
@@ -84,44 +86,44 @@ class Programs:
         if indices is not None and indices != batch.indices:
             batch.indices = indices
             calls.bind_indices(commands, indices.buffer.raw, wide(indices.offset), _UINT32)
-        run: Callable[[], object]
+
+        run: Callable[..., object]
+        arguments: tuple[object, ...]
         if draw.indirect is not None:
             function = calls.draw_indirect if indices is None else calls.draw_indexed_indirect
-            run = partial(self._draw_indirect, batch, function, draw.indirect)
+            run, arguments = self._draw_indirect, (batch, function, draw.indirect)
         elif indices is None:
-            run = partial(calls.draw, commands, draw.count, draw.instances, draw.first, 0)
+            run, arguments = calls.draw, (commands, draw.count, draw.instances, draw.first, 0)
         else:
-            run = partial(calls.draw_indexed, commands, draw.count, draw.instances, draw.first, 0, 0)
-        self._for_each(batch, pipeline, draw.bindings, draw.uniforms, run)
+            run, arguments = calls.draw_indexed, (commands, draw.count, draw.instances, draw.first, 0, 0)
+        if pipeline.block_size:
+            self._with_blocks(batch, pipeline, draw.bindings, draw.uniforms, partial(run, *arguments))
+            return
+        push, size = calls.push, pipeline.push_size
+        for record in draw.uniforms:
+            if size:
+                push(commands, pipeline.layout, pipeline.stages, 0, size, record)
+            run(*arguments)
 
-    def _for_each(
+    def _with_blocks(
         self,
         batch: Batch,
         pipeline: Pipeline,
         bindings: Bindings,
-        records: list[bytes],
+        records: Sequence[bytes],
         run: Callable[[], object],
     ) -> None:
-        """Calls `run` with each record of uniforms in place."""
-        commands, layout = batch.commands, pipeline.layout
-        if size := pipeline.push_size:
-            push, stages = self._calls.push, pipeline.stages
-            for record in records:
-                push(commands, layout, stages, 0, size, record)
-                run()
-        elif pipeline.block_size and pipeline.sets is not None:
-            stride = round_up(pipeline.block_size, self._block_alignment)
-            padding = bytes(stride - pipeline.block_size)
-            data = padding.join([*records, b""])
-            page, start = self._uploads.take(batch, len(data))
-            page.view[start : start + len(data)] = data
-            sets = pipeline.sets.get(bindings, page, batch.serial, self._queue.finished)
-            for offset in range(start, start + len(data), stride):
-                self._calls.bind_sets(commands, pipeline.point, layout, 0, 1, sets, 1, _pack_offset(offset))
-                run()
-        else:
-            for _ in records:
-                run()
+        """Calls `run` with each record in turn as the uniform buffer."""
+        assert pipeline.sets is not None
+        stride = round_up(pipeline.block_size, self._block_alignment)
+        data = bytes(stride - pipeline.block_size).join([*records, b""])
+        page, start = self._uploads.take(batch, len(data))
+        page.view[start : start + len(data)] = data
+        sets = pipeline.sets.get(bindings, page, batch.serial, self._queue.finished)
+        bind = partial(self._calls.bind_sets, batch.commands, pipeline.point, pipeline.layout, 0, 1, sets, 1)
+        for offset in range(start, start + len(data), stride):
+            bind(_pack_offset(offset))
+            run()
 
     def _bind(self, batch: Batch, pipeline: Pipeline, bindings: Bindings) -> None:
         assert pipeline.sets is not None

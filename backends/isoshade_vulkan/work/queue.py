@@ -13,7 +13,9 @@ MOST_BATCHES = 16
 MOST_STAGED_BYTES = 256 << 20
 
 SLEEP_NANOSECONDS = 50_000_000  # Python sees Ctrl-C only between two sleeps
-_POLL_SECONDS = 0.002  # waking from a sleep costs tens of microseconds, which a longer wait can afford
+# Taking the GIL back can cost milliseconds, and waking from a sleep tens of microseconds. So a wait
+# polls with the GIL until the first of these times, and without it until the second.
+_HOLD_SECONDS, _POLL_SECONDS = 0.0005, 0.003
 _NOT_READY = lib.VK_NOT_READY
 
 
@@ -107,9 +109,11 @@ class Queue(Owner):
         result = _NOT_READY
         if self._poll:
             status, device, fence = self._calls.fence_status, self._device.raw, batch.fence
-            deadline = perf_counter() + _POLL_SECONDS
-            while (result := status(device, fence)) == _NOT_READY and perf_counter() < deadline:
+            start = perf_counter()
+            while (result := status(device, fence)) == _NOT_READY and perf_counter() - start < _HOLD_SECONDS:
                 pass
+            while result == _NOT_READY and perf_counter() - start < _POLL_SECONDS:
+                result = lib.vkGetFenceStatus(self._device.handle, batch.fences[0])
         while result:
             check(result, "waiting for its work")
             result = lib.vkWaitForFences(self._device.handle, 1, batch.fences, True, SLEEP_NANOSECONDS)

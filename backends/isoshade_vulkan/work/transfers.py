@@ -1,16 +1,14 @@
 """Records writes from the host and reads to it."""
 
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 from struct import Struct
-from typing import TypeAlias
 
-from isoshade.backend import Bytes, HostBlock, ImageSpec, ReadBuffer, ReadImage, WriteBuffer, WriteImage
+from isoshade.backend import Bytes, HostBlock, ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import Owner, lib
 from isoshade_vulkan.device.calls import Raw
-from isoshade_vulkan.device.formats import attachment_of
 from isoshade_vulkan.objects.buffers import COPY_USAGE, Buffer, Imports
-from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE
+from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Triple
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.work.batch import Batch, pack_buffer_copy
 from isoshade_vulkan.work.copier import Copier
@@ -22,8 +20,7 @@ CHUNK_BYTES = 16 << 20  # the device copies one chunk of a large write while the
 # and larger ones would double a great deal of memory.
 OVERLAPPED_BYTES = range(64 << 10, 128 << 20)
 
-_Triple: TypeAlias = tuple[int, int, int]
-_pack_region = Struct("Q2I4I3i3I").pack  # VkBufferImageCopy
+_pack_offset = Struct("Q").pack
 
 
 class Transfers(Owner):
@@ -63,7 +60,7 @@ class Transfers(Owner):
             data = data[size:]
             batch.lay_out(image, COPY_DESTINATION)
             batch.access((), (image,))
-            region = _image_copy(image.spec, command.level, offset, origin, extent)
+            region = _pack_offset(offset) + image.region(command.level, origin, extent)
             self._calls.copy_to_image(batch.commands, page.raw, image.raw, COPY_DESTINATION, 1, region)
             batch = self._send_if_full(batch)
 
@@ -81,7 +78,7 @@ class Transfers(Owner):
         if image.layout != COPY_SOURCE:
             batch.lay_out(image, COPY_SOURCE)
         batch.read(image)
-        region = _level_copy(image.spec, command.level, offset)
+        region = _pack_offset(offset) + image.level_regions[command.level]
         self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, destination, 1, region)
 
     def _stage(self, batch: Batch, data: memoryview) -> tuple[Buffer, int]:
@@ -119,7 +116,7 @@ def _view(data: Bytes) -> memoryview:
     return memoryview(data) if isinstance(data, bytes) else data.data
 
 
-def _chunks(origin: _Triple, extent: _Triple, texel_size: int) -> Iterator[tuple[_Triple, _Triple]]:
+def _chunks(origin: Triple, extent: Triple, texel_size: int) -> Iterator[tuple[Triple, Triple]]:
     """Cuts a box into runs of layers, or of rows, of at most a chunk each."""
     (x, y, z), (width, height, layers) = origin, extent
     rows = max(CHUNK_BYTES // (width * texel_size), 1)
@@ -127,16 +124,3 @@ def _chunks(origin: _Triple, extent: _Triple, texel_size: int) -> Iterator[tuple
     for layer in range(0, layers, step):
         for row in range(0, height, rows):
             yield (x, y + row, z + layer), (width, min(rows, height - row), min(step, layers - layer))
-
-
-def _image_copy(spec: ImageSpec, level: int, offset: int, origin: _Triple, extent: _Triple) -> bytes:
-    aspect = attachment_of(spec.format).aspect
-    if spec.kind == "3d":
-        return _pack_region(offset, 0, 0, aspect, level, 0, 1, *origin, *extent)
-    (x, y, layer), (width, height, layers) = origin, extent
-    return _pack_region(offset, 0, 0, aspect, level, layer, layers, x, y, 0, width, height, 1)
-
-
-@lru_cache(maxsize=1024)
-def _level_copy(spec: ImageSpec, level: int, offset: int) -> bytes:
-    return _image_copy(spec, level, offset, (0, 0, 0), spec.extent(level))
