@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+_MOST_NOTES = 10
+_WIDEST = 160  # of a quoted line; generated code can be one line of any length
+
 
 class Span(NamedTuple):
     """A stretch of one source line. Lines count from 1; columns count characters from 0."""
@@ -48,7 +51,11 @@ class ShaderError(Error):
 
     def __str__(self) -> str:
         lines = [self.message, *_excerpt(self.span)]
-        for note, span in self.notes:
+        notes = self.notes
+        if (skipped := len(notes) - _MOST_NOTES) > 1:
+            half = _MOST_NOTES // 2
+            notes = [*notes[:half], (f"{skipped} more are left out", None), *notes[-half:]]
+        for note, span in notes:
             lines += [f"note: {note}", *_excerpt(span)]
         if self.help:
             lines.append(f"help: {self.help}")
@@ -59,12 +66,23 @@ def _excerpt(span: Span | None) -> list[str]:
     if span is None:
         return []
     margin = " " * len(str(span.line))
+    text = span.text.expandtabs(4).rstrip()
     start, end = (len(span.text[:column].expandtabs(4)) for column in (span.start, span.end))
+    if len(text) > _WIDEST:
+        cut = max(start - _WIDEST // 2, 0)
+        text, start, end = text[cut : cut + _WIDEST], start - cut, end - cut
     return [
         f"{margin}--> {span.file}:{span.line}:{span.start + 1}",
-        f"{span.line} | {span.text.expandtabs(4).rstrip()}",
-        f"{margin} | {' ' * start}{'^' * max(end - start, 1)}",
+        f"{span.line} | {text}",
+        f"{margin} | {' ' * _cells(text[:start])}{'^' * max(_cells(text[start:end]), 1)}",
     ]
+
+
+def _cells(text: str) -> int:
+    """How wide a terminal draws `text`."""
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(letter) else 2 if east_asian_width(letter) in "WF" else 1 for letter in text)
 
 
 def nearest(name: str, known: Sequence[str]) -> str:

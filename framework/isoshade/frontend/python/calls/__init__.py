@@ -1,0 +1,1 @@
+"""What each callable means: helpers, constructors, builtins and the methods of resources."""

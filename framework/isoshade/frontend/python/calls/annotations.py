@@ -1,0 +1,42 @@
+"""A helper's annotations check and widen its values. Python ignores them, so they convert nothing else."""
+
+from typing import Any
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Items, Kind, Mixed
+from isoshade.frontend.python.model.values import Pack, Resource, Static, Value, computed, is_ndarray
+from isoshade.lang import reflect
+
+
+def declared_kind(annotation: Any) -> Kind | None:
+    """The kind of data that an annotation names, if it names exactly one."""
+    try:
+        type = reflect.describe(annotation).type
+    except ShaderError:
+        return None
+    if isinstance(type, ir.Texture | ir.Image) or (isinstance(type, ir.Array) and type.length is None):
+        return None
+    return kinds.kind_for(type, annotation)
+
+
+def conform(frame: Frame, value: Value, kind: Kind | None) -> Value:
+    if kind is None or isinstance(value, Resource):
+        return value
+    if isinstance(value, Static) and (value.obj is None or is_ndarray(value.obj)):
+        return value
+    if isinstance(value, Pack) and isinstance(kind, Items | Mixed):
+        parts = kinds.parts_of(kind)
+        if len(parts) == len(value.items):
+            pairs = zip(value.items, parts, strict=True)
+            return Pack(tuple(conform(frame, item, part) for item, part in pairs), value.flavor)
+    found = data.kind_if_data(frame, value)
+    if found == kind or (found, kind) == (ir.UINT, ir.FLOAT):
+        return value
+    if isinstance(value, Static) and (found, kind) == (ir.INT, ir.UINT):
+        return value  # still a literal, which adopts uint where it meets one
+    if found and kinds.flavor_of(found) and kinds.ir_type(found) == kinds.ir_type(kind):
+        return value
+    return computed(data.materialise(frame, value, kind).expression, kind)

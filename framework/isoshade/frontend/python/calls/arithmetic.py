@@ -1,0 +1,270 @@
+"""Python's operators."""
+
+from __future__ import annotations
+
+import ast
+import operator
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python import limits
+from isoshade.frontend.python.calls.helpers import call_helper
+from isoshade.frontend.python.model import data, kinds, sequences
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
+from isoshade.frontend.python.model.operators import (
+    as_matrix_operand,
+    convert,
+    negate,
+    operate,
+    reduce_bools,
+    truth,
+)
+from isoshade.frontend.python.model.values import (
+    FALSE,
+    Pack,
+    Runtime,
+    Static,
+    Value,
+    as_static,
+    describe,
+    is_ndarray,
+    lift,
+    scalar_kind,
+)
+from isoshade.lang import reflect
+
+# The row of the table of operations, the name of the special method, and the symbol.
+OPERATORS: dict[type[ast.AST], tuple[str, str, str]] = {
+    ast.Add: ("add", "add", "+"),
+    ast.Sub: ("sub", "sub", "-"),
+    ast.Mult: ("mul", "mul", "*"),
+    ast.Div: ("div", "truediv", "/"),
+    ast.FloorDiv: ("floor_div", "floordiv", "//"),
+    ast.Mod: ("mod", "mod", "%"),
+    ast.Pow: ("pow", "pow", "**"),
+    ast.MatMult: ("matmul", "matmul", "@"),
+    ast.LShift: ("shift_left", "lshift", "<<"),
+    ast.RShift: ("shift_right", "rshift", ">>"),
+    ast.BitAnd: ("bit_and", "and", "&"),
+    ast.BitOr: ("bit_or", "or", "|"),
+    ast.BitXor: ("bit_xor", "xor", "^"),
+    ast.Lt: ("lt", "lt", "<"),
+    ast.LtE: ("le", "le", "<="),
+    ast.Gt: ("gt", "gt", ">"),
+    ast.GtE: ("ge", "ge", ">="),
+    ast.USub: ("neg", "neg", "-"),
+    ast.UAdd: ("", "pos", "+"),
+    ast.Invert: ("bit_not", "invert", "~"),
+}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
+_LOGICAL = {"bit_and": "and", "bit_or": "or", "bit_xor": "ne"}
+
+
+def struct_class(value: Value) -> type | None:
+    if isinstance(value, Runtime):
+        return value.kind.cls if isinstance(value.kind, Record) else None
+    return type(value.obj) if isinstance(value, Static) and reflect.is_struct(type(value.obj)) else None
+
+
+def own_method(cls: type | None, name: str) -> FunctionType | None:
+    """A special method that the struct's author wrote."""
+    found = getattr(cls, name, None) if cls else None
+    generated = isinstance(found, FunctionType) and found.__code__.co_qualname.startswith("__create_fn__")
+    return found if isinstance(found, FunctionType) and not generated else None
+
+
+def special(frame: Frame, name: str, owner: Value, *arguments: Value) -> Value | None:
+    """The result of a struct's special method, if it has one that takes these arguments."""
+    method = own_method(struct_class(owner), name)
+    result = method and call_helper(frame, method, [owner, *arguments], {})
+    return None if isinstance(result, Static) and result.obj is NotImplemented else result
+
+
+def _is_plain(value: Value) -> bool:
+    """Whether CPython can be left to work on `value`: the result will not be a new vector or list."""
+    if not isinstance(value, Static):
+        return False
+    obj = value.obj
+    if isinstance(obj, int | float):
+        return True
+    return not (isinstance(obj, list) or data.numeric_class(type(obj)) or reflect.is_struct(type(obj)))
+
+
+def _is_number(value: Value) -> bool:
+    if isinstance(value, Runtime):
+        return not isinstance(value.kind, Items | Mixed | Record)
+    return isinstance(value, Static) and bool(scalar_kind(value.obj) or data.numeric_class(type(value.obj)))
+
+
+def _python(name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(operator, f"__{name}__")
+    return function
+
+
+def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
+    row, method, symbol = OPERATORS[op]
+    if isinstance(left, Static) and isinstance(right, Static) and _is_plain(left) and _is_plain(right):
+        _check_size(row, left.obj, right.obj)
+        return _real(data.in_python(_python(method), left.obj, right.obj))
+    if _is_number(left) and _is_number(right):
+        if row in _LOGICAL and data.kind_of(frame, left) is data.kind_of(frame, right) is ir.BOOL:
+            row = _LOGICAL[row]
+        return operate(frame, row, left, right)
+    mirrored = f"__{_MIRRORED.get(method, f'r{method}')}__"
+    if result := special(frame, f"__{method}__", left, right) or special(frame, mirrored, right, left):
+        return result
+    if row == "matmul" and (_is_number(left) or _is_number(right)):
+        return operate(frame, row, as_matrix_operand(frame, left), as_matrix_operand(frame, right))
+    if result := _sequence_operation(frame, row, left, right):
+        return result
+    help = None
+    if any(kinds.flavor_of(data.kind_if_data(frame, side) or ir.INT) for side in (left, right)):
+        help = "for arithmetic on each item, make a vector or matrix of it, as in `vec3(*items)`"
+    raise ShaderError(f"`{symbol}` cannot take {describe(left)} and {describe(right)}", help=help)
+
+
+def _check_size(row: str, left: Any, right: Any) -> None:
+    """Refuses what CPython would take too long over."""
+    if isinstance(left, int) and isinstance(right, int):
+        if row == "pow" and abs(left) > 1:
+            limits.INTEGER_BITS.check((left.bit_length() - 1) * right)
+        elif row == "shift_left" and left:
+            limits.INTEGER_BITS.check(left.bit_length() + right)
+        elif row == "mul":
+            limits.INTEGER_BITS.check(left.bit_length() + right.bit_length())
+    elif row == "mul" or row == "add":
+        for items, other in ((left, right), (right, left)):
+            if isinstance(items, tuple | str | bytes):
+                limits.ELEMENTS.check(len(items) * (other if isinstance(other, int) else 1))
+
+
+def _real(result: object) -> Static:
+    if isinstance(result, complex):
+        raise ShaderError("in Python this is a complex number", help="take `abs` of the base first")
+    return lift(result)
+
+
+def _sequence_operation(frame: Frame, row: str, left: Value, right: Value) -> Value | None:
+    first, second = data.unpacked(frame, left), data.unpacked(frame, right)
+    if any(pack and pack.flavor == "ndarray" for pack in (first, second)):
+        return None
+    if row == "add" and first and second and first.flavor == second.flavor:
+        limits.ELEMENTS.check(len(first.items) + len(second.items))
+        return Pack(first.items + second.items, first.flavor)
+    pack, count = (first, right) if first else (second, left)
+    if row != "mul" or pack is None:
+        return None
+    if isinstance(count, Runtime) and count.kind is ir.INT:
+        raise ShaderError(
+            f"the length of a {pack.flavor} must be known at compile time", help="use the largest you need"
+        )
+    if not (isinstance(count, Static) and isinstance(count.obj, int)):
+        return None
+    limits.ELEMENTS.check(len(pack.items) * count.obj)
+    # Each repeat is the same object, which the sharing rule must see.
+    return Pack(tuple(data.save(frame, item, "item") for item in pack.items) * count.obj, pack.flavor)
+
+
+def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
+    row, method, symbol = OPERATORS[op]
+    if isinstance(value, Static) and _is_plain(value):
+        if op is ast.Invert and isinstance(value.obj, bool):  # deprecated in Python, yet defined
+            value = Static(int(value.obj))
+        return lift(data.in_python(_python(method), value.obj))
+    if not _is_number(value):
+        if result := special(frame, f"__{method}__", value):
+            return result
+        raise ShaderError(f"`{symbol}` cannot take {describe(value)}")
+    if row:
+        return operate(frame, row, value)
+    number = data.materialise(frame, value)
+    return convert(frame, number, ir.INT) if number.kind is ir.BOOL else data.fresh(frame, number)
+
+
+def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
+    if op is ast.NotEq and (result := special(frame, "__ne__", left, right)):
+        return result
+    if op is ast.NotEq and all(isinstance(data.kind_if_data(frame, x), ir.Scalar) for x in (left, right)):
+        if isinstance(left, Runtime) or isinstance(right, Runtime):
+            return operate(frame, "ne", left, right)
+    if op not in _TESTS:
+        return binary(frame, op, left, right)
+    test, negated = _TESTS[op]
+    result = test(frame, left, right)
+    return negate(frame, truth(frame, result)) if negated else result
+
+
+def equals(frame: Frame, left: Value, right: Value) -> Value:
+    if result := special(frame, "__eq__", left, right) or special(frame, "__eq__", right, left):
+        return result
+    if isinstance(left, Static) and isinstance(right, Static):
+        return lift(data.in_python(operator.eq, left.obj, right.obj))
+    first, second = data.kind_if_data(frame, left), data.kind_if_data(frame, right)
+    if isinstance(first, ir.Scalar) and isinstance(second, ir.Scalar):
+        return operate(frame, "eq", left, right)
+    if first and first == second and _compares_plainly(first) and Pack not in (type(left), type(right)):
+        return operate(frame, "equals", left, right)
+    if isinstance(first, ir.Vector) and isinstance(second, ir.Vector):
+        return operate(frame, "equals", left, right)
+    if isinstance(first, Record) and first == second:
+        fields = (data.parts(frame, data.materialise(frame, side)) for side in (left, right))
+        return _all_equal(frame, *fields)
+    one, other = data.unpacked(frame, left), data.unpacked(frame, right)
+    if one and other and one.flavor == other.flavor != "ndarray":
+        return _all_equal(frame, one.items, other.items) if len(one.items) == len(other.items) else FALSE
+    if any(isinstance(side, Static) and isinstance(side.obj, str | None) for side in (left, right)):
+        return FALSE
+    help = first and second and (kinds.conversion_help(second, first) or kinds.conversion_help(first, second))
+    raise ShaderError(f"cannot compare {describe(left)} with {describe(right)}", help=help)
+
+
+def _all_equal(frame: Frame, first: Any, second: Any) -> Value:
+    changes = frame.changes
+    results = [truth(frame, equals(frame, *pair)) for pair in zip(first, second, strict=True)]
+    if frame.changes != changes:
+        raise ShaderError("an `__eq__` that stores or discards cannot be used on several items")
+    return reduce_bools(frame, "and", results)
+
+
+def _compares_plainly(kind: Kind) -> bool:
+    if isinstance(kind, Record) and own_method(kind.cls, "__eq__"):
+        return False
+    if isinstance(kind, Items | Mixed | Record):
+        return kinds.flavor_of(kind) != "ndarray" and all(map(_compares_plainly, set(kinds.parts_of(kind))))
+    return True
+
+
+def _identical(frame: Frame, left: Value, right: Value) -> Value:
+    if isinstance(left, Static) and isinstance(right, Static):
+        if not (type(left.obj) in (int, float) and type(right.obj) in (int, float)):
+            return Static(left.obj is right.obj)
+    elif any(isinstance(side, Static) and side.obj is None for side in (left, right)):
+        return FALSE
+    raise ShaderError("`is` asks whether two objects are one, and a shader has only values", help="use `==`")
+
+
+def _contains(frame: Frame, needle: Value, haystack: Value) -> Value:
+    if result := special(frame, "__contains__", haystack, needle):
+        return truth(frame, result)
+    known = as_static(needle)
+    if known and isinstance(haystack, Static):
+        return Static(bool(data.in_python(operator.contains, haystack.obj, known.obj)))
+    if isinstance(haystack, Static) and (is_ndarray(haystack.obj) or isinstance(haystack.obj, str)):
+        raise ShaderError(f"`in` cannot search {describe(haystack)} at run time", help="use a tuple")
+    items = sequences.items_of(frame, haystack, "`in`")
+    needle = data.reusable(frame, needle)
+    return reduce_bools(frame, "or", [truth(frame, equals(frame, needle, item)) for item in items])
+
+
+_TESTS: dict[type[ast.AST], tuple[Callable[[Frame, Value, Value], Value], bool]] = {
+    ast.Eq: (equals, False),
+    ast.NotEq: (equals, True),
+    ast.Is: (_identical, False),
+    ast.IsNot: (_identical, True),
+    ast.In: (_contains, False),
+    ast.NotIn: (_contains, True),
+}

@@ -1,0 +1,228 @@
+"""Python's own functions."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable
+from typing import Any
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.model import data, kinds, sequences
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.operators import operate, reduce_bools, truth
+from isoshade.frontend.python.model.values import (
+    NONE,
+    Pack,
+    Runtime,
+    Static,
+    Stream,
+    Value,
+    as_static,
+    describe,
+    scalar_kind,
+)
+from isoshade.lang import reflect
+
+_ZERO, _ONE = Static(0), Static(1)
+
+
+def _len(frame: Frame, value: Value, /) -> Value:
+    return arithmetic.special(frame, "__len__", value) or sequences.length(frame, value)
+
+
+def _range(frame: Frame, first: Value, stop: Value = NONE, step: Value = _ONE, /) -> Value:
+    given = (_ZERO, first, step) if stop is NONE else (first, stop, step)
+    bounds = [sequences.integer(frame, bound, "a bound of `range`") for bound in given]
+    if known := as_static(Pack(tuple(bounds))):
+        return Static(data.in_python(range, *known.obj))
+    if isinstance(bounds[2], Static):
+        data.in_python(range, 0, 0, bounds[2].obj)
+    names = ("start", "stop", "step")
+    return sequences.range_of(frame, [_bound(frame, *pair) for pair in zip(bounds, names, strict=True)])
+
+
+def _bound(frame: Frame, value: Value, name: str) -> Value:
+    """A number that a loop reads once, and so must not see change."""
+    if isinstance(value, Runtime):
+        held, definition = value.expression, frame.definition
+        if isinstance(held, ir.Length):
+            return value
+        if isinstance(held, ir.Load) and held.variable.space is ir.Space.LOCAL:
+            if held.variable.name not in frame.about_to_rebind and not definition.has_walrus:
+                return value
+    return data.save(frame, value, name)
+
+
+def _enumerate(frame: Frame, iterable: Value, start: Value = _ZERO) -> Value:
+    items = sequences.stream(frame, iterable)
+    first = _bound(frame, sequences.integer(frame, start, "the start of `enumerate`"), "start")
+    return Stream(
+        items.length, lambda at: Pack((sequences.offset(frame, at, first), items.item(at))), items.sources
+    )
+
+
+def _zip(frame: Frame, /, *iterables: Value, strict: Value = NONE) -> Value:
+    streams = [sequences.stream(frame, iterable) for iterable in iterables]
+
+    def length() -> Value:
+        lengths = [items.length() for items in streams] or [_ZERO]
+        known = as_static(Pack(tuple(lengths)))
+        if known and len(set(known.obj)) > 1 and isinstance(strict, Static) and strict.obj:
+            raise ShaderError(f"`zip` is strict, but the lengths are {', '.join(map(str, known.obj))}")
+        return _extreme(frame, "min", Pack(tuple(lengths)))
+
+    sources = tuple(source for items in streams for source in items.sources)
+    return Stream(length, lambda at: Pack(tuple(items.item(at) for items in streams)), sources)
+
+
+def _reversed(frame: Frame, sequence: Value, /) -> Value:
+    if isinstance(sequence, Static) and isinstance(sequence.obj, range):
+        backwards = sequence.obj[::-1]
+        bounds = backwards.start, backwards.stop, backwards.step
+        return sequences.range_of(frame, [Static(bound) for bound in bounds])
+    if isinstance(sequence, Stream) and not sequence.bounds:
+        raise ShaderError("an iterator cannot be reversed", help="make a list of it first")
+    items = sequences.stream(frame, sequence)
+    count = _bound(frame, items.length(), "count")
+    last = sequences.offset(frame, count, Static(-1))
+    return Stream(
+        lambda: count, lambda at: items.item(arithmetic.binary(frame, ast.Sub, last, at)), items.sources
+    )
+
+
+def _fold(frame: Frame, op: type[ast.AST], what: str, iterable: Value, total: Value) -> Value:
+    for item in sequences.items_of(frame, iterable, what):
+        total = arithmetic.binary(frame, op, total, item)
+    return total
+
+
+def _sum(frame: Frame, iterable: Value, /, start: Value = _ZERO) -> Value:
+    return _fold(frame, ast.Add, "`sum`", iterable, start)
+
+
+def _product(frame: Frame, iterable: Value, /, *, start: Value = _ONE) -> Value:
+    return _fold(frame, ast.Mult, "`math.prod`", iterable, start)
+
+
+def _extreme(frame: Frame, name: str, first: Value, *others: Value) -> Value:
+    items = [first, *others] if others else sequences.items_of(frame, first, f"`{name}`")
+    for item in items:
+        if not isinstance(data.kind_if_data(frame, item), ir.Scalar):
+            raise ShaderError(
+                f"Python's `{name}` compares numbers, not {describe(item)}",
+                help=f"`iso.{name}` works on each component of a vector",
+            )
+    if known := as_static(Pack(tuple(items))):
+        return Static(data.in_python(min if name == "min" else max, known.obj))
+    result = items[0]
+    for item in items[1:]:
+        result = operate(frame, name, result, item)
+    return result
+
+
+def _min(frame: Frame, first: Value, /, *others: Value) -> Value:
+    return _extreme(frame, "min", first, *others)
+
+
+def _max(frame: Frame, first: Value, /, *others: Value) -> Value:
+    return _extreme(frame, "max", first, *others)
+
+
+def _quantify(frame: Frame, name: str, iterable: Value) -> Value:
+    kind = data.kind_if_data(frame, iterable)
+    if isinstance(kind, ir.Vector) and kind.scalar is ir.BOOL:
+        return operate(frame, name, iterable)
+    items = sequences.items_of(frame, iterable, f"`{name}`")
+    return reduce_bools(frame, "and" if name == "all" else "or", [truth(frame, item) for item in items])
+
+
+def _all(frame: Frame, iterable: Value, /) -> Value:
+    return _quantify(frame, "all", iterable)
+
+
+def _any(frame: Frame, iterable: Value, /) -> Value:
+    return _quantify(frame, "any", iterable)
+
+
+def _tuple(frame: Frame, iterable: Value, /) -> Value:
+    return Pack(tuple(sequences.items_of(frame, iterable, "`tuple`")))
+
+
+def _list(frame: Frame, iterable: Value, /) -> Value:
+    return Pack(tuple(sequences.items_of(frame, iterable, "`list`")), "list")
+
+
+def _abs(frame: Frame, value: Value, /) -> Value:
+    if isinstance(value, Static) and scalar_kind(value.obj):
+        return Static(abs(value.obj))
+    return arithmetic.special(frame, "__abs__", value) or operate(frame, "abs", value)
+
+
+def _pow(frame: Frame, base: Value, exp: Value) -> Value:
+    return arithmetic.binary(frame, ast.Pow, base, exp)
+
+
+def _divmod(frame: Frame, dividend: Value, divisor: Value, /) -> Value:
+    pair = data.reusable(frame, dividend), data.reusable(frame, divisor)
+    return Pack(tuple(arithmetic.binary(frame, op, *pair) for op in (ast.FloorDiv, ast.Mod)))
+
+
+def _round(frame: Frame, number: Value, ndigits: Value = NONE) -> Value:
+    if known := as_static(Pack((number, ndigits))):
+        if scalar_kind(known.obj[0]):
+            return Static(data.in_python(round, *known.obj))
+    if not (isinstance(ndigits, Static) and ndigits.obj is None):
+        raise ShaderError(
+            "rounding to decimal places needs more than 32 bits", help="scale it: `round(x * 100) / 100`"
+        )
+    return operate(frame, "round_int", number)
+
+
+def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
+    known = as_static(classes)
+    if known is None:
+        raise ShaderError(f"`isinstance` takes classes, not {describe(classes)}")
+    if isinstance(value, Static) and not isinstance(value.obj, float):
+        return Static(data.in_python(isinstance, value.obj, known.obj))
+    kind = data.kind_of(frame, value)
+    candidates: list[Any]
+    if isinstance(kind, Record):
+        candidates = [kind.cls]
+    elif flavor := kinds.flavor_of(kind):
+        candidates = [{"list": list, "tuple": tuple}.get(flavor, object)]
+    else:
+        candidates = [float, int] if kind is ir.FLOAT else [reflect.class_of(kinds.ir_type(kind))]
+    answers = {data.in_python(issubclass, candidate, known.obj) for candidate in candidates}
+    if len(answers) > 1:
+        raise ShaderError(
+            "a shader widens ints to floats, so it cannot tell which this would be in Python",
+            help="test for `(int, float)`",
+        )
+    return Static(answers.pop())
+
+
+BUILTINS: dict[object, Callable[..., Value]] = {
+    abs: _abs,
+    all: _all,
+    any: _any,
+    divmod: _divmod,
+    enumerate: _enumerate,
+    isinstance: _isinstance,
+    len: _len,
+    list: _list,
+    math.prod: _product,
+    max: _max,
+    min: _min,
+    pow: _pow,
+    range: _range,
+    reversed: _reversed,
+    round: _round,
+    sum: _sum,
+    tuple: _tuple,
+    zip: _zip,
+}
+TAKE_GENERATORS = frozenset((all, any, list, math.prod, max, min, sum, tuple))

@@ -1,0 +1,212 @@
+"""Decides what a call means, from the object that is called."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from enum import IntEnum
+from functools import cache, partial
+from inspect import Parameter, Signature, signature
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any
+
+from isoshade import ir, lang, operations
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.calls.builtins import BUILTINS
+from isoshade.frontend.python.calls.helpers import Keywords, call_helper, match_arguments, require
+from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
+from isoshade.frontend.python.decorators import undecorated
+from isoshade.frontend.python.model import data, names
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.operators import as_matrix_operand, convert, operand, operate, truth
+from isoshade.frontend.python.model.values import (
+    Closure,
+    Method,
+    Pack,
+    Resource,
+    Runtime,
+    Static,
+    Value,
+    as_static,
+    computed,
+    describe,
+    lift,
+)
+from isoshade.lang import reflect
+
+_SCALARS: dict[object, ir.Scalar] = {float: ir.FLOAT, int: ir.INT, bool: ir.BOOL, lang.uint: ir.UINT}
+_UNBOUNDED = (math.factorial, math.comb, math.perm)
+_DICT_READERS = ("get", "items", "keys", "values")
+
+
+def call(frame: Frame, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if isinstance(callee, Closure):
+        return call_helper(frame, callee, arguments, keywords)
+    if isinstance(callee, Method):
+        if isinstance(callee.owner, Resource):
+            ordered = _in_order(callee.function, [callee.owner, *arguments], keywords)
+            return METHODS[callee.function.__name__](frame, *ordered)
+        return call(frame, Static(callee.function), [callee.owner, *arguments], keywords)
+    if isinstance(callee, Static) and callable(callee.obj):
+        return _call_object(frame, callee.obj, arguments, keywords)
+    if method := arithmetic.own_method(arithmetic.struct_class(callee), "__call__"):
+        return call_helper(frame, method, [callee, *arguments], keywords)
+    raise ShaderError(f"{describe(callee)} cannot be called")
+
+
+def _call_object(frame: Frame, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if isinstance(function, Hashable):
+        if function in BUILTINS:
+            handler = BUILTINS[function]
+            given = match_arguments(function.__name__, _signature(handler, skip=1), arguments, keywords)
+            require(function.__name__, _required(_signature(handler, skip=1)), given)
+            return handler(frame, *arguments, **keywords)
+        if function in INTRINSICS:
+            return INTRINSICS[function](frame, *_in_order(function, arguments, keywords))
+        if _is_pure(function) and (result := _at_compile_time(function, arguments, keywords)):
+            return result
+        if row := reflect.operation_of(function):
+            return _operation(frame, row, function, arguments, keywords)
+    if isinstance(function, type):
+        return _construct(frame, function, arguments, keywords)
+    if isinstance(function, FunctionType):
+        return call_helper(frame, undecorated(function), arguments, keywords)
+    if isinstance(function, MethodType):
+        return _call_object(frame, function.__func__, [lift(function.__self__), *arguments], keywords)
+    if isinstance(function, partial):
+        fixed: Keywords = {name: lift(value, name) for name, value in function.keywords.items()}
+        return _call_object(frame, function.func, [*map(lift, function.args), *arguments], fixed | keywords)
+    method = type(function).__call__
+    if isinstance(method, FunctionType):
+        return call_helper(frame, method, [Static(function), *arguments], keywords)
+    raise _unknown(function)
+
+
+def _unknown(function: Any) -> ShaderError:
+    name = getattr(function, "__name__", type(function).__name__)
+    help = "call it outside the shader, and pass the result as a global or an `iso.Uniform`"
+    if name in lang.__all__:
+        help = f"use `iso.{name}`"
+    elif name in ("map", "filter"):
+        help = "use a comprehension"
+    return ShaderError(f"`{name}` cannot run in a shader", help=help)
+
+
+@cache
+def _signature(function: Callable[..., Any], skip: int = 0) -> Signature:
+    return Signature(list(signature(function).parameters.values())[skip:])
+
+
+def _required(taken: Signature) -> list[str]:
+    many = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    return [name for name, p in taken.parameters.items() if p.default is p.empty and p.kind not in many]
+
+
+def _in_order(function: Any, arguments: Sequence[Value], keywords: Keywords) -> list[Value]:
+    """One value for each parameter of a function of the language."""
+    taken = _signature(function)
+    given = match_arguments(function.__name__, taken, arguments, keywords)
+    require(function.__name__, _required(taken), given)
+    return [given.get(name) or lift(parameter.default) for name, parameter in taken.parameters.items()]
+
+
+def _is_pure(function: object) -> bool:
+    if not isinstance(function, BuiltinFunctionType):
+        return False
+    owner = function.__self__
+    return (
+        owner is math
+        or isinstance(owner, int | float | str | tuple)
+        or (isinstance(owner, dict) and function.__name__ in _DICT_READERS)
+    )
+
+
+def _at_compile_time(function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value | None:
+    known, named = as_static(Pack(tuple(arguments))), as_static(Pack(tuple(keywords.values())))
+    if not known or not named or any(data.numeric_class(type(obj)) for obj in known.obj):
+        return None
+    if function in _UNBOUNDED and any(isinstance(obj, int) and obj > 1000 for obj in known.obj):
+        raise ShaderError(f"`{function.__name__}` takes numbers up to 1,000 in a shader")
+    return lift(data.in_python(function, *known.obj, **dict(zip(keywords, named.obj, strict=True))))
+
+
+def _operation(
+    frame: Frame, row: str, function: Any, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    if keywords:
+        parameters = operations.OPERATIONS[row].parameters
+        taken = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in parameters])
+        given = match_arguments(function.__name__, taken, arguments, keywords)
+        require(function.__name__, parameters, given)
+        arguments = list(given.values())
+    result = operate(frame, row, *arguments)
+    if row == "select" and isinstance(result, Runtime) and not isinstance(result.kind, ir.Scalar | ir.Vector):
+        return Runtime(result.expression, data.kind_of(frame, arguments[1]), result.depth)
+    return result
+
+
+def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if reflect.is_struct(cls):
+        return _struct(frame, Record(cls), arguments, keywords)
+    scalar = ir.INT if issubclass(cls, IntEnum) else _SCALARS.get(cls)
+    type = scalar or data.numeric_class(cls)
+    if type is None:
+        if cls.__module__ in ("builtins", "numpy"):
+            raise _unknown(cls)
+        raise ShaderError(
+            f"a shader cannot make a `{cls.__name__}`", help="decorate the class with `@iso.struct`"
+        )
+    if scalar is ir.BOOL and len(arguments) == 1 and not _is_vector(frame, arguments[0]):
+        return truth(frame, arguments[0])
+    if scalar and not any(_is_vector(frame, argument) for argument in arguments):
+        if result := _at_compile_time(cls, arguments, keywords):
+            return result
+    if keywords:
+        raise ShaderError(f"`{cls.__name__}` takes no keywords", help="give the components in order")
+    if scalar and len(arguments) == 1 and isinstance(only := arguments[0], Runtime):
+        if isinstance(only.kind, ir.Scalar):
+            return convert(frame, only, scalar)
+    given = [_component(frame, argument, ir.scalar_of(type)) for argument in arguments]
+    expression = operations.construct(type, given, frame.here)
+    depth = 1 + max([each.depth for each in arguments if isinstance(each, Runtime)], default=0)
+    result = computed(expression, type, depth)
+    return data.fresh(frame, result) if isinstance(result, Runtime) and expression in given else result
+
+
+def _is_vector(frame: Frame, value: Value) -> bool:
+    return isinstance(data.kind_if_data(frame, value), ir.Vector | ir.Matrix)
+
+
+def _component(frame: Frame, value: Value, scalar: ir.Scalar) -> ir.Expression:
+    if scalar is ir.INT and isinstance(value, Static) and type(value.obj) is int:
+        return data.number(value.obj, scalar)
+    if isinstance(value, Runtime) and isinstance(value.kind, ir.Matrix):
+        return data.reusable_data(frame, value).expression
+    return operand(frame, as_matrix_operand(frame, value))
+
+
+def _struct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    fields = kind.fields
+    if keywords or len(arguments) != len(fields):
+        for name in keywords.keys() - fields.keys():
+            raise ShaderError(f"{kind} has no field `{name}`", help=names.suggestion(name, fields))
+        taken = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in fields])
+        given = {name: _default(frame, value, name) for name, value in reflect.defaults_of(kind.cls).items()}
+        given |= match_arguments(str(kind), taken, arguments, keywords)
+        require(str(kind), list(fields), given)
+        arguments = [given[name] for name in fields]
+    parts = []
+    for (name, field), argument in zip(fields.items(), arguments, strict=True):
+        try:
+            parts.append(data.materialise(frame, argument, field, coerced=True).expression)
+        except ShaderError as error:
+            error.message = f"field `{name}` of {kind}: {error.message}"
+            raise
+    return Runtime(data.composite(frame, kind, parts), kind)
+
+
+def _default(frame: Frame, default: object, name: str) -> Value:
+    """Each instance gets its own copy."""
+    return INTRINSICS[lang.copy](frame, lift(default, name))

@@ -1,0 +1,360 @@
+"""Calls to Python functions. Each is compiled once for each shape of its arguments."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
+from inspect import Parameter, Signature
+from types import FunctionType
+from typing import Any
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python import limits, source
+from isoshade.frontend.python.calls.annotations import conform, declared_kind
+from isoshade.frontend.python.model import data, kinds, names
+from isoshade.frontend.python.model.definition import Definition
+from isoshade.frontend.python.model.frame import Frame, Program, Specialisation, Statements
+from isoshade.frontend.python.model.values import (
+    NONE,
+    Binding,
+    Closure,
+    Held,
+    Method,
+    Pack,
+    Runtime,
+    Scope,
+    Static,
+    Stream,
+    Value,
+    Varies,
+    describe,
+    key_of,
+    lift,
+    load,
+)
+from isoshade.lang import reflect
+
+Keywords = dict[str, Value]
+
+_REFUSED = {
+    ast.Global: ("a shader cannot assign globals", "return the value, or store it in an `iso.Storage`"),
+    ast.Nonlocal: ("a shader cannot rebind another function's names", "return the new value instead"),
+    ast.Yield: ("a shader cannot be or call a generator", "return a list or a tuple"),
+    ast.YieldFrom: ("a shader cannot be or call a generator", "return a list or a tuple"),
+}
+
+
+def closure_of(program: Program, function: FunctionType) -> Closure:
+    if function not in program.closures:
+        file, node = source.locate(function, program.files)
+        definition = program.definitions[node] = program.definitions.get(node) or Definition(file, node)
+        positional = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]
+        given = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
+        defaults: Keywords = {
+            name: lift(value, name) for name, value in (given | (function.__kwdefaults__ or {})).items()
+        }
+        program.closures[function] = Closure(definition, Scope(function), defaults, _declared(function))
+    return program.closures[function]
+
+
+def _declared(function: FunctionType) -> dict[str, kinds.Kind | None]:
+    try:
+        annotations = reflect.annotations_of(function)
+    except ShaderError:  # names that only a type checker sees; the arguments tell the types
+        return {}
+    return {name: declared_kind(annotation) for name, annotation in annotations.items()}
+
+
+def match_arguments(
+    name: str, signature: Signature, arguments: Sequence[Any], keywords: Keywords
+) -> Keywords:
+    """The arguments by parameter, leaving out those that were not given."""
+    try:
+        return dict(signature.bind_partial(*arguments, **keywords).arguments)
+    except TypeError as error:
+        raise ShaderError(
+            f"wrong arguments for `{name}`: {error}", help=f"it takes ({', '.join(signature.parameters)})"
+        ) from None
+
+
+def require(name: str, parameters: Sequence[str], given: Mapping[str, object]) -> None:
+    if missing := [f"`{parameter}`" for parameter in parameters if parameter not in given]:
+        raise ShaderError(f"the call to `{name}` lacks {', '.join(missing)}")
+
+
+def _by_parameter(frame: Frame, callee: Closure, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
+    definition = callee.definition
+    if not keywords and len(arguments) == len(definition.node.args.args) == len(definition.parameters):
+        given = dict(zip(definition.parameters, arguments, strict=True))
+    else:
+        matched: dict[str, Any] = match_arguments(definition.name, definition.signature, arguments, keywords)
+        for name, parameter in definition.signature.parameters.items():
+            if parameter.kind is Parameter.VAR_POSITIONAL:
+                matched[name] = Pack(matched.get(name, ()))
+            elif parameter.kind is Parameter.VAR_KEYWORD:
+                matched[name] = names.keywords_of(matched.get(name, {}))
+        matched = callee.defaults | matched
+        require(definition.name, list(definition.parameters), matched)
+        given = {name: matched[name] for name in definition.parameters}
+    for name, value in given.items():
+        parameter = definition.parameters[name]
+        if parameter is definition.node.args.vararg or parameter is definition.node.args.kwarg:
+            continue
+        try:
+            given[name] = conform(frame, value, callee.declared.get(name))
+        except ShaderError as error:
+            error.notes.append((f"for `{name}`, declared here", definition.file.span(parameter)))
+            raise
+    return given
+
+
+class _Crossing:
+    """Splits values that pass between functions into their shape and their run-time parts."""
+
+    def __init__(self, frame: Frame, returning: bool = False) -> None:
+        self.frame = frame
+        self.returning = returning
+        self.parts: dict[ir.Variable, Runtime] = {}
+        self._open: list[Closure] = []
+
+    def shape(self, value: Value, name: str) -> Value:
+        value = data.settled(self.frame, value)
+        match value:
+            case Runtime() if not data.is_table(self.frame, value):
+                variable = ir.Variable(name, value.expression.type, span=value.expression.span)
+                self.parts[variable] = value
+                return load(variable, value.kind)
+            case Pack():
+                return replace(value, items=tuple(self.shape(item, name) for item in value.items))
+            case Method():
+                return Method(self.shape(value.owner, name), value.function)
+            case Closure():
+                return self.closure(value)
+            case Stream():
+                raise data.unkept(value)
+        return value
+
+    def closure(self, closure: Closure) -> Closure:
+        """A copy that holds the present values of the names it uses."""
+        definition, outdated_by = closure.definition, closure.outdated_by
+        if any(closure is other for other in self._open):
+            raise _recursion(definition)
+        if self.returning and outdated_by:
+            raise ShaderError(
+                f"the function returned here uses `{outdated_by}`, which its caller may go on to rebind",
+                help=f"give the function its own copy, with a default: `{outdated_by}={outdated_by}`",
+            )
+        self._open.append(closure)
+        captured: dict[str, Binding | None] = {}
+        for name in definition.free:
+            if owner := closure.scope.owner(name):
+                held = owner.names.get(name)
+                held = held.value if isinstance(held, Held) else held
+                captured[name] = held if held is None or isinstance(held, Varies) else self.shape(held, name)
+                if not self.returning and (held is None or name in owner.rebound):
+                    outdated_by = name
+        defaults = {name: self.shape(value, name) for name, value in closure.defaults.items()}
+        self._open.pop()
+        scope = Scope(closure.scope.function, None, captured, captured)
+        return Closure(definition, scope, defaults, closure.declared, outdated_by)
+
+
+def _filled(shape: Value, parts: Mapping[ir.Variable, Value]) -> Value:
+    """`shape` with a value for each of its placeholders."""
+    match shape:
+        case Runtime(expression=ir.Load(variable=variable)):
+            return parts.get(variable, shape)
+        case Pack():
+            return replace(shape, items=tuple(_filled(item, parts) for item in shape.items))
+        case Method():
+            return Method(_filled(shape.owner, parts), shape.function)
+        case Closure():
+            captured: dict[str, Binding | None] = {
+                name: _filled(held, parts) if isinstance(held, Value) else held
+                for name, held in shape.scope.names.items()
+            }
+            defaults = {name: _filled(value, parts) for name, value in shape.defaults.items()}
+            return replace(shape, scope=replace(shape.scope, names=captured), defaults=defaults)
+    return shape
+
+
+def _recursion(definition: Definition) -> ShaderError:
+    return ShaderError(f"`{definition.name}` is recursive, and a GPU has no call stack", help="use a loop")
+
+
+def _as_argument(frame: Frame, value: Value) -> Value:
+    """A float, vector or struct as data, so that one compiled helper serves every such constant."""
+    kind = data.kind_if_data(frame, value) if isinstance(value, Static) else None
+    if kind is None or kind in (ir.INT, ir.BOOL) or kinds.flavor_of(kind) or kinds.holds_array(kind):
+        return value
+    return data.materialise(frame, value, kind)
+
+
+def call_helper(
+    frame: Frame, callee: Closure | FunctionType, arguments: Sequence[Value], keywords: Keywords
+) -> Value:
+    program = frame.program
+    closure = callee if isinstance(callee, Closure) else closure_of(program, callee)
+    given = _by_parameter(frame, closure, arguments, keywords)
+    if not all(isinstance(value, Static) for value in given.values()):
+        given = {name: _as_argument(frame, value) for name, value in given.items()}
+    crossing = _Crossing(frame)
+    shapes = {name: crossing.shape(value, name) for name, value in given.items()}
+    closure = crossing.closure(replace(closure, defaults={}))
+    key = key_of(closure), *map(key_of, shapes.values())
+    if key not in program.specialisations:
+        limits.SPECIALISATIONS.check(len(program.specialisations) + 1)
+        program.specialisations[key] = _specialise(frame, closure, shapes, tuple(crossing.parts))
+    helper = program.specialisations[key]
+    frame.costly += 1
+    frame.changes_objects |= helper.changes_objects and helper.has_effects
+    frame.inlined_calls += 1 + helper.inlined_calls
+    limits.INLINED_CALLS.check(frame.inlined_calls)
+    return _result(frame, helper, tuple(part.expression for part in crossing.parts.values()))
+
+
+def _result(frame: Frame, helper: Specialisation, arguments: tuple[ir.Expression, ...]) -> Value:
+    function, kind = helper.function, helper.kind
+    if kind is None:
+        if helper.has_effects:
+            frame.effect(ir.Invoke(function, arguments, None, frame.here))
+        return helper.result
+    if helper.has_effects:
+        variable, result = frame.temporary(f"{function.name}_result", kind)
+        frame.effect(ir.Invoke(function, arguments, variable, frame.here))
+    else:
+        result = Runtime(ir.Call(kinds.ir_type(kind), function, arguments, frame.here), kind)
+    if isinstance(helper.result, Runtime):
+        return result
+    if not helper.has_effects:
+        result = data.spill(frame, result, f"{function.name}_result")
+    parts = [result] if len(helper.parts) == 1 else data.parts(frame, result)
+    return _filled(helper.result, dict(zip(helper.parts, parts, strict=True)))
+
+
+def _specialise(
+    caller: Frame, closure: Closure, shapes: Keywords, parameters: tuple[ir.Variable, ...]
+) -> Specialisation:
+    program, definition = caller.program, closure.definition
+    # `twice(lambda: twice(f))` enters `twice` again, but with another function, so it is not recursion.
+    functions = [value for value in (closure, *shapes.values()) if not data.kind_if_data(caller, value)]
+    identity: Hashable = tuple(map(key_of, functions))
+    if identity in program.active:
+        raise _recursion(definition)
+    returns: dict[ir.Return, tuple[ast.AST, Value]] = {}
+
+    def on_return(frame: Frame, value: Value) -> None:
+        value = conform(frame, value, closure.declared.get("return"))
+        crossing = _Crossing(frame, returning=True)
+        value = _filled(crossing.shape(value, "result"), crossing.parts)  # closures keep today's values
+        frame.leave(placeholder := ir.Return(None, frame.here))
+        returns[placeholder] = frame.node, value
+
+    frame = Frame(program, closure, on_return)
+    program.active.append(identity)
+    program.depth += 2
+    try:
+        for name, shape in shapes.items():
+            names.bind_parameter(frame, name, shape, owned=True)
+        run_body(frame, lambda: any(_is_something(value) for _, value in returns.values()))
+        shape, parts, kind, blocks = _returned(frame, returns)
+        body = _with_returns(frame.body, blocks)
+        function = ir.Function(
+            definition.name, parameters, kind and kinds.ir_type(kind), body, definition.span
+        )
+        if frame.changes_objects:
+            program.sharing.check(function)
+    except ShaderError as error:
+        error.notes.append((f"in `{definition.name}`, called here", caller.here))
+        raise
+    finally:
+        program.active.pop()
+        program.depth -= 2
+    counts = frame.has_effects, frame.changes_objects, frame.inlined_calls
+    return Specialisation(function, shape, parts, kind, *counts, (closure, shapes))
+
+
+def _is_something(value: Value) -> bool:
+    return not (isinstance(value, Static) and value.obj is None)
+
+
+def run_body(frame: Frame, has_result: Callable[[], bool]) -> None:
+    """Compiles a function's statements, and refuses a path that ends without the result."""
+    definition = frame.definition
+    if isinstance(definition.node, ast.AsyncFunctionDef):
+        raise ShaderError("a shader cannot be or call an `async` function", definition.span, "remove `async`")
+    if node := definition.refused:
+        message, help = _REFUSED[type(node)]
+        raise ShaderError(message, frame.span(node), help)
+    frame.run(definition.body)
+    if frame.flow.reachable and has_result():
+        raise ShaderError(
+            f"`{definition.name}` can get past this statement without returning a value",
+            frame.span(definition.body[-1]),
+            "end every path with a `return`",
+        )
+
+
+def _returned(
+    frame: Frame, returns: Mapping[ir.Return, tuple[ast.AST, Value]]
+) -> tuple[Value, list[ir.Variable], kinds.Kind | None, dict[ir.Return, Statements]]:
+    """The shape of the result, its placeholders, their kind together, and the code for each `return`."""
+    frame.flow.reachable = True
+    same = len({key_of(value) for _, value in returns.values()}) < 2
+    common = None if same else _common_kind(frame, list(returns.values()))
+    shape: Value = NONE
+    parts: dict[ir.Variable, Runtime] = {}
+    kind = None
+    blocks = {}
+    for placeholder, (node, value) in returns.items():
+        with frame.at(node), frame.block() as block:
+            crossing = _Crossing(frame, returning=True)
+            if common:
+                whole = data.materialise(frame, value, common)
+                variable = ir.Variable("result", whole.expression.type)
+                shape, parts = load(variable, common), {variable: whole}
+            else:
+                shape, parts = crossing.shape(value, "result"), crossing.parts
+            values = list(parts.values())
+            if len(values) > 1:
+                values = [data.materialise(frame, Pack(tuple(values)))]
+            kind = values[0].kind if values else None
+            frame.emit(ir.Return(values[0].expression if values else None, placeholder.span))
+        blocks[placeholder] = block
+    return shape, list(parts), kind, blocks
+
+
+def _common_kind(frame: Frame, returns: Sequence[tuple[ast.AST, Value]]) -> kinds.Kind:
+    first_node, first = returns[0]
+    common = data.kind_if_data(frame, first)
+    for node, value in returns[1:]:
+        kind = data.kind_if_data(frame, value)
+        joined = common and kind and kinds.join(common, kind)
+        if joined is None and key_of(value) != key_of(first):
+            help = "return a number, vector or struct of one type on every path"
+            raise ShaderError(
+                f"this returns {describe(value)}, but another path returns {describe(first)}",
+                frame.span(node),
+                (common and kind and kinds.conversion_help(kind, common)) or help,
+                [("the other is here", frame.span(first_node))],
+            )
+        common = joined
+    assert common is not None
+    return common
+
+
+def _with_returns(block: Sequence[ir.Statement], returns: Mapping[ir.Return, Statements]) -> ir.Block:
+    filled: Statements = []
+    for old in block:
+        if isinstance(old, ir.Return):
+            filled += returns[old]
+        elif isinstance(old, ir.If):
+            then, otherwise = _with_returns(old.then, returns), _with_returns(old.otherwise, returns)
+            filled.append(ir.If(old.condition, then, otherwise, old.span))
+        elif isinstance(old, ir.Loop):
+            filled.append(ir.Loop(old.condition, _with_returns(old.body, returns), old.step, old.span))
+        else:
+            filled.append(old)
+    return tuple(filled)

@@ -1,0 +1,1 @@
+"""Rules that are checked on the finished IR of a function."""

@@ -1,0 +1,346 @@
+"""The sharing rule. Python shares objects where a GPU copies them, so a store into part of a value
+is an error if Python would show it through another name.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from isoshade import ir
+from isoshade.errors import ShaderError, Span
+from isoshade.frontend.python.checks.aliases import (
+    ANY,
+    Aliases,
+    Path,
+    Sources,
+    Symbol,
+    overlap,
+    project,
+    vague,
+)
+
+_MEMORY = (ir.Space.STORAGE, ir.Space.SHARED)
+_RESULT = object()
+_COPY = "change a copy, made with `iso.copy(...)`"
+_LONG_LIST = 8  # past this, a list's elements are not told apart
+_MANY = 16  # past this, it pays to forget variables that are never read again
+
+
+@dataclass(eq=False)
+class _Foreign:
+    """The root of an object that outlives the function: an argument, or a global."""
+
+    what: str
+    position: int | None = None
+
+
+class _Unnamed:
+    """The root of an object that is only known by the paths that share it."""
+
+
+@dataclass
+class _Summary:
+    """What a caller must know of a helper."""
+
+    links: set[tuple[Path, Path]] = field(default_factory=set)
+    stores: set[Path] = field(default_factory=set)
+
+
+class Sharing:
+    """The front end marks the expressions that the IR alone would mislead about."""
+
+    def __init__(self) -> None:
+        self.fresh: set[ir.Expression] = set()  # new objects, though they look like old ones
+        self.outside: dict[ir.Expression, str] = {}  # constants that are globals, by name
+        self._summaries: dict[ir.Function, _Summary] = {}
+        self._memory: dict[ir.Function, frozenset[ir.Variable]] = {}
+
+    def check(self, function: ir.Function) -> _Summary:
+        if function not in self._summaries:
+            self._summaries[function] = _Analysis(self, function).run()
+        return self._summaries[function]
+
+    def memory_of(self, function: ir.Function) -> frozenset[ir.Variable]:
+        """The buffers and shared memory that a function touches."""
+        if function not in self._memory:
+            loads = (node for node in ir.walk(*function.body, calls=True) if isinstance(node, ir.Load))
+            self._memory[function] = frozenset(n.variable for n in loads if n.variable.space in _MEMORY)
+        return self._memory[function]
+
+
+def _in_memory(root: object) -> bool:
+    return isinstance(root, ir.Variable) and root.space in _MEMORY
+
+
+def _union(first: Aliases | None, second: Aliases | None) -> Aliases | None:
+    return second if first is None else first if second is None else first.union(second)
+
+
+class _Analysis:
+    def __init__(self, sharing: Sharing, function: ir.Function) -> None:
+        self.sharing = sharing
+        self.function = function
+        self.summary = _Summary()
+        self.heads: dict[ir.Loop, Aliases] = {}  # kept between visits, or nested loops would multiply
+        self.jumps: dict[str, Aliases | None] = {}
+        self.roots: dict[Hashable, object] = {}
+
+    def run(self) -> _Summary:
+        state = Aliases()
+        for position, parameter in enumerate(self.function.parameters):
+            if not isinstance(parameter.type, ir.Scalar):
+                caller = _Foreign(f"the caller's object, passed as `{parameter.name}`", position)
+                state = state.bind((parameter,), [((), (caller,))])
+        if end := self.block(self.function.body, state):
+            self.leave(end)
+        return self.summary
+
+    def block(self, block: ir.Block, state: Aliases | None) -> Aliases | None:
+        for statement in block:
+            if state is None:
+                break
+            if len(state.links) + len(state.stale) > _MANY:
+                state = self.pruned(state, statement)
+            state = self.statement(statement, state)
+        return state
+
+    def statement(self, statement: ir.Statement, state: Aliases) -> Aliases | None:
+        match statement:
+            case ir.Assign(place=place, value=value):
+                self.read(state, value)
+                return self.store(state, place, self.sources(value), statement.span)
+            case ir.Atomic():
+                self.read(state, statement.place, *statement.arguments)
+                state = self.store(state, statement.place, [], statement.span)
+                return state.forget_indices(statement.result)
+            case ir.Invoke():
+                return self.invoke(statement, state)
+            case ir.If():
+                self.read(state, statement.condition)
+                return _union(self.block(statement.then, state), self.block(statement.otherwise, state))
+            case ir.Loop():
+                return self.loop(statement, state)
+            case ir.Return(value=result):
+                if result:
+                    self.read(state, result)
+                    state = state.bind((_RESULT,), self.sources(result))
+                self.leave(state)
+                return None
+            case ir.Jump(kind=kind):
+                self.jumps[kind] = _union(self.jumps.get(kind), state)
+                if kind == "discard":
+                    self.publish(state)
+                return None
+            case ir.Barrier():
+                self.publish(state)
+            case ir.ImageStore():
+                self.read(state, statement.at, statement.value)
+        return state
+
+    def loop(self, loop: ir.Loop, state: Aliases) -> Aliases | None:
+        outer, head = self.jumps, state.union(self.heads.get(loop, state))
+        while True:
+            self.jumps = {}
+            self.read(head, loop.condition)
+            end = _union(self.block(loop.body, head), self.jumps.get("continue"))
+            again = head.union(self.block(loop.step, end) or head)
+            if again == head:
+                break
+            head = again
+        broken, self.jumps, self.heads[loop] = self.jumps.get("break"), outer, head
+        return broken if isinstance(loop.condition, ir.Constant) else _union(head, broken)
+
+    def store(self, state: Aliases, place: ir.Expression, sources: Sources, span: Span | None) -> Aliases:
+        paths = self.paths(state, place)
+        for path in paths:
+            for stale, store in state.stale:  # the way to the place is read
+                if len(stale) < len(path) and overlap(stale, path):
+                    raise _seen(stale, store, place.span)
+            if _in_memory(path[0]):
+                self.summary.stores.add(vague(path))
+            state = self.change(state, path, span)
+            if sources or state.links or state.stale:
+                state = state.bind(path, sources)
+        if sources:
+            state = state.keeping(lambda path: not isinstance(path[0], _Unnamed))
+        return state.forget_indices(paths[0][0]) if state.links or state.stale else state
+
+    def change(self, state: Aliases, place: Path, span: Span | None) -> Aliases:
+        witnesses = state.witnesses(place)
+        owners = sorted(filter(None, (_owner(path[0]) for path in witnesses)))
+        if owners:
+            raise ShaderError(f"in Python this store would also change {owners[0]}", span, _COPY)
+        return state.with_stale(witnesses, span) if witnesses else state
+
+    def invoke(self, call: ir.Invoke, state: Aliases) -> Aliases:
+        self.read(state, call)
+        summary = self.sharing.check(call.function)
+        passed = [path for argument in call.arguments for _, path in self.sources(argument)]
+        for place in summary.stores:
+            self.summary.stores.add(place)
+            for seen in (place, *state.witnesses(place)):
+                if any(len(path) < len(seen) and overlap(path, seen) for path in passed):
+                    raise ShaderError(
+                        f"`{call.function.name}` stores into `{place[0].name}`, "
+                        "and in Python that would also change the part of it that is passed here",
+                        call.span,
+                        "pass a copy, made with `iso.copy(...)`",
+                    )
+            state = self.change(state, place, call.span).forget_indices(place[0])
+        for one, other in summary.links:
+            if _in_memory(one[0]) and other[0] is not _RESULT:
+                state = state.bind(one, self.as_caller_sees(call, other), surely=False)
+        if call.result is None:
+            return state
+        return self.store(state, ir.Load(call.result.type, call.result), self.result_of(call), call.span)
+
+    def leave(self, state: Aliases) -> None:
+        self.publish(state)
+        for one, other in state.links:
+            local = isinstance(other[0], ir.Variable) and other[0].space is ir.Space.LOCAL
+            if (one[0] is _RESULT or _in_memory(one[0])) and not local:
+                self.summary.links.add((vague(one), vague(other)))
+
+    def publish(self, state: Aliases) -> None:
+        """Others can now read the buffers."""
+        for path, store in state.stale:
+            if _in_memory(path[0]):
+                name = path[0].name
+                raise ShaderError(
+                    f"in Python this store would also change `{name}`, but a shader changes only a copy",
+                    store,
+                    f"store it back on every path, as in `{name}[i] = p`, or {_COPY}",
+                )
+
+    def read(self, state: Aliases, *nodes: ir.Node) -> None:
+        if not state.stale:
+            return
+        for node in nodes:
+            if isinstance(node, ir.Expression) and ir.root_of(node):
+                paths = self.paths(state, node)
+            else:
+                self.read(state, *ir.children(node))
+                called = (
+                    self.sharing.memory_of(node.function) if isinstance(node, ir.Call | ir.Invoke) else ()
+                )
+                paths = [(variable,) for variable in called]
+            seen = [entry for entry in state.stale if any(overlap(entry[0], path) for path in paths)]
+            if seen:
+                raise _seen(*min(seen, key=lambda entry: entry[1] or ()), node.span)
+
+    def paths(self, state: Aliases, place: ir.Expression) -> list[Path]:
+        """What a place names, after reading its indices."""
+        if isinstance(place, ir.Load):
+            return [(place.variable,)]
+        assert isinstance(place, ir.Field | ir.Index | ir.Swizzle)
+        paths = self.paths(state, place.base)
+        if isinstance(place, ir.Index):
+            self.read(state, place.index)
+        if isinstance(place.base, ir.Swizzle):
+            return paths
+        steps = place.components if isinstance(place, ir.Swizzle) else (self.step(place),)
+        return [(*paths[0], step) for step in steps]
+
+    def step(self, part: ir.Field | ir.Index) -> Hashable:
+        if isinstance(part, ir.Field):
+            return part.number
+        if isinstance(part.index, ir.Constant):
+            return part.index.value
+        form: list[Hashable] = []
+        variables: set[ir.Variable] = set()
+        for node in ir.walk(part.index):
+            if isinstance(node, ir.TextureRead):
+                return ANY
+            if isinstance(node, ir.Load):
+                variables.add(node.variable)
+            elif isinstance(node, ir.Call):
+                variables |= self.sharing.memory_of(node.function)
+            details = ("type", "variable", "value", "name", "function", "components", "number")
+            form.append((type(node), *(getattr(node, detail, None) for detail in details)))
+        return Symbol(tuple(form), frozenset(variables))
+
+    def sources(self, value: ir.Expression) -> Sources:
+        """The existing objects that Python would find in `value`."""
+        if isinstance(value.type, ir.Scalar) or value in self.sharing.fresh:
+            return []
+        match value:
+            case ir.Load():
+                return [((), (value.variable,))]
+            case ir.Constant() if value in self.sharing.outside:
+                owner = _Foreign(f"`{self.sharing.outside[value]}`, which is defined outside the shader")
+                return [((), (self.roots.setdefault(value, owner),))]
+            case ir.Field() | ir.Index():
+                return project(self.sources(value.base), (self.step(value),))
+            case ir.Operation(name="select"):
+                return self.sources(value.arguments[1]) + self.sources(value.arguments[2])
+            case ir.Construct(type=ir.Array() | ir.Struct()):
+                long = isinstance(value.type, ir.Array) and len(value.arguments) > _LONG_LIST
+                found = Counter(
+                    ((ANY if long else position, *inner), path)
+                    for position, part in enumerate(value.arguments)
+                    for inner, path in self.sources(part)
+                )
+                return [source for source, count in found.items() for _ in range(min(count, 2))]
+            case ir.Call():
+                return self.result_of(value)
+        return []
+
+    def result_of(self, call: ir.Call | ir.Invoke) -> Sources:
+        sources: Sources = []
+        for one, other in self.sharing.check(call.function).links:
+            if one[0] is _RESULT and other[0] is _RESULT:
+                shared = (self.roots.setdefault((call, one, other), _Unnamed()),)
+                sources += (one[1:], shared), (other[1:], shared)
+            elif one[0] is _RESULT:
+                sources += [(one[1:] + inner, path) for inner, path in self.as_caller_sees(call, other)]
+        return sources
+
+    def as_caller_sees(self, call: ir.Call | ir.Invoke, path: Path) -> Sources:
+        if isinstance(path[0], _Foreign) and path[0].position is not None:
+            return project(self.sources(call.arguments[path[0].position]), path[1:])
+        return [((), path)]
+
+    def pruned(self, state: Aliases, statement: ir.Statement) -> Aliases:
+        positions, ends = self.lifetimes
+        now = positions[statement]
+        return state.keeping(lambda path: ends.get(path[0], now) >= now)
+
+    @cached_property
+    def lifetimes(self) -> tuple[dict[ir.Node, int], dict[ir.Variable, int]]:
+        """The position of each statement, and the last at which each local matters."""
+        nodes = list(ir.walk(*self.function.body))
+        starts = dict.fromkeys(self.function.parameters, -1)
+        ends: dict[ir.Variable, int] = {}
+        loops: list[tuple[int, int]] = []
+        for position, node in enumerate(nodes):
+            loops = [loop for loop in loops if loop[1] > position]
+            if isinstance(node, ir.Loop):
+                loops.append((position, position + sum(1 for _ in ir.walk(node))))
+            elif isinstance(node, ir.Load) and node.variable.space is ir.Space.LOCAL:
+                start = starts.setdefault(node.variable, position)
+                last = next((end for first, end in loops if first > start), position)
+                ends[node.variable] = max(last, ends.get(node.variable, 0))
+            elif isinstance(node, ir.Invoke) and node.result:
+                starts.setdefault(node.result, position)
+        return {node: position for position, node in enumerate(nodes)}, ends
+
+
+def _owner(root: object) -> str | None:
+    """Who would be left with a changed object, if the function may never change it."""
+    if isinstance(root, ir.Variable) and root.space is ir.Space.UNIFORM:
+        return f"the uniform `{root.name}`"
+    if isinstance(root, ir.Variable) and root.space is ir.Space.CONSTANT:
+        return f"`{root.name}`, which is defined outside the shader"
+    return root.what if isinstance(root, _Foreign) else None
+
+
+def _seen(path: Path, store: Span | None, read: Span | None) -> ShaderError:
+    return ShaderError(
+        "in Python this store would also change a value that is read later, but a shader changes only a copy",
+        store,
+        "give each name its own object, with `iso.copy(...)`",
+        [("the shared value is read here", read)],
+    )

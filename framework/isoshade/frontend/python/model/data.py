@@ -1,0 +1,367 @@
+"""Turns values into run-time data, and takes data apart."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from isoshade import ir, operations
+from isoshade.errors import ShaderError
+from isoshade.frontend.python import limits
+from isoshade.frontend.python.model import kinds
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record, a
+from isoshade.frontend.python.model.values import (
+    Method,
+    Pack,
+    Resource,
+    Runtime,
+    Static,
+    Stream,
+    Value,
+    computed,
+    describe,
+    is_ndarray,
+    lift,
+    load,
+    scalar_kind,
+)
+from isoshade.lang import reflect
+from isoshade.lang.matrix import Matrix
+from isoshade.lang.vector import Vector
+
+INT_MIN, INT_MAX, UINT_MAX = -(2**31), 2**31 - 1, 2**32 - 1
+
+_Result = TypeVar("_Result")
+
+
+def in_python(function: Callable[..., _Result], *arguments: Any, **keywords: Any) -> _Result:
+    """Leaves a compile-time step to CPython."""
+    try:
+        return function(*arguments, **keywords)
+    except (ShaderError, RecursionError):
+        raise
+    except Exception as error:
+        raise ShaderError(f"Python raises {type(error).__name__} here: {error}") from None
+
+
+def kind_of(frame: Frame, value: Value) -> Kind:
+    """The kind that `value` would have at run time."""
+    if isinstance(value, Runtime):
+        return value.kind
+    if isinstance(value, Static):
+        return scalar_kind(value.obj) or _constant(frame, value).kind
+    if isinstance(value, Pack) and value.items and value.flavor != "dict":
+        parts = [kind_of(frame, item) for item in value.items]
+        if value.flavor == "tuple":
+            kind = kinds.tuple_of(parts)
+        else:
+            kind = Items(kinds.join_all(parts, "the items of a list"), len(parts), value.flavor)
+        limits.ELEMENTS.check(kinds.numbers_in(kind))
+        return kind
+    if isinstance(value, Resource) and value.kind and value.variable.space is ir.Space.SHARED:
+        return value.kind
+    raise _not_data(value)
+
+
+def kind_if_data(frame: Frame, value: Value) -> Kind | None:
+    try:
+        return None if isinstance(value, Resource) else kind_of(frame, value)
+    except ShaderError:
+        return None
+
+
+def _not_data(value: Value) -> ShaderError:
+    help = None
+    if isinstance(value, Static) and value.obj is None:
+        help = "a helper with no `return` gives None"
+    elif isinstance(value, Resource):
+        help = "index it" if value.kind else "call one of its methods"
+    elif isinstance(value, Pack):
+        help = "make it at its full length, as in `[0.0] * 4`"
+    elif describe(value) == "a function":
+        help = "call it"
+    return ShaderError(f"{describe(value)} cannot be a run-time value", help=help)
+
+
+def _constant(frame: Frame, value: Static) -> Runtime:
+    """A vector, struct or sequence from outside the shader."""
+    obj, program = value.obj, frame.program
+    if id(obj) not in program.constants:
+        if is_ndarray(obj) and obj.dtype.kind != "f" and obj.dtype not in ("int32", "int64", "uint32"):
+            raise ShaderError(
+                f"a numpy array of {obj.dtype} has arithmetic of its own, which a shader lacks",
+                help="convert it outside the shader, with `.tolist()` or `.astype(int)`",
+            )
+        if reflect.is_struct(type(obj)):
+            record = Record(type(obj))
+            kind: Kind = record
+            fields = Pack(tuple(lift(getattr(obj, name)) for name in record.fields))
+            expression = _assemble(frame, fields.items, kind, coerced=True)
+        elif pack := unpacked(frame, value):
+            kind = kind_of(frame, pack)
+            expression = _assemble(frame, pack.items, kind)
+        elif built := numeric_class(type(obj)):
+            kind, expression = built, reflect.constant_of(obj)
+        else:
+            raise _not_data(value)
+        expression = ir.Constant(expression.type, constant_value(expression))
+        program.sharing.outside[expression] = value.name
+        program.constants[id(obj)] = obj, Runtime(expression, kind)
+    return program.constants[id(obj)][1]
+
+
+def constant_value(expression: ir.Expression) -> ir.Value:
+    """The value of a constant, or of a composite of them."""
+    if isinstance(expression, ir.Construct):
+        return tuple(map(constant_value, expression.arguments))
+    assert isinstance(expression, ir.Constant)
+    return expression.value
+
+
+def numeric_class(cls: type) -> ir.Vector | ir.Matrix | None:
+    """The type that `cls` constructs, if it is a vector or matrix class."""
+    return cls._type if issubclass(cls, Vector | Matrix) else None
+
+
+def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: bool = False) -> Runtime:
+    """`value` as run-time data of `kind`, widened if need be.
+
+    `coerced` says that the CPU converts here as well, as a struct's field does. Only then does an int
+    become a uint, or an ivec a vec: anywhere else it would go on to behave differently.
+    """
+    if isinstance(value, Runtime) and (kind is None or value.kind == kind):
+        return value
+    kind = kind or kind_of(frame, value)
+    if isinstance(value, Resource):
+        value = load(value.variable, kind_of(frame, value))
+    if isinstance(kind, ir.Scalar):
+        return Runtime(_scalar(frame, value, kind, coerced), kind)
+    if isinstance(value, Static) and coerced and is_ndarray(value.obj) and not isinstance(kind, Items):
+        value = from_ndarray(value)
+    if isinstance(value, Static) and kind_if_data(frame, value) == kind:
+        return _constant(frame, value)
+    if isinstance(value, Runtime) and value.kind == kind:
+        return value
+    if coerced and isinstance(kind, ir.Vector) and (found := kind_if_data(frame, value)):
+        if isinstance(found, ir.Vector) and (found.size, kind.scalar) == (kind.size, ir.FLOAT):
+            widened = operations.convert(materialise(frame, value).expression, ir.FLOAT, frame.here)
+            return Runtime(widened, kind)
+    pack = unpacked(frame, value) if isinstance(kind, Items | Mixed) else None
+    if pack and len(pack.items) == len(kinds.parts_of(kind)):
+        same = pack.flavor == kinds.flavor_of(kind)
+        new = isinstance(value, Pack) or pack.flavor == "tuple"  # a widened copy must not hide sharing
+        if (same and new) or (coerced and (same or pack.flavor == "ndarray" or isinstance(value, Static))):
+            return Runtime(_assemble(frame, pack.items, kind, coerced), kind)
+    raise mismatch(frame, value, kind)
+
+
+def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
+    found = kind_if_data(frame, value)
+    help = kinds.conversion_help(found, wanted) if found else _not_data(value).help
+    if isinstance(value, Static) and found is ir.INT and wanted is ir.UINT:
+        help = f"write `uint({value.obj})`: a plain int would not wrap in Python"
+    elif isinstance(wanted, ir.Vector) and found and kinds.flavor_of(found):
+        help = f"convert it with `{wanted}(*items)`"
+    return ShaderError(f"expected {a(wanted)}, found {a(found) if found else describe(value)}", help=help)
+
+
+def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Expression:
+    if isinstance(value, Static) and (found := scalar_kind(value.obj)):
+        adopts = coerced and (found, kind) in ((ir.INT, ir.UINT), (ir.UINT, ir.FLOAT))
+        if adopts or kinds.join(found, kind) is kind:
+            return number(value.obj, kind)
+    elif isinstance(value, Runtime) and isinstance(value.kind, ir.Scalar):
+        if value.kind is kind:
+            return value.expression
+        if kinds.join(value.kind, kind) is kind or (coerced and kind is ir.FLOAT):
+            return operations.convert(value.expression, kind, frame.here)
+    raise mismatch(frame, value, kind)
+
+
+def number(obj: Any, kind: ir.Scalar) -> ir.Constant:
+    if kind is ir.FLOAT:
+        return reflect.constant_of(in_python(float, obj))
+    if kind is ir.BOOL:
+        return ir.Constant(kind, bool(obj))
+    whole = int(obj)
+    if kind is ir.UINT and not 0 <= whole <= UINT_MAX:
+        raise ShaderError(f"{whole} does not fit in a uint", help="mask it with `& 0xFFFFFFFF`")
+    if kind is ir.INT and not INT_MIN <= whole <= INT_MAX:
+        help = "compute with `iso.uint` values, or with floats" if 0 < whole <= UINT_MAX else "use a float"
+        raise ShaderError(f"{whole} does not fit in a 32-bit int", help=help)
+    return ir.Constant(kind, whole)
+
+
+def from_ndarray(value: Static) -> Runtime:
+    """A numpy array as a vector or matrix, read as in mathematics."""
+    constant = reflect.constant_of(value.obj)
+    if not isinstance(constant.type, ir.Vector | ir.Matrix):
+        raise ShaderError(f"a numpy array of shape {value.obj.shape} is not a vector or a matrix")
+    return Runtime(constant, constant.type)
+
+
+def _assemble(frame: Frame, items: Sequence[Value], kind: Kind, coerced: bool = False) -> ir.Expression:
+    pairs = zip(items, kinds.parts_of(kind), strict=True)
+    return composite(
+        frame, kind, [materialise(frame, item, part, coerced).expression for item, part in pairs]
+    )
+
+
+def composite(frame: Frame, kind: Kind, parts: Sequence[ir.Expression]) -> ir.Expression:
+    """A list, tuple or struct. It stays a tree if the sharing rule must see a global in it."""
+    outside = frame.program.sharing.outside
+    if all(isinstance(part, ir.Constant) and part not in outside for part in parts):
+        return ir.Constant(kinds.ir_type(kind), tuple(map(constant_value, parts)), frame.here)
+    return ir.Construct(kinds.ir_type(kind), tuple(parts), frame.here)
+
+
+def table(frame: Frame, value: Static, data: Runtime) -> Runtime:
+    """The one read-only variable that holds `data`, the contents of `value`."""
+    program, contents = frame.program, data.expression
+    if contents not in program.tables:
+        variable = ir.Variable(
+            value.name, contents.type, ir.Space.CONSTANT, frame.here, value=constant_value(contents)
+        )
+        program.variables.append(variable)
+        program.tables[contents] = load(variable, data.kind)
+    return program.tables[contents]
+
+
+def part(frame: Frame, whole: Runtime, position: int) -> Value:
+    """A component, column, element or field, by a position that is in range."""
+    base, sharing = whole.expression, frame.program.sharing
+    kind = whole.kind.element if isinstance(whole.kind, Items) else kinds.parts_of(whole.kind)[position]
+    type = kinds.ir_type(kind)
+    if isinstance(base, ir.Constant) and isinstance(base.value, tuple) and base not in sharing.outside:
+        return computed(ir.Constant(type, base.value[position], frame.here), kind)
+    if isinstance(base.type, ir.Vector):
+        return Runtime(ir.Swizzle(type, base, (position,), frame.here), kind, whole.depth + 1)
+    if isinstance(base, ir.Construct) and base not in sharing.fresh and not isinstance(base.type, ir.Matrix):
+        chosen = base.arguments[position]
+        return computed(replace(chosen, span=frame.here) if _is_input(chosen) else chosen, kind, whole.depth)
+    if isinstance(base.type, ir.Struct):
+        return Runtime(ir.Field(type, base, position, frame.here), kind, whole.depth + 1)
+    return Runtime(ir.Index(type, base, ir.Constant(ir.INT, position), frame.here), kind, whole.depth + 1)
+
+
+def _is_input(expression: ir.Expression) -> bool:
+    return isinstance(expression, ir.Load) and expression.variable.space is ir.Space.INPUT
+
+
+def unpacked(frame: Frame, value: Value) -> Pack | None:
+    """The items of a tuple, list or numpy array; None for anything else."""
+    if isinstance(value, Pack):
+        return value if value.flavor != "dict" else None
+    if isinstance(value, Static):
+        obj = value.obj
+        if not (isinstance(obj, tuple | list) or (is_ndarray(obj) and obj.ndim)):
+            return None
+        limits.ELEMENTS.check(obj.size if is_ndarray(obj) else len(obj))
+        flavor: kinds.Flavor = "ndarray" if is_ndarray(obj) else "list" if isinstance(obj, list) else "tuple"
+        return Pack(tuple(lift(item, value.name) for item in obj), flavor)
+    if isinstance(value, Runtime) and (known := kinds.flavor_of(value.kind)):
+        return Pack(tuple(parts(frame, value)), known)
+    return None
+
+
+def parts(frame: Frame, value: Runtime) -> list[Value]:
+    if not isinstance(value.expression, ir.Constant):
+        value = reusable_data(frame, value)
+    return [part(frame, value, position) for position in range(len(kinds.parts_of(value.kind)))]
+
+
+def fresh(frame: Frame, value: Runtime) -> Runtime:
+    """`value` as a new object, which nothing else refers to."""
+    expression = replace(value.expression)
+    frame.program.sharing.fresh.add(expression)
+    return Runtime(expression, value.kind, value.depth)
+
+
+def fixed_root(frame: Frame, expression: ir.Expression) -> ir.Variable | None:
+    """The variable that `expression` is always the same part of."""
+    fresh = frame.program.sharing.fresh
+    while isinstance(expression, ir.Field | ir.Index | ir.Swizzle) and expression not in fresh:
+        if isinstance(expression, ir.Index) and not isinstance(expression.index, ir.Constant):
+            return None
+        if isinstance(expression, ir.Swizzle) and len(expression.components) > 1:
+            return None
+        expression = expression.base
+    return expression.variable if isinstance(expression, ir.Load) and expression not in fresh else None
+
+
+def is_table(frame: Frame, value: Runtime) -> bool:
+    """Whether `value` is a read-only array, which is referred to rather than copied."""
+    root = fixed_root(frame, value.expression) if kinds.holds_array(value.kind) else None
+    return root is not None and root.space in (ir.Space.UNIFORM, ir.Space.CONSTANT)
+
+
+def spill(frame: Frame, value: Runtime, name: str = "value") -> Runtime:
+    _, kept = frame.temporary(name, value.kind)
+    frame.assign(kept, value.expression)
+    return kept
+
+
+def reusable_data(frame: Frame, value: Runtime, name: str = "value") -> Runtime:
+    """`value` in a form that is cheap to repeat, as long as nothing is stored meanwhile."""
+    return value if fixed_root(frame, value.expression) else spill(frame, value, name)
+
+
+def reusable(frame: Frame, value: Value, name: str = "value") -> Value:
+    if isinstance(value, Pack):
+        return replace(value, items=tuple(reusable(frame, item, name) for item in value.items))
+    return reusable_data(frame, value, name) if isinstance(value, Runtime) else value
+
+
+def settled(frame: Frame, value: Value) -> Value:
+    """A new list as one object, since from here on it may be shared and stored into."""
+    if isinstance(value, Pack) and value.flavor == "list" and (kind := kind_if_data(frame, value)):
+        return materialise(frame, value, kind)
+    return value
+
+
+def save(frame: Frame, value: Value, name: str = "value") -> Value:
+    """`value` in a form that later stores and assignments leave alone."""
+    value = settled(frame, value)
+    if isinstance(value, Runtime):
+        root = fixed_root(frame, value.expression)
+        if root and (root in frame.temporaries or root.space in _READ_ONLY):
+            return value
+        return spill(frame, value, name)
+    if isinstance(value, Pack):
+        return replace(value, items=tuple(save(frame, item, name) for item in value.items))
+    if isinstance(value, Method):
+        return Method(save(frame, value.owner, name), value.function)
+    if isinstance(value, Stream):
+        raise unkept(value)
+    return value
+
+
+_READ_ONLY = (ir.Space.UNIFORM, ir.Space.CONSTANT, ir.Space.INPUT)
+
+
+def unkept(value: Stream) -> ShaderError:
+    return ShaderError(
+        f"{describe(value)} cannot be kept for later", help="write it in the loop or call that reads it"
+    )
+
+
+def after(frame: Frame, earlier: list[Value], node: ast.AST) -> Value:
+    """Evaluates `node`. If that changes anything, `earlier` operands are first saved, in place."""
+    position, changes = len(frame.body), frame.changes
+    value = frame.evaluate(node)
+    if frame.changes != changes and earlier:
+        with frame.block() as saves:
+            earlier[:] = [save(frame, operand, "operand") for operand in earlier]
+        frame.body[position:position] = saves
+    return value
+
+
+def operands(frame: Frame, nodes: Sequence[ast.AST]) -> list[Value]:
+    """Evaluates `nodes` from left to right."""
+    values: list[Value] = []
+    for node in nodes:
+        values.append(after(frame, values, node))
+    return values

@@ -1,0 +1,158 @@
+"""What can be told about a function's names from its text alone."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter, defaultdict
+from functools import cached_property
+from inspect import Parameter, Signature
+
+from isoshade.errors import Span
+from isoshade.frontend.python.source import FunctionNode, SourceFile
+
+_COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
+
+
+class Definition:
+    """A `def` or `lambda`."""
+
+    def __init__(self, file: SourceFile, node: FunctionNode) -> None:
+        self.file = file
+        self.node = node
+        self.name = "lambda" if isinstance(node, ast.Lambda) else node.name
+        self.body: list[ast.stmt] = (
+            [ast.copy_location(ast.Return(node.body), node.body)]
+            if isinstance(node, ast.Lambda)
+            else node.body
+        )
+        given = node.args
+        every = (*given.posonlyargs, *given.args, given.vararg, *given.kwonlyargs, given.kwarg)
+        self.parameters = {parameter.arg: parameter for parameter in every if parameter}
+
+        self.sites = Counter(self.parameters.keys())  # how many places bind each local
+        self.read: set[str] = set()
+        self.stored_into: set[str] = set()  # `name.x = ...` or `name[i] = ...`
+        self.bound_in: dict[ast.stmt, set[str]] = defaultdict(set)  # for each loop
+        self.inner: dict[FunctionNode, Definition] = {}
+        self.refused: ast.stmt | ast.expr | None = None  # changes the meaning even if never reached
+        self.has_walrus = False
+        self._escaping = set(self.parameters)  # used otherwise than as the variable of a `for`
+        self._scan()
+
+        self.free = sorted(self.read - self.sites.keys())
+        self.loop_only = self.sites.keys() - self._escaping
+        self.rebound = {name for name, count in self.sites.items() if count > 1}
+        self.rebound.update(*self.bound_in.values())
+
+    def is_single(self, name: str) -> bool:
+        """Whether each read of `name` can only see one place that binds it."""
+        return self.sites[name] == 1 or name in self.loop_only
+
+    @cached_property
+    def span(self) -> Span:
+        """The function's name."""
+        whole = self.file.span(self.node)
+        keyword = 0 if isinstance(self.node, ast.Lambda) else whole.text.find("def", whole.start) + 3
+        start = max(whole.text.find(self.name, max(keyword, whole.start)), whole.start)
+        return whole._replace(start=start, end=start + len(self.name))
+
+    @cached_property
+    def signature(self) -> Signature:
+        """For matching arguments to parameters; the real defaults are filled in afterwards."""
+        given = self.node.args
+        groups = (
+            (given.posonlyargs, Parameter.POSITIONAL_ONLY),
+            (given.args, Parameter.POSITIONAL_OR_KEYWORD),
+            ([given.vararg], Parameter.VAR_POSITIONAL),
+            (given.kwonlyargs, Parameter.KEYWORD_ONLY),
+            ([given.kwarg], Parameter.VAR_KEYWORD),
+        )
+        return Signature([Parameter(each.arg, kind) for group, kind in groups for each in group if each])
+
+    def _scan(self) -> None:
+        # A node, the loops around it, the names that those loops count with, and comprehensions' names.
+        none: frozenset[str] = frozenset()
+        regions: list[tuple[list[ast.AST], tuple[ast.stmt, ...], frozenset[str], frozenset[str]]]
+        regions = [([*self.body], (), none, none)]
+        while regions:
+            pending, loops, counters, hidden = regions.pop()
+            while pending:
+                node = pending.pop()
+                if isinstance(node, ast.Name):
+                    if node.id in hidden:
+                        continue
+                    if isinstance(node.ctx, ast.Load):
+                        self.read.add(node.id)
+                        if node.id not in counters:
+                            self._escaping.add(node.id)
+                    else:
+                        self._bind(node.id, loops)
+                elif isinstance(node, ast.BinOp):  # the commonest nodes, ahead of the general case
+                    pending += node.left, node.right
+                elif isinstance(node, ast.Constant):
+                    continue
+                elif isinstance(node, ast.Call):
+                    pending += node.func, *node.args, *node.keywords
+                elif isinstance(node, ast.Attribute | ast.Subscript):
+                    pending += (node.value, node.slice) if isinstance(node, ast.Subscript) else (node.value,)
+                    if isinstance(node.ctx, ast.Store) and isinstance(root := root_node(node), ast.Name):
+                        self.stored_into.add(root.id)
+                elif isinstance(node, ast.For):
+                    names = names_in(node.target)
+                    for name in names:
+                        self._bind(name, (*loops, node), escapes=name in counters)
+                    parts = [part for part in ast.walk(node.target) if _is_part(part)]
+                    pending += node.iter, *node.orelse, *parts
+                    regions.append(([*node.body], (*loops, node), counters | names, hidden))
+                elif isinstance(node, ast.While):
+                    pending += node.orelse
+                    regions.append(([node.test, *node.body], (*loops, node), counters, hidden))
+                elif isinstance(node, _COMPREHENSIONS):
+                    names = none.union(*(names_in(clause.target) for clause in node.generators))
+                    pending.append(node.generators[0].iter)
+                    regions.append(([*ast.iter_child_nodes(node)], loops, counters, hidden | names))
+                elif isinstance(node, FunctionNode):
+                    inner = self.inner[node] = self.inner.get(node) or Definition(self.file, node)
+                    self.read.update(set(inner.free) - hidden)
+                    self._escaping.update(inner.free)
+                    pending += filter(None, (*node.args.defaults, *node.args.kw_defaults))
+                    if not isinstance(node, ast.Lambda):
+                        pending += node.decorator_list
+                        self._bind(node.name, loops)
+                else:
+                    self._note(node, loops)
+                    pending += ast.iter_child_nodes(node)
+
+    def _note(self, node: ast.AST, loops: tuple[ast.stmt, ...]) -> None:
+        if isinstance(node, ast.MatchAs) and node.name:
+            self._bind(node.name, loops)
+        elif isinstance(node, ast.NamedExpr):
+            self.has_walrus = True
+        elif isinstance(node, ast.Global | ast.Nonlocal | ast.Yield | ast.YieldFrom):
+            self.refused = node
+
+    def _bind(self, name: str, loops: tuple[ast.stmt, ...], escapes: bool = True) -> None:
+        self.sites[name] += 1
+        for loop in loops:
+            self.bound_in[loop].add(name)
+        if escapes:
+            self._escaping.add(name)
+
+
+def _is_part(node: ast.AST) -> bool:
+    return isinstance(node, ast.Attribute | ast.Subscript)
+
+
+def root_node(node: ast.expr) -> ast.expr:
+    """`a` in `a.b[c].d`."""
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    return node
+
+
+def names_in(target: ast.expr) -> frozenset[str]:
+    """The names that an assignment to `target` binds."""
+    if isinstance(target, ast.Name):
+        return frozenset((target.id,))
+    stores = (node for node in ast.walk(target) if isinstance(node, ast.Name))
+    return frozenset(node.id for node in stores if isinstance(node.ctx, ast.Store))

@@ -1,0 +1,176 @@
+"""One compilation, and the function that it is building."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeAlias
+
+from isoshade import ir
+from isoshade.errors import ShaderError, Span
+from isoshade.frontend.python import limits
+from isoshade.frontend.python.checks.sharing import Sharing
+from isoshade.frontend.python.model.definition import Definition
+from isoshade.frontend.python.model.flow import Flow, Junction
+from isoshade.frontend.python.model.kinds import Kind, ir_type
+from isoshade.frontend.python.model.values import Closure, Runtime, Scope, Value, load
+from isoshade.frontend.python.source import SourceFile
+
+Statements: TypeAlias = list[ir.Statement]
+Rules: TypeAlias = Mapping[type[ast.AST], Callable[["Frame", Any], Any]]
+
+
+class Specialisation(NamedTuple):
+    """A helper, compiled for one shape of arguments."""
+
+    function: ir.Function
+    result: Value  # with a placeholder for each run-time part
+    parts: list[ir.Variable]  # the placeholders
+    kind: Kind | None  # of all the parts together
+    has_effects: bool
+    changes_objects: bool
+    inlined_calls: int
+    arguments: object  # kept alive, because the key holds their ids
+
+
+@dataclass(eq=False)
+class Program:
+    """What the functions of one shader share."""
+
+    stage: ir.Stage
+    rules: Rules
+    files: list[SourceFile]
+    variables: list[ir.Variable] = field(default_factory=list)
+    sharing: Sharing = field(default_factory=Sharing)
+    closures: dict[object, Closure] = field(default_factory=dict)
+    definitions: dict[ast.AST, Definition] = field(default_factory=dict)
+    specialisations: dict[Hashable, Specialisation] = field(default_factory=dict)
+    active: list[Hashable] = field(default_factory=list)  # the helpers being compiled
+    constants: dict[int, tuple[object, Runtime]] = field(default_factory=dict)  # by the object's id
+    tables: dict[ir.Expression, Runtime] = field(default_factory=dict)
+    never_negative: set[ir.Variable] = field(default_factory=set)
+    has_barrier: bool = False
+    depth: int = 0
+    unrolled: int = 0
+
+    def unroll(self, count: int) -> None:
+        self.unrolled += count
+        limits.UNROLLED.check(self.unrolled)
+
+
+@dataclass(eq=False)
+class Exits:
+    """Where `break` and `continue` lead."""
+
+    broken: Junction
+    continued: Junction
+    flag: Runtime | None  # set by `break`, where later code must know
+    unrolled: bool = False
+    jumps: int = 0
+
+
+class Frame:
+    """Errors raised without a span get that of the innermost node being compiled."""
+
+    def __init__(self, program: Program, closure: Closure, on_return: Callable[[Frame, Value], None]) -> None:
+        self.program = program
+        self.definition = definition = closure.definition
+        self.on_return = on_return
+        self.flow = Flow()
+        self.scope = Scope(
+            closure.scope.function, closure.scope, self.flow.names, definition.sites, definition.rebound
+        )
+        self.node: ast.AST = definition.node
+        self.body: Statements = []
+        self.variables: dict[str, Runtime] = {}
+        self.temporaries: set[ir.Variable] = set()
+        self.loops: list[Exits] = []
+        self.about_to_rebind: set[str] = set()  # by the loop whose iterable is being evaluated
+        self.wanted_generator: ast.AST | None = None  # the one that a builtin is about to read
+        self.changes = 0  # counts effects and `:=`: what an earlier operand must be saved from
+        self.costly = 0  # counts calls and reads of memory: what a short circuit should skip
+        self.has_effects = False
+        self.changes_objects = False
+        self.inlined_calls = 0
+
+    @property
+    def here(self) -> Span:
+        return self.definition.file.span(self.node)
+
+    def span(self, node: ast.AST) -> Span:
+        return self.definition.file.span(node)
+
+    def evaluate(self, node: ast.AST) -> Value:
+        program, outer = self.program, self.node
+        self.node = node
+        program.depth += 1
+        try:
+            limits.NESTING.check(program.depth)
+            value: Value = program.rules[type(node)](self, node)
+        except ShaderError as error:
+            error.span = error.span or self.here
+            raise
+        finally:
+            self.node = outer
+            program.depth -= 1
+        return value
+
+    def run(self, statements: Sequence[ast.stmt]) -> None:
+        for statement in statements:
+            if not self.flow.reachable:
+                break
+            self.evaluate(statement)
+
+    @contextmanager
+    def at(self, node: ast.AST) -> Iterator[None]:
+        """Points errors and new IR at `node`."""
+        outer, self.node = self.node, node
+        try:
+            yield
+        except ShaderError as error:
+            error.span = error.span or self.span(node)
+            raise
+        finally:
+            self.node = outer
+
+    @contextmanager
+    def block(self, statements: Statements | None = None) -> Iterator[Statements]:
+        """Sends new statements to a list of their own."""
+        outer, self.body = self.body, [] if statements is None else statements
+        try:
+            yield self.body
+        finally:
+            self.body = outer
+
+    def emit(self, statement: ir.Statement) -> None:
+        if self.flow.reachable:
+            self.body.append(statement)
+
+    def effect(self, statement: ir.Statement) -> None:
+        self.emit(statement)
+        self.changes += 1
+        self.has_effects = True
+
+    def leave(self, statement: ir.Jump | ir.Return) -> None:
+        self.emit(statement)
+        self.flow.reachable = False
+
+    def assign(self, place: Runtime, expression: ir.Expression) -> None:
+        self.emit(ir.Assign(place.expression, expression, self.here))
+
+    def declare(self, name: str, kind: Kind) -> Runtime:
+        return load(ir.Variable(name, ir_type(kind), span=self.here), kind)
+
+    def temporary(self, name: str, kind: Kind) -> tuple[ir.Variable, Runtime]:
+        """A variable that keeps its value for as long as anything can refer to it."""
+        variable = ir.Variable(name, ir_type(kind), span=self.here)
+        self.temporaries.add(variable)
+        return variable, load(variable, kind)
+
+    def require_stage(self, stage: ir.Stage, what: str, help: str | None = None) -> None:
+        if self.program.stage != stage:
+            raise ShaderError(
+                f"{what} works only in a {stage} shader, and this is a {self.program.stage} shader", help=help
+            )

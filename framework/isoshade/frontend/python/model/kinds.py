@@ -1,0 +1,175 @@
+"""The types of run-time values. They keep what Python tells apart and the IR does not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.lang import reflect
+
+Flavor: TypeAlias = Literal["list", "tuple", "ndarray"]
+
+
+@dataclass(frozen=True)
+class Items:
+    """A sequence of one kind. Only a storage buffer has no length."""
+
+    element: Kind
+    length: int | None
+    flavor: Flavor
+
+    def __str__(self) -> str:
+        if self.length is None:
+            return f"Storage[{self.element}]"
+        if self.flavor == "tuple" and self.length <= 4:
+            return str(Mixed((self.element,) * self.length))
+        return f"{self.flavor} of {self.length} {self.element}"
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """A tuple whose parts differ in kind."""
+
+    parts: tuple[Kind, ...]
+
+    def __str__(self) -> str:
+        return f"tuple[{', '.join(map(str, self.parts))}]"
+
+
+@dataclass(frozen=True)
+class Record:
+    """An instance of an `@iso.struct` class."""
+
+    cls: type
+
+    @cached_property
+    def type(self) -> ir.Type:
+        return reflect.type_of(self.cls)
+
+    @cached_property
+    def fields(self) -> dict[str, Kind]:
+        annotations = vars(self.cls)["__isoshade_struct__"].annotations
+        declared = reflect.fields_of(self.cls)
+        return {name: kind_for(declared[name].type, annotations[name]) for name in declared}
+
+    def __str__(self) -> str:
+        return self.cls.__name__
+
+
+Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | Mixed | Record
+
+
+def ir_type(kind: Kind) -> ir.Type:
+    if isinstance(kind, Items):
+        return ir.Array(ir_type(kind.element), kind.length)
+    if isinstance(kind, Mixed):
+        return reflect.sequence_type([ir_type(part) for part in kind.parts])
+    return kind.type if isinstance(kind, Record) else kind
+
+
+def kind_for(type: ir.Type, annotation: Any = None) -> Kind:
+    """The kind of an IR type. A sequence is a tuple unless its annotation says otherwise."""
+    if isinstance(type, ir.Scalar | ir.Vector | ir.Matrix):
+        return type
+    while (plain := _unwrapped(annotation)) is not annotation:
+        annotation = plain
+    inner = get_args(annotation)
+    if isinstance(type, ir.Array) and annotation is not None and get_origin(annotation) is not tuple:
+        return Items(kind_for(type.element, inner[0]), type.length, "list")
+    if reflect.is_struct(annotation):
+        return Record(annotation)
+    parts = ir.parts_of(type)
+    if len(inner) != len(parts) or ... in inner:
+        inner = (inner[0] if inner else None,) * len(parts)
+    return tuple_of([kind_for(*pair) for pair in zip(parts, inner, strict=True)])
+
+
+def _unwrapped(annotation: Any) -> Any:
+    """The type inside `Annotated`, a `NewType` or a `type` statement."""
+    if get_origin(annotation) is Annotated:
+        return get_args(annotation)[0]
+    return getattr(annotation, "__supertype__", getattr(annotation, "__value__", annotation))
+
+
+def tuple_of(parts: Sequence[Kind]) -> Kind:
+    return Items(parts[0], len(parts), "tuple") if len(set(parts)) == 1 else Mixed(tuple(parts))
+
+
+def parts_of(kind: Kind) -> tuple[Kind, ...]:
+    """The kinds of the components, columns, elements or fields."""
+    if isinstance(kind, Items):
+        return (kind.element,) * (kind.length or 0)
+    if isinstance(kind, Mixed):
+        return kind.parts
+    if isinstance(kind, Record):
+        return tuple(kind.fields.values())
+    return tuple(map(kind_for, ir.parts_of(kind)))
+
+
+def flavor_of(kind: Kind) -> Flavor | None:
+    if isinstance(kind, Items):
+        return kind.flavor
+    return "tuple" if isinstance(kind, Mixed) else None
+
+
+def holds_array(kind: Kind) -> bool:
+    return isinstance(kind, Items) or (
+        isinstance(kind, Mixed | Record) and any(map(holds_array, parts_of(kind)))
+    )
+
+
+def numbers_in(kind: Kind) -> int:
+    if isinstance(kind, Items):
+        return (kind.length or 0) * numbers_in(kind.element)
+    return 1 if isinstance(kind, ir.Scalar) else sum(map(numbers_in, parts_of(kind)))
+
+
+_WIDTHS: dict[Kind, int] = {ir.BOOL: 0, ir.INT: 1, ir.FLOAT: 2}
+
+
+def join(first: Kind, second: Kind) -> Kind | None:
+    """The kind that holds values of both with their meaning kept, if there is one."""
+    if first == second:
+        return first
+    if isinstance(first, ir.Scalar) and isinstance(second, ir.Scalar):
+        return None if ir.UINT in (first, second) else max(first, second, key=_WIDTHS.__getitem__)
+    flavor = flavor_of(first)
+    if flavor is None or flavor != flavor_of(second) or len(parts_of(first)) != len(parts_of(second)):
+        return None
+    parts = [part for part in map(join, parts_of(first), parts_of(second)) if part]
+    if len(parts) != len(parts_of(first)):
+        return None
+    return tuple_of(parts) if flavor == "tuple" else Items(parts[0], len(parts), flavor)
+
+
+def join_all(kinds: Sequence[Kind], what: str) -> Kind:
+    joined = kinds[0]
+    for kind in kinds:
+        if (wider := join(joined, kind)) is None:
+            raise ShaderError(
+                f"{what} must have one type, but here are {a(joined)} and {a(kind)}",
+                help=conversion_help(kind, joined) if kind is not ir.UINT else conversion_help(joined, kind),
+            )
+        joined = wider
+    return joined
+
+
+def conversion_help(found: Kind, wanted: Kind) -> str | None:
+    """How to turn one kind into another, where a constructor does it."""
+    if isinstance(found, ir.Scalar) and isinstance(wanted, ir.Scalar | ir.Vector):
+        return f"convert it with `{wanted}(...)`"
+    if isinstance(found, ir.Vector) and isinstance(wanted, ir.Scalar | ir.Vector):
+        missing = ir.size_of(wanted) - found.size
+        if missing < 0:
+            return f"pick components, as in `v.{'xyz'[: ir.size_of(wanted)]}`"
+        return f"convert it with `{wanted}(v{', 0' * missing})`"
+    return None
+
+
+def a(kind: object) -> str:
+    """A kind's name with its article."""
+    return f"{'an' if str(kind)[0] in 'aeioAEIO' else 'a'} {kind}"

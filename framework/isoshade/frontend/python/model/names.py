@@ -1,0 +1,172 @@
+"""Reading and binding names."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+
+from isoshade import ir, lang
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.model import data
+from isoshade.frontend.python.model.flow import home_of
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Kind, a, conversion_help, join
+from isoshade.frontend.python.model.values import (
+    VARIES,
+    Held,
+    Pack,
+    Runtime,
+    Scope,
+    Static,
+    Value,
+    Varies,
+    computed,
+    describe,
+    lift,
+    scalar_kind,
+)
+
+
+def read(frame: Frame, name: str) -> Value:
+    owner = frame.scope.owner(name)
+    if owner is None:
+        return _outside(frame.scope, name)
+    binding = owner.names.get(name)
+    if isinstance(binding, Runtime):
+        held = binding.expression
+        if isinstance(held, ir.Load):
+            return Runtime(ir.Load(held.type, held.variable, frame.here), binding.kind)
+        return binding
+    if isinstance(binding, Held):
+        return binding.value
+    if isinstance(binding, Varies):
+        raise ShaderError(
+            f"`{name}` holds a compile-time value, but which one depends on a run-time branch or loop",
+            help="give it a number, vector or struct on every path, or use it inside each branch",
+        )
+    if binding is None:
+        if any(logged == name for logged, _ in frame.flow.log):
+            raise ShaderError(
+                f"`{name}` is not assigned on every path that leads here",
+                help="give it a value before the branch or loop that assigns it",
+            )
+        raise ShaderError(f"`{name}` is read before it is assigned", help="assign it first")
+    return binding
+
+
+def _outside(scope: Scope, name: str) -> Static:
+    function = scope.function
+    free = function.__code__.co_freevars
+    if name in free and function.__closure__:
+        try:
+            return lift(function.__closure__[free.index(name)].cell_contents, name)
+        except ValueError:
+            raise ShaderError(f"`{name}` has no value yet in the function around this one") from None
+    for namespace in (function.__globals__, function.__builtins__):
+        if name in namespace:
+            return lift(namespace[name], name)
+    help: str | None = f"import it: `from isoshade import {name}`"
+    if name not in lang.__all__:
+        help = suggestion(name, [*scope.names, *function.__globals__, *lang.__all__])
+    raise ShaderError(f"`{name}` is not defined", help=help)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, sorted(known), n=1)
+    return f"did you mean `{close[0]}`?" if close else None
+
+
+def bind(frame: Frame, name: str, value: Value) -> None:
+    """`name = value`, for a local. A name that is bound in several places has one variable."""
+    definition = frame.definition
+    if not definition.is_single(name):
+        _bind_variable(frame, name, value)
+        return
+    value = data.settled(frame, value)
+    if not isinstance(value, Runtime):
+        frame.flow.set(name, data.save(frame, value, name))
+    elif data.is_table(frame, value):
+        frame.flow.set(name, value)
+    else:
+        home = variable_for(frame, name, value.kind)
+        frame.assign(home, value.expression)
+        frame.flow.set(name, home)
+
+
+def variable_for(frame: Frame, name: str, kind: Kind) -> Runtime:
+    if name not in frame.variables or frame.variables[name].kind != kind:
+        frame.variables[name] = frame.declare(name, kind)
+    return frame.variables[name]
+
+
+def _bind_variable(frame: Frame, name: str, value: Value) -> None:
+    home, kind = frame.variables.get(name), data.kind_if_data(frame, value)
+    if home is None:
+        if kind is None:
+            frame.flow.set(name, data.save(frame, value, name))
+            return
+        home = variable_for(frame, name, kind)
+    elif kind is None or join(home.kind, kind) != home.kind:
+        raise _changes_type(name, home, kind, value)
+    stored = data.materialise(frame, value, home.kind)
+    frame.assign(home, stored.expression)
+    if isinstance(value, Static) and kind == home.kind:
+        frame.flow.set(name, Held(value, home))
+    elif isinstance(known := computed(stored.expression, home.kind), Static):
+        frame.flow.set(name, Held(known, home))
+    else:
+        frame.flow.set(name, home)
+
+
+def _changes_type(name: str, home: Runtime, kind: Kind | None, value: Value) -> ShaderError:
+    old = home.kind
+    if (old, kind) == (ir.INT, ir.FLOAT):
+        help = f"make it a float from the start: write `0.0` for `0`, or `{name} = float(...)`"
+    elif (old, kind) == (ir.INT, ir.UINT):
+        help = f"make it a uint from the start: `{name} = uint(...)`"
+    elif old is ir.BOOL and kind in (ir.INT, ir.FLOAT):
+        help = f"make it {a(kind)} from the start: `{name} = {kind}(...)`"
+    elif old is ir.FLOAT and isinstance(kind, ir.Vector):
+        help = f"make it {a(kind)} from the start, as in `{name} = {kind}(0)`, or use a new name"
+    elif kind and (conversion := conversion_help(kind, old)):
+        help = f"{conversion}, or use a new name"
+    else:
+        help = "a variable has one type: use a new name"
+    return ShaderError(
+        f"`{name}` is {a(old)}, so it cannot become {a(kind) if kind else describe(value)}",
+        help=help,
+        notes=[(f"`{name}` became {a(old)} here", home.expression.span)],
+    )
+
+
+def bind_parameter(frame: Frame, name: str, value: Value, owned: bool) -> None:
+    """Starts a function with `name` bound. An `owned` variable is the function's own to assign."""
+    definition = frame.definition
+    if owned and isinstance(value, Runtime) and not data.is_table(frame, value):
+        frame.variables[name] = value
+        frame.flow.set(name, value)
+    elif definition.sites[name] > 1 or (name in definition.stored_into and isinstance(value, Runtime)):
+        with frame.at(definition.parameters[name]):
+            bind(frame, name, value)
+    else:
+        frame.flow.set(name, value)
+
+
+def enter_loop(frame: Frame, loop: ast.stmt) -> None:
+    """Forgets what is known of the names that a run-time loop binds."""
+    for name in frame.definition.bound_in[loop]:
+        binding = frame.flow.names.get(name)
+        if frame.definition.is_single(name):
+            frame.flow.set(name, None)
+        elif binding is not None:
+            frame.flow.set(name, home_of(binding) or VARIES)
+
+
+def is_constant_number(value: Value) -> bool:
+    return isinstance(value, Static) and scalar_kind(value.obj) is not None
+
+
+def keywords_of(values: dict[str, Value]) -> Pack:
+    return Pack(tuple(values.values()), "dict", tuple(values))

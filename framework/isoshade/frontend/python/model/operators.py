@@ -1,0 +1,116 @@
+"""Operations on values, with Python's meaning."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from isoshade import ir, operations
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.values import (
+    FALSE,
+    TRUE,
+    Pack,
+    Resource,
+    Runtime,
+    Static,
+    Stream,
+    Value,
+    computed,
+    describe,
+    is_ndarray,
+    scalar_kind,
+)
+
+_DEEPEST = 24  # a longer chain of operations goes through a variable, since every later pass recurses
+
+
+def operand(frame: Frame, value: Value) -> ir.Expression:
+    """An argument for the table of operations, to which an int literal of any size may be given."""
+    if isinstance(value, Runtime):
+        return value.expression
+    if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
+        return ir.Constant(ir.INT, int(value.obj))
+    return data.materialise(frame, value).expression
+
+
+def operate(frame: Frame, name: str, *values: Value) -> Value:
+    """A row of the table of operations."""
+    if operations.OPERATIONS[name].fragment_only:
+        frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
+    expression = operations.apply(name, *[operand(frame, value) for value in values], span=frame.here)
+    depth = 1 + max([value.depth for value in values if isinstance(value, Runtime)], default=0)
+    result = computed(expression, kinds.kind_for(expression.type), depth)
+    return data.spill(frame, result) if depth > _DEEPEST and isinstance(result, Runtime) else result
+
+
+def convert(frame: Frame, value: Runtime, scalar: ir.Scalar) -> Value:
+    expression = operations.convert(value.expression, scalar, frame.here)
+    return computed(expression, kinds.kind_for(expression.type), value.depth + 1)
+
+
+def truth(frame: Frame, value: Value) -> Value:
+    """`bool(value)`."""
+    if isinstance(value, Runtime) and isinstance(value.kind, ir.Scalar):
+        return value if value.kind is ir.BOOL else operate(frame, "ne", value, Static(0))
+    if isinstance(value, Pack):
+        return Static(bool(value.items))
+    if isinstance(value, Static) and (scalar_kind(value.obj) or isinstance(value.obj, tuple | list)):
+        return Static(bool(value.obj))
+    kind = data.kind_if_data(frame, value)
+    if kind and kinds.flavor_of(kind) in ("list", "tuple"):
+        return TRUE
+    if kind or isinstance(value, Resource | Stream):
+        help = None
+        if isinstance(kind, ir.Vector):
+            inner = "v" if kind.scalar is ir.BOOL else f"bvec{kind.size}(v)"
+            help = f"say which you mean: `any({inner})` or `all({inner})`"
+        raise ShaderError(f"{describe(value)} cannot be a condition", help=help)
+    return Static(data.in_python(bool, value.obj)) if isinstance(value, Static) else TRUE
+
+
+def negate(frame: Frame, condition: Value) -> Value:
+    if isinstance(condition, Runtime) and isinstance(inner := condition.expression, ir.Operation):
+        if inner.name == "not":
+            return Runtime(inner.arguments[0], ir.BOOL, condition.depth)
+    return Static(not condition.obj) if isinstance(condition, Static) else operate(frame, "not", condition)
+
+
+def short_circuit(frame: Frame, name: str, left: Value, right: Callable[[], Value]) -> Value:
+    """`left and right()`, or `left or right()`, for bools."""
+    if isinstance(left, Static):
+        return right() if left.obj == (name == "and") else left
+    skipped, costly = frame.flow.here(), frame.costly
+    with frame.block() as block:
+        second = right()
+    if not block and frame.costly == costly:
+        if isinstance(second, Static):
+            return left if second.obj == (name == "and") else second
+        return operate(frame, name, left, second)
+    _, result = frame.temporary("condition", ir.BOOL)
+    with frame.block(block):
+        frame.assign(result, operand(frame, second))
+    skipped.add()
+    skipped.resume()
+    frame.assign(result, operand(frame, left))
+    undecided = result if name == "and" else negate(frame, result)
+    frame.emit(ir.If(operand(frame, undecided), tuple(block), (), frame.here))
+    return result
+
+
+def reduce_bools(frame: Frame, name: str, conditions: Sequence[Value]) -> Value:
+    """`all` or `any` of bools that are already evaluated."""
+    result: Value = TRUE if name == "and" else FALSE
+    for condition in conditions:
+        result = short_circuit(frame, name, result, lambda condition=condition: condition)  # type: ignore[misc]
+    return result
+
+
+def as_matrix_operand(frame: Frame, value: Value) -> Value:
+    """An operand of `@` or of a constructor, which take numpy arrays, and may repeat their operands."""
+    if isinstance(value, Static) and is_ndarray(value.obj):
+        return data.from_ndarray(value)
+    if isinstance(value, Pack) or (isinstance(value, Runtime) and kinds.flavor_of(value.kind)):
+        return data.reusable(frame, value)
+    return value

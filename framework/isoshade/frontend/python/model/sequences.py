@@ -1,0 +1,279 @@
+"""Indexing and iteration, over everything that has items."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Collection, Sequence
+from functools import cache
+
+from isoshade import ir, operations
+from isoshade.errors import ShaderError
+from isoshade.frontend.python import limits
+from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Items, Mixed, Record
+from isoshade.frontend.python.model.operators import convert, operand, operate
+from isoshade.frontend.python.model.values import (
+    Pack,
+    Resource,
+    Runtime,
+    Static,
+    Stream,
+    Value,
+    describe,
+    is_ndarray,
+    lift,
+    scalar_kind,
+)
+from isoshade.lang import uint
+
+
+def contents(frame: Frame, value: Value) -> Value:
+    """What a buffer or shared memory holds, as a place; any other value as it is."""
+    if isinstance(value, Resource) and value.kind:
+        frame.costly += 1
+        return Runtime(ir.Load(value.variable.type, value.variable, frame.here), value.kind)
+    return value
+
+
+def length(frame: Frame, value: Value) -> Value:
+    if isinstance(value, Resource) and isinstance(value.kind, Items) and value.kind.length is None:
+        return Runtime(ir.Length(ir.INT, value.variable, frame.here), ir.INT)
+    value = contents(frame, value)
+    if isinstance(value, Static):
+        return Static(data.in_python(len, value.obj))
+    if isinstance(value, Pack):
+        return Static(len(value.items))
+    if isinstance(value, Stream) and value.bounds:
+        return value.length()
+    if isinstance(value, Runtime) and not isinstance(value.kind, ir.Scalar | Record):
+        return Static(len(kinds.parts_of(value.kind)))
+    raise ShaderError(f"{describe(value)} has no length")
+
+
+def integer(frame: Frame, value: Value, what: str) -> Value:
+    """An index or a bound, as an `int`."""
+    if isinstance(value, Static) and isinstance(value.obj, int | uint):
+        return Static(int(value.obj))
+    if isinstance(value, Runtime) and value.kind in (ir.INT, ir.UINT, ir.BOOL):
+        return value if value.kind is ir.INT else convert(frame, value, ir.INT)
+    is_float = data.kind_if_data(frame, value) is ir.FLOAT
+    help = "convert it with `int(...)`, or divide with `//`" if is_float else None
+    raise ShaderError(f"{what} must be an int, not {describe(value)}", help=help)
+
+
+def element(frame: Frame, whole: Value, index: Value) -> Value:
+    """`whole[index]`."""
+    if isinstance(index, Static):
+        if isinstance(whole, Pack) and whole.flavor == "dict":
+            return data.in_python(dict(zip(whole.names, whole.items, strict=True)).__getitem__, index.obj)
+        if isinstance(index.obj, slice):
+            return _slice(frame, whole, index.obj)
+        if isinstance(whole, Static) and not data.numeric_class(type(whole.obj)):
+            return lift(data.in_python(operator.getitem, whole.obj, index.obj), whole.name)
+    if isinstance(whole, Static) and isinstance(whole.obj, dict):
+        raise ShaderError("a dict takes only a compile-time key", help="use a tuple, or `match`")
+    if (several := data.unpacked(frame, index)) and _is_numpy(whole):
+        for each in several.items:
+            whole = element(frame, whole, each)
+        return whole
+    if several:
+        raise ShaderError("an index must be an int, not a tuple", help="write `a[i][j]`")
+    if isinstance(whole, Runtime) and isinstance(whole.kind, ir.Scalar | Record):
+        raise ShaderError(f"{describe(whole)} cannot be indexed")
+    if isinstance(whole, Resource) and whole.kind is None:
+        raise ShaderError(f"{describe(whole)} cannot be indexed", help="call one of its methods")
+    count, position = length(frame, whole), integer(frame, index, "an index")
+    if isinstance(position, Static) and isinstance(count, Static):
+        if not -count.obj <= position.obj < count.obj:
+            raise ShaderError(f"index {position.obj} is out of range for {describe(whole)}")
+        return item(frame, whole, Static(position.obj % count.obj))
+    if isinstance(position, Static):
+        return item(frame, whole, position if position.obj >= 0 else operate(frame, "add", count, position))
+    if not _never_negative(frame, operand(frame, position)):
+        arguments = operand(frame, position), operand(frame, count)
+        position = Runtime(ir.Call(ir.INT, _wrap_index(), arguments, frame.here), ir.INT)
+    return item(frame, whole, position)
+
+
+def _is_numpy(value: Value) -> bool:
+    if isinstance(value, Static):
+        return is_ndarray(value.obj)
+    return isinstance(value, Runtime) and kinds.flavor_of(value.kind) == "ndarray"
+
+
+def _slice(frame: Frame, whole: Value, bounds: slice) -> Value:
+    if isinstance(whole, Static) and (is_ndarray(whole.obj) or isinstance(whole.obj, tuple | str | range)):
+        return Static(data.in_python(operator.getitem, whole.obj, bounds), whole.name)
+    pack = data.unpacked(frame, whole)
+    if pack is None:
+        is_vector = isinstance(data.kind_if_data(frame, whole), ir.Vector)
+        help = "use a swizzle, such as `v.xy`" if is_vector else None
+        raise ShaderError(f"{describe(whole)} cannot be sliced", help=help)
+    return Pack(data.in_python(pack.items.__getitem__, bounds), pack.flavor)
+
+
+@cache
+def _wrap_index() -> ir.Function:
+    """A negative index counts from the end."""
+    variables = ir.Variable("index", ir.INT), ir.Variable("count", ir.INT)
+    index, count = (ir.Load(ir.INT, variable) for variable in variables)
+    negative = operations.apply("lt", index, ir.Constant(ir.INT, 0))
+    wrapped = operations.apply("select", negative, operations.apply("add", index, count), index)
+    return ir.Function("wrap_index", variables, ir.INT, (ir.Return(wrapped),))
+
+
+def _never_negative(frame: Frame, index: ir.Expression) -> bool:
+    """Barring overflow, which is out of range anyway."""
+    match index:
+        case ir.Constant(value=int(value)):
+            return value >= 0
+        case ir.Load() | ir.Swizzle():
+            return ir.root_of(index) in frame.program.never_negative
+        case ir.Operation(name="mod", arguments=(_, divisor)):
+            return _never_negative(frame, divisor)
+        case ir.Operation(name="bit_and" | "max"):
+            return any(_never_negative(frame, argument) for argument in index.arguments)
+        case ir.Operation(name="add" | "mul" | "min" | "floor_div"):
+            return all(_never_negative(frame, argument) for argument in index.arguments)
+        case ir.Operation(name="to_int", arguments=(source,)):
+            return source.type in (ir.UINT, ir.BOOL)
+    return isinstance(index, ir.Length)
+
+
+def item(frame: Frame, whole: Value, position: Value) -> Value:
+    """The item at an `int` position that counts from 0."""
+    whole = contents(frame, whole)
+    if isinstance(whole, Static) and isinstance(whole.obj, range):
+        whole = range_of(frame, [Static(whole.obj.start), Static(whole.obj.stop), Static(whole.obj.step)])
+    if isinstance(whole, Stream):
+        return whole.item(position)
+    if isinstance(position, Static):
+        if isinstance(whole, Pack):
+            return whole.items[position.obj]
+        if isinstance(whole, Static) and not data.numeric_class(type(whole.obj)):
+            return lift(whole.obj[position.obj], whole.name)
+        data.number(position.obj, ir.INT)
+        return data.part(frame, data.materialise(frame, whole), position.obj)
+    array = _indexable(frame, whole)
+    kind = array.kind.element if isinstance(array.kind, Items) else kinds.parts_of(array.kind)[0]
+    frame.costly += 1
+    index = ir.Index(kinds.ir_type(kind), array.expression, operand(frame, position), frame.here)
+    return Runtime(index, kind, array.depth + 1)
+
+
+def _indexable(frame: Frame, whole: Value) -> Runtime:
+    """`whole` as data whose items have one type."""
+    kind = data.kind_of(frame, whole)
+    if isinstance(kind, Mixed):
+        common = kinds.join_all(kind.parts, "the items of a tuple with a run-time index")
+        kind = Items(common, len(kind.parts), "tuple")
+    array = data.materialise(frame, whole, kind)
+    if isinstance(whole, Static) and isinstance(kind, Items):
+        return data.table(frame, whole, array)
+    return array
+
+
+def range_of(frame: Frame, bounds: Sequence[Value]) -> Stream:
+    start, stop, step = bounds
+
+    def count() -> Value:
+        if isinstance(start, Static) and isinstance(stop, Static) and isinstance(step, Static):
+            return Static(data.in_python(len, range(start.obj, stop.obj, step.obj)))
+        steps = operate(frame, "sub", stop, start)
+        if not (isinstance(step, Static) and step.obj == 1):
+            steps = operate(frame, "neg", operate(frame, "floor_div", operate(frame, "neg", steps), step))
+        return operate(frame, "max", steps, Static(0))
+
+    def nth(position: Value) -> Value:
+        if isinstance(start, Static) and isinstance(step, Static) and isinstance(position, Static):
+            return Static(start.obj + position.obj * step.obj)
+        if not (isinstance(step, Static) and step.obj == 1):
+            position = operate(frame, "mul", position, step)
+        return offset(frame, position, start)
+
+    return Stream(count, nth, bounds=(start, stop, step))
+
+
+def offset(frame: Frame, position: Value, by: Value) -> Value:
+    if isinstance(by, Static) and isinstance(position, Static):
+        return Static(position.obj + by.obj)
+    return position if isinstance(by, Static) and by.obj == 0 else operate(frame, "add", position, by)
+
+
+def stream(frame: Frame, value: Value) -> Stream:
+    """`iter(value)`. It goes on seeing stores to a list's elements, but not the rebinding of names."""
+    if isinstance(value, Stream):
+        return value
+    if isinstance(value, Static):
+        if isinstance(value.obj, range):
+            return range_of(frame, [Static(value.obj.start), Static(value.obj.stop), Static(value.obj.step)])
+        if data.numeric_class(type(value.obj)):
+            value = data.materialise(frame, value)
+        elif isinstance(value.obj, Collection) and not isinstance(value.obj, tuple | list):
+            limits.ELEMENTS.check(data.in_python(len, value.obj))
+            value = value if is_ndarray(value.obj) else Static(tuple(value.obj), value.name)
+        elif not isinstance(value.obj, tuple | list):
+            raise _not_iterable(value)
+    if isinstance(value, Pack):
+        keys = Pack(tuple(map(Static, value.names)))
+        items = Pack(tuple(data.save(frame, each, "item") for each in value.items))
+        value = keys if value.flavor == "dict" else items
+    elif isinstance(value, Runtime):
+        if isinstance(value.kind, ir.Scalar | Record):
+            raise _not_iterable(value)
+        value = _pinned(frame, value)
+    elif not (isinstance(value, Static) or (isinstance(value, Resource) and isinstance(value.kind, Items))):
+        raise _not_iterable(value)
+    whole = value
+    return Stream(lambda: length(frame, whole), lambda at: item(frame, whole, at), (whole,))
+
+
+def _pinned(frame: Frame, value: Runtime) -> Value:
+    held = value.expression
+    if isinstance(held, ir.Constant):
+        return value
+    if isinstance(held, ir.Load) and held not in frame.program.sharing.fresh:
+        if held.variable.name not in frame.about_to_rebind and not frame.definition.has_walrus:
+            return value
+    return data.save(frame, value, "items")
+
+
+def _not_iterable(value: Value) -> ShaderError:
+    is_int = (scalar_kind(value.obj) if isinstance(value, Static) else getattr(value, "kind", None)) is ir.INT
+    return ShaderError(
+        f"{describe(value)} has no items to loop over", help="use `range(n)`" if is_int else None
+    )
+
+
+def is_uniform(frame: Frame, items: Stream) -> bool:
+    """Whether the items have one type, so that a run-time loop can read them."""
+    for whole in items.sources:
+        if not isinstance(whole, Resource):
+            kind = data.kind_if_data(frame, whole)
+            if kind is None or isinstance(kind, Mixed) or not _fits(whole):
+                return False
+    return True
+
+
+def _fits(value: Value) -> bool:
+    """A literal past 32 bits is of use only while it stays a literal."""
+    if isinstance(value, Pack):
+        return all(map(_fits, value.items))
+    if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
+        return bool(data.INT_MIN <= value.obj <= data.INT_MAX)
+    return True
+
+
+def items_of(frame: Frame, value: Value, what: str) -> list[Value]:
+    """Every item of something whose length is known."""
+    if isinstance(value, Pack) and value.flavor != "dict":
+        return list(value.items)
+    items = stream(frame, value)
+    count = items.length()
+    if not isinstance(count, Static):
+        raise ShaderError(
+            f"{what} needs a length that is known at compile time", help="write a `for` statement instead"
+        )
+    frame.program.unroll(count.obj if count.obj > 4 else 0)
+    return [items.item(Static(position)) for position in range(count.obj)]

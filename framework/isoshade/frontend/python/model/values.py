@@ -1,0 +1,204 @@
+"""What a Python expression evaluates to while compiling."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Container, Hashable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+from isoshade import ir
+from isoshade.frontend.python.model.kinds import Flavor, Kind, a
+from isoshade.lang import reflect, uint
+
+if TYPE_CHECKING:
+    from isoshade.frontend.python.model.definition import Definition
+
+
+@dataclass(slots=True, eq=False)
+class Static:
+    """A Python object. If it can be changed, it belongs to the program outside the shader."""
+
+    obj: Any
+    name: str = "table"
+
+
+@dataclass(slots=True, eq=False)
+class Runtime:
+    expression: ir.Expression
+    kind: Kind
+    depth: int = 0  # of the operations in the expression
+
+
+@dataclass(slots=True, eq=False)
+class Pack:
+    """A new tuple, list or dict of keywords, whose items are still apart and may be of any sort."""
+
+    items: tuple[Value, ...]
+    flavor: Flavor | Literal["dict"] = "tuple"
+    names: tuple[str, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Resource:
+    """A buffer, shared memory, texture or image: it is named, and never copied."""
+
+    variable: ir.Variable
+    kind: Kind | None  # of what it stores; None for textures and images
+
+
+@dataclass(slots=True, eq=False)
+class Closure:
+    """A Python function, with the scope that it was defined in."""
+
+    definition: Definition
+    scope: Scope
+    defaults: dict[str, Value]
+    declared: Mapping[str, Kind | None]  # by its annotations, with "return"
+    outdated_by: str | None = None  # a name that `scope` has a copy of, and that may be rebound
+
+
+@dataclass(slots=True, eq=False)
+class Method:
+    owner: Value
+    function: Any
+
+
+@dataclass(slots=True, eq=False)
+class Stream:
+    """What a loop reads: a run-time `range`, or an iterator, which is used up where it is made."""
+
+    length: Callable[[], Value]
+    item: Callable[[Value], Value]
+    sources: tuple[Value, ...] = ()  # the sequences that it reads
+    bounds: tuple[Value, Value, Value] | None = None  # a range's start, stop and step
+
+
+Value: TypeAlias = Static | Runtime | Pack | Resource | Closure | Method | Stream
+
+NONE, TRUE, FALSE = Static(None), Static(True), Static(False)
+
+
+@dataclass(slots=True, eq=False)
+class Held:
+    """A variable whose value is known at this point."""
+
+    value: Static
+    home: Runtime
+
+
+class Varies(Enum):
+    """A compile-time value that is not the same on every path."""
+
+    VARIES = "varies"
+
+
+VARIES = Varies.VARIES
+Binding: TypeAlias = Value | Held | Varies
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """Names, inside `parent`, or else inside the cells and globals of `function`."""
+
+    function: FunctionType
+    parent: Scope | None = None
+    names: dict[str, Binding | None] = field(default_factory=dict)
+    own: Container[str] = ()
+    rebound: Container[str] = ()
+
+    def owner(self, name: str) -> Scope | None:
+        scope: Scope | None = self
+        while scope is not None and name not in scope.own:
+            scope = scope.parent
+        return scope
+
+
+def is_ndarray(obj: object) -> bool:
+    return isinstance(obj, getattr(sys.modules.get("numpy"), "ndarray", ()))
+
+
+def lift(obj: Any, name: str = "table") -> Static:
+    """A Python object as a value. numpy's scalars become Python's."""
+    if isinstance(obj, getattr(sys.modules.get("numpy"), "generic", ())):
+        obj = uint(obj.item()) if obj.dtype == "uint32" else obj.item()
+    return Static(obj, name)
+
+
+def scalar_kind(obj: object) -> ir.Scalar | None:
+    if isinstance(obj, float):
+        return ir.FLOAT
+    if isinstance(obj, bool):
+        return ir.BOOL
+    if isinstance(obj, uint):
+        return ir.UINT
+    return ir.INT if isinstance(obj, int) else None
+
+
+def computed(expression: ir.Expression, kind: Kind, depth: int = 0) -> Value:
+    """An expression as a value: a compile-time one if it is a constant number."""
+    if isinstance(expression, ir.Constant) and isinstance(kind, ir.Scalar):
+        return Static(reflect.python_value(kind, expression.value))
+    return Runtime(expression, kind, depth)
+
+
+def load(variable: ir.Variable, kind: Kind) -> Runtime:
+    return Runtime(ir.Load(variable.type, variable, variable.span), kind)
+
+
+def as_static(value: Value) -> Static | None:
+    """`value` as one Python object, if all of it is known."""
+    if isinstance(value, Pack) and value.flavor != "dict":
+        items = [item.obj for item in map(as_static, value.items) if item]
+        if len(items) == len(value.items):
+            return Static(tuple(items) if value.flavor == "tuple" else items)
+    return value if isinstance(value, Static) else None
+
+
+def key_of(value: Binding | None) -> Hashable:
+    """Equal for values that the same code can serve. Objects must outlive their keys."""
+    match value:
+        case Runtime():
+            path, base = [], value.expression
+            while isinstance(base, ir.Field | ir.Index):
+                step = base.number if isinstance(base, ir.Field) else base.index
+                path.append(step.value if isinstance(step, ir.Constant) else step)
+                base = base.base
+            outside = isinstance(base, ir.Load) and base.variable.space is not ir.Space.LOCAL
+            return (ir.root_of(base), *path) if outside else value.kind
+        case Static(obj=obj):
+            if isinstance(obj, int | str | range | uint):
+                return type(obj), obj
+            return (float, obj.hex()) if isinstance(obj, float) else id(obj)
+        case Pack():
+            return value.flavor, value.names, *map(key_of, value.items)
+        case Resource():
+            return value.variable
+        case Method():
+            return value.function, key_of(value.owner)
+        case Closure():
+            held = (*value.scope.names.values(), *value.defaults.values())
+            return value.definition, value.scope.function, value.outdated_by, *map(key_of, held)
+    return value
+
+
+def describe(value: Value) -> str:
+    """What a value is, for a message."""
+    match value:
+        case Runtime():
+            return a(value.kind)
+        case Pack():
+            return a(f"{value.flavor} of {len(value.items)}" if value.items else f"empty {value.flavor}")
+        case Resource():
+            return a(value.kind or value.variable.type)
+        case Stream():
+            return "a run-time range" if value.bounds else "an iterator"
+        case Static(obj=None):
+            return "None"
+        case Static(obj=type() | ModuleType() as obj):
+            return f"the {'class' if isinstance(obj, type) else 'module'} `{obj.__name__}`"
+        case Static(obj=obj) if not callable(obj):
+            return "a numpy array" if is_ndarray(obj) else a(type(obj).__name__)
+    return "a function"

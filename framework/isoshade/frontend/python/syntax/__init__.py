@@ -1,0 +1,1 @@
+"""What each Python statement and expression means."""

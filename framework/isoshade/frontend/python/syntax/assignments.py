@@ -1,0 +1,216 @@
+"""Assignment to names, to parts of values, and to several targets at once."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.calls import arithmetic, attributes
+from isoshade.frontend.python.calls.annotations import conform
+from isoshade.frontend.python.model import data, kinds, names, sequences
+from isoshade.frontend.python.model.definition import names_in, root_node
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.values import Pack, Resource, Runtime, Static, Value, describe
+from isoshade.frontend.python.syntax.expressions import annotated
+
+Bind = Callable[[str, Value], None]
+
+
+def assign(frame: Frame, node: ast.Assign) -> None:
+    value = frame.evaluate(node.value)
+    if len(node.targets) > 1:
+        value = data.save(frame, value)
+    for target in node.targets:
+        store(frame, target, value)
+
+
+def annotated_assign(frame: Frame, node: ast.AnnAssign) -> None:
+    kind = annotated(frame, node.annotation)
+    if node.value:
+        value = frame.evaluate(node.value)
+        with frame.at(node.value):
+            value = conform(frame, value, kind)
+        store(frame, node.target, value)
+    elif isinstance(node.target, ast.Name) and kind:
+        with frame.at(node.target):
+            frame.variables.setdefault(node.target.id, frame.declare(node.target.id, kind))
+
+
+def augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
+    target, op = node.target, type(node.op)
+    start = len(frame.body)
+    place = None if isinstance(target, ast.Name) else _place(frame, target, [], again=True)
+    left = [place or frame.evaluate(target)]
+    if (place and isinstance(place.kind, kinds.Items)) or _is_list(frame, left[0]):
+        raise ShaderError(
+            "this would change a list in place, and a list has a fixed length",
+            help="assign to its elements, or make a new list under a new name",
+        )
+    right = data.after(frame, left, node.value)
+    in_place = f"__i{arithmetic.OPERATORS[op][1]}__"
+    value = arithmetic.special(frame, in_place, left[0], right) or arithmetic.binary(
+        frame, op, left[0], right
+    )
+    if place:
+        _store_part(frame, place, value, start)
+    else:
+        store(frame, target, value)
+
+
+def _is_list(frame: Frame, value: Value) -> bool:
+    if isinstance(value, Pack):
+        return value.flavor == "list"
+    return kinds.flavor_of(data.kind_if_data(frame, value) or ir.INT) in ("list", "ndarray")
+
+
+def store(frame: Frame, target: ast.expr, value: Value, bind: Bind | None = None) -> None:
+    """`target = value`. Names are bound as locals, unless `bind` does it."""
+    with frame.at(target):
+        if isinstance(target, ast.Name):
+            (bind or partial(names.bind, frame))(target.id, value)
+        elif isinstance(target, ast.Tuple | ast.List):
+            _unpack(frame, target, value, bind)
+        else:
+            start, earlier = len(frame.body), [value]
+            place = _place(frame, target, earlier)
+            _store_part(frame, place, earlier[0], start)
+
+
+def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value, bind: Bind | None) -> None:
+    if isinstance(data.kind_if_data(frame, value), ir.Scalar | Record):
+        raise ShaderError(f"{describe(value)} cannot be unpacked")
+    items, targets = sequences.items_of(frame, value, "unpacking"), list(target.elts)
+    stars = [position for position, each in enumerate(targets) if isinstance(each, ast.Starred)]
+    if len(items) < len(targets) - len(stars) or (not stars and len(items) > len(targets)):
+        raise ShaderError(f"cannot unpack {len(items)} values into {len(targets)} targets")
+    for star in stars:
+        end = len(items) - len(targets) + star + 1
+        items[star:end] = [Pack(tuple(items[star:end]), "list")]
+    if bind is None:
+        for position in range(1, len(items)):  # the right side comes first
+            if _disturbs(frame, targets[:position], items[position]):
+                items[position] = data.save(frame, items[position])
+    for each, item in zip(targets, items, strict=True):
+        store(frame, each.value if isinstance(each, ast.Starred) else each, item, bind)
+
+
+def _disturbs(frame: Frame, targets: Sequence[ast.expr], value: Value) -> bool:
+    """Whether storing to `targets` could change `value`."""
+    if isinstance(value, Static):
+        return False
+    if not isinstance(value, Runtime) or not all(isinstance(target, ast.Name) for target in targets):
+        return True
+    bound = {name for target in targets for name in names_in(target)}
+    return any(
+        isinstance(node, ir.Load) and node.variable.name in bound for node in ir.walk(value.expression)
+    )
+
+
+def _place(frame: Frame, target: ast.expr, earlier: list[Value], again: bool = False) -> Runtime:
+    """The part that `target` names. With `again`, it still names it after more is evaluated."""
+    steps: list[ast.Attribute | ast.Subscript] = []
+    node = target
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        steps.insert(0, node)
+        node = node.value
+    whole = data.after(frame, earlier, root_node(target))
+    values = list(earlier)
+    for step in steps:
+        if isinstance(step, ast.Subscript):
+            index = data.after(frame, values, step.slice)
+            values.append(_kept_index(frame, index) if again else index)
+    earlier[:], indices = values[: len(earlier)], iter(values[len(earlier) :])
+    for step in steps:
+        with frame.at(step):
+            if step is target:
+                _check_container(frame, whole, step)
+            if isinstance(step, ast.Subscript):
+                whole = sequences.element(frame, whole, next(indices))
+            else:
+                whole = attributes.attribute(frame, whole, step.attr)
+    if not isinstance(whole, Runtime):
+        raise ShaderError("only one element can be assigned at a time", help="assign each in a loop")
+    if isinstance(swizzle := whole.expression, ir.Swizzle):
+        if len(set(swizzle.components)) < len(swizzle.components):
+            raise ShaderError("a swizzle that is assigned cannot repeat a component")
+    frame.changes_objects |= len(steps) > 1 or not _is_memory(whole)
+    return whole
+
+
+def _kept_index(frame: Frame, index: Value) -> Value:
+    """An index that the right side cannot change. A local is safe from all but `:=`."""
+    if isinstance(index, Runtime) and not frame.definition.has_walrus:
+        nodes = list(ir.walk(index.expression))
+        loads = [node.variable.space for node in nodes if isinstance(node, ir.Load)]
+        costly = any(isinstance(node, ir.Call | ir.TextureRead) for node in nodes)
+        if not costly and not {ir.Space.STORAGE, ir.Space.SHARED}.intersection(loads):
+            return index
+    return data.save(frame, index, "index")
+
+
+def _is_memory(place: Runtime) -> bool:
+    root = ir.root_of(place.expression)
+    return root is not None and root.space in (ir.Space.STORAGE, ir.Space.SHARED)
+
+
+def _check_container(frame: Frame, whole: Value, step: ast.Attribute | ast.Subscript) -> None:
+    """Refuses a store into an object that the shader may not change, or that nothing keeps."""
+    text = ast.unparse(step.value)
+    copy = f"change a copy: `mine = iso.copy({text})`"
+    if isinstance(whole, Resource) and whole.kind is None:
+        raise ShaderError(f"{describe(whole)} cannot be assigned to", help="an image has a `store` method")
+    whole = sequences.contents(frame, whole)
+    kind = data.kind_if_data(frame, whole)
+    if kinds.flavor_of(kind or ir.INT) == "tuple":
+        raise ShaderError("a tuple cannot be changed", help="use a list")
+    if isinstance(whole, Static) and not isinstance(kind, ir.Scalar):
+        raise ShaderError(f"`{text}` is defined outside the shader, which cannot change it", help=copy)
+    if not isinstance(whole, Runtime) or isinstance(kind, ir.Scalar):
+        raise ShaderError(f"a shader cannot store into {describe(whole)}")
+    if isinstance(step, ast.Attribute) and isinstance(kind, Record) and step.attr not in kind.fields:
+        help = names.suggestion(step.attr, kind.fields) or f"its fields are {', '.join(kind.fields)}"
+        raise ShaderError(f"{kind} has no field `{step.attr}` to assign", help=help)
+    base = whole.expression
+    if isinstance(base, ir.Swizzle):
+        raise ShaderError(
+            f"`{text}` is a new vector, so in Python this store changes nothing",
+            help="store to the component of the vector itself",
+        )
+    while isinstance(base, ir.Field | ir.Index) and base not in frame.program.sharing.fresh:
+        base = base.base
+    if not isinstance(base, ir.Load) or base in frame.program.sharing.fresh:
+        raise ShaderError(f"`{text}` is not kept in a variable", help="give it a name, and store into that")
+    if base.variable.space not in (ir.Space.LOCAL, ir.Space.STORAGE, ir.Space.SHARED):
+        raise ShaderError(f"`{base.variable.name}` is read-only in a shader", help=copy)
+
+
+def _store_part(frame: Frame, place: Runtime, value: Value, start: int) -> None:
+    """`start` is where the statements that found the place begin."""
+    _check_still_there(place.expression, frame.body[start:])
+    container = place.expression.base.type if isinstance(place.expression, ir.Index) else None
+    stored = data.materialise(
+        frame, value, place.kind, _is_memory(place) or not isinstance(container, ir.Array)
+    )
+    if isinstance(container, ir.Matrix):  # a matrix copies the column that it is given
+        stored = data.fresh(frame, stored)
+    statement = ir.Assign(place.expression, stored.expression, frame.here)
+    (frame.effect if _is_memory(place) else frame.emit)(statement)
+
+
+def _depth(place: ir.Expression) -> int:
+    return 1 + _depth(place.base) if isinstance(place, ir.Field | ir.Index | ir.Swizzle) else 0
+
+
+def _check_still_there(place: ir.Expression, since: Sequence[ir.Statement]) -> None:
+    """Python would store into the object that it found first, even if that was replaced meanwhile."""
+    root, depth = ir.root_of(place), _depth(place)
+    for node in ir.walk(*since, calls=True):
+        if isinstance(node, ir.Assign) and ir.root_of(node.place) is root and _depth(node.place) < depth:
+            raise ShaderError(
+                "the object that this stores into may be replaced while the statement runs",
+                help="work out the index and the value first, in statements of their own",
+            )

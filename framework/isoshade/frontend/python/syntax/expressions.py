@@ -1,0 +1,317 @@
+"""Expressions."""
+
+from __future__ import annotations
+
+import ast
+from functools import partial
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.calls import arithmetic, attributes, dispatch
+from isoshade.frontend.python.calls.annotations import declared_kind
+from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
+from isoshade.frontend.python.calls.helpers import Keywords
+from isoshade.frontend.python.model import data, kinds, names, sequences
+from isoshade.frontend.python.model.flow import Junction
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit, truth
+from isoshade.frontend.python.model.values import (
+    NONE,
+    Closure,
+    Pack,
+    Runtime,
+    Static,
+    Value,
+    as_static,
+    describe,
+    lift,
+)
+from isoshade.frontend.python.source import FunctionNode
+
+
+def constant(frame: Frame, node: ast.Constant) -> Value:
+    if isinstance(node.value, complex):
+        raise ShaderError("a shader has no complex numbers", help="use a `vec2`")
+    return Static(node.value)
+
+
+def name(frame: Frame, node: ast.Name) -> Value:
+    return names.read(frame, node.id)
+
+
+def attribute(frame: Frame, node: ast.Attribute) -> Value:
+    return attributes.attribute(frame, frame.evaluate(node.value), node.attr)
+
+
+def subscript(frame: Frame, node: ast.Subscript) -> Value:
+    whole, index = data.operands(frame, (node.value, node.slice))
+    if result := arithmetic.special(frame, "__getitem__", whole, index):
+        return result
+    return sequences.element(frame, whole, as_static(index) or index)
+
+
+def slice_(frame: Frame, node: ast.Slice) -> Value:
+    bounds = [frame.evaluate(bound) if bound else NONE for bound in (node.lower, node.upper, node.step)]
+    if known := as_static(Pack(tuple(bounds))):
+        return Static(slice(*known.obj))
+    raise ShaderError("the bounds of a slice must be known at compile time", help="loop over the indices")
+
+
+def binary(frame: Frame, node: ast.BinOp) -> Value:
+    chain = [node]  # `a + b + c + ...` nests to the left, however long it is
+    while isinstance(inner := chain[-1].left, ast.BinOp):
+        chain.append(inner)
+    left = [frame.evaluate(chain[-1].left)]
+    for link in reversed(chain):
+        right = data.after(frame, left, link.right)
+        frame.node = link
+        left = [arithmetic.binary(frame, type(link.op), left[0], right)]
+    return left[0]
+
+
+def unary(frame: Frame, node: ast.UnaryOp) -> Value:
+    if isinstance(node.op, ast.Not):
+        return negate(frame, condition(frame, node.operand))
+    return arithmetic.unary(frame, type(node.op), frame.evaluate(node.operand))
+
+
+def compare(frame: Frame, node: ast.Compare) -> Value:
+    if len(node.ops) == 1:
+        return arithmetic.compare(
+            frame, type(node.ops[0]), *data.operands(frame, (node.left, *node.comparators))
+        )
+    # Each link is its own block, so an operand that two links share is saved outside both.
+    left = [frame.evaluate(node.left)]
+
+    def link(op: ast.cmpop, right_node: ast.expr) -> Value:
+        right = data.after(frame, left, right_node)
+        if right_node is not node.comparators[-1]:
+            right = data.save(frame, right, "middle") if _may_change(frame, right) else right
+        first, left[0] = left[0], right
+        return truth(frame, arithmetic.compare(frame, type(op), first, right))
+
+    result: Value = Static(True)
+    for op, right_node in zip(node.ops, node.comparators, strict=True):
+        result = short_circuit(frame, "and", result, partial(link, op, right_node))
+    return result
+
+
+def _may_change(frame: Frame, value: Value) -> bool:
+    root = data.fixed_root(frame, value.expression) if isinstance(value, Runtime) else None
+    return root is None or root.space is not ir.Space.LOCAL or frame.definition.has_walrus
+
+
+def condition(frame: Frame, node: ast.expr) -> Value:
+    """The truth of an expression. Here `and` and `or` take anything that has one."""
+    if not isinstance(node, ast.BoolOp):
+        value = frame.evaluate(node)
+        if isinstance(value, Runtime) and value.kind is ir.BOOL:
+            return value
+        with frame.at(node):
+            return truth(frame, arithmetic.special(frame, "__bool__", value) or value)
+    result = condition(frame, node.values[0])
+    for following in node.values[1:]:
+        result = short_circuit(frame, _row(node), result, partial(condition, frame, following))
+    return result
+
+
+def _row(node: ast.BoolOp) -> str:
+    return "and" if isinstance(node.op, ast.And) else "or"
+
+
+def boolean(frame: Frame, node: ast.BoolOp) -> Value:
+    row = _row(node)
+
+    def checked(value: Value, source: ast.expr) -> Value:
+        if data.kind_if_data(frame, value) is not ir.BOOL:
+            rewrite = "`b if a else a`" if row == "and" else "`a if a else b`"
+            raise ShaderError(
+                f"outside a condition, `{row}` takes bools, not {describe(value)}",
+                frame.span(source),
+                f"compare it, as in `x != 0`, or choose a value with {rewrite}",
+            )
+        return value
+
+    def evaluated(source: ast.expr) -> Value:
+        return checked(frame.evaluate(source), source)
+
+    result = frame.evaluate(node.values[0])
+    for previous, following in zip(node.values, node.values[1:], strict=False):
+        if isinstance(result, Runtime):
+            result = short_circuit(frame, row, checked(result, previous), partial(evaluated, following))
+        elif isinstance(known := truth(frame, result), Static) and known.obj == (row == "and"):
+            result = frame.evaluate(following)
+    return result
+
+
+def conditional(frame: Frame, node: ast.IfExp) -> Value:
+    test = condition(frame, node.test)
+    if isinstance(test, Static):
+        return frame.evaluate(node.body if test.obj else node.orelse)
+    fork, end, costly = frame.flow.here(), Junction(frame.flow), frame.costly
+    blocks, values = [], {}
+    for side, source in enumerate((node.body, node.orelse)):
+        fork.resume()
+        with frame.block() as block:
+            value = frame.evaluate(source)
+        blocks.append(block)
+        if frame.flow.reachable:
+            values[side] = value
+        end.add()
+    fork.resume()
+    result = _choice(frame, test, blocks, values, cheap=frame.costly == costly)
+    end.resume()
+    return result
+
+
+def _choice(
+    frame: Frame, test: Value, blocks: list[list[ir.Statement]], values: dict[int, Value], cheap: bool
+) -> Value:
+    """`values` lacks a side that discards."""
+    result: Value = NONE
+    if not all(isinstance(value, Static) and value.obj is None for value in values.values()):
+        for value in values.values():
+            if data.kind_if_data(frame, value) is None:
+                raise ShaderError(
+                    f"a run-time condition cannot choose {describe(value)}",
+                    help="use each choice in its own branch, as in `f(x) if c else g(x)`",
+                )
+        kind = kinds.join_all([data.kind_of(frame, value) for value in values.values()], "both choices")
+        chosen = {}
+        for side, value in values.items():
+            with frame.block(blocks[side]):
+                chosen[side] = data.materialise(frame, value, kind)
+        if cheap and not any(blocks) and isinstance(kind, ir.Scalar | ir.Vector):
+            return operate(frame, "select", test, chosen[0], chosen[1])
+        _, result = frame.temporary("choice", kind)
+        for side, option in chosen.items():
+            blocks[side].append(ir.Assign(result.expression, option.expression, frame.here))
+    frame.emit(ir.If(operand(frame, test), tuple(blocks[0]), tuple(blocks[1]), frame.here))
+    return result
+
+
+def named(frame: Frame, node: ast.NamedExpr) -> Value:
+    value = frame.evaluate(node.value)
+    with frame.at(node.target):
+        names.bind(frame, node.target.id, value)
+        frame.changes += 1
+        return names.read(frame, node.target.id)
+
+
+def _spread(frame: Frame, values: list[Value], nodes: list[ast.expr]) -> list[Value]:
+    """`values`, and after them those of `nodes`."""
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            value = data.after(frame, values, node.value)
+            with frame.at(node):
+                values += sequences.items_of(frame, value, "`*`")
+        else:
+            values.append(data.after(frame, values, node))
+    return values
+
+
+def display(frame: Frame, node: ast.Tuple | ast.List) -> Value:
+    return Pack(tuple(_spread(frame, [], node.elts)), "list" if isinstance(node, ast.List) else "tuple")
+
+
+def call(frame: Frame, node: ast.Call) -> Value:
+    callee = frame.evaluate(node.func)
+    function = callee.obj if isinstance(callee, Static) else None
+    if function is print or function is breakpoint:
+        for argument in (*node.args, *(keyword.value for keyword in node.keywords)):
+            _effects_only(frame, argument)
+        return NONE
+    has_generator = bool(node.args) and isinstance(node.args[0], ast.GeneratorExp)
+    if has_generator and any(function is reader for reader in TAKE_GENERATORS):
+        frame.wanted_generator = node.args[0]
+    changes = frame.changes
+    values = _spread(frame, [callee], node.args)
+    count, labels = len(values), []
+    for keyword in node.keywords:
+        value = data.after(frame, values, keyword.value)
+        given = {keyword.arg: value} if keyword.arg else _keywords(value)
+        labels += given
+        values += given.values()
+    if len(set(labels)) < len(labels):
+        raise ShaderError("a keyword is given twice")
+    if has_generator and frame.changes != changes and (function in (any, all) or len(values) > 2):
+        raise ShaderError(
+            "a generator runs only as it is read, so here it may not store, discard or use `:=`",
+            help="write a `for` statement instead",
+        )
+    return dispatch.call(frame, values[0], values[1:count], dict(zip(labels, values[count:], strict=True)))
+
+
+def _keywords(value: Value) -> Keywords:
+    if isinstance(value, Pack) and value.flavor == "dict":
+        return dict(zip(value.names, value.items, strict=True))
+    if (
+        isinstance(value, Static)
+        and isinstance(value.obj, dict)
+        and all(type(key) is str for key in value.obj)
+    ):
+        return {key: lift(item, key) for key, item in value.obj.items()}
+    raise ShaderError(f"`**` takes a dict of keywords, not {describe(value)}")
+
+
+def _effects_only(frame: Frame, node: ast.AST) -> None:
+    """Compiles as little of an argument of `print` as keeps its effects."""
+    if not any(isinstance(inner, ast.Call | ast.NamedExpr) for inner in ast.walk(node)):
+        return
+    if isinstance(node, ast.Call):
+        try:
+            with frame.block() as block:
+                frame.evaluate(node)
+        except ShaderError:
+            if not _only_formats(frame, node.func):
+                raise
+        else:
+            frame.body += block
+            return
+    elif isinstance(node, ast.NamedExpr | ast.BoolOp | ast.IfExp | ast.Compare | ast.ListComp):
+        frame.evaluate(node)
+        return
+    for child in ast.iter_child_nodes(node):
+        _effects_only(frame, child)
+
+
+def _only_formats(frame: Frame, function: ast.expr) -> bool:
+    """Whether a function that a shader cannot call is at least not the author's, and so has no effects."""
+    try:
+        with frame.block():
+            callee = frame.evaluate(function)
+    except ShaderError:
+        return False
+    module = getattr(callee.obj, "__module__", None) if isinstance(callee, Static) else ""
+    return module is None or module.partition(".")[0] in ("builtins", "math", "numpy")
+
+
+def closure(frame: Frame, node: FunctionNode) -> Closure:
+    """A `lambda` or nested `def`. It sees its names as they are when it is called."""
+    given = node.args
+    positional = [*given.posonlyargs, *given.args]
+    pairs = [
+        *zip(positional[len(positional) - len(given.defaults) :], given.defaults, strict=True),
+        *zip(given.kwonlyargs, given.kw_defaults, strict=True),
+    ]
+    defaults = {
+        parameter.arg: data.save(frame, frame.evaluate(default), parameter.arg)
+        for parameter, default in pairs
+        if default
+    }
+    definition = frame.definition.inner[node]
+    declared = {name: annotated(frame, each.annotation) for name, each in definition.parameters.items()}
+    declared["return"] = None if isinstance(node, ast.Lambda) else annotated(frame, node.returns)
+    return Closure(definition, frame.scope, defaults, declared)
+
+
+def annotated(frame: Frame, node: ast.expr | None) -> kinds.Kind | None:
+    """The kind that an annotation inside a function names, if it can be told."""
+    if node is None:
+        return None
+    try:
+        with frame.block():
+            annotation = frame.evaluate(node)
+    except ShaderError:  # Python need not evaluate it either
+        return None
+    return declared_kind(annotation.obj) if isinstance(annotation, Static) else None

@@ -1,0 +1,241 @@
+"""`while`, `for` and comprehensions."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.model import data, names, sequences
+from isoshade.frontend.python.model.definition import names_in
+from isoshade.frontend.python.model.flow import Junction
+from isoshade.frontend.python.model.frame import Exits, Frame
+from isoshade.frontend.python.model.operators import negate, operand, operate
+from isoshade.frontend.python.model.values import Pack, Runtime, Scope, Static, Stream, Value
+from isoshade.frontend.python.syntax.assignments import store
+from isoshade.frontend.python.syntax.expressions import condition
+
+_ALWAYS = ir.Constant(ir.BOOL, True)
+_BREAK = ir.Jump("break")
+
+
+def break_(frame: Frame, node: ast.Break) -> None:
+    exits = frame.loops[-1]
+    if exits.flag:
+        frame.assign(exits.flag, _ALWAYS)
+    exits.broken.add()
+    exits.jumps += 1
+    frame.leave(ir.Jump("break", frame.here))
+
+
+def continue_(frame: Frame, node: ast.Continue) -> None:
+    exits = frame.loops[-1]
+    exits.continued.add()
+    exits.jumps += 1
+    frame.leave(ir.Jump("break" if exits.unrolled else "continue", frame.here))
+
+
+def _exits(frame: Frame, flagged: bool) -> Exits:
+    flag = frame.declare("broke", ir.BOOL) if flagged else None
+    if flag:
+        frame.assign(flag, ir.Constant(ir.BOOL, False))
+    return Exits(Junction(frame.flow), Junction(frame.flow), flag)
+
+
+def _body(frame: Frame, node: ast.For | ast.While, exits: Exits) -> None:
+    """Leaves the flow at the end of an iteration."""
+    frame.loops.append(exits)
+    frame.run(node.body)
+    frame.loops.pop()
+    exits.continued.add()
+    exits.continued.resume()
+
+
+def _unless_broken(frame: Frame, exits: Exits, guarded: bool, compile: Callable[[], None]) -> None:
+    if not (guarded and exits.flag):
+        compile()
+        return
+    with frame.block() as block:
+        compile()
+    if block:
+        frame.body.append(ir.If(operand(frame, negate(frame, exits.flag)), tuple(block), (), frame.here))
+
+
+def _finish(frame: Frame, node: ast.For | ast.While, exits: Exits) -> None:
+    """Compiles `else`, given the flow where the loop runs out, and joins the paths that broke."""
+    _unless_broken(frame, exits, exits.broken.reached, lambda: frame.run(node.orelse))
+    exits.broken.add()
+    exits.broken.resume()
+
+
+def while_(frame: Frame, node: ast.While) -> None:
+    exits = _exits(frame, bool(node.orelse))
+    names.enter_loop(frame, node)
+    with frame.block() as body:
+        test = condition(frame, node.test)
+    if not frame.flow.reachable or (isinstance(test, Static) and not test.obj):
+        frame.body += body
+        frame.run(node.orelse)
+        return
+    header, ran_out = operand(frame, test), Junction(frame.flow)
+    if not isinstance(test, Static):
+        ran_out.add()
+        if body:
+            header = _ALWAYS
+            body.append(ir.If(operand(frame, negate(frame, test)), (_BREAK,), (), frame.here))
+    with frame.block(body):
+        _body(frame, node, exits)
+    frame.body.append(ir.Loop(header, tuple(body), (), frame.here))
+    ran_out.resume()
+    _finish(frame, node, exits)
+
+
+def for_(frame: Frame, node: ast.For) -> None:
+    frame.about_to_rebind = frame.definition.bound_in[node]
+    iterable = frame.evaluate(node.iter)
+    with frame.at(node.iter):
+        items = sequences.stream(frame, iterable)
+        frame.about_to_rebind = set()
+        known = not items.bounds or all(isinstance(bound, Static) for bound in items.bounds)
+        count = items.length() if known else None
+        unrolled = not sequences.is_uniform(frame, items)
+        if unrolled and not isinstance(count, Static):
+            raise ShaderError("items of several types need a number of steps that is known at compile time")
+    if not frame.flow.reachable:
+        return
+    if isinstance(count, Static) and (unrolled or count.obj == 0):
+        _unroll(frame, node, items, count.obj)
+    elif items.bounds:
+        _count(frame, node, items.bounds, lambda counter: counter, runs=known)
+    else:
+        assert count is not None
+        stop = count if isinstance(operand(frame, count), ir.Length) else data.save(frame, count, "count")
+        _count(frame, node, (Static(0), stop, Static(1)), items.item, runs=isinstance(count, Static))
+
+
+def _count(
+    frame: Frame,
+    node: ast.For,
+    bounds: tuple[Value, Value, Value],
+    item: Callable[[Value], Value],
+    runs: bool,
+) -> None:
+    """A run-time loop over a range. `runs` says that it is not empty."""
+    start, stop, step = bounds
+    target, exits = node.target, _exits(frame, bool(node.orelse))
+    with frame.at(target):
+        counter = frame.declare(target.id if isinstance(target, ast.Name) else "i", ir.INT)
+    if all(isinstance(bound, Static) and bound.obj >= 0 for bound in (start, step)):
+        frame.program.never_negative.update(filter(None, [ir.root_of(counter.expression)]))
+    with frame.at(node.iter):
+        frame.assign(counter, data.materialise(frame, start, ir.INT).expression)
+        test, following = _advance(frame, counter, stop, step)
+    names.enter_loop(frame, node)
+    head = frame.flow.here()
+    with frame.block() as body:
+        with frame.at(node.iter):
+            value = item(counter)
+        if value is counter and isinstance(target, ast.Name) and target.id in frame.definition.loop_only:
+            frame.flow.set(target.id, counter)
+        else:
+            store(frame, target, value)
+        _body(frame, node, exits)
+    if not runs:
+        head.resume()
+    header = operand(frame, test) if frame.flow.reachable else _ALWAYS
+    advance = ir.Assign(counter.expression, operand(frame, following))
+    frame.body.append(ir.Loop(header, tuple(body), (advance,), frame.here))
+    _finish(frame, node, exits)
+
+
+def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[Value, Value]:
+    """Whether to go on, and the next count, which must not wrap past the ends of an int."""
+
+    def clamped(row: str, end: int) -> Value:
+        return operate(frame, row, counter, operate(frame, "sub", Static(end), step))
+
+    below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
+    if isinstance(step, Static):
+        base: Value = counter
+        near = not isinstance(stop, Static) or not data.INT_MIN <= stop.obj + step.obj <= data.INT_MAX
+        if abs(step.obj) > 1 and near:
+            base = clamped("min", data.INT_MAX) if step.obj > 0 else clamped("max", data.INT_MIN)
+        return below if step.obj > 0 else above, operate(frame, "add", base, step)
+    rising, falling = operate(frame, "gt", step, Static(0)), operate(frame, "lt", step, Static(0))
+    base = operate(frame, "select", rising, clamped("min", data.INT_MAX), clamped("max", data.INT_MIN))
+    test = operate(frame, "select", rising, below, operate(frame, "and", falling, above))
+    return test, operate(frame, "add", base, step)
+
+
+def _unroll(frame: Frame, node: ast.For, items: Stream, count: int) -> None:
+    """Compiles the body once for each item. A body that jumps is a loop that runs once."""
+    frame.program.unroll(count)
+    breaks = any(isinstance(inner, ast.Break) for inner in ast.walk(node))
+    exits = _exits(frame, breaks)
+    exits.unrolled = True
+
+    def iteration(position: int) -> None:
+        exits.continued, exits.jumps = Junction(frame.flow), 0
+        store(frame, node.target, items.item(Static(position)))
+        with frame.block() as body:
+            frame.loops.append(exits)
+            frame.run(node.body)
+            frame.loops.pop()
+            if exits.jumps:
+                frame.emit(_BREAK)
+        exits.continued.add()
+        exits.continued.resume()
+        frame.body += [ir.Loop(_ALWAYS, tuple(body), (), frame.here)] if exits.jumps else body
+
+    for position in range(count):
+        if frame.flow.reachable:
+            _unless_broken(frame, exits, exits.broken.reached, lambda at=position: iteration(at))  # type: ignore[misc]
+    _finish(frame, node, exits)
+
+
+def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
+    if isinstance(node, ast.GeneratorExp) and node is not frame.wanted_generator:
+        raise ShaderError(
+            "a generator can only be given straight to `sum`, `min`, `max`, `any`, `all`, `list` or `tuple`",
+            help="make it a list, with `[...]`",
+        )
+    own = frozenset[str]().union(*(names_in(clause.target) for clause in node.generators))
+    outer, scope = frame.scope, Scope(frame.scope.function, frame.scope, {}, own, own)
+    results: list[Value] = []
+
+    def bind(name: str, value: Value) -> None:
+        scope.names[name] = data.save(frame, value, name)
+
+    def expand(level: int, iterable: Value) -> None:
+        clause = node.generators[level]
+        with frame.at(clause.iter):
+            items = sequences.items_of(frame, iterable, "a comprehension")
+            frame.program.unroll(len(items) if len(items) <= 4 else 0)
+        for item in items:
+            store(frame, clause.target, item, bind)
+            if not all(_passes(frame, test) for test in clause.ifs):
+                continue
+            if level + 1 < len(node.generators):
+                expand(level + 1, data.after(frame, results, node.generators[level + 1].iter))
+            else:
+                results.append(data.after(frame, results, node.elt))
+
+    first = frame.evaluate(node.generators[0].iter)
+    frame.scope = scope
+    try:
+        expand(0, first)
+    finally:
+        frame.scope = outer
+    return Pack(tuple(results), "list")
+
+
+def _passes(frame: Frame, test: ast.expr) -> bool:
+    changes, holds = frame.changes, condition(frame, test)
+    if not isinstance(holds, Static) or frame.changes != changes:
+        raise ShaderError(
+            "the `if` of a comprehension decides its length, so it must be known at compile time",
+            frame.span(test),
+            "choose the item instead, as in `x if test else 0.0`",
+        )
+    return bool(holds.obj)
