@@ -53,7 +53,7 @@ class Draw:
     """One draw for each record in `uniforms`, in order. They differ in nothing else.
 
     `indices` are uint32. With `indirect`, the counts come instead from its 20-byte records of five
-    words: (count, instances, first, 0, 0), or with indices (count, instances, first, base vertex, 0).
+    words: (count, instances, first, 0, 0); any indices then start at offset 0.
     """
 
     pipeline: Handle

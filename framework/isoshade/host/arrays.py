@@ -1,0 +1,152 @@
+"""Arrays as people have them, into the 32-bit words that a device holds."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isoshade import ir
+from isoshade.errors import Error
+from isoshade.host.checks import shown
+from isoshade.lang.reflect import is_struct, type_of
+
+Array: TypeAlias = NDArray[Any]
+DType: TypeAlias = np.dtype[Any]
+
+_SCALARS = {ir.FLOAT: "float32", ir.INT: "int32", ir.UINT: "uint32", ir.BOOL: "bool"}
+_WORDS = {"f": "float32", "i": "int32", "u": "uint32", "b": "uint32"}
+
+
+def dtype(annotation: object) -> DType:
+    """The numpy dtype of a struct, or of any other shader type."""
+    return dtype_of(type_of(annotation))
+
+
+@lru_cache(maxsize=1024)
+def dtype_of(type: ir.Type) -> DType:
+    match type:
+        case ir.Scalar():
+            return np.dtype(_SCALARS[type])
+        case ir.Vector(scalar, size):
+            return np.dtype((_SCALARS[scalar], (size,)))
+        case ir.Matrix(columns, rows):
+            return np.dtype(("float32", (rows, columns)))
+        case ir.Array(element, int(length)):
+            inner = dtype_of(element)
+            return np.dtype((inner.base, (length, *inner.shape)))
+        case ir.Struct():
+            return np.dtype([(name, dtype_of(field)) for name, field in type.fields])
+    raise Error(f"{type} has no numpy dtype")
+
+
+@lru_cache(maxsize=1024)
+def stored(dtype: DType) -> DType:
+    """The packed, 32-bit dtype in which a device holds `dtype`."""
+    if dtype.shape:
+        return np.dtype((stored(dtype.base), dtype.shape))
+    if dtype.names:
+        return np.dtype([(name, stored(dtype[name])) for name in dtype.names])
+    if dtype.kind not in _WORDS:
+        raise Error(f"a device holds floats, integers and bools, not {dtype}")
+    return np.dtype(_WORDS[dtype.kind])
+
+
+def as_array(value: object, what: str) -> Array:
+    """Any array-like of numbers, or of structs."""
+    try:
+        if isinstance(value, np.ndarray):
+            array = np.asarray(value)
+        elif isinstance(value, list | tuple) and value and is_struct(type(value[0])):
+            array = conform(value, type_of(type(value[0])), what)
+        else:
+            array = np.asarray(value)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise Error(f"{what} cannot be read as an array: {error}") from None
+    if array.dtype.kind not in _WORDS and not array.dtype.names:
+        raise Error(f"{what} must hold real numbers of up to 64 bits, not {shown(value)}")
+    return array
+
+
+def cast(array: Array, to: DType, what: str) -> Array:
+    """`array` in another dtype, refusing any value that an integer type cannot hold. Fields go by name."""
+    if array.dtype == to:
+        return array
+    if to.names or array.dtype.names:
+        return _cast_fields(array, to, what)
+    if to.kind in "iu" and array.size and not np.can_cast(array.dtype, to):
+        limits = np.iinfo(to)
+        for value in (array.min().item(), array.max().item()):
+            if not limits.min <= value <= limits.max:
+                raise Error(f"{what} holds {value}, which does not fit {to}")
+        if array.dtype.kind == "f" and (fractions := array[array != np.trunc(array)]).size:
+            raise Error(
+                f"{what} holds {fractions.flat[0]}, which is not a whole number, so does not fit {to}"
+            )
+    with np.errstate(over="ignore"):
+        return array.astype(to, order="C")
+
+
+def _cast_fields(array: Array, to: DType, what: str) -> Array:
+    if not to.names:
+        raise Error(f"{what} has the fields {', '.join(array.dtype.names or ())}; pass one of them")
+    if missing := [name for name in to.names if name not in (array.dtype.names or ())]:
+        raise Error(f"{what} lacks the field `{missing[0]}`; `iso.dtype` gives a struct's dtype")
+    result = np.empty(array.shape, to)
+    for name in to.names:
+        if array.dtype[name].shape != to[name].shape:
+            raise Error(f"`{name}` in {what} has the shape {array.dtype[name].shape}, not {to[name].shape}")
+        result[name] = cast(array[name], to[name].base, f"`{name}` in {what}")
+    return result
+
+
+def conform(value: Any, type: ir.Type, what: str) -> Array:
+    """Any number of values of `type`, in the base of its dtype. The caller checks the shape."""
+    while isinstance(type, ir.Array):
+        type = type.element
+    if not isinstance(type, ir.Struct):
+        return cast(as_array(value, what), dtype_of(type).base, what)
+    if isinstance(value, np.ndarray | np.void) and value.dtype.names:
+        return cast(np.asarray(value), dtype_of(type), what)
+    if not isinstance(value, list | tuple) or _is_record(value, type):
+        return _from_records([value], type, what).reshape(())
+    if value and isinstance(value[0], list | tuple) and not _is_record(value[0], type):
+        rows = [conform(row, type, what) for row in value]
+        if len({row.shape for row in rows}) > 1:
+            raise Error(f"the rows of {what} differ in length")
+        return np.stack(rows)
+    return _from_records(value, type, what)
+
+
+def _is_record(value: object, type: ir.Struct) -> bool:
+    return isinstance(value, tuple) and type.name == "tuple" and len(value) == len(type.fields)
+
+
+def _from_records(records: Any, type: ir.Struct, what: str) -> Array:
+    result = np.empty(len(records), dtype_of(type))
+    for number, (name, field) in enumerate(type.fields if len(records) else ()):
+        try:
+            column = [_field_of(record, name, number, type) for record in records]
+        except (AttributeError, LookupError, ValueError):
+            raise Error(f"{what} must be made of {type} values, but lacks the field `{name}`") from None
+        values = conform(column, field, f"`{name}` in {what}")
+        if values.shape != result[name].shape:
+            raise Error(f"`{name}` in {what} must be {field}, not of shape {values.shape[1:]}")
+        result[name] = values
+    return result
+
+
+def _field_of(record: Any, name: str, number: int, type: ir.Struct) -> Any:
+    if isinstance(record, Mapping | np.void):
+        return record[name]  # type: ignore[call-overload,unused-ignore]
+    return record[number] if _is_record(record, type) else getattr(record, name)
+
+
+def words_of(array: Array, what: str) -> NDArray[np.uint8]:
+    """The bytes that a device holds for `array`: its own memory, if that is already right."""
+    return bytes_of(cast(array, stored(array.dtype), what))
+
+
+def bytes_of(array: Array) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

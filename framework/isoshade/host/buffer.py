@@ -1,0 +1,119 @@
+"""Arrays that live on the device."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
+from isoshade.errors import Error
+from isoshade.host.arrays import Array, DType, as_array, cast, stored, words_of
+from isoshade.host.checks import one_of, whole
+from isoshade.host.queue import Owner
+from isoshade.host.readback import Readback
+from isoshade.host.resource import Resource, new_token
+
+if TYPE_CHECKING:
+    from isoshade.host.device import Device
+
+
+class Buffer(Resource):
+    """An array on the device. It keeps its `shape` and `dtype`, and holds each number in 32 bits."""
+
+    def __init__(self, device: Device, array: object) -> None:
+        super().__init__(device)
+        values = np.atleast_1d(as_array(array, "a buffer's array"))
+        self.shape: tuple[int, ...] = values.shape
+        self.dtype: DType = values.dtype
+        self._size = values.size * stored(values.dtype).itemsize
+        self._queue.abilities.within("buffer_bytes", self._size, "the buffer's size in bytes")
+        data = words_of(values, "a buffer's array")
+        self._queue.collect()
+        self._owner = Owner(self._queue, self._queue.driver.create_buffer(max(self._size, 4)))
+        self._shader_wrote = False
+        self._index_bounds: tuple[int, int] | None = None  # known once it has been used as indices
+        if self._size:
+            self._queue.write(WriteBuffer(self._owner.handle, 0, data))
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"<Buffer {self.shape} {self.dtype}>"
+
+    def __getitem__(self, name: str) -> BufferField:
+        """One field of a buffer of structs, to pass as an attribute."""
+        if not self.dtype.names or not isinstance(name, str):
+            raise Error(
+                "only a buffer of structs can be indexed, by a field's name; `read()` gives the array"
+            )
+        return BufferField(self, one_of(name, "field", self.dtype.names))
+
+    def write(self, array: object, start: int = 0) -> None:
+        """Replaces the rows from `start` on, for the calls that follow."""
+        self._check()
+        values = np.atleast_1d(as_array(array, "the array to write"))
+        start = whole(start, "`start`", 0, len(self))
+        if values.shape[1:] != self.shape[1:] or start + len(values) > len(self):
+            raise Error(
+                f"an array of shape {values.shape} does not fit a buffer of shape {self.shape} at row {start}"
+            )
+        if self.dtype.kind != "f":
+            values = cast(values, self.dtype, "the array to write")
+        values = cast(values, stored(self.dtype), "the array to write")
+        if not values.size:
+            return
+        everything = len(values) == len(self)
+        if self._shader_wrote or self._index_bounds:
+            self._token = new_token()
+            self._shader_wrote &= not everything
+            self._index_bounds = _bounds(values) if everything and self._index_bounds else None
+        offset = start * (self._size // len(self))
+        self._queue.write(WriteBuffer(self._owner.handle, offset, words_of(values, "the array to write")))
+
+    def read(self) -> Array:
+        """The contents, as an array of the caller's own."""
+        return self._read(True).result()
+
+    def read_async(self) -> Readback:
+        return self._read(False)
+
+    def _read(self, wait: bool) -> Readback:
+        self._check()
+        command, layout = partial(ReadBuffer, self._range()), (self._size, (self._size,), "|u1")
+        return self._queue.read(command, layout, partial(_restored, self.dtype, self.shape), wait)
+
+    def _range(self) -> BufferRange:
+        return BufferRange(self._owner.handle, 0, self._size)
+
+    def _lend_to_shader(self) -> None:
+        """Notes that a shader stores to it, after which the host cannot know its values."""
+        if not self._shader_wrote:
+            self._shader_wrote, self._index_bounds, self._token = True, None, new_token()
+
+    def _bounds(self) -> tuple[int, int]:
+        if self._index_bounds is None:
+            self._index_bounds = _bounds(self.read())
+        return self._index_bounds
+
+    def _drop(self) -> None:
+        self.__dict__.pop("_owner", None)
+
+
+class BufferField(NamedTuple):
+    buffer: Buffer
+    name: str
+
+    @property
+    def _token(self) -> object:
+        return self.buffer._token, self.name
+
+
+def _bounds(values: Array) -> tuple[int, int]:
+    return int(values.min()), int(values.max())
+
+
+def _restored(dtype: DType, shape: tuple[int, ...], data: Array) -> Array:
+    return cast(data.view(stored(dtype)).reshape(shape), dtype, "the buffer")

@@ -1,0 +1,121 @@
+"""An open device: the maker of everything else."""
+
+from collections.abc import Mapping
+from typing import Literal, NoReturn, Self
+
+from isoshade import ir
+from isoshade.backend import Compare, Driver, DriverInfo, Filter, Present, Topology, Wrap
+from isoshade.errors import Error
+from isoshade.host import lifetime
+from isoshade.host.buffer import Buffer
+from isoshade.host.kernel import Kernel
+from isoshade.host.pipeline import Pipeline
+from isoshade.host.queue import Queue
+from isoshade.host.state import BlendOption, checked_state
+from isoshade.host.target import Target, new_target
+from isoshade.host.texture import Texture, sampler, texture_from
+
+
+class Device:
+    """Calls take effect in order. A device belongs to the thread that opened it."""
+
+    def __init__(self, backend: str, driver: Driver) -> None:
+        self.backend = backend
+        self.info: DriverInfo = driver.info
+        self._queue = Queue(backend, driver)
+        lifetime.track(self._queue, self)
+
+    def __repr__(self) -> str:
+        return f"<Device {self.backend}: {self.info.adapter.name}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> NoReturn:
+        raise Error("a device cannot be copied or pickled; open one in each process")
+
+    def pipeline(
+        self,
+        vertex: ir.Shader,
+        fragment: ir.Shader | None = None,
+        *,
+        topology: Topology = "triangles",
+        cull: Literal["back", "front"] | None = None,
+        depth_test: Compare | None = None,
+        depth_write: bool = True,
+        depth_bias: float | tuple[float, float] = 0.0,
+        blend: BlendOption | Mapping[str, BlendOption] = None,
+        color_mask: str | Mapping[str, str] = "rgba",
+        clip_space: Literal["vulkan", "gl"] = "vulkan",
+    ) -> Pipeline:
+        """Compiles and links the shaders. With no fragment shader it draws depth, tested by "less"."""
+        self._queue.collect()
+        if fragment is None and depth_test is None:
+            depth_test = "less"
+        state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
+        return Pipeline(self, vertex, fragment, state, clip_space)
+
+    def kernel(self, shader: ir.Shader) -> Kernel:
+        self._queue.collect()
+        return Kernel(self, shader)
+
+    def target(
+        self,
+        width: int,
+        height: int,
+        *,
+        format: str | Mapping[str, str] | None = "rgba8",
+        depth: bool = False,
+        samples: int = 1,
+    ) -> Target:
+        """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone."""
+        self._queue.check()
+        return new_target(self, width, height, format, depth, samples)
+
+    def buffer(self, array: object) -> Buffer:
+        self._queue.check()
+        return Buffer(self, array)
+
+    def texture(
+        self,
+        array: object,
+        *,
+        filter: Filter = "linear",
+        wrap: Wrap = "clamp",
+        srgb: bool = False,
+        mipmaps: bool = False,
+        kind: ir.ImageKind = "2d",
+        format: str | None = None,
+    ) -> Texture:
+        """From (height, width[, channels]), with an axis of layers in front for the other kinds.
+
+        Row 0 is v = 0. Unless `format` says otherwise, uint8 reads as 0 to 1, int32 and uint32 stay
+        integers, and other numbers become floats.
+        """
+        self._queue.check()
+        return texture_from(self, array, kind, format, sampler(filter, wrap), srgb, mipmaps)
+
+    def flush(self) -> None:
+        """Starts the queued work, without waiting for it."""
+        self._queue.check()
+        self._queue.flush()
+
+    def wait(self) -> None:
+        """Returns once all queued work is done."""
+        self._queue.check()
+        self._queue.flush(wait=True)
+
+    def close(self) -> None:
+        """Finishes queued work and frees everything. Arrays that were read stay valid."""
+        if self._queue.thread is not None:
+            self._queue.check()
+            lifetime.close(self._queue)
+
+    def _present(self, image: Texture) -> None:
+        """For a driver that was opened on a window."""
+        image._check()
+        self._queue.append(Present(image._owner.handle))
+        self._queue.flush()

@@ -1,0 +1,176 @@
+"""Checks a draw, so that no vertex is fetched from outside its buffer, and makes its plan."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from isoshade import ir
+from isoshade.backend import BufferRange
+from isoshade.errors import Error
+from isoshade.host.arrays import as_array
+from isoshade.host.buffer import Buffer
+from isoshade.host.checks import INT_MAX, shown
+from isoshade.host.clamping import clamped_commands, clamped_indices
+from isoshade.host.elements import Elements, elements_of, for_each_leaf
+from isoshade.host.geometry import DrawCommand, Geometry
+from isoshade.host.inputs import Bound
+from isoshade.host.pipeline import MAX_STRIDE, Pipeline, Variant
+from isoshade.host.plan import DrawPlan
+from isoshade.host.queue import Queue
+from isoshade.lang.reflect import type_of
+from isoshade.lower import Fact, leaves_of, words_in
+
+if TYPE_CHECKING:
+    from isoshade.host.view import View
+
+_Attributes = dict[ir.Variable, Elements]
+
+
+class _Counts(NamedTuple):
+    """For an indirect draw, the most that any of its commands may ask for."""
+
+    vertices: int
+    instances: int
+
+
+def plan_draw(
+    view: View, pipeline: Pipeline, geometry: object, inputs: dict[str, Any]
+) -> tuple[DrawPlan | None, bool]:
+    """The plan, or None if there is nothing to draw; and whether it holds for the same arguments again."""
+    queue, linked, surfaces = view._queue, pipeline._inputs.linked, view._surfaces()
+    shape = _as_geometry(geometry)
+    attributes = {
+        v: elements_of(queue, inputs[v.name], v.type, f"`{v.name}`", True) for v in linked.attributes
+    }
+    bound = pipeline._inputs.bind(inputs, surfaces.images)
+    indices = None if shape.indices is None else _indices(queue, shape.indices)
+    commands = None if shape.indirect is None else _commands(queue, shape.indirect)
+    _check_buffers(attributes, indices, bound, linked.written)
+    counts = _counts(shape, attributes, indices)
+    variant = Variant(
+        surfaces.layout,
+        surfaces.names,
+        bound.variant,
+        tuple([source for v, each in attributes.items() for source in for_each_leaf(each.sources, v.type)]),
+        tuple([each.stride for v, each in attributes.items() for _ in leaves_of(v.type)]),
+    )
+    handle = pipeline._handle(variant)
+    if 0 in counts or 0 in view._scissor[2:] or (commands and not commands.length):
+        return None, False
+    vertices = min((each.length for v, each in attributes.items() if not v.per_instance), default=INT_MAX)
+    unchecked = indices is not None and not _check_indices(indices, vertices)
+    # From here on scratch memory is taken, so nothing may flush. The commands go first, as they may have to.
+    indirect = clamped_commands(view.device, commands, *counts) if commands else None
+    index_range = None
+    if indices:
+        index_range = (
+            clamped_indices(view.device, indices, vertices)
+            if unchecked
+            else indices.range(queue, bool(indirect))
+        )
+    ranges = tuple(
+        [leaf for v, each in attributes.items() for leaf in _leaf_ranges(each.range(queue), v.type)]
+    )
+    bindings = pipeline._inputs.bindings(bound)
+    plan = DrawPlan(
+        surfaces.owner.handle,
+        (None,) * len(surfaces.layout.colors),
+        handle,
+        (bindings, ranges, *counts, shape.first, index_range, indirect, view._viewport, view._scissor),
+        pipeline._inputs.facts({**bound.facts, ("", Fact.TARGET_HEIGHT): surfaces.height}),
+        variant if pipeline._mergeable and counts.instances == 1 and not indirect else None,
+        bool(linked.written),
+    )
+    return plan, not (indirect or unchecked) and all(each.length for each in bound.buffers.values())
+
+
+def _as_geometry(geometry: Any) -> Geometry:
+    if isinstance(geometry, Geometry):
+        return geometry
+    if geometry is not None and not isinstance(geometry, int | np.integer):
+        raise Error(f"the geometry must be a vertex count or an `iso.Geometry`, not {shown(geometry)}")
+    return Geometry(None if geometry is None else int(geometry))
+
+
+def _indices(queue: Queue, given: object) -> Elements:
+    value = given if isinstance(given, Buffer) else as_array(given, "`indices`")
+    return elements_of(queue, value, ir.UINT, "`indices`", False)
+
+
+def _commands(queue: Queue, given: object) -> Elements:
+    queue.abilities.require("indirect", "an indirect draw")
+    return elements_of(queue, given, type_of(DrawCommand), "`indirect`", False)
+
+
+def _check_buffers(
+    attributes: _Attributes, indices: Elements | None, bound: Bound, written: frozenset[str]
+) -> None:
+    for variable, elements in attributes.items():
+        if elements.stride > MAX_STRIDE:
+            raise Error(
+                f"each element of `{variable.name}` is {elements.stride} bytes; the limit is {MAX_STRIDE}"
+            )
+    fetched = [each.holder for each in (*attributes.values(), indices) if each]
+    for name in written & bound.buffers.keys():
+        if any(bound.buffers[name].holder is holder for holder in fetched):
+            raise Error(
+                f"this draw stores to `{name}` while it fetches vertices from it; use a second buffer"
+            )
+
+
+def _counts(shape: Geometry, attributes: _Attributes, indices: Elements | None) -> _Counts:
+    per_vertex = {v.name: each.length for v, each in attributes.items() if not v.per_instance}
+    per_instance = {v.name: each.length for v, each in attributes.items() if v.per_instance}
+    if indices:
+        per_vertex = {"indices": indices.length}
+    if shape.indirect is not None:
+        return _Counts(min(per_vertex.values(), default=INT_MAX), min(per_instance.values(), default=INT_MAX))
+    if shape.vertices is None and not per_vertex:
+        raise Error("with no attributes to count, a draw needs the number of vertices: `draw(pipeline, 3)`")
+    return _Counts(
+        _count(shape.vertices, shape.first, per_vertex, "vertices"),
+        _count(shape.instances, 0, per_instance, "instances")
+        if per_instance or shape.instances is not None
+        else 1,
+    )
+
+
+def _count(asked: int | None, first: int, lengths: dict[str, int], what: str) -> int:
+    if asked is None and len(set(lengths.values())) > 1:
+        listed = ", ".join(f"`{name}` has {length}" for name, length in lengths.items())
+        raise Error(
+            f"the attributes differ in length ({listed}); make them equal, or give the number of {what}"
+        )
+    count = max(min(lengths.values()) - first, 0) if asked is None else asked
+    for name, length in lengths.items():
+        if first + count > length:
+            raise Error(f"the draw needs {first + count:,} {what}, but `{name}` has {length:,}")
+    if first + count > INT_MAX:
+        raise Error(f"the draw needs {first + count:,} {what}; the limit is {INT_MAX:,}")
+    return count
+
+
+def _check_indices(indices: Elements, vertices: int) -> bool:
+    """Refuses an index with no vertex. False if a shader wrote them, so that the device must clamp them."""
+    holder = indices.holder
+    if not isinstance(holder, Buffer):
+        least, most = 0, int(holder.view(np.uint32).max())
+    elif holder._shader_wrote and vertices:
+        return False
+    else:
+        least, most = holder._bounds()
+    if least < 0 or most >= vertices:
+        raise Error(
+            f"`indices` holds {least if least < 0 else most}, but the attributes have {vertices:,} vertices"
+        )
+    return True
+
+
+def _leaf_ranges(whole: BufferRange, type: ir.Type) -> list[BufferRange]:
+    ranges, offset = [], 0
+    for _, leaf in leaves_of(type):
+        ranges.append(BufferRange(whole.buffer, whole.offset + offset, whole.size - offset))
+        offset += 4 * words_in(leaf)
+    return ranges

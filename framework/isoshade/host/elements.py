@@ -1,0 +1,143 @@
+"""A buffer or an array, checked against the type that a shader reads it as."""
+
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from isoshade import ir
+from isoshade.backend import BufferRange
+from isoshade.errors import Error
+from isoshade.host.arrays import Array, DType, as_array, conform, dtype_of, stored, words_of
+from isoshade.host.buffer import Buffer, BufferField
+from isoshade.host.queue import Queue
+from isoshade.host.resource import Resource
+from isoshade.lower import UNORM_STEP, Source, leaves_of, words_in
+
+
+class Elements(NamedTuple):
+    """`length` values, `stride` bytes apart. `sources` has one for each leaf, or one for them all."""
+
+    holder: Buffer | Array
+    length: int
+    offset: int
+    stride: int
+    sources: tuple[Source, ...]
+
+    def range(self, queue: Queue, alone: bool = False) -> BufferRange:
+        """Uploads an array, so the command that uses it must be queued before the next flush."""
+        if not self.length:  # a shader's clamped read still needs one element
+            return queue.upload(bytes(self.stride))
+        if isinstance(self.holder, Buffer):
+            buffer, _, size = self.holder._range()
+            return BufferRange(buffer, self.offset, size - self.offset)
+        return queue.upload(self.holder, alone)
+
+
+def elements_of(queue: Queue, value: object, type: ir.Type, what: str, attribute: bool) -> Elements:
+    """In an `attribute`, bytes that are read as floats run from 0 to 1."""
+    size = 4 * words_in(type)
+    if isinstance(value, BufferField):
+        if not attribute:
+            raise Error(f"{what} must be a whole buffer; one field of a buffer can only be an attribute")
+        buffer, name = value
+        buffer._check(queue, what)
+        record, field = stored(buffer.dtype), buffer.dtype[name]
+        if _length(field.base, field.shape, type, what) != 1:
+            raise Error(f"{what} is a field of shape {field.shape}, but the shader reads it as {type}")
+        assert record.fields is not None
+        sources = _sources(field.base, type, what, True)
+        return Elements(buffer, prod(buffer.shape), record.fields[name][1], record.itemsize, sources)
+    if isinstance(value, Buffer):
+        value._check(queue, what)
+        length = _length(value.dtype, value.shape, type, what)
+        return Elements(value, length, 0, size, _sources(value.dtype, type, what, attribute))
+    if isinstance(value, Resource):
+        raise Error(f"{what} must be a buffer or an array, not {value!r}")
+    array = conform(_normalised(value, type) if attribute else value, type, what)
+    length = _length(array.dtype, array.shape, type, what)
+    return Elements(words_of(array, what), length, 0, size, (Source.DECLARED,))
+
+
+def _normalised(value: object, type: ir.Type) -> object:
+    if isinstance(value, list | tuple):
+        return value
+    if isinstance(type, ir.Struct):
+        names = value.dtype.names if isinstance(value, np.ndarray) else None
+        if not isinstance(value, np.ndarray) or not names:
+            return value
+        columns = {
+            name: np.asarray(_normalised(value[name], field)) for name, field in type.fields if name in names
+        }
+        result = np.empty(
+            value.shape, [(name, c.dtype, c.shape[value.ndim :]) for name, c in columns.items()]
+        )
+        for name, column in columns.items():
+            result[name] = column
+        return result
+    array = as_array(value, "an attribute")
+    return (
+        array * np.float32(UNORM_STEP)
+        if array.dtype == np.uint8 and dtype_of(type).base.kind == "f"
+        else array
+    )
+
+
+def _length(dtype: DType, shape: tuple[int, ...], type: ir.Type, what: str) -> int:
+    """How many values of `type` an array holds: its last axes have the type's shape, or it is flat."""
+    wanted = dtype_of(type)
+    if wanted.base.names and not dtype.names:
+        raise Error(f"{what} must be an array of {type}: make it with `iso.dtype({type})`")
+    each, total = prod(wanted.shape), prod(shape)
+    if (
+        total
+        and shape[len(shape) - len(wanted.shape) :] != wanted.shape
+        and (len(shape) != 1 or total % each)
+    ):
+        needed = ", ".join(map(str, wanted.shape))
+        raise Error(
+            f"{what} has the shape {shape}, but the shader reads it as {type}, which needs (N, {needed})"
+        )
+    return total // each
+
+
+def _sources(dtype: DType, type: ir.Type, what: str, attribute: bool) -> tuple[Source, ...]:
+    """How a shader must read a buffer, whose words cannot be converted in advance."""
+    wanted = dtype_of(type).base
+    if not wanted.names and not dtype.names:
+        if wanted.kind != "f" and dtype.kind == "f":
+            raise Error(f"{what} holds floats, but the shader reads it as {type}")
+        if wanted.kind != "f" or dtype.kind == "f":
+            return (Source.DECLARED,)
+        return (
+            Source.UNORM
+            if attribute and dtype == np.uint8
+            else Source.INT
+            if dtype.kind == "i"
+            else Source.UINT,
+        )
+    mismatch = Error(
+        f"{what} has the dtype {dtype}, but the shader reads it as {type}, whose dtype is {wanted}"
+    )
+    if dtype.names != wanted.names or any(
+        dtype[name].shape != wanted[name].shape for name in wanted.names or ()
+    ):
+        raise mismatch
+    struct = type
+    while isinstance(struct, ir.Array):
+        struct = struct.element
+    assert isinstance(struct, ir.Struct)
+    found = [
+        (field, _sources(dtype[name].base, field, f"`{name}` in {what}", attribute))
+        for name, field in struct.fields
+    ]
+    if all(sources == (Source.DECLARED,) for _, sources in found):
+        return (Source.DECLARED,)
+    if not attribute:
+        raise mismatch
+    one = [source for field, sources in found for source in for_each_leaf(sources, field)]
+    return tuple(one * prod(dtype_of(type).shape))
+
+
+def for_each_leaf(sources: tuple[Source, ...], type: ir.Type) -> tuple[Source, ...]:
+    return sources * len(leaves_of(type)) if len(sources) == 1 else sources

@@ -1,0 +1,44 @@
+"""What a draw runs over."""
+
+from dataclasses import dataclass, field
+
+from isoshade.errors import Error
+from isoshade.host.checks import whole
+from isoshade.lang import struct
+
+
+@struct
+class DrawCommand:
+    """One draw of `Geometry(indirect=...)`, which a kernel can write. `count` is of vertices or indices."""
+
+    count: int
+    instances: int
+    first: int
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Geometry:
+    """Counts that are left out are the lengths of the attributes.
+
+    `indices` is a buffer or an array of any shape; `vertices` and `first` then count indices.
+    `indirect` is a buffer or an array of `DrawCommand`, which gives the counts for one draw each.
+    """
+
+    vertices: int | None = field(default=None, kw_only=False)
+    indices: object = None
+    instances: int | None = None
+    first: int = 0
+    indirect: object = None
+
+    def __post_init__(self) -> None:
+        for name in ("vertices", "instances", "first"):
+            if name == "first" or getattr(self, name) is not None:
+                object.__setattr__(self, name, whole(getattr(self, name), f"`{name}`"))
+        if self.indirect is not None and (self.vertices, self.instances, self.first) != (None, None, 0):
+            raise Error("`indirect` gives the counts, so leave out `vertices`, `instances` and `first`")
+
+    @property
+    def _token(self) -> object:
+        """Raises AttributeError if it holds an array, which may change, so that no plan is kept for it."""
+        buffers = (None if held is None else held._token for held in (self.indices, self.indirect))  # type: ignore[attr-defined]
+        return self.vertices, self.instances, self.first, *buffers

@@ -1,0 +1,191 @@
+"""The keywords of a draw or a dispatch, checked against what the shaders declare."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from isoshade import ir
+from isoshade.backend import DEPTH, Bindings, Handle, Sampler
+from isoshade.errors import Error, nearest
+from isoshade.host.buffer import Buffer
+from isoshade.host.checks import shown
+from isoshade.host.elements import Elements, elements_of
+from isoshade.host.packing import DECLINED, checked_words, pack, quick_packer
+from isoshade.host.queue import Queue
+from isoshade.host.texture import Texture
+from isoshade.lang.reflect import python_value
+from isoshade.lower import Fact, Linked, ResourceVariant, Source, element_of
+
+
+class Bound(NamedTuple):
+    """The buffers, textures and images of one call. Nothing is uploaded until `bindings`."""
+
+    buffers: dict[str, Elements]
+    textures: dict[str, Texture]
+    samplers: tuple[Sampler, ...]
+    images: dict[str, Texture]
+
+    @property
+    def variant(self) -> ResourceVariant:
+        sources = tuple([elements.sources[0] for elements in self.buffers.values()])
+        return ResourceVariant(sources, tuple([image.format for image in self.images.values()]))
+
+    @property
+    def facts(self) -> dict[tuple[str, Fact], object]:
+        lengths = {(name, Fact.LENGTH): elements.length for name, elements in self.buffers.items()}
+        return {
+            **lengths,
+            **{(name, Fact.TOP_LEVEL): texture.levels - 1 for name, texture in self.textures.items()},
+        }
+
+
+class Inputs:
+    def __init__(self, queue: Queue, linked: Linked) -> None:
+        _check_abilities(queue, linked)
+        self.linked = linked
+        self._queue = queue
+        self._fields = [field for field in linked.uniforms if not field.fact]
+        self._facts = [(field, quick_packer(field)) for field in linked.uniforms if field.fact]
+        self._defaults = {
+            name: python_value(variable.type, variable.value)
+            for name, variable in linked.inputs.items()
+            if variable.value is not None
+        }
+        self.packers = tuple((field.name, quick_packer(field)) for field in self._fields)
+        # The inputs that a plan depends on: all but the values in the uniform block.
+        self.planned = tuple(
+            name for name in linked.inputs if all(name != field.name for field in self._fields)
+        )
+
+    def complete(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Adds the defaults, and refuses a name that is unknown or missing."""
+        declared = self.linked.inputs
+        inputs = self._defaults | given
+        if inputs.keys() == declared.keys():
+            return inputs
+        shaders = " and ".join(f"`{module.name}`" for module in self.linked.modules if module.name)
+        for name in inputs:
+            if name not in declared:
+                raise Error(f"`{name}` is not an input of {shaders}; {nearest(name, list(declared))}")
+        missing = ", ".join(f"`{name}` ({declared[name].type})" for name in declared if name not in inputs)
+        raise Error(f"a value is missing for {missing}, declared by {shaders}")
+
+    def record(self, inputs: Mapping[str, Any]) -> bytes:
+        """The user's part of the uniform block."""
+        record = b""
+        for field, (name, packer) in zip(self._fields, self.packers, strict=True):
+            try:
+                record += packer(inputs[name])
+            except DECLINED:
+                record += pack(field, inputs[name])
+        return record
+
+    def facts(self, known: Mapping[tuple[str, Any], object]) -> bytes:
+        """The rest of the block."""
+        return b"".join([packer(known[field.name, field.fact]) for field, packer in self._facts])
+
+    def bind(self, inputs: Mapping[str, Any], drawn_to: tuple[Handle, ...] = ()) -> Bound:
+        linked = self.linked
+        buffers = {v.name: self._buffer(v, inputs[v.name]) for v in linked.buffers}
+        textures = {v.name: self._image(v, inputs[v.name]) for v in linked.textures}
+        images = {v.name: self._image(v, inputs[v.name]) for v in linked.images}
+        for name, texture in (*textures.items(), *images.items()):
+            handle = texture._owner.handle
+            if any(handle is other for other in drawn_to):
+                raise Error(f"`{name}` is an image of the target being drawn to; draw to another target")
+            if name in textures and any(handle is image._owner.handle for image in images.values()):
+                raise Error(f"`{name}` is also passed as a storage image; one call cannot use it both ways")
+        samplers = tuple([self._sampler(v, textures[v.name]) for v in linked.textures])
+        return Bound(buffers, textures, samplers, images)
+
+    def bindings(self, bound: Bound) -> Bindings:
+        for name, elements in bound.buffers.items():
+            if name in self.linked.written and isinstance(elements.holder, Buffer):
+                elements.holder._lend_to_shader()
+        return Bindings(
+            tuple([elements.range(self._queue) for elements in bound.buffers.values()]),
+            tuple(
+                zip(
+                    [texture._owner.handle for texture in bound.textures.values()],
+                    bound.samplers,
+                    strict=True,
+                )
+            ),
+            tuple([image._owner.handle for image in bound.images.values()]),
+        )
+
+    def _buffer(self, variable: ir.Variable, value: object) -> Elements:
+        what = f"`{variable.name}`"
+        if variable.space is ir.Space.UNIFORM:
+            data = np.frombuffer(checked_words(variable.type, value, f"the uniform {what}"), np.uint8)
+            elements = Elements(data, 1, 0, len(data), (Source.DECLARED,))
+        else:
+            elements = elements_of(self._queue, value, element_of(variable), what, attribute=False)
+        if variable.name in self.linked.written:
+            if not isinstance(value, Buffer):
+                raise Error(
+                    f"the shader stores to {what}, so it must be a buffer: pass `device.buffer(array)`"
+                )
+            if elements.sources != (Source.DECLARED,):
+                raise Error(
+                    f"the shader stores floats to {what}, but it holds {value.dtype}; make it of floats"
+                )
+        self._queue.abilities.within(
+            "storage_bytes", elements.length * elements.stride, f"the size of {what} in bytes"
+        )
+        return elements
+
+    def _image(self, variable: ir.Variable, value: Any) -> Texture:
+        what, wanted = f"`{variable.name}`", variable.type
+        assert isinstance(wanted, ir.Texture | ir.Image)
+        compares = isinstance(wanted, ir.Texture) and wanted.compare
+        if not hasattr(value, "_as_texture") and not isinstance(value, Texture):
+            raise Error(
+                f"{what} must be a texture or a target, not {shown(value)}; `device.texture` makes one"
+            )
+        value._check(self._queue, what)
+        texture: Texture = value if isinstance(value, Texture) else value._as_texture(compares)
+        texture._check(self._queue, what)
+        spec = texture._spec
+        if (
+            spec.kind != wanted.kind
+            or spec.format.scalar is not wanted.scalar
+            or (compares and spec.format is not DEPTH)
+        ):
+            raise Error(
+                f"{what} is {texture!r}, but the shader declares a {wanted}; "
+                "`device.texture` takes `kind` and `format`"
+            )
+        self._queue.abilities.require_format(
+            spec.format, "store" if isinstance(wanted, ir.Image) else "sample"
+        )
+        return texture
+
+    def _sampler(self, variable: ir.Variable, texture: Texture) -> Sampler:
+        assert isinstance(variable.type, ir.Texture)
+        filter, wrap, _ = texture._sampler
+        if variable.type.scalar is not ir.FLOAT:
+            filter = "nearest"
+        elif filter == "linear" and not variable.type.compare:
+            self._queue.abilities.require_format(texture._spec.format, "filter")
+        return Sampler(filter, wrap, variable.type.compare)
+
+
+def _check_abilities(queue: Queue, linked: Linked) -> None:
+    abilities = queue.abilities
+    for variable in linked.buffers:
+        large = variable.space is ir.Space.UNIFORM
+        abilities.require("storage", f"{'the large uniform' if large else 'the buffer'} `{variable.name}`")
+    for variable in linked.textures:
+        abilities.require("textures", f"the texture `{variable.name}`")
+    for variable in linked.images:
+        abilities.require("images", f"the storage image `{variable.name}`")
+    if "vertex" in linked.storing:
+        abilities.require("vertex_stores", "a store in a vertex shader")
+    if "fragment" in linked.storing:
+        abilities.require("fragment_stores", "a store in a fragment shader")
+    abilities.within("uniform_bytes", linked.uniform_size, "the uniforms' size in bytes")
+    abilities.within("buffers", len(linked.buffers), "the number of buffers")
+    abilities.within("textures", len(linked.textures), "the number of textures")
+    abilities.within("images", len(linked.images), "the number of storage images")

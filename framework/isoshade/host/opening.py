@@ -1,0 +1,93 @@
+"""Choosing a back end, and one of its devices."""
+
+import os
+import warnings
+from collections.abc import Callable, Iterable
+
+from isoshade import plugins
+from isoshade.backend import Adapter, Backend, Driver
+from isoshade.errors import BackendUnavailable, Error
+from isoshade.host import lifetime
+from isoshade.host.checks import shown
+from isoshade.host.device import Device
+
+LAST_RESORT_RANK = 90
+
+
+def open(name: str | None = None, device: int | str | None = None) -> Device:
+    """Opens a back end by name, else the one in ISOSHADE_BACKEND, else the best that works.
+
+    `device` is a number or a part of a name that `isoshade backends` lists.
+    """
+    return open_with(lambda backend: backend.open(adapter_for(backend, device)), candidates(name))
+
+
+def candidates(name: str | None) -> list[Backend]:
+    """The back end that was named, which never falls back; or else all, the preferred first."""
+    if name is not None and not isinstance(name, str):
+        raise Error(f"a back end's name must be a string, not {shown(name)}")
+    if name is None:
+        name = os.environ.get("ISOSHADE_BACKEND") or None
+    if name is not None:
+        return [plugins.backend(name)]
+    return sorted(plugins.backends().values(), key=lambda backend: backend.rank)
+
+
+def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) -> Device:
+    """The first that opens on hardware, or else the first that opens at all."""
+    lifetime.close_abandoned()
+    backends = list(backends)
+    if len(backends) == 1:
+        return Device(backends[0].name, opener(backends[0]))
+    software: Device | None = None
+    reasons = []
+    for backend in backends:
+        if software and backend.rank >= LAST_RESORT_RANK:
+            break
+        try:
+            device = Device(backend.name, opener(backend))
+        except BackendUnavailable as error:
+            reasons.append(f"\n  {backend.name}: {error}")
+            continue
+        if backend.rank >= LAST_RESORT_RANK:
+            _warn_once(
+                f"no graphics driver works, so the slow {backend.name} back end is in use:{''.join(reasons)}"
+            )
+        if device.info.adapter.hardware:
+            if software:
+                software.close()
+            return device
+        if software:
+            device.close()
+        software = software or device
+    if software is None:
+        raise BackendUnavailable(f"no back end can open:{''.join(reasons) or ' none is installed'}")
+    return software
+
+
+def adapter_for(backend: Backend, device: int | str | None) -> Adapter | None:
+    if device is None:
+        return None
+    adapters, wanted = backend.adapters(), str(device).casefold()
+    numbered = wanted.isdecimal() and len(wanted) < 3  # "4090" is a name
+    matches = [
+        each
+        for each in adapters
+        if (str(each.number) == wanted if numbered else wanted in each.name.casefold())
+    ]
+    if not matches:
+        listed = ", ".join(f"{each.number} ({each.name})" for each in adapters) or "none"
+        raise BackendUnavailable(
+            f"the {backend.name} back end has no device {shown(device)}; it has {listed}"
+        )
+    return max(matches, key=lambda each: each.hardware)
+
+
+_warned: set[str] = set()
+
+
+def _warn_once(message: str) -> None:
+    """Python's own filter would repeat it for each line of a program that opens a device."""
+    if message not in _warned:
+        _warned.add(message)
+        warnings.warn(message, RuntimeWarning, stacklevel=4)

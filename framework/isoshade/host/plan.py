@@ -1,0 +1,31 @@
+"""A draw that has been checked, and needs only its uniforms."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from isoshade.backend import Bindings, BufferRange, Handle, Rect
+
+# The arguments of a `Draw` command after its uniforms.
+DrawState = tuple[
+    Bindings, tuple[BufferRange, ...], int, int, int, BufferRange | None, BufferRange | None, Rect, Rect
+]
+
+
+class Merged(NamedTuple):
+    """A pipeline that takes uniforms as instance attributes, which start at `offsets` in a record."""
+
+    pipeline: Handle
+    offsets: tuple[int, ...]
+
+
+@dataclass(slots=True, eq=False)
+class DrawPlan:
+    """Holds handles but none of their owners, so remembering a plan keeps nothing alive."""
+
+    target: Handle
+    kept_colors: tuple[None, ...]
+    pipeline: Handle
+    state: DrawState
+    facts: bytes  # the end of each uniform record
+    variant: object  # the pipeline's key to its merged form; None if these draws cannot merge
+    stores: bool

@@ -1,0 +1,272 @@
+"""A device's one ordered command list, handed to the driver in batches."""
+
+import weakref
+from collections import deque
+from collections.abc import Callable
+from threading import get_ident
+from typing import Any, NoReturn
+
+from isoshade.backend import (
+    BufferRange,
+    Bytes,
+    Command,
+    Draw,
+    Driver,
+    Handle,
+    HostBlock,
+    RenderPass,
+    WriteBuffer,
+    WriteImage,
+)
+from isoshade.errors import Error
+from isoshade.host.abilities import Abilities
+from isoshade.host.arrays import Array
+from isoshade.host.plan import DrawPlan, Merged
+from isoshade.host.readback import BlockPool, Readback
+from isoshade.host.scratch import SMALL_BYTES, Scratch
+
+MERGE_AT = 32  # draws in a run before it is worth a second pipeline
+_IN_FLIGHT = 6
+_PLANS = 4096
+
+# A batch starts by itself once its load, in bytes or their like, is full. That bounds memory and
+# keeps the device busy, while several small frames still share one submit.
+_FULL = 32 << 20
+_COMMAND_LOAD = 16 << 10
+_READ_LOAD = 8  # for each byte
+_RECORD_LOAD = 1 << 10  # for each draw in a run, beyond its bytes
+
+
+class Batch:
+    __slots__ = ("failure", "finished", "garbage", "held", "wait")
+
+    def __init__(self) -> None:
+        self.wait: Callable[[], None] | None = None
+        self.held: list[Array] = []  # so that no block is leased again while the device writes it
+        self.garbage: list[Handle] | None = None
+        self.finished = False
+        self.failure = ""
+
+
+class Owner:
+    """A handle lives as long as this does, and then until queued work is done with it."""
+
+    __slots__ = ("__weakref__", "handle")
+
+    def __init__(self, queue: "Queue", handle: Handle, *needs: "Owner") -> None:
+        self.handle = handle
+        weakref.finalize(self, _discard, queue.garbage, handle, needs).atexit = False
+
+
+def _discard(garbage: deque[Handle], handle: Handle, _needs: tuple[Owner, ...]) -> None:
+    garbage.append(handle)
+
+
+class Queue:
+    def __init__(self, backend: str, driver: Driver) -> None:
+        self.driver = driver
+        self.abilities = Abilities(backend, driver.info)
+        self.thread: int | None = get_ident()  # None once nothing may use it
+        self.refusal = "this device belongs to the thread that opened it; open one for each thread"
+        self.garbage: deque[Handle] = deque()  # any thread may add to it
+        self.plans: dict[object, Any] = {}
+        self.kernels: dict[object, Any] = {}  # those that the framework runs itself, by their shader
+        self.scratch = Scratch(driver, self.garbage.append)
+        # The open run: draws of `plan` add their uniforms to `records`, up to `room` of them.
+        self.plan: DrawPlan | None = None
+        self.records: list[bytes] = []
+        self.room = 0
+        self._merged: Merged | None = None
+        self._pass: RenderPass | None = None
+        self._commands: list[Command] = []
+        self._load = 0
+        self._batch = Batch()
+        self._in_flight: deque[Batch] = deque()
+        self._blocks = BlockPool(self.garbage.append)
+
+    def check(self) -> None:
+        if get_ident() != self.thread:
+            self.refuse()
+
+    def refuse(self) -> NoReturn:
+        raise Error(self.refusal)
+
+    def remember(self, key: object, plan: object) -> None:
+        if len(self.plans) >= _PLANS:
+            self.plans.clear()
+        self.plans[key] = plan
+
+    def clear(self, target: Handle, colors: tuple[Any, ...], depth: float | None) -> None:
+        last = self._pass
+        if last and last.target is target and not last.draws:
+            last.clear_colors = tuple(
+                old if new is None else new for new, old in zip(colors, last.clear_colors, strict=True)
+            )
+            last.clear_depth = last.clear_depth if depth is None else depth
+        else:
+            self.relieve()
+            opened = RenderPass(target, colors, depth, [])
+            self.append(opened)
+            self._pass = opened
+
+    def start_run(self, plan: DrawPlan, record: bytes) -> None:
+        if self.plan:
+            self._end_run()
+        current = self._pass
+        if current is None or current.target is not plan.target or (plan.stores and current.draws):
+            current = RenderPass(plan.target, plan.kept_colors, None, [])
+            self.append(current)
+        self.records = [record]
+        current.draws.append(Draw(plan.pipeline, self.records, *plan.state))
+        self._load += _COMMAND_LOAD
+        if plan.stores:
+            self._pass = None
+        else:
+            self._pass, self.plan, self.room = current, plan, MERGE_AT
+        if self._load >= _FULL:
+            self.flush()
+
+    def lengthen_run(self, merged: Merged | None, record: bytes) -> None:
+        """Lets the run, which has reached `MERGE_AT`, grow until it fills a batch."""
+        self._merged = merged
+        self.room = max(_FULL // (len(record) + _RECORD_LOAD), MERGE_AT + 1)
+        self.records.append(record)
+
+    def _end_run(self) -> None:
+        records, merged = self.records, self._merged
+        self.plan = self._merged = None
+        self._load += len(records) * (len(records[0]) + _RECORD_LOAD)
+        if merged and self._pass:
+            draw = self._pass.draws[-1]
+            if merged.offsets:
+                buffer, start, size = self.upload(b"".join(records))
+                draw.attributes += tuple(BufferRange(buffer, start + at, size - at) for at in merged.offsets)
+            draw.pipeline, draw.instances, draw.uniforms = merged.pipeline, len(records), records[:1]
+
+    def append(self, command: Command) -> None:
+        """Never flushes, so scratch memory stays valid. Call `relieve` when the call's work is queued."""
+        if self.plan:
+            self._end_run()
+        self._pass = None
+        self._commands.append(command)
+        self._load += _COMMAND_LOAD
+
+    def relieve(self) -> None:
+        if self._load >= _FULL:
+            self.flush()
+
+    def collect(self) -> None:
+        """Before a new object is made: starts the release of any that were dropped."""
+        self.check()
+        if self.garbage:
+            self.flush()
+
+    def write(self, command: WriteBuffer | WriteImage) -> None:
+        """Queues a small write with a copy of its data. A large one starts now, which saves that copy."""
+        size = len(command.data)
+        if size <= SMALL_BYTES:
+            command.data = bytes(command.data)
+        self.append(command)
+        self._load += size if size <= SMALL_BYTES else _FULL
+        self.relieve()
+
+    def upload(self, data: Bytes, alone: bool = False) -> BufferRange:
+        """Scratch memory that holds `data`: at the start of a buffer, if `alone`."""
+        size = len(data)
+        self._load += size
+        if size <= SMALL_BYTES and not alone:
+            return self.scratch.stage(data)
+        self.abilities.within("buffer_bytes", size, "the array's size in bytes")
+        taken = self.scratch.take(size)
+        self._submit([WriteBuffer(taken.buffer, 0, data)], Batch(), False)
+        return taken
+
+    def read(
+        self,
+        command: Callable[[HostBlock], Command],
+        layout: tuple[int, tuple[int, ...], str],
+        finish: Callable[[Array], Array] | None,
+        wait: bool,
+    ) -> Readback:
+        """`layout` is the result's size in bytes, shape and typestr."""
+        if get_ident() != self.thread:
+            self.refuse()
+        block, array = self._blocks.lease(*layout)
+        batch = self._batch
+        batch.held.append(array)
+        if layout[0]:
+            self.append(command(block))
+        self._load += layout[0] * _READ_LOAD
+        if wait or self._load >= _FULL:
+            self.flush(wait)
+        return Readback(self, batch, array, finish)
+
+    def flush(self, wait: bool = False) -> None:
+        if self.plan:
+            self._end_run()
+        commands, batch, scratch = self._commands, self._batch, self.scratch
+        self._commands, self._batch, self._pass, self._load = [], Batch(), None, 0
+        if self.garbage:
+            batch.garbage = [self.garbage.popleft() for _ in range(len(self.garbage))]
+            self.plans.clear()
+        if scratch.taken:
+            scratch.seal()
+            commands[:0] = scratch.writes
+            scratch.recycle()
+        self._submit(commands, batch, wait)
+
+    def _submit(self, commands: list[Command], batch: Batch, wait: bool) -> None:
+        in_flight = self._in_flight
+        in_flight.append(batch)
+        try:
+            batch.wait = self.driver.submit(commands, wait) if commands else None
+        except BaseException as error:
+            batch.failure = str(error) or "it was interrupted"
+            raise
+        while in_flight and (wait or in_flight[0].wait is None or len(in_flight) > _IN_FLIGHT):
+            self._retire()
+
+    def finish(self, batch: Batch) -> None:
+        self.check()
+        if batch is self._batch:
+            self.flush(wait=True)
+        while not batch.finished:
+            self._retire()
+
+    def _retire(self) -> None:
+        """Waits for the oldest batch. After Ctrl-C it is still in flight, to be waited for again."""
+        batch = self._in_flight[0]
+        if batch.wait:
+            try:
+                batch.wait()
+            except Error as error:
+                batch.failure, batch.wait = str(error), None
+                raise
+        self._in_flight.popleft()
+        batch.wait, batch.finished = None, True
+        batch.held.clear()
+        if batch.garbage:
+            garbage, batch.garbage = batch.garbage, None
+            for handle in garbage:
+                self.driver.release(handle)
+
+    def close(self) -> None:
+        """Finishes queued work, so that reads under way still give their results."""
+        self.thread, self.refusal = None, "this device is closed"
+        try:
+            self.flush(wait=True)
+        finally:
+            for batch in self._in_flight:
+                batch.failure, batch.finished = batch.failure or "the device was closed", True
+            try:
+                self.driver.close()
+            finally:
+                for holder in (
+                    self._in_flight,
+                    self.kernels,
+                    self.plans,
+                    self.garbage,
+                    self.scratch,
+                    self._blocks,
+                ):
+                    holder.clear()

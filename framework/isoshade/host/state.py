@@ -1,0 +1,93 @@
+"""A pipeline's fixed-function options, checked."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
+
+from isoshade import ir
+from isoshade.backend import Blend, BlendFactor, BlendOperation, ColorState, Compare, Format, Topology
+from isoshade.errors import Error
+from isoshade.host.checks import one_of, shown
+
+_NAMED_BLENDS = {
+    "alpha": Blend("src_alpha", "one_minus_src_alpha", "one", "one_minus_src_alpha"),
+    "premultiplied": Blend("one", "one_minus_src_alpha", "one", "one_minus_src_alpha"),
+    "add": Blend("one", "one", "one", "one"),
+}
+
+BlendOption: TypeAlias = Literal["alpha", "premultiplied", "add"] | Blend | tuple[BlendFactor, ...] | None
+
+
+class State(NamedTuple):
+    """`blends` and `masks` go by an image's name; the key None stands for every image."""
+
+    topology: Topology
+    cull: Literal["back", "front"] | None
+    depth_test: Compare | None
+    depth_write: bool
+    depth_bias: tuple[float, float]
+    blends: dict[str | None, Blend | None]
+    masks: dict[str | None, str]
+
+    def color(self, name: str, format: Format) -> ColorState:
+        """One blend for every image leaves integer images, such as object ids, unblended."""
+        floats = format.scalar is ir.FLOAT
+        if self.blends.get(name) and not floats:
+            raise Error(f"the image `{name}` holds integers, which cannot be blended")
+        blend = self.blends.get(name, self.blends.get(None)) if floats else None
+        return ColorState(blend, self.masks.get(name, self.masks.get(None, "rgba")))
+
+
+def checked_state(
+    topology: Topology,
+    cull: Literal["back", "front"] | None,
+    depth_test: Compare | None,
+    depth_write: bool,
+    depth_bias: object,
+    blend: object,
+    color_mask: object,
+) -> State:
+    return State(
+        one_of(topology, "topology", get_args(Topology)),
+        None if cull is None else one_of(cull, "cull mode", ("back", "front")),
+        None if depth_test is None else one_of(depth_test, "depth test", get_args(Compare)),
+        bool(depth_write),
+        _bias(depth_bias),
+        {name: _blend(each) for name, each in _by_image(blend).items()},
+        {name: _mask(each) for name, each in _by_image(color_mask).items()},
+    )
+
+
+def _by_image(option: object) -> Mapping[Any, Any]:
+    return option if isinstance(option, Mapping) else {None: option}
+
+
+def _bias(bias: Any) -> tuple[float, float]:
+    try:
+        constant, slope = bias if isinstance(bias, tuple | list) else (bias, 0)
+        if math.isfinite(constant) and math.isfinite(slope):
+            return float(constant), float(slope)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise Error(f"`depth_bias` must be a number, or the pair (constant, slope), not {shown(bias)}")
+
+
+def _blend(option: Any) -> Blend | None:
+    if option is None:
+        return None
+    if not isinstance(option, tuple | list):
+        return _NAMED_BLENDS[one_of(option, "blend", _NAMED_BLENDS)]
+    if len(option) not in (2, 4, 6):
+        raise Error(f"a blend takes 2 or 4 factors, or is an `iso.Blend`, not {shown(option)}")
+    blend = Blend(*(option * 2 if len(option) == 2 else option))
+    for factor in blend[:4]:
+        one_of(factor, "blend factor", get_args(BlendFactor))
+    for operation in blend[4:]:
+        one_of(operation, "blend operation", get_args(BlendOperation))
+    return blend
+
+
+def _mask(mask: object) -> str:
+    if not isinstance(mask, str) or not set(mask) <= set("rgba"):
+        raise Error(f"`color_mask` must be letters out of 'rgba', not {shown(mask)}")
+    return "".join(channel for channel in "rgba" if channel in mask)

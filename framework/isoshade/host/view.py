@@ -1,0 +1,105 @@
+"""Drawing. Each call is checked, yet a repeated one only packs its uniforms and appends them."""
+
+from __future__ import annotations
+
+from threading import get_ident
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from isoshade.backend import Handle, Rect, TargetLayout
+from isoshade.errors import Error
+from isoshade.host.checks import shown
+from isoshade.host.draws import plan_draw
+from isoshade.host.geometry import Geometry
+from isoshade.host.packing import DECLINED
+from isoshade.host.pipeline import Pipeline
+from isoshade.host.plan import DrawPlan
+from isoshade.host.queue import MERGE_AT, Owner
+from isoshade.host.resource import Resource
+
+if TYPE_CHECKING:
+    from isoshade.host.target import Target
+
+_NOT_ROUTINE = (AttributeError, KeyError, *DECLINED)
+
+
+class Surfaces(NamedTuple):
+    """What a draw must know of its target."""
+
+    owner: Owner
+    layout: TargetLayout
+    names: tuple[str, ...] | None  # None if there is one colour image, unnamed
+    images: tuple[Handle, ...]
+    height: int
+
+
+class View(Resource):
+    """A target as seen through a viewport and a scissor."""
+
+    def __init__(self, target: Target, viewport: Rect, scissor: Rect) -> None:
+        super().__init__(target.device)
+        self._target = target
+        self._viewport = viewport
+        self._scissor = scissor
+        self._token = target._token, viewport, scissor  # so that a view made anew finds the old plans
+
+    def draw(self, pipeline: Pipeline, geometry: int | Geometry | None = None, /, **inputs: Any) -> None:
+        """Draws with the inputs' values as they are now. `geometry` is a vertex count or a `Geometry`."""
+        queue = self._queue
+        if get_ident() != queue.thread:
+            queue.refuse()
+        try:
+            shape = geometry if geometry is None or type(geometry) is int else geometry._token  # type: ignore[union-attr]
+            key: tuple[object, ...] = pipeline._token, self._token, shape, len(inputs)
+            for name in pipeline._planned:
+                key += (inputs[name]._token,)
+            plan: DrawPlan | None = queue.plans[key]
+            record = b""
+            for name, pack in pipeline._packers:
+                record += pack(inputs[name])
+        except _NOT_ROUTINE:
+            plan = None
+        if plan is None:  # outside the handler, so that an error is not chained to the miss
+            plan, record = self._plan(pipeline, geometry, inputs)
+            if plan is None:
+                return
+        record += plan.facts
+        if queue.plan is plan and len(queue.records) < queue.room:
+            queue.records.append(record)
+        elif queue.plan is plan and queue.room == MERGE_AT:
+            queue.lengthen_run(pipeline._merged(plan), record)
+        else:
+            queue.start_run(plan, record)
+
+    def _plan(
+        self, pipeline: Pipeline, geometry: Any, given: dict[str, Any]
+    ) -> tuple[DrawPlan | None, bytes]:
+        """The way for a draw that is new, or whose values need converting, or that is wrong."""
+        self._check()
+        if not isinstance(pipeline, Pipeline):
+            raise Error(
+                f"a draw needs a pipeline, from `device.pipeline(vertex, fragment)`, not {shown(pipeline)}"
+            )
+        pipeline._check(self._queue, "the pipeline")
+        inputs = pipeline._inputs.complete(given)
+        record = pipeline._inputs.record(inputs)
+        try:
+            shape = geometry if geometry is None or type(geometry) is int else geometry._token
+            key = (
+                pipeline._token,
+                self._token,
+                shape,
+                len(inputs),
+                *(inputs[name]._token for name in pipeline._planned),
+            )
+        except AttributeError:  # an array may have changed, so it is uploaded each time
+            key = None
+        plan: DrawPlan | None = self._queue.plans.get(key)
+        if plan is None:
+            plan, lasting = plan_draw(self, pipeline, geometry, inputs)
+            if lasting and key:
+                self._queue.remember(key, plan)
+        return plan, record
+
+    def _surfaces(self) -> Surfaces:
+        self._target._check()
+        return self._target._surfaces()

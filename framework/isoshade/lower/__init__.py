@@ -1,0 +1,34 @@
+"""From front-end modules to the programs that back ends run.
+
+Whatever must be equal everywhere is decided here, once: how stages meet, where values lie in memory,
+binding numbers, and what an index out of range does.
+"""
+
+from isoshade.lower.compute import default_workgroup, lower_compute
+from isoshade.lower.graphics import GraphicsVariant, lower_graphics, merged_members
+from isoshade.lower.layout import UNORM_STEP, Source, element_of, holds_array, leaves_of, words_in
+from isoshade.lower.link import Linked, link, passed
+from isoshade.lower.resources import ResourceVariant
+from isoshade.lower.standalone import lower_alone
+from isoshade.lower.uniforms import Fact, UniformField
+
+__all__ = [
+    "UNORM_STEP",
+    "Fact",
+    "GraphicsVariant",
+    "Linked",
+    "ResourceVariant",
+    "Source",
+    "UniformField",
+    "default_workgroup",
+    "element_of",
+    "holds_array",
+    "leaves_of",
+    "link",
+    "lower_alone",
+    "lower_compute",
+    "lower_graphics",
+    "merged_members",
+    "passed",
+    "words_in",
+]

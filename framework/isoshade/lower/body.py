@@ -1,0 +1,85 @@
+"""Rewrites a stage's code to use primitives, checked indices and the lowered variables."""
+
+from isoshade import ir
+from isoshade.ir import Expression, Space, Variable
+from isoshade.lower.build import clamped, constant, count_in, load, primitive
+from isoshade.lower.link import names_a_level
+from isoshade.lower.memory import Memory, indices_in, skipped
+from isoshade.lower.texels import Texels
+from isoshade.operations import expand
+
+
+class Body(ir.Rewriter):
+    """The tables say what stands for each of the module's variables. Others stay as they are."""
+
+    def __init__(self, stage: ir.Stage, y_up: bool) -> None:
+        super().__init__()
+        self.values: dict[Variable, Expression] = {}
+        self.memories: dict[Variable, Memory] = {}
+        self.texels: dict[Variable, Texels] = {}
+        self.active: Expression | None = None  # false in an invocation that only keeps a barrier company
+        self._stage = stage
+        self._y_up = y_up
+
+    def statement(self, old: ir.Statement) -> ir.Block:
+        if isinstance(old, ir.ImageStore):
+            return (self.texels[old.variable].store(self.each((old.at, old.value))),)
+        if not isinstance(old, ir.Assign | ir.Atomic):
+            return super().statement(old)
+        root = ir.root_of(old.place)
+        assert root is not None
+        if memory := self.memories.get(root):
+            indices = self.each(indices_in(old.place))
+            if isinstance(old, ir.Assign):
+                return (memory.write(old.place, indices, self.expression(old.value)),)
+            return (memory.update(old, indices + self.each(old.arguments)),)
+        new = super().statement(old)
+        if root.space is not Space.SHARED or self.active is None:
+            return new
+        if isinstance(old, ir.Assign):
+            return (ir.If(self.active, new),)
+        instead = ir.Assign(load(old.result), skipped(old, self.expression(old.arguments[0])))
+        return (ir.If(self.active, new, (instead,)),)
+
+    def expression(self, old: Expression) -> Expression:
+        if isinstance(old, ir.Operation):
+            new = expand(ir.Operation(old.type, old.name, self.each(old.arguments), old.span))
+            return primitive("neg", new) if self._y_up and old.name.startswith("dfdy") else new
+        if self.memories and (memory := self._memory_under(old)):
+            return memory.read(old, self.each(indices_in(old)))
+        match old:
+            case ir.Load():
+                return self.values.get(old.variable, old)
+            case ir.Index():
+                index = clamped(self.expression(old.index), count_in(old.base.type))
+                return ir.Index(old.type, self.expression(old.base), index, old.span)
+            case ir.Length():
+                length = self.memories[old.variable].length
+                assert length is not None
+                return length
+            case ir.TextureRead():
+                return self._texture_read(old)
+        return super().expression(old)
+
+    def _memory_under(self, place: Expression) -> Memory | None:
+        root = ir.root_of(place)
+        if root is None or root not in self.memories:
+            return None
+        inner = place
+        while isinstance(inner, ir.Field | ir.Index | ir.Swizzle):
+            inner = inner.base
+            if isinstance(inner, ir.Swizzle):
+                return None  # a part of a swizzle is taken from the swizzle's value
+        return self.memories[root]
+
+    def _texture_read(self, old: ir.TextureRead) -> Expression:
+        texels, arguments = self.texels[old.variable], self.each(old.arguments)
+        if old.method == "size":
+            return texels.size(arguments[0] if names_a_level(old) else None)
+        if old.method in ("fetch", "load"):
+            return texels.fetch(old.method, arguments)
+        if old.method == "sample" and self._stage != "fragment":
+            return ir.TextureRead(
+                old.type, "level", texels.variable, (*arguments, constant(ir.FLOAT, 0)), old.span
+            )
+        return ir.TextureRead(old.type, old.method, texels.variable, arguments, old.span)

@@ -1,0 +1,75 @@
+"""Lowers a kernel, so that exactly the invocations asked for take effect."""
+
+from dataclasses import replace
+from math import prod
+
+from isoshade import ir
+from isoshade.backend import Program
+from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
+from isoshade.lower.build import component, count_in, count_up, element, load, primitive
+from isoshade.lower.link import Linked
+from isoshade.lower.resources import Resources, ResourceVariant
+from isoshade.lower.stage import StageBuilder
+from isoshade.lower.uniforms import Fact
+
+_IVEC3 = ir.Vector(INT, 3)
+
+
+def default_workgroup(dimensions: int) -> tuple[int, int, int]:
+    """128 invocations, which every driver allows."""
+    return ((128, 1, 1), (16, 8, 1), (8, 4, 4))[dimensions - 1]
+
+
+def lower_compute(linked: Linked, variant: ResourceVariant, workgroup: tuple[int, int, int]) -> Program:
+    resources = Resources(linked, variant)
+    stage = StageBuilder(replace(linked.modules[0], workgroup=workgroup), resources)
+    size, first_group = resources.fact(Fact.SIZE), resources.fact(Fact.FIRST_GROUP)
+    assert size is not None and first_group is not None
+    ids = _ids(stage, size, first_group, workgroup)
+    for variable in stage.module.variables:
+        if variable.builtin:
+            stage.receive(variable, [ids[variable.builtin]])
+    _zero_shared(stage, ids[Builtin.LOCAL_INDEX], prod(workgroup))
+    wanted = primitive("all", primitive("lt", ids[Builtin.GLOBAL_ID], size))
+    if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing
+        stage.body.active = stage.declare(Variable("active", BOOL, Space.PRIVATE))
+        stage.prologue.append(ir.Assign(stage.body.active, wanted))
+    else:
+        stage.prologue.append(ir.If(primitive("not", wanted), (ir.Return(),)))
+    stage.bind_resources()
+    return resources.program(stage.finish())
+
+
+def _ids(
+    stage: StageBuilder, size: Expression, first_group: Expression, workgroup: tuple[int, int, int]
+) -> dict[Builtin, Expression]:
+    local, group = (
+        stage.declare(Variable(builtin.value, _IVEC3, Space.INPUT, builtin=builtin))
+        for builtin in (Builtin.LOCAL_ID, Builtin.GROUP_ID)
+    )
+    group = primitive("add", group, first_group)
+    shape = ir.Constant(_IVEC3, workgroup)
+    position = stage.declare(Variable("global_id", _IVEC3, Space.PRIVATE))
+    stage.prologue.append(ir.Assign(position, primitive("add", primitive("mul", group, shape), local)))
+    row = primitive("add", primitive("mul", component(local, 2), workgroup[1]), component(local, 1))
+    return {
+        Builtin.LOCAL_ID: local,
+        Builtin.GROUP_ID: group,
+        Builtin.GLOBAL_ID: position,
+        Builtin.LOCAL_INDEX: primitive("add", primitive("mul", row, workgroup[0]), component(local, 0)),
+        Builtin.GROUP_COUNT: primitive("add", primitive("quotient", primitive("sub", size, 1), shape), 1),
+    }
+
+
+def _zero_shared(stage: StageBuilder, local_index: Expression, invocations: int) -> None:
+    shared = [load(variable) for variable in stage.module.variables if variable.space is Space.SHARED]
+    for memory in shared:
+        counter = Variable("element", INT)
+        is_array = isinstance(memory.type, ir.Array)
+        place = element(memory, load(counter)) if is_array else memory
+        zero = ir.Assign(place, load(Variable("zero", place.type)))
+        stage.prologue += count_up(
+            counter, local_index, count_in(memory.type) if is_array else 1, invocations, (zero,)
+        )
+    if shared:
+        stage.prologue.append(ir.Barrier())

@@ -1,0 +1,170 @@
+"""Lowers vertex and fragment stages: attributes, varyings, colours, and OpenGL's clip space."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from isoshade import ir
+from isoshade.backend import Program
+from isoshade.ir import FLOAT, INT, UINT, Builtin, Expression, Module, Space, Variable
+from isoshade.lower.build import cast, component, constant, from_words, gathered, primitive, to_words
+from isoshade.lower.layout import Source, leaves_of, taken_apart
+from isoshade.lower.link import Linked, passed
+from isoshade.lower.resources import Resources, ResourceVariant
+from isoshade.lower.stage import StageBuilder
+from isoshade.lower.uniforms import Fact
+
+
+class GraphicsVariant(NamedTuple):
+    """What the code must know of a draw.
+
+    A `merged` program runs many draws as the instances of one. It takes each member of the user's
+    uniforms as one more attribute, of uints, and hands the fragment stage's on as flat varyings.
+    """
+
+    resources: ResourceVariant
+    attributes: tuple[Source, ...]  # one for each leaf
+    colors: tuple[int | None, ...]  # the location of each fragment output, or None to drop it
+    points: bool
+    merged: bool = False
+
+
+def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
+    resources = Resources(linked, variant.resources)
+    vertex, fragment = (StageBuilder(module, resources) for module in linked.modules)
+    attributes, varyings = count(), count()
+    fetch_attributes(vertex, iter(variant.attributes), attributes)
+    wires: dict[Variable, list[Variable]] = {}
+    for output, wanted in linked.varyings:
+        if output not in wires:
+            interpolation = output.interpolation if wanted.interpolation == "smooth" else wanted.interpolation
+            wires[output] = wires_for(replace(output, interpolation=interpolation), varyings)
+        receive_varying(fragment, wanted, wires[output])
+    for output in passed(vertex.module, Space.OUTPUT):
+        send_varying(vertex, output, wires.get(output, []))
+    write_colors(fragment, variant.colors)
+    _size_points(vertex, variant.points)
+    if not variant.points and (point_coord := fragment.builtin(Builtin.POINT_COORD)):
+        fragment.private(point_coord)
+    if linked.gl_clip_space:
+        _turn_y_up(vertex, fragment)
+    if variant.merged:
+        _bind_merged(vertex, fragment, attributes, varyings)
+    else:
+        vertex.bind_resources()
+        fragment.bind_resources()
+    return resources.program(vertex.finish(), fragment.finish())
+
+
+def fetch_attributes(vertex: StageBuilder, sources: Iterator[Source], locations: Iterator[int]) -> None:
+    for variable in passed(vertex.module, Space.INPUT):
+        leaves = []
+        for name, leaf in leaves_of(variable.type, variable.name):
+            source, scalar = next(sources), ir.scalar_of(leaf)
+            type = ir.shaped(source.scalar(scalar), ir.size_of(leaf))
+            fetched = replace(variable, name=name, type=type, location=next(locations))
+            leaves.append(source.read(vertex.declare(fetched), scalar))
+        vertex.receive(variable, leaves)
+
+
+def wires_for(varying: Variable, locations: Iterator[int]) -> list[Variable]:
+    """The outputs that carry a varying's leaves."""
+    wires = []
+    for name, leaf in leaves_of(varying.type, varying.name):
+        scalar = Source.DECLARED.scalar(ir.scalar_of(leaf))
+        interpolation = varying.interpolation if scalar is FLOAT else "flat"
+        type = ir.shaped(scalar, ir.size_of(leaf))
+        wires.append(Variable(name, type, Space.OUTPUT, varying.span, None, next(locations), interpolation))
+    return wires
+
+
+def send_varying(vertex: StageBuilder, output: Variable, wires: list[Variable]) -> None:
+    if wires and wires[0].type == output.type:
+        vertex.body.values[output] = vertex.declare(wires[0])
+        return
+    leaves = taken_apart(vertex.private(output))
+    for wire, leaf in zip(wires, leaves, strict=False):  # no wires if nothing reads it
+        vertex.epilogue.append(ir.Assign(vertex.declare(wire), to_words(leaf, ir.scalar_of(wire.type))))
+
+
+def receive_varying(fragment: StageBuilder, wanted: Variable, wires: list[Variable]) -> None:
+    pairs = zip(wires, leaves_of(wanted.type), strict=True)
+    fragment.receive(
+        wanted, [from_words(fragment.input(wire), ir.scalar_of(leaf)) for wire, (_, leaf) in pairs]
+    )
+
+
+def write_colors(fragment: StageBuilder, locations: Sequence[int | None]) -> None:
+    for output, location in zip(passed(fragment.module, Space.OUTPUT), locations, strict=True):
+        if location is None:
+            fragment.private(output)
+            continue
+        scalar, size = ir.scalar_of(output.type), ir.size_of(output.type)
+        color = fragment.declare(
+            Variable(output.name or "color", ir.Vector(scalar, 4), Space.OUTPUT, location=location)
+        )
+        if size == 4:
+            fragment.body.values[output] = color
+        else:  # a channel that is not written would be undefined
+            missing = [constant(scalar, value) for value in (0, 0, 0, 1)[size:]]
+            fragment.epilogue.append(
+                ir.Assign(color, ir.Construct(color.type, (fragment.private(output), *missing)))
+            )
+
+
+def _size_points(vertex: StageBuilder, points: bool) -> None:
+    size = vertex.builtin(Builtin.POINT_SIZE)
+    wanted = vertex.private(size) if size else None
+    if points:
+        output = vertex.declare(Variable("point_size", FLOAT, Space.OUTPUT, builtin=Builtin.POINT_SIZE))
+        vertex.epilogue.append(
+            ir.Assign(output, primitive("max", wanted, 1) if wanted else constant(FLOAT, 1))
+        )
+
+
+def _turn_y_up(vertex: StageBuilder, fragment: StageBuilder) -> None:
+    if position := vertex.builtin(Builtin.POSITION):
+        given = vertex.private(position)
+        x, y, z, w = (component(given, number) for number in range(4))
+        depth = primitive("mul", primitive("add", z, w), 0.5)
+        vertex.epilogue.append(
+            ir.Assign(vertex.declare(position), gathered([x, primitive("neg", y), depth, w]))
+        )
+    height = fragment.resources.fact(Fact.TARGET_HEIGHT)
+    if height and (coord := fragment.builtin(Builtin.FRAG_COORD)):
+        given = fragment.declare(coord)
+        x, y, z, w = (component(given, number) for number in range(4))
+        y = primitive("sub", cast("convert", height, FLOAT), y)
+        fragment.prologue.append(ir.Assign(fragment.private(coord), gathered([x, y, z, w])))
+
+
+def merged_members(linked: Linked, module: Module | None = None) -> list[Variable]:
+    """The members of the user's uniforms: all of them, or those that one stage declares."""
+    names = {v.name for v in module.variables if v.space is Space.UNIFORM} if module else linked.inputs
+    return [
+        member
+        for field in linked.uniforms
+        if not field.fact and field.name in names
+        for member in field.members
+    ]
+
+
+def _bind_merged(
+    vertex: StageBuilder, fragment: StageBuilder, attributes: Iterator[int], varyings: Iterator[int]
+) -> None:
+    linked = vertex.resources.linked
+    fetched: dict[Variable, Expression] = {}
+    handed_on: dict[Variable, Expression] = {}
+    for member in merged_members(linked):
+        type = ir.shaped(UINT, ir.size_of(member.type))  # so that every bit arrives
+        attribute = Variable(member.name, type, Space.INPUT, location=next(attributes), per_instance=True)
+        fetched[member] = vertex.declare(attribute)
+    for member in merged_members(linked, fragment.module):
+        [wire] = wires_for(Variable(member.name, fetched[member].type), varyings)
+        vertex.prologue.append(ir.Assign(vertex.declare(wire), fetched[member]))
+        handed_on[member] = fragment.input(wire)
+    vertex.bind_resources(lambda member: from_words(fetched[member], ir.scalar_of(member.type)))
+    fragment.bind_resources(lambda member: from_words(handed_on[member], ir.scalar_of(member.type)))
+    if instance := vertex.builtin(Builtin.INSTANCE_INDEX):
+        vertex.receive(instance, [constant(INT, 0)])

@@ -1,0 +1,102 @@
+"""How values lie in memory: as numpy has them. Each scalar is one word, with no padding, and a matrix
+goes row by row.
+"""
+
+from collections.abc import Iterator
+from enum import Enum
+from functools import lru_cache
+
+from isoshade import ir
+from isoshade.ir import FLOAT, INT, UINT, Expression, Scalar, Type, Vector
+from isoshade.lower.build import cast, component, from_words, gathered, part, primitive
+
+Leaf = Scalar | Vector
+UNORM_STEP = 0.003921568859368563  # 1 / 255 in float32, which times 255 is exactly 1
+
+
+class Source(Enum):
+    """What the host's words hold, where a shader reads them as floats."""
+
+    DECLARED = "declared"  # whatever the shader says
+    INT = "int"
+    UINT = "uint"
+    UNORM = "unorm"  # 0 to 255, for 0 to 1
+
+    def scalar(self, declared: Scalar) -> Scalar:
+        """The scalar to fetch the words as."""
+        if self is Source.DECLARED:
+            return UINT if declared is ir.BOOL else declared
+        return INT if self is Source.INT else UINT
+
+    def read(self, words: Expression, declared: Scalar) -> Expression:
+        if self is Source.DECLARED:
+            return from_words(words, declared)
+        value = cast("convert", words, FLOAT)
+        return primitive("mul", value, UNORM_STEP) if self is Source.UNORM else value
+
+
+@lru_cache(maxsize=1024)
+def words_in(type: Type) -> int:
+    if isinstance(type, ir.Array):
+        return words_in(type.element) * (type.length or 0)
+    return sum(map(words_in, ir.parts_of(type))) or 1
+
+
+def scalars_in(type: Type) -> set[Scalar]:
+    if isinstance(type, ir.Array):
+        return scalars_in(type.element)
+    if isinstance(type, ir.Struct):
+        return set[Scalar]().union(*map(scalars_in, ir.parts_of(type)))
+    return {ir.scalar_of(type)}
+
+
+def holds_array(type: Type) -> bool:
+    return isinstance(type, ir.Array) or any(map(holds_array, ir.parts_of(type)))
+
+
+def leaves_of(type: Type, name: str = "") -> list[tuple[str, Leaf]]:
+    """The scalars and vectors of a value in the order of memory, each with a name that extends `name`."""
+    if isinstance(type, Leaf):
+        return [(name, type)]
+    if isinstance(type, ir.Matrix):
+        return [(f"{name}_row{row}", Vector(FLOAT, type.columns)) for row in range(type.rows)]
+    named = type.fields if isinstance(type, ir.Struct) else enumerate(ir.parts_of(type))
+    return [leaf for key, inner in named for leaf in leaves_of(inner, f"{name}_{key}")]
+
+
+def assembled(type: Type, leaves: Iterator[Expression]) -> Expression:
+    """The value that has these leaves."""
+    if isinstance(type, Leaf):
+        return next(leaves)
+    if isinstance(type, ir.Matrix):
+        rows = [next(leaves) for _ in range(type.rows)]
+        return ir.Construct(type, tuple(_across(rows, column) for column in range(type.columns)))
+    return ir.Construct(type, tuple(assembled(inner, leaves) for inner in ir.parts_of(type)))
+
+
+def taken_apart(value: Expression) -> list[Expression]:
+    """The leaves of a value."""
+    if isinstance(value.type, Leaf):
+        return [value]
+    parts = [part(value, number) for number in range(len(ir.parts_of(value.type)))]
+    if isinstance(value.type, ir.Matrix):
+        return [_across(parts, row) for row in range(value.type.rows)]
+    return [leaf for inner in parts for leaf in taken_apart(inner)]
+
+
+def _across(vectors: list[Expression], number: int) -> Expression:
+    return gathered([component(vector, number) for vector in vectors])
+
+
+def word_scalar(type: Type) -> Scalar:
+    """The scalar for an array of words that holds `type`, chosen to need the fewest casts."""
+    scalars = scalars_in(type)
+    if scalars == {FLOAT}:
+        return FLOAT
+    return INT if INT in scalars and UINT not in scalars else UINT
+
+
+def element_of(buffer: ir.Variable) -> Type:
+    """The type that a buffer holds many of. A uniform that is passed as a buffer is its one element."""
+    type = buffer.type
+    return type.element if isinstance(type, ir.Array) and type.length is None else type

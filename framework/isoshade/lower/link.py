@@ -1,0 +1,194 @@
+"""Checks that stages fit together, and gathers what the host must pass to them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from isoshade import ir
+from isoshade.errors import ShaderError, nearest
+from isoshade.ir import INT, Builtin, Module, Space, Variable
+from isoshade.lower.layout import holds_array, words_in
+from isoshade.lower.uniforms import Fact, UniformField, lay_out
+
+_IVEC3 = ir.Vector(INT, 3)
+_RESOURCES = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
+
+
+class Linked(NamedTuple):
+    """Stages that fit. Inputs of one name in two stages are one input."""
+
+    modules: tuple[Module, ...]
+    inputs: dict[str, Variable]
+    attributes: tuple[Variable, ...]
+    uniforms: tuple[UniformField, ...]
+    buffers: tuple[Variable, ...]  # storage, and any uniform that is too large for the block
+    textures: tuple[Variable, ...]
+    images: tuple[Variable, ...]
+    varyings: tuple[tuple[Variable, Variable], ...]  # (vertex output, fragment input)
+    written: frozenset[str]  # the buffers and images that are stored to
+    storing: frozenset[ir.Stage]  # the stages that do it
+    barriers: bool
+    gl_clip_space: bool
+
+    @property
+    def uniform_size(self) -> int:
+        return sum(field.size for field in self.uniforms)
+
+
+def link(modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False) -> Linked:
+    """Links (vertex, fragment), or any one stage on its own."""
+    inputs = _host_inputs(modules)
+    written: set[str] = set()
+    storing: set[ir.Stage] = set()
+    levelled: set[str] = set()
+    barriers = False
+    for module in modules:
+        if (
+            all(variable.space not in _RESOURCES[1:] for variable in module.variables)
+            and module.stage != "compute"
+        ):
+            continue  # nothing to find, and most shaders are like this
+        for node in ir.walk(*module.entry.body, calls=True):
+            if stored := _stored_by(node):
+                written.add(stored.name)
+                storing.add(module.stage)
+            elif isinstance(node, ir.TextureRead) and names_a_level(node):
+                levelled.add(node.variable.name)
+            elif isinstance(node, ir.Barrier):
+                barriers = True
+
+    def of(space: Space) -> tuple[Variable, ...]:
+        return tuple(variable for variable in inputs.values() if variable.space is space)
+
+    facts: list[tuple[str, Fact | None, ir.Type]] = [(v.name, Fact.LENGTH, INT) for v in of(Space.STORAGE)]
+    facts += [(name, Fact.TOP_LEVEL, INT) for name in sorted(levelled)]
+    if gl_clip_space and any(v.builtin is Builtin.FRAG_COORD for v in modules[-1].variables):
+        facts.append(("", Fact.TARGET_HEIGHT, INT))
+    if modules[0].stage == "compute":
+        facts += [("", Fact.SIZE, _IVEC3), ("", Fact.FIRST_GROUP, _IVEC3)]
+    uniforms, spilled = _fit_block(of(Space.UNIFORM), facts, uniform_limit)
+    return Linked(
+        modules=tuple(modules),
+        inputs=inputs,
+        attributes=of(Space.INPUT),
+        uniforms=uniforms,
+        buffers=of(Space.STORAGE) + spilled,
+        textures=of(Space.TEXTURE),
+        images=of(Space.IMAGE),
+        varyings=_varyings(*modules) if len(modules) == 2 else (),
+        written=frozenset(written),
+        storing=frozenset(storing),
+        barriers=barriers,
+        gl_clip_space=gl_clip_space,
+    )
+
+
+def names_a_level(read: ir.TextureRead) -> bool:
+    """Whether a fetch or a size may be of a level other than the first."""
+    if read.method not in ("fetch", "size") or read.variable.space is not Space.TEXTURE:
+        return False
+    level = read.arguments[-1]
+    return not (isinstance(level, ir.Constant) and level.value == 0)
+
+
+def passed(module: Module, space: Space) -> list[Variable]:
+    """A stage's inputs or outputs that are not built in."""
+    return [variable for variable in module.variables if variable.space is space and not variable.builtin]
+
+
+def _stored_by(node: ir.Node) -> Variable | None:
+    if isinstance(node, ir.ImageStore):
+        return node.variable
+    root = ir.root_of(node.place) if isinstance(node, ir.Assign | ir.Atomic) else None
+    return root if root and root.space is Space.STORAGE else None
+
+
+def _host_inputs(modules: Sequence[Module]) -> dict[str, Variable]:
+    inputs: dict[str, Variable] = {}
+    for module in modules:
+        attributes = passed(module, Space.INPUT) if module.stage == "vertex" else []
+        for variable in (*attributes, *(v for v in module.variables if v.space in _RESOURCES)):
+            first = inputs.setdefault(variable.name, variable)
+            if (first.space, first.type) != (variable.space, variable.type):
+                raise ShaderError(
+                    f"the input `{variable.name}` is {_described(variable)} here, "
+                    f"but {_described(first)} in the other stage",
+                    variable.span,
+                    "inputs are passed by name: give both the same type, or rename one",
+                    [("the other stage declares it here", first.span)],
+                )
+            if variable.value is not None:
+                if first.value not in (None, variable.value):
+                    raise ShaderError(
+                        f"the uniform `{variable.name}` has a different default in each stage",
+                        variable.span,
+                        notes=[("the other default is here", first.span)],
+                    )
+                inputs[variable.name] = variable
+    return inputs
+
+
+def _described(variable: Variable) -> str:
+    kind = {Space.INPUT: "an attribute", Space.UNIFORM: "a uniform", Space.STORAGE: "a buffer"}
+    return f"{kind.get(variable.space, 'a')} {variable.type}"
+
+
+def _fit_block(
+    uniforms: tuple[Variable, ...], facts: list[tuple[str, Fact | None, ir.Type]], limit: int
+) -> tuple[tuple[UniformField, ...], tuple[Variable, ...]]:
+    """Lays the block out, moving the largest arrays to buffers until it fits."""
+    arrays = sorted((v for v in uniforms if holds_array(v.type)), key=lambda v: words_in(v.type))
+    spilled: list[Variable] = []
+    while True:
+        fields = lay_out([*((v.name, None, v.type) for v in uniforms if v not in spilled), *facts])
+        if not arrays or sum(field.size for field in fields) <= limit:
+            return fields, tuple(spilled)
+        spilled.append(arrays.pop())
+
+
+def _varyings(vertex: Module, fragment: Module) -> tuple[tuple[Variable, Variable], ...]:
+    outputs = passed(vertex, Space.OUTPUT)
+    _check_distinct_locations(outputs)
+    return tuple((_output_for(wanted, outputs, vertex), wanted) for wanted in passed(fragment, Space.INPUT))
+
+
+def _check_distinct_locations(outputs: list[Variable]) -> None:
+    taken: dict[int, Variable] = {}
+    for output in outputs:
+        if output.location is not None and taken.setdefault(output.location, output) is not output:
+            first = taken[output.location]
+            raise ShaderError(
+                f"the outputs `{first.name}` and `{output.name}` are both at location {output.location}",
+                output.span,
+                notes=[(f"`{first.name}` is declared here", first.span)],
+            )
+
+
+def _output_for(wanted: Variable, outputs: list[Variable], vertex: Module) -> Variable:
+    numbered = [output for output in outputs if None not in (output.location, wanted.location)]
+    found = [output for output in numbered if output.location == wanted.location]
+    found += [output for output in outputs if output not in numbered and output.name == wanted.name]
+    if not found:
+        at = "" if wanted.location is None else f" at location {wanted.location}"
+        if numbered:
+            help = "its outputs are " + ", ".join(f"`{v.name}` at location {v.location}" for v in numbered)
+        elif outputs:
+            help = nearest(wanted.name, [output.name for output in outputs])
+        else:
+            help = f"return a struct with a field `{wanted.name}: {wanted.type}` beside the position"
+        raise ShaderError(
+            f"the fragment shader reads the varying `{wanted.name}`{at}, "
+            f"which the vertex shader `{vertex.name}` does not give",
+            wanted.span,
+            help,
+            [("the vertex shader is here", vertex.span)],
+        )
+    output = found[0]
+    if output.type != wanted.type:
+        raise ShaderError(
+            f"the fragment shader reads the varying `{wanted.name}` as {wanted.type}, "
+            f"but the vertex shader `{vertex.name}` gives {output.type}",
+            wanted.span,
+            "give it the same type in both stages",
+            [(f"the vertex shader's `{output.name}` is declared here", output.span)],
+        )
+    return output

@@ -1,0 +1,60 @@
+"""Gives a program's buffers, textures and images their lowered form and their binding numbers."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from isoshade import ir
+from isoshade.backend import Program
+from isoshade.ir import Expression, Space, Variable
+from isoshade.lower.build import load
+from isoshade.lower.layout import Source, element_of, word_scalar, words_in
+from isoshade.lower.link import Linked
+from isoshade.lower.uniforms import Fact
+
+
+class ResourceVariant(NamedTuple):
+    """What the code must know of the objects bound, in the order of `Linked`."""
+
+    buffers: tuple[Source, ...]
+    image_formats: tuple[str, ...]
+
+
+class Resources:
+    def __init__(self, linked: Linked, variant: ResourceVariant) -> None:
+        self.linked = linked
+        self.fields = {(field.name, field.fact): field for field in linked.uniforms}
+        self.sources = {v.name: source for v, source in zip(linked.buffers, variant.buffers, strict=True)}
+        self.bound: dict[str, Variable] = {}
+        for buffer in linked.buffers:
+            self._bind(buffer, _words_of(buffer, self.sources[buffer.name]), Space.STORAGE)
+        for texture in linked.textures:
+            self._bind(texture, texture.type, Space.TEXTURE)
+        for image, format in zip(linked.images, variant.image_formats, strict=True):
+            assert isinstance(image.type, ir.Image)
+            self._bind(image, replace(image.type, format=format), Space.IMAGE)
+
+    def _bind(self, variable: Variable, type: ir.Type, space: Space) -> None:
+        name, written = variable.name, variable.name in self.linked.written
+        self.bound[name] = Variable(
+            name, type, space, variable.span, binding=len(self.bound) + 1, written=written
+        )
+
+    def fact(self, fact: Fact, about: str = "") -> Expression | None:
+        field = self.fields.get((about, fact))
+        return load(field.members[0]) if field else None
+
+    def program(self, *modules: ir.Module) -> Program:
+        def of(space: Space) -> tuple[Variable, ...]:
+            return tuple(variable for variable in self.bound.values() if variable.space is space)
+
+        return Program(
+            modules, self.linked.uniform_size, of(Space.STORAGE), of(Space.TEXTURE), of(Space.IMAGE)
+        )
+
+
+def _words_of(buffer: Variable, source: Source) -> ir.Array:
+    """Floats go in vectors where they fill them, as those load faster; integers may be used atomically."""
+    scalar = source.scalar(word_scalar(buffer.type))
+    words = words_in(element_of(buffer))
+    width = next(width for width in (4, 2, 1) if words % width == 0) if scalar is ir.FLOAT else 1
+    return ir.Array(ir.shaped(scalar, width), None)

@@ -1,0 +1,103 @@
+"""Builds one lowered module: the stage's own code, between a prologue and an epilogue."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from isoshade import ir
+from isoshade.ir import Builtin, Expression, Module, Space, Variable
+from isoshade.lower.body import Body
+from isoshade.lower.build import from_words, load
+from isoshade.lower.layout import Leaf, assembled, holds_array, leaves_of
+from isoshade.lower.memory import Memory
+from isoshade.lower.resources import Resources
+from isoshade.lower.texels import Texels
+from isoshade.lower.uniforms import Fact
+
+
+class StageBuilder:
+    def __init__(self, module: Module, resources: Resources) -> None:
+        self.module = module
+        self.resources = resources
+        self.body = Body(module.stage, resources.linked.gl_clip_space)
+        self.prologue: list[ir.Statement] = []
+        self.epilogue: list[ir.Statement] = []
+        self._inputs: dict[Variable, Expression] = {}
+        self._variables = [member for field in resources.linked.uniforms for member in field.members]
+
+    def declare(self, variable: Variable) -> Expression:
+        self._variables.append(variable)
+        return load(variable)
+
+    def input(self, wire: Variable) -> Expression:
+        """This stage's end of the previous stage's output."""
+        if wire not in self._inputs:
+            self._inputs[wire] = self.declare(replace(wire, space=Space.INPUT))
+        return self._inputs[wire]
+
+    def builtin(self, builtin: Builtin) -> Variable | None:
+        return next((variable for variable in self.module.variables if variable.builtin is builtin), None)
+
+    def private(self, variable: Variable) -> Expression:
+        """Puts a private variable in the place of an input or output, and gives that."""
+        self.body.values[variable] = self.declare(
+            Variable(variable.name, variable.type, Space.PRIVATE, variable.span)
+        )
+        return self.body.values[variable]
+
+    def receive(self, variable: Variable, leaves: Sequence[Expression]) -> None:
+        """Gives an input the value that has these leaves."""
+        if isinstance(variable.type, Leaf):
+            self.body.values[variable] = leaves[0]
+        else:
+            self.prologue.append(ir.Assign(self.private(variable), assembled(variable.type, iter(leaves))))
+
+    def bind_resources(self, member_value: Callable[[Variable], Expression] = load) -> None:
+        """Lowers uniforms, buffers, textures and images. `member_value` reads a member of the block."""
+        resources, body = self.resources, self.body
+        for variable in self.module.variables:
+            name = variable.name
+            if variable.space in (Space.TEXTURE, Space.IMAGE):
+                self.declare(resources.bound[name])
+                body.texels[variable] = Texels(
+                    resources.bound[name], resources.fact(Fact.TOP_LEVEL, name), body.active
+                )
+            elif variable.space in (Space.STORAGE, Space.UNIFORM) and name in resources.bound:
+                self.declare(resources.bound[name])
+                length, source = resources.fact(Fact.LENGTH, name), resources.sources[name]
+                body.memories[variable] = Memory(variable, resources.bound[name], length, source, body.active)
+            elif variable.space is Space.UNIFORM:
+                members = resources.fields[name, None].members
+                if holds_array(variable.type):
+                    body.memories[variable] = Memory(variable, members[0])
+                else:
+                    pairs = zip(members, leaves_of(variable.type), strict=True)
+                    self.receive(
+                        variable, [from_words(member_value(m), ir.scalar_of(leaf)) for m, (_, leaf) in pairs]
+                    )
+
+    def finish(self) -> Module:
+        body, module = self.body, self.module
+        lowered = body.values.keys() | body.memories.keys() | body.texels.keys()
+        variables = (
+            *self._variables,
+            *(variable for variable in module.variables if variable not in lowered),
+        )
+        entry = body.function(module.entry)
+        code = entry.body
+        if self.epilogue and _jumps_out(code):
+            code = (ir.Invoke(entry, ()),)
+        entry = replace(entry, body=(*self.prologue, *code, *self.epilogue))
+        return replace(module, variables=variables, entry=entry)
+
+
+def _jumps_out(block: ir.Block) -> bool:
+    """Whether a return or a discard may skip what follows `block`."""
+    for statement in block:
+        match statement:
+            case ir.Return() | ir.Jump(kind="discard"):
+                return True
+            case ir.If() if _jumps_out(statement.then) or _jumps_out(statement.otherwise):
+                return True
+            case ir.Loop() if _jumps_out(statement.body):
+                return True
+    return False

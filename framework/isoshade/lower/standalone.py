@@ -1,0 +1,50 @@
+"""Lowers one stage with no pipeline around it, to show its code."""
+
+from collections.abc import Iterator
+from itertools import count, repeat
+
+from isoshade import ir
+from isoshade.backend import Limits
+from isoshade.ir import Module, Space, Variable
+from isoshade.lower.compute import default_workgroup, lower_compute
+from isoshade.lower.graphics import fetch_attributes, receive_varying, send_varying, wires_for, write_colors
+from isoshade.lower.layout import Source, leaves_of
+from isoshade.lower.link import link, passed
+from isoshade.lower.resources import Resources, ResourceVariant
+from isoshade.lower.stage import StageBuilder
+
+_IMAGE_FORMATS = {ir.FLOAT: "rgba32f", ir.INT: "rgba32i", ir.UINT: "rgba32u"}
+
+
+def lower_alone(module: Module) -> Module:
+    """Keeps the locations that the author gave, so that stages compiled apart still meet."""
+    linked = link([module], Limits().uniform_bytes)
+    formats = tuple(_IMAGE_FORMATS[v.type.scalar] for v in linked.images if isinstance(v.type, ir.Image))
+    variant = ResourceVariant((Source.DECLARED,) * len(linked.buffers), formats)
+    if module.stage == "compute":
+        return lower_compute(linked, variant, module.workgroup or default_workgroup(1)).modules[0]
+    stage = StageBuilder(module, Resources(linked, variant))
+    inputs, outputs = passed(module, Space.INPUT), passed(module, Space.OUTPUT)
+    input_locations, output_locations = _locations(inputs), _locations(outputs)
+    if module.stage == "vertex":
+        fetch_attributes(stage, repeat(Source.DECLARED), input_locations)
+        for output in outputs:
+            send_varying(stage, output, wires_for(output, output_locations))
+    else:
+        for wanted in inputs:
+            receive_varying(stage, wanted, wires_for(wanted, input_locations))
+        write_colors(stage, list(output_locations))
+    stage.bind_resources()
+    return stage.finish()
+
+
+def _locations(variables: list[Variable]) -> Iterator[int]:
+    """One for each leaf: as numbered where that is free, and else the lowest that is left."""
+    wanted = [
+        None if variable.location is None else variable.location + number
+        for variable in variables
+        for number in range(len(leaves_of(variable.type)))
+    ]
+    free = (location for location in count() if location not in wanted)
+    for position, location in enumerate(wanted):
+        yield next(free) if location is None or location in wanted[:position] else location

@@ -1,0 +1,68 @@
+"""Keeps texel coordinates and levels in range, which drivers do differently or not at all."""
+
+from isoshade import ir
+from isoshade.ir import INT, Expression, Function, Variable
+from isoshade.lower.build import clamped, constant, gathered, in_range, load, primitive
+
+
+class Texels:
+    """The integer-addressed side of one texture or image."""
+
+    def __init__(self, variable: Variable, top_level: Expression | None, active: Expression | None) -> None:
+        assert isinstance(variable.type, ir.Texture | ir.Image)
+        self.variable = variable
+        self._kind = variable.type.kind
+        self._texel = ir.Vector(variable.type.scalar, 4)
+        self._coordinates = ir.Vector(INT, 2 if self._kind in ("2d", "cube") else 3)
+        self._top_level = top_level
+        self._active = active
+        self._functions: dict[str, Function] = {}
+
+    def size(self, level: Expression | None = None) -> Expression:
+        """Asks only about level 0: llvmpipe answers for one lane's level in all of them."""
+        arguments = (constant(INT, 0),) if self.variable.space is ir.Space.TEXTURE else ()
+        size = ir.TextureRead(self._coordinates, "size", self.variable, arguments)
+        if level is None or self._top_level is None:
+            return size
+        if "size" not in self._functions:
+            wanted = Variable("level", INT)
+            depth = [constant(INT, 0) if self._kind == "array" else load(wanted)][
+                : self._coordinates.size - 2
+            ]
+            shrunk = primitive(
+                "max", primitive("shr", size, gathered([load(wanted), load(wanted), *depth])), 1
+            )
+            self._define("size", (wanted,), self._coordinates, (self._clamp(wanted), ir.Return(shrunk)))
+        return ir.Call(self._coordinates, self._functions["size"], (level,))
+
+    def fetch(self, method: ir.TextureMethod, arguments: tuple[Expression, ...]) -> Expression:
+        """A texture's `fetch`, or an image's `load`."""
+        if method not in self._functions:
+            parameters = (Variable("at", self._coordinates), Variable("level", INT))[: len(arguments)]
+            at, *level = map(load, parameters)
+            texel = ir.TextureRead(
+                self._texel, method, self.variable, (clamped(at, self.size(*level)), *level)
+            )
+            self._define(
+                method, parameters, self._texel, (*map(self._clamp, parameters[1:]), ir.Return(texel))
+            )
+        return ir.Call(self._texel, self._functions[method], arguments)
+
+    def store(self, arguments: tuple[Expression, ...]) -> ir.Invoke:
+        if "store" not in self._functions:
+            at, value = Variable("at", self._coordinates), Variable("value", self._texel)
+            allowed = in_range(load(at), self.size())
+            if self._active:
+                allowed = primitive("and", allowed, self._active)
+            store = ir.ImageStore(self.variable, load(at), load(value))
+            self._define("store", (at, value), None, (ir.If(allowed, (store,)),))
+        return ir.Invoke(self._functions["store"], arguments)
+
+    def _clamp(self, level: Variable) -> ir.Assign:
+        count = primitive("add", self._top_level, 1) if self._top_level else 1
+        return ir.Assign(load(level), clamped(load(level), count))
+
+    def _define(
+        self, verb: str, parameters: tuple[Variable, ...], result: ir.Type | None, body: ir.Block
+    ) -> None:
+        self._functions[verb] = Function(f"{verb}_{self.variable.name}", parameters, result, body)

@@ -1,0 +1,62 @@
+"""The one uniform block of a program: the user's values, then the facts that lowering needs."""
+
+from collections.abc import Iterable
+from enum import Enum
+from typing import NamedTuple
+
+from isoshade import ir
+from isoshade.ir import Space, Variable
+from isoshade.lower.layout import Source, holds_array, leaves_of, word_scalar, words_in
+
+
+class Fact(Enum):
+    """Something that the host knows at each call, and passes unasked."""
+
+    LENGTH = "length"  # of a buffer, in elements
+    TOP_LEVEL = "top_level"  # of a texture
+    TARGET_HEIGHT = "target_height"
+    SIZE = "size"  # of a dispatch, in invocations
+    FIRST_GROUP = "first_group"  # a large dispatch is run in parts
+
+
+class UniformField(NamedTuple):
+    """One value's stretch of the block, which includes the padding after it."""
+
+    name: str  # of the input, or of the one that the fact is about
+    fact: Fact | None
+    type: ir.Type
+    members: tuple[Variable, ...]  # its leaves, or one array of its words if it holds an array
+    size: int
+
+    @property
+    def starts(self) -> list[int]:
+        """Where each member starts within the stretch, in bytes."""
+        offsets = [member.offset or 0 for member in self.members]
+        return [offset - offsets[0] for offset in offsets]
+
+
+def lay_out(values: Iterable[tuple[str, Fact | None, ir.Type]]) -> tuple[UniformField, ...]:
+    """Places values in order, by the rules of std140."""
+    end = 0
+    placed = []
+    for name, fact, type in values:
+        label = f"{name}_{fact.value}".lstrip("_") if fact else name
+        members = []
+        for member_name, member_type in _members(label, type):
+            words = words_in(member_type)
+            alignment = 4 * words if words <= 2 else 16
+            offset = -(-end // alignment) * alignment
+            members.append(Variable(member_name, member_type, Space.UNIFORM, offset=offset))
+            end = offset + 4 * words
+        placed.append((name, fact, type, tuple(members)))
+    bounds = [*(members[0].offset or 0 for *_, members in placed), end]
+    return tuple(UniformField(*field, bounds[n + 1] - bounds[n]) for n, field in enumerate(placed))
+
+
+def _members(name: str, type: ir.Type) -> list[tuple[str, ir.Type]]:
+    if holds_array(type):
+        return [(name, ir.Array(ir.Vector(word_scalar(type), 4), -(-words_in(type) // 4)))]
+    return [
+        (leaf_name, ir.shaped(Source.DECLARED.scalar(ir.scalar_of(leaf)), ir.size_of(leaf)))
+        for leaf_name, leaf in leaves_of(type, name)
+    ]

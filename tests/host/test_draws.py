@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade import vec2, vec4
+from isoshade.backend import RenderPass
+from support.host_shaders import COVER, colored, interpolated, moved, placed, solid, tinted, white
+
+RED, GREEN = [255, 0, 0, 255], [0, 255, 0, 255]
+
+
+def draws_submitted(device, monkeypatch):
+    """The list that gathers each `Draw` command which the driver is given."""
+    seen, driver = [], device._queue.driver
+
+    class Spy:
+        def __getattr__(self, name):
+            return getattr(driver, name)
+
+        def submit(self, commands, wait):
+            seen.extend(draw for each in commands if isinstance(each, RenderPass) for draw in each.draws)
+            return driver.submit(commands, wait)
+
+    monkeypatch.setattr(device._queue, "driver", Spy())
+    return seen
+
+
+def test_a_target_starts_as_zeros_with_depth_one(device):
+    target = device.target(3, 5, depth=True)
+    assert target.read().shape == (5, 3, 4)
+    assert not target.read().any()
+    assert (target.depth.read() == np.ones((5, 3), "f4")).all()
+
+
+def test_each_draw_sees_its_array_as_it_was_at_the_call(device):
+    pipeline, target = device.pipeline(colored, interpolated), device.target(2, 1)
+    color = np.tile(np.float32([1, 0, 0, 1]), (3, 1))
+    target.view(scissor=(0, 0, 1, 1)).draw(pipeline, position=COVER, color=color)
+    color[:] = 0, 1, 0, 1
+    target.view(scissor=(1, 0, 1, 1)).draw(pipeline, position=COVER, color=color)
+    color[:] = 0
+    assert target.read().tolist() == [[RED, GREEN]]
+
+
+@pytest.mark.parametrize("rows", [3, 30_000])
+def test_a_write_between_two_draws_reaches_only_the_second(device, rows):
+    pipeline, target = device.pipeline(colored, interpolated), device.target(2, 1)
+    values = np.tile(np.float32([1, 0, 0, 1]), (rows, 1))
+    position, color = device.buffer(COVER), device.buffer(values)
+    target.view(scissor=(0, 0, 1, 1)).draw(pipeline, 3, position=position, color=color)
+    values[:] = 0, 1, 0, 1
+    color.write(values)
+    values[:] = 0
+    target.view(scissor=(1, 0, 1, 1)).draw(pipeline, 3, position=position, color=color)
+    assert target.read().tolist() == [[RED, GREEN]]
+
+
+@pytest.mark.parametrize("rows", [3, 3000, 30_000])
+def test_many_draws_with_fresh_arrays_each_keep_their_own(device, rows):
+    pipeline, target = device.pipeline(colored, interpolated), device.target(100, 1)
+    for _ in range(2):
+        target.clear()
+        for x in range(100):
+            color = np.full((rows, 4), x / 255, "f4")
+            target.view(scissor=(x, 0, 1, 1)).draw(pipeline, 3, position=COVER, color=color)
+        assert target.read()[0, :, 0].tolist() == list(range(100))
+
+
+def test_merged_draws_give_the_pixels_of_plain_ones(device, monkeypatch):
+    seen = draws_submitted(device, monkeypatch)
+    rows = np.random.default_rng(0).uniform(-0.2, 0.9, (300, 7)).astype("f4")
+    pipeline, pictures = device.pipeline(moved, tinted, blend="alpha"), []
+    for one_by_one in (False, True):
+        target = device.target(64, 48)
+        for row in rows:
+            target.draw(pipeline, 3, place=row[:3], tint=row[3:])
+            if one_by_one:
+                device.flush()
+        pictures.append(target.read())
+    assert seen[0].instances == (300 if device.info.merge_draws else 1)
+    assert len(np.unique(pictures[0].reshape(-1, 4), axis=0)) > 100
+    np.testing.assert_array_equal(*pictures)
+
+
+def test_endless_draws_reach_the_driver_without_a_read(device, monkeypatch):
+    seen = draws_submitted(device, monkeypatch)
+    pipeline, target = device.pipeline(moved, interpolated), device.target(2, 2)
+    for _ in range(40_000):
+        target.draw(pipeline, 3, place=(9, 9, 0))
+    assert seen
+
+
+@pytest.mark.parametrize(
+    "geometry",
+    [0, iso.Geometry(3, instances=0), iso.Geometry(indices=np.zeros((0, 3), int)), iso.Geometry(indirect=[])],
+)
+def test_nothing_to_draw_changes_nothing(device, geometry):
+    target = device.target(2, 2)
+    target.draw(device.pipeline(placed, white), geometry, position=COVER)
+    target.draw(device.pipeline(placed, white), position=device.buffer(np.zeros((0, 2))))
+    assert not target.read().any()
+
+
+@pytest.mark.parametrize(
+    ("geometry", "inputs", "message"),
+    [
+        (
+            3,
+            {"colour": (1, 1, 1, 1)},
+            "`colour` is not an input of `placed` and `solid`; did you mean 'color'",
+        ),
+        (3, {}, r"a value is missing for `color` \(vec4\)"),
+        (3, {"color": (1, 1, 1)}, r"`color` must be vec4, of shape \(4,\)"),
+        (3, {"color": "red"}, "must hold real numbers"),
+        (3, {"color": b"\0\0\0\0"}, "must hold real numbers"),
+        (4, {"color": vec4(1)}, "the draw needs 4 vertices, but `position` has 3"),
+        (-1, {"color": vec4(1)}, "`vertices` must be at least 0"),
+        (3.0, {"color": vec4(1)}, "must be a vertex count"),
+        (iso.Geometry(indices=[0, 1, 3]), {"color": vec4(1)}, "`indices` holds 3"),
+        (iso.Geometry(indices=[0, 1, -1]), {"color": vec4(1)}, "`indices` holds -1"),
+        (iso.Geometry(indices=[0, 1, 1.5]), {"color": vec4(1)}, "not a whole number"),
+    ],
+)
+def test_a_refused_draw_names_the_cause_and_keeps_queued_work(device, geometry, inputs, message):
+    pipeline, target, position = device.pipeline(placed, solid), device.target(1, 1), device.buffer(COVER)
+    target.draw(pipeline, 3, position=position, color=(1, 0, 0, 1))
+    with pytest.raises(iso.Error, match=message):
+        target.draw(pipeline, geometry, position=position, **inputs)
+    assert target.read().tolist() == [[RED]]
+
+
+def test_an_index_buffer_is_checked_again_after_a_write(device):
+    pipeline, target, position = device.pipeline(placed, white), device.target(1, 1), device.buffer(COVER)
+    indices = device.buffer(np.uint16([[0, 1, 2]]))
+    geometry = iso.Geometry(indices=indices)
+    target.draw(pipeline, geometry, position=position)
+    indices.write([[0, 1, 7]])
+    with pytest.raises(iso.Error, match="`indices` holds 7"):
+        target.draw(pipeline, geometry, position=position)
+    assert target.read().all()
+
+
+@pytest.mark.parametrize("wrap", [lambda device, array: array, iso.Device.buffer])
+def test_bytes_read_as_zero_to_one_and_other_integers_as_they_are(device, wrap):
+    pipeline, target = device.pipeline(colored, interpolated), device.target(1, 1, format="rgba32f")
+    for dtype, expected in (("u1", [1, 0.2, 0, 1]), ("i8", [255, 51, 0, 255])):
+        color = np.array([[255, 51, 0, 255]] * 3, dtype)
+        target.draw(pipeline, position=COVER, color=wrap(device, color))
+        np.testing.assert_allclose(target.read()[0, 0], expected, rtol=1e-6)
+
+
+def test_a_default_serves_until_a_value_is_given(device):
+    @iso.fragment
+    def shade(level: iso.Uniform[float] = 1.0) -> vec4:
+        return vec4(level)
+
+    pipeline, target = device.pipeline(iso.fullscreen, shade), device.target(1, 1)
+    for inputs, expected in (({}, 255), ({"level": 0.2}, 51), ({}, 255)):
+        target.draw(pipeline, 3, **inputs)
+        assert target.read()[0, 0, 0] == expected
+    with pytest.raises(iso.Error, match="did you mean 'level'"):
+        target.draw(pipeline, 3, levl=0.5)
+
+
+def test_opengl_clip_space_turns_position_frag_coord_and_derivatives(device):
+    @iso.fragment
+    def shade(at: iso.FragCoord) -> vec4:
+        return vec4(at.y, iso.dfdy(at.y), at.z, 1)
+
+    target = device.target(2, 4, format="rgba32f")
+    upper_half = [vec2(-9, 0), vec2(9, 0), vec2(0, 9)]
+    target.draw(device.pipeline(placed, shade, clip_space="gl", cull="back"), position=upper_half)
+    assert target.read()[:, 0].tolist() == [[3.5, 1, 0.5, 1], [2.5, 1, 0.5, 1], [0] * 4, [0] * 4]

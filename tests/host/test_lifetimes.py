@@ -1,0 +1,150 @@
+import gc
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from support.host_shaders import COVER, placed, white
+
+
+def in_thread(function):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function).result()
+
+
+def test_what_queued_work_uses_may_be_dropped_on_any_thread(device):
+    target, held = device.target(4, 4), [device.pipeline(placed, white), device.buffer(COVER)]
+    target.draw(held[0], position=held[1])
+    in_thread(held.clear)
+    device.buffer(np.zeros(6, "f4"))
+    assert target.read().all()
+
+
+def test_dropped_objects_are_released_with_each_target_before_its_images(device, monkeypatch):
+    released, driver = [], device._queue.driver
+
+    class Spy:
+        def __getattr__(self, name):
+            return getattr(driver, name)
+
+        def release(self, handle):
+            released.append(handle)
+            driver.release(handle)
+
+    monkeypatch.setattr(device._queue, "driver", Spy())
+    target, pipeline, buffer = device.target(4, 4), device.pipeline(placed, white), device.buffer(COVER)
+    target.draw(pipeline, position=buffer)
+    target.cycle = target
+    handle, image = target._own.owner.handle, target["color"]._owner.handle
+    del target, pipeline, buffer
+    gc.collect()
+    device.wait()
+    assert len(released) == 4
+    assert [each for each in released if each is handle or each is image] == [handle, image]
+
+
+@pytest.mark.parametrize("victim", ["target", "pipeline", "buffer"])
+def test_use_after_release_is_an_error(device, victim):
+    made = {
+        "target": device.target(4, 4),
+        "pipeline": device.pipeline(placed, white),
+        "buffer": device.buffer(COVER),
+    }
+    view = made["target"].view(scissor=(0, 0, 2, 2))
+    view.draw(made["pipeline"], position=made["buffer"])
+    made[victim].release()
+    made[victim].release()
+    for canvas in (view, made["target"]):
+        with pytest.raises(iso.Error, match="has been released"):
+            canvas.draw(made["pipeline"], position=made["buffer"])
+
+
+def calls_on(device):
+    target, pipeline, buffer = device.target(4, 4), device.pipeline(placed, white), device.buffer(COVER)
+    calls = [
+        lambda: target.draw(pipeline, position=buffer),
+        target.clear,
+        target.read,
+        target.read_async,
+        buffer.read,
+        lambda: buffer.write(COVER),
+        lambda: device.target(1, 1),
+        lambda: device.texture(np.zeros((1, 1))),
+        lambda: device.pipeline(placed, white),
+        device.flush,
+    ]
+    for call in calls:
+        call()
+    return calls
+
+
+def test_use_after_close_is_an_error(device):
+    calls = calls_on(device)
+    device.close()
+    for call in calls:
+        with pytest.raises(iso.Error, match="this device is closed"):
+            call()
+
+
+def test_use_from_another_thread_is_an_error(device):
+    for call in (*calls_on(device), device.close):
+        with pytest.raises(iso.Error, match="belongs to the thread that opened it"):
+            in_thread(call)
+
+
+def test_each_of_four_threads_can_have_a_device(backend):
+    def render(value):
+        with iso.open(backend) as device:
+            target = device.target(8, 8)
+            return {(target.clear(value / 255), target.read().max())[1] for _ in range(20)}
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(render, range(4))) == [{0}, {1}, {2}, {3}]
+
+
+def test_two_devices_are_independent_and_share_nothing(device, backends):
+    for name in backends:
+        with iso.open(name) as other:
+            mine, theirs = device.buffer(COVER), other.buffer([[7, 7]])
+            assert (mine.read().tolist(), theirs.read().tolist()) == (COVER, [[7, 7]])
+            with pytest.raises(iso.Error, match="`position` belongs to another device"):
+                device.target(1, 1).draw(device.pipeline(placed, white), position=theirs)
+            with pytest.raises(iso.Error, match="the pipeline belongs to another device"):
+                device.target(1, 1).draw(other.pipeline(placed, white), position=mine)
+
+
+def test_a_dropped_device_is_closed_when_the_next_one_opens(backend):
+    target = iso.open(backend).target(2, 2)
+    queue = target._queue
+    iso.open(backend).close()
+    assert not target.read().any()
+    del target
+    iso.open(backend).close()
+    assert queue.thread is None
+
+
+UNCLOSED = """
+import os, sys, isoshade as iso
+target = iso.open(sys.argv[1]).target(900, 900)
+pending = [target.read_async() for _ in range(4)]
+if not os.fork():
+    try:
+        target.read()
+    except iso.Error as error:
+        print(error)
+    sys.exit()
+print(os.wait()[1], target.read().max())
+pending = [target.read_async() for _ in range(4)]
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+def test_a_fork_is_refused_and_an_exit_without_close_is_clean(backend):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", UNCLOSED, backend]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout == "this device was opened before a fork; open one in each process\n0 0\n"
