@@ -1,15 +1,12 @@
 """GLSL's constructor rules, on the CPU."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.lang.cpu import OperandError, operand, summary
 from isoshade.operations.building import check_constructor
-
-_check = lru_cache(maxsize=1024)(check_constructor)
 
 
 def checked(type: ir.Type, arguments: Sequence[Any]) -> list[tuple[ir.Type, Any]]:
@@ -21,7 +18,7 @@ def checked(type: ir.Type, arguments: Sequence[Any]) -> list[tuple[ir.Type, Any]
             raise OperandError(f"{type} is made of numbers, vectors and matrices, not of {summary(argument)}")
         operands.append((pair[0] or ir.INT, pair[1]))
     try:
-        _check(type, tuple([given for given, _ in operands]))
+        check_constructor(type, tuple([given for given, _ in operands]))
     except ShaderError as error:
         raise OperandError(error.message) from None
     return operands

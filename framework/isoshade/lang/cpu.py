@@ -26,7 +26,8 @@ def operand(value: Any, sequences: bool = False) -> tuple[Kind, Any] | None:
     Arrays, and with `sequences` lists and tuples, are read as in mathematics: row by row.
     """
     if type(value) in KINDS:
-        return KINDS[type(value)], value
+        kind = KINDS[type(value)]
+        return kind, int(value) if kind is ir.UINT else value
     if isinstance(value, Composite):
         return value._type, value._frozen()
     if hasattr(value, "tolist"):  # numpy, which need not be loaded

@@ -88,8 +88,8 @@ class uint(int):
         __lshift__, __rlshift__ = _wrapping(lambda x, count: x << min(count, 32))
         __rshift__, __rrshift__ = _wrapping(operator.rshift)
 
-        def __pow__(self, other):
-            return attempt("pow", self, other)
+        def __pow__(self, other, modulus=None):
+            return attempt("pow", self, other) if modulus is None else uint(pow(int(self), other, modulus))
 
         def __rpow__(self, other):
             return attempt("pow", other, self)

@@ -1,7 +1,7 @@
 """What front ends call to make checked, explicit and folded expressions."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
@@ -58,12 +58,18 @@ def implicit(expression: ir.Expression, type: ir.Type, span: Span | None = None)
 
 def convert(expression: ir.Expression, scalar: ir.Scalar, span: Span | None = None) -> ir.Expression:
     """Each component of a scalar or vector as a `scalar`, as a constructor converts it."""
-    if not isinstance(expression.type, ir.Scalar | ir.Vector):
+    if expression.type is scalar is ir.FLOAT:
+        return expression
+    type: ir.Type = scalar
+    if isinstance(expression.type, ir.Vector):
+        type = (
+            expression.type if expression.type.scalar is scalar else ir.Vector(scalar, expression.type.size)
+        )
+    elif not isinstance(expression.type, ir.Scalar):
         raise ShaderError(f"cannot convert {expression.type} to {scalar}", span)
-    type = ir.shaped(scalar, ir.size_of(expression.type))
     if isinstance(expression, ir.Constant):
         return ir.Constant(type, fitted(expression.value, type, ON_DEVICE), span or expression.span)
-    return expression if type == expression.type else ir.Operation(type, f"to_{scalar}", (expression,), span)
+    return expression if type is expression.type else ir.Operation(type, f"to_{scalar}", (expression,), span)
 
 
 def construct(type: ir.Type, arguments: Sequence[ir.Expression], span: Span | None = None) -> ir.Expression:
@@ -73,16 +79,17 @@ def construct(type: ir.Type, arguments: Sequence[ir.Expression], span: Span | No
         if len(arguments) != len(expected):
             raise ShaderError(f"{type} takes {len(expected)} values, but was given {len(arguments)}", span)
         return _joined(type, list(map(implicit, arguments, expected)), span)
-    arguments = [_as_in_mathematics(argument, span) for argument in arguments]
+    arguments = [x if x.type is ir.FLOAT else _as_in_mathematics(x, span) for x in arguments]
     try:
-        check_constructor(type, [argument.type for argument in arguments])
+        exact = check_constructor(type, tuple([argument.type for argument in arguments]))
     except ShaderError as error:
         error.span = span
         raise
     if isinstance(type, ir.Matrix):
         return _matrix(type, arguments, span)
     size, scalar = ir.size_of(type), ir.scalar_of(type)
-    pieces = [convert(piece, scalar, span) for piece in _leading(arguments, size)]
+    pieces = arguments if exact else _leading(arguments, size)
+    pieces = [convert(piece, scalar, span) for piece in pieces]
     if len(pieces) == 1 and pieces[0].type == type:
         return pieces[0]
     values = [piece.value for piece in pieces if isinstance(piece, ir.Constant)]
@@ -92,14 +99,18 @@ def construct(type: ir.Type, arguments: Sequence[ir.Expression], span: Span | No
     return ir.Constant(type, flat * (size // len(flat)), span)
 
 
-def check_constructor(type: ir.Type, given: Sequence[ir.Type]) -> None:
-    """Raises unless values of the `given` types make a scalar, vector or matrix of `type`."""
+@lru_cache(maxsize=1024)
+def check_constructor(type: ir.Type, given: tuple[ir.Type, ...]) -> bool:
+    """Raises unless values of the `given` types make a scalar, vector or matrix of `type`.
+
+    True if they are scalars and vectors with no components to spare.
+    """
     for each in given:
         if not isinstance(each, ir.Scalar | ir.Vector | ir.Matrix):
             raise ShaderError(f"{type} is made of numbers, vectors and matrices, not of {each}")
     from_matrix = isinstance(type, ir.Matrix) and any(isinstance(each, ir.Matrix) for each in given)
     if len(given) == 1 and (from_matrix or isinstance(given[0], ir.Scalar)):
-        return
+        return not from_matrix
     if from_matrix:
         raise ShaderError(f"{type} takes a matrix only as its one argument")
     needed, counts = _count(type), list(map(_count, given))
@@ -109,6 +120,7 @@ def check_constructor(type: ir.Type, given: Sequence[ir.Type]) -> None:
             f"{type} takes {needed} component{'s' * (needed > 1)}, "
             f"but ({', '.join(map(str, given))}) has {sum(counts)}"
         )
+    return sum(counts) == needed and not any(isinstance(each, ir.Matrix) for each in given)
 
 
 def _count(type: ir.Type) -> int:
@@ -124,14 +136,16 @@ def _is_sequence(type: ir.Type) -> bool:
 
 
 def _widen(argument: ir.Expression, target: ir.Type, span: Span | None, wrap: bool = False) -> ir.Expression:
-    if isinstance(argument, ir.Constant) and isinstance(target, ir.Scalar | ir.Vector):
-        if argument.type is ir.INT and isinstance(argument.value, int):
-            _check_literal(argument.value, ir.scalar_of(target), argument.span or span, wrap)
-        return ir.Constant(target, fitted(argument.value, target, ON_DEVICE), argument.span)
-    if argument.type == target:
+    if type(argument) is ir.Constant and argument.type is ir.INT and isinstance(argument.value, int):
+        _check_literal(argument.value, ir.scalar_of(target), argument.span or span, wrap)
+    if argument.type is target or argument.type == target:
         return argument
+    if type(argument) is ir.Constant:
+        return ir.Constant(target, fitted(argument.value, target, ON_DEVICE), argument.span)
     argument = convert(argument, ir.scalar_of(target), argument.span)
-    return argument if argument.type == target else ir.Construct(target, (argument,), argument.span)
+    return (
+        argument if type(argument.type) is type(target) else ir.Construct(target, (argument,), argument.span)
+    )
 
 
 def _check_literal(number: int, scalar: ir.Scalar, span: Span | None, wrap: bool) -> None:

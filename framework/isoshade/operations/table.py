@@ -116,8 +116,11 @@ def resolve(name: str, kinds: tuple[Kind, ...]) -> Instance:
 
 def _spelling(name: str) -> str:
     row = OPERATIONS[name]
-    if name == row.name and row.symbol:
-        return f"`{row.symbol}`"
+    return f"`{row.symbol}`" if name == row.name and row.symbol else _function_name(name)
+
+
+def _function_name(name: str) -> str:
+    row = OPERATIONS[name]
     return f"`{row.twins[0].__name__ if row.twins and not row.public else name}`"
 
 
@@ -138,7 +141,7 @@ def _mismatch(name: str, kinds: tuple[Kind, ...]) -> ShaderError:
     counts = sorted({len(choice.parameters) for choice in choices})
     if len(kinds) not in counts:
         expected = f"{' or '.join(map(str, counts))} argument{'s' if counts != [1] else ''}"
-        return ShaderError(f"{_spelling(name)} takes {expected}, but was given {len(kinds)}")
+        return ShaderError(f"{_function_name(name)} takes {expected}, but was given {len(kinds)}")
     message = f"{_spelling(name)} cannot take {_listed(kinds)}"
     classes = set(map(type, kinds))
     if name == "mul" and ir.Matrix in classes and classes <= {ir.Matrix, ir.Vector}:
