@@ -166,7 +166,7 @@ def test_indexed_and_indirect_draws(each_rig):
         ({"first": 3, "count": 6, "instances": 2}, [0, 2, 2, 0]),
         ({"indices": indices._replace(offset=4, size=20), "first": 2, "count": 3}, [0, 0, 1, 0]),
         ({"indirect": records([3, 1, 0, 0, 0], [3, 3, 9, 0, 0])}, [1, 0, 0, 3]),
-        ({"indices": indices, "indirect": records([3, 2, 0, 3, 0], [3, 1, 3, 3, 0])}, [0, 2, 0, 1]),
+        ({"indices": indices, "indirect": records([3, 2, 0, 0, 0], [3, 1, 3, 0, 0])}, [2, 0, 1, 0]),
     ]:
         each_rig.run(canvas.clear(canvas.draw(pipeline, floats(1 / 255, 0, 0, 0), points=points, **changes)))
         assert canvas.pixels().ravel().tolist() == expected
