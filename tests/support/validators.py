@@ -63,7 +63,7 @@ class EmittedCode:
     """A pytest plugin that checks every module which this process emits, and the IR that it came from.
 
     Register it in `pytest_configure`, before anything imports an `emit` by name. Each xdist worker
-    checks its own share. A problem is an error at the end of the run, and names the test behind it.
+    checks its own share. A problem is an error in the last test's teardown, and names the test behind it.
     """
 
     def __init__(self):
@@ -97,10 +97,10 @@ class EmittedCode:
                 f"{self.glsl[shader]}\n{report}" for batch in batches for shader, report in batch.items()
             ]
 
-    @pytest.fixture(scope="session", autouse=True)
-    def _check_emitted_code(self):
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_teardown(self, nextitem):
         yield
-        if problems := self.problems():
+        if nextitem is None and (problems := self.problems()):
             pytest.fail("invalid code was emitted by\n" + "\n".join(problems), pytrace=False)
 
     def pytest_unconfigure(self):

@@ -6,6 +6,7 @@ Where it is not, as in a condition or an argument, its float operations move int
 """
 
 from collections.abc import Callable
+from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 from isoshade import ir
@@ -148,7 +149,8 @@ class Expressions:
         return f"{node.type}({text})" if name == "popcount" else text, ATOM
 
     def _function(self, function: str, node: ir.Operation, exact: bool) -> _Text:
-        return f"{function}({', '.join([self.text(argument, exact) for argument in node.arguments])})", ATOM
+        arguments = [*map(self.text, node.arguments, repeat(exact))]
+        return f"{function}({', '.join(arguments)})", ATOM
 
     def _choose(self, node: ir.Operation, exact: bool) -> _Text:
         condition, if_true, if_false = node.arguments

@@ -3,8 +3,7 @@
 import struct
 from typing import cast
 
-from isoshade import ir
-from isoshade.errors import Unsupported
+from isoshade import Unsupported, ir
 from isoshade_vulkan.spirv.numbers import Capability, Dim, ImageFormat, Op
 
 _MAGIC = 0x07230203

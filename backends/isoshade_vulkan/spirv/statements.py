@@ -58,7 +58,10 @@ class _Statements:
         self._reached: set[int] = set()
 
     def block(self, statements: ir.Block) -> bool:
-        return all(map(self._statement, statements))
+        for statement in statements:  # noqa: SIM110 (`all` would double the stack that nesting takes)
+            if not self._statement(statement):
+                return False
+        return True
 
     def _statement(self, node: ir.Statement) -> bool:
         body = self._body
