@@ -9,7 +9,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir, uint, vec2, vec3
-from isoshade.lang.reflect import annotations_of, class_of, defaults_of, fields_of, type_of
+from isoshade.lang.reflection import annotations_of, class_of, defaults_of, fields_of, type_of
 
 
 @iso.struct

@@ -162,3 +162,7 @@ def test_builtins_give_a_device_answer_where_python_raises():
 def test_builtins_keep_python_precision():
     assert iso.tan(vec2(0.1, 1e10)) == vec2(math.tan(0.1), math.tan(1e10))
     assert iso.mix(0.1, 0.7, 0.3) == 0.1 * (1 - 0.3) + 0.7 * 0.3
+
+
+def test_no_module_hides_a_public_name():
+    assert [name for name in iso.lang.__all__ if not callable(getattr(iso, name))] == ["GenFloat"]

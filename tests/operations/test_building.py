@@ -8,7 +8,7 @@ import isoshade as iso
 from isoshade import ir
 from isoshade.errors import Span
 from isoshade.ir import BOOL, FLOAT, INT, UINT
-from isoshade.lang.reflect import constant_of, python_value
+from isoshade.lang.reflection import constant_of, python_value
 from isoshade.operations import apply, construct, convert, expand, implicit, tuple_type
 from support.build_ir import IVEC3, VEC2, VEC3, VEC4
 

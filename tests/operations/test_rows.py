@@ -5,7 +5,7 @@ import pytest
 from isoshade import ir
 from isoshade.ir.validate import validate
 from isoshade.lang.cpu import call
-from isoshade.lang.reflect import python_value
+from isoshade.lang.reflection import python_value
 from isoshade.operations import OPERATIONS, apply, expand
 from support import build_ir
 from support.row_cases import all_instances, check, flattened, operands, some_instances

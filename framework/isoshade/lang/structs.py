@@ -8,9 +8,9 @@ from typing import Any, TypeVar, dataclass_transform
 from isoshade.errors import ShaderError
 from isoshade.lang.cpu import Composite, OperandError
 from isoshade.lang.intrinsics import copy
-from isoshade.lang.reflect import coerce_to, fields_of, is_struct, local_scope
-from isoshade.lang.reflect.declarations import StructSource
-from isoshade.lang.reflect.scopes import remember_struct
+from isoshade.lang.reflection import coerce_to, fields_of, is_struct, local_scope
+from isoshade.lang.reflection.declarations import StructSource
+from isoshade.lang.reflection.scopes import remember_struct
 
 __all__ = ["struct"]
 

@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.lang import builtins
 from isoshade.lang.cpu import KINDS, Composite, made, summary
-from isoshade.lang.reflect.declarations import class_of, is_struct, type_of
+from isoshade.lang.reflection.declarations import class_of, is_struct, type_of
 from isoshade.operations import OPERATIONS, implicit, sequence_type
 from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX, single
 

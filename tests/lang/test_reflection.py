@@ -11,7 +11,7 @@ import pytest
 import isoshade as iso
 from isoshade import ir, mat2, uint, vec2, vec3
 from isoshade.ir import FLOAT, INT, UINT, Builtin, Space
-from isoshade.lang.reflect import (
+from isoshade.lang.reflection import (
     Declaration,
     coerce,
     constant_of,

@@ -1,8 +1,8 @@
 """Between Python's annotations and values and the IR's. Errors are `ShaderError`s with no span."""
 
-from isoshade.lang.reflect.coercion import coerce, coerce_to, write_back
-from isoshade.lang.reflect.constants import constant_of, operation_of, python_value
-from isoshade.lang.reflect.declarations import (
+from isoshade.lang.reflection.coercion import coerce, coerce_to, write_back
+from isoshade.lang.reflection.constants import constant_of, operation_of, python_value
+from isoshade.lang.reflection.declarations import (
     Declaration,
     class_of,
     defaults_of,
@@ -12,7 +12,7 @@ from isoshade.lang.reflect.declarations import (
     is_struct,
     type_of,
 )
-from isoshade.lang.reflect.scopes import annotations_of, local_scope
+from isoshade.lang.reflection.scopes import annotations_of, local_scope
 from isoshade.lang.vector import swizzle_of
 from isoshade.operations import sequence_type, tuple_type
 

@@ -12,7 +12,7 @@ from isoshade.errors import ShaderError
 from isoshade.lang import resources
 from isoshade.lang.annotations import Length, Location, Qualifier
 from isoshade.lang.cpu import CLASSES
-from isoshade.lang.reflect.scopes import evaluated, structs_around
+from isoshade.lang.reflection.scopes import evaluated, structs_around
 from isoshade.operations import sequence_type
 
 

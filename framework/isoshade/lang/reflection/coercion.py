@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 
 from isoshade import ir
 from isoshade.lang.cpu import CLASSES, Composite, OperandError, summary
-from isoshade.lang.reflect.declarations import class_of, is_generic, is_struct, type_of
+from isoshade.lang.reflection.declarations import class_of, is_generic, is_struct, type_of
 from isoshade.lang.vector import widened
 
 
