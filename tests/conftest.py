@@ -1,10 +1,12 @@
 """Fixtures and options for the whole suite. Nothing is skipped unless an option says so."""
 
 import os
+import sys
 
 import pytest
 
 import isoshade as iso
+from support.validators import EmittedCode
 
 BUILT_IN_BACKENDS = ("vulkan", "gl")
 
@@ -41,6 +43,8 @@ def pytest_configure(config):
         os.environ["ISOSHADE_VALIDATE"] = "0"
     os.environ.setdefault("ISOSHADE_VALIDATE", "1")
     os.environ.pop("ISOSHADE_BACKEND", None)
+    if "checkers" not in config.getoption("without"):
+        config.pluginmanager.register(EmittedCode())
 
 
 def pytest_collection_modifyitems(config, items):
@@ -79,3 +83,15 @@ def device(backend):
     """A fresh device on each back end in turn. One that cannot open fails the test."""
     with iso.open(backend) as opened:
         yield opened
+
+
+@pytest.fixture
+def workdir(tmp_path, monkeypatch):
+    """An empty current folder for a user's files. What is imported from it is forgotten afterwards."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield tmp_path
+    for name in set(sys.modules) - before:
+        if str(getattr(sys.modules[name], "__file__", "")).startswith(str(tmp_path)):
+            del sys.modules[name]

@@ -15,13 +15,14 @@ from isoshade.cli import options
 def compile_shader(reference: str, target: str, output: Path | None) -> None:
     """Print the code generated for a shader. Needs no driver."""
     import isoshade
+    from isoshade.ir import Shader
     from isoshade.recording.files import replacing, writing
     from isoshade.scenes.loading import find_in_file, split_reference
 
     path, name = split_reference(reference)
     if path is None:
         raise click.ClickException(f"{reference!r} is not of the form FILE.py:NAME")
-    shader = find_in_file(path, name, "shader", lambda value: hasattr(type(value), "to_ir"))
+    shader = find_in_file(path, name, "shader", lambda value: isinstance(value, Shader))
     code: str | bytes = isoshade.compile(shader, target)
     if output:
         with replacing(output) as draft, writing(output):

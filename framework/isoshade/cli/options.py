@@ -14,11 +14,6 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
     return int(match[1]), int(match[2])
 
 
-def _device(context: click.Context, option: click.Parameter, text: str | None) -> str | int | None:
-    # Longer numbers are parts of names, such as 4090.
-    return int(text) if text and re.fullmatch(r"[0-9]{1,2}", text) else text
-
-
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 scene = click.argument("reference", metavar="SCENE")
@@ -29,6 +24,5 @@ backend = click.option(
 device = click.option(
     "--device",
     metavar="NUMBER|NAME",
-    callback=_device,
     help="A device's number in `isoshade backends`, or a part of its name.",
 )

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @options.device
 @click.pass_context
 def parity(
-    context: click.Context, references: tuple[str, ...], names: tuple[str, ...], device: str | int | None
+    context: click.Context, references: tuple[str, ...], names: tuple[str, ...], device: str | None
 ) -> None:
     """Check back ends against the scenes' expectations and each other.
 
@@ -47,7 +47,7 @@ def parity(
     context.exit(1 if verdicts["FAILED"] or not verdicts["ok"] else 0)
 
 
-def _open_devices(stack: ExitStack, names: tuple[str, ...], device: str | int | None) -> "list[Device]":
+def _open_devices(stack: ExitStack, names: tuple[str, ...], device: str | None) -> "list[Device]":
     """A back end that was asked for by name must open."""
     import isoshade
     from isoshade import plugins

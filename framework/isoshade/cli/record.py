@@ -25,7 +25,7 @@ def record(
     fps: float,
     size: tuple[int, int] | None,
     backend: str | None,
-    device: str | int | None,
+    device: str | None,
 ) -> None:
     """Record a scene as a clip."""
     from isoshade.scenes.loading import find_scene

@@ -18,7 +18,7 @@ def render(
     time: float,
     size: tuple[int, int] | None,
     backend: str | None,
-    device: str | int | None,
+    device: str | None,
 ) -> None:
     """Draw one frame of a scene into a file."""
     from isoshade.recording.files import replacing, writing

@@ -80,11 +80,15 @@ class _Hooks:
     def _call(self, hook: str, kind: type) -> Offer:
         offer = Offer([], list(self._faults))
         try:
-            for result in getattr(self._manager.hook, hook)():
+            caller = getattr(self._manager.hook, hook)
+            results = caller()  # pluggy drops a None
+            if caller.get_hookimpls() and not results:
+                offer.faults.append(f"returned nothing from {hook}, not a list of {kind.__name__}")
+            for result in results:
                 # A lone Backend is a tuple, and would be taken apart.
                 if isinstance(result, kind | str) or not isinstance(result, Iterable):
                     wrong = type(result).__name__
-                    offer.faults.append(f"returned a {wrong} from {hook}, not a list of {kind.__name__}")
+                    offer.faults.append(f"returned {wrong} from {hook}, not a list of {kind.__name__}")
                     continue
                 for item in result:
                     if fault := _fault_in(item, hook, kind):
@@ -98,7 +102,7 @@ class _Hooks:
 
 def _fault_in(item: object, hook: str, kind: type) -> str | None:
     if not isinstance(item, kind):
-        return f"returned a {type(item).__name__} from {hook} where a {kind.__name__} belongs"
+        return f"listed {type(item).__name__} in {hook}, not {kind.__name__}"
     if not isinstance(item, Backend | CodeTarget):
         return None
     if not isinstance(item.name, str) or not item.name:

@@ -30,7 +30,7 @@ def _users_places(error: BaseException) -> list[Span]:
     """Innermost first."""
     places = []
     for (frame, _), entry in zip(walk_tb(error.__traceback__), extract_tb(error.__traceback__), strict=False):
-        if entry.lineno and is_users(frame.f_globals.get("__name__", ""), entry.filename):
+        if entry.lineno and is_users(frame.f_globals):
             text = linecache.getline(entry.filename, entry.lineno).rstrip()
             end = entry.end_colno if entry.end_lineno == entry.lineno else None
             start, end = _column(text, entry.colno or 0), _column(text, end)

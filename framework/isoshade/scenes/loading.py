@@ -1,8 +1,11 @@
 """Finds a scene, or any other object, in a user's file."""
 
 import linecache
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from importlib import invalidate_caches
+from importlib.machinery import SourceFileLoader
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -12,8 +15,7 @@ from isoshade import plugins
 from isoshade.errors import Error, nearest
 from isoshade.scenes.definition import Scene
 
-_folders: set[Path] = set()  # those that hold a loaded file
-_names: dict[Path, str] = {}  # each loaded file's module name
+_files: dict[str, int] = {}  # each loaded file, and a number for it
 
 
 def find_scene(reference: str) -> Scene:
@@ -57,35 +59,57 @@ def _module_of(value: object) -> str | None:
 
 
 def run_file(path: Path) -> ModuleType:
-    """Runs a file afresh, as a module that can import its siblings."""
+    """Runs a file afresh, as a module that can import its siblings. They too are run afresh."""
     try:
         source = path.read_bytes()
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror}") from None
     path = path.resolve()
-    _folders.add(path.parent)
-    if str(path.parent) not in sys.path:
-        sys.path.insert(0, str(path.parent))
-    name = _names.setdefault(path, _free_module_name(path))
-    spec = spec_from_file_location(name, path)
+    _files.setdefault(str(path), len(_files))
+    _import_from(path.parent)
+    name = _free_module_name(path)
+    spec = spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
-    linecache.cache.pop(str(path), None)
     # Not through the loader: its bytecode cache misses two saves within a second.
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     return module
+
+
+def _import_from(folder: Path) -> None:
+    """Puts a folder first on the path, and forgets the user's modules that would hide what is in it."""
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    invalidate_caches()
+    for name, module in users_modules().items():
+        package = name.partition(".")[0]
+        if (folder / package).is_dir() or (folder / f"{package}.py").exists():
+            del sys.modules[name]
+        linecache.cache.pop(module.__file__ or "", None)
 
 
 def _free_module_name(path: Path) -> str:
     """The name by which its siblings would import the file, unless that means another module."""
     if path.stem.isidentifier() and path.stem not in sys.modules:
         spec = find_spec(path.stem)
-        if spec is None or spec.origin == str(path):
+        if spec and spec.origin == str(path):
             return path.stem
-    return f"_isoshade_file_{len(_names)}"
+    return f"_isoshade_file_{_files[str(path)]}"
 
 
-def is_users(module_name: str, file: str) -> bool:
-    """Whether a module is a loaded file, or was imported from beside one."""
-    path, package = Path(file), module_name.partition(".")[0]
-    return any(path.parent == folder or path.is_relative_to(folder / package) for folder in _folders)
+def users_modules() -> dict[str, ModuleType]:
+    """The loaded files, and the modules that were imported from beside them."""
+    modules = {name: module for name, module in list(sys.modules.items()) if type(module) is ModuleType}
+    return {name: module for name, module in modules.items() if name != "__main__" and is_users(vars(module))}
+
+
+def is_users(namespace: Mapping[str, Any]) -> bool:
+    """Whether these globals are those of a loaded file, or of a module imported from beside one."""
+    name, file = namespace.get("__name__") or "", namespace.get("__file__") or ""
+    package = name.partition(".")[0]
+    if package == "isoshade" or not file.endswith(".py"):
+        return False
+    # The folder on the path that the module was found in: "a.b" is a/b.py or a/b/__init__.py.
+    folder = (
+        file.removesuffix(".py").removesuffix(f"{os.sep}__init__").removesuffix(name.replace(".", os.sep))
+    )
+    return file in _files or any(folder == os.path.join(os.path.dirname(path), "") for path in _files)

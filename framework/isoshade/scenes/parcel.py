@@ -6,7 +6,6 @@ Shaders compile from source, so the source travels with the functions.
 import ast
 import linecache
 import pickle
-import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ import cloudpickle
 
 from isoshade.errors import Error
 from isoshade.scenes.definition import Scene
-from isoshade.scenes.loading import is_users
+from isoshade.scenes.loading import users_modules
 
 _registry_lock = threading.Lock()
 
@@ -97,13 +96,7 @@ def _users_modules_by_value() -> Iterator[None]:
     """Workers can import what is installed, but not a file that was loaded by its path, nor its siblings."""
     with _registry_lock:
         registered = cloudpickle.list_registry_pickle_by_value()
-        modules = [
-            module
-            for name, module in list(sys.modules.items())
-            if name == getattr(module, "__name__", None)
-            and name not in registered
-            and is_users(name, getattr(module, "__file__", None) or "")
-        ]
+        modules = [module for name, module in users_modules().items() if name not in registered]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:

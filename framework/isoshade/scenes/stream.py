@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from contextlib import contextmanager
+from threading import get_ident
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from isoshade import host
 from isoshade.backend import FORMATS
+from isoshade.host.readback import Readback
 from isoshade.scenes.arguments import Size, finite
 from isoshade.scenes.frame import Draw, Frame
 
@@ -26,17 +28,13 @@ BATCH_FRAMES = 8
 AHEAD_BYTES = 128 << 20
 
 
-class Pending(Protocol):
-    def result(self) -> NDArray[Any]: ...
-
-
 class Stage(NamedTuple):
     """A scene that is set up on a device."""
 
     device: host.Device
     draw: Draw
     target: host.Target
-    read_picture: Callable[[], Pending]
+    read_picture: Callable[[], Readback]
     format: str  # of the picture
 
     def play(self, ticks: Iterable[Tick]) -> Generator[NDArray[Any], None, None]:
@@ -45,7 +43,7 @@ class Stage(NamedTuple):
         frame_bytes = width * height * FORMATS[format].texel_size
         batch = min(max(BATCH_BYTES // frame_bytes, 1), BATCH_FRAMES)
         ahead = batch * (2 if 2 * frame_bytes <= AHEAD_BYTES else 1)
-        pending: deque[Pending] = deque()
+        pending: deque[Readback] = deque()
         unsent = 0
         failure: Exception | None = None
         try:
@@ -75,11 +73,19 @@ def timeline(times: Iterable[float]) -> Iterator[Tick]:
         previous = time
 
 
-def opened(
-    backend: str | host.Device | None, device: str | int | None
-) -> AbstractContextManager[host.Device]:
+@contextmanager
+def opened(backend: str | host.Device | None, device: str | int | None) -> Iterator[host.Device]:
     """A device for the length of a block: one's own, or the caller's, which stays open."""
-    return nullcontext(backend) if isinstance(backend, host.Device) else host.open(backend, device)
+    if isinstance(backend, host.Device):
+        yield backend
+        return
+    own, thread = host.open(backend, device), get_ident()
+    try:
+        yield own
+    finally:
+        # An abandoned stream may be collected on any thread. A dropped device is closed later.
+        if get_ident() == thread:
+            own.close()
 
 
 def stream(

@@ -1,5 +1,6 @@
 """Tools for testing shaders and scenes: expectations, image comparison and parity."""
 
+from isoshade.testing.evaluate import evaluate, evaluate_many
 from isoshade.testing.expectations import (
     Area,
     At,
@@ -33,6 +34,8 @@ __all__ = [
     "assert_scene",
     "check_parity",
     "compare",
+    "evaluate",
+    "evaluate_many",
     "mostly",
     "project",
 ]
