@@ -47,8 +47,12 @@ def rig():
 
 
 @pytest.fixture(params=KINDS)
-def each_rig(request, pose_as):
+def kind(request, pose_as):
     pose_as(request.param)
+
+
+@pytest.fixture
+def each_rig(kind):
     with Rig() as opened:
         yield opened
 

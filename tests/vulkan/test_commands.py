@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from isoshade import errors, ir
+import isoshade as iso
+from isoshade import ir
 from isoshade.backend import (
     FORMATS,
     Bindings,
@@ -277,5 +278,5 @@ def test_a_device_without_optional_features_declares_none_and_refuses_by_name(po
         assert "store" not in info.formats["rg16f"]
         assert "store" in info.formats["rgba16f"]
         canvas, color = Canvas(rig, 1, 1, ["r8", "r8"]), expression(COLOR)
-        with pytest.raises(errors.Unsupported, match="blend or mask"):
+        with pytest.raises(iso.Unsupported, match="blend or mask"):
             canvas.pipeline(painter(color, color), colors=(ColorState(None, "r"), ColorState(None, "")))

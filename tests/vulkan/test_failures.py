@@ -6,7 +6,7 @@ import signal
 import numpy as np
 import pytest
 
-from isoshade import errors
+import isoshade as iso
 from isoshade.backend import ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import lib
 from support.vulkan_rig import Canvas, Rig, adder, block, floats
@@ -48,7 +48,7 @@ def test_memory_running_out_at_any_call(pose_as, spy):
             try:
                 work(rig)
                 break
-            except errors.Error as error:
+            except iso.Error as error:
                 assert "ran out of memory" in str(error)
             finally:
                 spy.result_for = lambda _: None
@@ -62,14 +62,14 @@ def test_a_failed_creation_leaves_nothing_behind(spy, rig, failing):
     canvas = Canvas(rig, 4, 4, depth=True, samples=4)
     alive = spy.alive()
     spy.result_for = {failing: lib.VK_ERROR_OUT_OF_HOST_MEMORY}.get
-    with pytest.raises(errors.Error, match="ran out of memory while creating"):
+    with pytest.raises(iso.Error, match="ran out of memory while creating"):
         canvas.pipeline() if "Pipeline" in failing else rig.driver.create_target(canvas.target._spec)
     assert spy.alive() == alive
 
 
 def test_a_failed_open_leaves_nothing_behind(spy):
     spy.result_for = {"vkCreateDevice": lib.VK_ERROR_INITIALIZATION_FAILED}.get
-    with pytest.raises(errors.BackendUnavailable, match=r"opening a device .VK_ERROR_INITIALIZATION_FAILED"):
+    with pytest.raises(iso.BackendUnavailable, match=r"opening a device .VK_ERROR_INITIALIZATION_FAILED"):
         Rig()
     assert spy.alive() == 0
 
@@ -80,7 +80,7 @@ def test_a_failed_submit_keeps_images_and_earlier_reads(spy, rig):
     earlier = rig.driver.submit([ReadBuffer(source, into := block(16))], False)
     spy.watch(rig.inner.device)
     spy.result_for = {"submit": lib.VK_ERROR_OUT_OF_HOST_MEMORY}.get
-    with pytest.raises(errors.Error, match="ran out of memory while submitting"):
+    with pytest.raises(iso.Error, match="ran out of memory while submitting"):
         rig.run(WriteImage(image, 0, (0, 0, 0), (4, 4, 1), bytes(16)), ReadImage(image, 0, 16, block(16)))
     spy.result_for = lambda _: None
     earlier()
@@ -91,7 +91,7 @@ def test_a_failed_submit_keeps_images_and_earlier_reads(spy, rig):
 def test_the_allocation_count_is_never_passed(rig):
     rig.inner.device.limits.maxMemoryAllocationCount = 3
     buffers = [rig.driver.create_buffer(size << 20) for size in (1, 2, 3)]
-    with pytest.raises(errors.Error, match="ran out of memory: the device allows 3 allocations"):
+    with pytest.raises(iso.Error, match="ran out of memory: the device allows 3 allocations"):
         rig.driver.create_buffer(4 << 20)
     rig.driver.release(buffers[0])
     rig.driver.create_buffer(4 << 20)  # in place of the idle slab
@@ -107,9 +107,9 @@ def test_a_lost_device_says_so_and_still_closes(pose_as, spy, poll):
         spy.result_for = dict.fromkeys(
             ["fence_status", "vkWaitForFences", "submit"], lib.VK_ERROR_DEVICE_LOST
         ).get
-        with pytest.raises(errors.Error, match="device was lost"):
+        with pytest.raises(iso.Error, match="device was lost"):
             finish()
-        with pytest.raises(errors.Error, match="device was lost"):
+        with pytest.raises(iso.Error, match="device was lost"):
             rig.values(source)
     assert spy.alive() == 0
 
@@ -139,7 +139,7 @@ def test_ctrl_c_interrupts_a_wait_that_can_then_be_finished(pose_as, spy):
 @pytest.mark.needs("validation")
 def test_validation_catches_a_misuse(rig):
     source = rig.buffer(np.zeros(4, "f4"))
-    with pytest.raises(errors.Error, match=r"(?s)Vulkan validation failed.*VUID-vkCmdCopyBuffer"):
+    with pytest.raises(iso.Error, match=r"(?s)Vulkan validation failed.*VUID-vkCmdCopyBuffer"):
         rig.run(ReadBuffer(source._replace(size=32), block(32)))  # past the buffer, but inside its slot
     assert rig.values(source).tolist() == [0] * 4
 
@@ -148,12 +148,12 @@ def test_validation_catches_a_misuse(rig):
 def test_validation_catches_a_missing_barrier(rig, monkeypatch):
     source = rig.buffer(np.zeros(4, "f4"))
     monkeypatch.setattr(rig.inner.device.calls, "barrier", lambda *_: None)
-    with pytest.raises(errors.Error, match=r"WRITE.AFTER.READ"):
+    with pytest.raises(iso.Error, match=r"WRITE.AFTER.READ"):
         rig.run(ReadBuffer(source, block(16)), WriteBuffer(source.buffer, 0, bytes(16)))
 
 
 @pytest.mark.needs("validation")
 def test_validation_reports_a_leak_from_close_and_only_to_its_own_device(rig):
-    with pytest.raises(errors.Error, match="VUID-vkDestroyDevice-device"), Rig() as leaky:
+    with pytest.raises(iso.Error, match="VUID-vkDestroyDevice-device"), Rig() as leaky:
         del leaky.inner._objects[leaky.driver.create_kernel(adder())]
     assert rig.values(rig.buffer(np.float32([3]))).item() == 3

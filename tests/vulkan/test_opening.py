@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from isoshade import errors
+import isoshade as iso
 from isoshade.backend import Adapter, Limits
 from isoshade_vulkan import isoshade_backends
 from isoshade_vulkan.device import instance
@@ -15,10 +15,10 @@ from support.vulkan_rig import Canvas, Rig, floats
 
 (BACKEND,) = isoshade_backends()
 OPEN = """
-import isoshade.errors, isoshade_vulkan
+import isoshade, isoshade_vulkan
 try:
     isoshade_vulkan.isoshade_backends()[0].open(None)
-except isoshade.errors.BackendUnavailable as error:
+except isoshade.BackendUnavailable as error:
     print(error)
 """
 
@@ -39,7 +39,7 @@ def test_adapters_are_numbered_with_hardware_first_and_each_opens():
 
 
 def test_an_unknown_adapter_is_named():
-    with pytest.raises(errors.BackendUnavailable, match="no device 0 called 'Voodoo'"):
+    with pytest.raises(iso.BackendUnavailable, match="no device 0 called 'Voodoo'"):
         BACKEND.open(Adapter(0, "Voodoo", True))
 
 
@@ -68,7 +68,7 @@ def test_a_missing_driver_names_its_package(tmp_path):
 def test_a_missing_layer_names_its_package(monkeypatch):
     monkeypatch.setenv("ISOSHADE_VALIDATE", "1")
     monkeypatch.setattr(instance, "_LAYER", "VK_LAYER_ISOSHADE_absent")
-    with pytest.raises(errors.BackendUnavailable, match=r"ISOSHADE_VALIDATE is set.*vulkan-validationlayers"):
+    with pytest.raises(iso.BackendUnavailable, match=r"ISOSHADE_VALIDATE is set.*vulkan-validationlayers"):
         BACKEND.open(None)
 
 

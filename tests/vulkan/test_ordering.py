@@ -6,7 +6,6 @@ Under validation this is also the broadest check that every hazard has its barri
 import random
 
 import numpy as np
-import pytest
 
 from isoshade import ir
 from isoshade.backend import Bindings, Dispatch, ReadBuffer, ReadImage, Sampler, WriteBuffer, WriteImage
@@ -88,10 +87,9 @@ class World:
         return action(*self.chance.sample(list(self.kinds), 2))
 
 
-@pytest.mark.parametrize("seed", [0])
-def test_every_command_sees_all_those_before_it(each_rig, monkeypatch, seed):
+def test_every_command_sees_all_those_before_it(each_rig, monkeypatch):
     monkeypatch.setattr(transfers, "OVERLAPPED_BYTES", [SIZE])
-    chance = random.Random(seed)
+    chance = random.Random(0)
     world, waits = World(each_rig, chance), []
     for _ in range(150):
         wait = chance.random() < 0.2

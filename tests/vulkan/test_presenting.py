@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import ImageGrab
 
-from isoshade import errors
+import isoshade as iso
 from isoshade.backend import Present
 from isoshade_vulkan import isoshade_backends
 from isoshade_vulkan.device.api import lib
@@ -140,7 +140,7 @@ def test_a_swapchain_that_complains_is_rebuilt_once(window, monkeypatch, functio
     with Rig(window) as rig:
         image, expected = picture(rig, 64, 48)
         if "MEMORY" in result:
-            with pytest.raises(errors.Error, match="ran out of memory"):
+            with pytest.raises(iso.Error, match="ran out of memory"):
                 rig.run(Present(image))
         for _ in range(4):
             rig.run(Present(image))
