@@ -14,8 +14,9 @@ def write_function(unit: Unit, function: ir.Function, name: str, zeroed: Sequenc
     values, body = unit.values, Body(unit, function.parameters)
     expressions = Expressions(unit, body)
     statements = _Statements(unit, body, expressions)
-    statements.block(function.body)
-    if function.result is not None and not _ends_in_return(function.body):
+    block = ir.shallow_body(function)
+    statements.block(block)
+    if function.result is not None and not _ends_in_return(block):
         body.line(f"return {values.zero(function.result)};")  # never reached, but compilers want it
     prologue = [
         f"{body.name(variable)} = {values.zero(variable.type)};"

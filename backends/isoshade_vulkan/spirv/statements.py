@@ -32,7 +32,7 @@ def write_function(context: Context, function: ir.Function, zeroed: Sequence[ir.
         body.store(body.place_of(parameter), parameter.type, argument)
     for variable in zeroed:
         body.store(body.place_of(variable), variable.type, binary.zero(variable.type))
-    if _Statements(context, body).block(function.body):
+    if _Statements(context, body).block(ir.shallow_body(function)):
         body.do(Op.Return if function.result is None else Op.Unreachable)
     binary.functions += instruction(Op.Label, binary.new_id())
     binary.functions += body.variables
@@ -58,10 +58,7 @@ class _Statements:
         self._reached: set[int] = set()
 
     def block(self, statements: ir.Block) -> bool:
-        for statement in statements:  # noqa: SIM110 (`all` would double the stack that nesting takes)
-            if not self._statement(statement):
-                return False
-        return True
+        return all(map(self._statement, statements))
 
     def _statement(self, node: ir.Statement) -> bool:
         body = self._body
