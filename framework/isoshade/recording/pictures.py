@@ -21,8 +21,8 @@ def to_bytes(pixels: NDArray[Any]) -> NDArray[np.uint8]:
         return pixels
     if pixels.dtype.kind != "f":
         raise Error(f"{pixels.dtype} pixels are numbers, not colours: save them as .npy")
-    levels = np.nan_to_num(pixels.astype(np.float32).clip(0, 1)) * 255
-    return np.rint(levels).astype(np.uint8)
+    levels: NDArray[np.float32] = np.rint(np.nan_to_num(pixels.astype(np.float32).clip(0, 1)) * 255)
+    return levels.astype(np.uint8)
 
 
 def to_image(pixels: NDArray[Any]) -> Image.Image:

@@ -5,6 +5,7 @@ Shaders compile from source, so the source travels with the functions.
 
 import ast
 import linecache
+import marshal
 import pickle
 import threading
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from contextlib import contextmanager
 from copy import copy
 from functools import lru_cache
 from io import BytesIO
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import cloudpickle
@@ -32,6 +33,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         self.functions: list[FunctionType] = []
 
     def reducer_override(self, value: object) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle would erase the name of its file
+            return marshal.loads, (marshal.dumps(value),)
         reduced = super().reducer_override(value)
         if isinstance(value, FunctionType) and reduced is not NotImplemented:
             self.functions.append(value)

@@ -80,7 +80,8 @@ def _edges(found: Pixels, wanted: Pixels, threshold: float) -> tuple[Pixels, Pix
     contrast = gaps(high, low).max(axis=2, keepdims=True)
     # A side's gradient carries on into the pixel that it gains, steeply so in dark sRGB.
     slack = np.nan_to_num(contrast, posinf=0) / 4 if threshold else 0
-    return contrast[..., 0] > threshold, ((low - slack <= found) & (found <= high + slack)).all(axis=2)
+    within = (low - slack <= found) & (found <= high + slack)
+    return contrast[..., 0] > threshold, np.asarray(within.all(axis=2))
 
 
 def _is_color(pixels: Pixels) -> bool:
