@@ -171,3 +171,20 @@ def test_opengl_clip_space_turns_position_frag_coord_and_derivatives(device):
     upper_half = [vec2(-9, 0), vec2(9, 0), vec2(0, 9)]
     target.draw(device.pipeline(placed, shade, clip_space="gl", cull="back"), position=upper_half)
     assert target.read()[:, 0].tolist() == [[3.5, 1, 0.5, 1], [2.5, 1, 0.5, 1], [0] * 4, [0] * 4]
+
+
+@pytest.mark.parametrize("clip_space", ["vulkan", "gl"])
+@pytest.mark.parametrize("samples", [1, 4])
+def test_a_scissor_cuts_on_pixel_edges(device, samples, clip_space):
+    @iso.fragment
+    def shade(at: iso.FragCoord, level: iso.Uniform[float]) -> vec4:
+        return vec4(level if at.y > 0 else 0.0)
+
+    target = device.target(7, 8, format="r8", samples=samples, depth=True)
+    pipeline = device.pipeline(iso.fullscreen, shade, clip_space=clip_space, depth_test="less_equal")
+    for _ in range(40):
+        target.view(scissor=(2, 1, 3, 4)).draw(pipeline, 3, level=1)
+    expected = np.zeros((8, 7), bool)
+    expected[1:5, 2:5] = True
+    np.testing.assert_array_equal(target.read()[..., 0], expected * 255)
+    np.testing.assert_array_equal(target.depth.read() < 1, expected)

@@ -89,14 +89,21 @@ class Everything:
     pair: tuple[float, float]
 
 
+@iso.struct
+class Wanted:
+    pair: tuple[float, float]
+    number: Annotated[int, iso.Location(40)]
+    inner: Inner
+
+
 def test_varyings_of_any_type_meet_by_name_or_by_number(device):
     @iso.vertex
     def send(corner: vec2, index: iso.VertexIndex) -> Everything:
         return Everything(vec4(corner, 0, 1), 9, index + 7, Inner(True, iso.mat2(1, 2, 3, 4)), (5.0, 6.0))
 
     @iso.fragment
-    def receive(number: Annotated[int, iso.Location(40)], inner: Inner, pair: tuple[float, float]) -> vec4:
-        return vec4(number, inner.on, inner.turn[1].x, pair[1])
+    def receive(v: Wanted) -> vec4:
+        return vec4(v.number, v.inner.on, v.inner.turn[1].x, v.pair[1])
 
     target = device.target(1, 1, format="rgba32f")
     target.draw(device.pipeline(send, receive), corner=[[-1, -1], [-1, 3], [3, -1]])

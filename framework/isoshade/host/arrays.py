@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from isoshade import ir
 from isoshade.errors import Error
 from isoshade.host.checks import shown
-from isoshade.lang.reflect import is_struct, type_of
+from isoshade.lang.reflection import is_struct, type_of
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from isoshade.host.inputs import Bound
 from isoshade.host.pipeline import MAX_STRIDE, Pipeline, Variant
 from isoshade.host.plan import DrawPlan
 from isoshade.host.queue import Queue
-from isoshade.lang.reflect import type_of
+from isoshade.lang.reflection import type_of
 from isoshade.lower import Fact, leaves_of, words_in
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ def plan_draw(
         bound.variant,
         tuple([source for v, each in attributes.items() for source in for_each_leaf(each.sources, v.type)]),
         tuple([each.stride for v, each in attributes.items() for _ in leaves_of(v.type)]),
+        surfaces.layout.samples > 1 and view._scissor != view._viewport,
     )
     handle = pipeline._handle(variant)
     if 0 in counts or 0 in view._scissor[2:] or (commands and not commands.length):
@@ -74,12 +76,16 @@ def plan_draw(
         [leaf for v, each in attributes.items() for leaf in _leaf_ranges(each.range(queue), v.type)]
     )
     bindings = pipeline._inputs.bindings(bound)
+    facts = pipeline._inputs.facts({**bound.facts, ("", Fact.TARGET_HEIGHT): surfaces.height})
+    if variant.scissored:
+        x, y, width, height = view._scissor
+        facts += struct.pack("=4i", x, y, x + width, y + height)
     plan = DrawPlan(
         surfaces.owner.handle,
         (None,) * len(surfaces.layout.colors),
         handle,
         (bindings, ranges, *counts, shape.first, index_range, indirect, view._viewport, view._scissor),
-        pipeline._inputs.facts({**bound.facts, ("", Fact.TARGET_HEIGHT): surfaces.height}),
+        facts,
         variant if pipeline._mergeable and counts.instances == 1 and not indirect else None,
         bool(linked.written),
     )

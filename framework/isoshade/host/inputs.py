@@ -14,7 +14,7 @@ from isoshade.host.elements import Elements, elements_of
 from isoshade.host.packing import DECLINED, checked_words, pack, quick_packer
 from isoshade.host.queue import Queue
 from isoshade.host.texture import Texture
-from isoshade.lang.reflect import python_value
+from isoshade.lang.reflection import python_value
 from isoshade.lower import Fact, Linked, ResourceVariant, Source, element_of
 
 

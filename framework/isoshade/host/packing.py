@@ -11,7 +11,7 @@ from isoshade.errors import Error
 from isoshade.host.arrays import conform, dtype_of, words_of
 from isoshade.host.checks import shown
 from isoshade.host.resource import Resource
-from isoshade.lang.reflect import class_of
+from isoshade.lang.reflection import class_of
 from isoshade.lower import UniformField, words_in
 
 Packer = Callable[[Any], bytes]

@@ -24,6 +24,7 @@ from isoshade.lower import (
     lower_graphics,
     merged_members,
     passed,
+    with_scissor,
     words_in,
 )
 
@@ -43,6 +44,7 @@ class Variant(NamedTuple):
     resources: ResourceVariant
     sources: tuple[Source, ...]
     strides: tuple[int, ...]  # like `sources`, one for each leaf of the attributes
+    scissored: bool  # whether the shader makes the scissor test again
 
 
 class Pipeline(Resource):
@@ -113,6 +115,9 @@ class Pipeline(Resource):
 
     def _spec(self, variant: Variant, merged: bool) -> PipelineSpec:
         linked, state, layout = self._inputs.linked, self._state, variant.layout
+        if variant.scissored:
+            linked = with_scissor(linked)
+            self._queue.abilities.within("uniform_bytes", linked.uniform_size, "the uniforms' size in bytes")
         if state.depth_test and not layout.depth:
             raise Error("this pipeline tests depth, but the target has none; make it with `depth=True`")
         names = ("color",) if variant.names is None else variant.names

@@ -9,6 +9,7 @@ from isoshade.lower.graphics import GraphicsVariant, lower_graphics, merged_memb
 from isoshade.lower.layout import UNORM_STEP, Source, element_of, holds_array, leaves_of, words_in
 from isoshade.lower.link import Linked, link, passed
 from isoshade.lower.resources import ResourceVariant
+from isoshade.lower.scissor import with_scissor
 from isoshade.lower.standalone import lower_alone
 from isoshade.lower.uniforms import Fact, UniformField
 
@@ -30,5 +31,6 @@ __all__ = [
     "lower_graphics",
     "merged_members",
     "passed",
+    "with_scissor",
     "words_in",
 ]

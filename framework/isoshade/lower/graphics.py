@@ -12,6 +12,7 @@ from isoshade.lower.build import cast, component, constant, from_words, gathered
 from isoshade.lower.layout import Source, leaves_of, taken_apart
 from isoshade.lower.link import Linked, passed
 from isoshade.lower.resources import Resources, ResourceVariant
+from isoshade.lower.scissor import discard_outside
 from isoshade.lower.stage import StageBuilder
 from isoshade.lower.uniforms import Fact
 
@@ -44,6 +45,7 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     for output in passed(vertex.module, Space.OUTPUT):
         send_varying(vertex, output, wires.get(output, []))
     write_colors(fragment, variant.colors)
+    discard_outside(fragment)
     _size_points(vertex, variant.points)
     if not variant.points and (point_coord := fragment.builtin(Builtin.POINT_COORD)):
         fragment.private(point_coord)

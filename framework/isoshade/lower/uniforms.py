@@ -15,6 +15,7 @@ class Fact(Enum):
     LENGTH = "length"  # of a buffer, in elements
     TOP_LEVEL = "top_level"  # of a texture
     TARGET_HEIGHT = "target_height"
+    SCISSOR = "scissor"  # one edge of it
     SIZE = "size"  # of a dispatch, in invocations
     FIRST_GROUP = "first_group"  # a large dispatch is run in parts
 

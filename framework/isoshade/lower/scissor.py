@@ -1,0 +1,39 @@
+"""A scissor test in the shader. With multisampling, Mesa 22.3's own lets half a pixel through."""
+
+from functools import reduce
+
+from isoshade import ir
+from isoshade.ir import INT, Builtin, Space, Variable
+from isoshade.lower.build import cast, component, load, primitive
+from isoshade.lower.link import Linked
+from isoshade.lower.stage import StageBuilder
+from isoshade.lower.uniforms import Fact, lay_out
+
+# In the order of the four ints that end a record: each edge, its axis, and the side that is outside.
+_EDGES = (("left", 0, "lt"), ("top", 1, "lt"), ("right", 0, "ge"), ("bottom", 1, "ge"))
+
+
+def with_scissor(linked: Linked) -> Linked:
+    fields = [(field.name, field.fact, field.type) for field in linked.uniforms]
+    return linked._replace(uniforms=lay_out([*fields, *((edge, Fact.SCISSOR, INT) for edge, _, _ in _EDGES)]))
+
+
+def discard_outside(fragment: StageBuilder) -> None:
+    """Comes last, so that the pixels outside still serve their neighbours' derivatives."""
+    if not fragment.resources.fact(Fact.SCISSOR, "left"):
+        return
+    coord = fragment.builtin(Builtin.FRAG_COORD)
+    if coord is None:
+        coord = Variable("frag_coord", ir.Vector(ir.FLOAT, 4), Space.INPUT, builtin=Builtin.FRAG_COORD)
+        fragment.declare(coord)
+    outside = [
+        primitive(
+            side,
+            cast("convert", component(load(coord), axis), INT),
+            fragment.resources.fact(Fact.SCISSOR, edge) or 0,
+        )
+        for edge, axis, side in _EDGES
+    ]
+    fragment.epilogue.append(
+        ir.If(reduce(lambda a, b: primitive("or", a, b), outside), (ir.Jump("discard"),))
+    )
