@@ -25,7 +25,7 @@ def layered(picture: Any, layers: bool) -> Array:
     array = array[..., None] if array.ndim == 3 else array
     if array.ndim != 4 or array.shape[3] not in _CHANNELS or array.dtype.names:
         axes = "layers, height, width" if layers else "height, width"
-        raise Error(f"a texture's array must have the shape ({axes}), and up to 4 channels, not {given}")
+        raise Error(f"a texture must have the shape ({axes}), and up to 4 channels, not {given}")
     return array
 
 
