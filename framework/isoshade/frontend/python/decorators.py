@@ -13,7 +13,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 from isoshade import ir, lang
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import source
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -61,7 +61,7 @@ class _Stage:
 
     @cached_property
     def annotations(self) -> dict[str, Any]:
-        return reflect.annotations_of(self.function, self.scope)
+        return reflection.annotations_of(self.function, self.scope)
 
     @cached_property
     def signature(self) -> Signature:
@@ -77,13 +77,13 @@ class _Stage:
         bound.apply_defaults()
         for name in bound.arguments.keys() & self.annotations.keys():
             annotation = self.annotations[name]
-            value = reflect.coerce(bound.arguments[name], annotation)
-            owned = not reflect.is_generic(annotation) and reflect.describe(annotation).space in _OWNED
+            value = reflection.coerce(bound.arguments[name], annotation)
+            owned = not reflection.is_generic(annotation) and reflection.describe(annotation).space in _OWNED
             bound.arguments[name] = lang.copy(value) if owned else value
         try:
             return self.function(*bound.args, **bound.kwargs)
         finally:
-            reflect.write_back(bound.arguments.values())
+            reflection.write_back(bound.arguments.values())
 
 
 def _shader(
@@ -91,7 +91,7 @@ def _shader(
 ) -> PythonShader[_P, _R]:
     if not isinstance(function, FunctionType) or hasattr(function, "to_ir"):
         raise ShaderError(f"`@iso.{stage}` goes on a plain function, not on {function!r}")
-    scope = reflect.local_scope(function.__annotations__, sys._getframe(2))
+    scope = reflection.local_scope(function.__annotations__, sys._getframe(2))
     compiled = _Stage(function, stage, workgroup, scope)
 
     # A true function, because pickle and cloudpickle each know when to send one by name.
@@ -106,7 +106,7 @@ def _shader(
 def undecorated(function: FunctionType) -> FunctionType:
     """The function that a shader was made from; any other function as it is."""
     is_shader = function.__code__.co_qualname == f"{_shader.__name__}.<locals>.shader"
-    return vars(function)["__wrapped__"] if is_shader else function  # type: ignore[no-any-return]
+    return vars(function)["__wrapped__"] if is_shader else function
 
 
 def vertex(function: Callable[_P, _R]) -> PythonShader[_P, _R]:

@@ -19,8 +19,8 @@ from isoshade.frontend.python.model.kinds import Kind, Record, a
 from isoshade.frontend.python.model.values import Resource, Runtime, Static, Value, describe, load
 from isoshade.frontend.python.source import SourceFile
 from isoshade.frontend.python.syntax.rules import RULES
-from isoshade.lang import reflect
-from isoshade.lang.reflect import Declaration
+from isoshade.lang import reflection
+from isoshade.lang.reflection import Declaration
 
 _B = ir.Builtin
 _INPUTS: dict[ir.Stage, tuple[ir.Builtin, ...]] = {
@@ -84,7 +84,7 @@ class _Interface:
                 names.bind_parameter(frame, name, self.parameter(name), owned=False)
         if self.annotations.get("return") not in (None, type(None)):
             with frame.at(node if isinstance(node, ast.Lambda) else node.returns or node):
-                declared = reflect.describe(self.annotations["return"])
+                declared = reflection.describe(self.annotations["return"])
                 self.declare_result(kinds.kind_for(declared.type, self.annotations["return"]), declared)
         run_body(frame, lambda: self.result is not None or self.program.stage == "vertex")
         if frame.body and isinstance(frame.body[-1], ir.Return):
@@ -124,7 +124,7 @@ class _Interface:
                 help=f"for one value from the host, write `{name}: iso.Uniform[float]`",
             )
         annotation = self.annotations[name]
-        declared = reflect.describe(annotation)
+        declared = reflection.describe(annotation)
         space, default = declared.space, self.closure.defaults.get(name)
         if default and space is not ir.Space.UNIFORM:
             raise ShaderError("only an `iso.Uniform` can have a default")
@@ -145,13 +145,14 @@ class _Interface:
         if space is ir.Space.SHARED or space is ir.Space.STORAGE:
             return Resource(self.add(name, declared, space), kind)
         if stage == "fragment" and isinstance(kind, Record) and space is None:
-            fields = reflect.fields_of(kind.cls).items()
+            fields = reflection.fields_of(kind.cls).items()
             parts = tuple(self.varying(field, each) for field, each in fields)
             return Runtime(ir.Construct(kind.type, parts, frame.here), kind)
         return load(self.input(name, declared), kind)
 
     def varying(self, name: str, declared: Declaration) -> ir.Expression:
         if declared.builtin is _B.POINT_SIZE:
+            self.program.lacks_point_size = True
             return ir.Constant(ir.FLOAT, 1.0)
         return ir.Load(declared.type, self.input(name, declared), self.frame.here)
 
@@ -187,7 +188,7 @@ class _Interface:
         if stage == "compute":
             raise ShaderError("a compute shader returns nothing", help="store results in an `iso.Storage`")
         if isinstance(kind, Record):
-            outputs = dict(reflect.fields_of(kind.cls))
+            outputs = dict(reflection.fields_of(kind.cls))
         elif stage == "vertex" and kind == _VEC4:
             outputs = {"position": declared._replace(builtin=_B.POSITION)}
         elif stage == "fragment" and isinstance(kind, ir.Scalar | ir.Vector):
@@ -235,7 +236,7 @@ def _fields(frame: Frame, struct: Runtime) -> list[ir.Expression]:
 
 
 def _default(default: Static, annotation: Any, kind: Kind, frame: Frame) -> ir.Value:
-    value = Static(data.in_python(reflect.coerce, default.obj, annotation))
+    value = Static(data.in_python(reflection.coerce, default.obj, annotation))
     return data.constant_value(data.materialise(frame, value, kind, coerced=True).expression)
 
 

@@ -89,7 +89,7 @@ class SourceFile:
         while pending:
             node = pending.pop()
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-                found[node.name, (node.decorator_list or [node])[0].lineno] = node
+                found[node.name, min(first.lineno for first in (node, *node.decorator_list))] = node
             for field in ("body", "orelse", "finalbody", "handlers", "cases"):
                 pending += getattr(node, field, ())
         return found
@@ -124,10 +124,10 @@ def locate(function: FunctionType, known: list[SourceFile]) -> tuple[SourceFile,
         if file.name == code.co_filename and (node := file.find(code)):
             return file, node
     current = snapshot(function)
-    for file in (current, *(reference() for reference in _versions.valuerefs())):
-        if file and file.name == code.co_filename and (node := file.find(code)):
-            known.append(file)
-            return file, node
+    for other in (current, *(reference() for reference in _versions.valuerefs())):
+        if other and other.name == code.co_filename and (node := other.find(code)):
+            known.append(other)
+            return other, node
     if current.lines:
         raise ShaderError(
             f"the source of `{code.co_name}` in {code.co_filename} is no longer the code that Python loaded",

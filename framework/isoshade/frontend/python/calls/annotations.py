@@ -8,13 +8,13 @@ from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed
 from isoshade.frontend.python.model.values import Pack, Resource, Static, Value, computed, is_ndarray
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 
 def declared_kind(annotation: Any) -> Kind | None:
     """The kind of data that an annotation names, if it names exactly one."""
     try:
-        type = reflect.describe(annotation).type
+        type = reflection.describe(annotation).type
     except ShaderError:
         return None
     if isinstance(type, ir.Texture | ir.Image) or (isinstance(type, ir.Array) and type.length is None):

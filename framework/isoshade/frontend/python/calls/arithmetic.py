@@ -20,8 +20,8 @@ from isoshade.frontend.python.model.operators import (
     convert,
     negate,
     operate,
+    plain_truth,
     reduce_bools,
-    truth,
 )
 from isoshade.frontend.python.model.values import (
     FALSE,
@@ -35,7 +35,7 @@ from isoshade.frontend.python.model.values import (
     lift,
     scalar_kind,
 )
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 # The row of the table of operations, the name of the special method, and the symbol.
 OPERATORS: dict[type[ast.AST], tuple[str, str, str]] = {
@@ -67,7 +67,7 @@ _LOGICAL = {"bit_and": "and", "bit_or": "or", "bit_xor": "ne"}
 def struct_class(value: Value) -> type | None:
     if isinstance(value, Runtime):
         return value.kind.cls if isinstance(value.kind, Record) else None
-    return type(value.obj) if isinstance(value, Static) and reflect.is_struct(type(value.obj)) else None
+    return type(value.obj) if isinstance(value, Static) and reflection.is_struct(type(value.obj)) else None
 
 
 def own_method(cls: type | None, name: str) -> FunctionType | None:
@@ -84,6 +84,12 @@ def special(frame: Frame, name: str, owner: Value, *arguments: Value) -> Value |
     return None if isinstance(result, Static) and result.obj is NotImplemented else result
 
 
+def truth(frame: Frame, value: Value) -> Value:
+    """`bool(value)`."""
+    own = special(frame, "__bool__", value) or special(frame, "__len__", value)
+    return plain_truth(frame, own or value)
+
+
 def _is_plain(value: Value) -> bool:
     """Whether CPython can be left to work on `value`: the result will not be a new vector or list."""
     if not isinstance(value, Static):
@@ -91,7 +97,7 @@ def _is_plain(value: Value) -> bool:
     obj = value.obj
     if isinstance(obj, int | float):
         return True
-    return not (isinstance(obj, list) or data.numeric_class(type(obj)) or reflect.is_struct(type(obj)))
+    return not (isinstance(obj, list) or data.numeric_class(type(obj)) or reflection.is_struct(type(obj)))
 
 
 def _is_number(value: Value) -> bool:
@@ -188,9 +194,9 @@ def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
 def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     if op is ast.NotEq and (result := special(frame, "__ne__", left, right)):
         return result
-    if op is ast.NotEq and all(isinstance(data.kind_if_data(frame, x), ir.Scalar) for x in (left, right)):
-        if isinstance(left, Runtime) or isinstance(right, Runtime):
-            return operate(frame, "ne", left, right)
+    at_run_time = isinstance(left, Runtime) or isinstance(right, Runtime)
+    if op is ast.NotEq and at_run_time and all(data.is_scalar(frame, side) for side in (left, right)):
+        return operate(frame, "ne", left, right)
     if op not in _TESTS:
         return binary(frame, op, left, right)
     test, negated = _TESTS[op]
@@ -218,7 +224,10 @@ def equals(frame: Frame, left: Value, right: Value) -> Value:
         return _all_equal(frame, one.items, other.items) if len(one.items) == len(other.items) else FALSE
     if any(isinstance(side, Static) and isinstance(side.obj, str | None) for side in (left, right)):
         return FALSE
-    help = first and second and (kinds.conversion_help(second, first) or kinds.conversion_help(first, second))
+    help = None
+    if first and second:
+        wider, other_side = (first, second) if isinstance(second, ir.Scalar) else (second, first)
+        help = kinds.conversion_help(other_side, wider)
     raise ShaderError(f"cannot compare {describe(left)} with {describe(right)}", help=help)
 
 

@@ -22,7 +22,7 @@ from isoshade.frontend.python.model.values import (
     describe,
     lift,
 )
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 _RESIZING = ("append", "extend", "insert", "pop", "remove", "clear")
 
@@ -60,7 +60,7 @@ def _of_object(frame: Frame, owner: Static, name: str) -> Value:
     if not isinstance(obj, ModuleType):
         if isinstance(obj, list) and name in _RESIZING:
             raise _missing(frame, owner, name)
-        if reflect.is_struct(type(obj)) and isinstance(getattr(type(obj), name, None), property):
+        if reflection.is_struct(type(obj)) and isinstance(getattr(type(obj), name, None), property):
             return _of_struct(frame, owner, Record(type(obj)), name)  # its result may be a new object
     if not data.in_python(hasattr, obj, name):
         raise ShaderError(
@@ -70,7 +70,7 @@ def _of_object(frame: Frame, owner: Static, name: str) -> Value:
 
 
 def _swizzle(frame: Frame, vector: Runtime, kind: ir.Vector, name: str) -> Value:
-    components = reflect.swizzle_of(name, kind.size)
+    components = reflection.swizzle_of(name, kind.size)
     if len(components) == 1:
         return data.part(frame, vector, components[0])
     type, base = ir.Vector(kind.scalar, len(components)), vector.expression
@@ -81,11 +81,11 @@ def _swizzle(frame: Frame, vector: Runtime, kind: ir.Vector, name: str) -> Value
 
 def _of_struct(frame: Frame, owner: Value, kind: Record, name: str) -> Value:
     if name in kind.fields and isinstance(owner, Runtime):
-        if frame.program.stage == "fragment":
-            if reflect.fields_of(kind.cls)[name].builtin is ir.Builtin.POINT_SIZE:
-                raise ShaderError(
-                    "a fragment shader cannot read the point size", help="pass it in a `float` field too"
-                )
+        is_size = reflection.fields_of(kind.cls)[name].builtin is ir.Builtin.POINT_SIZE
+        if is_size and frame.program.lacks_point_size:
+            raise ShaderError(
+                "a fragment shader cannot read the point size", help="pass it in a `float` field too"
+            )
         return data.part(frame, owner, list(kind.fields).index(name))
     if not hasattr(kind.cls, name):
         public = [*kind.fields, *(each for each in dir(kind.cls) if not each.startswith("_"))]
@@ -100,7 +100,7 @@ def _of_struct(frame: Frame, owner: Value, kind: Record, name: str) -> Value:
 
 
 def _of_resource(resource: Resource, name: str) -> Method:
-    cls = reflect.class_of(resource.variable.type)
+    cls = reflection.class_of(resource.variable.type)
     if name.startswith("_") or not hasattr(cls, name):
         methods = ", ".join(each for each in dir(cls) if not each.startswith("_"))
         raise ShaderError(f"{cls.__name__} has no method `{name}`", help=f"its methods are {methods}")

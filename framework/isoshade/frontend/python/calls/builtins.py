@@ -10,14 +10,14 @@ from typing import Any
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.model import data, kinds, sequences
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Record
-from isoshade.frontend.python.model.operators import operate, reduce_bools, truth
+from isoshade.frontend.python.model.operators import operate, reduce_bools
 from isoshade.frontend.python.model.values import (
     NONE,
     Pack,
-    Runtime,
     Static,
     Stream,
     Value,
@@ -25,7 +25,7 @@ from isoshade.frontend.python.model.values import (
     describe,
     scalar_kind,
 )
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 _ZERO, _ONE = Static(0), Static(1)
 
@@ -42,24 +42,14 @@ def _range(frame: Frame, first: Value, stop: Value = NONE, step: Value = _ONE, /
     if isinstance(bounds[2], Static):
         data.in_python(range, 0, 0, bounds[2].obj)
     names = ("start", "stop", "step")
-    return sequences.range_of(frame, [_bound(frame, *pair) for pair in zip(bounds, names, strict=True)])
-
-
-def _bound(frame: Frame, value: Value, name: str) -> Value:
-    """A number that a loop reads once, and so must not see change."""
-    if isinstance(value, Runtime):
-        held, definition = value.expression, frame.definition
-        if isinstance(held, ir.Length):
-            return value
-        if isinstance(held, ir.Load) and held.variable.space is ir.Space.LOCAL:
-            if held.variable.name not in frame.about_to_rebind and not definition.has_walrus:
-                return value
-    return data.save(frame, value, name)
+    return sequences.range_of(
+        frame, [sequences.pinned(frame, *pair) for pair in zip(bounds, names, strict=True)]
+    )
 
 
 def _enumerate(frame: Frame, iterable: Value, start: Value = _ZERO) -> Value:
     items = sequences.stream(frame, iterable)
-    first = _bound(frame, sequences.integer(frame, start, "the start of `enumerate`"), "start")
+    first = sequences.pinned(frame, sequences.integer(frame, start, "the start of `enumerate`"), "start")
     return Stream(
         items.length, lambda at: Pack((sequences.offset(frame, at, first), items.item(at))), items.sources
     )
@@ -87,7 +77,7 @@ def _reversed(frame: Frame, sequence: Value, /) -> Value:
     if isinstance(sequence, Stream) and not sequence.bounds:
         raise ShaderError("an iterator cannot be reversed", help="make a list of it first")
     items = sequences.stream(frame, sequence)
-    count = _bound(frame, items.length(), "count")
+    count = sequences.pinned(frame, items.length(), "count")
     last = sequences.offset(frame, count, Static(-1))
     return Stream(
         lambda: count, lambda at: items.item(arithmetic.binary(frame, ast.Sub, last, at)), items.sources
@@ -172,9 +162,8 @@ def _divmod(frame: Frame, dividend: Value, divisor: Value, /) -> Value:
 
 
 def _round(frame: Frame, number: Value, ndigits: Value = NONE) -> Value:
-    if known := as_static(Pack((number, ndigits))):
-        if scalar_kind(known.obj[0]):
-            return Static(data.in_python(round, *known.obj))
+    if (known := as_static(Pack((number, ndigits)))) and scalar_kind(known.obj[0]):
+        return Static(data.in_python(round, *known.obj))
     if not (isinstance(ndigits, Static) and ndigits.obj is None):
         raise ShaderError(
             "rounding to decimal places needs more than 32 bits", help="scale it: `round(x * 100) / 100`"
@@ -195,7 +184,7 @@ def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
     elif flavor := kinds.flavor_of(kind):
         candidates = [{"list": list, "tuple": tuple}.get(flavor, object)]
     else:
-        candidates = [float, int] if kind is ir.FLOAT else [reflect.class_of(kinds.ir_type(kind))]
+        candidates = [float, int] if kind is ir.FLOAT else [reflection.class_of(kinds.ir_type(kind))]
     answers = {data.in_python(issubclass, candidate, known.obj) for candidate in candidates}
     if len(answers) > 1:
         raise ShaderError(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import cache, partial
 from inspect import Parameter, Signature, signature
@@ -13,6 +13,7 @@ from typing import Any
 from isoshade import ir, lang, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import BUILTINS
 from isoshade.frontend.python.calls.helpers import Keywords, call_helper, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
@@ -20,7 +21,7 @@ from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.model import data, names
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Record
-from isoshade.frontend.python.model.operators import as_matrix_operand, convert, operand, operate, truth
+from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate
 from isoshade.frontend.python.model.values import (
     Closure,
     Method,
@@ -34,9 +35,10 @@ from isoshade.frontend.python.model.values import (
     describe,
     lift,
 )
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 _SCALARS: dict[object, ir.Scalar] = {float: ir.FLOAT, int: ir.INT, bool: ir.BOOL, lang.uint: ir.UINT}
+_HANDLERS = {id(function): handler for function, handler in (BUILTINS | INTRINSICS).items()}
 _UNBOUNDED = (math.factorial, math.comb, math.perm)
 _DICT_READERS = ("get", "items", "keys", "values")
 
@@ -57,18 +59,16 @@ def call(frame: Frame, callee: Value, arguments: Sequence[Value], keywords: Keyw
 
 
 def _call_object(frame: Frame, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    if isinstance(function, Hashable):
-        if function in BUILTINS:
-            handler = BUILTINS[function]
-            given = match_arguments(function.__name__, _signature(handler, skip=1), arguments, keywords)
-            require(function.__name__, _required(_signature(handler, skip=1)), given)
-            return handler(frame, *arguments, **keywords)
+    if handler := _HANDLERS.get(id(function)):
         if function in INTRINSICS:
-            return INTRINSICS[function](frame, *_in_order(function, arguments, keywords))
-        if _is_pure(function) and (result := _at_compile_time(function, arguments, keywords)):
-            return result
-        if row := reflect.operation_of(function):
-            return _operation(frame, row, function, arguments, keywords)
+            return handler(frame, *_in_order(function, arguments, keywords))
+        given = match_arguments(function.__name__, _signature(handler, skip=1), arguments, keywords)
+        require(function.__name__, _required(_signature(handler, skip=1)), given)
+        return handler(frame, *arguments, **keywords)
+    if _is_pure(function) and (result := _at_compile_time(function, arguments, keywords)):
+        return result
+    if row := reflection.operation_of(function):
+        return _operation(frame, row, function, arguments, keywords)
     if isinstance(function, type):
         return _construct(frame, function, arguments, keywords)
     if isinstance(function, FunctionType):
@@ -87,7 +87,7 @@ def _call_object(frame: Frame, function: Any, arguments: Sequence[Value], keywor
 def _unknown(function: Any) -> ShaderError:
     name = getattr(function, "__name__", type(function).__name__)
     help = "call it outside the shader, and pass the result as a global or an `iso.Uniform`"
-    if name in lang.__all__:
+    if name in names.PUBLIC:
         help = f"use `iso.{name}`"
     elif name in ("map", "filter"):
         help = "use a comprehension"
@@ -148,7 +148,7 @@ def _operation(
 
 
 def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    if reflect.is_struct(cls):
+    if reflection.is_struct(cls):
         return _struct(frame, Record(cls), arguments, keywords)
     scalar = ir.INT if issubclass(cls, IntEnum) else _SCALARS.get(cls)
     type = scalar or data.numeric_class(cls)
@@ -160,14 +160,10 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Ke
         )
     if scalar is ir.BOOL and len(arguments) == 1 and not _is_vector(frame, arguments[0]):
         return truth(frame, arguments[0])
-    if scalar and not any(_is_vector(frame, argument) for argument in arguments):
-        if result := _at_compile_time(cls, arguments, keywords):
-            return result
+    if scalar and (known := _at_compile_time(cls, arguments, keywords)):
+        return known
     if keywords:
         raise ShaderError(f"`{cls.__name__}` takes no keywords", help="give the components in order")
-    if scalar and len(arguments) == 1 and isinstance(only := arguments[0], Runtime):
-        if isinstance(only.kind, ir.Scalar):
-            return convert(frame, only, scalar)
     given = [_component(frame, argument, ir.scalar_of(type)) for argument in arguments]
     expression = operations.construct(type, given, frame.here)
     depth = 1 + max([each.depth for each in arguments if isinstance(each, Runtime)], default=0)
@@ -193,7 +189,9 @@ def _struct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Ke
         for name in keywords.keys() - fields.keys():
             raise ShaderError(f"{kind} has no field `{name}`", help=names.suggestion(name, fields))
         taken = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in fields])
-        given = {name: _default(frame, value, name) for name, value in reflect.defaults_of(kind.cls).items()}
+        given = {
+            name: _default(frame, value, name) for name, value in reflection.defaults_of(kind.cls).items()
+        }
         given |= match_arguments(str(kind), taken, arguments, keywords)
         require(str(kind), list(fields), given)
         arguments = [given[name] for name in fields]

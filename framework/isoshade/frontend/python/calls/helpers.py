@@ -34,7 +34,7 @@ from isoshade.frontend.python.model.values import (
     lift,
     load,
 )
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 Keywords = dict[str, Value]
 
@@ -61,7 +61,7 @@ def closure_of(program: Program, function: FunctionType) -> Closure:
 
 def _declared(function: FunctionType) -> dict[str, kinds.Kind | None]:
     try:
-        annotations = reflect.annotations_of(function)
+        annotations = reflection.annotations_of(function)
     except ShaderError:  # names that only a type checker sees; the arguments tell the types
         return {}
     return {name: declared_kind(annotation) for name, annotation in annotations.items()}
@@ -99,13 +99,13 @@ def _by_parameter(frame: Frame, callee: Closure, arguments: Sequence[Value], key
         require(definition.name, list(definition.parameters), matched)
         given = {name: matched[name] for name in definition.parameters}
     for name, value in given.items():
-        parameter = definition.parameters[name]
-        if parameter is definition.node.args.vararg or parameter is definition.node.args.kwarg:
+        declaration = definition.parameters[name]
+        if declaration is definition.node.args.vararg or declaration is definition.node.args.kwarg:
             continue
         try:
             given[name] = conform(frame, value, callee.declared.get(name))
         except ShaderError as error:
-            error.notes.append((f"for `{name}`, declared here", definition.file.span(parameter)))
+            error.notes.append((f"for `{name}`, declared here", definition.file.span(declaration)))
             raise
     return given
 
@@ -262,7 +262,7 @@ def _specialise(
         shape, parts, kind, blocks = _returned(frame, returns)
         body = _with_returns(frame.body, blocks)
         function = ir.Function(
-            definition.name, parameters, kind and kinds.ir_type(kind), body, definition.span
+            definition.name, parameters, kinds.ir_type(kind) if kind else None, body, definition.span
         )
         if frame.changes_objects:
             program.sharing.check(function)
@@ -333,11 +333,11 @@ def _common_kind(frame: Frame, returns: Sequence[tuple[ast.AST, Value]]) -> kind
         kind = data.kind_if_data(frame, value)
         joined = common and kind and kinds.join(common, kind)
         if joined is None and key_of(value) != key_of(first):
-            help = "return a number, vector or struct of one type on every path"
+            help = kinds.conversion_help(kind, common) if common and kind else None
             raise ShaderError(
                 f"this returns {describe(value)}, but another path returns {describe(first)}",
                 frame.span(node),
-                (common and kind and kinds.conversion_help(kind, common)) or help,
+                help or "return a number, vector or struct of one type on every path",
                 [("the other is here", frame.span(first_node))],
             )
         common = joined

@@ -249,7 +249,7 @@ class _Analysis:
             return part.number
         if isinstance(part.index, ir.Constant):
             return part.index.value
-        form: list[Hashable] = []
+        form: list[object] = []
         variables: set[ir.Variable] = set()
         for node in ir.walk(part.index):
             if isinstance(node, ir.TextureRead):

@@ -28,7 +28,7 @@ from isoshade.frontend.python.model.values import (
     load,
     scalar_kind,
 )
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 from isoshade.lang.matrix import Matrix
 from isoshade.lang.vector import Vector
 
@@ -73,6 +73,10 @@ def kind_if_data(frame: Frame, value: Value) -> Kind | None:
         return None
 
 
+def is_scalar(frame: Frame, value: Value) -> bool:
+    return isinstance(kind_if_data(frame, value), ir.Scalar)
+
+
 def _not_data(value: Value) -> ShaderError:
     help = None
     if isinstance(value, Static) and value.obj is None:
@@ -95,7 +99,7 @@ def _constant(frame: Frame, value: Static) -> Runtime:
                 f"a numpy array of {obj.dtype} has arithmetic of its own, which a shader lacks",
                 help="convert it outside the shader, with `.tolist()` or `.astype(int)`",
             )
-        if reflect.is_struct(type(obj)):
+        if reflection.is_struct(type(obj)):
             record = Record(type(obj))
             kind: Kind = record
             fields = Pack(tuple(lift(getattr(obj, name)) for name in record.fields))
@@ -104,7 +108,7 @@ def _constant(frame: Frame, value: Static) -> Runtime:
             kind = kind_of(frame, pack)
             expression = _assemble(frame, pack.items, kind)
         elif built := numeric_class(type(obj)):
-            kind, expression = built, reflect.constant_of(obj)
+            kind, expression = built, reflection.constant_of(obj)
         else:
             raise _not_data(value)
         expression = ir.Constant(expression.type, constant_value(expression))
@@ -141,14 +145,13 @@ def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: b
         return Runtime(_scalar(frame, value, kind, coerced), kind)
     if isinstance(value, Static) and coerced and is_ndarray(value.obj) and not isinstance(kind, Items):
         value = from_ndarray(value)
-    if isinstance(value, Static) and kind_if_data(frame, value) == kind:
+    found = None if isinstance(value, Pack) else kind_if_data(frame, value)
+    if isinstance(value, Static) and found == kind:
         return _constant(frame, value)
     if isinstance(value, Runtime) and value.kind == kind:
         return value
-    if coerced and isinstance(kind, ir.Vector) and (found := kind_if_data(frame, value)):
-        if isinstance(found, ir.Vector) and (found.size, kind.scalar) == (kind.size, ir.FLOAT):
-            widened = operations.convert(materialise(frame, value).expression, ir.FLOAT, frame.here)
-            return Runtime(widened, kind)
+    if coerced and isinstance(found, ir.Vector) and kind == ir.Vector(ir.FLOAT, found.size):
+        return Runtime(operations.convert(materialise(frame, value).expression, ir.FLOAT, frame.here), kind)
     pack = unpacked(frame, value) if isinstance(kind, Items | Mixed) else None
     if pack and len(pack.items) == len(kinds.parts_of(kind)):
         same = pack.flavor == kinds.flavor_of(kind)
@@ -183,7 +186,7 @@ def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Ex
 
 def number(obj: Any, kind: ir.Scalar) -> ir.Constant:
     if kind is ir.FLOAT:
-        return reflect.constant_of(in_python(float, obj))
+        return reflection.constant_of(in_python(float, obj))
     if kind is ir.BOOL:
         return ir.Constant(kind, bool(obj))
     whole = int(obj)
@@ -197,10 +200,14 @@ def number(obj: Any, kind: ir.Scalar) -> ir.Constant:
 
 def from_ndarray(value: Static) -> Runtime:
     """A numpy array as a vector or matrix, read as in mathematics."""
-    constant = reflect.constant_of(value.obj)
-    if not isinstance(constant.type, ir.Vector | ir.Matrix):
-        raise ShaderError(f"a numpy array of shape {value.obj.shape} is not a vector or a matrix")
-    return Runtime(constant, constant.type)
+    shape = value.obj.shape
+    if len(shape) not in (1, 2) or not all(2 <= side <= 4 for side in shape):
+        raise ShaderError(f"a numpy array of shape {shape} is not a vector or a matrix")
+    rows = reflection.constant_of(value.obj)
+    type = (
+        ir.Matrix(*shape[::-1]) if shape[1:] else ir.Vector(ir.scalar_of(ir.parts_of(rows.type)[0]), *shape)
+    )
+    return Runtime(operations.construct(type, [rows]), type)
 
 
 def _assemble(frame: Frame, items: Sequence[Value], kind: Kind, coerced: bool = False) -> ir.Expression:

@@ -52,6 +52,7 @@ class Program:
     tables: dict[ir.Expression, Runtime] = field(default_factory=dict)
     never_negative: set[ir.Variable] = field(default_factory=set)
     has_barrier: bool = False
+    lacks_point_size: bool = False  # a fragment shader's struct declares it, but is not given it
     depth: int = 0
     unrolled: int = 0
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.lang import reflect
+from isoshade.lang import reflection
 
 Flavor: TypeAlias = Literal["list", "tuple", "ndarray"]
 
@@ -48,12 +48,12 @@ class Record:
 
     @cached_property
     def type(self) -> ir.Type:
-        return reflect.type_of(self.cls)
+        return reflection.type_of(self.cls)
 
     @cached_property
     def fields(self) -> dict[str, Kind]:
         annotations = vars(self.cls)["__isoshade_struct__"].annotations
-        declared = reflect.fields_of(self.cls)
+        declared = reflection.fields_of(self.cls)
         return {name: kind_for(declared[name].type, annotations[name]) for name in declared}
 
     def __str__(self) -> str:
@@ -67,7 +67,7 @@ def ir_type(kind: Kind) -> ir.Type:
     if isinstance(kind, Items):
         return ir.Array(ir_type(kind.element), kind.length)
     if isinstance(kind, Mixed):
-        return reflect.sequence_type([ir_type(part) for part in kind.parts])
+        return reflection.sequence_type([ir_type(part) for part in kind.parts])
     return kind.type if isinstance(kind, Record) else kind
 
 
@@ -80,7 +80,7 @@ def kind_for(type: ir.Type, annotation: Any = None) -> Kind:
     inner = get_args(annotation)
     if isinstance(type, ir.Array) and annotation is not None and get_origin(annotation) is not tuple:
         return Items(kind_for(type.element, inner[0]), type.length, "list")
-    if reflect.is_struct(annotation):
+    if reflection.is_struct(annotation):
         return Record(annotation)
     parts = ir.parts_of(type)
     if len(inner) != len(parts) or ... in inner:

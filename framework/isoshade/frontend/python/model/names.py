@@ -26,6 +26,8 @@ from isoshade.frontend.python.model.values import (
     scalar_kind,
 )
 
+PUBLIC: list[str] = vars(lang)["__all__"]  # the language's names, after `iso.`
+
 
 def read(frame: Frame, name: str) -> Value:
     owner = frame.scope.owner(name)
@@ -66,8 +68,8 @@ def _outside(scope: Scope, name: str) -> Static:
         if name in namespace:
             return lift(namespace[name], name)
     help: str | None = f"import it: `from isoshade import {name}`"
-    if name not in lang.__all__:
-        help = suggestion(name, [*scope.names, *function.__globals__, *lang.__all__])
+    if name not in PUBLIC:
+        help = suggestion(name, [*scope.names, *function.__globals__, *PUBLIC])
     raise ShaderError(f"`{name}` is not defined", help=help)
 
 

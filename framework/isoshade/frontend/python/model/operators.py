@@ -50,8 +50,8 @@ def convert(frame: Frame, value: Runtime, scalar: ir.Scalar) -> Value:
     return computed(expression, kinds.kind_for(expression.type), value.depth + 1)
 
 
-def truth(frame: Frame, value: Value) -> Value:
-    """`bool(value)`."""
+def plain_truth(frame: Frame, value: Value) -> Value:
+    """`bool(value)`, for anything but a struct that defines it."""
     if isinstance(value, Runtime) and isinstance(value.kind, ir.Scalar):
         return value if value.kind is ir.BOOL else operate(frame, "ne", value, Static(0))
     if isinstance(value, Pack):
@@ -71,10 +71,12 @@ def truth(frame: Frame, value: Value) -> Value:
 
 
 def negate(frame: Frame, condition: Value) -> Value:
-    if isinstance(condition, Runtime) and isinstance(inner := condition.expression, ir.Operation):
-        if inner.name == "not":
-            return Runtime(inner.arguments[0], ir.BOOL, condition.depth)
-    return Static(not condition.obj) if isinstance(condition, Static) else operate(frame, "not", condition)
+    match condition:
+        case Static(obj=holds):
+            return Static(not holds)
+        case Runtime(expression=ir.Operation(name="not", arguments=(negated,))):
+            return Runtime(negated, ir.BOOL, condition.depth)
+    return operate(frame, "not", condition)
 
 
 def short_circuit(frame: Frame, name: str, left: Value, right: Callable[[], Value]) -> Value:
@@ -85,9 +87,7 @@ def short_circuit(frame: Frame, name: str, left: Value, right: Callable[[], Valu
     with frame.block() as block:
         second = right()
     if not block and frame.costly == costly:
-        if isinstance(second, Static):
-            return left if second.obj == (name == "and") else second
-        return operate(frame, name, left, second)
+        return _both(frame, name, left, second)
     _, result = frame.temporary("condition", ir.BOOL)
     with frame.block(block):
         frame.assign(result, operand(frame, second))
@@ -103,8 +103,15 @@ def reduce_bools(frame: Frame, name: str, conditions: Sequence[Value]) -> Value:
     """`all` or `any` of bools that are already evaluated."""
     result: Value = TRUE if name == "and" else FALSE
     for condition in conditions:
-        result = short_circuit(frame, name, result, lambda condition=condition: condition)  # type: ignore[misc]
+        result = _both(frame, name, result, condition)
     return result
+
+
+def _both(frame: Frame, name: str, left: Value, right: Value) -> Value:
+    for one, other in ((left, right), (right, left)):
+        if isinstance(one, Static):
+            return other if one.obj == (name == "and") else one
+    return operate(frame, name, left, right)
 
 
 def as_matrix_operand(frame: Frame, value: Value) -> Value:

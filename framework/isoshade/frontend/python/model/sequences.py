@@ -150,7 +150,7 @@ def item(frame: Frame, whole: Value, position: Value) -> Value:
         return whole.item(position)
     if isinstance(position, Static):
         if isinstance(whole, Pack):
-            return whole.items[position.obj]
+            return whole.items[int(position.obj)]
         if isinstance(whole, Static) and not data.numeric_class(type(whole.obj)):
             return lift(whole.obj[position.obj], whole.name)
         data.number(position.obj, ir.INT)
@@ -222,21 +222,23 @@ def stream(frame: Frame, value: Value) -> Stream:
     elif isinstance(value, Runtime):
         if isinstance(value.kind, ir.Scalar | Record):
             raise _not_iterable(value)
-        value = _pinned(frame, value)
+        value = pinned(frame, value, "items")
     elif not (isinstance(value, Static) or (isinstance(value, Resource) and isinstance(value.kind, Items))):
         raise _not_iterable(value)
     whole = value
     return Stream(lambda: length(frame, whole), lambda at: item(frame, whole, at), (whole,))
 
 
-def _pinned(frame: Frame, value: Runtime) -> Value:
-    held = value.expression
-    if isinstance(held, ir.Constant):
+def pinned(frame: Frame, value: Value, name: str) -> Value:
+    """What a loop evaluates once, in a form that its body cannot rebind."""
+    if not isinstance(value, Runtime):
         return value
-    if isinstance(held, ir.Load) and held not in frame.program.sharing.fresh:
-        if held.variable.name not in frame.about_to_rebind and not frame.definition.has_walrus:
+    held = value.expression
+    if isinstance(held, ir.Load) and held.variable.space is ir.Space.LOCAL:
+        rebound = held.variable.name in frame.about_to_rebind or frame.definition.has_walrus
+        if not rebound and held not in frame.program.sharing.fresh:
             return value
-    return data.save(frame, value, "items")
+    return value if isinstance(held, ir.Length) else data.save(frame, value, name)
 
 
 def _not_iterable(value: Value) -> ShaderError:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from isoshade import ir
 from isoshade.frontend.python.model.kinds import Flavor, Kind, a
-from isoshade.lang import reflect, uint
+from isoshade.lang import reflection, uint
 
 if TYPE_CHECKING:
     from isoshade.frontend.python.model.definition import Definition
@@ -122,7 +122,8 @@ def is_ndarray(obj: object) -> bool:
 
 def lift(obj: Any, name: str = "table") -> Static:
     """A Python object as a value. numpy's scalars become Python's."""
-    if isinstance(obj, getattr(sys.modules.get("numpy"), "generic", ())):
+    numpy = sys.modules.get("numpy")
+    if numpy and issubclass(type(obj), numpy.generic):
         obj = uint(obj.item()) if obj.dtype == "uint32" else obj.item()
     return Static(obj, name)
 
@@ -140,7 +141,7 @@ def scalar_kind(obj: object) -> ir.Scalar | None:
 def computed(expression: ir.Expression, kind: Kind, depth: int = 0) -> Value:
     """An expression as a value: a compile-time one if it is a constant number."""
     if isinstance(expression, ir.Constant) and isinstance(kind, ir.Scalar):
-        return Static(reflect.python_value(kind, expression.value))
+        return Static(reflection.python_value(kind, expression.value))
     return Runtime(expression, kind, depth)
 
 
@@ -169,8 +170,8 @@ def key_of(value: Binding | None) -> Hashable:
             outside = isinstance(base, ir.Load) and base.variable.space is not ir.Space.LOCAL
             return (ir.root_of(base), *path) if outside else value.kind
         case Static(obj=obj):
-            if isinstance(obj, int | str | range | uint):
-                return type(obj), obj
+            if isinstance(obj, int | str | range):
+                return id(type(obj)), obj
             return (float, obj.hex()) if isinstance(obj, float) else id(obj)
         case Pack():
             return value.flavor, value.names, *map(key_of, value.items)

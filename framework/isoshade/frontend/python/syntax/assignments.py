@@ -134,9 +134,9 @@ def _place(frame: Frame, target: ast.expr, earlier: list[Value], again: bool = F
                 whole = attributes.attribute(frame, whole, step.attr)
     if not isinstance(whole, Runtime):
         raise ShaderError("only one element can be assigned at a time", help="assign each in a loop")
-    if isinstance(swizzle := whole.expression, ir.Swizzle):
-        if len(set(swizzle.components)) < len(swizzle.components):
-            raise ShaderError("a swizzle that is assigned cannot repeat a component")
+    components = whole.expression.components if isinstance(whole.expression, ir.Swizzle) else ()
+    if len(set(components)) < len(components):
+        raise ShaderError("a swizzle that is assigned cannot repeat a component")
     frame.changes_objects |= len(steps) > 1 or not _is_memory(whole)
     return whole
 

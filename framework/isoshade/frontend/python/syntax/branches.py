@@ -10,10 +10,11 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.model import data, names
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import Frame, Statements
-from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit, truth
+from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit
 from isoshade.frontend.python.model.values import TRUE, Static, Value
 from isoshade.frontend.python.syntax.expressions import condition
 

@@ -9,12 +9,13 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic, attributes, dispatch
 from isoshade.frontend.python.calls.annotations import declared_kind
+from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
 from isoshade.frontend.python.calls.helpers import Keywords
 from isoshade.frontend.python.model import data, kinds, names, sequences
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import Frame
-from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit, truth
+from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit
 from isoshade.frontend.python.model.values import (
     NONE,
     Closure,
@@ -108,7 +109,7 @@ def condition(frame: Frame, node: ast.expr) -> Value:
         if isinstance(value, Runtime) and value.kind is ir.BOOL:
             return value
         with frame.at(node):
-            return truth(frame, arithmetic.special(frame, "__bool__", value) or value)
+            return truth(frame, value)
     result = condition(frame, node.values[0])
     for following in node.values[1:]:
         result = short_circuit(frame, _row(node), result, partial(condition, frame, following))
@@ -226,7 +227,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
         frame.wanted_generator = node.args[0]
     changes = frame.changes
     values = _spread(frame, [callee], node.args)
-    count, labels = len(values), []
+    count = len(values)
+    labels: list[str] = []
     for keyword in node.keywords:
         value = data.after(frame, values, keyword.value)
         given = {keyword.arg: value} if keyword.arg else _keywords(value)

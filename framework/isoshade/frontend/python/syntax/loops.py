@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
+from functools import partial
 
 from isoshade import ir
 from isoshade.errors import ShaderError
@@ -110,7 +111,7 @@ def for_(frame: Frame, node: ast.For) -> None:
         _count(frame, node, items.bounds, lambda counter: counter, runs=known)
     else:
         assert count is not None
-        stop = count if isinstance(operand(frame, count), ir.Length) else data.save(frame, count, "count")
+        stop = sequences.pinned(frame, count, "count")
         _count(frame, node, (Static(0), stop, Static(1)), items.item, runs=isinstance(count, Static))
 
 
@@ -190,7 +191,7 @@ def _unroll(frame: Frame, node: ast.For, items: Stream, count: int) -> None:
 
     for position in range(count):
         if frame.flow.reachable:
-            _unless_broken(frame, exits, exits.broken.reached, lambda at=position: iteration(at))  # type: ignore[misc]
+            _unless_broken(frame, exits, exits.broken.reached, partial(iteration, position))
     _finish(frame, node, exits)
 
 

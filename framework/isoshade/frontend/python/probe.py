@@ -1,0 +1,118 @@
+"""Compiles a call to any helper outside a shader, so that it can be tested on a device."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from inspect import signature
+from types import FunctionType
+from typing import Any, NamedTuple
+
+from isoshade import ir
+from isoshade.errors import Error, ShaderError
+from isoshade.frontend.python.calls import dispatch
+from isoshade.frontend.python.calls.annotations import declared_kind
+from isoshade.frontend.python.calls.helpers import closure_of
+from isoshade.frontend.python.decorators import undecorated
+from isoshade.frontend.python.entry import within_the_stack
+from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.frame import Frame, Program
+from isoshade.frontend.python.model.kinds import Kind, Record
+from isoshade.frontend.python.model.values import Static, Value, key_of, lift, load
+from isoshade.frontend.python.syntax.rules import RULES
+from isoshade.lang import reflection
+
+
+class Probe(NamedTuple):
+    """A call, as statements of a fragment shader."""
+
+    variables: tuple[ir.Variable, ...]  # of the module
+    parameters: tuple[ir.Variable, ...]  # locals that must hold the run-time arguments
+    arguments: list[tuple[ir.Value, ...]]  # their values, for each row
+    body: ir.Block
+    result: ir.Expression | None  # to be read after `body`
+    python_value: Callable[[ir.Value], Any]  # of the result
+
+
+def _caller() -> None:
+    """Stands for the shader that makes the call."""
+
+
+def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -> Probe:
+    """Arguments that are data become run-time values. Others must be the same in every row."""
+    program = Program("fragment", RULES, [])
+    frame = Frame(program, closure_of(program, _caller), lambda frame, value: None)  # type: ignore[arg-type]
+    if len({len(row) for row in rows}) != 1:
+        raise Error("every row must have the same number of arguments")
+    parameters: list[ir.Variable] = []
+    arguments: list[Value] = []
+    columns: list[list[ir.Value]] = []
+    for (name, annotation), column in zip(
+        _parameters(function, rows[0]), zip(*rows, strict=True), strict=True
+    ):
+        values = _converted(name, annotation, column)
+        kind = _kind(frame, name, annotation, values)
+        if kind is None:
+            arguments.append(values[0])
+            continue
+        parameters.append(ir.Variable(name, kinds.ir_type(kind)))
+        arguments.append(load(parameters[-1], kind))
+        columns.append(
+            [data.constant_value(data.materialise(frame, x, kind, True).expression) for x in values]
+        )
+    try:
+        with within_the_stack():
+            returned = dispatch.call(frame, lift(function), arguments, {})
+            nothing = isinstance(returned, Static) and returned.obj is None
+            result = None if nothing else data.materialise(frame, returned)
+    except ShaderError as error:
+        error.notes = [note for note in error.notes if note[1] != frame.here]
+        error.span = None if error.span == frame.here else error.span
+        raise
+    return Probe(
+        tuple(program.variables),
+        tuple(parameters),
+        [tuple(column[number] for column in columns) for number in range(len(rows))],
+        tuple(frame.body),
+        result.expression if result else None,
+        lambda value: _python_value(result.kind, value) if result else None,
+    )
+
+
+def _parameters(function: Callable[..., Any], row: Sequence[Any]) -> list[tuple[str, Any]]:
+    """The name and any annotation of each argument."""
+    named: list[tuple[str, Any]] = [(f"argument_{number + 1}", None) for number in range(len(row))]
+    plain = getattr(function, "__func__", function)
+    if isinstance(plain, FunctionType):
+        annotations = {}
+        with suppress(ShaderError):  # as in any call to a helper
+            annotations = reflection.annotations_of(undecorated(plain))
+        for number, parameter in enumerate([*signature(function).parameters.values()][: len(row)]):
+            if parameter.kind not in (parameter.POSITIONAL_ONLY, parameter.POSITIONAL_OR_KEYWORD):
+                break
+            named[number] = parameter.name, annotations.get(parameter.name)
+    return named
+
+
+def _converted(name: str, annotation: Any, column: Sequence[Any]) -> list[Static]:
+    if declared_kind(annotation) is None:
+        return [lift(value, name) for value in column]
+    return [lift(value if value is None else reflection.coerce(value, annotation), name) for value in column]
+
+
+def _kind(frame: Frame, name: str, annotation: Any, values: Sequence[Static]) -> Kind | None:
+    found = [data.kind_if_data(frame, value) for value in values]
+    if all(found):
+        return declared_kind(annotation) or kinds.join_all([*filter(None, found)], f"`{name}`")
+    if len(set(map(key_of, values))) > 1:
+        raise Error(f"`{name}` is not data, so it must be the same in every row")
+    return None
+
+
+def _python_value(kind: Kind, value: Any) -> Any:
+    if isinstance(kind, ir.Scalar | ir.Vector | ir.Matrix):
+        return reflection.python_value(kind, value)
+    parts = list(map(_python_value, kinds.parts_of(kind), value))
+    if isinstance(kind, Record):
+        return kind.cls(*parts)
+    return tuple(parts) if kinds.flavor_of(kind) == "tuple" else parts
