@@ -22,7 +22,6 @@ class Drawer:
         self._state, self._gl, self._arrays = state, state.gl, arrays
         self._slots = uniforms.slots
         self._bind_record = uniforms.buffer.mglo.bind_to_uniform_block  # the C method, for speed
-        self._moved_indices = state.mgl.buffer(reserve=4, dynamic=True)
 
     def render_pass(self, command: RenderPass, offset: int) -> int:
         state, target = self._state, command.target
@@ -42,7 +41,7 @@ class Drawer:
 
             first, indices = draw.first, None
             if draw.indices:
-                indices, start, _ = self._from_start(draw.indices) if draw.indirect else draw.indices
+                indices, start, _ = draw.indices
                 first += start // 4
             key = pipeline, draw.attributes, indices
             array = find_array(key) or self._arrays.create(key)
@@ -72,25 +71,11 @@ class Drawer:
         self._between_barriers(self._gl.DispatchCompute, *command.groups)
         return offset + stride
 
-    def close(self) -> None:
-        self._arrays.forget(self._moved_indices)
-        self._moved_indices.release()
-
     def _between_barriers(self, run: Callable[..., None], *arguments: int) -> None:
         """A shader's stores are all that OpenGL does not order, against earlier reads or later ones."""
         self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
         run(*arguments)
         self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
-
-    def _from_start(self, indices: BufferRange) -> BufferRange:
-        """Indirect records count from the start of the index buffer, so other ranges are copied there."""
-        if not indices.offset:
-            return indices
-        self._moved_indices.orphan(indices.size)
-        self._state.mgl.copy_buffer(
-            self._moved_indices, indices.buffer, indices.size, read_offset=indices.offset
-        )
-        return BufferRange(self._moved_indices, 0, indices.size)
 
     def _indirect(self, draw: Draw, records: BufferRange, array: moderngl.VertexArray) -> Callable[..., None]:
         """A stand-in for `render`. moderngl's needs OpenGL 4.3, and cannot start at any offset."""

@@ -73,7 +73,7 @@ class GlDriver:
         self._uniforms = UniformRing(mgl, gl.integer(GL.UNIFORM_BUFFER_OFFSET_ALIGNMENT))
         self._drawer = Drawer(state, self._uniforms, self._arrays)
         self._reader = Reader(state, adapter.hardware)
-        for close in (state.close, self._uniforms.buffer.release, self._drawer.close, self._reader.close):
+        for close in (state.close, self._uniforms.buffer.release, self._reader.close):
             self._cleanup.callback(close)
         gl.check("while starting")
 
@@ -172,10 +172,10 @@ class GlDriver:
         with self._context:
             try:
                 self._reader.finish(pending)
-            except moderngl.Error as error:
+            except (Error, moderngl.Error) as error:
+                self._reader.discard(pending)  # its blocks are about to be put to other uses
                 self._gl.check("while reading results")
-                raise Error(f"OpenGL cannot read results: {error}") from None
-            self._gl.check("while reading results")
+                raise Error(str(error)) from None
 
     def _present(self, command: Present) -> None:
         """The one place where the picture is flipped, as a window's row 0 is at the bottom."""

@@ -88,6 +88,8 @@ def _working() -> Iterator[tuple[Adapter, Context]]:
     for device in egl.devices():
         try:
             context = egl.device_context(device)
+        except egl.Forked:
+            raise  # rather than fall back to a slower device
         except BackendUnavailable as error:
             problem = str(error)
             continue

@@ -88,6 +88,7 @@ class Reader:
         if self.behind:
             for read in self.behind.put_off:
                 self._read_now(read)
+            self._gl.check("while reading results")
             self.behind = None
 
     def finish(self, pending: Pending) -> None:
@@ -101,8 +102,10 @@ class Reader:
                 self.quick = self.hardware and perf_counter() - started < _QUICK_SECONDS
         if pending is self.behind:
             self.catch_up()
+        else:
+            self._gl.check("while waiting for the device")
         for read, buffer in pending.staged:
-            buffer.read_into(read.into.data, _size(read))
+            buffer.read_into(read.into.data, _size(read))  # raises if it cannot map the buffer
         self.discard(pending)
 
     def discard(self, pending: Pending) -> None:

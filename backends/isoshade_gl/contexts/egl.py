@@ -6,6 +6,7 @@ Displays are never terminated: each is shared with every other user of its devic
 
 import ctypes
 import os
+import threading
 from collections.abc import Callable
 from ctypes import byref, c_char_p, c_int, c_void_p
 from functools import cache, partial
@@ -45,6 +46,24 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 # Our contexts by handle, to tell them from the user's.
 _ours: dict[int, "EglContext"] = {}
+_owners: dict[int, int] = {}  # the process that started each display
+_threads = threading.local()
+
+
+class Forked(BackendUnavailable):
+    """The device works, but not in this process."""
+
+
+class _Farewell:
+    """Lets go of our context as its thread ends. Else no other thread could ever destroy it."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def __del__(self, this_thread: Callable[[], int] = threading.get_ident) -> None:
+        # A fork or the interpreter's exit drops it from another thread.
+        if this_thread() == self._thread and (context := _ours.get(_library().eglGetCurrentContext())):
+            context._unbind()
 
 
 class Device(NamedTuple):
@@ -79,6 +98,8 @@ class EglContext:
         if not self._handle:
             raise BackendUnavailable("the driver has no OpenGL 4.0 or later")
         _ours[self._handle] = self
+        if threading.current_thread() is not threading.main_thread() and not hasattr(_threads, "farewell"):
+            _threads.farewell = _Farewell()
 
     def load_opengl_function(self, name: str) -> int:
         return self._egl.eglGetProcAddress(name.encode()) or 0
@@ -157,10 +178,9 @@ def devices() -> list[Device]:
 
 
 def device_context(device: Device) -> EglContext:
-    get_display = _extension("eglGetPlatformDisplayEXT", c_void_p, c_int, c_void_p, c_void_p)
-    display = get_display(_PLATFORM_DEVICE, device.handle, None)
-    if not display or not _library().eglInitialize(display, None, None):
-        raise BackendUnavailable(f"the driver does not start (EGL error {_library().eglGetError():#x})")
+    egl, display = _library(), _display(device)
+    if not display or not egl.eglInitialize(display, None, None):
+        raise BackendUnavailable(f"the driver does not start (EGL error {egl.eglGetError():#x})")
     return EglContext(display, _HEADLESS)
 
 
@@ -169,6 +189,28 @@ def surface_context(display: int, surface: int) -> EglContext:
     config = c_int()
     _library().eglQuerySurface(display, surface, _CONFIG_ID, byref(config))
     return EglContext(display, (_CONFIG_ID, config.value), surface)
+
+
+def _display(device: Device) -> Any:
+    """One that no parent process started: in a forked child, that would wait for threads that are gone.
+
+    Mesa keeps a display for each list of attributes, and tells an empty list from none.
+    """
+    get = partial(
+        _extension("eglGetPlatformDisplayEXT", c_void_p, c_int, c_void_p, c_void_p), _PLATFORM_DEVICE
+    )
+    display = get(device.handle, _attributes())
+    if not display or _owners.setdefault(display, os.getpid()) == os.getpid():
+        return display
+    display = get(device.handle, None)
+    if not _library().eglQueryString(display, _EXTENSIONS):  # nobody has started it
+        _owners[display] = os.getpid()
+    if _owners.get(display) != os.getpid():
+        raise Forked(
+            "OpenGL was in use before this process was forked: start it with multiprocessing's "
+            '"spawn" or "forkserver" method'
+        )
+    return display
 
 
 @cache

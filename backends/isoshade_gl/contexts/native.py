@@ -14,6 +14,7 @@ class HiddenContext:
     def __init__(self) -> None:
         with _keeping_current():
             self._context = _create()
+            _create().release()  # glcontext's only way to leave no context current
 
     def load_opengl_function(self, name: str) -> int:
         return int(self._context.load_opengl_function(name))

@@ -1,0 +1,114 @@
+"""Every way of reading gives the same values, and a frame makes few calls."""
+
+import ctypes
+import signal
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade_gl import reads
+from isoshade_gl.raw import enums as GL
+from support.gl_kit import WHITE, WHOLE, driver_of, paint, place
+
+
+def open_as(hardware):
+    """A device that reads in the way that suits hardware, or software, whichever it is."""
+    device = iso.open("gl")
+    driver_of(device)._reader.hardware = hardware
+    return device
+
+
+@pytest.fixture(params=[True, False], ids=["as hardware", "as software"])
+def device(request):
+    with open_as(request.param) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("per_batch", [1, 3, 100])
+def test_each_read_sees_its_own_moment(device, per_batch):
+    target, buffer = device.target(3, 5, format="r32i"), device.buffer(np.int32([0, 0]))
+    cube = device.texture(np.zeros((6, 2, 2, 1), "u1"), kind="cube")
+    faces, started = np.arange(24, dtype="u1").reshape(6, 2, 2, 1), []
+    for n in range(20):
+        target.clear(n)
+        buffer.write(np.int32([n, -n]))
+        cube.write(faces + n)
+        started.append([each.read_async() for each in (target, buffer, cube)])
+        if n % per_batch == 0:
+            device.flush()
+        if n % 7 == 0:
+            assert (target.read() == n).all()
+    for n, (pixels, numbers, texels) in reversed(list(enumerate(started))):
+        assert (pixels.result() == n).all()
+        assert numbers.result().tolist() == [n, -n]
+        assert np.array_equal(texels.result(), faces + n)
+
+
+def test_pixel_buffers_are_capped_in_bytes(monkeypatch):
+    monkeypatch.setattr(reads, "POOL_BYTES", 64 << 10)
+    with open_as(True) as device:
+        reader = driver_of(device)._reader
+        for side in (8, 64, 32, 128, 256, 64):
+            target, started = device.target(side, side, format="r32i"), []
+            for n in range(30):
+                target.clear(n)
+                started.append(target.read_async())
+            assert [set(each.result().ravel()) for each in started] == [{n} for n in range(30)]
+            idle = sum(buffer.size for buffers in reader._idle.values() for buffer in buffers)
+            assert idle == reader._pooled <= 64 << 10
+            assert idle or side == 256  # which is larger than the whole pool
+
+
+def test_ctrl_c_interrupts_a_wait_and_the_read_survives_later_work(device, monkeypatch):
+    gl, target = driver_of(device)._gl, device.target(2, 2, format="r32i")
+    target.clear(1)
+    started = target.read_async()
+
+    def busy(*_):
+        signal.raise_signal(signal.SIGINT)
+        return GL.TIMEOUT_EXPIRED
+
+    with monkeypatch.context() as patch:
+        patch.setattr(gl, "ClientWaitSync", busy)
+        with pytest.raises(KeyboardInterrupt):
+            started.result()
+    target.clear(2)
+    assert (target.read() == 2).all()
+    assert (started.result() == 1).all()
+
+
+def test_a_read_whose_wait_failed_is_never_done_later(device, monkeypatch):
+    driver, target = driver_of(device), device.target(2, 2, format="r32i")
+    driver._reader.hardware = False  # so that the read is put off
+    started = target.read_async()
+    with monkeypatch.context() as patch:
+        patch.setattr(driver._gl, "ClientWaitSync", lambda *_: driver._gl.Viewport(0, 0, -1, -1))
+        with pytest.raises(iso.Error, match="GL_INVALID_VALUE"):
+            started.result()
+    assert driver._reader.behind is None
+    target.clear(2)
+    assert (target.read() == 2).all()
+
+
+def test_the_calls_that_block_release_the_gil(device):
+    gl, keeps_gil = driver_of(device)._gl, ctypes.pythonapi._func_flags_ & ~ctypes.CDLL._func_flags_
+    assert gl.Viewport._flags_ & keeps_gil
+    for function in (gl.ClientWaitSync, gl.Finish, gl.ReadPixels, gl.GetTexImage, gl.GetBufferSubData):
+        assert not function._flags_ & keeps_gil
+
+
+@pytest.mark.parametrize("hardware", [True, False])
+def test_a_steady_frame_makes_only_the_raw_calls_that_it_needs(calls, monkeypatch, hardware):
+    monkeypatch.setattr(reads, "_QUICK_SECONDS", float("inf"))
+    with open_as(hardware) as device:
+        target, whole = device.target(8, 8), device.buffer(WHOLE)
+        pipeline = device.pipeline(place, paint, blend="alpha", cull="front")
+        for _ in range(3):
+            calls.clear()
+            target.clear((0, 0, 1, 1))
+            target.draw(pipeline, point=whole, color=WHITE)
+            assert (target.read() == 255).all()
+        needed = {"ClearBufferfv", "ReadPixels", "GetError"}
+        assert set(calls) == (needed if hardware else needed | {"FenceSync", "ClientWaitSync", "DeleteSync"})
+        assert calls["ClearBufferfv"] == calls["ReadPixels"] == 1

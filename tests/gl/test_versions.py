@@ -1,0 +1,62 @@
+"""OpenGL 4.0 and 4.1, as on macOS, through Mesa's overrides."""
+
+import pytest
+
+from support.gl_kit import TESTS, python, script
+
+# Not multi_draw_indirect: in Mesa, masking it also takes away 4.0's own indirect draws.
+_LATER = """base_instance clip_control compute_shader derivative_control shader_draw_parameters
+shader_image_load_store shader_storage_buffer_object shading_language_420pack"""
+
+
+@pytest.fixture(params=["4.0", "4.1", "4.1FC"])
+def old(request, mesa):
+    return {
+        "MESA_GL_VERSION_OVERRIDE": request.param,
+        "MESA_GLSL_VERSION_OVERRIDE": f"4{request.param[2]}0",
+        "MESA_EXTENSION_OVERRIDE": " ".join(f"-GL_ARB_{name}" for name in _LATER.split()),
+        "MESA_SHADER_CACHE_DISABLE": "true",
+    }
+
+
+@pytest.mark.parametrize("old", ["4.0", "4.1FC"], indirect=True)
+def test_it_does_all_the_drawing(old):
+    report = python(
+        "-m",
+        "pytest",
+        "-q",
+        "-p",
+        "no:cacheprovider",
+        "--without=checkers",
+        TESTS / "gl/test_drawing.py",
+        **old,
+    )
+    assert "passed" in report and "skipped" not in report
+
+
+def test_it_declares_no_stores_and_refuses_compute_by_name(old):
+    source = """
+        from isoshade_gl.conventions import has_clip_control
+
+        with iso.open("gl") as device:
+            print(device.info.version[:10], *sorted(device.info.capabilities))
+            assert not any("store" in uses for uses in device.info.formats.values())
+            assert not has_clip_control(driver_of(device)._mgl)
+            try:
+                device.kernel(idle)
+            except iso.Unsupported as error:
+                print(error)
+    """
+    declared, refusal = script(source, **old).splitlines()
+    assert declared == f"OpenGL {old['MESA_GL_VERSION_OVERRIDE'][:3]} indirect lines points textures"
+    assert "compute" in refusal
+
+
+def test_an_older_one_is_unavailable(mesa):
+    source = """
+        try:
+            iso.open("gl")
+        except iso.BackendUnavailable as error:
+            print(error)
+    """
+    assert "no OpenGL 4.0 or later" in script(source, MESA_GL_VERSION_OVERRIDE="3.3")
