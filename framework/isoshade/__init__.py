@@ -3,6 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from isoshade.cameras import Orbit as Orbit
+from isoshade.cameras import look_at as look_at
+from isoshade.cameras import orthographic as orthographic
+from isoshade.cameras import perspective as perspective
 from isoshade.errors import BackendUnavailable as BackendUnavailable
 from isoshade.errors import Discarded as Discarded
 from isoshade.errors import Error as Error
@@ -18,9 +22,12 @@ from isoshade.scenes import *
 
 if TYPE_CHECKING:
     from isoshade import testing as testing
+    from isoshade.viewer import Window as Window
 else:
 
     def __getattr__(name: str) -> object:
         if name == "testing":
             return import_module("isoshade.testing")
+        if name == "Window":
+            return import_module("isoshade.viewer").Window
         raise AttributeError(f"module 'isoshade' has no attribute {name!r}")

@@ -10,6 +10,7 @@ from isoshade.cli.parity import parity
 from isoshade.cli.record import record
 from isoshade.cli.render import render
 from isoshade.cli.scenes import scenes
+from isoshade.cli.show import show
 
 
 class _Commands(click.Group):
@@ -30,7 +31,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[backends, compile_shader, parity, record, render, scenes],
+    commands=[backends, compile_shader, parity, record, render, scenes, show],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="isoshade")

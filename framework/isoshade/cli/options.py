@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 
-def _size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+def parse_size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
         return None
     if not (match := re.fullmatch(r"([0-9]{1,9})[xX]([0-9]{1,9})", text)):
@@ -17,7 +17,7 @@ def _size(context: click.Context, option: click.Parameter, text: str | None) -> 
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 scene = click.argument("reference", metavar="SCENE")
-size = click.option("--size", metavar="WxH", callback=_size, help="In pixels. [default: the scene's]")
+size = click.option("--size", metavar="WxH", callback=parse_size, help="In pixels. [default: the scene's]")
 backend = click.option(
     "--backend", metavar="NAME", help="One from `isoshade backends`. [default: the best that works]"
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, overload
 
 from isoshade.errors import Error
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     from isoshade.testing import At
 
 DEFAULT_SIZE = (800, 600)
+
+# Set while a file is run only to get at its scene, when a call to `show` must open no window.
+instead_of_show: ContextVar[Callable[[Scene], None] | None] = ContextVar("instead_of_show", default=None)
 
 
 class Scene:
@@ -121,6 +125,27 @@ class Scene:
 
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else count("ahead", ahead)
         return spread(self, timeline(times), self._size(size), backend, device, executor, ahead)
+
+    def show(
+        self,
+        *,
+        size: Size | None = None,
+        time: float | None = None,
+        frames: int | None = None,
+        backend: str | None = None,
+        device: str | int | None = None,
+        reload: bool = True,
+    ) -> None:
+        """Plays the scene in a window, 800x600 by default, until that is closed or `frames` are drawn.
+
+        `time` holds the clock still. With `reload`, saving one of the program's files shows the change.
+        """
+        if substitute := instead_of_show.get():
+            return substitute(self)
+        from isoshade.viewer.player import Options
+        from isoshade.viewer.show import show_scene
+
+        show_scene(self, Options(size, time, frames, backend, device), reload)
 
     def record(
         self,

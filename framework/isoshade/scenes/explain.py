@@ -1,7 +1,9 @@
 """Words an exception for the author of a scene: what went wrong, and where in their own files."""
 
 import linecache
+from collections.abc import Callable, Mapping
 from traceback import extract_tb, walk_tb
+from typing import Any
 
 from isoshade.errors import Error, ShaderError, Span
 from isoshade.scenes.loading import is_users
@@ -9,11 +11,11 @@ from isoshade.scenes.loading import is_users
 CALLERS_SHOWN = 3
 
 
-def explain(error: BaseException) -> str:
+def explain(error: BaseException, is_users: Callable[[Mapping[str, Any]], bool] = is_users) -> str:
     """One message with no traceback, laid out like a shader's compile error."""
     if isinstance(error, ShaderError) and error.span:
         return str(error)
-    places = _users_places(error)
+    places = _users_places(error, is_users)
     message = (
         str(error) if isinstance(error, Error) else f"{type(error).__name__}: {error}".removesuffix(": ")
     )
@@ -26,7 +28,7 @@ def explain(error: BaseException) -> str:
     return str(ShaderError(message, places[0] if places else None, notes=callers))
 
 
-def _users_places(error: BaseException) -> list[Span]:
+def _users_places(error: BaseException, is_users: Callable[[Mapping[str, Any]], bool]) -> list[Span]:
     """Innermost first."""
     places = []
     for (frame, _), entry in zip(walk_tb(error.__traceback__), extract_tb(error.__traceback__), strict=False):

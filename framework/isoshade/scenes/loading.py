@@ -13,7 +13,7 @@ from typing import Any
 
 from isoshade import plugins
 from isoshade.errors import Error, nearest
-from isoshade.scenes.definition import Scene
+from isoshade.scenes.definition import Scene, instead_of_show
 
 _files: dict[str, int] = {}  # each loaded file, and a number for it
 
@@ -60,10 +60,7 @@ def _module_of(value: object) -> str | None:
 
 def run_file(path: Path) -> ModuleType:
     """Runs a file afresh, as a module that can import its siblings. They too are run afresh."""
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise Error(f"cannot read {path}: {error.strerror}") from None
+    source = read_source(path)
     path = path.resolve()
     _files.setdefault(str(path), len(_files))
     _import_from(path.parent)
@@ -71,9 +68,20 @@ def run_file(path: Path) -> ModuleType:
     spec = spec_from_file_location(name, path, loader=SourceFileLoader(name, str(path)))
     assert spec is not None
     module = sys.modules[name] = module_from_spec(spec)
-    # Not through the loader: its bytecode cache misses two saves within a second.
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    token = instead_of_show.set(lambda scene: None)
+    try:
+        # Not through the loader: its bytecode cache misses two saves within a second.
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        instead_of_show.reset(token)
     return module
+
+
+def read_source(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise Error(f"cannot read {path}: {error.strerror}") from None
 
 
 def _import_from(folder: Path) -> None:

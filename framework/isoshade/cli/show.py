@@ -1,0 +1,30 @@
+import click
+
+from isoshade.cli import options
+
+
+@click.command()
+@options.scene
+@click.option("--size", metavar="WxH", callback=options.parse_size, help="Of the window. [default: 800x600]")
+@click.option("--time", type=float, help="Hold the clock still at this many seconds.")
+@click.option("--frames", type=int, help="Close after this many frames.")
+@click.option("--no-reload", is_flag=True, help="Do not watch the scene's files.")
+@options.backend
+@options.device
+def show(
+    reference: str,
+    size: tuple[int, int] | None,
+    time: float | None,
+    frames: int | None,
+    no_reload: bool,
+    backend: str | None,
+    device: str | int | None,
+) -> None:
+    """Show a scene in a window, and reload it whenever its files are saved.
+
+    Escape closes, space pauses, and S saves a screenshot.
+    """
+    from isoshade.viewer.player import Options
+    from isoshade.viewer.show import show_reference
+
+    show_reference(reference, Options(size, time, frames, backend, device), not no_reload)

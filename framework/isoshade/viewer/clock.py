@@ -1,0 +1,41 @@
+"""A scene's time, and its frame rate."""
+
+from time import perf_counter
+
+_RATE_SECONDS = 0.5
+
+
+class Clock:
+    """The wall clock, from 0 at its first reading, less the time spent paused."""
+
+    def __init__(self) -> None:
+        self.paused = False
+        self._time = 0.0
+        self._read_at: float | None = None
+
+    def read(self) -> float:
+        now = perf_counter()
+        if self._read_at is not None and not self.paused:
+            self._time += now - self._read_at
+        self._read_at = now
+        return self._time
+
+    def toggle(self) -> None:
+        self.read()
+        self.paused = not self.paused
+
+
+class FrameRate:
+    def __init__(self) -> None:
+        self.per_second: float | None = None
+        self.restart()
+
+    def restart(self) -> None:
+        """Leaves the time so far out of the next figure."""
+        self._frames, self._since = 0, perf_counter()
+
+    def count(self) -> None:
+        self._frames += 1
+        if (seconds := perf_counter() - self._since) >= _RATE_SECONDS:
+            self.per_second = self._frames / seconds
+            self.restart()

@@ -1,0 +1,56 @@
+"""Chooses the device that draws, and the one that puts its pictures in a window."""
+
+from contextlib import ExitStack
+
+from isoshade import plugins
+from isoshade.backend import Backend, Driver
+from isoshade.errors import BackendUnavailable, Unsupported
+from isoshade.host import Device
+from isoshade.host.opening import adapter_for, candidates, open_with
+from isoshade.scenes.arguments import Size
+from isoshade.viewer.native import LARGEST_SIDE, NativeWindow, connect
+
+
+def open_window(
+    stack: ExitStack, size: Size, backend: str | None, device: int | str | None
+) -> tuple[NativeWindow, Device, Device]:
+    """A hidden window, the device to draw with and the one that presents. `stack` closes them."""
+    if max(size) > LARGEST_SIDE:
+        raise Unsupported(f"a window is at most {LARGEST_SIDE} pixels a side, not {size[0]}x{size[1]}")
+    backends = candidates(backend)
+    connect()
+    window, drawer = _open_best(stack, size, backends, device)
+    if window:
+        return window, drawer, drawer
+    able = sorted((each for each in plugins.backends().values() if each.windows), key=lambda each: each.rank)
+    try:
+        window, presenter = _open_best(stack, size, able, None)
+    except BackendUnavailable as error:
+        raise BackendUnavailable(
+            f"the {drawer.backend} back end needs another to show its pictures in a window, but {error}"
+        ) from error
+    assert window
+    return window, drawer, presenter
+
+
+def _open_best(
+    stack: ExitStack, size: Size, backends: list[Backend], device: int | str | None
+) -> tuple[NativeWindow | None, Device]:
+    """The best of the back ends, with its window if it can present."""
+    windows: dict[str, NativeWindow] = {}
+
+    def open_driver(backend: Backend) -> Driver:
+        adapter = adapter_for(backend, device)
+        if backend.windows is None:
+            return backend.open(adapter)
+        windows[backend.name] = NativeWindow(size, backend.windows.hints())
+        return backend.windows.open(adapter, windows[backend.name].handle)
+
+    try:
+        opened = open_with(open_driver, backends)
+        if window := windows.pop(opened.backend, None):
+            stack.callback(window.destroy)  # only after its driver has closed
+        return window, stack.enter_context(opened)
+    finally:
+        for unused in windows.values():
+            unused.destroy()

@@ -1,0 +1,177 @@
+"""The live view of a scene."""
+
+import gc
+import sys
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+from isoshade.errors import Error
+from isoshade.scenes import Draw, Scene
+from isoshade.scenes.arguments import Size, checked_size, count, finite
+from isoshade.scenes.definition import DEFAULT_SIZE
+from isoshade.scenes.explain import explain
+from isoshade.viewer.clock import Clock, FrameRate
+from isoshade.viewer.reloading import Modules, Sources
+from isoshade.viewer.screen import Canvas, Screen
+
+
+@dataclass
+class Options:
+    """As for `Scene.show`."""
+
+    size: Size | None = None
+    time: float | None = None
+    frames: int | None = None
+    backend: str | None = None
+    device: str | int | None = None
+
+    def __post_init__(self) -> None:
+        self.size = None if self.size is None else checked_size(self.size)
+        self.time = None if self.time is None else finite("time", self.time)
+        self.frames = None if self.frames is None else count("frames", self.frames)
+
+
+class Version(NamedTuple):
+    """A scene that has been set up and has drawn a frame."""
+
+    name: str
+    draw: Draw
+    canvas: Canvas
+    modules: Modules
+
+
+def play(scene: Scene, sources: Sources, load: Callable[[], Scene] | None, options: Options) -> None:
+    """Shows a scene until its window closes. `load` gives the scene anew once `sources` have changed."""
+    screen = Screen(options.size or DEFAULT_SIZE, scene.name, options.backend, options.device)
+    with closing(screen):
+        player = Player(screen, sources, load, options)
+        player.start(scene)
+        del scene  # or the first version's data would outlive it
+        player.run()
+
+
+class Player:
+    def __init__(
+        self, screen: Screen, sources: Sources, load: Callable[[], Scene] | None, options: Options
+    ) -> None:
+        self._screen, self._sources, self._load, self._options = screen, sources, load, options
+        self._clock, self._rate = Clock(), FrameRate()
+        self._current: Version
+        self._spare: Version | None = None  # the one before, in case the current one fails later on
+        self._stopped = False  # the current one has failed, and there was no spare
+        self._broken = False  # the last save is not what is shown
+        self._drawn = 0
+        self._drawn_for: object = None
+        self._title = ""
+
+    def start(self, scene: Scene) -> None:
+        self._current = self._set_up(scene)
+        self._present()
+
+    def run(self) -> None:
+        screen = self._screen
+        while self._drawn != self._options.frames and screen.poll(self._clock.paused or self._stopped):
+            if not self._obey_keys():
+                return
+            reloaded = self._load is not None and self._sources.changed() and self._reload(self._load)
+            if screen.visible and not reloaded and self._due():
+                self._advance()
+            elif not reloaded:
+                self._rate.restart()
+            self._present()
+
+    def _obey_keys(self) -> bool:
+        for key in self._screen.pressed:
+            if key == "escape":
+                return False
+            if key == "space":
+                self._clock.toggle()
+            elif key == "s":
+                self._save_screenshot()
+        return True
+
+    def _save_screenshot(self) -> None:
+        from isoshade.viewer.screenshots import save_screenshot
+
+        try:
+            colors = self._screen.colors(self._current.canvas.target)
+            _say(f"saved {save_screenshot(colors, self._current.name)}")
+        except Error as error:
+            _say(f"Error: {error}")
+
+    def _due(self) -> bool:
+        """A paused scene is not drawn, so that one that steps with each frame holds still too."""
+        return not self._stopped and (not self._clock.paused or self._viewpoint() != self._drawn_for)
+
+    def _viewpoint(self) -> object:
+        return self._screen.size, self._screen.inputs.drag, self._screen.inputs.scroll
+
+    def _draw(self, draw: Draw, canvas: Canvas) -> None:
+        draw(canvas.next_frame(self._clock.read() if self._options.time is None else self._options.time))
+        self._drawn += 1
+        self._drawn_for = self._viewpoint()
+        self._rate.count()
+
+    def _set_up(self, scene: Scene) -> Version:
+        """With its first frame, which is when most of a scene's faults come out."""
+        device = self._screen.device
+        canvas = Canvas(self._screen, partial(scene.target, device))
+        draw = scene(device)
+        self._rate.restart()
+        self._draw(draw, canvas)
+        return Version(scene.name, draw, canvas, self._sources.modules())
+
+    def _advance(self) -> None:
+        try:
+            self._draw(self._current.draw, self._current.canvas)
+        except Exception as error:
+            if self._spare:
+                self._current, self._spare, self._drawn_for = self._spare, None, None
+                self._sources.restore(self._current.modules)
+            elif self._load is None or self._options.frames is not None:
+                raise
+            else:
+                self._stopped = True
+            self._report(error)
+
+    def _reload(self, load: Callable[[], Scene]) -> bool:
+        kept = self._sources.modules()
+        self._sources.forget()
+        try:
+            version = self._set_up(load())
+        except (Exception, SystemExit) as error:
+            self._report(error)
+            self._sources.restore(kept)
+            succeeded = False
+        else:
+            self._spare = None if self._stopped else self._current._replace(modules=kept)
+            self._current, self._stopped, self._broken = version, False, False
+            _say(f"reloaded {version.name}")
+            succeeded = True
+        gc.collect()  # a module is a cycle, and may hold much of the device's memory
+        return succeeded
+
+    def _report(self, error: BaseException) -> None:
+        self._broken = True
+        _say(f"Error: {explain(error, self._sources.is_users)}")
+
+    def _present(self) -> None:
+        if self._screen.visible:
+            self._screen.present(self._current.canvas.target)
+        parts = [self._current.name, self._screen.device.backend]
+        if self._clock.paused:
+            parts.append("paused")
+        elif self._rate.per_second and not self._stopped:
+            parts.append(f"{self._rate.per_second:.{0 if self._rate.per_second >= 10 else 1}f} fps")
+        if self._broken:
+            parts.append("error: see the terminal")
+        if (title := " - ".join(parts)) != self._title:
+            self._title = title
+            self._screen.native.name(title)
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

@@ -1,0 +1,81 @@
+"""What every window has: a device, inputs, and a way to show a picture."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from isoshade.errors import Error
+from isoshade.host import Target, Texture
+from isoshade.host.checks import shown
+from isoshade.scenes import Frame
+from isoshade.scenes.arguments import Size
+from isoshade.viewer.controls import Controls, Inputs
+from isoshade.viewer.display import Display
+from isoshade.viewer.opening import open_window
+
+# How long to sleep on events when there is nothing to draw. Ctrl-C and saved files wait for as long.
+IDLE_SECONDS = 0.1
+
+
+class Screen:
+    def __init__(self, size: Size, title: str, backend: str | None, device: int | str | None) -> None:
+        with ExitStack() as stack:
+            self.native, self.device, self._presenter = open_window(stack, size, backend, device)
+            self._controls = Controls(self.native.handle)
+            self._display = Display(self._presenter)
+            self.native.name(title)
+            self.native.reveal()
+            self._stack = stack.pop_all()
+        self.size = size  # in pixels; the last at which it could be seen
+        self.visible = True
+        self.inputs = Inputs()
+        self.pressed: list[str] = []  # since the poll before the last
+        self._measure()
+
+    def poll(self, idle: bool = False) -> bool:
+        """Takes in events, waiting a little for one if `idle` or minimised. False when asked to close."""
+        self.native.handle_events(IDLE_SECONDS if idle or not self.visible else 0)
+        self._measure()
+        self.inputs, self.pressed = self._controls.take(self.size)
+        return not self.native.asked_to_close()
+
+    def _measure(self) -> None:
+        size = self.native.size()
+        self.visible = all(size) and not self.native.minimised()
+        if self.visible:
+            self.size = size
+
+    def colors(self, picture: Target | Texture) -> Texture:
+        """A picture as it is shown."""
+        if not isinstance(picture, Target | Texture):
+            raise Error(f"a window shows a target or a texture, not {shown(picture)}")
+        picture._check(self.device._queue, "the picture")
+        image = picture._as_texture(False) if isinstance(picture, Target) else picture
+        if image._spec.kind != "2d" or image.size != picture.size:
+            raise Error(f"a window shows a whole 2d image, and {picture!r} is not one")
+        return self._display.prepare(image)
+
+    def present(self, picture: Target | Texture) -> None:
+        self._presenter._present(self.colors(picture))
+
+    def close(self) -> None:
+        self.device.close()  # first, as on the wrong thread it refuses before anything is destroyed
+        self._stack.close()
+
+
+class Canvas:
+    """Makes a screen's frames, on a target that follows its size."""
+
+    def __init__(self, screen: Screen, new_target: Callable[[Size], Target]) -> None:
+        self._screen = screen
+        self._new_target = new_target
+        self.target = new_target(screen.size)
+        self._index = 0
+        self._time = 0.0
+
+    def next_frame(self, time: float) -> Frame:
+        if self.target.size != self._screen.size:
+            self.target = self._new_target(self._screen.size)
+        dt = time - self._time if self._index else 0.0
+        frame = Frame(self.target, time, dt, self._index, **self._screen.inputs._asdict())
+        self._time, self._index = time, self._index + 1
+        return frame

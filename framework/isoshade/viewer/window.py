@@ -1,0 +1,107 @@
+"""A window for a program that owns its loop."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+from isoshade.errors import Error
+from isoshade.host import Device, Target, Texture
+from isoshade.host.checks import shown
+from isoshade.scenes import Frame
+from isoshade.scenes.arguments import checked_size
+from isoshade.viewer.clock import Clock
+from isoshade.viewer.screen import Canvas, Screen
+
+
+class Window:
+    """A resizable window with a device of its own. `backend` and `device` are as for `isoshade.open`.
+
+    with iso.Window(800, 600) as window:
+        for frame in window.frames():
+            frame.target.clear((0, 0, 1, 1))
+    """
+
+    def __init__(
+        self,
+        width: int = 800,
+        height: int = 600,
+        *,
+        title: str = "isoshade",
+        format: str | Mapping[str, str] = "rgba8",
+        depth: bool = False,
+        samples: int = 1,
+        backend: str | None = None,
+        device: int | str | None = None,
+    ) -> None:
+        self._title = _checked_title(title)
+        self._screen = Screen(checked_size((width, height)), title, backend, device)
+        self.device: Device = self._screen.device
+        self.closed = False
+        self._clock = Clock()
+        new_target = self.device.target
+        try:
+            self._canvas = Canvas(
+                self._screen, lambda size: new_target(*size, format=format, depth=depth, samples=samples)
+            )
+        except BaseException:
+            self.close()
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def target(self) -> Target:
+        """What to draw to. After a resize, the next frame brings a new, blank one."""
+        return self._canvas.target
+
+    @property
+    def title(self) -> str:
+        return self._title
+
+    @title.setter
+    def title(self, title: str) -> None:
+        self._check()
+        self._title = _checked_title(title)
+        self._screen.native.name(title)
+
+    def frames(self) -> Iterator[Frame]:
+        """Frames until the window is closed. Each is presented when the loop comes back for the next."""
+        while frame := self.next_frame():
+            yield frame
+            if not self.closed:
+                self.present()
+
+    def next_frame(self) -> Frame | None:
+        """Takes in events, and waits while minimised. None once the user or the program closes it."""
+        if self.closed:
+            return None
+        self._check()
+        while self._screen.poll():
+            if self._screen.visible:
+                return self._canvas.next_frame(self._clock.read())
+        return None
+
+    def present(self, picture: Target | Texture | None = None) -> None:
+        """Shows the window's target, or another picture on its device, stretched to fit."""
+        self._check()
+        self._screen.present(self.target if picture is None else picture)
+
+    def close(self) -> None:
+        """Closes the device too. Arrays that were read stay valid."""
+        if not self.closed:
+            self._screen.close()
+            self.closed = True
+
+    def _check(self) -> None:
+        if self.closed:
+            raise Error("this window is closed")
+        self.device._queue.check()
+
+
+def _checked_title(title: str) -> str:
+    if not isinstance(title, str):
+        raise Error(f"a window's title is a string, not {shown(title)}")
+    return title
