@@ -6,6 +6,7 @@ from isoshade import ir
 from isoshade.lang import builtins
 from isoshade.operations import OPERATIONS, Row
 from isoshade.operations.signatures import FAMILIES, MATRICES, VECTORS, Overload, instances, overloads
+from isoshade.operations.table import PUBLIC
 
 _PREAMBLE = f"""\
 # A uint is an int, an int passes for a float, and the first overload that fits is the one that runs.
@@ -101,6 +102,7 @@ def _definition(row: Row) -> Iterator[str]:
 def builtin_stubs() -> str:
     lines = [_PREAMBLE, f"__all__ = {builtins.__all__}\n".replace("'", '"')]
     for name in builtins.__all__:
-        if OPERATIONS[name].public[0] == name:
-            lines += _definition(OPERATIONS[name])
+        row = OPERATIONS[PUBLIC[name]]
+        if row.public[0] == name:
+            lines += _definition(row)
     return "\n".join(lines) + "\n"

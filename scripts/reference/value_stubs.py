@@ -132,7 +132,7 @@ def _size(size: int) -> Iterator[str]:
         names = ("xyzw"[sum(split[:n]) : sum(split[: n + 1])] for n in range(len(split)))
         if len(split) > 1:
             choices.append([f"{x}: {f'_Any{len(x)}' if x[1:] else 'SupportsFloat'}" for x in names])
-    yield from _constructors(sorted(choices, key=len, reverse=True))
+    yield from _constructors([*choices[1:], choices[0]])
     for line in wrap("; ".join(_swizzles(size)), 180):
         yield f"    {line.removesuffix(';').replace('~', ' ')}"
 

@@ -121,15 +121,17 @@ def test_constants_round_trip():
     assert repr(python_value(constant.type, constant.value)) == repr(value)
 
 
-@pytest.mark.parametrize("value", ["a", None, (), 2**32, -(2**31) - 1, 1j, {1: 2}, np.array(["a"])], ids=repr)
+@pytest.mark.parametrize(
+    "value", ["a", None, (), 2**32, -(2**31) - 1, 1j, np.uint8(1), {1: 2}, np.array(["a"])], ids=repr
+)
 def test_values_that_a_shader_cannot_hold(value):
     with pytest.raises(iso.ShaderError, match=r"cannot hold|does not fit"):
         constant_of(value)
 
 
 def test_operation_of():
-    functions = (iso.floor, math.floor, math.sin, iso.round, round, iso.less_than, print, [])
-    names = ["floor", "floor_int", "sin", "round", "round_int", "less_than", None, None]
+    functions = (iso.floor, math.floor, math.sin, iso.round, round, iso.less_than, iso.mod, print, [])
+    names = ["floor", "floor_int", "sin", "round", "round_int", "less_than", "glsl_mod", None, None]
     assert list(map(operation_of, functions)) == names
 
 

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import pickle
+import subprocess
+import sys
+import threading
 from typing import Annotated, ClassVar
 
 import pytest
@@ -109,3 +112,20 @@ def test_inherited_fields_come_first():
 def test_wrong_structs(members, message):
     with pytest.raises(iso.ShaderError, match=message):
         type_of(iso.struct(type("Wrong", (), members)))
+
+
+@pytest.mark.needs("extras")
+def test_a_struct_travels_by_value_without_its_module():
+    import cloudpickle
+
+    module = {"iso": iso, "unpicklable": threading.Lock(), "__name__": "__main__"}
+    exec("@iso.struct\nclass Sent:\n    at: iso.Position\n    tint: iso.vec3 = iso.vec3(1)", module)
+    type_of(module["Sent"])
+    receiver = (
+        "import pickle, sys; from isoshade.lang.reflection import *; sent = pickle.load(sys.stdin.buffer);"
+        "print(sent((1, 2, 3, 4)).at, defaults_of(sent), class_of(type_of(sent)) is sent, end='')"
+    )
+    answer = subprocess.check_output(
+        [sys.executable, "-c", receiver], input=cloudpickle.dumps(module["Sent"])
+    )
+    assert answer == b"vec4(1.0, 2.0, 3.0, 4.0) {'tint': vec3(1.0, 1.0, 1.0)} True"

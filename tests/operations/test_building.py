@@ -80,6 +80,7 @@ def test_widening_and_repeating_are_explicit():
         ("pow", (INT, UINT), "`**` cannot mix int and uint: it was given (int, uint)", "iso.uint("),
         ("equals", (INT, UINT), "`==` cannot mix int and uint: it was given (int, uint)", "iso.uint("),
         ("shift_right", (INT, UINT), "`>>` cannot mix int and uint: it was given (int, uint)", "int("),
+        ("sub", (BOOL, UINT), "`-` cannot take (bool, uint)", "around the bool"),
         ("lt", (UINT, -1), "-1 does not fit in a uint", "iso.uint(-1)"),
         ("bit_and", (INT, 0xFFFFFFFF), "4294967295 does not fit in a 32-bit int", "iso.uint"),
         ("add", (INT, 10**5000), "this number does not fit in a 32-bit int", "float"),

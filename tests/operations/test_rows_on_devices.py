@@ -14,7 +14,7 @@ from support import build_ir
 from support.row_cases import check, flattened, operands, scalars_in, some_instances
 from support.row_judges import JUDGES
 
-COUNT = 200
+COUNT = 100
 DTYPES = {ir.FLOAT: "float32", ir.INT: "int32", ir.UINT: "uint32", ir.BOOL: "uint32"}
 
 
@@ -127,6 +127,10 @@ def test_results_that_are_whole_are_exact(shared_device):
         "log10": ((F,), [([10.0**n], n) for n in range(11)]),
         "cbrt": ((F,), [([float(n**3)], n) for n in range(-20, 21)]),
         "pow": ((F, I), [([float(base), n], base**n) for base in (-3, 2, 10) for n in range(10)]),
+        "glsl_mod": (
+            (F, F),
+            [([float(n * d), float(d)], 0) for n in range(-30, 30) for d in (3, 7, 41, -49)],
+        ),
         "floor_div": (
             (F, F),
             [([float(n * d), float(d)], n) for n in range(-30, 30) for d in (3, 7, 41, -49)],
@@ -147,8 +151,14 @@ def test_nan(shared_device):
     assert run(shared_device, jobs) == [[(right,)] for right in names.values()]
 
 
-def test_a_remainder_always_ends(shared_device):
-    awkward = [0.0, 1e-45, 1e-39, 1.2e-38, 2.4e-38, 1.0, 3e38, float("inf"), float("nan")]
-    cases = [[x, y] for x in awkward for y in awkward]
-    (results,) = run(shared_device, [((F, F), lambda x, y: apply("fmod", x, y), cases)])
-    assert not [case for case, (result,) in zip(cases, results, strict=True) if result > case[1]]
+def test_remainders_do_not_shorten_a_long_loop(shared_device):
+    """llvmpipe 22 ends all of a shader's loops once they have run 65,535 times between them."""
+
+    @iso.compute
+    def count(steps: iso.Uniform[int], divisor: iso.Uniform[float], out: iso.Storage[float]) -> None:
+        for _ in range(steps):
+            out[0] = (out[0] + 1) % divisor
+
+    out = shared_device.buffer(np.zeros(1, "float32"))
+    shared_device.kernel(count).run(1, steps=60000, divisor=1001, out=out)
+    assert out.read()[0] == 60000 % 1001

@@ -2,6 +2,7 @@
 
 import math
 import random
+from functools import cache
 from itertools import islice, product
 
 import numpy as np
@@ -74,15 +75,18 @@ def _any_number(scalar, rng, moderate):
     return signed(number) if scalar is ir.INT else number % 2**32
 
 
+@cache
 def operands(name, types, count):
-    """`count` random sets of operands, after the pairs of edge values, shuffled."""
+    """`count` random sets of operands, shuffled in with pairs of edge values."""
     rng = random.Random(f"{name}{types}")
     moderate = JUDGES[name].whole and name != "pack_half2x16"
     scalars = [scalars_in(type) for type in types]
     cases = [[[_any_number(x, rng, moderate) for x in each] for each in scalars] for _ in range(count)]
     if not moderate:
+        # Every pair for scalars. A vector holds several at once, and runs the same formula.
+        share = max(map(len, scalars)) ** -2.5 if scalars[1:] else 1
         for edges in product(*(EDGES[each[0]] for each in scalars[:2])):
-            if rng.random() * len(scalars[0]) < 1:  # a vector holds several at once
+            if rng.random() < share:
                 case = [[rng.choice(EDGES[x]) for x in each] for each in scalars]
                 for numbers, edge in zip(case, edges, strict=False):
                     numbers[0] = edge

@@ -50,7 +50,7 @@ def dividing(function):
     def answer(x, y):
         if isinstance(x, int):
             return function(x, y) if y else 0
-        promised(math.isfinite(x) and abs(y) > 1e-30)
+        promised(math.isfinite(x) and abs(y) > 1e-37)
         return function(x, y)
 
     return answer
@@ -84,6 +84,11 @@ def smoothstep(low, high, x):
     promised(low != high)
     t = float(np.clip((x - low) / (high - low), 0, 1))
     return 3 * t**2 - 2 * t**3
+
+
+def glsl_mod(x, y):
+    promised(y != 0 and (x % y == 0 or 1e-3 < x / y % 1 < 1 - 1e-3))  # float32 may round across the jump
+    return x % y
 
 
 def refract(incident, normal, eta):
@@ -164,7 +169,7 @@ constant = Judge(lambda x: 0.0)
 JUDGES = {
     **{name: Judge(getattr(operator, name)) for name in words("add sub mul neg abs lt le gt ge eq ne")},
     **{name: Judge(getattr(operator, f"{name}_")) for name in ("and", "or", "not")},
-    **{name: Judge(getattr(math, name)) for name in words("fabs copysign modf frexp ldexp gcd")},
+    **{name: Judge(getattr(math, name)) for name in words("fabs copysign modf frexp ldexp gcd lcm isqrt")},
     **{name: Judge(getattr(math, name)) for name in ("isnan", "isinf", "isfinite")},
     **{name: Judge(getattr(math, name), 8) for name in words("sqrt cbrt hypot radians degrees erf")},
     **{name: Judge(getattr(math, name), 8) for name in words("asin acos tanh asinh acosh atanh log1p")},
@@ -194,6 +199,7 @@ JUDGES = {
     "divmod": Judge(
         lambda x, y: (floor_div(x, y), mod(x, y)), lambda x, y: 0 if abs(x) < abs(y) * 2**20 else 4
     ),
+    "glsl_mod": linear(np.vectorize(glsl_mod)),
     "fmod": Judge(dividing(math.fmod)),
     "trunc_div": Judge(truncate),
     "trunc_mod": Judge(dividing(lambda x, y: int(math.fmod(x, y)))),

@@ -15,10 +15,3 @@ if not TYPE_CHECKING:  # a checker cannot follow this, and finds the same names 
 
     _MODULES = (annotations, builtins, intrinsics, resources, scalars, structs, values)
     __all__ = [name for module in _MODULES for name in module.__all__]
-
-    # Until the host imports `reflection` by that name.
-    import sys
-
-    from isoshade.lang import reflection
-
-    sys.modules["isoshade.lang.reflect"] = reflection

@@ -5,21 +5,21 @@ from typing import Any
 
 from isoshade.lang.cpu import call, operand
 from isoshade.lang.intrinsics import copy
-from isoshade.operations import OPERATIONS, Row
+from isoshade.operations.table import OPERATIONS, PUBLIC
 
 
-def _make_function(name: str, row: Row) -> Callable[..., Any]:
+def _make_function(name: str, key: str) -> Callable[..., Any]:
     def builtin(*arguments: Any) -> Any:
         if name == "select" and len(arguments) == 3 and None in map(operand, arguments):
             return copy(arguments[1] if arguments[0] else arguments[2])  # structs and sequences
-        return call(name, *arguments)
+        return call(key, *arguments)
 
     builtin.__name__ = builtin.__qualname__ = name
-    builtin.__doc__ = row.doc
+    builtin.__doc__ = OPERATIONS[key].doc
     return builtin
 
 
-_NAMED = {name: _make_function(name, row) for name, row in OPERATIONS.items() if name in row.public}
+_NAMED = {name: _make_function(name, key) for name, key in PUBLIC.items()}
 
 globals().update(_NAMED)
 __all__ = sorted(_NAMED)

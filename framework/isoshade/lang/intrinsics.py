@@ -32,7 +32,8 @@ _Integer = TypeVar("_Integer", bound=int)
 def copy(value: _T, /) -> _T:
     """A value that shares nothing with `value`, so that a store into either leaves the other alone."""
     if isinstance(value, list | tuple):  # `[v] * 3` holds one object, which `deepcopy` would keep shared
-        return type(value)(map(copy, value))
+        rebuild: Callable[[Any], _T] = getattr(value, "_make", type(value))  # `_make` is a named tuple's
+        return rebuild(map(copy, value))
     if hasattr(value, "__isoshade_struct__"):
         twin = object.__new__(type(value))
         vars(twin).update({name: copy(field) for name, field in vars(value).items()})

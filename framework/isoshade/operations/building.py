@@ -8,8 +8,8 @@ from isoshade.errors import ShaderError, Span
 from isoshade.operations.evaluation import Known, evaluate, fitted
 from isoshade.operations.numbers import INT_MAX, INT_MIN, ON_DEVICE, UINT_MAX
 from isoshade.operations.signatures import MATRICES, SIZES, Kind, widens
-from isoshade.operations.table import OPERATIONS, Formula, name_for, resolve
-from isoshade.operations.terms import Operand, Term
+from isoshade.operations.table import OPERATIONS, name_for, resolve
+from isoshade.operations.terms import Formula, Operand, Term
 from isoshade.operations.tracing import instantiate, part
 
 # A uint's result here is the same whether a literal wraps before the operation or after it.

@@ -9,7 +9,7 @@ from isoshade import ir
 from isoshade.operations.numbers import ON_CPU, ON_DEVICE, Casts, bitcast, each
 from isoshade.operations.signatures import Instance, Kind
 from isoshade.operations.table import OPERATIONS, Row, is_primitive, resolve
-from isoshade.operations.terms import Operand, Step, Term
+from isoshade.operations.terms import Formula, Operand, Step, Term
 
 
 def kind_of_number(number: float) -> Kind:
@@ -90,10 +90,10 @@ class Known(Term):
     def _mapped(self, scalar: ir.Scalar, function: Callable[[Any], Any]) -> Term:
         return Known(ir.shaped(scalar, ir.size_of(self.type)), each(function, self.value), self.casts)
 
-    def branch(self, if_true: Term, if_false: Term) -> Term:
-        return if_true if self.value else if_false
+    def branch(self, name: str, then: Formula, otherwise: Formula, *operands: Term) -> Term:
+        return (then if self.value else otherwise)(*operands)
 
-    def repeat(self, others: Sequence[Term], while_: Callable[..., Term], step: Step) -> Term:
+    def repeat(self, others: Sequence[Term], while_: Formula, step: Step) -> Term:
         state: Sequence[Term] = (self, *others)
         while while_(*state).value:
             state = step(*state)
@@ -101,4 +101,6 @@ class Known(Term):
 
 
 def part_type(type: ir.Type, number: int) -> ir.Type:
+    if isinstance(type, ir.Struct):
+        return type.fields[number][1]
     return type.element if isinstance(type, ir.Array) else ir.parts_of(type)[number]

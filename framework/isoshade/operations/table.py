@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.operations.signatures import FAMILIES, Instance, Kind, describe_overload, first_match, overloads
-from isoshade.operations.terms import Operand, Term
-
-Formula = Callable[..., Term]
+from isoshade.operations.terms import Formula, Operand, Term
 
 
 class Row(NamedTuple):
@@ -29,7 +27,8 @@ class Row(NamedTuple):
     fragment_only: bool = False
 
 
-OPERATIONS: dict[str, Row] = {}  # by name, and by each public name
+OPERATIONS: dict[str, Row] = {}  # by name, and by each public name that is no other row's
+PUBLIC: dict[str, str] = {}  # each `iso.` function's key in `OPERATIONS`
 SECTIONS: dict[str, list[Row]] = {}  # by heading in the reference
 
 
@@ -40,7 +39,9 @@ def section(heading: str) -> None:
 
 def _add_row(row: Row) -> Callable[..., Term]:
     """Enters a row, and gives the function through which formulas use it."""
-    OPERATIONS.update(dict.fromkeys((row.name, *row.public), row))
+    OPERATIONS[row.name] = row
+    for name in row.public:
+        PUBLIC[name] = name if OPERATIONS.setdefault(name, row) is row else row.name
     next(reversed(SECTIONS.values())).append(row)
 
     def use(*operands: Operand) -> Term:
@@ -111,6 +112,10 @@ def resolve(name: str, kinds: tuple[Kind, ...]) -> Instance:
         )
     if instance is None:
         raise _mismatch(name, kinds)
+    if row.symbol and kinds[0] is ir.BOOL and instance.result is ir.UINT:  # Python would give a plain int
+        raise ShaderError(
+            f"{_spelling(name)} cannot take (bool, uint)", help="write `iso.uint(...)` around the bool"
+        )
     return instance
 
 
@@ -121,7 +126,8 @@ def _spelling(name: str) -> str:
 
 def _function_name(name: str) -> str:
     row = OPERATIONS[name]
-    return f"`{row.twins[0].__name__ if row.twins and not row.public else name}`"
+    spellings = (*row.public, *(twin.__name__ for twin in row.twins), name)
+    return f"`{name if name in row.public else spellings[0]}`"
 
 
 def _listed(kinds: tuple[Kind, ...]) -> str:

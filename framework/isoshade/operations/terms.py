@@ -52,11 +52,11 @@ class Term(ABC):
         """The `bitcast` primitive."""
 
     @abstractmethod
-    def branch(self, if_true: Term, if_false: Term) -> Term:
-        """One of two values of any type, chosen by this bool."""
+    def branch(self, name: str, then: Formula, otherwise: Formula, *operands: Term) -> Term:
+        """`then(*operands)` if this bool holds, else `otherwise(*operands)`. Only one is evaluated."""
 
     @abstractmethod
-    def repeat(self, others: Sequence[Term], while_: Callable[..., Term], step: Step) -> Term:
+    def repeat(self, others: Sequence[Term], while_: Formula, step: Step) -> Term:
         """This term's last value in a loop, where `step` gives the next `(self, *others)`."""
 
     @property
@@ -93,6 +93,7 @@ class Term(ABC):
         return self.call("not" if self.scalar is ir.BOOL else "bit_not", (self,))
 
 
+Formula: TypeAlias = Callable[..., Term]
 Step: TypeAlias = Callable[..., Sequence[Term]]
 
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from isoshade import ir
 from isoshade.operations.evaluation import Known, calculate, fitted, kind_of_number, part_type
 from isoshade.operations.numbers import ON_DEVICE
-from isoshade.operations.table import OPERATIONS, Formula, is_primitive, resolve
-from isoshade.operations.terms import Operand, Step, Term
+from isoshade.operations.table import OPERATIONS, is_primitive, resolve
+from isoshade.operations.terms import Formula, Operand, Step, Term
 
 _MOST_INLINED = 2  # operations; a longer formula reads better as a named function
 
@@ -147,6 +147,14 @@ def _node(operand: Operand, target: ir.Type | None = None) -> ir.Expression:
     return ir.Constant(target, fitted(operand, target, ON_DEVICE))
 
 
+def _parameters(
+    formula: Callable[..., Any], terms: Sequence[Term]
+) -> tuple[tuple[ir.Variable, ...], list[Traced]]:
+    """Variables to receive `terms`, named as in `formula`, and a term that reads each."""
+    variables = tuple(map(ir.Variable, formula.__code__.co_varnames, (term.type for term in terms)))
+    return variables, [Traced(ir.Load(each.type, each)) for each in variables]
+
+
 def _decided(name: str, terms: Sequence[Traced]) -> Term | None:
     """The operand that a choice or a logical operation comes to, where a constant settles that."""
     if name == "choose" and (condition := terms[0].uniform_value) is not None:
@@ -205,18 +213,22 @@ class Traced(Term):
             return Traced(_node(fold(Known(self.type, self.value, ON_DEVICE), scalar)))
         return Traced(ir.Operation(ir.shaped(scalar, ir.size_of(self.type)), name, (self.node,)))
 
-    def branch(self, if_true: Term, if_false: Term) -> Term:
-        terms = (self, if_true, if_false)
-        parameters = tuple(map(ir.Variable, ("condition", "if_true", "if_false"), (x.type for x in terms)))
-        condition, first, second = (ir.Load(each.type, each) for each in parameters)
-        body = (ir.If(condition, (ir.Return(first),)), ir.Return(second))
-        function = ir.Function(f"select_{first.type}", parameters, first.type, body)
-        return Traced(ir.Call(first.type, function, tuple(map(_node, terms))))
+    def branch(self, name: str, then: Formula, otherwise: Formula, *operands: Term) -> Term:
+        parameters, loads = _parameters(then, operands)
 
-    def repeat(self, others: Sequence[Term], while_: Callable[..., Term], step: Step) -> Term:
+        def returning(formula: Formula) -> tuple[ir.Type, ir.Block]:
+            assignments, (result,) = _share([_node(formula(*loads))])
+            return result.type, (*assignments, ir.Return(result))
+
+        (type, first), (_, second) = returning(then), returning(otherwise)
+        condition = ir.Variable("condition", ir.BOOL)
+        body = (ir.If(ir.Load(ir.BOOL, condition), first), *second)
+        function = ir.Function(f"{name}_{type}", (condition, *parameters), type, body)
+        return Traced(ir.Call(type, function, tuple(map(_node, (self, *operands)))))
+
+    def repeat(self, others: Sequence[Term], while_: Formula, step: Step) -> Term:
         terms = (self, *others)
-        parameters = tuple(map(ir.Variable, step.__code__.co_varnames, (term.type for term in terms)))
-        state = [Traced(ir.Load(each.type, each)) for each in parameters]
+        parameters, state = _parameters(step, terms)
         changes = [
             (old.node, _node(new)) for old, new in zip(state, step(*state), strict=True) if new is not old
         ]

@@ -10,10 +10,11 @@ from isoshade.lang.cpu import KINDS, Composite, made, summary
 from isoshade.lang.reflection.declarations import class_of, is_struct, type_of
 from isoshade.operations import OPERATIONS, implicit, sequence_type
 from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX, single
+from isoshade.operations.table import PUBLIC
 
 _ROWS: dict[int, str] = {
     **{id(twin): row.name for row in OPERATIONS.values() for twin in row.twins},
-    **{id(getattr(builtins, name)): name for row in OPERATIONS.values() for name in row.public},
+    **{id(getattr(builtins, name)): key for name, key in PUBLIC.items()},
 }
 
 
@@ -45,6 +46,11 @@ def constant_of(value: Any) -> ir.Constant:
     if isinstance(value, list | tuple) and value:
         return _sequence(list(map(constant_of, value)), widen=isinstance(value, list))
     if getattr(getattr(value, "dtype", None), "kind", "") in tuple("biuf"):  # numpy
+        if value.dtype.kind != "b" and value.dtype.itemsize < 4:
+            raise ShaderError(
+                f"a shader cannot hold {value.dtype}, whose arithmetic overflows sooner than a device's",
+                help="convert it with `.tolist()`",
+            )
         constant = constant_of(value.tolist())
         return _unsigned(constant) if value.dtype == "uint32" else constant
     raise ShaderError(

@@ -61,6 +61,10 @@ class StructSource:
     def __init__(self, cls: Any, module: dict[str, Any], scope: dict[str, Any]) -> None:
         self.cls, self._module, self._scope = cls, module, scope
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A class sent to another process by value must not take its whole module along.
+        return StructSource, (self.cls, {}, {}), {"annotations": self.annotations}
+
     @cached_property
     def annotations(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
@@ -119,11 +123,10 @@ def fields_of(cls: Any) -> dict[str, Declaration]:
 
 def defaults_of(cls: Any) -> dict[str, Any]:
     """The default of each of a struct class's fields that has one."""
-    return {
-        field.name: field.default if field.default_factory is MISSING else field.default_factory()
-        for field in fields(cls)
-        if field.default is not MISSING or field.default_factory is not MISSING
+    defaults = {
+        x.name: x.default_factory() if callable(x.default_factory) else x.default for x in fields(cls)
     }
+    return {name: value for name, value in defaults.items() if type(value) is not type(MISSING)}
 
 
 def class_of(type: ir.Type) -> Any:

@@ -153,13 +153,14 @@ def frexp(x: Term) -> Term:
     return several(choose(usual, fraction, x), choose(usual, exponent, 0))
 
 
+def two_to_the(power: Term) -> Term:
+    """For an int from -126 to 127."""
+    return (power + 127 << 23).bits(ir.FLOAT)
+
+
 @row("F, I -> F", math.ldexp, twins=(math.ldexp,), specialise=(1,))
 def ldexp(x: Term, exponent: Term) -> Term:
     """`x * 2**exponent`, exactly."""
-
-    def two_to_the(power: Term) -> Term:
-        return (power + 127 << 23).bits(ir.FLOAT)
-
     # Three factors span the whole range of floats, though no single one can.
     exponent = clamp(exponent, -300, 300)
     third = quotient(exponent, 3)

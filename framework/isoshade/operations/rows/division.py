@@ -6,21 +6,28 @@ import operator
 from isoshade import ir
 from isoshade.operations.numbers import INT_MIN
 from isoshade.operations.rows.basic import NUMBERS, maximum
-from isoshade.operations.rows.common import copysign, floor, isfinite, round_even
-from isoshade.operations.rows.integer import INTEGERS, quotient, several
+from isoshade.operations.rows.common import (
+    INFINITY_BITS,
+    MAGNITUDE_BITS,
+    copysign,
+    floor,
+    round_even,
+    two_to_the,
+)
+from isoshade.operations.rows.integer import INTEGERS, quotient, several, shl
 from isoshade.operations.rows.logic import any_, choose, eq
 from isoshade.operations.table import row, section
 from isoshade.operations.terms import Term
 
 section("Division with a remainder")
 
-_SMALLEST_DIVISOR = 2.0**-125  # half of anything less may be flushed to zero, and never reduce a remainder
+_SMALLEST_NORMAL = 2.0**-126
 
 
 def _power_of_two(divisor: Term) -> int | None:
     """The exponent of a constant divisor that is 1, 2, 4, ..."""
     fraction, exponent = math.frexp(divisor.uniform_value or 0)
-    return exponent - 1 if fraction == 0.5 and exponent > 0 else None
+    return exponent - 1 if fraction == 0.5 and 0 < exponent < 128 else None
 
 
 def _truncated(x: Term, y: Term) -> tuple[Term, Term]:
@@ -48,28 +55,43 @@ def trunc_mod(x: Term, y: Term) -> Term:
     return _truncated(x, y)[1]
 
 
-def _long_division_step(remainder: Term, divisor: Term) -> tuple[Term, Term]:
-    """Takes away up to 11 bits' worth of divisors. With 12-bit factors, no step rounds."""
-    divisor_bits = divisor.bits(ir.INT)
-    doublings = maximum((remainder.bits(ir.INT) - divisor_bits >> 23) - 10, 0)
-    scaled_bits = divisor_bits + (doublings << 23)
-    scaled, high = scaled_bits.bits(ir.FLOAT), (scaled_bits & ~0xFFF).bits(ir.FLOAT)
-    # The ratio may be a little off, so err upwards and give one divisor back.
-    count = maximum(floor(remainder / scaled * (1 + 2.0**-20)), 1)
-    half = count * (high * 0.5)  # twice this could overflow
-    rest = remainder - half - half - count * (scaled - high)
-    return choose(remainder < divisor, remainder, choose(rest < 0, rest + scaled, rest)), divisor
+def _reduced(wrapped: Term, estimate: Term, modulus: Term) -> Term:
+    """A number less nearly all the multiples of `modulus` in it, from its low 32 bits and a float near it."""
+    return wrapped - floor(estimate * (1 / modulus.cast(ir.FLOAT))).cast(ir.INT) * modulus
 
 
-@row("F, F -> F", math.fmod, twins=(math.fmod,))
+def _near_remainder(digits: Term, doublings: Term, modulus: Term) -> Term:
+    """`digits * 2**doublings % modulus`, give or take one modulus, if the quotient is below 2**20."""
+    return _reduced(shl(digits, doublings), digits.cast(ir.FLOAT) * two_to_the(doublings), modulus)
+
+
+def _far_remainder(digits: Term, doublings: Term, modulus: Term) -> Term:
+    """The same for up to 255 doublings, by squaring. A loop would use up llvmpipe's cap on iterations."""
+
+    def product(x: Term, y: Term) -> Term:
+        rough = _reduced(x * y, x.cast(ir.FLOAT) * y.cast(ir.FLOAT), modulus)
+        return _reduced(rough, rough.cast(ir.FLOAT), modulus)
+
+    power = _near_remainder(digits.like(1), doublings >> 3, modulus)
+    for _ in range(3):
+        power = product(power, power)
+    return product(power, _near_remainder(digits, doublings & 7, modulus))
+
+
+@row("F, F -> F", math.fmod, twins=(math.fmod,), specialise=(1,))
 def fmod(x: Term, y: Term) -> Term:
     """The exact remainder, with the sign of `x`."""
-    divisor = abs(y)
-    possible = isfinite(x) & (divisor >= _SMALLEST_DIVISOR)
-    remainder = choose(possible, abs(x), 0).repeat(
-        [choose(possible, divisor, 1)], lambda rest, divisor: any_(rest >= divisor), _long_division_step
+    # Each float is a 24-bit integer times a power of two, and integers do not round.
+    dividend, divisor = (each.bits(ir.INT) & MAGNITUDE_BITS for each in (x, y))
+    digits, modulus = (each & 0x7FFFFF | 0x800000 for each in (dividend, divisor))
+    doublings = maximum((dividend >> 23) - (divisor >> 23), 0)
+    rest = any_(doublings > 19).branch(
+        "remainder", _far_remainder, _near_remainder, digits, doublings, modulus
     )
-    return choose(possible, copysign(remainder, x), math.nan)
+    rest = choose(rest < 0, rest + modulus, choose(rest < modulus, rest, rest - modulus))
+    size = rest.cast(ir.FLOAT) * 2.0**-23 * (divisor & INFINITY_BITS).bits(ir.FLOAT)
+    possible = (dividend < INFINITY_BITS) & (abs(y) >= _SMALLEST_NORMAL)
+    return choose(possible, choose(dividend < divisor, x, copysign(size, x)), math.nan)
 
 
 @row(NUMBERS, operator.floordiv, public=(), symbol="//", specialise=(1,))
@@ -88,7 +110,7 @@ def floor_div(x: Term, y: Term) -> Term:
     return whole if x.scalar is ir.UINT else choose(_signs_differ(remainder, y), whole - 1, whole)
 
 
-@row(NUMBERS, operator.mod, symbol="%", specialise=(1,))
+@row(NUMBERS, operator.mod, public=(), symbol="%", specialise=(1,))
 def mod(x: Term, y: Term) -> Term:
     """The exact remainder, with the sign of `y`. An integer's remainder by zero is 0."""
     power = _power_of_two(y)
@@ -101,6 +123,14 @@ def mod(x: Term, y: Term) -> Term:
         return choose(_signs_differ(remainder, y), remainder + y, copysign(remainder, y))
     remainder = _truncated(x, y)[1]
     return remainder if x.scalar is ir.UINT else choose(_signs_differ(remainder, y), remainder + y, remainder)
+
+
+@row("F, F -> F", public=["mod"])
+def glsl_mod(x: Term, y: Term) -> Term:
+    """`x - y * floor(x / y)`: cheaper than `%`, but it rounds as that formula does."""
+    remainder = x - y * floor(x / y)
+    # A driver's `6.0 / 3.0` may fall just short of 2.
+    return choose(abs(remainder) < abs(y), remainder, remainder - y)
 
 
 @row("I, I -> I, I | U, U -> U, U | F, F -> F, F", public=(), twins=(divmod,), specialise=(1,))

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from isoshade import ir
-from isoshade.operations.rows.basic import divide, maximum
-from isoshade.operations.rows.common import copysign, floor, isfinite, isinf
+from isoshade.operations.rows.basic import divide, maximum, minimum
+from isoshade.operations.rows.common import copysign, floor, isfinite
 from isoshade.operations.rows.logic import any_, choose, eq, ne
 from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term, polynomial, total
@@ -84,6 +84,14 @@ def log1p(x: Term) -> Term:
     return choose((x > -0.5) & (x < 1), series, log(1 + x))
 
 
+@row("I -> I | U -> I", math.isqrt, public=(), twins=(math.isqrt,))
+def isqrt(x: Term) -> Term:
+    """The square root of an integer, rounded down."""
+    x = x.bits(ir.UINT)
+    root = minimum((sqrt(x.cast(ir.FLOAT)) + 0.5).cast(ir.UINT), 0xFFFF)  # right, or one too many
+    return choose(root * root > x, root - 1, root).bits(ir.INT)
+
+
 @row("F -> F", math.cbrt, twins=(math.cbrt,))
 def cbrt(x: Term) -> Term:
     """The cube root."""
@@ -156,9 +164,7 @@ def pow_(x: Term, y: Term) -> Term:
         return sqrt(x) if known > 0 else inversesqrt(x)
     if x.uniform_value == 2:
         return exp2(y)
-    size = abs(x)
-    at_limit = choose(eq(size > 0, y > 0), math.inf, 0.0)
-    power = choose(eq(size, 0) | isinf(x), at_limit, _positive_pow(size, y))
+    power = choose(eq(x, 0), choose(y > 0, 0.0, math.inf), _positive_pow(abs(x), y))
     half = y * 0.5
     of_negative = choose(ne(y, floor(y)), math.nan, choose(ne(half, floor(half)), -power, power))
     return choose(eq(y, 0), 1, choose(x < 0, of_negative, power))

@@ -18,7 +18,7 @@ _SHIFT = f"{INTEGERS} | U, I -> U"
 _POSITION = "I -> I | U -> I"
 
 quotient = primitive("quotient", INTEGERS, lambda x, y: abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1))
-_shl = primitive("shl", INTEGERS, operator.lshift)
+shl = primitive("shl", INTEGERS, operator.lshift)
 _shr = primitive("shr", INTEGERS, operator.rshift)
 _popcount = primitive("popcount", "U -> U", int.bit_count)
 _reverse_bits = primitive("reverse_bits", "U -> U", lambda x: int(f"{x:032b}"[::-1], 2))
@@ -57,7 +57,7 @@ def bit_not(x: Term) -> Term:
 def shift_left(x: Term, count: Term) -> Term:
     """The bits moved up. A count that is negative or over 31 moves them all out."""
     count = count.bits(ir.UINT)
-    return choose(count < 32, _shl(x, (count & 31).bits(x.scalar)), 0)
+    return choose(count < 32, shl(x, (count & 31).bits(x.scalar)), 0)
 
 
 @row(_SHIFT, operator.rshift, public=(), symbol=">>", specialise=(1,))
@@ -153,3 +153,10 @@ def gcd(x: Term, y: Term) -> Term:
     """The greatest common divisor."""
     x, y = abs(x).bits(ir.UINT), abs(y).bits(ir.UINT)
     return x.repeat([y], lambda x, y: any_(ne(y, 0)), _euclid_step).bits(ir.INT)
+
+
+@row("I, I -> I", math.lcm, public=(), twins=(math.lcm,))
+def lcm(x: Term, y: Term) -> Term:
+    """The least common multiple."""
+    common = maximum(gcd(x, y).bits(ir.UINT), 1)
+    return quotient(abs(x).bits(ir.UINT), common).bits(ir.INT) * abs(y)

@@ -53,4 +53,6 @@ def select(condition: Term, if_true: Term, if_false: Term) -> Term:
     """`if_true` where `condition` holds, else `if_false`. Both are evaluated."""
     if isinstance(if_true.type, ir.Scalar | ir.Vector):
         return choose(condition, if_true, if_false)
-    return condition.branch(if_true, if_false)
+    return condition.branch(
+        "select", lambda if_true, if_false: if_true, lambda _, other: other, if_true, if_false
+    )
