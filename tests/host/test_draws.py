@@ -4,7 +4,7 @@ import pytest
 import isoshade as iso
 from isoshade import vec2, vec4
 from isoshade.backend import RenderPass
-from support.host_shaders import COVER, colored, interpolated, moved, placed, solid, tinted, white
+from support.host_shaders import COVER, Colored, colored, interpolated, moved, placed, solid, tinted, white
 
 RED, GREEN = [255, 0, 0, 255], [0, 255, 0, 255]
 
@@ -188,3 +188,25 @@ def test_a_scissor_cuts_on_pixel_edges(device, samples, clip_space):
     expected[1:5, 2:5] = True
     np.testing.assert_array_equal(target.read()[..., 0], expected * 255)
     np.testing.assert_array_equal(target.depth.read() < 1, expected)
+
+
+def test_a_repeated_draw_converts_and_checks_each_new_array(device):
+    @iso.struct
+    class Corner:
+        position: vec2
+        number: int
+
+    @iso.vertex
+    def place(corner: Corner, table: iso.Storage[vec4]) -> Colored:
+        return Colored(vec4(corner.position, 0, 1), table[corner.number])
+
+    pipeline, target = device.pipeline(place, interpolated), device.target(1, 1)
+    corners = np.zeros(3, [("number", "i8"), ("position", "f8", 2)])
+    corners["position"] = COVER
+    for number in range(3):
+        corners["number"] = number
+        target.draw(pipeline, corner=corners, table=np.eye(4, dtype="f4").T * (number + 1) / 5)
+        assert target.read()[0, 0].tolist() == (np.eye(4)[number] * 51 * (number + 1)).tolist()
+    corners["number"] = 2**40
+    with pytest.raises(iso.Error, match="does not fit int32"):
+        target.draw(pipeline, corner=corners, table=np.eye(4, dtype="f4"))

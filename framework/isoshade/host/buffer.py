@@ -13,7 +13,7 @@ from isoshade.host.arrays import Array, DType, as_array, cast, stored, words_of
 from isoshade.host.checks import one_of, whole
 from isoshade.host.queue import Owner
 from isoshade.host.readback import Readback
-from isoshade.host.resource import Resource, new_token
+from isoshade.host.resource import Resource
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device
@@ -67,7 +67,7 @@ class Buffer(Resource):
             return
         everything = len(values) == len(self)
         if self._shader_wrote or self._index_bounds:
-            self._token = new_token()
+            self._token = object()
             self._shader_wrote &= not everything
             self._index_bounds = _bounds(values) if everything and self._index_bounds else None
         offset = start * (self._size // len(self))
@@ -91,7 +91,7 @@ class Buffer(Resource):
     def _lend_to_shader(self) -> None:
         """Notes that a shader stores to it, after which the host cannot know its values."""
         if not self._shader_wrote:
-            self._shader_wrote, self._index_bounds, self._token = True, None, new_token()
+            self._shader_wrote, self._index_bounds, self._token = True, None, object()
 
     def _bounds(self) -> tuple[int, int]:
         if self._index_bounds is None:

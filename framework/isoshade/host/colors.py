@@ -15,6 +15,8 @@ def clear_color(value: object, format: Format, name: str) -> tuple[Any, ...] | N
     """One number fills every channel, and RGB is opaque."""
     if value is None:
         return None
+    if format.dtype == "uint8" and type(value) is tuple and len(value) == 4 and all(map(_is_unit, value)):
+        return tuple(map(float, value))  # spares an animated colour the trip through numpy
     what = f"the clear value for `{name}`"
     array = as_array(value, what)
     if array.ndim > 1 or (array.ndim and len(array) not in (format.channels, 3, 4)):
@@ -27,6 +29,10 @@ def clear_color(value: object, format: Format, name: str) -> tuple[Any, ...] | N
     if format.dtype == "uint8":  # drivers differ on what is outside 0 to 1, and on NaN
         numbers = [min(number, 1.0) if number > 0 else 0.0 for number in numbers]
     return tuple(numbers)
+
+
+def _is_unit(number: object) -> bool:
+    return isinstance(number, float | int) and 0 <= number <= 1
 
 
 def clear_depth(value: Any) -> float | None:

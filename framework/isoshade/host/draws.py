@@ -14,14 +14,14 @@ from isoshade.host.arrays import as_array
 from isoshade.host.buffer import Buffer
 from isoshade.host.checks import INT_MAX, shown
 from isoshade.host.clamping import clamped_commands, clamped_indices
-from isoshade.host.elements import Elements, elements_of, for_each_leaf
+from isoshade.host.elements import Elements, elements_of, for_each_leaf, leaf_offsets
 from isoshade.host.geometry import DrawCommand, Geometry
 from isoshade.host.inputs import Bound
 from isoshade.host.pipeline import MAX_STRIDE, Pipeline, Variant
 from isoshade.host.plan import DrawPlan
 from isoshade.host.queue import Queue
 from isoshade.lang.reflection import type_of
-from isoshade.lower import Fact, leaves_of, words_in
+from isoshade.lower import Fact, leaves_of
 
 if TYPE_CHECKING:
     from isoshade.host.view import View
@@ -89,7 +89,8 @@ def plan_draw(
         variant if pipeline._mergeable and counts.instances == 1 and not indirect else None,
         bool(linked.written),
     )
-    return plan, not (indirect or unchecked) and all(each.length for each in bound.buffers.values())
+    filled = all(each.length for each in (*attributes.values(), *bound.buffers.values()))
+    return plan, filled and not (indirect or unchecked)
 
 
 def _as_geometry(geometry: Any) -> Geometry:
@@ -175,8 +176,4 @@ def _check_indices(indices: Elements, vertices: int) -> bool:
 
 
 def _leaf_ranges(whole: BufferRange, type: ir.Type) -> list[BufferRange]:
-    ranges, offset = [], 0
-    for _, leaf in leaves_of(type):
-        ranges.append(BufferRange(whole.buffer, whole.offset + offset, whole.size - offset))
-        offset += 4 * words_in(leaf)
-    return ranges
+    return [BufferRange(whole.buffer, whole.offset + at, whole.size - at) for at in leaf_offsets(type)]

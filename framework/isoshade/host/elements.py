@@ -1,5 +1,6 @@
 """A buffer or an array, checked against the type that a shader reads it as."""
 
+from itertools import accumulate
 from math import prod
 from typing import NamedTuple
 
@@ -54,9 +55,22 @@ def elements_of(queue: Queue, value: object, type: ir.Type, what: str, attribute
         return Elements(value, length, 0, size, _sources(value.dtype, type, what, attribute))
     if isinstance(value, Resource):
         raise Error(f"{what} must be a buffer or an array, not {value!r}")
-    array = conform(_normalised(value, type) if attribute else value, type, what)
+    array = _conformed(value, type, what, attribute)
     length = _length(array.dtype, array.shape, type, what)
     return Elements(words_of(array, what), length, 0, size, (Source.DECLARED,))
+
+
+def array_words(value: object, type: ir.Type, what: str, attribute: bool) -> Array:
+    """The bytes of an array whose shape is known to fit."""
+    return words_of(_conformed(value, type, what, attribute), what)
+
+
+def leaf_offsets(type: ir.Type) -> list[int]:
+    return [*accumulate((4 * words_in(leaf) for _, leaf in leaves_of(type)), initial=0)][:-1]
+
+
+def _conformed(value: object, type: ir.Type, what: str, attribute: bool) -> Array:
+    return conform(_normalised(value, type) if attribute else value, type, what)
 
 
 def _normalised(value: object, type: ir.Type) -> object:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import count
 from typing import TYPE_CHECKING, NoReturn
 
 from isoshade.errors import Error
@@ -11,8 +10,6 @@ from isoshade.host.queue import Queue
 if TYPE_CHECKING:
     from isoshade.host.device import Device
 
-new_token = count().__next__
-
 
 class Resource:
     """Freed when the last reference goes, or by `release`; queued work that uses it still runs."""
@@ -20,7 +17,7 @@ class Resource:
     def __init__(self, device: Device) -> None:
         self.device = device
         self._queue: Queue = device._queue
-        self._token: object = new_token()  # stands for it in the keys of plans, without keeping it alive
+        self._token: object = object()  # stands for it in the keys of plans, without keeping it alive
         self._released = False
 
     def release(self) -> None:

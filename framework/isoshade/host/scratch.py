@@ -43,8 +43,8 @@ class Scratch:
             self.seal()
             self._arena = self.take(_ARENA_BYTES).buffer
         offset = len(self._filling)
-        self._filling.extend(data.data if not isinstance(data, bytes) else data)
-        self._filling.extend(bytes(-size % _ALIGNMENT))
+        self._filling += data if isinstance(data, bytes) else data.data
+        self._filling += bytes(-size % _ALIGNMENT)
         return BufferRange(self._arena, offset, size)
 
     def seal(self) -> None:

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from isoshade.host.device import Device
 
 _DEFAULT_SAMPLER = Sampler("linear", "clamp")
+_KNOWN_CLEARS = 64
+_IMMUTABLE = (tuple, int, float, type(None))
 
 
 class Target(View):
@@ -69,7 +71,7 @@ class Target(View):
             owner, layout, tuple(colors) if named else None, tuple(o.handle for o in owners), height
         )
         self._reader = Reader(images[0], level, layer)
-        self._last_clear: tuple[object, tuple[Any, ...], float | None] = (self._token, (), None)
+        self._clears: dict[object, tuple[tuple[Any, ...], float | None]] = {}  # checked values, by arguments
 
     def __repr__(self) -> str:
         return f"<Target {self.size[0]}x{self.size[1]} {self.format or DEPTH.name}>"
@@ -93,11 +95,18 @@ class Target(View):
         """
         if get_ident() != self._queue.thread or self._released:
             self._check()
-        last, colors, depth = self._last_clear
-        if by_name or color is not last:
-            colors, depth = self._clear_values(color, by_name)
-            if not by_name and type(color) in (tuple, int, float):
-                self._last_clear = color, colors, depth
+        key: object = (color, *by_name.items()) if by_name else (color,)
+        try:
+            known = self._clears.get(key)
+        except TypeError:  # a list, an array or a vector, which may change
+            known = key = None
+        if known is None:
+            known = self._clear_values(color, by_name)
+            if key and all(isinstance(value, _IMMUTABLE) for value in (color, *by_name.values())):
+                if len(self._clears) == _KNOWN_CLEARS:
+                    self._clears.clear()
+                self._clears[key] = known
+        colors, depth = known
         if depth is not None or any(colors):
             self._queue.clear(self._own.owner.handle, colors, depth)
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from isoshade.backend import Handle, Rect, TargetLayout
 from isoshade.errors import Error
 from isoshade.host.checks import shown
@@ -14,6 +16,7 @@ from isoshade.host.packing import DECLINED
 from isoshade.host.pipeline import Pipeline
 from isoshade.host.plan import DrawPlan
 from isoshade.host.queue import MERGE_AT, Owner
+from isoshade.host.refill import Refill, signature
 from isoshade.host.resource import Resource
 
 if TYPE_CHECKING:
@@ -84,20 +87,17 @@ class View(Resource):
         record = pipeline._inputs.record(inputs)
         try:
             shape = geometry if geometry is None or type(geometry) is int else geometry._token
-            key = (
-                pipeline._token,
-                self._token,
-                shape,
-                len(inputs),
-                *(inputs[name]._token for name in pipeline._planned),
-            )
-        except AttributeError:  # an array may have changed, so it is uploaded each time
+            signatures = [signature(inputs[name]) for name in pipeline._planned]
+            key = pipeline._token, self._token, shape, len(inputs), *signatures
+        except AttributeError:
             key = None
-        plan: DrawPlan | None = self._queue.plans.get(key)
-        if plan is None:
-            plan, lasting = plan_draw(self, pipeline, geometry, inputs)
-            if lasting and key:
-                self._queue.remember(key, plan)
+        known = self._queue.plans.get(key)
+        if known is not None:
+            return known.plan(self._queue, inputs) if type(known) is Refill else known, record
+        plan, lasting = plan_draw(self, pipeline, geometry, inputs)
+        if plan and lasting and key:
+            has_arrays = any(type(inputs[name]) is np.ndarray for name in pipeline._planned)
+            self._queue.remember(key, Refill(plan, pipeline._inputs.linked, inputs) if has_arrays else plan)
         return plan, record
 
     def _surfaces(self) -> Surfaces:

@@ -6,7 +6,7 @@ binding numbers, and what an index out of range does.
 
 from isoshade.lower.compute import default_workgroup, lower_compute
 from isoshade.lower.graphics import GraphicsVariant, lower_graphics, merged_members
-from isoshade.lower.layout import UNORM_STEP, Source, element_of, holds_array, leaves_of, words_in
+from isoshade.lower.layout import UNORM_STEP, Source, element_of, holds_array, leaves_of, scalars_in, words_in
 from isoshade.lower.link import Linked, link, passed
 from isoshade.lower.resources import ResourceVariant
 from isoshade.lower.scissor import with_scissor
@@ -31,6 +31,7 @@ __all__ = [
     "lower_graphics",
     "merged_members",
     "passed",
+    "scalars_in",
     "with_scissor",
     "words_in",
 ]
