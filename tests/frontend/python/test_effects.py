@@ -70,6 +70,7 @@ def operands_go_left_to_right(data: Storage[int]) -> None:
     data[6] = iso.ivec2(data[0], tick(data)).x
     data[7] = sum([data[0] * tick(data) for _ in range(2)])
     data[8] = [data[0], 0][tick(data) * 0]
+    data[9] = sum(tick(data) * seen for seen in (data[0], data[0]))
 
 
 def difference(a, b):

@@ -1,6 +1,6 @@
 """Expressions mean what CPython says."""
 
-# ruff: noqa: C410, C419, SIM208
+# ruff: noqa: B002, C410, C419, SIM208
 import math
 from enum import IntEnum
 

@@ -246,6 +246,11 @@ def special_methods(x):
     return -z, z == Complex(3, 0), z != Complex(3, 0), [z] == [Complex(0, 9)], truths
 
 
+@on(0.5)
+def a_long_sum_of_structs(x):
+    return sum([Complex(x, k) for k in range(100)], Complex(0, 0))
+
+
 def twin(gain):
     @iso.struct
     class Twin:

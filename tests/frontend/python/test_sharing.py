@@ -81,6 +81,8 @@ ACCEPTED = [
     "xs = [a, a]\nfor i in range(2):\n    c = vec2(0)\n    c.x = i\n    xs[i] = c\nreturn xs",
     "m = mat2(a, a); m[0].x = 5; m[1] = a; m[1].y = 6; return m, a",
     "t = (a, 1); t[0].x = 5; return t",
+    "t = (a, 1); u = (t[0].x, 2); t[0].x, t[0].y = t[0].y, t[0].x; return t, u",
+    "m = mat2(a, a); c = vec2(m); c.x = 5; return m, c",
     "b = a\nif n:\n    b.x = 5\n    return b\nreturn a",
 ]
 
@@ -91,6 +93,7 @@ REFUSED = [
     "b = c = vec2(0); b.x = 5; return c",
     "b = a if n else vec2(0); b.x = 5; return a",
     "b = iso.select(n > 0, a, vec2(0)); b.x = 5; return a",
+    "b = iso.select(True, ORIGIN, vec2(0)); b.x = 5; return b",
     "b = same(a); b.x = 5; return a",
     "b = either(vec2(0), a, n); b.x = 5; return a",
     "b = ORIGIN; b.x = 5; return b",
@@ -205,6 +208,14 @@ def test_random_shuffles_are_never_silently_different(device):
     rng = random.Random(4)
     accepted = sum(agrees_or_is_refused(random_body(rng), device) for _ in range(40))
     assert 10 < accepted < 40
+
+
+def test_a_struct_of_varyings_is_an_object_too():
+    shader = define(
+        HELPERS + "@iso.fragment\ndef f(v: Body):\n    w = v\n    w.pos = vec2(0)\n    return v.pos\n"
+    )["f"]
+    with pytest.raises(iso.ShaderError, match="read later"):
+        shader.to_ir()
 
 
 def test_a_shader_owns_its_inputs_on_the_cpu():

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from inspect import signature
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from isoshade import ir
 from isoshade.errors import Error, ShaderError
@@ -41,7 +41,7 @@ def _caller() -> None:
 def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -> Probe:
     """Arguments that are data become run-time values. Others must be the same in every row."""
     program = Program("fragment", RULES, [])
-    frame = Frame(program, closure_of(program, _caller), lambda frame, value: None)  # type: ignore[arg-type]
+    frame = Frame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
     if len({len(row) for row in rows}) != 1:
         raise Error("every row must have the same number of arguments")
     parameters: list[ir.Variable] = []
@@ -67,7 +67,9 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
             result = None if nothing else data.materialise(frame, returned)
     except ShaderError as error:
         error.notes = [note for note in error.notes if note[1] != frame.here]
-        error.span = None if error.span == frame.here else error.span
+        if error.span in (None, frame.here):
+            called = program.closures.get(function) if isinstance(function, FunctionType) else None
+            error.span = called.definition.span if called else None
         raise
     return Probe(
         tuple(program.variables),

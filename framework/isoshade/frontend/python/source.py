@@ -5,8 +5,9 @@ import __future__
 
 import ast
 import linecache
+import threading
 import warnings
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import cached_property
 from types import CodeType, FunctionType
@@ -18,6 +19,8 @@ from isoshade.errors import ShaderError, Span
 FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _POSTPONED = __future__.annotations.compiler_flag
+_PICKLED = "<dynamic-code>"  # what cloudpickle renames every file to
+_parsing = threading.Lock()  # the warning filters are global
 
 
 class SourceFile:
@@ -26,6 +29,7 @@ class SourceFile:
     def __init__(self, name: str, lines: list[str]) -> None:
         self.name = name
         self.lines = lines
+        self.analysed: dict[FunctionNode, Any] = {}  # what the compiler has learnt from the text alone
         self._compiled: dict[tuple[int, ast.stmt | None], dict[int, list[CodeType]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,7 +62,7 @@ class SourceFile:
         return node if code in self._code(flags, statement)[line] else None
 
     def _compile(self, source: str | ast.Module, flags: int) -> Any:
-        with warnings.catch_warnings(action="ignore"):  # Python gave them when it ran the file
+        with _parsing, warnings.catch_warnings(action="ignore"):  # Python gave them when it ran the file
             return compile(source, self.name, "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
 
     @cached_property
@@ -104,6 +108,7 @@ class SourceFile:
 
 
 _versions: WeakValueDictionary[tuple[str, int], SourceFile] = WeakValueDictionary()
+_recent: deque[SourceFile] = deque(maxlen=32)  # kept parsed, though no shader may hold them
 
 
 def _version(name: str, lines: list[str]) -> SourceFile:
@@ -121,12 +126,14 @@ def locate(function: FunctionType, known: list[SourceFile]) -> tuple[SourceFile,
     """The definition of `function`, from a `known` file or else a new one, which is added to them."""
     code = function.__code__
     for file in known:
-        if file.name == code.co_filename and (node := file.find(code)):
+        if code.co_filename in (file.name, _PICKLED) and (node := file.find(code)):
             return file, node
     current = snapshot(function)
     for other in (current, *(reference() for reference in _versions.valuerefs())):
         if other and other.name == code.co_filename and (node := other.find(code)):
             known.append(other)
+            if other not in _recent:
+                _recent.append(other)
             return other, node
     if current.lines:
         raise ShaderError(

@@ -6,7 +6,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import Frame
-from isoshade.frontend.python.model.kinds import Items, Kind, Mixed
+from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
 from isoshade.frontend.python.model.values import Pack, Resource, Static, Value, computed, is_ndarray
 from isoshade.lang import reflection
 
@@ -34,6 +34,8 @@ def conform(frame: Frame, value: Value, kind: Kind | None) -> Value:
             return Pack(tuple(conform(frame, item, part) for item, part in pairs), value.flavor)
     found = data.kind_if_data(frame, value)
     if found == kind or (found, kind) == (ir.UINT, ir.FLOAT):
+        return value
+    if isinstance(found, Record) and isinstance(kind, Record) and issubclass(found.cls, kind.cls):
         return value
     if isinstance(value, Static) and (found, kind) == (ir.INT, ir.UINT):
         return value  # still a literal, which adopts uint where it meets one

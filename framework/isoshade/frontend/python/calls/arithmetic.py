@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable
+from enum import IntEnum
 from types import FunctionType
 from typing import Any
 
@@ -117,6 +118,8 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
         _check_size(row, left.obj, right.obj)
         return _real(data.in_python(_python(method), left.obj, right.obj))
     if _is_number(left) and _is_number(right):
+        if isinstance(left, Static) and isinstance(left.obj, IntEnum) and row not in _MIRRORED:
+            _refuse_with_uint(frame, right)
         if row in _LOGICAL and data.kind_of(frame, left) is data.kind_of(frame, right) is ir.BOOL:
             row = _LOGICAL[row]
         return operate(frame, row, left, right)
@@ -131,6 +134,14 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     if any(kinds.flavor_of(data.kind_if_data(frame, side) or ir.INT) for side in (left, right)):
         help = "for arithmetic on each item, make a vector or matrix of it, as in `vec3(*items)`"
     raise ShaderError(f"`{symbol}` cannot take {describe(left)} and {describe(right)}", help=help)
+
+
+def _refuse_with_uint(frame: Frame, right: Value) -> None:
+    if data.kind_of(frame, right) is ir.UINT:
+        raise ShaderError(
+            "with an enum on the left of a uint, Python gives an int that does not wrap",
+            help="convert the enum with `uint(...)`",
+        )
 
 
 def _check_size(row: str, left: Any, right: Any) -> None:

@@ -18,7 +18,7 @@ from isoshade.frontend.python.calls.builtins import BUILTINS
 from isoshade.frontend.python.calls.helpers import Keywords, call_helper, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
-from isoshade.frontend.python.model import data, names
+from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate
@@ -31,7 +31,6 @@ from isoshade.frontend.python.model.values import (
     Static,
     Value,
     as_static,
-    computed,
     describe,
     lift,
 )
@@ -141,10 +140,22 @@ def _operation(
         given = match_arguments(function.__name__, taken, arguments, keywords)
         require(function.__name__, parameters, given)
         arguments = list(given.values())
-    result = operate(frame, row, *arguments)
-    if row == "select" and isinstance(result, Runtime) and not isinstance(result.kind, ir.Scalar | ir.Vector):
-        return Runtime(result.expression, data.kind_of(frame, arguments[1]), result.depth)
-    return result
+    if row == "select" and len(arguments) == 3:
+        return _select(frame, *arguments)
+    return operate(frame, row, *arguments)
+
+
+def _select(frame: Frame, condition: Value, *choices: Value) -> Value:
+    """On one bool, the result is one of the very objects that were given."""
+    if isinstance(condition, Static) and isinstance(condition.obj, bool):
+        return choices[not condition.obj]
+    found = [data.kind_of(frame, choice) for choice in choices]
+    if all(isinstance(kind, ir.Scalar | ir.Vector) for kind in found):
+        return operate(frame, "select", condition, *choices)
+    kind = kinds.join_all(found, "both choices")
+    given = [condition, *(data.materialise(frame, choice, kind) for choice in choices)]
+    expression = operations.apply("select", *(operand(frame, each) for each in given), span=frame.here)
+    return data.derived(frame, expression, kind, given)
 
 
 def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
@@ -166,9 +177,10 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Ke
         raise ShaderError(f"`{cls.__name__}` takes no keywords", help="give the components in order")
     given = [_component(frame, argument, ir.scalar_of(type)) for argument in arguments]
     expression = operations.construct(type, given, frame.here)
-    depth = 1 + max([each.depth for each in arguments if isinstance(each, Runtime)], default=0)
-    result = computed(expression, type, depth)
-    return data.fresh(frame, result) if isinstance(result, Runtime) and expression in given else result
+    is_new = isinstance(expression, ir.Construct | ir.Constant) and expression not in given
+    if not (scalar or is_new):
+        expression = data.fresh(frame, Runtime(expression, type)).expression
+    return data.derived(frame, expression, type, arguments)
 
 
 def _is_vector(frame: Frame, value: Value) -> bool:
@@ -200,9 +212,10 @@ def _struct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Ke
         try:
             parts.append(data.materialise(frame, argument, field, coerced=True).expression)
         except ShaderError as error:
+            error.span = frame.span_of(argument)
             error.message = f"field `{name}` of {kind}: {error.message}"
             raise
-    return Runtime(data.composite(frame, kind, parts), kind)
+    return data.derived(frame, data.composite(frame, kind, parts), kind, arguments)
 
 
 def _default(frame: Frame, default: object, name: str) -> Value:

@@ -49,7 +49,7 @@ _REFUSED = {
 def closure_of(program: Program, function: FunctionType) -> Closure:
     if function not in program.closures:
         file, node = source.locate(function, program.files)
-        definition = program.definitions[node] = program.definitions.get(node) or Definition(file, node)
+        definition = file.analysed[node] = file.analysed.get(node) or Definition(file, node)
         positional = [parameter.arg for parameter in (*node.args.posonlyargs, *node.args.args)]
         given = dict(zip(positional[::-1], (function.__defaults__ or ())[::-1], strict=False))
         defaults: Keywords = {
@@ -105,6 +105,7 @@ def _by_parameter(frame: Frame, callee: Closure, arguments: Sequence[Value], key
         try:
             given[name] = conform(frame, value, callee.declared.get(name))
         except ShaderError as error:
+            error.span = frame.span_of(value)
             error.notes.append((f"for `{name}`, declared here", definition.file.span(declaration)))
             raise
     return given
@@ -212,11 +213,12 @@ def call_helper(
     frame.changes_objects |= helper.changes_objects and helper.has_effects
     frame.inlined_calls += 1 + helper.inlined_calls
     limits.INLINED_CALLS.check(frame.inlined_calls)
-    return _result(frame, helper, tuple(part.expression for part in crossing.parts.values()))
+    return _result(frame, helper, list(crossing.parts.values()))
 
 
-def _result(frame: Frame, helper: Specialisation, arguments: tuple[ir.Expression, ...]) -> Value:
+def _result(frame: Frame, helper: Specialisation, given: Sequence[Runtime]) -> Value:
     function, kind = helper.function, helper.kind
+    arguments = tuple(argument.expression for argument in given)
     if kind is None:
         if helper.has_effects:
             frame.effect(ir.Invoke(function, arguments, None, frame.here))
@@ -225,11 +227,10 @@ def _result(frame: Frame, helper: Specialisation, arguments: tuple[ir.Expression
         variable, result = frame.temporary(f"{function.name}_result", kind)
         frame.effect(ir.Invoke(function, arguments, variable, frame.here))
     else:
-        result = Runtime(ir.Call(kinds.ir_type(kind), function, arguments, frame.here), kind)
-    if isinstance(helper.result, Runtime):
-        return result
-    if not helper.has_effects:
-        result = data.spill(frame, result, f"{function.name}_result")
+        call = ir.Call(kinds.ir_type(kind), function, arguments, frame.here)
+        if isinstance(helper.result, Runtime):
+            return data.derived(frame, call, kind, given)
+        result = data.spill(frame, Runtime(call, kind), f"{function.name}_result")
     parts = [result] if len(helper.parts) == 1 else data.parts(frame, result)
     return _filled(helper.result, dict(zip(helper.parts, parts, strict=True)))
 

@@ -24,6 +24,7 @@ from isoshade.frontend.python.model.values import (
     computed,
     describe,
     is_ndarray,
+    is_plain_dtype,
     lift,
     load,
     scalar_kind,
@@ -34,6 +35,7 @@ from isoshade.lang.vector import Vector
 
 INT_MIN, INT_MAX, UINT_MAX = -(2**31), 2**31 - 1, 2**32 - 1
 
+_DEEPEST = 24
 _Result = TypeVar("_Result")
 
 
@@ -94,7 +96,7 @@ def _constant(frame: Frame, value: Static) -> Runtime:
     """A vector, struct or sequence from outside the shader."""
     obj, program = value.obj, frame.program
     if id(obj) not in program.constants:
-        if is_ndarray(obj) and obj.dtype.kind != "f" and obj.dtype not in ("int32", "int64", "uint32"):
+        if is_ndarray(obj) and not is_plain_dtype(obj.dtype):
             raise ShaderError(
                 f"a numpy array of {obj.dtype} has arithmetic of its own, which a shader lacks",
                 help="convert it outside the shader, with `.tolist()` or `.astype(int)`",
@@ -305,6 +307,31 @@ def is_table(frame: Frame, value: Runtime) -> bool:
     return root is not None and root.space in (ir.Space.UNIFORM, ir.Space.CONSTANT)
 
 
+def never_negative(frame: Frame, index: ir.Expression) -> bool:
+    """Barring overflow, which is out of range anyway."""
+    match index:
+        case ir.Constant(value=int(value)):
+            return value >= 0
+        case ir.Load() | ir.Swizzle():
+            return ir.root_of(index) in frame.program.never_negative
+        case ir.Operation(name="mod", arguments=(_, divisor)):
+            return never_negative(frame, divisor)
+        case ir.Operation(name="bit_and" | "max"):
+            return any(never_negative(frame, argument) for argument in index.arguments)
+        case ir.Operation(name="add" | "mul" | "min" | "floor_div"):
+            return all(never_negative(frame, argument) for argument in index.arguments)
+        case ir.Operation(name="to_int", arguments=(source,)):
+            return source.type in (ir.UINT, ir.BOOL)
+    return isinstance(index, ir.Length)
+
+
+def derived(frame: Frame, expression: ir.Expression, kind: Kind, operands: Sequence[Value]) -> Value:
+    """An expression over `operands`. A deep one goes through a variable, since every later pass recurses."""
+    depth = 1 + max([operand.depth for operand in operands if isinstance(operand, Runtime)], default=0)
+    result = computed(expression, kind, depth)
+    return spill(frame, result) if depth > _DEEPEST and isinstance(result, Runtime) else result
+
+
 def spill(frame: Frame, value: Runtime, name: str = "value") -> Runtime:
     _, kept = frame.temporary(name, value.kind)
     frame.assign(kept, value.expression)
@@ -334,7 +361,9 @@ def save(frame: Frame, value: Value, name: str = "value") -> Value:
     value = settled(frame, value)
     if isinstance(value, Runtime):
         root = fixed_root(frame, value.expression)
-        if root and (root in frame.temporaries or root.space in _READ_ONLY):
+        # A temporary is never rebound, but it is an object, which a tuple's name may be used to store into.
+        intact = isinstance(value.expression, ir.Load) or not frame.definition.stored_into
+        if root and ((root in frame.temporaries and intact) or root.space in _READ_ONLY):
             return value
         return spill(frame, value, name)
     if isinstance(value, Pack):

@@ -31,11 +31,11 @@ class Definition:
 
         self.sites = Counter(self.parameters.keys())  # how many places bind each local
         self.read: set[str] = set()
-        self.stored_into: set[str] = set()  # `name.x = ...` or `name[i] = ...`
         self.bound_in: dict[ast.stmt, set[str]] = defaultdict(set)  # for each loop
         self.inner: dict[FunctionNode, Definition] = {}
         self.refused: ast.stmt | ast.expr | None = None  # changes the meaning even if never reached
         self.has_walrus = False
+        self.stored_into: set[str] = set()  # as in `name.x = ...`; "" stands for any other expression
         self._escaping = set(self.parameters)  # used otherwise than as the variable of a `for`
         self._scan()
 
@@ -95,8 +95,8 @@ class Definition:
                     pending += node.func, *node.args, *node.keywords
                 elif isinstance(node, ast.Attribute | ast.Subscript):
                     pending += (node.value, node.slice) if isinstance(node, ast.Subscript) else (node.value,)
-                    if isinstance(node.ctx, ast.Store) and isinstance(root := root_node(node), ast.Name):
-                        self.stored_into.add(root.id)
+                    if isinstance(node.ctx, ast.Store):
+                        self.stored_into.add(getattr(root_node(node), "id", ""))
                 elif isinstance(node, ast.For):
                     names = names_in(node.target)
                     for name in names:

@@ -12,11 +12,12 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.checks.sharing import Sharing
-from isoshade.frontend.python.model.definition import Definition
 from isoshade.frontend.python.model.flow import Flow, Junction
 from isoshade.frontend.python.model.kinds import Kind, ir_type
 from isoshade.frontend.python.model.values import Closure, Runtime, Scope, Value, load
 from isoshade.frontend.python.source import SourceFile
+
+_DEEPEST = limits.NESTING.most
 
 Statements: TypeAlias = list[ir.Statement]
 Rules: TypeAlias = Mapping[type[ast.AST], Callable[["Frame", Any], Any]]
@@ -45,7 +46,6 @@ class Program:
     variables: list[ir.Variable] = field(default_factory=list)
     sharing: Sharing = field(default_factory=Sharing)
     closures: dict[object, Closure] = field(default_factory=dict)
-    definitions: dict[ast.AST, Definition] = field(default_factory=dict)
     specialisations: dict[Hashable, Specialisation] = field(default_factory=dict)
     active: list[Hashable] = field(default_factory=list)  # the helpers being compiled
     constants: dict[int, tuple[object, Runtime]] = field(default_factory=dict)  # by the object's id
@@ -90,6 +90,7 @@ class Frame:
         self.loops: list[Exits] = []
         self.about_to_rebind: set[str] = set()  # by the loop whose iterable is being evaluated
         self.wanted_generator: ast.AST | None = None  # the one that a builtin is about to read
+        self.arguments: Sequence[tuple[Value, ast.AST]] = ()
         self.changes = 0  # counts effects and `:=`: what an earlier operand must be saved from
         self.costly = 0  # counts calls and reads of memory: what a short circuit should skip
         self.has_effects = False
@@ -103,12 +104,17 @@ class Frame:
     def span(self, node: ast.AST) -> Span:
         return self.definition.file.span(node)
 
+    def span_of(self, argument: Value) -> Span:
+        """Where an argument of the call being compiled was written."""
+        return self.span(next((node for value, node in self.arguments if value is argument), self.node))
+
     def evaluate(self, node: ast.AST) -> Value:
         program, outer = self.program, self.node
         self.node = node
         program.depth += 1
         try:
-            limits.NESTING.check(program.depth)
+            if program.depth > _DEEPEST:
+                limits.NESTING.check(program.depth)
             value: Value = program.rules[type(node)](self, node)
         except ShaderError as error:
             error.span = error.span or self.here

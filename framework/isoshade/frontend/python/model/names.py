@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from dataclasses import replace
 
 from isoshade import ir, lang
 from isoshade.errors import ShaderError
@@ -23,7 +24,6 @@ from isoshade.frontend.python.model.values import (
     computed,
     describe,
     lift,
-    scalar_kind,
 )
 
 PUBLIC: list[str] = vars(lang)["__all__"]  # the language's names, after `iso.`
@@ -92,12 +92,18 @@ def bind(frame: Frame, name: str, value: Value) -> None:
     elif data.is_table(frame, value):
         frame.flow.set(name, value)
     else:
-        home = variable_for(frame, name, value.kind)
+        previous = frame.variables.get(name)
+        home = _variable_for(frame, name, value.kind)
+        if value.kind is ir.INT and (variable := ir.root_of(home.expression)):
+            if not data.never_negative(frame, value.expression):
+                frame.program.never_negative.discard(variable)
+            elif home is not previous:
+                frame.program.never_negative.add(variable)
         frame.assign(home, value.expression)
         frame.flow.set(name, home)
 
 
-def variable_for(frame: Frame, name: str, kind: Kind) -> Runtime:
+def _variable_for(frame: Frame, name: str, kind: Kind) -> Runtime:
     if name not in frame.variables or frame.variables[name].kind != kind:
         frame.variables[name] = frame.declare(name, kind)
     return frame.variables[name]
@@ -109,7 +115,7 @@ def _bind_variable(frame: Frame, name: str, value: Value) -> None:
         if kind is None:
             frame.flow.set(name, data.save(frame, value, name))
             return
-        home = variable_for(frame, name, kind)
+        home = _variable_for(frame, name, kind)
     elif kind is None or join(home.kind, kind) != home.kind:
         raise _changes_type(name, home, kind, value)
     stored = data.materialise(frame, value, home.kind)
@@ -147,13 +153,20 @@ def bind_parameter(frame: Frame, name: str, value: Value, owned: bool) -> None:
     """Starts a function with `name` bound. An `owned` variable is the function's own to assign."""
     definition = frame.definition
     if owned and isinstance(value, Runtime) and not data.is_table(frame, value):
-        frame.variables[name] = value
-        frame.flow.set(name, value)
-    elif definition.sites[name] > 1 or (name in definition.stored_into and isinstance(value, Runtime)):
+        span = frame.span(definition.parameters[name])
+        frame.variables[name] = Runtime(replace(value.expression, span=span), value.kind)
+        frame.flow.set(name, frame.variables[name])
+    elif definition.sites[name] > 1 or (isinstance(value, Runtime) and _may_change(frame, name, value)):
         with frame.at(definition.parameters[name]):
             bind(frame, name, value)
     else:
         frame.flow.set(name, value)
+
+
+def _may_change(frame: Frame, name: str, value: Runtime) -> bool:
+    """A struct of varyings is only an object, which other names can share, once a variable holds it."""
+    stored_into = frame.definition.stored_into
+    return name in stored_into or (bool(stored_into) and isinstance(value.expression, ir.Construct))
 
 
 def enter_loop(frame: Frame, loop: ast.stmt) -> None:
@@ -164,10 +177,6 @@ def enter_loop(frame: Frame, loop: ast.stmt) -> None:
             frame.flow.set(name, None)
         elif binding is not None:
             frame.flow.set(name, home_of(binding) or VARIES)
-
-
-def is_constant_number(value: Value) -> bool:
-    return isinstance(value, Static) and scalar_kind(value.obj) is not None
 
 
 def keywords_of(values: dict[str, Value]) -> Pack:

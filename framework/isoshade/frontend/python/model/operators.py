@@ -23,8 +23,6 @@ from isoshade.frontend.python.model.values import (
     scalar_kind,
 )
 
-_DEEPEST = 24  # a longer chain of operations goes through a variable, since every later pass recurses
-
 
 def operand(frame: Frame, value: Value) -> ir.Expression:
     """An argument for the table of operations, to which an int literal of any size may be given."""
@@ -40,9 +38,7 @@ def operate(frame: Frame, name: str, *values: Value) -> Value:
     if operations.OPERATIONS[name].fragment_only:
         frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
     expression = operations.apply(name, *[operand(frame, value) for value in values], span=frame.here)
-    depth = 1 + max([value.depth for value in values if isinstance(value, Runtime)], default=0)
-    result = computed(expression, kinds.kind_for(expression.type), depth)
-    return data.spill(frame, result) if depth > _DEEPEST and isinstance(result, Runtime) else result
+    return data.derived(frame, expression, kinds.kind_for(expression.type), values)
 
 
 def convert(frame: Frame, value: Runtime, scalar: ir.Scalar) -> Value:

@@ -90,7 +90,7 @@ def element(frame: Frame, whole: Value, index: Value) -> Value:
         return item(frame, whole, Static(position.obj % count.obj))
     if isinstance(position, Static):
         return item(frame, whole, position if position.obj >= 0 else operate(frame, "add", count, position))
-    if not _never_negative(frame, operand(frame, position)):
+    if not data.never_negative(frame, operand(frame, position)):
         arguments = operand(frame, position), operand(frame, count)
         position = Runtime(ir.Call(ir.INT, _wrap_index(), arguments, frame.here), ir.INT)
     return item(frame, whole, position)
@@ -121,24 +121,6 @@ def _wrap_index() -> ir.Function:
     negative = operations.apply("lt", index, ir.Constant(ir.INT, 0))
     wrapped = operations.apply("select", negative, operations.apply("add", index, count), index)
     return ir.Function("wrap_index", variables, ir.INT, (ir.Return(wrapped),))
-
-
-def _never_negative(frame: Frame, index: ir.Expression) -> bool:
-    """Barring overflow, which is out of range anyway."""
-    match index:
-        case ir.Constant(value=int(value)):
-            return value >= 0
-        case ir.Load() | ir.Swizzle():
-            return ir.root_of(index) in frame.program.never_negative
-        case ir.Operation(name="mod", arguments=(_, divisor)):
-            return _never_negative(frame, divisor)
-        case ir.Operation(name="bit_and" | "max"):
-            return any(_never_negative(frame, argument) for argument in index.arguments)
-        case ir.Operation(name="add" | "mul" | "min" | "floor_div"):
-            return all(_never_negative(frame, argument) for argument in index.arguments)
-        case ir.Operation(name="to_int", arguments=(source,)):
-            return source.type in (ir.UINT, ir.BOOL)
-    return isinstance(index, ir.Length)
 
 
 def item(frame: Frame, whole: Value, position: Value) -> Value:

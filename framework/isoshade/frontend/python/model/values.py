@@ -120,10 +120,15 @@ def is_ndarray(obj: object) -> bool:
     return isinstance(obj, getattr(sys.modules.get("numpy"), "ndarray", ()))
 
 
+def is_plain_dtype(dtype: Any) -> bool:
+    """Whether numpy's arithmetic on a dtype is also a shader's."""
+    return dtype.kind == "f" or dtype in ("int32", "int64", "uint32")
+
+
 def lift(obj: Any, name: str = "table") -> Static:
     """A Python object as a value. numpy's scalars become Python's."""
     numpy = sys.modules.get("numpy")
-    if numpy and issubclass(type(obj), numpy.generic):
+    if numpy and issubclass(type(obj), numpy.generic) and (is_plain_dtype(obj.dtype) or obj.dtype == bool):
         obj = uint(obj.item()) if obj.dtype == "uint32" else obj.item()
     return Static(obj, name)
 

@@ -192,9 +192,12 @@ def _store_part(frame: Frame, place: Runtime, value: Value, start: int) -> None:
     """`start` is where the statements that found the place begin."""
     _check_still_there(place.expression, frame.body[start:])
     container = place.expression.base.type if isinstance(place.expression, ir.Index) else None
-    stored = data.materialise(
-        frame, value, place.kind, _is_memory(place) or not isinstance(container, ir.Array)
-    )
+    in_list = isinstance(container, ir.Array) and not _is_memory(place)
+    if in_list and place.kind is ir.INT and data.kind_if_data(frame, value) is ir.FLOAT:
+        raise ShaderError(
+            "this list holds ints, so it cannot take a float", help="fill it with floats: write `0.0` for `0`"
+        )
+    stored = data.materialise(frame, value, place.kind, coerced=not in_list)
     if isinstance(container, ir.Matrix):  # a matrix copies the column that it is given
         stored = data.fresh(frame, stored)
     statement = ir.Assign(place.expression, stored.expression, frame.here)

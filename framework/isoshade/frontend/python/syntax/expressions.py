@@ -138,9 +138,10 @@ def boolean(frame: Frame, node: ast.BoolOp) -> Value:
 
     result = frame.evaluate(node.values[0])
     for previous, following in zip(node.values, node.values[1:], strict=False):
-        if isinstance(result, Runtime):
+        known = result if isinstance(result, Runtime) else truth(frame, result)
+        if not isinstance(known, Static):
             result = short_circuit(frame, row, checked(result, previous), partial(evaluated, following))
-        elif isinstance(known := truth(frame, result), Static) and known.obj == (row == "and"):
+        elif known.obj == (row == "and"):
             result = frame.evaluate(following)
     return result
 
@@ -241,6 +242,8 @@ def call(frame: Frame, node: ast.Call) -> Value:
             "a generator runs only as it is read, so here it may not store, discard or use `:=`",
             help="write a `for` statement instead",
         )
+    written = [*node.args, *(keyword.value for keyword in node.keywords)]
+    frame.arguments = list(zip(values[1:], written, strict=True)) if len(written) == len(values) - 1 else ()
     return dispatch.call(frame, values[0], values[1:count], dict(zip(labels, values[count:], strict=True)))
 
 

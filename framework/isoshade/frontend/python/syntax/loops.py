@@ -211,7 +211,7 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
     def expand(level: int, iterable: Value) -> None:
         clause = node.generators[level]
         with frame.at(clause.iter):
-            items = sequences.items_of(frame, iterable, "a comprehension")
+            items = sequences.items_of(frame, sequences.stream(frame, iterable), "a comprehension")
             frame.program.unroll(len(items) if len(items) <= 4 else 0)
         for item in items:
             store(frame, clause.target, item, bind)
