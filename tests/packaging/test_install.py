@@ -16,6 +16,14 @@ from support.project import ROOT, python_blocks
 
 pytestmark = pytest.mark.needs("index", "extras")
 
+USERS_TEST = """\
+from isoshade.testing import assert_scene
+from isoshade_gallery.spin import spin
+
+def test_spin(iso_device):
+    assert_scene(spin, iso_device)
+"""
+
 
 def run(folder, *command, **variables):
     environment = {
@@ -70,6 +78,10 @@ def test_a_wheel_and_a_git_url_install_render_and_type_check(tmp_path, backends)
     run(home, *pip, "install", "--no-compile", wheel)
     assert_draws_the_references(home, backends)
     run(home, sys.executable, "-m", "mypy", "--strict", "--python-executable", python, *home.glob("*.py"))
+
+    run(home, *pip, "install", "--no-compile", "pytest")
+    (home / "test_mine.py").write_text(USERS_TEST)
+    assert "1 passed" in run(home, python, "-m", "pytest", "--iso-backend", backends[0])
 
     run(home, *pip, "uninstall", "--yes", "isoshade")
     git = ("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false")

@@ -12,7 +12,7 @@ from support.project import ROOT
 def install(tmp_path):
     def run(*packages, user, sudo=True):
         programs = {
-            "dpkg-query": 'case $3 in present) echo installed;; removed) echo config-files;; esac',
+            "dpkg-query": "case $3 in present) echo installed;; removed) echo config-files;; esac",
             "id": f"echo {user}",
             "apt-get": 'echo "apt-get $*"',
             **({"sudo": 'printf "sudo "; "$@"'} if sudo else {}),

@@ -1,15 +1,17 @@
-from collections import Counter
-from contextlib import ExitStack
+import sys
+from contextlib import ExitStack, redirect_stdout
+from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 import click
 
+from isoshade import host, plugins
 from isoshade.cli import options
 
 if TYPE_CHECKING:
-    from isoshade import Device
     from isoshade.testing import Outcome
+    from isoshade.testing.report import Report
 
 
 @click.command()
@@ -18,67 +20,99 @@ if TYPE_CHECKING:
     "--backend", "names", metavar="NAME", multiple=True, help="May be repeated. [default: all that work]"
 )
 @options.device
-@click.pass_context
+@click.option(
+    "--report",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write a page of pictures and differences, index.html, in this folder.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON; all else goes to standard error.")
 def parity(
-    context: click.Context, references: tuple[str, ...], names: tuple[str, ...], device: str | None
+    references: tuple[str, ...],
+    names: tuple[str, ...],
+    device: str | None,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
     """Check back ends against the scenes' expectations and each other.
 
     Exits with 1 on a difference. With no SCENE, checks every installed one.
     """
-    from isoshade import plugins
+    import json
+
+    from isoshade.recording.files import replacing, writing
+    from isoshade.testing.report import as_data, as_page
+
+    with redirect_stdout(sys.stderr if as_json else sys.stdout):
+        report = _run(references, names, device)
+        click.echo(report.summary())
+    if as_json:
+        click.echo(json.dumps(as_data(report), indent=2))
+    if folder:
+        page = folder / "index.html"
+        with writing(page):
+            folder.mkdir(parents=True, exist_ok=True)
+            with replacing(page) as draft:
+                draft.write_text(as_page(report), "utf-8", "replace")
+    click.get_current_context().exit(0 if report.ok() else 1)
+
+
+def _run(references: tuple[str, ...], names: tuple[str, ...], device: str | None) -> "Report":
     from isoshade.scenes.loading import find_scene
     from isoshade.testing import check_parity
+    from isoshade.testing.report import Report
 
     scenes = [*map(find_scene, references)] or [*plugins.scenes().values()]
     for problem in plugins.problems():
         click.echo(f"warning: {problem}", err=True)
-    margin = max((len(scene.name) for scene in scenes), default=0)
-    verdicts: Counter[str] = Counter()
+    rows = []
     with ExitStack() as stack:
-        devices = _open_devices(stack, names, device)
+        devices, unavailable = _open_devices(stack, names, device)
+        scene_margin = max((len(scene.name) for scene in scenes), default=0)
         name_margin = max(len(opened.backend) for opened in devices)
         for scene in scenes:
-            for outcome in check_parity(scene, devices):
-                verdict, detail = _judge(outcome)
-                verdicts[verdict] += 1
-                click.echo(f"{scene.name:{margin}}  {outcome.backend:{name_margin}}  {verdict}{detail}")
-    click.echo(f"{verdicts['ok']} passed, {verdicts['FAILED']} failed, {verdicts['skipped']} skipped")
-    context.exit(1 if verdicts["FAILED"] or not verdicts["ok"] else 0)
+            rows.append(check_parity(scene, devices))
+            for outcome in rows[-1]:
+                click.echo(
+                    f"{scene.name:{scene_margin}}  {outcome.backend:{name_margin}}  {_judged(outcome)}"
+                )
+    return Report(rows, unavailable)
 
 
-def _open_devices(stack: ExitStack, names: tuple[str, ...], device: str | None) -> "list[Device]":
-    """A back end that was asked for by name must open."""
-    import isoshade
-    from isoshade import plugins
+def _open_devices(
+    stack: ExitStack, names: tuple[str, ...], device: str | None
+) -> tuple[list[host.Device], dict[str, str]]:
+    """Those that open, and why the others do not. One that was asked for by name must."""
     from isoshade.scenes.explain import explain
 
-    devices = []
+    devices, unavailable = [], {}
     for name in dict.fromkeys(names) or sorted(
         plugins.backends(), key=lambda name: plugins.backend(name).rank
     ):
         try:
-            devices.append(stack.enter_context(isoshade.open(name, device)))
+            devices.append(stack.enter_context(host.open(name, device)))
         except Exception as error:
             if names:
                 raise
-            click.echo(f"{name}: unavailable\n{indent(explain(error), '  ')}")
+            unavailable[name] = explain(error)
+            click.echo(f"{name}: unavailable\n{indent(unavailable[name], '  ')}")
         else:
             click.echo(f"{name}: {devices[-1].info.adapter.name}")
     if not devices:
         raise click.ClickException("no back end works, so nothing was checked")
-    return devices
+    return devices, unavailable
 
 
-def _judge(outcome: "Outcome") -> tuple[str, str]:
+def _judged(outcome: "Outcome") -> str:
     if outcome.failures:
-        return "FAILED", "\n" + indent("\n".join(outcome.failures), "    ")
+        return "FAILED\n" + indent("\n".join(outcome.failures), "    ")
     if outcome.unsupported:
-        return "skipped", f": {outcome.unsupported}"
-    notes = [f"{sum(len(moment.checks) for moment in outcome.moments)} checks"]
-    for other, differences in outcome.differences.items():
-        pixels = sum(int((difference.levels > 0).sum()) for difference in differences)
-        on_edges = sum(difference.on_edges for difference in differences)
-        close = f"{pixels} pixels differ from {other} within tolerance, {on_edges} of them by an edge"
-        notes.append(close if pixels else f"identical to {other}")
-    return "ok", f"  ({'; '.join(notes)})"
+        return f"skipped: {outcome.unsupported}"
+    checks = sum(len(shot.moment.checks) for shot in outcome.shots)
+    differences = [difference for shot in outcome.shots for _, difference in shot.differences]
+    notes = [f"checks: {checks}"]
+    if differences:
+        notes.append(f"largest difference: {max(difference.levels.max() for difference in differences):.3g}")
+    if on_edges := sum(difference.on_edges for difference in differences):
+        notes.append(f"edge pixels excused: {on_edges}")
+    return f"ok  ({'; '.join(notes)})"

@@ -10,7 +10,6 @@ def scenes() -> None:
     margin = max(map(len, found), default=0)
     for name, scene in found.items():
         size = "{}x{}".format(*scene.size)
-        summary = (scene.__doc__ or "").strip().partition("\n")[0]
-        click.echo(f"{name:{margin}}  {size:9}  {summary}".rstrip())
+        click.echo(f"{name:{margin}}  {size:9}  {scene.summary}".rstrip())
     for problem in plugins.problems():
         click.echo(f"warning: {problem}", err=True)

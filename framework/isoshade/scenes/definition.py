@@ -62,6 +62,11 @@ class Scene:
     def __repr__(self) -> str:
         return f"<scene {self.name!r}, {self.size[0]}x{self.size[1]}>"
 
+    @property
+    def summary(self) -> str:
+        """The first line of the function's docstring."""
+        return (self.__doc__ or "").strip().partition("\n")[0]
+
     def __call__(self, device: Device) -> Draw:
         """Sets the scene up on a device, for a program that owns its loop or nests scenes."""
         draw = self.setup(device)

@@ -12,7 +12,16 @@ import numpy as np
 
 from isoshade.errors import Error
 from isoshade.scenes.arguments import Size, checked_size, count, finite
-from isoshade.testing.images import Pixels, Tolerance, color_text, compare, gaps, in_levels, load_like
+from isoshade.testing.images import (
+    Difference,
+    Pixels,
+    Tolerance,
+    color_text,
+    compare,
+    gaps,
+    in_levels,
+    load_like,
+)
 
 
 class Check(Protocol):
@@ -148,13 +157,17 @@ class Reference(NamedTuple):
 
     source: str | os.PathLike[str] | Callable[[], Pixels]
 
+    @property
+    def name(self) -> str:
+        return "the computed reference" if callable(self.source) else os.path.basename(self.source)
+
+    def difference(self, pixels: Pixels, tolerance: Tolerance) -> Difference:
+        pair = (pixels, self.source()) if callable(self.source) else load_like(self.source, pixels)
+        return compare(*pair, tolerance)
+
     def failure(self, pixels: Pixels, tolerance: Tolerance) -> str | None:
-        if callable(self.source):
-            name, pair = "the computed reference", (pixels, self.source())
-        else:
-            name, pair = os.path.basename(self.source), load_like(self.source, pixels)
-        failure = compare(*pair, tolerance).failure
-        return failure and f"against {name}, {failure}"
+        failure = self.difference(pixels, tolerance).failure
+        return failure and f"against {self.name}, {failure}"
 
 
 class Holds(NamedTuple):

@@ -39,6 +39,11 @@ class Difference(NamedTuple):
     on_edges: int  # pixels past the tolerance that an edge explains
     failure: str | None  # where and by how much, if the pictures do not match
 
+    @property
+    def differing(self) -> int:
+        """The number of pixels that differ at all."""
+        return int(np.count_nonzero(self.levels))
+
 
 def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | None = None) -> Difference:
     tolerance = tolerance or Tolerance()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Literal, NamedTuple
 
 from isoshade.backend import DriverInfo
 from isoshade.errors import Unsupported
@@ -12,22 +13,37 @@ from isoshade.host import Device
 from isoshade.scenes import Scene
 from isoshade.scenes.explain import explain
 from isoshade.scenes.stream import opened
-from isoshade.testing.expectations import At
+from isoshade.testing.expectations import At, Reference
 from isoshade.testing.images import Difference, Pixels, compare
+
+
+class Shot(NamedTuple):
+    """What one back end drew at one moment."""
+
+    moment: At
+    picture: Pixels
+    differences: list[tuple[str, Difference]]  # from each reference and each earlier back end, by name
 
 
 @dataclass(eq=False)
 class Outcome:
-    """How one scene fared on one back end. The lists of pictures and differences follow `moments`."""
+    """How one scene fared on one back end."""
 
     scene: Scene
     backend: str
     info: DriverInfo
-    moments: Sequence[At]
-    pictures: list[Pixels] = field(default_factory=list)
-    differences: dict[str, list[Difference]] = field(default_factory=dict)  # from each earlier back end
+    shots: list[Shot] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     unsupported: str | None = None  # what the scene needs and the back end says that it lacks
+
+    @property
+    def verdict(self) -> Literal["passed", "failed", "skipped"]:
+        return "failed" if self.failures else "skipped" if self.unsupported else "passed"
+
+    def _note(self, shot: Shot, other: str, difference: Difference) -> None:
+        shot.differences.append((other, difference))
+        if difference.failure:
+            self.failures.append(f"at time {shot.moment.time:g}, against {other}, {difference.failure}")
 
 
 def check_parity(scene: Scene, devices: Sequence[Device]) -> list[Outcome]:
@@ -35,25 +51,24 @@ def check_parity(scene: Scene, devices: Sequence[Device]) -> list[Outcome]:
     outcomes = [_check(scene, device) for device in devices]
     for earlier, later in combinations(outcomes, 2):
         hardware = earlier.info.adapter.hardware or later.info.adapter.hardware
-        for moment, expected, actual in zip(later.moments, earlier.pictures, later.pictures, strict=False):
-            difference = compare(actual, expected, moment.tolerance.on(hardware=hardware))
-            later.differences.setdefault(earlier.backend, []).append(difference)
-            if difference.failure:
-                later.failures.append(
-                    f"at time {moment.time:g}, against {earlier.backend}, {difference.failure}"
-                )
+        for theirs, shot in zip(earlier.shots, later.shots, strict=False):
+            tolerance = shot.moment.tolerance.on(hardware=hardware)
+            later._note(shot, earlier.backend, compare(shot.picture, theirs.picture, tolerance))
     return outcomes
 
 
 def _check(scene: Scene, device: Device) -> Outcome:
-    outcome = Outcome(scene, device.backend, device.info, scene.expect or [At(0)])
+    outcome = Outcome(scene, device.backend, device.info)
     try:
-        for moment in outcome.moments:
+        for moment in scene.expect or [At(0)]:
             [picture] = deque(scene.frames(moment.times(), size=moment.size, backend=device), maxlen=1)
-            outcome.pictures.append(picture)
+            outcome.shots.append(shot := Shot(moment, picture, []))
             tolerance = moment.tolerance.on(hardware=device.info.adapter.hardware)
-            failures = (check.failure(picture, tolerance) for check in moment.checks)
-            outcome.failures += [f"at time {moment.time:g}, {failure}" for failure in failures if failure]
+            for check in moment.checks:
+                if isinstance(check, Reference):
+                    outcome._note(shot, check.name, check.difference(picture, tolerance))
+                elif failure := check.failure(picture, tolerance):
+                    outcome.failures.append(f"at time {moment.time:g}, {failure}")
     except Unsupported as error:
         outcome.unsupported = str(error)
     except Exception as error:  # one broken scene or back end must not hide the rest
