@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from scripts.reference.builtin_stubs import builtin_stubs
-from scripts.reference.page import page
-from scripts.reference.value_stubs import value_stubs
+from .builtin_stubs import builtin_stubs
+from .page import page
+from .value_stubs import value_stubs
 
 _ROOT = Path(__file__).parents[2]
 _STUB_HEADER = """\
