@@ -5,7 +5,7 @@ Matrices are float32 arrays read as in mathematics: `projection @ view @ point`.
 
 from __future__ import annotations
 
-from math import atan2, cos, hypot, inf, pi, pow, sin, tan
+from math import atan2, cos, hypot, inf, pi, pow, sin
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -35,7 +35,8 @@ def perspective(fov: float, aspect: float, near: float, far: float) -> Floats:
 
     `near` and `far` are the distances that get depth 0 and 1. `far` may be infinite.
     """
-    focal, aspect, near = 1 / tan(_checked_fov(fov) / 2), positive("aspect", aspect), positive("near", near)
+    fov, aspect, near = _checked_fov(fov), positive("aspect", aspect), positive("near", near)
+    focal = (1 + cos(fov)) / sin(fov)  # the cotangent of half of it
     if not (isinstance(far, float | np.floating) and far == inf) and finite("far", far) <= near:
         raise Error(f"far must be beyond near, but near is {near} and far is {far}")
     depth = 1 / (near / float(far) - 1)

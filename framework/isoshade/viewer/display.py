@@ -48,7 +48,8 @@ class Display:
             self._pipelines[format.scalar] = self._device.pipeline(fullscreen, _SHADERS[format.scalar])
         if self._colors is None or self._colors.size != picture.size:
             self._colors = self._device.target(*picture.size)
-        self._colors.draw(self._pipelines[format.scalar], 3, picture=picture, grey=format.channels == 1)
+        unfiltered = picture.sampled(filter="nearest")  # not every format can be filtered
+        self._colors.draw(self._pipelines[format.scalar], 3, picture=unfiltered, grey=format.channels == 1)
         return self._colors["color"]
 
     def _copied(self, picture: Texture) -> Texture:

@@ -1,6 +1,5 @@
 """The live view of a scene."""
 
-import gc
 import sys
 from collections.abc import Callable
 from contextlib import closing
@@ -14,7 +13,7 @@ from isoshade.scenes.arguments import Size, checked_size, count, finite
 from isoshade.scenes.definition import DEFAULT_SIZE
 from isoshade.scenes.explain import explain
 from isoshade.viewer.clock import Clock, FrameRate
-from isoshade.viewer.reloading import Modules, Sources
+from isoshade.viewer.reloading import Modules, Sources, free_old_modules
 from isoshade.viewer.screen import Canvas, Screen
 
 
@@ -151,7 +150,7 @@ class Player:
             self._current, self._stopped, self._broken = version, False, False
             _say(f"reloaded {version.name}")
             succeeded = True
-        gc.collect()  # a module is a cycle, and may hold much of the device's memory
+        free_old_modules()
         return succeeded
 
     def _report(self, error: BaseException) -> None:

@@ -1,8 +1,10 @@
 """The user's modules, and the files that a scene was made from."""
 
+import gc
 import linecache
 import os
 import sys
+import typing
 from collections.abc import Mapping, Sequence
 from importlib import invalidate_caches
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -114,6 +116,14 @@ class Sources:
                 self.watch(f"{stem}.py")
                 self.watch(os.path.join(stem, "__init__.py"))
         return None
+
+
+def free_old_modules() -> None:
+    """Each is a cycle, and may hold much of a device's memory."""
+    # `typing` caches `Uniform[Struct]`, and so the struct's module. It has no public way to let go.
+    for clear in getattr(typing, "_cleanups", ()):
+        clear()
+    gc.collect()
 
 
 class _UncachedLoader(SourceFileLoader):
