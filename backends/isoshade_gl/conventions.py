@@ -9,8 +9,12 @@ from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
 
 
-def has_clip_control(mgl: moderngl.Context) -> bool:
-    return mgl.version_code >= 450 or "GL_ARB_clip_control" in mgl.extensions
+def has_clip_control(gl: Functions, version: int) -> bool:
+    """Without it, vertex shaders turn depth from 0..1 into -1..1."""
+    if version >= 450:
+        return True
+    extensions = (gl.GetStringi(GL.EXTENSIONS, index) for index in range(gl.integer(GL.NUM_EXTENSIONS)))
+    return b"GL_ARB_clip_control" in extensions
 
 
 def adopt(gl: Functions, mgl: moderngl.Context) -> None:
@@ -24,5 +28,5 @@ def adopt(gl: Functions, mgl: moderngl.Context) -> None:
         gl.Disable(capability)
     for alignment in (GL.PACK_ALIGNMENT, GL.UNPACK_ALIGNMENT):
         gl.PixelStorei(alignment, 1)
-    if has_clip_control(mgl):
+    if has_clip_control(gl, mgl.version_code):
         gl.ClipControl(GL.LOWER_LEFT, GL.ZERO_TO_ONE)

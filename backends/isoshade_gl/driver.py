@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import moderngl
 
@@ -27,6 +27,7 @@ from isoshade.backend import (
 from isoshade.errors import BackendUnavailable, Error
 from isoshade_gl import conventions
 from isoshade_gl.contexts import Context, Screen, describe
+from isoshade_gl.contexts.wrapper import wrap
 from isoshade_gl.drawing import Drawer
 from isoshade_gl.images import Image
 from isoshade_gl.info import driver_info
@@ -58,7 +59,7 @@ class GlDriver:
             failure.pop_all()
 
     def _start(self, adapter: Adapter, description: str) -> None:
-        self._mgl = mgl = _wrap(self._context)
+        self._mgl = mgl = wrap(self._context)
         self.version: int = mgl.version_code
         if self.version < 400:
             raise BackendUnavailable(f"{adapter.name} has OpenGL {description}, and 4.0 is needed")
@@ -196,14 +197,3 @@ class GlDriver:
         finally:
             gl.Enable(GL.FRAMEBUFFER_SRGB)
         self._screen.swap()
-
-
-def _wrap(context: Context) -> moderngl.Context:
-    """moderngl over a context, without making it what the user's `moderngl.get_context()` returns."""
-    store: Any = vars(moderngl)["_store"]
-    default = store.default_context
-    settings: dict[str, Any] = {"context": context}
-    try:
-        return moderngl.create_context(require=0, standalone=True, **settings)
-    finally:
-        store.default_context = default

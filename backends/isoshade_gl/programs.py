@@ -30,13 +30,14 @@ _MODES = {
 class Compiler:
     def __init__(self, state: State) -> None:
         self.gl, self._mgl = state.gl, state.mgl
+        self.remaps_depth = not has_clip_control(state.gl, state.mgl.version_code)
         self._live: set[int] = set()
 
     def compile(self, cleanup: ExitStack, program: Program) -> Linked:
         """The uniform block needs no binding: it starts at 0."""
         gl, mgl, modules = self.gl, self._mgl, program.modules
-        version, remap_depth = min(mgl.version_code, _NEWEST_GLSL), not has_clip_control(mgl)
-        sources = [glsl.emit(module, version, remap_depth=remap_depth) for module in modules]
+        version = min(mgl.version_code, _NEWEST_GLSL)
+        sources = [glsl.emit(module, version, remap_depth=self.remaps_depth) for module in modules]
         linked: Linked
         if modules[0].stage == "compute":
             linked = self._build(cleanup, lambda: mgl.compute_shader(*sources))

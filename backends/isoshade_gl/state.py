@@ -38,10 +38,11 @@ class State:
 
     def apply(self, wanted: Settings) -> None:
         calls = self._calls
-        for key, call in wanted.calls:
-            if calls.get(key) != call:
-                call[0](*call[1])
-                calls[key] = call
+        if wanted != self.settings:  # pipelines often differ only in their shaders
+            for key, call in wanted.calls:
+                if calls.get(key) != call:
+                    call[0](*call[1])
+                    calls[key] = call
         self.settings = wanted
         self._hindered |= wanted.hinders
 

@@ -1,6 +1,8 @@
 """Opening devices, and keeping them apart from each other and from the user's own OpenGL."""
 
+import gc
 import os
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,9 +24,9 @@ except iso.BackendUnavailable as error:
 """
 
 
-@pytest.fixture(params=["", ":1"], ids=["no display", "display"])
+@pytest.fixture(params=["", "unusable"], ids=["no display", "display"])
 def either_desktop(request, monkeypatch):
-    """Only whether the variable is set matters: nothing connects to it."""
+    """Only whether the variable is set matters, so it names no server."""
     monkeypatch.setenv("DISPLAY", request.param)
 
 
@@ -123,6 +125,17 @@ def test_close_destroys_every_object(monkeypatch):
         assert not any(census(context).values())
     finally:
         context.release()
+
+
+def test_opening_and_closing_leaves_no_python_objects_behind():
+    def blocks_after(rounds):
+        for _ in range(rounds):
+            opening.open_headless(None).close()
+        gc.collect()
+        return sys.getallocatedblocks()
+
+    before = blocks_after(3)
+    assert blocks_after(10) - before < 100  # left to itself, moderngl loses about 900 each time
 
 
 def test_limits_are_the_contexts_own(device):

@@ -36,12 +36,10 @@ def test_it_does_all_the_drawing(old):
 
 def test_it_declares_no_stores_and_refuses_compute_by_name(old):
     source = """
-        from isoshade_gl.conventions import has_clip_control
-
         with iso.open("gl") as device:
             print(device.info.version[:10], *sorted(device.info.capabilities))
             assert not any("store" in uses for uses in device.info.formats.values())
-            assert not has_clip_control(driver_of(device)._mgl)
+            assert driver_of(device)._compiler.remaps_depth
             try:
                 device.kernel(idle)
             except iso.Unsupported as error:
@@ -50,6 +48,11 @@ def test_it_declares_no_stores_and_refuses_compute_by_name(old):
     declared, refusal = script(source, **old).splitlines()
     assert declared == f"OpenGL {old['MESA_GL_VERSION_OVERRIDE'][:3]} indirect lines points textures"
     assert "compute" in refusal
+
+
+def test_clip_control_is_used_where_it_is_an_extension(mesa):
+    source = "print(driver_of(iso.open('gl'))._compiler.remaps_depth)"
+    assert script(source, MESA_GL_VERSION_OVERRIDE="4.1") == "False"
 
 
 def test_an_older_one_is_unavailable(mesa):

@@ -14,7 +14,14 @@ Address: TypeAlias = Annotated[int | bytes | None, ctypes.c_void_p]
 Sync: TypeAlias = Annotated[int, ctypes.c_void_p]
 Values: TypeAlias = ctypes.Array[Any]
 
-_RESULTS = {None: None, type(None): None, int: ctypes.c_int, bool: ctypes.c_bool, Sync: ctypes.c_void_p}
+_RESULTS = {
+    None: None,
+    type(None): None,
+    int: ctypes.c_int,
+    bool: ctypes.c_bool,
+    bytes: ctypes.c_char_p,
+    Sync: ctypes.c_void_p,
+}
 
 # These may take long, so they release the GIL. For the rest, winning it back would cost more.
 _SLOW = {
@@ -89,6 +96,7 @@ class Functions:
     GetInteger64v: Callable[[int, Values], None]
     GetIntegeri_v: Callable[[int, int, Values], None]
     GetProgramResourceIndex: Callable[[int, int, bytes], int]  # 4.3
+    GetStringi: Callable[[int, int], bytes]
     GetTexImage: Callable[[int, int, int, int, Address], None]
     GetUniformLocation: Callable[[int, bytes], int]
     IsProgram: Callable[[int], bool]
