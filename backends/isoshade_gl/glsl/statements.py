@@ -14,9 +14,8 @@ def write_function(unit: Unit, function: ir.Function, name: str, zeroed: Sequenc
     values, body = unit.values, Body(unit, function.parameters)
     expressions = Expressions(unit, body)
     statements = _Statements(unit, body, expressions)
-    block = ir.shallow_body(function)
-    statements.block(block)
-    if function.result is not None and not _ends_in_return(block):
+    statements.block(function.body)
+    if function.result is not None and not _ends_in_return(function.body):
         body.line(f"return {values.zero(function.result)};")  # never reached, but compilers want it
     prologue = [
         f"{body.name(variable)} = {values.zero(variable.type)};"

@@ -32,7 +32,7 @@ def write_function(context: Context, function: ir.Function, zeroed: Sequence[ir.
         body.store(body.place_of(parameter), parameter.type, argument)
     for variable in zeroed:
         body.store(body.place_of(variable), variable.type, binary.zero(variable.type))
-    if _Statements(context, body).block(ir.shallow_body(function)):
+    if _Statements(context, body).block(function.body):
         body.do(Op.Return if function.result is None else Op.Unreachable)
     binary.functions += instruction(Op.Label, binary.new_id())
     binary.functions += body.variables

@@ -1,5 +1,6 @@
 """What a back end provides: a way to open a driver, and the driver's few methods."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -57,11 +58,17 @@ class DriverInfo(NamedTuple):
     """The framework refuses, by name, whatever is not declared here."""
 
     adapter: Adapter
-    version: str  # of the API and the driver, for people to read
+    version: str  # of the API and the driver, in the driver's own words
     capabilities: frozenset[Capability]
     formats: Mapping[str, frozenset[FormatUse]]
     limits: Limits = Limits()
     merge_draws: bool = True  # whether runs of draws may arrive as one instanced draw
+
+    @property
+    def miscounts_loops(self) -> bool:
+        """Whether `version` names a Mesa that may end a loop early: 22.3 does, and 26.2 does not."""
+        found = re.search(r"Mesa (\d+)\.(\d+)", self.version)
+        return found is not None and (int(found[1]), int(found[2])) < (26, 2)
 
 
 class Driver(Protocol):

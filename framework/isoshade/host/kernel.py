@@ -15,7 +15,16 @@ from isoshade.host.code import module_of
 from isoshade.host.inputs import Inputs
 from isoshade.host.queue import Owner, Queue
 from isoshade.host.resource import Resource
-from isoshade.lower import Fact, ResourceVariant, Source, default_workgroup, link, lower_compute, words_in
+from isoshade.lower import (
+    Fact,
+    ResourceVariant,
+    Source,
+    default_workgroup,
+    link,
+    lower_compute,
+    with_hidden_exits,
+    words_in,
+)
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device
@@ -88,7 +97,10 @@ class Dispatcher:
         linked, queue = self.inputs.linked, self._queue
         workgroup = linked.modules[0].workgroup or default_workgroup(len(extent))
         if (variant, workgroup) not in self.variants:
-            handle = queue.driver.create_kernel(lower_compute(linked, variant, workgroup))
+            program = lower_compute(linked, variant, workgroup)
+            if queue.driver.info.miscounts_loops:
+                program = with_hidden_exits(program)
+            handle = queue.driver.create_kernel(program)
             self.variants[variant, workgroup] = Owner(queue, handle)
         size = (*extent, 1, 1)[:3]
         axes = [

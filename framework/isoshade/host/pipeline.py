@@ -24,6 +24,7 @@ from isoshade.lower import (
     lower_graphics,
     merged_members,
     passed,
+    with_hidden_exits,
     with_scissor,
     words_in,
 )
@@ -145,7 +146,7 @@ class Pipeline(Resource):
             linked, GraphicsVariant(variant.resources, variant.sources, locations, points, merged)
         )
         return PipelineSpec(
-            program,
+            with_hidden_exits(program) if self._queue.driver.info.miscounts_loops else program,
             layout,
             tuple(attributes),
             tuple(colors),

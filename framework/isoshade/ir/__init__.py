@@ -2,7 +2,6 @@
 
 from isoshade.ir.calls import functions_of
 from isoshade.ir.names import Namer, identifier
-from isoshade.ir.nesting import shallow_body
 from isoshade.ir.nodes import (
     Assign,
     Atomic,
@@ -115,7 +114,6 @@ __all__ = [
     "parts_of",
     "root_of",
     "scalar_of",
-    "shallow_body",
     "shaped",
     "size_of",
     "walk",

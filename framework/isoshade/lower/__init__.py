@@ -8,6 +8,7 @@ from isoshade.lower.compute import default_workgroup, lower_compute
 from isoshade.lower.graphics import GraphicsVariant, lower_graphics, merged_members
 from isoshade.lower.layout import UNORM_STEP, Source, element_of, holds_array, leaves_of, scalars_in, words_in
 from isoshade.lower.link import Linked, link, passed
+from isoshade.lower.loop_exits import with_hidden_exits
 from isoshade.lower.resources import ResourceVariant
 from isoshade.lower.scissor import with_scissor
 from isoshade.lower.standalone import lower_alone
@@ -32,6 +33,7 @@ __all__ = [
     "merged_members",
     "passed",
     "scalars_in",
+    "with_hidden_exits",
     "with_scissor",
     "words_in",
 ]

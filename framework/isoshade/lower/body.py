@@ -21,6 +21,10 @@ class Body(ir.Rewriter):
         self._stage = stage
         self._y_up = y_up
 
+    def rewritten(self) -> set[ir.Function]:
+        """The shader's own functions, lowered."""
+        return set(self._functions.values())
+
     def statement(self, old: ir.Statement) -> ir.Block:
         if isinstance(old, ir.ImageStore):
             return (self.texels[old.variable].store(self.each((old.at, old.value))),)

@@ -9,6 +9,7 @@ from isoshade.lower.body import Body
 from isoshade.lower.build import from_words, load
 from isoshade.lower.layout import Leaf, assembled, holds_array, leaves_of
 from isoshade.lower.memory import Memory
+from isoshade.lower.nesting import shallow
 from isoshade.lower.resources import Resources
 from isoshade.lower.texels import Texels
 from isoshade.lower.uniforms import Fact
@@ -83,11 +84,11 @@ class StageBuilder:
             *(variable for variable in module.variables if variable not in lowered),
         )
         entry = body.function(module.entry)
-        code = entry.body
+        code, helpers = entry.body, body.rewritten() - {entry}
         if self.epilogue and _jumps_out(code):
-            code = (ir.Invoke(entry, ()),)
+            code, helpers = (ir.Invoke(entry, ()),), body.rewritten()
         entry = replace(entry, body=(*self.prologue, *code, *self.epilogue))
-        return replace(module, variables=variables, entry=entry)
+        return replace(module, variables=variables, entry=shallow(entry, helpers))
 
 
 def _jumps_out(block: ir.Block) -> bool:

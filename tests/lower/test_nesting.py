@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import isoshade as iso
 from isoshade import ir
 from isoshade.ir import INT, Builtin, Space
 from support.build_ir import (
@@ -98,6 +99,17 @@ def exits_from_nested_loops(x):
     return [*count(i, 2 * CASES, [*count(j, 4, inner), store(-2)]), store(-3)]
 
 
+def through_calls(x):
+    """No one function is deep."""
+    given, inner = local("given", INT), None
+    for first in reversed(range(0, CASES, 15)):
+        rest = [ir.Invoke(inner, (ir.Load(INT, given),))] if inner else [store(CASES)]
+        tests = [when(op("le", given, case), [store(case), give()]) for case in range(first, first + 15)]
+        inner = function("helper", [given], None, *tests, *rest)
+        given = local("given", INT)
+    return [ir.Invoke(inner, (x,))]
+
+
 SHAPES = {
     **{
         shape.__name__: shape
@@ -110,6 +122,7 @@ SHAPES = {
             early_returns,
             early_returns_with_a_result,
             exits_from_nested_loops,
+            through_calls,
         )
     },
     "elifs_in_a_loop": in_a_loop([], chained=True),
@@ -126,3 +139,12 @@ def test_each_invocation_takes_its_own_branch(device, shape):
     results = device.buffer(np.full(CASES + 1, -1, np.int32))
     device.kernel(SimpleNamespace(to_ir=lambda: shader)).run(CASES + 1, results=results)
     assert results.read().tolist() == list(range(CASES + 1))
+
+
+def test_nesting_that_cannot_be_flattened_is_refused():
+    x, inner = swizzle(ID, "x"), function("last", [], None, store(0))
+    for level in range(80):
+        inner = function("helper", [], None, when(op("gt", x, level), [ir.Invoke(inner, ())]))
+    shader = module("compute", ir.Invoke(inner, ()))
+    with pytest.raises(iso.ShaderError, match="76 levels"):
+        iso.compile(SimpleNamespace(to_ir=lambda: shader), "spirv")

@@ -1,10 +1,16 @@
-"""Flattens deeply nested conditions, for code targets.
+"""Flattens deeply nested conditions.
 
-Mesa's software drivers silently ignore conditions nested more than 80 deep. They count each `elif`
-as a level, and each early exit too, since they move the code that follows it into an `else`.
+Mesa's software drivers silently ignore conditions nested more than 80 deep, once calls are inlined. They
+count each `elif` as a level, and each early exit too, since they move the code after it into an `else`.
 """
 
-from isoshade.ir.nodes import (
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.ir import (
+    BOOL,
     Assign,
     Block,
     Constant,
@@ -17,30 +23,60 @@ from isoshade.ir.nodes import (
     Operation,
     Return,
     Statement,
+    Type,
     Variable,
 )
-from isoshade.ir.types import BOOL, Type
 
-_DEEPEST = 24  # well short of 80, because callers and callees add theirs
+_SHALLOW = 24  # a function that is deeper, with those that it calls, is flattened
+_SAFE = 56  # what a shader's own functions may add up to unmeasured: the builtins nest less than the rest
+_DEEPEST = 76
 _NO_EXIT, _LEAVES_ROUND, _LEAVES_FUNCTION = range(3)
 _TRUE, _FALSE = Constant(BOOL, True), Constant(BOOL, False)
 
 
-def shallow_body(function: Function) -> Block:
-    """The function's body, or if that is deep, one with the same meaning that nests only its loops."""
-    if _measure(function.body)[0] <= _DEEPEST:
-        return function.body
-    return _Flattener(function.result).body(function.body)
+def shallow(entry: Function, helpers: Iterable[Function]) -> Function:
+    """`entry`, or a flatter function that does the same, if it and its `helpers` nest deeply."""
+    if sum(_measure(function.body, None)[0] for function in (entry, *helpers)) <= _SAFE:
+        return entry
+    rewriter = _Shallow()
+    return [rewriter.function(function) for function in ir.functions_of(entry)][-1]
 
 
-def _measure(block: Block) -> tuple[int, int]:
-    """A block's depth as a driver counts it, and the furthest that a jump leaves it."""
+class _Shallow(ir.Rewriter):
+    """Is given each function after those that it calls."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._depths: dict[Function, int] = {}
+
+    def function(self, old: Function) -> Function:
+        new = super().function(old)
+        if new not in self._depths:
+            depth = _measure(new.body, self._depths)[0]
+            if depth > _SHALLOW:
+                flat = _Flattener(new.result).body(new.body)
+                if (flat_depth := _measure(flat, self._depths)[0]) < depth:
+                    new, depth = replace(new, body=flat), flat_depth
+            if depth > _DEEPEST:
+                raise ShaderError(
+                    f"past the limit of {_DEEPEST} levels of loops and conditional calls inside each other",
+                    old.span,
+                    "call fewer functions through each other",
+                )
+            self._functions[old], self._depths[new] = new, depth
+        return new
+
+
+def _measure(block: Block, called: Mapping[Function, int] | None) -> tuple[int, int]:
+    """A block's depth as a driver counts it, with any `called` depths, and how far a jump leaves it."""
     deepest, early_exits, furthest = 0, 0, _NO_EXIT
     for node in block:
+        if called:
+            deepest = max(deepest, early_exits + isinstance(node, Loop) + _deepest_call(node, called))
         if isinstance(node, If):
-            depth, exit = map(max, _measure(node.then), _measure(node.otherwise))
+            depth, exit = map(max, _measure(node.then, called), _measure(node.otherwise, called))
         elif isinstance(node, Loop):
-            depth, exit = _measure(node.body)
+            depth, exit = _measure((*node.body, *node.step), called)
             exit = exit if exit == _LEAVES_FUNCTION else _NO_EXIT
         elif isinstance(node, Return):
             return deepest, _LEAVES_FUNCTION
@@ -52,6 +88,11 @@ def _measure(block: Block) -> tuple[int, int]:
         early_exits += exit != _NO_EXIT
         furthest = max(furthest, exit)
     return deepest, furthest
+
+
+def _deepest_call(statement: Statement, called: Mapping[Function, int]) -> int:
+    nodes = ir.walk(statement.condition if isinstance(statement, If | Loop) else statement)
+    return max((called[node.function] for node in nodes if isinstance(node, ir.Call | ir.Invoke)), default=0)
 
 
 def _local(name: str, type: Type = BOOL) -> Load:

@@ -1,0 +1,83 @@
+"""Keeps Mesa from counting a loop's rounds wrongly.
+
+Mesa 22.3 takes `k = 0; while ...: k += 1; if k <= 0: break` to leave in the first round, because the
+test is true of the value that `k` starts with. It finds such tests after inlining and simplifying, so
+every condition that could end a loop is tied to an input that it cannot see through.
+"""
+
+from dataclasses import replace
+
+from isoshade import ir
+from isoshade.backend import Program
+from isoshade.ir import Builtin, Expression, Space, Variable
+from isoshade.lower.build import component, load, primitive
+
+# Built-in inputs that are never negative.
+_UNSIGNED: dict[ir.Stage, tuple[Builtin, ir.Type]] = {
+    "vertex": (Builtin.INSTANCE_INDEX, ir.INT),
+    "fragment": (Builtin.FRAG_COORD, ir.Vector(ir.FLOAT, 4)),
+    "compute": (Builtin.GROUP_ID, ir.Vector(ir.INT, 3)),
+}
+
+
+def with_hidden_exits(program: Program) -> Program:
+    return program._replace(modules=tuple(map(_hidden, program.modules)))
+
+
+def _hidden(module: ir.Module) -> ir.Module:
+    builtin, type = _UNSIGNED[module.stage]
+    declared = next((variable for variable in module.variables if variable.builtin is builtin), None)
+    source = declared or Variable(builtin.value, type, Space.INPUT, builtin=builtin)
+    hider = _Hider(primitive("lt", component(load(source), 0), 0))
+    for function in ir.functions_of(module.entry):  # callees first, so that this does not recurse far
+        entry = hider.function(function)
+    if not hider.used:
+        return module
+    return replace(module, entry=entry, variables=module.variables + (() if declared else (source,)))
+
+
+class _Hider(ir.Rewriter):
+    def __init__(self, never: Expression) -> None:
+        super().__init__()
+        self.used = False
+        self._never = never
+        self._loops = 0
+        self._exits = 0  # counts the statements seen that jump
+
+    def statement(self, old: ir.Statement) -> ir.Block:
+        exits, is_loop = self._exits, isinstance(old, ir.Loop)
+        self._exits += isinstance(old, ir.Jump | ir.Return)
+        self._loops += is_loop
+        [new] = super().statement(old)
+        self._loops -= is_loop
+        if isinstance(new, ir.If) and self._loops and self._exits > exits:
+            return (replace(new, condition=self._opaque(new.condition)),)
+        if isinstance(new, ir.Loop) and not _is_counted(new):
+            return (replace(new, condition=self._opaque(new.condition)),)
+        return (new,)
+
+    def _opaque(self, condition: Expression) -> Expression:
+        if isinstance(condition, ir.Constant):
+            return condition
+        self.used = True
+        return primitive("ne", condition, self._never)
+
+
+def _is_counted(loop: ir.Loop) -> bool:
+    """Whether the loop tests its own counter, before the step, against something fixed.
+
+    Mesa counts those rightly, and needs to see them in order to unroll.
+    """
+    match loop:
+        case ir.Loop(
+            condition=ir.Operation(arguments=(ir.Load(variable=counter), limit)),
+            step=(ir.Assign(place=ir.Load(variable=stepped)),),
+        ) if counter is stepped:
+            read = {node.variable for node in ir.walk(limit) if isinstance(node, ir.Load)}
+            assigned = {
+                ir.root_of(node.place) if isinstance(node, ir.Assign) else node.result
+                for node in ir.walk(*loop.body)
+                if isinstance(node, ir.Assign | ir.Invoke)
+            }
+            return counter not in read and assigned.isdisjoint({counter, *read})
+    return False
