@@ -32,6 +32,13 @@ def chain(step, count):
         ("return TABLE[n]", "TABLE = [0.0] * 10**6", "numbers in a list"),
         ("return TABLE[n][n]", "TABLE = [[0.0] * 1000] * 1000", "numbers in a list"),
         ("t0 = x, x\n" + "".join(f"t{k + 1} = t{k}, t{k}\n" for k in range(40)), "", "numbers in a list"),
+        (
+            "g0 = lambda: x\n"
+            + "".join(f"g{k + 1} = lambda a=g{k}, b=g{k}: 0\n" for k in range(40))
+            + "return (lambda g: 0)(g40)",
+            "",
+            "passes on",
+        ),
         ("return len('ab' * 10**12)", "", "numbers in a list"),
         ("return x * 9**9**9", "", "bits"),
         ("return x * (1 << 10**12)", "", "bits"),

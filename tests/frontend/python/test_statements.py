@@ -61,7 +61,7 @@ def loop_else(n):
     k = 0
     while k < 4:
         k += 1
-        if k > n:
+        if k == n:
             break
     else:
         found += 10

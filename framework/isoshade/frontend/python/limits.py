@@ -31,5 +31,6 @@ SPECIALISATIONS = Limit(
 INLINED_CALLS = Limit(
     100_000, "calls once every helper is inlined", "drivers inline every call: use a `for` loop instead"
 )
+CLOSURES = Limit(1_024, "functions that one call passes on", "compose fewer functions inside the shader")
 ELEMENTS = Limit(65_536, "numbers in a list or tuple", "pass the data as an `iso.Storage` parameter")
 INTEGER_BITS = Limit(4_096, "bits in a compile-time int", "use a float")

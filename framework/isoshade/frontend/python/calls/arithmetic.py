@@ -170,7 +170,6 @@ def _sequence_operation(frame: Frame, row: str, left: Value, right: Value) -> Va
     if any(pack and pack.flavor == "ndarray" for pack in (first, second)):
         return None
     if row == "add" and first and second and first.flavor == second.flavor:
-        limits.ELEMENTS.check(len(first.items) + len(second.items))
         return Pack(first.items + second.items, first.flavor)
     pack, count = (first, right) if first else (second, left)
     if row != "mul" or pack is None:

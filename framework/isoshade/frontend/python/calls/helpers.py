@@ -119,6 +119,7 @@ class _Crossing:
         self.returning = returning
         self.parts: dict[ir.Variable, Runtime] = {}
         self._open: list[Closure] = []
+        self._closures = 0
 
     def shape(self, value: Value, name: str) -> Value:
         value = data.settled(self.frame, value)
@@ -148,6 +149,8 @@ class _Crossing:
                 help=f"give the function its own copy, with a default: `{outdated_by}={outdated_by}`",
             )
         self._open.append(closure)
+        self._closures += 1
+        limits.CLOSURES.check(self._closures)
         captured: dict[str, Binding | None] = {}
         for name in definition.free:
             if owner := closure.scope.owner(name):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -64,7 +65,7 @@ def _outside(scope: Scope, name: str) -> Static:
             return lift(function.__closure__[free.index(name)].cell_contents, name)
         except ValueError:
             raise ShaderError(f"`{name}` has no value yet in the function around this one") from None
-    for namespace in (function.__globals__, function.__builtins__):
+    for namespace in (function.__globals__, vars(builtins)):
         if name in namespace:
             return lift(namespace[name], name)
     help: str | None = f"import it: `from isoshade import {name}`"

@@ -10,6 +10,7 @@ from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from isoshade import ir
+from isoshade.frontend.python import limits
 from isoshade.frontend.python.model.kinds import Flavor, Kind, a
 from isoshade.lang import reflection, uint
 
@@ -39,6 +40,11 @@ class Pack:
     items: tuple[Value, ...]
     flavor: Flavor | Literal["dict"] = "tuple"
     names: tuple[str, ...] = ()
+    size: int = field(init=False)  # with the items of the packs inside, however often each appears
+
+    def __post_init__(self) -> None:
+        self.size = sum([item.size if isinstance(item, Pack) else 1 for item in self.items])
+        limits.ELEMENTS.check(self.size)
 
 
 @dataclass(slots=True, eq=False)
