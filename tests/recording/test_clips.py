@@ -87,6 +87,17 @@ def test_mp4_keeps_size_times_and_colours(workdir, device, size, fps):
     assert np.abs((pixels - expected)[green & (expected.min(axis=3) > 50)].mean(axis=0)).max() < 8
 
 
+@pytest.mark.needs("extras")
+def test_mp4_stores_the_luma_that_its_tag_promises(workdir, device):
+    import av
+
+    green = iso.Scene(lambda device: lambda frame: frame.target.clear((0, 1, 0, 1)), size=(16, 16))
+    with av.open(os.fspath(green.record("a.mp4", frames=1, backend=device))) as container:
+        [frame] = container.decode(video=0)
+    assert frame.colorspace == 1  # BT.709, in which green weighs 0.7152
+    assert bytes(frame.planes[0])[0] == pytest.approx(16 + 219 * 0.7152, abs=1)
+
+
 def test_mp4_names_its_extra_when_that_is_missing(workdir, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(iso.Error, match=r"extra \[mp4\].*pip install av"):
