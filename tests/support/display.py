@@ -24,6 +24,7 @@ def x_server():
     ):
         try:
             patch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
+            patch.setenv("EGL_LOG_LEVEL", "fatal")  # or Mesa remarks that this server has no GPU
             patch.delenv("WAYLAND_DISPLAY", raising=False)
             patch.delenv("XDG_SESSION_TYPE", raising=False)
             yield

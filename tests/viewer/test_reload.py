@@ -168,6 +168,15 @@ def test_a_scene_from_a_module_reloads_without_its_caller(run, tmp_path):
     assert live.out == "once\n"
 
 
+def test_a_module_run_from_a_package_keeps_its_relative_imports(run, tmp_path):
+    save(tmp_path / "art" / "colors.py", "RED = 10")
+    save(tmp_path / "art" / "main.py", plain("RED", top="from .colors import RED", bottom=f"plain.{SHOW}"))
+    live = run("-m", "art.main")
+    live.shows_red(10)
+    save(tmp_path / "art" / "colors.py", "RED = 20")
+    live.shows_red(20)
+
+
 def test_the_command_ignores_a_files_own_call_to_show(show, tmp_path):
     save(tmp_path / "scene.py", plain(10, bottom="plain.show(size=(50, 50), frames=1); print('loaded')"))
     live = show("scene.py", *SMALL)

@@ -105,6 +105,18 @@ def test_a_dense_screen_gets_more_pixels(show, reporter):
 
 
 @needs_display
+def test_a_screenshot_that_cannot_be_saved_leaves_the_scene_running(show, tmp_path):
+    (tmp_path / "gone").mkdir()
+    (tmp_path / "scene.py").write_text(
+        plain(7, top="import os", setup="os.chdir('gone'); os.rmdir('../gone')")
+    )
+    live = show("scene.py", "--size", "32x24")
+    xdotool("key", "s")
+    live.until(lambda: live.errors)
+    assert live.escape() == "Error: cannot write plain-001.png: No such file or directory\n"
+
+
+@needs_display
 def test_ctrl_c_ends_it_without_a_traceback(show):
     live = show("spin", "--size", "64x48")
     xdotool("key", "space")
