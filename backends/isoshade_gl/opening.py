@@ -43,6 +43,7 @@ def window_hints() -> dict[int, int]:
         glfw.STENCIL_BITS: 0,
     }
     if USE_EGL:
+        egl.load()  # before GLFW does, so that it is quiet, or named if it is missing
         # With GLX, GLFW's default, making the window ends the process if an EGL context is current.
         hints[glfw.CONTEXT_CREATION_API] = glfw.EGL_CONTEXT_API
         major, minor = 4, 0

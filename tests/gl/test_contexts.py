@@ -107,7 +107,7 @@ def test_a_device_used_during_anothers_call_hands_the_thread_back(device):
     driver = driver_of(device)
     with iso.open("gl") as other, driver._context:
         assert painted(other, 2) == 2
-        assert egl._library().eglGetCurrentContext() == driver._context._handle
+        assert egl.load().eglGetCurrentContext() == driver._context._handle
 
 
 def test_close_destroys_every_object(monkeypatch):

@@ -1,9 +1,8 @@
 """Presenting, judged by screenshots of a real X server. Each case has a process, as a fault kills it."""
 
-import subprocess
-
 import pytest
 
+from support.display import x_server
 from support.gl_kit import script
 
 pytestmark = pytest.mark.needs("display")
@@ -14,20 +13,14 @@ either_platform = pytest.mark.parametrize("use_egl", [True, False], ids=["egl", 
 
 @pytest.fixture(scope="module")
 def run():
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "512x512x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            display = f":{server.stdout.readline().strip()}"
-
-            def run(source, use_egl=True):
-                prelude = f"""
+    def run(source, use_egl=True):
+        prelude = f"""
         from support.gl_window import *
         opening.USE_EGL = {use_egl}"""
-                script(prelude + source, DISPLAY=display, PYGLFW_LIBRARY_VARIANT="x11")
+        script(prelude + source)
 
-            yield run
-        finally:
-            server.terminate()
+    with x_server():
+        yield run
 
 
 @either_platform
@@ -111,6 +104,7 @@ def test_a_window_opens_while_a_users_egl_context_is_current(run):
     run("""
         import moderngl
 
+        os.environ["EGL_LOG_LEVEL"] = "fatal"  # here it is the user who starts EGL
         own = moderngl.create_context(standalone=True, backend="egl")
         buffer = own.buffer(b"mine")
         with window() as (_, device), own:

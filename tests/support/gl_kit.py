@@ -61,9 +61,10 @@ def census(context):
 def python(*arguments, **environment):
     """Runs Python in a process of its own, which must succeed in silence. Returns what it printed."""
     path = os.pathsep.join(filter(None, [str(TESTS), os.environ.get("PYTHONPATH")]))
+    inherited = {name: value for name, value in os.environ.items() if name != "EGL_LOG_LEVEL"}
     done = subprocess.run(
         [sys.executable, *map(str, arguments)],
-        env=os.environ | {"PYTHONPATH": path} | environment,
+        env=inherited | {"PYTHONPATH": path} | environment,
         capture_output=True,
         text=True,
         timeout=300,

@@ -1,8 +1,6 @@
 """A GLFW window with an OpenGL device on it, and what the screen shows there."""
 
 import os
-import subprocess
-import time
 from contextlib import contextmanager
 
 import glfw
@@ -11,6 +9,7 @@ from PIL import ImageGrab
 
 import isoshade as iso
 from isoshade_gl import opening
+from support.display import until, xdotool
 
 
 @contextmanager
@@ -29,8 +28,7 @@ def window():
 
 def resize(handle, *size):
     if size != glfw.get_framebuffer_size(handle):
-        words = ("xdotool", "windowsize", "--sync", glfw.get_x11_window(handle), *size)
-        subprocess.run(list(map(str, words)), check=True)
+        xdotool("windowsize", "--sync", glfw.get_x11_window(handle), *size)
         glfw.poll_events()
 
 
@@ -41,8 +39,5 @@ def noise(width, height):
 def shows(expected):
     """Whether the screen comes to hold these pixels: presenting is asynchronous."""
     height, width, _ = expected.shape
-    for _ in range(500):
-        if np.array_equal(ImageGrab.grab((0, 0, width, height), xdisplay=os.environ["DISPLAY"]), expected):
-            return True
-        time.sleep(0.01)
-    return False
+    box, display = (0, 0, width, height), os.environ["DISPLAY"]
+    return until(lambda: np.array_equal(ImageGrab.grab(box, xdisplay=display), expected))

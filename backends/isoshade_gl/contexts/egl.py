@@ -62,7 +62,7 @@ class _Farewell:
 
     def __del__(self, this_thread: Callable[[], int] = threading.get_ident) -> None:
         # A fork or the interpreter's exit drops it from another thread.
-        if this_thread() == self._thread and (context := _ours.get(_library().eglGetCurrentContext())):
+        if this_thread() == self._thread and (context := _ours.get(load().eglGetCurrentContext())):
             context._unbind()
 
 
@@ -75,7 +75,7 @@ class EglContext:
     """The highest core context that a display offers, with robust buffer access if it has that."""
 
     def __init__(self, display: int, config_attributes: tuple[int, ...], surface: int | None = None) -> None:
-        self._egl = egl = _library()
+        self._egl = egl = load()
         self._display, self._surface = display, surface
         self._current = egl.eglGetCurrentContext
         self._restore: Callable[[], object] | None = None
@@ -162,7 +162,7 @@ class EglContext:
 
 def devices() -> list[Device]:
     """Hardware first."""
-    if b"EGL_EXT_platform_device" not in (_library().eglQueryString(None, _EXTENSIONS) or b""):
+    if b"EGL_EXT_platform_device" not in (load().eglQueryString(None, _EXTENSIONS) or b""):
         return []
     query = _extension("eglQueryDevicesEXT", c_int, c_int, c_void_p, c_void_p)
     describe = _extension("eglQueryDeviceStringEXT", c_char_p, c_void_p, c_int)
@@ -178,7 +178,7 @@ def devices() -> list[Device]:
 
 
 def device_context(device: Device) -> EglContext:
-    egl, display = _library(), _display(device)
+    egl, display = load(), _display(device)
     if not display or not egl.eglInitialize(display, None, None):
         raise BackendUnavailable(f"the driver does not start (EGL error {egl.eglGetError():#x})")
     return EglContext(display, _HEADLESS)
@@ -187,7 +187,7 @@ def device_context(device: Device) -> EglContext:
 def surface_context(display: int, surface: int) -> EglContext:
     """A context for a window's surface. GLFW's own would be of the lowest version that we accept."""
     config = c_int()
-    _library().eglQuerySurface(display, surface, _CONFIG_ID, byref(config))
+    load().eglQuerySurface(display, surface, _CONFIG_ID, byref(config))
     return EglContext(display, (_CONFIG_ID, config.value), surface)
 
 
@@ -203,7 +203,7 @@ def _display(device: Device) -> Any:
     if not display or _owners.setdefault(display, os.getpid()) == os.getpid():
         return display
     display = get(device.handle, None)
-    if not _library().eglQueryString(display, _EXTENSIONS):  # nobody has started it
+    if not load().eglQueryString(display, _EXTENSIONS):  # nobody has started it
         _owners[display] = os.getpid()
     if _owners.get(display) != os.getpid():
         raise Forked(
@@ -214,7 +214,7 @@ def _display(device: Device) -> Any:
 
 
 @cache
-def _library() -> ctypes.CDLL:
+def load() -> ctypes.CDLL:
     # Mesa otherwise prints a warning for each device that it cannot open.
     os.environ.setdefault("EGL_LOG_LEVEL", "fatal")
     try:
@@ -230,11 +230,11 @@ def _library() -> ctypes.CDLL:
 @cache
 def _swap_buffers() -> Any:
     """Unlike the rest it waits, so it releases the GIL."""
-    return ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(("eglSwapBuffers", _library()))
+    return ctypes.CFUNCTYPE(c_int, c_void_p, c_void_p)(("eglSwapBuffers", load()))
 
 
 def _extension(name: str, *signature: Any) -> Any:
-    return ctypes.CFUNCTYPE(*signature)(_library().eglGetProcAddress(name.encode()))
+    return ctypes.CFUNCTYPE(*signature)(load().eglGetProcAddress(name.encode()))
 
 
 def _attributes(*values: int) -> "ctypes.Array[c_int]":
