@@ -1,0 +1,141 @@
+"""The driver. Each command has run by the time that `submit` returns."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import get_args
+
+import numpy as np
+
+from isoshade import Error
+from isoshade.backend import (
+    DEPTH,
+    FORMATS,
+    Adapter,
+    Capability,
+    Command,
+    Dispatch,
+    DriverInfo,
+    Format,
+    FormatUse,
+    Handle,
+    ImageSpec,
+    Limits,
+    PipelineSpec,
+    Program,
+    ReadBuffer,
+    ReadImage,
+    RenderPass,
+    TargetSpec,
+    WriteBuffer,
+    WriteImage,
+)
+from isoshade.ir import FLOAT
+from isoshade_numpy.arrays import Array
+from isoshade_numpy.compute import Kernel
+from isoshade_numpy.memory import Buffer, Image, bytes_in
+from isoshade_numpy.raster.pipeline import Pipeline
+from isoshade_numpy.raster.target import Target
+
+# As generous as a desktop card, so that whatever runs there can be checked here.
+_LIMITS = Limits(
+    image_size=16384,
+    image_size_3d=2048,
+    image_layers=2048,
+    buffer_bytes=(1 << 31) - 4,
+    storage_bytes=(1 << 31) - 4,
+    uniform_bytes=65536,
+    attributes=32,
+    varyings=32,
+    color_images=8,
+    textures=32,
+    buffers=32,
+    images=32,
+    workgroup=(1024, 1024, 1024),
+    workgroup_invocations=1024,
+    shared_bytes=65536,
+)
+
+
+class NumpyDriver:
+    def __init__(self, adapter: Adapter) -> None:
+        formats = {name: _uses(format) for name, format in FORMATS.items()}
+        capabilities = frozenset(get_args(Capability))
+        version = f"numpy {np.__version__}"
+        self.info = DriverInfo(adapter, version, capabilities, formats, _LIMITS, merge_draws=False)
+
+    def create_buffer(self, size: int) -> Buffer:
+        with _computing():
+            return Buffer(size)
+
+    def create_image(self, spec: ImageSpec) -> Image:
+        with _computing():
+            return Image(spec)
+
+    def create_target(self, spec: TargetSpec) -> Target:
+        with _computing():
+            return Target(spec)
+
+    def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
+        with _computing():
+            return Pipeline(spec)
+
+    def create_kernel(self, program: Program) -> Kernel:
+        with _computing():
+            return Kernel(program)
+
+    def submit(self, commands: Sequence[Command], wait: bool) -> None:
+        with _computing():
+            for command in commands:
+                _run(command)
+
+    def release(self, handle: Handle) -> None:
+        """The driver keeps no object, so each goes with its last reference."""
+
+    def close(self) -> None:
+        """No work is ever under way."""
+
+
+def _uses(format: Format) -> frozenset[FormatUse]:
+    uses: set[FormatUse] = {"sample", "draw", "multisample"}
+    if format.scalar is FLOAT:
+        uses |= {"filter"} if format == DEPTH else {"filter", "blend"}
+    if format != DEPTH and not format.srgb:
+        uses.add("store")
+    return frozenset(uses)
+
+
+@contextmanager
+def _computing() -> Iterator[None]:
+    """Overflow, NaN and division by zero are ordinary results in a shader."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except MemoryError as error:
+        raise Error(f"the numpy back end is out of memory: {error}") from None
+
+
+def _run(command: Command) -> None:
+    match command:
+        case RenderPass():
+            command.target.clear(command.clear_colors, command.clear_depth)
+            for draw in command.draws:
+                draw.pipeline.draw(draw, command.target)
+            command.target.resolve()
+        case Dispatch():
+            command.kernel.run(command)
+        case WriteBuffer():
+            _copy(np.frombuffer(command.data, np.uint8), command.buffer.data[command.offset :])
+        case WriteImage():
+            (x, y, layer), (width, height, layers) = command.origin, command.extent
+            box = command.image.level(command.level)[layer : layer + layers, y : y + height, x : x + width]
+            box[...] = np.frombuffer(command.data, box.dtype).reshape(box.shape)
+        case ReadBuffer():
+            _copy(bytes_in(command.source), command.into.data)
+        case ReadImage():
+            _copy(command.image.level(command.level).reshape(-1).view(np.uint8), command.into.data)
+        case _:
+            raise Error("the numpy back end has no window to present to")
+
+
+def _copy(source: Array, destination: Array) -> None:
+    destination[: len(source)] = source

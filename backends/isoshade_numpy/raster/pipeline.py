@@ -1,0 +1,139 @@
+"""A draw from start to end, and the order of its steps for each batch of fragments."""
+
+import numpy as np
+
+from isoshade.backend import Draw, PipelineSpec
+from isoshade.ir import Builtin, Variable
+from isoshade_numpy.arrays import Array, Turns, pick, stable_order
+from isoshade_numpy.raster import colors
+from isoshade_numpy.raster.clipping import clip
+from isoshade_numpy.raster.coverage import SAMPLES, Fragments, fragments
+from isoshade_numpy.raster.depth import DepthTest, Samples
+from isoshade_numpy.raster.shapes import Shapes
+from isoshade_numpy.raster.target import Target
+from isoshade_numpy.raster.vertices import meshes
+from isoshade_numpy.shading.stage import Bound, Stage
+from isoshade_numpy.shading.values import Value
+from isoshade_numpy.texels import saturated
+
+
+class Pipeline:
+    def __init__(self, spec: PipelineSpec) -> None:
+        self._spec = spec
+        self._vertex, self._fragment = (Stage(module, spec.program) for module in spec.program.modules)
+        outputs = self._fragment.outputs
+        self._depth_output = next((each for each in outputs if each.builtin is Builtin.FRAG_DEPTH), None)
+        self._test = DepthTest(spec.depth_test, spec.depth_write) if spec.depth_test else None
+        self._blends = any(state.blend for state in spec.colors)
+        # A fragment that is hidden still stores, and one's depth may not be known until it has run.
+        self._may_skip = not (self._fragment.stores or self._depth_output)
+        self._settles_first = self._may_skip and not self._fragment.discards
+
+    def draw(self, draw: Draw, target: Target) -> None:
+        for uniforms in draw.uniforms:
+            vertex, fragment = (
+                stage.bind(uniforms, draw.bindings) for stage in (self._vertex, self._fragment)
+            )
+            for mesh in meshes(self._spec, self._vertex, vertex, draw):
+                shapes = Shapes(clip(mesh, draw.viewport), self._spec, draw.viewport)
+                for batch in fragments(shapes, draw.scissor, target.samples, self._fragment.width):
+                    self._paint(shapes, batch, fragment, target)
+
+    def _paint(self, shapes: Shapes, batch: Fragments, bound: Bound, target: Target) -> None:
+        overlapping = batch.primitive.ndim > 0
+        samples = self._samples(shapes, batch, target)
+        if self._may_skip:
+            samples = self._hopeful(samples, target)
+        if self._settles_first:
+            samples = self._settle(samples, target, overlapping)
+        if not len(samples.address) or (self._settles_first and not self._fragment.outputs):
+            return
+        batch, samples = _only_needed(batch, samples, target.samples)
+        outputs, discarded = self._shade(shapes, batch, bound)
+        if not self._settles_first:
+            samples = samples.where(~_by_sample(discarded, samples))
+            if self._depth_output:
+                samples = samples._replace(
+                    depth=_by_sample(saturated(outputs[self._depth_output][0]), samples)
+                )
+            if not self._may_skip:
+                samples = self._hopeful(samples, target)
+            samples = self._settle(samples, target, overlapping)
+        for variable, value in outputs.items():
+            if variable.location is not None and len(samples.address):
+                attachment, state = target.colors[variable.location], self._spec.colors[variable.location]
+                color = [_by_sample(leaf, samples) for leaf in value]
+                colors.write(attachment, state, samples.address, color, overlapping and self._blends)
+
+    def _samples(self, shapes: Shapes, batch: Fragments, target: Target) -> Samples:
+        fragment, address = None, batch.y * target.width + batch.x
+        across = down = 0.5
+        if target.samples > 1:
+            covered = np.arange(len(address) * 4) if batch.covered is None else np.flatnonzero(batch.covered)
+            fragment, sample = covered >> 2, covered & 3
+            address = address[fragment] * 4 + sample
+            if self._test and batch.covered is not None:
+                across, down = (each[sample] for each in SAMPLES[4].T)
+        if not self._test or self._depth_output:
+            return Samples(fragment, address, np.float32(0))
+        at = batch if fragment is None else batch.take(fragment)
+        return Samples(fragment, address, shapes.depth(at.primitive, at.x + across, at.y + down))
+
+    def _hopeful(self, samples: Samples, target: Target) -> Samples:
+        return (
+            self._test.hopeful(samples, target.depth.samples[:, 0])
+            if self._test and target.depth
+            else samples
+        )
+
+    def _settle(self, samples: Samples, target: Target, overlapping: bool) -> Samples:
+        """Tests and writes depth, and leaves the samples that will show."""
+        if overlapping:
+            samples = samples.by_address()
+        if self._test and target.depth:
+            samples = self._test.run(samples, target.depth.samples[:, 0], overlapping)
+        return samples.where(Turns(samples.address).last) if overlapping and not self._blends else samples
+
+    def _shade(self, shapes: Shapes, batch: Fragments, bound: Bound) -> tuple[dict[Variable, Value], Array]:
+        """The outputs of each fragment, and whether it was discarded."""
+        stage, helpers = self._fragment, None
+        own: Array = slice(None)
+        if bound.quads:
+            batch, own = _in_quads(batch)
+            helpers = np.ones(len(batch.x), bool)
+            helpers[own] = False
+        inputs = shapes.inputs(stage.inputs, batch.primitive, batch.x, batch.y)
+        lanes = stage.run(bound, len(batch.x), inputs, helpers)
+        outputs: dict[Variable, Value] = {v: [pick(leaf, own) for leaf in lanes[v]] for v in stage.outputs}
+        return outputs, lanes.batch.discarded[own]
+
+
+def _by_sample(leaf: Array, samples: Samples) -> Array:
+    return leaf if samples.fragment is None else pick(leaf, samples.fragment)
+
+
+def _only_needed(batch: Fragments, samples: Samples, in_pixel: int) -> tuple[Fragments, Samples]:
+    """Leaves out the fragments that have no sample left."""
+    if samples.fragment is None:
+        return batch, samples
+    if in_pixel == 1:
+        return batch.take(samples.fragment), samples._replace(fragment=None)
+    needed = np.zeros(len(batch.x), bool)
+    needed[samples.fragment] = True
+    return batch.take(np.flatnonzero(needed)), samples._replace(
+        fragment=(needed.cumsum() - 1)[samples.fragment]
+    )
+
+
+def _in_quads(batch: Fragments) -> tuple[Fragments, Array]:
+    """All four pixels of each 2x2 square that a primitive touches, and where the fragments are among them."""
+    keys = batch.primitive << 26 | (batch.y >> 1) << 13 | batch.x >> 1
+    order = stable_order(keys)
+    opens = Turns(keys[order]).first
+    quad = np.empty_like(order)
+    quad[order] = opens.cumsum() - 1
+    primitive, x, y, _ = batch.take(order[opens].repeat(4))
+    corner = np.arange(len(x))
+    return Fragments(primitive, x & ~1 | corner & 1, y & ~1 | corner >> 1 & 1), quad * 4 + (
+        batch.y & 1
+    ) * 2 + (batch.x & 1)

@@ -1,0 +1,90 @@
+"""Assembles a draw's primitives, a batch at a time, and runs the vertex stage for them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from isoshade import ir
+from isoshade.backend import Attribute, BufferRange, Draw, PipelineSpec, Topology
+from isoshade.ir import Builtin
+from isoshade_numpy.arrays import Array, count_out
+from isoshade_numpy.memory import bytes_in
+from isoshade_numpy.shading.stage import Bound, Stage
+from isoshade_numpy.shading.values import DTYPES, Value
+
+# The corners of a primitive, and how many vertices further on the next one starts.
+_SHAPES: dict[Topology, tuple[int, int]] = {
+    "points": (1, 1),
+    "lines": (2, 2),
+    "line_strip": (2, 1),
+    "triangles": (3, 3),
+    "triangle_strip": (3, 1),
+}
+
+
+class Varying(NamedTuple):
+    variable: ir.Variable
+    leaves: Value  # by vertex
+
+
+class Mesh(NamedTuple):
+    """Primitives, in the order in which they are drawn."""
+
+    corners: Array  # vertex numbers, by corner and then primitive
+    provoking: Array  # for each primitive, the vertex that gives its flat varyings
+    positions: Array  # float64 clip coordinates, by axis and then vertex
+    varyings: dict[int | None, Varying]  # by location
+    point_sizes: Array
+
+
+def meshes(spec: PipelineSpec, stage: Stage, bound: Bound, draw: Draw) -> Iterator[Mesh]:
+    for vertices, instances, corners in _assemble(draw, spec.topology, stage.width):
+        inputs = {}
+        for variable in stage.inputs:
+            if variable.location is None:
+                index = vertices if variable.builtin is Builtin.VERTEX_INDEX else instances
+                inputs[variable] = [index.astype(np.int32)]
+            else:
+                attribute, held = spec.attributes[variable.location], draw.attributes[variable.location]
+                inputs[variable] = _fetch(attribute, held, instances if attribute.per_instance else vertices)
+        lanes = stage.run(bound, len(vertices), inputs)
+        positions, sizes, varyings = np.zeros((4, len(vertices))), np.float32(1), {}
+        for variable in stage.outputs:
+            if variable.builtin is Builtin.POSITION:
+                for axis, leaf in enumerate(lanes[variable]):
+                    positions[axis] = leaf
+            elif variable.builtin is Builtin.POINT_SIZE:
+                sizes = lanes[variable][0]
+            else:
+                varyings[variable.location] = Varying(variable, lanes[variable])
+        yield Mesh(corners, corners[0], positions, varyings, sizes)
+
+
+def _assemble(draw: Draw, topology: Topology, width: int) -> Iterator[tuple[Array, Array, Array]]:
+    """The vertex and instance indices to shade, and which of those each primitive has at its corners."""
+    size, stride = _SHAPES[topology]
+    commands = np.array([(draw.count, draw.instances, draw.first)])
+    if draw.indirect:
+        commands = bytes_in(draw.indirect).view(np.uint32).reshape(-1, 5)[:, :3].astype(np.int64)
+    counts, copies, firsts = commands.T
+    in_each = np.maximum((counts - size) // stride + 1, 0)
+    for command, serial in count_out(in_each * copies, width // size):
+        instance, number = np.divmod(serial, in_each[command])
+        vertices = (firsts[command] + number * stride)[:, None] + np.arange(size)
+        if topology == "triangle_strip":  # every other one is turned over, so that all face one way
+            vertices[:, 1:] += (number & 1)[:, None] * (1, -1)
+        vertices, instances = vertices.ravel(), instance.repeat(size)
+        if draw.indices:
+            vertices = bytes_in(draw.indices).view(np.uint32)[vertices].astype(np.int64)
+        corners = np.arange(len(vertices))
+        if draw.indices or stride < size:
+            distinct, corners = np.unique(instances << 32 | vertices, return_inverse=True)
+            vertices, instances = distinct & 0xFFFFFFFF, distinct >> 32
+        yield vertices, instances, corners.reshape(-1, size).T.copy()
+
+
+def _fetch(attribute: Attribute, held: BufferRange, index: Array) -> list[Array]:
+    words = bytes_in(held).view(DTYPES[ir.scalar_of(attribute.type)])
+    starts = index * (attribute.stride // 4)
+    return [words[component:].take(starts) for component in range(ir.size_of(attribute.type))]

@@ -1,0 +1,68 @@
+"""Runs a loop until no lane is left in it, and stops one that would never end."""
+
+from dataclasses import dataclass
+
+from isoshade import ShaderError, ir
+from isoshade_numpy.arrays import Array
+from isoshade_numpy.shading.lanes import Evaluate, Execute, Join, Lanes
+
+MOST_STEPS = 20_000_000
+_LONG = 50_000
+
+
+@dataclass(slots=True)
+class Loop:
+    node: ir.Loop
+    condition: Evaluate
+    round: Execute
+    end: Join
+    steps: int  # of the condition, and of going round
+    barrier: bool
+
+    def run(self, lanes: Lanes) -> Lanes | None:
+        self.end.open(lanes)
+        self._repeat(lanes, _LONG)
+        return self.end.close()
+
+    def _repeat(self, lanes: Lanes, patience: int) -> None:
+        batch, condition, round = lanes.batch, self.condition, self.round
+        start = batch.steps
+        while True:
+            batch.steps += self.steps
+            if batch.steps > MOST_STEPS:
+                raise ShaderError(
+                    f"this loop seems endless: it is still running after {MOST_STEPS:,} operations, "
+                    "which is the numpy back end's limit for one invocation",
+                    self.node.span,
+                )
+            if batch.steps - start > patience:
+                patience *= 4
+                if not self._leave_unless(lanes, ~batch.discarded[lanes.ids]):
+                    return
+                self._scout(lanes)
+            if not self._leave_unless(lanes, condition(lanes)[0]):
+                return
+            following = round(lanes.compacted())
+            if following is None:
+                return
+            lanes = following
+
+    def _leave_unless(self, lanes: Lanes, condition: Array) -> bool:
+        """Whether any lane stays."""
+        _, staying = lanes.among(condition)
+        if not staying:
+            self.end.arrive(lanes)
+        elif staying < lanes.busy:
+            self.end.arrive(lanes.split(*lanes.among(~condition)))
+        return staying > 0
+
+    def _scout(self, lanes: Lanes) -> None:
+        """Sends one invocation ahead, with those that it needs. Alone, it meets the limit far sooner."""
+        batch = lanes.batch
+        party = lanes.ids // (batch.workgroup if self.barrier else 1 if batch.helpers is None else 4)
+        if party.ndim:
+            mask, busy = lanes.among(party == party[0 if lanes.active is None else lanes.active.argmax()])
+            if busy < lanes.busy:
+                steps = batch.steps
+                self._repeat(lanes.split(mask, busy), _LONG)
+                batch.steps = steps

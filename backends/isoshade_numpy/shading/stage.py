@@ -1,0 +1,100 @@
+"""One compiled stage, and what it is bound to."""
+
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from isoshade import ir
+from isoshade.backend import Bindings, Program
+from isoshade.ir import Space, Variable
+from isoshade_numpy.arrays import Array
+from isoshade_numpy.memory import Image, bytes_in
+from isoshade_numpy.sampling.texture import Texture
+from isoshade_numpy.shading.analysis import in_memory
+from isoshade_numpy.shading.lanes import Batch, Lanes
+from isoshade_numpy.shading.statements import Compiler
+from isoshade_numpy.shading.values import Value, constant, from_bytes, leaves_of, zero
+
+_WIDTH = 1 << 15  # enough lanes to hide numpy's cost for each call, and few enough to stay in the cache
+_WORDS = 1 << 25  # in the variables of all the lanes of a batch
+
+
+class Bound(NamedTuple):
+    values: dict[Variable, Value]
+    memory: dict[Variable, list[Array]]
+    textures: dict[Variable, Texture]
+    images: dict[Variable, Image]
+    quads: bool  # whether the stage takes derivatives
+
+
+class Stage:
+    def __init__(self, module: ir.Module, program: Program) -> None:
+        compiler = Compiler()
+        self._entry = compiler.compile(module.entry)
+        self._program = program
+        self._workgroup = prod(module.workgroup or ())
+        nodes = list(ir.walk(*module.entry.body, calls=True))
+        used = {node.variable for node in nodes if isinstance(node, ir.Load)}
+
+        def of(*spaces: Space) -> list[Variable]:
+            return [each for each in module.variables if each.space in spaces and each in used]
+
+        self.inputs = of(Space.INPUT)  # those that it reads
+        self.outputs = [each for each in module.variables if each.space is Space.OUTPUT]
+        self.discards = any(isinstance(node, ir.Jump) and node.kind == "discard" for node in nodes)
+        self.stores = any(map(_stores, nodes))
+        self._derives = any(
+            isinstance(node, ir.Operation) and node.name in ("dfdx", "dfdy") for node in nodes
+        )
+        reads = [node for node in nodes if isinstance(node, ir.TextureRead)]
+        self._level_by_quad = {read.variable for read in reads if read.method in ("sample", "bias")}
+        self._uniforms = of(Space.UNIFORM)
+        self._constants = {v: constant(v.type, v.value) for v in of(Space.CONSTANT) if v.value is not None}
+        self._shared = of(Space.SHARED)
+        self._arrays = [each for each in of(Space.PRIVATE) if in_memory(each)]
+        own = {each for each in used if each.space in (Space.LOCAL, Space.PRIVATE)} | compiler.arrays
+        words = sum(map(_words, own)) + sum(map(_words, self._shared)) // self._workgroup
+        self.width = max(min(_WORDS // (words + 1), _WIDTH), 4)  # the most lanes to run at once
+
+    def bind(self, uniforms: bytes, bindings: Bindings) -> Bound:
+        program, record = self._program, np.frombuffer(uniforms, np.uint8)
+        given = self._constants | {v: from_bytes(v.type, record[v.offset :]) for v in self._uniforms}
+        for variable, held in zip(program.buffers, bindings.buffers, strict=True):
+            given[variable] = from_bytes(variable.type, bytes_in(held))
+        textures = {v: Texture(*pair) for v, pair in zip(program.textures, bindings.textures, strict=True)}
+        images = dict(zip(program.images, bindings.images, strict=True))
+        return Bound(
+            {variable: value for variable, value in given.items() if not in_memory(variable)},
+            {variable: value for variable, value in given.items() if in_memory(variable)},
+            textures,
+            images | {variable: texture.image for variable, texture in textures.items()},
+            self._derives or any(textures[variable].has_levels for variable in self._level_by_quad),
+        )
+
+    def run(self, bound: Bound, count: int, inputs: Mapping[Variable, Value], helpers: Array = None) -> Lanes:
+        """Gives the lanes as they end. `helpers` is needed exactly if `bound.quads`."""
+        memory = bound.memory | {variable: zero(variable.type) for variable in self._arrays}
+        for variable in self._shared:
+            groups = count // self._workgroup
+            memory[variable] = [
+                np.zeros((groups, *shape), dtype) for dtype, shape in leaves_of(variable.type)
+            ]
+        discarded = np.zeros(count, bool)
+        lanes = Lanes(
+            Batch(count, memory, bound.textures, bound.images, self._workgroup, helpers, discarded), count
+        )
+        lanes.update(bound.values)
+        lanes.update(inputs)
+        self._entry(lanes, ())
+        return lanes
+
+
+def _words(variable: Variable) -> int:
+    return sum(prod(leaf.shape) for leaf in leaves_of(variable.type))
+
+
+def _stores(node: ir.Node) -> bool:
+    root = ir.root_of(node.place) if isinstance(node, ir.Assign | ir.Atomic) else None
+    return isinstance(node, ir.ImageStore) or (root is not None and root.space is Space.STORAGE)
