@@ -26,7 +26,14 @@ class BackendUnavailable(Error):
 
 
 class Unsupported(Error):
-    """A back end lacks a capability, or a request is past one of its limits."""
+    """A back end lacks a capability, or a request is past one of its limits.
+
+    `lacks` names the capability, format or limit, if the refusal follows from what the back end declares.
+    """
+
+    def __init__(self, message: str, lacks: str | None = None) -> None:
+        super().__init__(message)
+        self.lacks = lacks
 
 
 class Discarded(Error):

@@ -6,6 +6,7 @@ import click
 
 from isoshade.cli.backends import backends
 from isoshade.cli.compile import compile_shader
+from isoshade.cli.conformance import conformance
 from isoshade.cli.parity import parity
 from isoshade.cli.record import record
 from isoshade.cli.render import render
@@ -31,7 +32,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[backends, compile_shader, parity, record, render, scenes, show],
+    commands=[backends, compile_shader, conformance, parity, record, render, scenes, show],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="isoshade")

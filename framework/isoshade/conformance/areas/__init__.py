@@ -1,0 +1,28 @@
+"""The cases, one module for each area. Importing a module registers its cases."""
+
+from isoshade.conformance.areas import (  # noqa: F401
+    arrays,
+    atomics,
+    blending,
+    compute,
+    control,
+    conventions,
+    depth,
+    formats,
+    geometry,
+    indirect,
+    lifetimes,
+    limits,
+    multisampling,
+    ordering,
+    primitives,
+    ranges,
+    sampling,
+    storage,
+    targets,
+    textures,
+    uniforms,
+)
+from isoshade.conformance.case import REGISTERED
+
+ALL = tuple(REGISTERED)
