@@ -19,7 +19,7 @@ class Kernel:
 
     def run(self, dispatch: Dispatch) -> None:
         stage, size, total = self._stage, prod(self._workgroup), prod(dispatch.groups)
-        bound = stage.bind(dispatch.uniforms, dispatch.bindings)
+        bound = stage.bind([dispatch.uniforms], dispatch.bindings)
         step = min(max(stage.width // size, 1), total)
         local = _ids(np.tile(np.arange(size), step), self._workgroup, 1)
         for first in range(0, total, step):

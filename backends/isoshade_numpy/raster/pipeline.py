@@ -30,9 +30,12 @@ class Pipeline:
         self._settles_first = self._may_skip and not self._fragment.discards
 
     def draw(self, draw: Draw, target: Target) -> None:
-        for uniforms in draw.uniforms:
+        """Draws that differ only in their uniforms share batches, with the uniforms as inputs of each lane."""
+        stages = self._vertex, self._fragment
+        joined = len(draw.uniforms) if all(stage.joins_draws for stage in stages) and not draw.indirect else 1
+        for first in range(0, len(draw.uniforms), joined):
             vertex, fragment = (
-                stage.bind(uniforms, draw.bindings) for stage in (self._vertex, self._fragment)
+                stage.bind(draw.uniforms[first : first + joined], draw.bindings) for stage in stages
             )
             for mesh in meshes(self._spec, self._vertex, vertex, draw):
                 shapes = Shapes(clip(mesh, draw.viewport), self._spec, draw.viewport)
@@ -103,7 +106,8 @@ class Pipeline:
             helpers = np.ones(len(batch.x), bool)
             helpers[own] = False
         inputs = shapes.inputs(stage.inputs, batch.primitive, batch.x, batch.y)
-        lanes = stage.run(bound, len(batch.x), inputs, helpers)
+        draws = shapes.draws[batch.primitive] if bound.draws > 1 else None
+        lanes = stage.run(bound, len(batch.x), inputs, draws, helpers)
         outputs: dict[Variable, Value] = {v: [pick(leaf, own) for leaf in lanes[v]] for v in stage.outputs}
         return outputs, lanes.batch.discarded[own]
 

@@ -39,6 +39,7 @@ class Shapes:
             )
         self.x, self.y = x, y
         self.sizes = np.fmin(pick(mesh.point_sizes, self._provoking), GUARD_BAND).astype(np.float64)
+        self.draws = mesh.draws[self._provoking]
         self._varyings = mesh.varyings
         self._slopes = _slopes(x, y)
         self._inverse_w = 1 / w[self._corners]
@@ -107,7 +108,8 @@ class Shapes:
 
 def _snapped(device: Array, start: int, size: int) -> Array:
     from_centre = np.fmin(np.fmax(device * (size / 2), -GUARD_BAND), GUARD_BAND)
-    return np.rint((from_centre + (start + size / 2)) * PIXEL)
+    position = (from_centre + (start + size / 2)).astype(np.float32)
+    return np.rint(position * PIXEL).astype(np.float64)
 
 
 def _area(x: Array, y: Array) -> Array:

@@ -36,10 +36,11 @@ class Mesh(NamedTuple):
     positions: Array  # float64 clip coordinates, by axis and then vertex
     varyings: dict[int | None, Varying]  # by location
     point_sizes: Array
+    draws: Array  # for each vertex, the draw that it is of
 
 
 def meshes(spec: PipelineSpec, stage: Stage, bound: Bound, draw: Draw) -> Iterator[Mesh]:
-    for vertices, instances, corners in _assemble(draw, spec.topology, stage.width):
+    for vertices, instances, draws, corners in _assemble(draw, bound.draws, spec.topology, stage.width):
         inputs = {}
         for variable in stage.inputs:
             if variable.location is None:
@@ -48,7 +49,7 @@ def meshes(spec: PipelineSpec, stage: Stage, bound: Bound, draw: Draw) -> Iterat
             else:
                 attribute, held = spec.attributes[variable.location], draw.attributes[variable.location]
                 inputs[variable] = _fetch(attribute, held, instances if attribute.per_instance else vertices)
-        lanes = stage.run(bound, len(vertices), inputs)
+        lanes = stage.run(bound, len(vertices), inputs, draws)
         positions, sizes, varyings = np.zeros((4, len(vertices))), np.float32(1), {}
         for variable in stage.outputs:
             if variable.builtin is Builtin.POSITION:
@@ -58,30 +59,34 @@ def meshes(spec: PipelineSpec, stage: Stage, bound: Bound, draw: Draw) -> Iterat
                 sizes = lanes[variable][0]
             else:
                 varyings[variable.location] = Varying(variable, lanes[variable])
-        yield Mesh(corners, corners[0], positions, varyings, sizes)
+        yield Mesh(corners, corners[0], positions, varyings, sizes, draws)
 
 
-def _assemble(draw: Draw, topology: Topology, width: int) -> Iterator[tuple[Array, Array, Array]]:
-    """The vertex and instance indices to shade, and which of those each primitive has at its corners."""
+def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Iterator[tuple[Array, ...]]:
+    """The vertices to shade, as index, instance and draw; and which each primitive has at its corners."""
     size, stride = _SHAPES[topology]
     commands = np.array([(draw.count, draw.instances, draw.first)])
     if draw.indirect:
         commands = bytes_in(draw.indirect).view(np.uint32).reshape(-1, 5)[:, :3].astype(np.int64)
     counts, copies, firsts = commands.T
     in_each = np.maximum((counts - size) // stride + 1, 0)
-    for command, serial in count_out(in_each * copies, width // size):
+    for turn, serial in count_out(np.tile(in_each * copies, repeats), width // size):
+        repeat, command = np.divmod(turn, len(commands))
         instance, number = np.divmod(serial, in_each[command])
         vertices = (firsts[command] + number * stride)[:, None] + np.arange(size)
         if topology == "triangle_strip":  # every other one is turned over, so that all face one way
             vertices[:, 1:] += (number & 1)[:, None] * (1, -1)
-        vertices, instances = vertices.ravel(), instance.repeat(size)
+        vertices, instances, draws = vertices.ravel(), instance.repeat(size), repeat.repeat(size)
         if draw.indices:
             vertices = bytes_in(draw.indices).view(np.uint32)[vertices].astype(np.int64)
         corners = np.arange(len(vertices))
         if draw.indices or stride < size:
-            distinct, corners = np.unique(instances << 32 | vertices, return_inverse=True)
-            vertices, instances = distinct & 0xFFFFFFFF, distinct >> 32
-        yield vertices, instances, corners.reshape(-1, size).T.copy()
+            copy = np.arange(len(number)) - number  # the same for the primitives of one instance
+            keys, corners = np.unique(copy.repeat(size) << 32 | vertices, return_inverse=True)
+            chosen = np.empty(len(keys), np.intp)
+            chosen[corners] = np.arange(len(corners))
+            vertices, instances, draws = vertices[chosen], instances[chosen], draws[chosen]
+        yield vertices, instances, draws, corners.reshape(-1, size).T.copy()
 
 
 def _fetch(attribute: Attribute, held: BufferRange, index: Array) -> list[Array]:

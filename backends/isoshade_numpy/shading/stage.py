@@ -1,6 +1,6 @@
 """One compiled stage, and what it is bound to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import Bindings, Program
 from isoshade.ir import Space, Variable
-from isoshade_numpy.arrays import Array
+from isoshade_numpy.arrays import Array, pick
 from isoshade_numpy.memory import Image, bytes_in
 from isoshade_numpy.sampling.texture import Texture
 from isoshade_numpy.shading.analysis import in_memory
@@ -22,7 +22,8 @@ _WORDS = 1 << 25  # in the variables of all the lanes of a batch
 
 
 class Bound(NamedTuple):
-    values: dict[Variable, Value]
+    draws: int
+    uniforms: dict[Variable, Value]  # by draw, where the draws differ
     memory: dict[Variable, list[Array]]
     textures: dict[Variable, Texture]
     images: dict[Variable, Image]
@@ -51,6 +52,7 @@ class Stage:
         reads = [node for node in nodes if isinstance(node, ir.TextureRead)]
         self._level_by_quad = {read.variable for read in reads if read.method in ("sample", "bias")}
         self._uniforms = of(Space.UNIFORM)
+        self.joins_draws = not (self.stores or any(map(in_memory, self._uniforms)))
         self._constants = {v: constant(v.type, v.value) for v in of(Space.CONSTANT) if v.value is not None}
         self._shared = of(Space.SHARED)
         self._arrays = [each for each in of(Space.PRIVATE) if in_memory(each)]
@@ -58,14 +60,17 @@ class Stage:
         words = sum(map(_words, own)) + sum(map(_words, self._shared)) // self._workgroup
         self.width = max(min(_WORDS // (words + 1), _WIDTH), 4)  # the most lanes to run at once
 
-    def bind(self, uniforms: bytes, bindings: Bindings) -> Bound:
-        program, record = self._program, np.frombuffer(uniforms, np.uint8)
-        given = self._constants | {v: from_bytes(v.type, record[v.offset :]) for v in self._uniforms}
+    def bind(self, records: Sequence[bytes], bindings: Bindings) -> Bound:
+        """Takes the uniforms of several draws only if the stage `joins_draws`."""
+        program = self._program
+        table = np.frombuffer(b"".join(records), np.uint8).reshape(len(records), -1)
+        given = self._constants | {v: _uniform(v, table) for v in self._uniforms}
         for variable, held in zip(program.buffers, bindings.buffers, strict=True):
             given[variable] = from_bytes(variable.type, bytes_in(held))
         textures = {v: Texture(*pair) for v, pair in zip(program.textures, bindings.textures, strict=True)}
         images = dict(zip(program.images, bindings.images, strict=True))
         return Bound(
+            len(records),
             {variable: value for variable, value in given.items() if not in_memory(variable)},
             {variable: value for variable, value in given.items() if in_memory(variable)},
             textures,
@@ -73,8 +78,18 @@ class Stage:
             self._derives or any(textures[variable].has_levels for variable in self._level_by_quad),
         )
 
-    def run(self, bound: Bound, count: int, inputs: Mapping[Variable, Value], helpers: Array = None) -> Lanes:
-        """Gives the lanes as they end. `helpers` is needed exactly if `bound.quads`."""
+    def run(
+        self,
+        bound: Bound,
+        count: int,
+        inputs: Mapping[Variable, Value],
+        draws: Array = None,
+        helpers: Array = None,
+    ) -> Lanes:
+        """Gives the lanes as they end.
+
+        `draws` says which of the bound draws each lane is of. `helpers` is given exactly if `bound.quads`.
+        """
         memory = bound.memory | {variable: zero(variable.type) for variable in self._arrays}
         for variable in self._shared:
             groups = count // self._workgroup
@@ -85,10 +100,19 @@ class Stage:
         lanes = Lanes(
             Batch(count, memory, bound.textures, bound.images, self._workgroup, helpers, discarded), count
         )
-        lanes.update(bound.values)
+        lanes.update({v: [pick(leaf, draws) for leaf in value] for v, value in bound.uniforms.items()})
         lanes.update(inputs)
         self._entry(lanes, ())
         return lanes
+
+
+def _uniform(variable: Variable, table: Array) -> list[Array]:
+    """`table` has a row of bytes for each draw."""
+    first = from_bytes(variable.type, table[0, variable.offset :])
+    if len(table) == 1:
+        return first
+    columns = zip(first, table[:, variable.offset :].view(np.uint32).T, strict=False)
+    return [leaf if (words == words[0]).all() else words.view(leaf.dtype) for leaf, words in columns]
 
 
 def _words(variable: Variable) -> int:
