@@ -39,7 +39,8 @@ class Job:
     """
 
     stream = 0  # for a stream, the results that are timed together
-    kept = False  # whether those are all held, which rules out variants that reuse memory
+    lead_in = 1  # untimed results before a turn: more than a stream can have drawn ahead
+    kept = False  # whether every result is held to the row's end, which rules out reused memory
     consumed = True  # whether it is also timed with a consumer
     self_timed = False  # whether its variants return `Timed`
     alone = False  # whether contenders would disturb each other's checks

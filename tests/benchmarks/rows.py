@@ -4,12 +4,18 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from .job import Job
-from .workloads.compute import Mandelbrot, RoundTrip
-from .workloads.draws import DrawLoop, Instanced
-from .workloads.frames import Frame, Stream
-from .workloads.programs import Startup
+from .workloads.compiling import CompileGlsl, CompilePython
+from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
+from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
+from .workloads.frames import Frame, ManyTargets, Stream
+from .workloads.meshes import Picture, Views
+from .workloads.points import Particles, Points
+from .workloads.processes import Startup, Window
+from .workloads.recording import Gif, Mp4, Pngs
+from .workloads.thumbnails import Fractal, Raymarch, TextureUpload
 
-HD = (1920, 1080)
+HD, SQUARE = (1920, 1080), (512, 512)
+LONG = "long"  # the group whose rows run only when they, or it, are named
 
 
 class Goal(NamedTuple):
@@ -31,7 +37,10 @@ class Row(NamedTuple):
     goals: tuple[Goal, ...] = ()
     lighter: Job | None = None  # what software drivers do instead
     slow: bool = False  # takes half the rounds
-    long: bool = False  # runs only when asked for
+
+    @property
+    def long(self):
+        return self in GROUPS[LONG]
 
     def job_on(self, hardware):
         return self.job if hardware or self.lighter is None else self.lighter
@@ -43,6 +52,10 @@ def headline(ratio, peer=None, gl=1 / 1.1):
 
 NUMPY = Goal("numpy", 1 / 30, "moderngl", False)
 STARTUP = (Goal("vulkan", 3, "wgpu", True), Goal("vulkan", 1 / 1.3, "moderngl", True))
+TWICE = (Goal("vulkan", 2),)
+SHADERS = (Goal("vulkan", 1 / 1.05, "glslang"), Goal("gl", 1 / 1.05, "moderngl"))
+COMPILING = (Goal("vulkan", 10, "glslang"),)
+VIEWS = "views of a 100,000-triangle textured mesh at 512x512, with colour, depth and id, each"
 
 GROUPS = {
     "core": [
@@ -56,9 +69,51 @@ GROUPS = {
         Row("instanced-10k", "The same as one instanced draw", Instanced(10_000), headline(1)),
         Row("startup", "Process start to first pixels", Startup(), STARTUP, slow=True),
     ],
+    "features": [
+        Row("mesh", "A 1,000,000-triangle mesh at 1920x1080", Picture(1_000_000, HD)),
+        Row("points", "2,000,000 points at 1024x1024", Points(2_000_000)),
+        Row("texture", "A 4096x4096 texture upload", TextureUpload(4096)),
+        Row("particles", "1,000,000 particles: move, draw, read", Particles(1_000_000)),
+        Row("views", f"Streamed {VIEWS}", Views(100_000, SQUARE, 50), TWICE, Views(100_000, SQUARE, 10)),
+    ],
+    "wide": [
+        Row("frame-64", "One 64x64 frame", Frame((64, 64))),
+        Row("frame-odd", "One 1001x777 frame", Frame((1001, 777))),
+        Row("frame-4096", "One 4096x4096 frame", Frame((4096, 4096)), slow=True),
+        Row("kept", "256x256 frames, all kept, each", Stream((256, 256), 200, kept=True), slow=True),
+        Row("draws-1", "1 draw", DrawLoop(1)),
+        Row("draws-100", "100 draws", DrawLoop(100)),
+        Row("draws-100k", "100,000 draws", DrawLoop(100_000), slow=True),
+        Row("instanced-100k", "100,000 small triangles in one draw", Instanced(100_000), (NUMPY,)),
+        Row("pipelines", "5,000 draws that alternate two pipelines", TwoPipelines(5000), slow=True),
+        Row("textures", "5,000 draws that alternate two textures", TwoTextures(5000), slow=True),
+        Row("matrices", "5,000 draws, each with a matrix", Matrices(5000), slow=True),
+        Row("arrays", "A 100,000-triangle mesh passed as arrays each frame", Picture(100_000, SQUARE, True)),
+        Row("kernels", "1,000 small kernel runs", SmallKernels(1000)),
+        Row("targets", "100 targets of 64x64, drawn and read", ManyTargets(100)),
+    ],
+    "shaders": [
+        Row("raymarch", "A raymarcher, beside hand-written GLSL", Raymarch(4096), SHADERS, Raymarch(256)),
+        Row("fractal", "Mandelbrot, beside hand-written GLSL", Fractal(4096), SHADERS, Fractal(256)),
+        Row("compile-1x", "50 lines of Python to SPIR-V", CompilePython(5), COMPILING, slow=True),
+        Row("compile-10x", "500 lines of Python to SPIR-V", CompilePython(50), COMPILING, slow=True),
+        Row("compile-glsl", "1,000 lines of GLSL to SPIR-V", CompileGlsl(100), slow=True),
+    ],
+    "viewing": [
+        Row("window", "A frame in an 800x600 window", Window(), slow=True),
+        Row("record-gif", "Recording a 256x256 GIF, each frame", Gif(), slow=True),
+        Row("record-mp4", "Recording a 256x256 mp4, each frame", Mp4(), slow=True),
+        Row("record-png", "Recording 256x256 PNGs, each frame", Pngs(), slow=True),
+    ],
+    LONG: [
+        Row("views-10k", f"10,000 {VIEWS}", Views(100_000, SQUARE, 10_000), TWICE),
+        Row("draws-1m", "1,000,000 draws", DrawLoop(1_000_000)),
+        Row("kept-1080", "1920x1080 frames, all kept, each", Stream(HD, 10, kept=True)),
+    ],
 }
 ROWS = [row for rows in GROUPS.values() for row in rows]
 
 
 def select(word):
-    return GROUPS.get(word) or [row for row in ROWS if fnmatchcase(row.name, word)]
+    matches = [row for row in ROWS if row.name == word or (fnmatchcase(row.name, word) and not row.long)]
+    return GROUPS.get(word, matches)

@@ -1,6 +1,7 @@
 """Runs in a contender's process: sets a job up, checks its results, and times it."""
 
 import gc
+import math
 import traceback
 from importlib.metadata import version
 from itertools import cycle, islice
@@ -12,8 +13,7 @@ import numpy as np
 from .job import Skip, WrongResult
 from .peers import library_of, open_peer
 
-# More than any stream draws ahead, so that what was drawn while the clock stood is never counted.
-LEAD_IN = 24
+TRIAL = 200  # the most results of a stream that a trial times together
 
 
 def reuses_memory(variant):
@@ -32,26 +32,30 @@ class Variant:
     def __init__(self, job, function):
         self.job = job
         self.results = function(cycle(job.inputs)) if job.stream else map(function, cycle(job.inputs))
+        self.held = []
         self.position = 0
         self.last_step = 0.0
 
     def take(self, count):
         self.position += count
-        return islice(self.results, count)
+        results = islice(self.results, count)
+        if self.job.kept:
+            self.held += results
+            return self.held[-count:]
+        return results
 
     def verify(self):
         first, start = self.position, perf_counter()
-        results = self.take(LEAD_IN if self.job.stream else len(self.job.inputs))
-        for index, result in enumerate(list(results) if self.job.kept else results, first):
+        results = self.take(max(self.job.lead_in, len(self.job.inputs)))
+        for index, result in enumerate(results, first):
             self.job.check(index, result.arrays if self.job.self_timed else result)
         self.last_step = self.last_step or perf_counter() - start
 
-    def step(self, consumer):
+    def step(self, consumer, longest):
         """The seconds for one result."""
-        count = self.job.stream or 1
-        results = self.take(count)
+        count = min(self.job.stream or 1, longest)
         start = perf_counter()
-        for result in list(results) if self.job.kept else results:
+        for result in self.take(count):
             if consumer:
                 consume(result)
         self.last_step = perf_counter() - start
@@ -60,15 +64,15 @@ class Variant:
             return result.seconds
         return self.last_step / count
 
-    def time(self, consumer, seconds):
+    def time(self, consumer, seconds, longest=math.inf):
         """The median over at least one step, after warming what the other contenders have left cold."""
         if self.job.stream or self.last_step < seconds:
-            for _ in self.take(LEAD_IN if self.job.stream else 1):
+            for _ in self.take(self.job.lead_in):
                 pass
         stop = perf_counter() + seconds
-        samples = [self.step(consumer)]
-        while perf_counter() < stop:
-            samples.append(self.step(consumer))
+        samples = [self.step(consumer, longest)]
+        while perf_counter() < stop and not self.job.kept:
+            samples.append(self.step(consumer, longest))
         return median(samples)
 
 
@@ -100,9 +104,8 @@ class Worker:
         """The fastest variant, by a trial that is no part of the figures."""
         if len(self.variants) == 1:
             return next(iter(self.variants))
-        trials = [(self.time(name, consumer, seconds / 4), name) for name in self.variants]
-        finalists = [name for _, name in sorted(trials)[:2]]
-        return min(finalists, key=lambda name: self.time(name, consumer, seconds / 2))
+        finalists = sorted(self.variants, key=lambda name: self.variants[name].time(consumer, 0, TRIAL))[:3]
+        return min(finalists, key=lambda name: self.variants[name].time(consumer, seconds / 2, TRIAL))
 
     def time(self, name, consumer, seconds):
         return self.variants[name].time(consumer, seconds)

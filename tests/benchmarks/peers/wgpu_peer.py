@@ -127,7 +127,7 @@ class Peer:
         return start, [((*size[::-1], LAYOUTS[format][0]), LAYOUTS[format][1]) for format, _ in images]
 
     def kernel(self, code, buffers, groups, layout):
-        """Returns `run(staging)`, which fills the first buffer from `staging` if given, and reads the last."""
+        """Returns `run(staging)`, which fills the first buffer if given `staging`, and reads the last."""
         stage = {"module": self.gpu.create_shader_module(code=code), "entry_point": "main"}
         pipeline = self.gpu.create_compute_pipeline(layout="auto", compute=stage)
         group, readback = self.group(pipeline, *buffers), Readback(self.gpu, [layout])

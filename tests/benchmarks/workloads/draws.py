@@ -172,6 +172,8 @@ class DrawLoop(Triangles):
 
 
 class Instanced(Triangles):
+    consumed = True
+
     def readers(self, peer, draw, target):
         return peer.frames(draw, target)
 

@@ -64,6 +64,10 @@ class Stream(Frame):
     inputs = ANGLES
 
     @property
+    def lead_in(self):
+        return 32 if max(self.size) <= 256 else 6
+
+    @property
     def consumed(self):
         return not self.kept
 

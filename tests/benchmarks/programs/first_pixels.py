@@ -1,9 +1,9 @@
-"""A whole program, for the start-up row: writes the time at which it had its pixels, then the pixels."""
+"""Writes the time at which it had its first pixels, and then the pixels."""
 
 import sys
 import time
 
-from .peers import open_peer
+from ..peers import open_peer
 
 if __name__ == "__main__":
     peer = open_peer(sys.argv[1])

@@ -1,0 +1,69 @@
+"""Work that takes a new process each time."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+
+from .. import programs
+from ..job import Job, Skip, Timed
+from ..programs import window
+from .frames import spin_picture
+
+
+class Program(Job):
+    self_timed, consumed = True, False
+
+    def expect(self, angle):
+        return [spin_picture(angle, self.size)]
+
+    def run(self, module, peer, *wrapper):
+        """The number and the picture that it writes."""
+        command = [*wrapper, sys.executable, "-m", f"{programs.__name__}.{module}", peer.name]
+        cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
+        done = subprocess.run(command, capture_output=True, env=cached, timeout=30)
+        if done.returncode:
+            last_line = done.stderr.decode().strip().rpartition("\n")[2]
+            raise RuntimeError(f"exit code {done.returncode}: {last_line}")
+        number, _, pixels = done.stdout.partition(b"\n")
+        return float(number), np.frombuffer(pixels, "u1").reshape(*self.size[::-1], 4)
+
+
+class Startup(Program):
+    """The check comes first, so the timed runs find bytecode and the driver's shaders cached."""
+
+    size, inputs = (256, 256), (0.0,)
+
+    def on_isoshade(self, peer):
+        def process(_):
+            started = time.time()
+            finished, pixels = self.run("first_pixels", peer)
+            return Timed([pixels], finished - started)
+
+        return {"process": process}
+
+    on_moderngl = on_zengl = on_wgpu = on_isoshade
+
+
+class Window(Program):
+    """On a real display, both wait for its refresh."""
+
+    size, inputs, alone = window.SIZE, (window.LAST_ANGLE,), True
+
+    def on_isoshade(self, peer):
+        wrapper = []
+        if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            wrapper = ["xvfb-run", "--auto-servernum"]
+            if not shutil.which(wrapper[0]):
+                raise Skip("there is no display, and no xvfb-run")
+
+        def process(_):
+            seconds, pixels = self.run("window", peer, *wrapper)
+            return Timed([pixels], seconds)
+
+        return {"process": process}
+
+    on_moderngl = on_isoshade
