@@ -39,6 +39,7 @@ from isoshade_vulkan.validation import ValidatedDriver
 from isoshade_vulkan.work.batch import Batch
 from isoshade_vulkan.work.programs import Programs
 from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.shortcuts import Shortcuts
 from isoshade_vulkan.work.transfers import Transfers
 
 
@@ -142,10 +143,11 @@ class VulkanDriver:
         self.memory = Memory(device)
         self._parts.defer(self.memory.trim)
         self._samplers, self._passes, self._queue = Samplers(device), RenderPasses(device), Queue(device)
-        self._transfers = transfers = Transfers(self.memory, self._queue)
-        for part in (self._samplers, self._passes, transfers, self._queue):
+        shortcuts = Shortcuts(device, self._samplers, self._queue)
+        self._transfers = transfers = Transfers(self.memory, self._queue, shortcuts)
+        for part in (self._samplers, self._passes, shortcuts, transfers, self._queue):
             self._parts.defer(part.destroy)
-        programs = Programs(device, self._queue, transfers.uploads)
+        programs = Programs(device, self._queue, transfers.uploads, shortcuts)
         self._recorders |= {
             RenderPass: programs.render,
             Dispatch: programs.dispatch,

@@ -210,3 +210,14 @@ def test_a_repeated_draw_converts_and_checks_each_new_array(device):
     corners["number"] = 2**40
     with pytest.raises(iso.Error, match="does not fit int32"):
         target.draw(pipeline, corner=corners, table=np.eye(4, dtype="f4"))
+
+
+@pytest.mark.parametrize("format", ["rgba8", "rgba8_srgb"])
+def test_every_8_bit_code_can_be_cleared_to_and_ties_round_up(device, format):
+    target, levels = device.target(1, 1, format=format), (np.arange(256) + 0.499) / 255
+    linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    reads = []
+    for level in linear if format == "rgba8_srgb" else levels:
+        target.clear((level, -1, np.nan, 0.5))
+        reads.append(target.read_async())
+    assert [read.result()[0, 0].tolist() for read in reads] == [[code, 0, 0, 128] for code in range(256)]

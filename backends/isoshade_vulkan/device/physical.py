@@ -31,6 +31,7 @@ _BEST_FIRST = (
     lib.VK_PHYSICAL_DEVICE_TYPE_OTHER,
     lib.VK_PHYSICAL_DEVICE_TYPE_CPU,
 )
+_NVIDIA, _HOPPER = 0x10DE, range(0x2300, 0x2380)  # PCI ids
 # Enabled where the device has them.
 _FEATURES = (
     "robustBufferAccess",
@@ -53,6 +54,7 @@ class Traits(NamedTuple):
     unified: bool  # device memory is the host's
     import_alignment: int | None  # None if host memory cannot be imported
     copy_family: int | None  # a queue family that only transfers
+    slow_raster: bool  # kernels clear and copy images faster than the graphics engine does
 
 
 class Physical:
@@ -103,6 +105,7 @@ class Physical:
             in (lib.VK_PHYSICAL_DEVICE_TYPE_CPU, lib.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU),
             import_alignment=self._import_alignment(),
             copy_family=next(copiers, None),
+            slow_raster=self.properties.vendorID == _NVIDIA and self.properties.deviceID in _HOPPER,
         )
 
     def _presents(self, family: int, surface: CData) -> bool:

@@ -26,6 +26,8 @@ class Target(Owner):
                 drawn = [self._own(memory, format, spec.layout.samples) for format in formats_of(spec.layout)]
                 surfaces = [*drawn, *(self._resolvable(memory, surface) for surface in surfaces)]
             self.images: list[Image] = [surface.image for surface in surfaces]
+            colors = self.images[: len(spec.colors)]
+            self.shortcut_colors = [(number, image) for number, image in enumerate(colors) if image.has_words]
             views = [image.surface_view(self, level, layer) for image, level, layer in surfaces]
             self._framebuffer = memory.device.make(
                 self,

@@ -12,6 +12,7 @@ from isoshade_vulkan.objects.images import FOR_SHADERS, UNDEFINED
 from isoshade_vulkan.objects.pipelines import Pipeline
 from isoshade_vulkan.work.batch import Batch
 from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.shortcuts import Shortcuts
 from isoshade_vulkan.work.staging import Ring
 
 _INLINE, _UINT32 = lib.VK_SUBPASS_CONTENTS_INLINE, lib.VK_INDEX_TYPE_UINT32
@@ -22,7 +23,8 @@ _pack_offset = Struct("I").pack
 
 
 class Programs:
-    def __init__(self, device: Device, queue: Queue, uploads: Ring) -> None:
+    def __init__(self, device: Device, queue: Queue, uploads: Ring, shortcuts: Shortcuts) -> None:
+        self._shortcuts = shortcuts
         self._calls, self._queue, self._uploads = device.calls, queue, uploads
         self._block_alignment: int = max(device.limits.minUniformBufferOffsetAlignment, 16)
         multi_draw = "multiDrawIndirect" in device.traits.features
@@ -31,6 +33,8 @@ class Programs:
     def render(self, batch: Batch, command: RenderPass) -> None:
         calls, commands, target = self._calls, batch.commands, command.target
         batch.empty = False
+        if target.shortcut_colors:
+            command = self._cleared_by_kernels(batch, command)
         for draw in command.draws:
             if draw.pipeline.uses_images:
                 _lay_out(batch, draw.bindings)
@@ -44,6 +48,15 @@ class Programs:
         calls.end_pass(commands)
         for image, surface in target.copies:
             batch.copy_image(image, surface)
+
+    def _cleared_by_kernels(self, batch: Batch, command: RenderPass) -> RenderPass:
+        """What is left of the pass."""
+        colors = list(command.clear_colors)
+        for number, image in command.target.shortcut_colors:
+            if (color := colors[number]) is not None:
+                self._shortcuts.clear(batch, image, color)
+                colors[number] = None
+        return RenderPass(command.target, tuple(colors), command.clear_depth, command.draws)
 
     def dispatch(self, batch: Batch, command: Dispatch) -> None:
         calls, commands, kernel, bindings = self._calls, batch.commands, command.kernel, command.bindings

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from functools import partial
 from struct import Struct
 
-from isoshade.backend import Bytes, HostBlock, ReadBuffer, ReadImage, WriteBuffer, WriteImage
+from isoshade.backend import BufferRange, Bytes, HostBlock, ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import Owner, lib
-from isoshade_vulkan.device.calls import Raw
-from isoshade_vulkan.objects.buffers import COPY_USAGE, Buffer, Imports
+from isoshade_vulkan.objects.buffers import COPY_USAGE, Buffer, ImportedBlock, Imports
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Triple
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.work.batch import Batch, pack_buffer_copy
 from isoshade_vulkan.work.copier import Copier
 from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.shortcuts import Shortcuts
 from isoshade_vulkan.work.staging import Ring
 
 CHUNK_BYTES = 16 << 20  # the device copies one chunk of a large write while the host fills the next
@@ -24,8 +24,9 @@ _pack_offset = Struct("Q").pack
 
 
 class Transfers(Owner):
-    def __init__(self, memory: Memory, queue: Queue) -> None:
+    def __init__(self, memory: Memory, queue: Queue, shortcuts: Shortcuts) -> None:
         super().__init__()
+        self._shortcuts = shortcuts
         self._memory, self._queue, self._calls = memory, queue, memory.device.calls
         self.overlap = False  # whether reads go to the host by the copy queue
         self.imports = Imports(memory)
@@ -33,7 +34,9 @@ class Transfers(Owner):
             memory, COPY_USAGE | lib.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT, "upload", shared=False
         )
         self._downloads = Ring(memory, COPY_USAGE, "download", shared=True)
-        self._scratch = Ring(memory, COPY_USAGE, "device", shared=True)
+        self._scratch = Ring(
+            memory, COPY_USAGE | lib.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, "device", shared=True
+        )
         self._copier = Copier()
         for part in (self.imports, self.uploads, self._downloads, self._scratch, self._copier):
             self.defer(part.destroy)
@@ -69,17 +72,20 @@ class Transfers(Owner):
         destination, offset = self._destination(batch, command.into, size)
         batch.read(buffer)
         self._calls.copy_buffer(
-            batch.commands, buffer.raw, destination, 1, pack_buffer_copy(start, offset, size)
+            batch.commands, buffer.raw, destination.raw, 1, pack_buffer_copy(start, offset, size)
         )
 
     def read_image(self, batch: Batch, command: ReadImage) -> None:
         image = command.image
         destination, offset = self._destination(batch, command.into, command.size)
+        if image.has_words and self.overlap and command.size in OVERLAPPED_BYTES:
+            self._shortcuts.copy(batch, image, BufferRange(destination, offset, command.size))
+            return
         if image.layout != COPY_SOURCE:
             batch.lay_out(image, COPY_SOURCE)
         batch.read(image)
         region = _pack_offset(offset) + image.level_regions[command.level]
-        self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, destination, 1, region)
+        self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, destination.raw, 1, region)
 
     def _stage(self, batch: Batch, data: memoryview) -> tuple[Buffer, int]:
         page, offset = self.uploads.take(batch, len(data))
@@ -89,23 +95,24 @@ class Transfers(Owner):
     def _send_if_full(self, batch: Batch) -> Batch:
         return self._queue.send(batch) if batch.staged >= CHUNK_BYTES else batch
 
-    def _destination(self, batch: Batch, block: HostBlock, size: int) -> tuple[Raw, int]:
+    def _destination(self, batch: Batch, block: HostBlock, size: int) -> tuple[Buffer | ImportedBlock, int]:
         """The buffer and offset to which the main queue copies, so that the bytes end up in `block`."""
         imported = self.imports.known.get(block)
         if imported is None and block.reused:
             imported = self.imports.add(block)
+        host: Buffer | ImportedBlock
         if imported is not None:
-            host, offset = imported.raw, 0
+            host, offset = imported, 0
         else:
             page, offset = self._downloads.take(batch, size)
-            host = page.raw
+            host = page
             batch.deliveries.append(partial(self._deliver, page, offset, size, block))
         if not (self.overlap and size in OVERLAPPED_BYTES):
             return host, offset
         # Through device memory, so that the next batch may draw over the source at once.
         scratch, start = self._scratch.take(batch, size)
-        batch.host_copies.append((scratch.raw, host, pack_buffer_copy(start, offset, size)))
-        return scratch.raw, start
+        batch.host_copies.append((scratch.raw, host.raw, pack_buffer_copy(start, offset, size)))
+        return scratch, start
 
     def _deliver(self, page: Buffer, offset: int, size: int, block: HostBlock) -> None:
         self._memory.invalidate(page.slot, offset, size)

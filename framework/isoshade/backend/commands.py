@@ -71,7 +71,10 @@ class Draw:
 
 @dataclass(slots=True, eq=False)
 class RenderPass:
-    """Clears whole images, then draws. An image whose clear value is None keeps its contents."""
+    """Clears whole images, then draws. An image whose clear value is None keeps its contents.
+
+    Clear colours are already rounded to what their format can hold.
+    """
 
     target: Handle
     clear_colors: tuple[tuple[float, float, float, float] | None, ...]  # linear; ints for integer images

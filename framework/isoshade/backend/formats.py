@@ -1,5 +1,6 @@
 """Image formats, by the names that users give them."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from isoshade.ir import FLOAT, INT, UINT, Scalar
@@ -14,6 +15,17 @@ class Format(NamedTuple):
     scalar: Scalar  # what a shader sees
     texel_size: int  # in bytes
     srgb: bool = False
+
+    def encode(self, color: Sequence[float]) -> Sequence[float]:
+        """The numbers that are stored for a linear colour in range, one for each channel."""
+        if self.dtype != "uint8":
+            return color[: self.channels]
+        if self.srgb:
+            color = (
+                *(c * 12.92 if c <= 0.0031308 else 1.055 * c ** (1 / 2.4) - 0.055 for c in color[:3]),
+                color[3],
+            )
+        return [int(c * 255 + 0.5) for c in color[: self.channels]]
 
 
 DEPTH = Format("depth32f", 1, "float32", FLOAT, 4)

@@ -1,14 +1,15 @@
 """Clear values, checked against the image that they fill."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from isoshade import ir
 from isoshade.backend import Format
 from isoshade.errors import Error
 from isoshade.host.arrays import as_array, cast
 from isoshade.host.checks import shown
+from isoshade.host.pixels import SRGB_TO_LINEAR
 
 
 def clear_color(value: object, format: Format, name: str) -> tuple[Any, ...] | None:
@@ -16,19 +17,27 @@ def clear_color(value: object, format: Format, name: str) -> tuple[Any, ...] | N
     if value is None:
         return None
     if format.dtype == "uint8" and type(value) is tuple and len(value) == 4 and all(map(_is_unit, value)):
-        return tuple(map(float, value))  # spares an animated colour the trip through numpy
+        return _rounded(value, format)  # spares an animated colour the trip through numpy
     what = f"the clear value for `{name}`"
     array = as_array(value, what)
     if array.ndim > 1 or (array.ndim and len(array) not in (format.channels, 3, 4)):
         raise Error(
             f"{what} must be one number, or one for each channel of {format.name}, not {shown(value)}"
         )
-    array = cast(array, np.dtype("float32" if format.scalar is ir.FLOAT else format.dtype), what)
+    array = cast(array, np.dtype("float32" if format.dtype == "uint8" else format.dtype), what)
     numbers = array.tolist() if array.ndim else [array.item()] * 4
     numbers += [type(numbers[0])(default) for default in (0, 0, 0, 1)[len(numbers) :]]
-    if format.dtype == "uint8":  # drivers differ on what is outside 0 to 1, and on NaN
-        numbers = [min(number, 1.0) if number > 0 else 0.0 for number in numbers]
+    if format.dtype == "uint8":
+        return _rounded([min(number, 1.0) if number > 0 else 0.0 for number in numbers], format)
     return tuple(numbers)
+
+
+def _rounded(color: Sequence[float], format: Format) -> tuple[float, ...]:
+    """The nearest colour in 8 bits. Drivers differ on ties, on NaN and on what is outside 0 to 1."""
+    codes = [*format.encode(color), 0, 0, 0][:4]
+    if format.srgb:
+        return (*(float(SRGB_TO_LINEAR[int(code)]) for code in codes[:3]), codes[3] / 255)
+    return tuple([code / 255 for code in codes])
 
 
 def _is_unit(number: object) -> bool:

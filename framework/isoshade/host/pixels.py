@@ -41,7 +41,7 @@ def natural_format(array: Array) -> Format:
 
 
 def texels(array: Array, format: Format) -> Array:
-    """`array` in a format. Floats and bools run from 0 to 1 in 8 bits; alpha is opaque, and grey fills RGB."""
+    """`array` in a format. Floats and bools fill 8 bits from 0 to 1; alpha is opaque; grey fills RGB."""
     channels = array.shape[-1]
     if channels != format.channels and (format.channels != 4 or channels == 2):
         raise Error(f"an array with {channels} channels does not fit the format {format.name}")
@@ -60,7 +60,7 @@ def texels(array: Array, format: Format) -> Array:
 def smaller_levels(top: Array, spec: ImageSpec) -> Iterator[Array]:
     """Levels 1 and on: means by area, in linear light. Made here because drivers filter differently."""
     format = spec.format
-    level = _SRGB_TO_LINEAR[top] if format.srgb else top.astype(np.float32)
+    level = SRGB_TO_LINEAR[top] if format.srgb else top.astype(np.float32)
     if format.srgb:
         level[..., 3] = top[..., 3] / np.float32(255)
     for _ in range(1, spec.levels):
@@ -92,6 +92,6 @@ def _to_srgb(linear: Array) -> Array:
 
 
 _ENCODED = np.arange(256) / 255
-_SRGB_TO_LINEAR = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 1.055) ** 2.4).astype(
+SRGB_TO_LINEAR = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 1.055) ** 2.4).astype(
     "f4"
 )

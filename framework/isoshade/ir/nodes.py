@@ -269,7 +269,7 @@ class If:
 
 @_node
 class Loop:
-    """C's `for (; condition; step) body`: `continue` goes to `step`, which assigns only locals and privates."""
+    """C's `for (; condition; step) body`. `continue` goes to `step`, which assigns locals and privates."""
 
     condition: Expression
     body: Block

@@ -1,0 +1,106 @@
+"""Clears and copies large images with kernels, on chips built for compute.
+
+Hopper has a sliver of a graphics engine: it takes 150 µs to clear a 1080p image and 100 µs to copy
+one, where its thousands of shader cores need about 10. The kernels move raw words, so no bit changes.
+"""
+
+from collections.abc import Sequence
+from struct import Struct, pack
+from typing import Literal
+
+from isoshade import ir
+from isoshade.backend import Bindings, BufferRange, Format, Program
+from isoshade_vulkan.device.api import Owner
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.objects.images import FOR_SHADERS, WORD_FORMATS, Image, Samplers
+from isoshade_vulkan.objects.pipelines import Kernel
+from isoshade_vulkan.work.batch import Batch
+from isoshade_vulkan.work.queue import Queue
+
+_Verb = Literal["clear", "copy"]
+
+_GROUP = (32, 8, 1)
+_IVEC2, _IVEC3, _UVEC4 = ir.Vector(ir.INT, 2), ir.Vector(ir.INT, 3), ir.Vector(ir.UINT, 4)
+_CODES = {"uint8": "B", "float16": "e", "float32": "f", "int32": "i", "uint32": "I"}
+_UNIFORMS = Struct("16s2i")  # a texel, and the image's size
+
+
+class Shortcuts(Owner):
+    def __init__(self, device: Device, samplers: Samplers, queue: Queue) -> None:
+        super().__init__()
+        self._device, self._calls, self._samplers, self._queue = device, device.calls, samplers, queue
+        self._kernels: dict[tuple[_Verb, int], Kernel] = {}
+
+    def clear(self, batch: Batch, image: Image, color: Sequence[float]) -> None:
+        batch.lay_out(image, FOR_SHADERS)
+        batch.access((), (image,))
+        self._run(batch, "clear", image, (), _texel(image.spec.format, color))
+
+    def copy(self, batch: Batch, image: Image, destination: BufferRange) -> None:
+        batch.lay_out(image, FOR_SHADERS)
+        batch.read(image)
+        self._run(batch, "copy", image, (destination,), b"")
+
+    def _run(
+        self, batch: Batch, verb: _Verb, image: Image, buffers: tuple[BufferRange, ...], texel: bytes
+    ) -> None:
+        calls, commands, spec = self._calls, batch.commands, image.spec
+        key = verb, spec.format.texel_size
+        kernel = self._kernels.get(key) or self._make(*key)
+        assert kernel.sets is not None
+        sets = kernel.sets.get(
+            Bindings(buffers, (), (image.words,)), None, batch.serial, self._queue.finished
+        )
+        batch.kernel = None
+        calls.bind_pipeline(commands, kernel.point, kernel.raw)
+        calls.bind_sets(commands, kernel.point, kernel.layout, 0, 1, sets, 0, None)
+        uniforms = _UNIFORMS.pack(texel, spec.width, spec.height)
+        calls.push(commands, kernel.layout, kernel.stages, 0, _UNIFORMS.size, uniforms)
+        calls.dispatch(commands, -(-spec.width // _GROUP[0]), -(-spec.height // _GROUP[1]), 1)
+
+    def _make(self, verb: _Verb, texel_size: int) -> Kernel:
+        kernel = Kernel(self._device, self._samplers, _program(verb, WORD_FORMATS[texel_size]))
+        self.defer(kernel.destroy)
+        self._kernels[verb, texel_size] = kernel
+        return kernel
+
+
+def _texel(format: Format, color: Sequence[float]) -> bytes:
+    return pack(f"={format.channels}{_CODES[format.dtype]}", *format.encode(color))
+
+
+def _program(verb: _Verb, format: Format) -> Program:
+    """One invocation for each texel: `image[at] = texel`, or `words[at.y * width + at.x] = image[at]`."""
+    word = ir.shaped(ir.UINT, format.channels)
+    texel = ir.Variable("texel", _UVEC4, ir.Space.UNIFORM, offset=0)
+    size = ir.Variable("size", _IVEC2, ir.Space.UNIFORM, offset=16)
+    group = ir.Variable("group", _IVEC3, ir.Space.INPUT, builtin=ir.Builtin.GROUP_ID)
+    local = ir.Variable("local", _IVEC3, ir.Space.INPUT, builtin=ir.Builtin.LOCAL_ID)
+    words = ir.Variable("words", ir.Array(word, None), ir.Space.STORAGE, binding=1, written=True)
+    image = ir.Variable(
+        "image", ir.Image("2d", ir.UINT, format.name), ir.Space.IMAGE, binding=2, written=verb == "clear"
+    )
+    position = _operation("add", _operation("mul", _load(group), ir.Constant(_IVEC3, _GROUP)), _load(local))
+    at = _part(position, 0, 1)
+    move: ir.Statement = ir.ImageStore(image, at, _load(texel))
+    if verb == "copy":
+        row = _operation("mul", _part(position, 1), _part(_load(size), 0))
+        place = ir.Index(word, _load(words), _operation("add", row, _part(position, 0)))
+        move = ir.Assign(place, _part(ir.TextureRead(_UVEC4, "load", image, (at,)), *range(format.channels)))
+    inside = ir.Operation(ir.BOOL, "all", (ir.Operation(ir.Vector(ir.BOOL, 2), "lt", (at, _load(size))),))
+    buffers = (words,) if verb == "copy" else ()
+    entry = ir.Function(verb, (), None, (ir.If(inside, (move,)),))
+    module = ir.Module(verb, "compute", (texel, size, group, local, *buffers, image), entry, _GROUP)
+    return Program((module,), _UNIFORMS.size, buffers, (), (image,))
+
+
+def _load(variable: ir.Variable) -> ir.Load:
+    return ir.Load(variable.type, variable)
+
+
+def _operation(name: str, first: ir.Expression, second: ir.Expression) -> ir.Operation:
+    return ir.Operation(first.type, name, (first, second))
+
+
+def _part(vector: ir.Expression, *components: int) -> ir.Swizzle:
+    return ir.Swizzle(ir.shaped(ir.scalar_of(vector.type), len(components)), vector, components)
