@@ -59,13 +59,17 @@ venv_works() {
     .venv/bin/python -c 'import pip' 2>/dev/null && grep -qsF "$PWD/.venv/" .venv/bin/pip
 }
 
+# Installs the folder $1 in .venv, unless its pyproject.toml matches the stamp named $2. $3 may name an extra.
+install_editable() {
+    if ! cmp -s "$1/pyproject.toml" ".venv/$2.toml"; then
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$1${3:+[$3]}"
+        cp "$1/pyproject.toml" ".venv/$2.toml"
+    fi
+}
+
 # Installs this checkout in .venv, and puts that first on the PATH. $1 is empty or names an extra.
 install_project() {
     venv_works || make_venv
-    local stamp=".venv/isoshade-${1:-plain}.toml"
-    if ! cmp -s pyproject.toml "$stamp"; then
-        .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
-        cp pyproject.toml "$stamp"
-    fi
+    install_editable . "isoshade-${1:-plain}" "${1:-}"
     export PATH="$PWD/.venv/bin:$PATH"
 }

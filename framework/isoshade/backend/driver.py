@@ -125,7 +125,7 @@ class Backend(NamedTuple):
     api_version: int  # the value of `API_VERSION` that it was written for
     adapters: Callable[[], Sequence[Adapter]]
     open: Callable[[Adapter | None], Driver]  # None asks for the best: hardware first
-    rank: int = 50  # among equal hardware, `isoshade.open()` prefers the lowest
+    rank: int = 50  # among equal hardware, `isoshade.open()` prefers the lowest; past 90, only by name
     windows: WindowSupport | None = None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from traceback import format_exception
 from typing import Any, Literal, NamedTuple
 
 import isoshade as iso
@@ -10,7 +11,8 @@ from isoshade.conformance.areas import ALL
 from isoshade.conformance.case import Case
 from isoshade.conformance.judging import Wrong
 from isoshade.errors import nearest
-from isoshade.scenes.explain import explain
+
+_FRAMES = 4  # of a traceback: the innermost, where the back end is
 
 
 class Result(NamedTuple):
@@ -67,14 +69,14 @@ def run_case(case: Case, device: iso.Device) -> Result:
     try:
         case.run(device)
         device.wait()
-    except Wrong as wrong:
-        return result._replace(reason=str(wrong))
     except iso.Unsupported as refusal:
         if refusal.lacks is None or refusal.lacks not in str(refusal):
             return result._replace(reason=f"it was refused, though nothing undeclared is named: {refusal}")
         return result._replace(verdict="not declared", reason=str(refusal), lacks=refusal.lacks)
+    except (Wrong, iso.Error) as error:
+        return result._replace(reason=str(error))
     except Exception as error:  # a back end under development may fail in any way
-        return result._replace(reason=explain(error))
+        return result._replace(reason="".join(format_exception(error, limit=-_FRAMES)).rstrip())
     if not case.declared_by(device.info):
         return result._replace(reason="it is not declared, yet was not refused")
     return result._replace(verdict="passed")

@@ -1,6 +1,6 @@
 """The back-end-neutral IR: what front ends make, and what code targets read."""
 
-from isoshade.ir.calls import functions_of
+from isoshade.ir.calls import functions_of, locals_of
 from isoshade.ir.names import Namer, identifier
 from isoshade.ir.nodes import (
     Assign,
@@ -111,6 +111,7 @@ __all__ = [
     "children",
     "functions_of",
     "identifier",
+    "locals_of",
     "parts_of",
     "root_of",
     "scalar_of",

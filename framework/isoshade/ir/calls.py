@@ -1,8 +1,8 @@
-"""The call graph."""
+"""What a function reaches: other functions, and its locals."""
 
 from collections.abc import Iterator
 
-from isoshade.ir.nodes import Call, Function, Invoke
+from isoshade.ir.nodes import Atomic, Call, Function, Invoke, Load, Space, Variable
 from isoshade.ir.walk import walk
 
 
@@ -19,6 +19,17 @@ def functions_of(entry: Function) -> list[Function]:
         elif callee not in ordered:
             path[callee] = _callees(callee)
     return list(ordered)
+
+
+def locals_of(function: Function) -> list[Variable]:
+    """The locals that `function` names, other than its parameters."""
+    named = (
+        node.variable if isinstance(node, Load) else node.result
+        for node in walk(*function.body)
+        if isinstance(node, Load | Invoke | Atomic)
+    )
+    found = dict.fromkeys(each for each in named if each and each.space is Space.LOCAL)
+    return [each for each in found if each not in function.parameters]
 
 
 def _callees(function: Function) -> Iterator[Function]:

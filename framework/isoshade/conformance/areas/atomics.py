@@ -135,3 +135,35 @@ def exchanges_in_shared_memory_with_a_partial_group(device: iso.Device) -> None:
     totals = device.buffer(np.zeros(4, np.uint32))
     device.kernel(_retry).run(42, totals=totals)
     expect("3 from each invocation, then 5 from each but the first", totals.read(), (96, 30, 155, 45))
+
+
+@iso.struct
+class _Bounds:
+    corner: iso.ivec2
+    color: iso.vec2
+    counts: Annotated[list[uint], iso.Length(2)]
+
+
+@iso.compute(workgroup=16)
+def _gather(
+    index: iso.LocalIndex,
+    shared: iso.Shared[Annotated[list[_Bounds], iso.Length(2)]],
+    kept: iso.Storage[_Bounds],
+) -> None:
+    if index == 0:
+        shared[1] = iso.copy(kept[0])
+        shared[1].corner.yx = kept[0].corner
+    iso.barrier()
+    iso.atomic_min(shared, 1, -index, field="corner.y")
+    iso.atomic_add(kept, 1, index, field="corner.x")
+    iso.barrier()
+    if index == 0:
+        kept[0] = iso.copy(shared[1])
+
+
+@case("compute")
+def on_a_component_of_a_struct_that_is_copied_whole(device: iso.Device) -> None:
+    kept = device.buffer(np.array([((1, 2), (0.5, 1.5), (3, 4))] * 2, iso.dtype(_Bounds)))
+    device.kernel(_gather).run(16, kept=kept)
+    for field, wanted in (("corner", [(2, -15), (121, 2)]), ("color", [(0.5, 1.5)]), ("counts", [(3, 4)])):
+        expect(f"the field `{field}`", kept.read()[field], wanted)

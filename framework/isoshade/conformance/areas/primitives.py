@@ -296,3 +296,25 @@ def floats_are_rounded_after_each_operation(device: iso.Device) -> None:
     expect("(a + c) - c, which may not be simplified", got[:, 1], (a + c) - c)
     expect("a * b + a * c, which may not be factored", got[:, 2], a * b + a * c)
     expect("(a * c) * b, which may not be reordered", got[:, 3], (a * c) * b)
+
+
+_FLOAT_CONSTANTS = (0.1, -1e20, 3.4028234663852886e38, 1.1754943508222875e-38, np.inf, -np.inf)
+_INT_CONSTANTS = (-(2**31), 2**31 - 1, -1)
+
+
+@iso.fragment
+def _constants(v: Probed) -> iso.ivec4:
+    n = int(v.at.x)
+    return iso.ivec4(
+        iso.float_bits_to_int(_FLOAT_CONSTANTS[n]),
+        _INT_CONSTANTS[n % 3],
+        int(iso.uint(n) ^ 0xFFFFFFFF),
+        int(v.at.x < np.inf) + (n + -(2**31)),
+    )
+
+
+@case()
+def constants_keep_every_bit(device: iso.Device) -> None:
+    n = np.arange(len(_FLOAT_CONSTANTS))
+    wanted = np.c_[np.array(_FLOAT_CONSTANTS, "f4").view("i4"), _INT_CONSTANTS * 2, ~n, n + 1 - 2**31]
+    expect("the constants", probe(device, _constants, n, "rgba32i"), wanted)

@@ -129,3 +129,29 @@ def stored_in_the_fragment_stage(device: iso.Device) -> None:
         target.draw(pipeline, at=at, counts=counts)
     expect("the fragments in each column, but for those discarded", counts.read(), [0, 6, 6, 6, 6, 6, 0, 0])
     expect("what the second draw saw", np.sort(target.read()[1:4, 1:6, 0], axis=0), [[3], [4], [5]])
+
+
+@iso.compute
+def _doubled(id: iso.GlobalId, source: iso.Storage[vec3], result: iso.Storage[vec3]) -> None:
+    result[id.x] = source[id.x] * 2
+
+
+@case("compute")
+def a_kernel_takes_one_buffer_under_two_names(device: iso.Device) -> None:
+    values = noise(200, 3).astype(np.float32)
+    buffer = device.buffer(values)
+    device.kernel(_doubled).run(200, source=buffer, result=buffer)
+    expect("a buffer doubled in place", buffer.read(), values * 2)
+
+
+@iso.fragment
+def _tripled(pixel: iso.FragCoord, source: iso.Storage[int], result: iso.Storage[int]) -> vec4:
+    result[int(pixel.x)] = source[int(pixel.x)] * 3
+    return vec4(0)
+
+
+@case("fragment_stores")
+def a_draw_takes_one_buffer_under_two_names(device: iso.Device) -> None:
+    buffer = device.buffer(np.arange(8))
+    device.target(8, 1).draw(device.pipeline(iso.fullscreen, _tripled), 3, source=buffer, result=buffer)
+    expect("a buffer tripled in place", buffer.read(), np.arange(8) * 3)

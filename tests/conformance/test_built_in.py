@@ -1,0 +1,25 @@
+"""The built-in back ends, held to the suite that ships."""
+
+from typing import get_args
+
+import pytest
+
+import isoshade as iso
+from isoshade.backend import Capability
+from isoshade.conformance import cases, run_case
+
+
+@pytest.fixture(scope="module")
+def device(backend):
+    with iso.open(backend) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("case", cases(), ids=lambda case: case.name)
+def test_case(device, case):
+    result = run_case(case, device)
+    assert result.verdict == ("passed" if case.declared_by(device.info) else "not declared"), result.reason
+
+
+def test_every_capability_is_declared(device):
+    assert device.info.capabilities == set(get_args(Capability))
