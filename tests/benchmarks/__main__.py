@@ -3,6 +3,7 @@
 Each library runs in a process of its own. Its results are checked against numpy before and after they
 are timed, and the libraries take turns, round by round. The exit status is 1 if one of them was wrong,
 crashed or hung; a missed target or a library that is not installed does not change it.
+The numpy back end runs only the rows that have a target for it, unless --peer names it.
 """
 
 import argparse
@@ -71,7 +72,7 @@ def start(options, stack):
 def run_row(row, contenders, hardware, options):
     names, job = [contender.name for contender in contenders], row.job_on(hardware)
     goals = [goal for goal in row.goals if goal.hardware in (None, hardware) and goal.backend in names]
-    entrants = [contender for contender in contenders if takes_part(contender.name, job, goals)]
+    entrants = [each for each in contenders if takes_part(each.name, job, goals, options.peer or ())]
     rounds = -(-options.rounds // 2) if row.slow or row.long else options.rounds
     started = time.monotonic()
     outcome = Race(entrants, job, LONG_PATIENCE if row.long else 1).run(rounds, options.seconds)

@@ -36,6 +36,7 @@ class Job:
     `on_LIBRARY` returns variants by name, of which the fastest counts. A variant maps an input to a list
     of arrays; in a stream it maps an endless iterator of inputs to an iterator of such lists. Its name
     ends in `view` if it gives mapped memory, or in `into` if it fills the same arrays each time.
+    One that ends in `kept` is tried only where those are ruled out.
     """
 
     stream = 0  # for a stream, the results that are timed together

@@ -45,10 +45,10 @@ class Outcome:
         return Ratio(peer, median(ratios), min(ratios), max(ratios))
 
 
-def takes_part(name, job, goals):
+def takes_part(name, job, goals, asked_for):
     if not hasattr(job, f"on_{library_of(name)}"):
         return False
-    if name == "numpy":  # most rows would take it minutes
+    if name == "numpy" and name not in asked_for:  # most rows would take it minutes
         return any(goal.backend == name for goal in goals)
     return name in HAND_WRITTEN or job.backends is None or name in job.backends
 

@@ -61,7 +61,7 @@ def _verdict(goal, outcome):
     wanted = f"{goal.backend} {goal.ratio:.3g}x {goal.peer or 'the best'}"
     if ratio is None:
         return f"{wanted}: not measured"
-    return f"{wanted}: {'met' if goal.is_met(ratio) else 'MISSED'} ({_figure(ratio.median)}x)"
+    return f"{wanted}: {'met' if goal.is_met(ratio) else 'MISSED'} ({ratio.median:.3g}x)"
 
 
 def _figure(ratio):

@@ -95,6 +95,20 @@ GROUPS = {
     "shaders": [
         Row("raymarch", "A raymarcher, beside hand-written GLSL", Raymarch(4096), SHADERS, Raymarch(256)),
         Row("fractal", "Mandelbrot, beside hand-written GLSL", Fractal(4096), SHADERS, Fractal(256)),
+        Row(
+            "raymarch-fused",
+            "The raymarcher with `exact=False`",
+            Raymarch(4096, False),
+            SHADERS,
+            Raymarch(256, False),
+        ),
+        Row(
+            "fractal-fused",
+            "Mandelbrot with `exact=False`",
+            Fractal(4096, False),
+            SHADERS,
+            Fractal(256, False),
+        ),
         Row("compile-1x", "50 lines of Python to SPIR-V", CompilePython(5), COMPILING, slow=True),
         Row("compile-10x", "500 lines of Python to SPIR-V", CompilePython(50), COMPILING, slow=True),
         Row("compile-glsl", "1,000 lines of GLSL to SPIR-V", CompileGlsl(100), slow=True),

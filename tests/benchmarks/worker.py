@@ -16,10 +16,6 @@ from .peers import library_of, open_peer
 TRIAL = 200  # the most results of a stream that a trial times together
 
 
-def reuses_memory(variant):
-    return variant.endswith(("view", "into"))
-
-
 def consume(arrays):
     """Reads every byte once. A view of mapped memory has not yet paid for that."""
     for array in arrays:
@@ -89,7 +85,7 @@ class Worker:
         self.variants = {
             name: Variant(job, function)
             for name, function in functions.items()
-            if not (job.kept and reuses_memory(name))
+            if not name.endswith(("view", "into") if job.kept else "kept")
         }
         self.verify(list(self.variants))
 

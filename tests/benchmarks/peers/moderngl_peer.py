@@ -80,10 +80,10 @@ class Peer:
         frames = self.frames(draw, fbo)
         return {
             "plain_into": plain(frames["into"]),
-            "plain_fresh": plain(frames["fresh"]),
+            "plain_kept": plain(frames["fresh"]),
             "ring_into": ring(*self._buffered(draw, fbo, RING, dynamic=True)),
             "static_ring_into": ring(*self._buffered(draw, fbo, RING, dynamic=False)),
-            "ring_fresh": ring(*self._buffered(draw, fbo, RING, dynamic=False, fresh=True)),
+            "ring_kept": ring(*self._buffered(draw, fbo, RING, dynamic=False, fresh=True)),
         }
 
     def _buffered(self, draw, fbo, count, dynamic, fresh=False):

@@ -165,7 +165,7 @@ class Peer:
         return {
             "plain_view": plain(self.frames(start, layouts)["nosync_view"]),
             "ring_view": pipelined(),
-            "ring_fresh": lambda inputs: ([view.copy() for view in views] for views in copied(inputs)),
+            "ring_kept": lambda inputs: ([view.copy() for view in views] for views in copied(inputs)),
         }
 
     def tidy(self):

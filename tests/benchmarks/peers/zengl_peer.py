@@ -81,7 +81,7 @@ class Peer:
         frames = self.frames(draw, images)
         return {
             "plain_into": plain(frames["into"]),
-            "plain_fresh": plain(frames["fresh"]),
+            "plain_kept": plain(frames["fresh"]),
             "ring_into": ring(*self._buffered(draw, images, RING)),
         }
 

@@ -2,9 +2,10 @@
 
 import os
 import shutil
-import subprocess
+import signal
 import sys
 import time
+from subprocess import PIPE, Popen
 
 import numpy as np
 
@@ -24,11 +25,17 @@ class Program(Job):
         """The number and the picture that it writes."""
         command = [*wrapper, sys.executable, "-m", f"{programs.__name__}.{module}", peer.name]
         cached = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # an installed package has its bytecode
-        done = subprocess.run(command, capture_output=True, env=cached, timeout=30)
-        if done.returncode:
-            last_line = done.stderr.decode().strip().rpartition("\n")[2]
-            raise RuntimeError(f"exit code {done.returncode}: {last_line}")
-        number, _, pixels = done.stdout.partition(b"\n")
+        with Popen(command, stdout=PIPE, stderr=PIPE, env=cached, process_group=0) as process:
+            try:
+                output, errors = process.communicate(timeout=30)
+            except BaseException:
+                os.killpg(process.pid, signal.SIGTERM)  # with the X server that a wrapper started
+                process.kill()
+                raise
+        if process.returncode:
+            last_line = errors.decode().strip().rpartition("\n")[2]
+            raise RuntimeError(f"exit code {process.returncode}: {last_line}")
+        number, _, pixels = output.partition(b"\n")
         return float(number), np.frombuffer(pixels, "u1").reshape(*self.size[::-1], 4)
 
 

@@ -168,8 +168,11 @@ class TextureUpload(Thumbnail):
         return {f"{name}_into": self.moderngl_frame(peer, fill, texture) for name, fill in fills.items()}
 
 
+@dataclass
 class HeavyShader(Thumbnail):
     """A subclass has `shader`, the same as `glsl`, and `colors(x, y)`. An input is a pixel's width."""
+
+    exact: bool = True
 
     @property
     def inputs(self):
@@ -182,7 +185,7 @@ class HeavyShader(Thumbnail):
         return [Expected(np.dstack([colors, np.full(colors.shape[:2], 255)]), slack=self.slack, share=0.01)]
 
     def on_isoshade(self, peer):
-        pipeline = peer.device.pipeline(iso.fullscreen, self.shader)
+        pipeline = peer.device.pipeline(iso.fullscreen, self.shader, exact=self.exact)
         target = peer.device.target(self.side, self.side)
         return self.isoshade_frame(peer.device, lambda scale: target.draw(pipeline, 3, scale=scale), target)
 
