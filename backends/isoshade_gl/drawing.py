@@ -21,11 +21,13 @@ class Drawer:
     def __init__(self, state: State, uniforms: UniformRing, arrays: VertexArrays) -> None:
         self._state, self._gl, self._arrays = state, state.gl, arrays
         self._slots = uniforms.slots
+        self._drawn = True  # whether any pass has run since the last barrier
         self._bind_record = uniforms.buffer.mglo.bind_to_uniform_block  # the C method, for speed
 
     def render_pass(self, command: RenderPass, offset: int) -> int:
         state, target = self._state, command.target
         slots, bind_record, find_array = self._slots, self._bind_record, self._arrays.get
+        self._drawn = True
         target.begin(command)
         for draw in command.draws:
             pipeline = draw.pipeline
@@ -58,6 +60,7 @@ class Drawer:
                 render(mode, count, first, instances)
         for resolve in target.resolves:
             resolve()
+        self._drawn = True
         return offset
 
     def dispatch(self, command: Dispatch, offset: int) -> int:
@@ -73,9 +76,11 @@ class Drawer:
 
     def _between_barriers(self, run: Callable[..., None], *arguments: int) -> None:
         """A shader's stores are all that OpenGL does not order, against earlier reads or later ones."""
-        self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
+        if self._drawn:
+            self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
         run(*arguments)
         self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
+        self._drawn = False
 
     def _indirect(self, draw: Draw, records: BufferRange, array: moderngl.VertexArray) -> Callable[..., None]:
         """A stand-in for `render`. moderngl's needs OpenGL 4.3, and cannot start at any offset."""

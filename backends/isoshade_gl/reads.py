@@ -9,16 +9,14 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import TypeAlias
 
-import moderngl
-
 from isoshade.backend import ReadBuffer, ReadImage
+from isoshade_gl.pixel_buffers import PixelBuffer, PixelBuffers
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.state import State
 
 Read: TypeAlias = ReadBuffer | ReadImage
 
-STAGED_BYTES = 4 << 20  # above this, the extra copy costs more than overlapping gains
-POOL_BYTES = 128 << 20
+STAGED_BYTES = 16 << 20  # above this, the extra copy costs more than overlapping gains
 _QUICK_SECONDS = 0.02
 _SLICE_NANOSECONDS = 50_000_000  # Python handles Ctrl-C between slices of a wait
 
@@ -31,7 +29,7 @@ class Pending:
     def __init__(self, awaited: bool) -> None:
         self.awaited = awaited  # at once
         self.fence = 0
-        self.staged: list[tuple[Read, moderngl.Buffer]] = []
+        self.staged: list[tuple[Read, PixelBuffer]] = []
         self.put_off: list[Read] = []
 
 
@@ -42,21 +40,20 @@ class Reader:
         self.quick = False  # whether the last batch awaited at once was, and no shader is new since
         self.behind: Pending | None = None  # the batch whose reads were put off
         self._unfinished: set[Pending] = set()
-        self._idle: dict[int, list[moderngl.Buffer]] = {}  # pixel buffers, by size
-        self._pooled = 0  # bytes in pixel buffers, idle or not
+        self._pool = PixelBuffers(state)
 
     def read(self, read: Read, pending: Pending) -> None:
         """Starts a read that later commands must not affect."""
-        buffer = self._take(_size(read)) if self._worth_staging(read) else None
-        if buffer is None:
+        taken = self._pool.take(_size(read)) if self._worth_staging(read) else None
+        if taken is None:
             self._read_now(read)
             return
-        pending.staged.append((read, buffer))
+        pending.staged.append((read, taken))
         if isinstance(read, ReadBuffer):
             source, offset, size = read.source
-            self._mgl.copy_buffer(buffer, source, size, read_offset=offset)
+            self._mgl.copy_buffer(taken.buffer, source, size, read_offset=offset)
             return
-        self._gl.BindBuffer(GL.PIXEL_PACK_BUFFER, buffer.glo)
+        self._gl.BindBuffer(GL.PIXEL_PACK_BUFFER, taken.buffer.glo)
         try:
             read.image.read(read.level, read.size, 0)
         finally:
@@ -104,8 +101,8 @@ class Reader:
             self.catch_up()
         else:
             self._gl.check("while waiting for the device")
-        for read, buffer in pending.staged:
-            buffer.read_into(read.into.data, _size(read))  # raises if it cannot map the buffer
+        for read, taken in pending.staged:
+            taken.copy_to(read.into, _size(read))
         self.discard(pending)
 
     def discard(self, pending: Pending) -> None:
@@ -113,8 +110,7 @@ class Reader:
         if pending is self.behind:
             self.behind = None
         while pending.staged:
-            _, buffer = pending.staged.pop()
-            self._idle.setdefault(buffer.size, []).append(buffer)
+            self._pool.give_back(pending.staged.pop()[1])
         fence, pending.fence = pending.fence, 0
         self._unfinished.discard(pending)
         if fence:
@@ -123,7 +119,7 @@ class Reader:
     def close(self) -> None:
         for pending in list(self._unfinished):
             self.discard(pending)
-        self._free_idle()
+        self._pool.free_idle()
 
     def _worth_staging(self, read: Read) -> bool:
         """A software driver fills a pixel buffer at once, on this thread."""
@@ -134,33 +130,7 @@ class Reader:
             read.image.read(read.level, read.size, read.into.address)
             return
         buffer, offset, size = read.source
-        self._gl.BindBuffer(GL.COPY_READ_BUFFER, buffer.glo)
-        self._gl.GetBufferSubData(GL.COPY_READ_BUFFER, offset, size, read.into.address)
-
-    def _take(self, size: int) -> moderngl.Buffer | None:
-        """A pixel buffer, unless too many are in use."""
-        size = max(1 << (size - 1).bit_length(), 4096)
-        if idle := self._idle.get(size):
-            return idle.pop()
-        if self._pooled + size > POOL_BYTES:
-            self._free_idle()
-        if self._pooled + size > POOL_BYTES:
-            return None
-        buffer = self._mgl.buffer(reserve=size, dynamic=True)
-        try:
-            self._gl.check("while making a pixel buffer")
-        except BaseException:
-            buffer.release()
-            raise
-        self._pooled += size
-        return buffer
-
-    def _free_idle(self) -> None:
-        while self._idle:
-            size, buffers = self._idle.popitem()
-            self._pooled -= size * len(buffers)
-            for buffer in buffers:
-                buffer.release()
+        buffer.read_into(read.into.data, size, offset=offset)  # twice as fast as glGetBufferSubData
 
 
 def _size(read: Read) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade_gl import reads
+from isoshade_gl import pixel_buffers, reads
 from isoshade_gl.raw import enums as GL
 from support.gl_kit import WHITE, WHOLE, driver_of, paint, place
 
@@ -46,17 +46,17 @@ def test_each_read_sees_its_own_moment(device, per_batch):
 
 
 def test_pixel_buffers_are_capped_in_bytes(monkeypatch):
-    monkeypatch.setattr(reads, "POOL_BYTES", 64 << 10)
+    monkeypatch.setattr(pixel_buffers, "POOL_BYTES", 64 << 10)
     with open_as(True) as device:
-        reader = driver_of(device)._reader
+        pool = driver_of(device)._reader._pool
         for side in (8, 64, 32, 128, 256, 64):
             target, started = device.target(side, side, format="r32i"), []
             for n in range(30):
                 target.clear(n)
                 started.append(target.read_async())
             assert [set(each.result().ravel()) for each in started] == [{n} for n in range(30)]
-            idle = sum(buffer.size for buffers in reader._idle.values() for buffer in buffers)
-            assert idle == reader._pooled <= 64 << 10
+            idle = sum(each.buffer.size for buffers in pool._idle.values() for each in buffers)
+            assert idle == pool._bytes <= 64 << 10
             assert idle or side == 256  # which is larger than the whole pool
 
 
@@ -94,7 +94,7 @@ def test_a_read_whose_wait_failed_is_never_done_later(device, monkeypatch):
 def test_the_calls_that_block_release_the_gil(device):
     gl, keeps_gil = driver_of(device)._gl, ctypes.pythonapi._func_flags_ & ~ctypes.CDLL._func_flags_
     assert gl.Viewport._flags_ & keeps_gil
-    for function in (gl.ClientWaitSync, gl.Finish, gl.ReadPixels, gl.GetTexImage, gl.GetBufferSubData):
+    for function in (gl.ClientWaitSync, gl.Finish, gl.ReadPixels, gl.GetTexImage):
         assert not function._flags_ & keeps_gil
 
 

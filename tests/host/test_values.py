@@ -7,6 +7,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import mat3, vec3, vec4
+from isoshade.ir import functions_of
 from support.host_shaders import Light, doubled
 
 CLEAN = np.arange(12, dtype="f4").reshape(4, 3)
@@ -151,3 +152,28 @@ def test_a_buffer_that_a_shader_stores_to_must_be_able_to_hold_the_result(device
         kernel.run(1, source=[1], result=np.zeros(1))
     with pytest.raises(iso.Error, match="stores floats to `result`, but it holds int64"):
         kernel.run(1, source=[1], result=device.buffer([0]))
+
+
+def test_only_plain_arithmetic_is_fused_when_exactness_is_given_up(device, monkeypatch):
+    @iso.compute
+    def work(values: iso.Storage[vec3]) -> None:
+        values[0] = vec3(values[0].x % values[0].y, iso.dot(values[0], values[1]), values[0].z * 3 + 1)
+
+    programs, create = [], device._queue.driver.create_kernel
+    monkeypatch.setattr(
+        device._queue.driver, "create_kernel", lambda made: programs.append(made) or create(made)
+    )
+    for exact in (True, False):
+        values = device.buffer([[2.0**40, 3, 2], [0, 1, 2]])
+        device.kernel(work, exact=exact).run(1, values=values)
+        assert values.read()[0].tolist() == [1, 7, 7]
+    fused = [
+        {each.name for each in functions_of(made.modules[0].entry) if not each.exact} for made in programs
+    ]
+    assert fused[0] == set()
+    assert {name.split("_")[0] for name in fused[1]} == {programs[1].modules[0].entry.name, "dot"}
+    for target, mark in (("glsl", "precise"), ("spirv", (42).to_bytes(4, "little"))):
+        exact, loose = (
+            iso.plugins.code_target(target).emit(made.modules[0]).count(mark) for made in programs
+        )
+        assert 0 < loose < exact

@@ -25,7 +25,8 @@ class Body:
     it is read, and is not named outside that block, can be declared by the assignment instead.
     """
 
-    def __init__(self, unit: Unit, parameters: tuple[ir.Variable, ...]) -> None:
+    def __init__(self, unit: Unit, parameters: tuple[ir.Variable, ...], exact: bool) -> None:
+        self.exact = exact
         self.namer = unit.namer.scope()
         self._unit = unit
         self._parameters = frozenset(parameters)
@@ -70,7 +71,9 @@ class Body:
         self._sites[variable] = _Site(len(self._lines), column, next(reversed(self._scopes)))
 
     def declarator(self, type: ir.Type, name: str) -> str:
-        return ("precise " if is_float(type) else "") + self._unit.values.declarator(type, name)
+        return ("precise " if self.exact and is_float(type) else "") + self._unit.values.declarator(
+            type, name
+        )
 
     def text(self, prologue: list[str]) -> str:
         lines, top = self._lines, []

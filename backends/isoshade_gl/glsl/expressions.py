@@ -59,9 +59,17 @@ class Expressions:
 
     def text(self, node: ir.Expression, exact: bool = False, least: int = CHOICE) -> str:
         """`node`, in parentheses if it binds more loosely than `least`."""
-        moves = not exact and (
-            _rounds(node)
-            or (isinstance(node, ir.Construct) and is_float(node.type) and any(map(_rounds, node.arguments)))
+        moves = (
+            not exact
+            and self._body.exact
+            and (
+                _rounds(node)
+                or (
+                    isinstance(node, ir.Construct)
+                    and is_float(node.type)
+                    and any(map(_rounds, node.arguments))
+                )
+            )
         )
         text, precedence = _WRITERS[type(node)](self, node, exact or moves)
         if moves:

@@ -11,7 +11,7 @@ from isoshade_gl.glsl.unit import Unit
 
 def write_function(unit: Unit, function: ir.Function, name: str, zeroed: Sequence[ir.Variable] = ()) -> None:
     """Defines `function`, whose callees are defined. The variables in `zeroed` start as zero."""
-    values, body = unit.values, Body(unit, function.parameters)
+    values, body = unit.values, Body(unit, function.parameters, function.exact)
     expressions = Expressions(unit, body)
     statements = _Statements(unit, body, expressions)
     statements.block(function.body)

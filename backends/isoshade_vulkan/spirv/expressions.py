@@ -23,7 +23,8 @@ class Context(NamedTuple):
 
 
 class Expressions:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, exact: bool) -> None:
+        self._exact = exact
         self.variables: list[int] = []  # these must open the function's first block
         self.code: list[int] = []
         self._context = context
@@ -127,7 +128,7 @@ class Expressions:
         if name in CORE:
             opcode = CORE[name][scalar]
             result = self.compute(opcode, type, *operands)
-            if opcode in FLOAT_ARITHMETIC:
+            if opcode in FLOAT_ARITHMETIC and self._exact:
                 binary.decorate(result, Decoration.NoContraction)
             elif opcode in DERIVATIVES:
                 binary.capabilities.add(Capability.DerivativeControl)

@@ -3,6 +3,7 @@
 import operator
 import reprlib
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any, TypeVar
 
 from isoshade.errors import Error, nearest
@@ -29,7 +30,11 @@ def whole(value: Any, what: str, least: int = 0, most: int = INT_MAX) -> int:
 
 
 def wholes(value: Any, what: str, counts: range, least: int = 0) -> tuple[int, ...]:
-    if not hasattr(value, "__iter__") or len(numbers := tuple(value)) not in counts:
+    try:
+        numbers = tuple(islice(value, counts.stop))
+    except TypeError:
+        numbers = ()
+    if len(numbers) not in counts:
         wanted = counts[0] if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
         raise Error(f"{what} must be {wanted} whole numbers, not {shown(value)}")
     return tuple(whole(number, f"each number in {what}", least) for number in numbers)

@@ -50,17 +50,22 @@ class Device:
         blend: BlendOption | Mapping[str, BlendOption] = None,
         color_mask: str | Mapping[str, str] = "rgba",
         clip_space: Literal["vulkan", "gl"] = "vulkan",
+        exact: bool = True,
     ) -> Pipeline:
-        """Compiles and links the shaders. With no fragment shader it draws depth, tested by "less"."""
+        """Compiles and links the shaders. With no fragment shader it draws depth, tested by "less".
+
+        `exact=False` lets the driver fuse and reorder float arithmetic: faster, with other low bits.
+        """
         self._queue.collect()
         if fragment is None and depth_test is None:
             depth_test = "less"
         state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
-        return Pipeline(self, vertex, fragment, state, clip_space)
+        return Pipeline(self, vertex, fragment, state, clip_space, exact)
 
-    def kernel(self, shader: ir.Shader) -> Kernel:
+    def kernel(self, shader: ir.Shader, *, exact: bool = True) -> Kernel:
+        """Compiles a compute shader. `exact` is as for a pipeline."""
         self._queue.collect()
-        return Kernel(self, shader)
+        return Kernel(self, shader, exact)
 
     def target(
         self,

@@ -11,7 +11,7 @@ from isoshade.errors import Error, nearest
 from isoshade.host.buffer import Buffer
 from isoshade.host.checks import shown
 from isoshade.host.elements import Elements, elements_of
-from isoshade.host.packing import DECLINED, checked_words, pack, quick_packer
+from isoshade.host.packing import DECLINED, checked_words, pack, quick_packers
 from isoshade.host.queue import Queue
 from isoshade.host.texture import Texture
 from isoshade.lang.reflection import python_value
@@ -46,13 +46,13 @@ class Inputs:
         self.linked = linked
         self._queue = queue
         self._fields = [field for field in linked.uniforms if not field.fact]
-        self._facts = [(field, quick_packer(field)) for field in linked.uniforms if field.fact]
+        self._facts = [(field, quick_packers(field)[0]) for field in linked.uniforms if field.fact]
         self._defaults = {
             name: python_value(variable.type, variable.value)
             for name, variable in linked.inputs.items()
             if variable.value is not None
         }
-        self.packers = tuple((field.name, quick_packer(field)) for field in self._fields)
+        self.packers = tuple((field.name, *quick_packers(field)) for field in self._fields)
         # The inputs that a plan depends on: all but the values in the uniform block.
         self.planned = tuple(
             name for name in linked.inputs if all(name != field.name for field in self._fields)
@@ -74,7 +74,7 @@ class Inputs:
     def record(self, inputs: Mapping[str, Any]) -> bytes:
         """The user's part of the uniform block."""
         record = b""
-        for field, (name, packer) in zip(self._fields, self.packers, strict=True):
+        for field, (name, packer, _) in zip(self._fields, self.packers, strict=True):
             try:
                 record += packer(inputs[name])
             except DECLINED:

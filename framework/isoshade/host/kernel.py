@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from math import prod
+from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 from isoshade import ir
 from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
 from isoshade.errors import Unsupported
-from isoshade.host.checks import whole, wholes
+from isoshade.host.checks import INT_MAX, whole, wholes
 from isoshade.host.code import module_of
 from isoshade.host.inputs import Inputs
+from isoshade.host.packing import NOT_ROUTINE
 from isoshade.host.queue import Owner, Queue
 from isoshade.host.resource import Resource
 from isoshade.lower import (
@@ -38,42 +40,69 @@ _Plan = tuple[Handle, Bindings, list[tuple[bytes, _Triple]]]
 
 
 class Kernel(Resource):
-    def __init__(self, device: Device, shader: object) -> None:
+    def __init__(self, device: Device, shader: object, exact: bool) -> None:
         super().__init__(device)
-        self._dispatcher = Dispatcher(self._queue, shader)
+        self._dispatcher = Dispatcher(self._queue, shader, exact)
 
     def __repr__(self) -> str:
         return f"<Kernel {self._dispatcher.inputs.linked.modules[0].name}>"
 
-    def run(self, size: int | tuple[int, ...], /, **inputs: object) -> None:
+    def run(self, size: int | tuple[int, ...], /, **inputs: Any) -> None:
         """Runs `size` invocations: a number, or (x, y) or (x, y, z). Every keyword is a shader input."""
-        self._check()
         queue, dispatcher = self._queue, self._dispatcher
-        extent = wholes(size, "`size`", range(1, 4)) if hasattr(size, "__len__") else (whole(size, "`size`"),)
-        given: dict[str, Any] = dispatcher.inputs.complete(inputs)
-        record = dispatcher.inputs.record(given)
-        tokens = [getattr(given[name], "_token", None) for name in dispatcher.inputs.planned]
-        key = self._token, extent, *tokens
-        plan = queue.plans.get(key)
+        if get_ident() != queue.thread:
+            queue.refuse()
+        extent = size if type(size) is int else _extent(size)
+        try:
+            key: tuple[object, ...] = self._token, extent, len(inputs)
+            for name in dispatcher.inputs.planned:
+                key += (inputs[name]._token,)
+            plan: _Plan | None = queue.plans[key]
+            record = b""
+            for name, pack, _ in dispatcher.inputs.packers:
+                record += pack(inputs[name])
+        except NOT_ROUTINE:
+            plan = None
         if plan is None:
-            bound = dispatcher.inputs.bind(given)
-            handle, parts = dispatcher.prepare(extent, bound.variant, bound.facts)
-            if not parts:
-                return
-            plan = handle, dispatcher.inputs.bindings(bound), parts
-            if None not in tokens and all(each.length for each in bound.buffers.values()):
-                queue.remember(key, plan)
+            plan, record = self._plan(extent, inputs)
         dispatcher.enqueue(plan, record)
         queue.relieve()
+
+    def _plan(self, size: int | tuple[int, ...], given: dict[str, Any]) -> tuple[_Plan, bytes]:
+        self._check()
+        queue, dispatcher = self._queue, self._dispatcher
+        extent = _extent(size)
+        inputs = dispatcher.inputs.complete(given)
+        record = dispatcher.inputs.record(inputs)
+        tokens = [getattr(inputs[name], "_token", None) for name in dispatcher.inputs.planned]
+        key = self._token, size, len(inputs), *tokens
+        plan: _Plan | None = queue.plans.get(key)
+        if plan is None:
+            bound = dispatcher.inputs.bind(inputs)
+            handle, parts = dispatcher.prepare(extent, bound.variant, bound.facts)
+            plan = handle, dispatcher.inputs.bindings(bound) if parts else Bindings(), parts
+            if None not in tokens and all(each.length for each in bound.buffers.values()):
+                queue.remember(key, plan)
+        return plan, record
 
     def _drop(self) -> None:
         self._dispatcher.variants.clear()
 
 
+def _extent(size: object) -> tuple[int, ...]:
+    if (
+        type(size) is tuple
+        and 0 < len(size) < 4
+        and all([type(n) is int and 0 <= n <= INT_MAX for n in size])
+    ):
+        return size
+    return wholes(size, "`size`", range(1, 4)) if isinstance(size, Iterable) else (whole(size, "`size`"),)
+
+
 class Dispatcher:
     """A kernel without its device, so that the queue can keep those that the framework runs itself."""
 
-    def __init__(self, queue: Queue, shader: object) -> None:
+    def __init__(self, queue: Queue, shader: object, exact: bool = True) -> None:
         abilities = queue.abilities
         module = module_of(shader, "compute")
         abilities.require("compute", f"the kernel `{module.name}`")
@@ -82,7 +111,7 @@ class Dispatcher:
         abilities.within("workgroup_invocations", prod(module.workgroup or ()), "the workgroup's size")
         shared = sum(4 * words_in(v.type) for v in module.variables if v.space is ir.Space.SHARED)
         abilities.within("shared_bytes", shared, "the shared memory's size in bytes")
-        self.inputs = Inputs(queue, link([module], abilities.limits.uniform_bytes))
+        self.inputs = Inputs(queue, link([module], abilities.limits.uniform_bytes, exact=exact))
         self.variants: dict[tuple[ResourceVariant, _Triple], Owner] = {}
         self._queue = queue
 

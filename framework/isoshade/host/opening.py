@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 
 from isoshade import plugins
 from isoshade.backend import Adapter, Backend, Driver
-from isoshade.errors import BackendUnavailable, Error
+from isoshade.errors import BackendUnavailable, Error, FallbackWarning
 from isoshade.host import lifetime
 from isoshade.host.checks import shown
 from isoshade.host.device import Device
@@ -30,7 +30,8 @@ def candidates(name: str | None) -> list[Backend]:
         name = os.environ.get("ISOSHADE_BACKEND") or None
     if name is not None:
         return [plugins.backend(name)]
-    return sorted(plugins.backends().values(), key=lambda backend: backend.rank)
+    offered = (backend for backend in plugins.backends().values() if backend.rank <= LAST_RESORT_RANK)
+    return sorted(offered, key=lambda backend: backend.rank)
 
 
 def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) -> Device:
@@ -51,7 +52,8 @@ def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) 
             continue
         if backend.rank >= LAST_RESORT_RANK:
             _warn_once(
-                f"no graphics driver works, so the slow {backend.name} back end is in use:{''.join(reasons)}"
+                f"no graphics driver works, so the slow {backend.name} back end is in use; "
+                f"`isoshade backends` says how to mend that{''.join(reasons)}"
             )
         if device.info.adapter.hardware:
             if software:
@@ -90,4 +92,4 @@ def _warn_once(message: str) -> None:
     """Python's own filter would repeat it for each line of a program that opens a device."""
     if message not in _warned:
         _warned.add(message)
-        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        warnings.warn(message, FallbackWarning, stacklevel=4)

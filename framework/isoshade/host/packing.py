@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ Packer = Callable[[Any], bytes]
 
 # What a quick packer raises for a value that it does not take. `pack` then converts it, or explains.
 DECLINED = (TypeError, ValueError, OverflowError, struct.error)
+NOT_ROUTINE = (AttributeError, KeyError, *DECLINED)  # those, and what a call with no plan raises
 
 _CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I"}
 _FLOAT32 = np.dtype(np.float32)
@@ -45,11 +47,11 @@ def checked_words(type: ir.Type, value: object, what: str) -> bytes:
     return words_of(array, what).tobytes()
 
 
-def quick_packer(field: UniformField) -> Packer:
-    """Takes the usual forms of a value, at the least cost for each draw."""
+def quick_packers(field: UniformField) -> tuple[Packer, Callable[..., bytes]]:
+    """Take the usual forms of a value at the least cost for each draw: whole, or as a tuple's items."""
     kind = field.type
     if not isinstance(kind, ir.Scalar | ir.Vector | ir.Matrix) or ir.scalar_of(kind) is ir.BOOL:
-        return lambda value: pack(field, value)
+        return partial(pack, field), lambda *items: pack(field, items)
     code, ends = _CODES[ir.scalar_of(kind)], [*field.starts[1:], field.size]
     layout = "".join(
         f"{ir.size_of(member.type)}{code}{end - start - 4 * ir.size_of(member.type)}x"
@@ -57,7 +59,7 @@ def quick_packer(field: UniformField) -> Packer:
     )
     numbers = struct.Struct("=" + layout).pack
     if isinstance(kind, ir.Scalar):
-        return numbers
+        return numbers, _declined
     shape, own_class, flat = dtype_of(kind).shape, class_of(kind), isinstance(kind, ir.Vector)
     exact = _FLOAT32 if code == "f" and field.size == 4 * words_in(kind) else None
 
@@ -74,4 +76,8 @@ def quick_packer(field: UniformField) -> Packer:
         data: bytes = value.tobytes() if value.dtype is exact else numbers(*value.ravel().tolist())
         return data
 
-    return packer
+    return packer, numbers if flat else _declined
+
+
+def _declined(*_: object) -> bytes:
+    raise TypeError

@@ -58,6 +58,7 @@ class Pipeline(Resource):
         fragment: object,
         state: State,
         clip_space: Literal["vulkan", "gl"],
+        exact: bool,
     ) -> None:
         super().__init__(device)
         abilities = self._queue.abilities
@@ -66,7 +67,7 @@ class Pipeline(Resource):
             module_of(vertex, "vertex"),
             _NO_FRAGMENT if fragment is None else module_of(fragment, "fragment"),
         )
-        linked = link(modules, abilities.limits.uniform_bytes, gl_clip_space)
+        linked = link(modules, abilities.limits.uniform_bytes, gl_clip_space, exact)
         self._outputs = passed(modules[1], ir.Space.OUTPUT)
         _check_outputs(self._outputs)
         if not state.topology.startswith("triangle"):
@@ -80,6 +81,7 @@ class Pipeline(Resource):
         abilities.within("attributes", len(self._leaves), "the number of vectors in the attributes")
         abilities.within("varyings", self._varyings, "the number of vectors in the varyings")
         self._state = state
+        self._fragment = fragment  # for the pixel debugger to call
         self._inputs = Inputs(self._queue, linked)
         self._variants: dict[tuple[Variant, bool], Owner] = {}
         self._mergeable = self._can_merge()

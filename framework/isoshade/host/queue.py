@@ -32,7 +32,7 @@ _PLANS = 4096
 # A batch starts by itself once its load, in bytes or their like, is full. That bounds memory and
 # keeps the device busy, while several small frames still share one submit.
 _FULL = 32 << 20
-_COMMAND_LOAD = 16 << 10
+_COMMAND_LOAD = 128 << 10
 _READ_LOAD = 8  # for each byte
 _RECORD_LOAD = 1 << 10  # for each draw in a run, beyond its bytes
 
@@ -71,6 +71,8 @@ class Queue:
         self.garbage: deque[Handle] = deque()  # any thread may add to it
         self.plans: dict[object, Any] = {}
         self.kernels: dict[object, Any] = {}  # those that the framework runs itself, by their shader
+        # By a target's owner: what is called before each draw to it. Such a draw keeps no plan.
+        self.watched: dict[Owner, Callable[..., None]] = {}
         self.scratch = Scratch(driver, self.garbage.append)
         # The open run: draws of `plan` add their uniforms to `records`, up to `room` of them.
         self.plan: DrawPlan | None = None
@@ -110,17 +112,17 @@ class Queue:
             self._pass = opened
 
     def start_run(self, plan: DrawPlan, record: bytes) -> None:
-        if self.plan:
-            self._end_run()
+        if self.room > MERGE_AT:
+            self._end_long_run()
         current = self._pass
         if current is None or current.target is not plan.target or (plan.stores and current.draws):
             current = RenderPass(plan.target, plan.kept_colors, None, [])
             self.append(current)
         self.records = [record]
         current.draws.append(Draw(plan.pipeline, self.records, *plan.state))
-        self._load += _COMMAND_LOAD
+        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
         if plan.stores:
-            self._pass = None
+            self._pass = self.plan = None
         else:
             self._pass, self.plan, self.room = current, plan, MERGE_AT
         if self._load >= _FULL:
@@ -132,9 +134,9 @@ class Queue:
         self.room = max(_FULL // (len(record) + _RECORD_LOAD), MERGE_AT + 1)
         self.records.append(record)
 
-    def _end_run(self) -> None:
+    def _end_long_run(self) -> None:
         records, merged = self.records, self._merged
-        self.plan = self._merged = None
+        self.plan, self._merged, self.room = None, None, 0
         self._load += len(records) * (len(records[0]) + _RECORD_LOAD)
         if merged and self._pass:
             draw = self._pass.draws[-1]
@@ -145,9 +147,9 @@ class Queue:
 
     def append(self, command: Command) -> None:
         """Never flushes, so scratch memory stays valid. Call `relieve` when the call's work is queued."""
-        if self.plan:
-            self._end_run()
-        self._pass = None
+        if self.room > MERGE_AT:
+            self._end_long_run()
+        self._pass = self.plan = None
         self._commands.append(command)
         self._load += _COMMAND_LOAD
 
@@ -202,10 +204,10 @@ class Queue:
         return Readback(self, batch, array, finish)
 
     def flush(self, wait: bool = False) -> None:
-        if self.plan:
-            self._end_run()
+        if self.room > MERGE_AT:
+            self._end_long_run()
         commands, batch, scratch = self._commands, self._batch, self.scratch
-        self._commands, self._batch, self._pass, self._load = [], Batch(), None, 0
+        self._commands, self._batch, self._pass, self.plan, self._load = [], Batch(), None, None, 0
         if self.garbage:
             batch.garbage = [self.garbage.popleft() for _ in range(len(self.garbage))]
             self.plans.clear()

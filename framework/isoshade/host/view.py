@@ -12,7 +12,7 @@ from isoshade.errors import Error
 from isoshade.host.checks import shown
 from isoshade.host.draws import plan_draw
 from isoshade.host.geometry import Geometry
-from isoshade.host.packing import DECLINED
+from isoshade.host.packing import NOT_ROUTINE
 from isoshade.host.pipeline import Pipeline
 from isoshade.host.plan import DrawPlan
 from isoshade.host.queue import MERGE_AT, Owner
@@ -21,8 +21,6 @@ from isoshade.host.resource import Resource
 
 if TYPE_CHECKING:
     from isoshade.host.target import Target
-
-_NOT_ROUTINE = (AttributeError, KeyError, *DECLINED)
 
 
 class Surfaces(NamedTuple):
@@ -53,19 +51,22 @@ class View(Resource):
         try:
             shape = geometry if geometry is None or type(geometry) is int else geometry._token  # type: ignore[union-attr]
             key: tuple[object, ...] = pipeline._token, self._token, shape, len(inputs)
-            for name in pipeline._planned:
-                key += (inputs[name]._token,)
+            if pipeline._planned:
+                for name in pipeline._planned:
+                    key += (inputs[name]._token,)
             plan: DrawPlan | None = queue.plans[key]
             record = b""
-            for name, pack in pipeline._packers:
-                record += pack(inputs[name])
-        except _NOT_ROUTINE:
+            for name, pack, pack_items in pipeline._packers:
+                value = inputs[name]
+                record += pack_items(*value) if type(value) is tuple else pack(value)
+        except NOT_ROUTINE:
             plan = None
         if plan is None:  # outside the handler, so that an error is not chained to the miss
             plan, record = self._plan(pipeline, geometry, inputs)
             if plan is None:
                 return
-        record += plan.facts
+        if plan.facts:
+            record += plan.facts
         if queue.plan is plan and len(queue.records) < queue.room:
             queue.records.append(record)
         elif queue.plan is plan and queue.room == MERGE_AT:
@@ -90,6 +91,9 @@ class View(Resource):
             signatures = [signature(inputs[name]) for name in pipeline._planned]
             key = pipeline._token, self._token, shape, len(inputs), *signatures
         except AttributeError:
+            key = None
+        if self._queue.watched and (watch := self._queue.watched.get(self._surfaces().owner)):
+            watch(self, pipeline, geometry, inputs)
             key = None
         known = self._queue.plans.get(key)
         if known is not None:

@@ -306,7 +306,8 @@ Block: TypeAlias = tuple[Statement, ...]
 class Function:
     """No recursion. Parameters are locals and may be assigned; resources are never parameters.
 
-    With a `result`, no path reaches the end of the body.
+    With a `result`, no path reaches the end of the body. Unless it is `exact`, a back end may fuse
+    and reorder its float operations.
     """
 
     name: str
@@ -314,6 +315,7 @@ class Function:
     result: Type | None
     body: Block
     span: Span | None = None
+    exact: bool = True
 
 
 @_node

@@ -73,15 +73,24 @@ def root_of(place: Expression) -> Variable | None:
 
 
 class Rewriter:
-    """Copies a tree. A pass overrides the methods for the nodes that it changes."""
+    """Copies a tree. A pass overrides the methods for the nodes that it changes.
 
-    def __init__(self) -> None:
+    Without `exact`, no function in the copy is exact.
+    """
+
+    def __init__(self, exact: bool = True) -> None:
+        self._exact = exact
         self._functions: dict[Function, Function] = {}
 
     def function(self, old: Function) -> Function:
         if old not in self._functions:
             self._functions[old] = Function(
-                old.name, old.parameters, old.result, self.block(old.body), old.span
+                old.name,
+                old.parameters,
+                old.result,
+                self.block(old.body),
+                old.span,
+                old.exact and self._exact,
             )
         return self._functions[old]
 

@@ -8,12 +8,30 @@ from isoshade.lower.memory import Memory, indices_in, skipped
 from isoshade.lower.texels import Texels
 from isoshade.operations import expand
 
+# Expansions that lose only low bits when fused. The rest, such as `%`, depend on each rounding.
+_PLAIN_FORMULAS = frozenset(
+    (
+        "dot",
+        "cross",
+        "length",
+        "distance",
+        "normalize",
+        "reflect",
+        "refract",
+        "matmul",
+        "mix",
+        "smoothstep",
+        "fma",
+    )
+)
+
 
 class Body(ir.Rewriter):
     """The tables say what stands for each of the module's variables. Others stay as they are."""
 
-    def __init__(self, stage: ir.Stage, y_up: bool) -> None:
-        super().__init__()
+    def __init__(self, stage: ir.Stage, y_up: bool, exact: bool) -> None:
+        super().__init__(exact)
+        self._loosened = None if exact else ir.Rewriter(exact=False)
         self.values: dict[Variable, Expression] = {}
         self.memories: dict[Variable, Memory] = {}
         self.texels: dict[Variable, Texels] = {}
@@ -48,6 +66,8 @@ class Body(ir.Rewriter):
     def expression(self, old: Expression) -> Expression:
         if isinstance(old, ir.Operation):
             new = expand(ir.Operation(old.type, old.name, self.each(old.arguments), old.span))
+            if self._loosened and old.name in _PLAIN_FORMULAS and isinstance(new, ir.Call):
+                new = ir.Call(new.type, self._loosened.function(new.function), new.arguments, new.span)
             return primitive("neg", new) if self._y_up and old.name.startswith("dfdy") else new
         if self.memories and (memory := self._memory_under(old)):
             return memory.read(old, self.each(indices_in(old)))

@@ -28,13 +28,16 @@ class Linked(NamedTuple):
     storing: frozenset[ir.Stage]  # the stages that do it
     barriers: bool
     gl_clip_space: bool
+    exact: bool  # whether floats are rounded after each operation
 
     @property
     def uniform_size(self) -> int:
         return sum(field.size for field in self.uniforms)
 
 
-def link(modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False) -> Linked:
+def link(
+    modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False, exact: bool = True
+) -> Linked:
     """Links (vertex, fragment), or any one stage on its own."""
     inputs = _host_inputs(modules)
     written: set[str] = set()
@@ -79,6 +82,7 @@ def link(modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = Fa
         storing=frozenset(storing),
         barriers=barriers,
         gl_clip_space=gl_clip_space,
+        exact=exact,
     )
 
 

@@ -19,7 +19,7 @@ class StageBuilder:
     def __init__(self, module: Module, resources: Resources) -> None:
         self.module = module
         self.resources = resources
-        self.body = Body(module.stage, resources.linked.gl_clip_space)
+        self.body = Body(module.stage, resources.linked.gl_clip_space, resources.linked.exact)
         self.prologue: list[ir.Statement] = []
         self.epilogue: list[ir.Statement] = []
         self._inputs: dict[Variable, Expression] = {}
