@@ -9,14 +9,16 @@ from collections.abc import Sequence
 from time import perf_counter
 from typing import TypeAlias
 
+import moderngl
+
 from isoshade.backend import ReadBuffer, ReadImage
-from isoshade_gl.pixel_buffers import PixelBuffer, PixelBuffers
+from isoshade_gl.pixel_buffers import PixelBuffers
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.state import State
 
 Read: TypeAlias = ReadBuffer | ReadImage
 
-STAGED_BYTES = 16 << 20  # above this, the extra copy costs more than overlapping gains
+STAGED_BYTES = 4 << 20  # above this, the extra copy costs more than overlapping gains
 _QUICK_SECONDS = 0.02
 _SLICE_NANOSECONDS = 50_000_000  # Python handles Ctrl-C between slices of a wait
 
@@ -29,7 +31,7 @@ class Pending:
     def __init__(self, awaited: bool) -> None:
         self.awaited = awaited  # at once
         self.fence = 0
-        self.staged: list[tuple[Read, PixelBuffer]] = []
+        self.staged: list[tuple[Read, moderngl.Buffer]] = []
         self.put_off: list[Read] = []
 
 
@@ -44,16 +46,16 @@ class Reader:
 
     def read(self, read: Read, pending: Pending) -> None:
         """Starts a read that later commands must not affect."""
-        taken = self._pool.take(_size(read)) if self._worth_staging(read) else None
-        if taken is None:
+        buffer = self._pool.take(_size(read)) if self._worth_staging(read) else None
+        if buffer is None:
             self._read_now(read)
             return
-        pending.staged.append((read, taken))
+        pending.staged.append((read, buffer))
         if isinstance(read, ReadBuffer):
             source, offset, size = read.source
-            self._mgl.copy_buffer(taken.buffer, source, size, read_offset=offset)
+            self._mgl.copy_buffer(buffer, source, size, read_offset=offset)
             return
-        self._gl.BindBuffer(GL.PIXEL_PACK_BUFFER, taken.buffer.glo)
+        self._gl.BindBuffer(GL.PIXEL_PACK_BUFFER, buffer.glo)
         try:
             read.image.read(read.level, read.size, 0)
         finally:
@@ -101,8 +103,8 @@ class Reader:
             self.catch_up()
         else:
             self._gl.check("while waiting for the device")
-        for read, taken in pending.staged:
-            taken.copy_to(read.into, _size(read))
+        for read, buffer in pending.staged:
+            buffer.read_into(read.into.data, _size(read))  # raises if it cannot map the buffer
         self.discard(pending)
 
     def discard(self, pending: Pending) -> None:

@@ -55,7 +55,7 @@ def test_pixel_buffers_are_capped_in_bytes(monkeypatch):
                 target.clear(n)
                 started.append(target.read_async())
             assert [set(each.result().ravel()) for each in started] == [{n} for n in range(30)]
-            idle = sum(each.buffer.size for buffers in pool._idle.values() for each in buffers)
+            idle = sum(each.size for buffers in pool._idle.values() for each in buffers)
             assert idle == pool._bytes <= 64 << 10
             assert idle or side == 256  # which is larger than the whole pool
 

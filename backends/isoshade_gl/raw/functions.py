@@ -11,8 +11,7 @@ Float: TypeAlias = Annotated[float, ctypes.c_float]
 Size: TypeAlias = Annotated[int, ctypes.c_ssize_t]
 Timeout: TypeAlias = Annotated[int, ctypes.c_uint64]
 Address: TypeAlias = Annotated[int | bytes | None, ctypes.c_void_p]
-Pointer: TypeAlias = Annotated[int, ctypes.c_void_p]
-Sync: TypeAlias = Pointer
+Sync: TypeAlias = Annotated[int, ctypes.c_void_p]
 Values: TypeAlias = ctypes.Array[Any]
 
 _RESULTS = {
@@ -21,7 +20,7 @@ _RESULTS = {
     int: ctypes.c_int,
     bool: ctypes.c_bool,
     bytes: ctypes.c_char_p,
-    Pointer: ctypes.c_void_p,
+    Sync: ctypes.c_void_p,
 }
 
 # These may take long, so they release the GIL. For the rest, winning it back would cost more.
@@ -58,7 +57,6 @@ class Functions:
     BlendEquationSeparatei: Callable[[int, int, int], None]
     BlendFuncSeparatei: Callable[[int, int, int, int, int], None]
     BlitFramebuffer: Callable[[int, int, int, int, int, int, int, int, int, int], None]
-    BufferStorage: Callable[[int, Size, Address, int], None]  # 4.4
     CheckFramebufferStatus: Callable[[int], int]
     ClearBufferfv: Callable[[int, int, Values], None]
     ClearBufferiv: Callable[[int, int, Values], None]
@@ -101,7 +99,6 @@ class Functions:
     GetUniformLocation: Callable[[int, bytes], int]
     IsProgram: Callable[[int], bool]
     IsShader: Callable[[int], bool]
-    MapBufferRange: Callable[[int, Size, Size, int], Pointer]
     MemoryBarrier: Callable[[int], None]  # 4.2
     MultiDrawArraysIndirect: Callable[[int, Address, int, int], None]  # 4.3
     MultiDrawElementsIndirect: Callable[[int, int, Address, int, int], None]  # 4.3

@@ -90,11 +90,7 @@ class Kernel(Resource):
 
 
 def _extent(size: object) -> tuple[int, ...]:
-    if (
-        type(size) is tuple
-        and 0 < len(size) < 4
-        and all([type(n) is int and 0 <= n <= INT_MAX for n in size])
-    ):
+    if type(size) is tuple and 0 < len(size) < 4 and all(type(n) is int and 0 <= n <= INT_MAX for n in size):
         return size
     return wholes(size, "`size`", range(1, 4)) if isinstance(size, Iterable) else (whole(size, "`size`"),)
 
