@@ -40,6 +40,10 @@ class Discarded(Error):
     """A shader called on the CPU reached `discard()`."""
 
 
+class FallbackWarning(RuntimeWarning):
+    """No driver works, so a far slower back end was opened. The lines after the first say why."""
+
+
 class ShaderError(Error):
     """A shader cannot be compiled. `notes` point at other places that bear on it."""
 

@@ -1,6 +1,7 @@
 """Helpers, closures and structs mean what CPython says."""
 
 # ruff: noqa: B008, B023, E731
+import dataclasses
 import functools
 from types import SimpleNamespace
 from typing import Annotated
@@ -176,6 +177,15 @@ def generic_helpers(x):
     return components(x), components(vec3(x)), components([x, x]), isinstance(vec2(x), vec2 | vec3)
 
 
+def brightest(value):
+    return value if isinstance(value, (int, float)) else max(brightest(part) for part in value)
+
+
+@on(1.0)
+def a_helper_may_call_itself_on_other_types(x):
+    return brightest((x, [vec2(x, 3), vec2(2)]))
+
+
 @iso.struct
 class Ray:
     origin: vec3
@@ -215,6 +225,11 @@ def structs(n):
     hit.basis[0].y = 4
     hit.ray.direction = hit.ray.direction * 2
     return hit, ray.at(n), hit.ray.at(), Ray.still(), Ray.up(n) == Ray.up(2), hit.span == (2, 1)
+
+
+@on(2.0)
+def replacing_fields(x):
+    return dataclasses.replace(Ray.up(x), direction=vec3(x)), dataclasses.replace(Ray.still())
 
 
 @iso.struct

@@ -12,6 +12,7 @@ from isoshade.testing.evaluate import evaluate_many
 from support.python_judge import check, define, difference
 
 HELPERS = """
+from dataclasses import replace
 @iso.struct
 class Body:
     pos: vec2
@@ -104,6 +105,7 @@ REFUSED = [
     "xs = list(BODIES); xs[0].pos = a; return xs",
     "p = Body(a, vec2(0)); p.pos.x = 5; return a",
     "p = Body(a, a); p.pos.x = 5; return p",
+    "q = replace(BODIES[0], pos=a); q.vel.x = 5; return q",
     "p = wrapped(a); a.x = 5; return p",
     "p = doubled(n); p.pos.x = 5; return p.vel",
     "p = Body(vec2(0), vec2(1)); p.vel = p.pos; p.vel.x = 5; return p",

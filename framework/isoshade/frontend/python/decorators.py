@@ -109,6 +109,12 @@ def undecorated(function: FunctionType) -> FunctionType:
     return vars(function)["__wrapped__"] if is_shader else function
 
 
+def stage_annotations(shader: object) -> dict[str, Any] | None:
+    """The resolved annotations of a Python shader; None for a shader in another language."""
+    stage = getattr(getattr(shader, "to_ir", None), "__self__", None)
+    return stage.annotations if isinstance(stage, _Stage) else None
+
+
 def vertex(function: Callable[_P, _R]) -> PythonShader[_P, _R]:
     """Makes a vertex shader: it returns a `vec4` position, or a struct with a `Position` field."""
     return _shader(function, "vertex")

@@ -37,13 +37,17 @@ class SourceFile:
 
     def span(self, node: Any) -> Span:
         """The first line of `node`."""
-        text = self.lines[node.lineno - 1].rstrip("\r\n")
+        text = self._texts[node.lineno - 1]
         start, end = node.col_offset, node.end_col_offset
         if not text.isascii():  # the AST counts UTF-8 bytes
             start, end = (len(text.encode()[:column].decode(errors="ignore")) for column in (start, end))
         if node.end_lineno != node.lineno:
             end = len(text.rstrip())
-        return Span(self.name, node.lineno, start, end, text)
+        return Span._make((self.name, node.lineno, start, end, text))
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        return [line.rstrip("\r\n") for line in self.lines]
 
     def find(self, code: CodeType) -> FunctionNode | None:
         """The definition that compiles to `code`, if this version has it."""
@@ -173,4 +177,12 @@ def _lambda_of(code: CodeType, candidates: list[ast.Lambda]) -> ast.Lambda | Non
         return sum(first <= start and end <= last for start, end in positions), first
 
     best = max(candidates, key=fit)
-    return best if fit(best)[0] else None
+    return best if fit(best)[0] else next((node for node in candidates if _gives_constant(node, code)), None)
+
+
+def _gives_constant(node: ast.Lambda, code: CodeType) -> bool:
+    """Python 3.12 records no position for a lambda whose body is a constant."""
+    *_, alone = _nested(compile(ast.Expression(node), "", "eval"))
+    return repr((alone.co_code, alone.co_consts, alone.co_varnames)) == repr(
+        (code.co_code, code.co_consts, code.co_varnames)
+    )

@@ -103,7 +103,7 @@ def _is_plain(value: Value) -> bool:
 
 def _is_number(value: Value) -> bool:
     if isinstance(value, Runtime):
-        return not isinstance(value.kind, Items | Mixed | Record)
+        return isinstance(value.kind, kinds.NUMERIC)
     return isinstance(value, Static) and bool(scalar_kind(value.obj) or data.numeric_class(type(value.obj)))
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 from isoshade import ir
@@ -182,7 +183,7 @@ def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
     if isinstance(kind, Record):
         candidates = [kind.cls]
     elif flavor := kinds.flavor_of(kind):
-        candidates = [{"list": list, "tuple": tuple}.get(flavor, object)]
+        candidates = [getattr(import_module("numpy" if flavor == "ndarray" else "builtins"), flavor)]
     else:
         candidates = [float, int] if kind is ir.FLOAT else [reflection.class_of(kinds.ir_type(kind))]
     answers = {data.in_python(issubclass, candidate, known.obj) for candidate in candidates}

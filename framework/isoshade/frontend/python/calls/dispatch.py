@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from enum import IntEnum
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from inspect import Parameter, Signature, signature
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
@@ -23,6 +24,7 @@ from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate
 from isoshade.frontend.python.model.values import (
+    NONE,
     Closure,
     Method,
     Pack,
@@ -61,13 +63,14 @@ def _call_object(frame: Frame, function: Any, arguments: Sequence[Value], keywor
     if handler := _HANDLERS.get(id(function)):
         if function in INTRINSICS:
             return handler(frame, *_in_order(function, arguments, keywords))
-        given = match_arguments(function.__name__, _signature(handler, skip=1), arguments, keywords)
-        require(function.__name__, _required(_signature(handler, skip=1)), given)
+        _check_call(function.__name__, handler, len(arguments), tuple(keywords))
         return handler(frame, *arguments, **keywords)
     if _is_pure(function) and (result := _at_compile_time(function, arguments, keywords)):
         return result
     if row := reflection.operation_of(function):
         return _operation(frame, row, function, arguments, keywords)
+    if function is dataclasses.replace and len(arguments) == 1:
+        return _replaced(frame, arguments[0], keywords)
     if isinstance(function, type):
         return _construct(frame, function, arguments, keywords)
     if isinstance(function, FunctionType):
@@ -96,6 +99,12 @@ def _unknown(function: Any) -> ShaderError:
 @cache
 def _signature(function: Callable[..., Any], skip: int = 0) -> Signature:
     return Signature(list(signature(function).parameters.values())[skip:])
+
+
+@lru_cache(maxsize=256)
+def _check_call(name: str, handler: Callable[..., Value], count: int, labels: tuple[str, ...]) -> None:
+    taken = _signature(handler, skip=1)
+    require(name, _required(taken), match_arguments(name, taken, [NONE] * count, dict.fromkeys(labels, NONE)))
 
 
 def _required(taken: Signature) -> list[str]:
@@ -216,6 +225,14 @@ def _struct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Ke
             error.message = f"field `{name}` of {kind}: {error.message}"
             raise
     return data.derived(frame, data.composite(frame, kind, parts), kind, arguments)
+
+
+def _replaced(frame: Frame, original: Value, changes: Keywords) -> Value:
+    whole = data.materialise(frame, original)
+    if not isinstance(whole.kind, Record):
+        raise ShaderError(f"`replace` takes a struct, not {describe(original)}")
+    kept = dict(zip(whole.kind.fields, data.parts(frame, whole), strict=True))
+    return _struct(frame, whole.kind, (), kept | changes)
 
 
 def _default(frame: Frame, default: object, name: str) -> Value:

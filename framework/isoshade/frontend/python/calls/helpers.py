@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from inspect import Parameter, Signature
 from types import FunctionType
@@ -242,9 +242,8 @@ def _specialise(
     caller: Frame, closure: Closure, shapes: Keywords, parameters: tuple[ir.Variable, ...]
 ) -> Specialisation:
     program, definition = caller.program, closure.definition
-    # `twice(lambda: twice(f))` enters `twice` again, but with another function, so it is not recursion.
-    functions = [value for value in (closure, *shapes.values()) if not data.kind_if_data(caller, value)]
-    identity: Hashable = tuple(map(key_of, functions))
+    # To enter a helper again with another function or type, as `twice(lambda: twice(f))` does, can end.
+    identity = tuple(data.kind_if_data(caller, each) or key_of(each) for each in (closure, *shapes.values()))
     if identity in program.active:
         raise _recursion(definition)
     returns: dict[ir.Return, tuple[ast.AST, Value]] = {}

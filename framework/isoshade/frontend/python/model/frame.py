@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -130,26 +129,13 @@ class Frame:
                 break
             self.evaluate(statement)
 
-    @contextmanager
-    def at(self, node: ast.AST) -> Iterator[None]:
-        """Points errors and new IR at `node`."""
-        outer, self.node = self.node, node
-        try:
-            yield
-        except ShaderError as error:
-            error.span = error.span or self.span(node)
-            raise
-        finally:
-            self.node = outer
+    def at(self, node: ast.AST) -> _At:
+        """A context that points errors and new IR at `node`."""
+        return _At(self, node)
 
-    @contextmanager
-    def block(self, statements: Statements | None = None) -> Iterator[Statements]:
-        """Sends new statements to a list of their own."""
-        outer, self.body = self.body, [] if statements is None else statements
-        try:
-            yield self.body
-        finally:
-            self.body = outer
+    def block(self, statements: Statements | None = None) -> _Into:
+        """A context that sends new statements to a list of their own."""
+        return _Into(self, [] if statements is None else statements)
 
     def emit(self, statement: ir.Statement) -> None:
         if self.flow.reachable:
@@ -181,3 +167,35 @@ class Frame:
             raise ShaderError(
                 f"{what} works only in a {stage} shader, and this is a {self.program.stage} shader", help=help
             )
+
+
+# Classes, since these are entered for most nodes, and a generator costs several times as much.
+
+
+class _At:
+    __slots__ = ("frame", "node")
+
+    def __init__(self, frame: Frame, node: ast.AST) -> None:
+        self.frame, self.node = frame, node
+
+    def __enter__(self) -> None:
+        self.frame.node, self.node = self.node, self.frame.node
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, ShaderError):
+            error.span = error.span or self.frame.here
+        self.frame.node = self.node
+
+
+class _Into:
+    __slots__ = ("frame", "statements")
+
+    def __init__(self, frame: Frame, statements: Statements) -> None:
+        self.frame, self.statements = frame, statements
+
+    def __enter__(self) -> Statements:
+        self.frame.body, self.statements = self.statements, self.frame.body
+        return self.frame.body
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self.frame.body = self.statements

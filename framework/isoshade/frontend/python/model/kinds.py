@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeAlias, cast, get_args, get_origin
 
 from isoshade import ir
 from isoshade.errors import ShaderError
@@ -61,19 +61,22 @@ class Record:
 
 
 Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | Mixed | Record
+NUMERIC = (ir.Scalar, ir.Vector, ir.Matrix)  # the kinds that are IR types too
 
 
 def ir_type(kind: Kind) -> ir.Type:
+    if isinstance(kind, NUMERIC):
+        return kind
     if isinstance(kind, Items):
         return ir.Array(ir_type(kind.element), kind.length)
     if isinstance(kind, Mixed):
         return reflection.sequence_type([ir_type(part) for part in kind.parts])
-    return kind.type if isinstance(kind, Record) else kind
+    return kind.type
 
 
 def kind_for(type: ir.Type, annotation: Any = None) -> Kind:
     """The kind of an IR type. A sequence is a tuple unless its annotation says otherwise."""
-    if isinstance(type, ir.Scalar | ir.Vector | ir.Matrix):
+    if isinstance(type, NUMERIC):
         return type
     while (plain := _unwrapped(annotation)) is not annotation:
         annotation = plain
@@ -107,7 +110,7 @@ def parts_of(kind: Kind) -> tuple[Kind, ...]:
         return kind.parts
     if isinstance(kind, Record):
         return tuple(kind.fields.values())
-    return tuple(map(kind_for, ir.parts_of(kind)))
+    return cast("tuple[Kind, ...]", ir.parts_of(kind))
 
 
 def flavor_of(kind: Kind) -> Flavor | None:

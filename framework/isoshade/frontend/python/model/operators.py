@@ -28,8 +28,8 @@ def operand(frame: Frame, value: Value) -> ir.Expression:
     """An argument for the table of operations, to which an int literal of any size may be given."""
     if isinstance(value, Runtime):
         return value.expression
-    if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
-        return ir.Constant(ir.INT, int(value.obj))
+    if isinstance(value, Static) and (kind := scalar_kind(value.obj)):
+        return ir.Constant(kind, int(value.obj)) if kind is ir.INT else data.number(value.obj, kind)
     return data.materialise(frame, value).expression
 
 
@@ -50,7 +50,7 @@ def plain_truth(frame: Frame, value: Value) -> Value:
     """`bool(value)`, for anything but a struct that defines it."""
     if isinstance(value, Runtime) and isinstance(value.kind, ir.Scalar):
         return value if value.kind is ir.BOOL else operate(frame, "ne", value, Static(0))
-    if isinstance(value, Pack):
+    if isinstance(value, Pack) and value.flavor != "ndarray":
         return Static(bool(value.items))
     if isinstance(value, Static) and (scalar_kind(value.obj) or isinstance(value.obj, tuple | list)):
         return Static(bool(value.obj))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Collection, Sequence
-from functools import cache
+from functools import cache, partial, reduce
 
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
@@ -73,12 +73,15 @@ def element(frame: Frame, whole: Value, index: Value) -> Value:
             return lift(data.in_python(operator.getitem, whole.obj, index.obj), whole.name)
     if isinstance(whole, Static) and isinstance(whole.obj, dict):
         raise ShaderError("a dict takes only a compile-time key", help="use a tuple, or `match`")
-    if (several := data.unpacked(frame, index)) and _is_numpy(whole):
-        for each in several.items:
-            whole = element(frame, whole, each)
-        return whole
+    several = data.unpacked(frame, index)
+    if _is_numpy(whole):
+        indices = several.items if several and several.flavor == "tuple" else (index,)
+        if not all(data.kind_if_data(frame, each) in (ir.INT, ir.UINT) for each in indices):
+            raise ShaderError("at run time a numpy array takes only ints as indices")
+        if several:
+            return reduce(partial(element, frame), indices, whole)
     if several:
-        raise ShaderError("an index must be an int, not a tuple", help="write `a[i][j]`")
+        raise ShaderError(f"an index must be an int, not {describe(several)}", help="write `a[i][j]`")
     if isinstance(whole, Runtime) and isinstance(whole.kind, ir.Scalar | Record):
         raise ShaderError(f"{describe(whole)} cannot be indexed")
     if isinstance(whole, Resource) and whole.kind is None:
@@ -99,6 +102,8 @@ def element(frame: Frame, whole: Value, index: Value) -> Value:
 def _is_numpy(value: Value) -> bool:
     if isinstance(value, Static):
         return is_ndarray(value.obj)
+    if isinstance(value, Pack):
+        return value.flavor == "ndarray"
     return isinstance(value, Runtime) and kinds.flavor_of(value.kind) == "ndarray"
 
 

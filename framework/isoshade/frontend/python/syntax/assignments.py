@@ -167,6 +167,8 @@ def _check_container(frame: Frame, whole: Value, step: ast.Attribute | ast.Subsc
     kind = data.kind_if_data(frame, whole)
     if kinds.flavor_of(kind or ir.INT) == "tuple":
         raise ShaderError("a tuple cannot be changed", help="use a list")
+    if kinds.flavor_of(kind or ir.INT) == "ndarray":
+        raise ShaderError("a shader cannot store into a numpy array", help="use a list, or an `iso.Storage`")
     if isinstance(whole, Static) and not isinstance(kind, ir.Scalar):
         raise ShaderError(f"`{text}` is defined outside the shader, which cannot change it", help=copy)
     if not isinstance(whole, Runtime) or isinstance(kind, ir.Scalar):

@@ -156,13 +156,15 @@ def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[
     def clamped(row: str, end: int) -> Value:
         return operate(frame, row, counter, operate(frame, "sub", Static(end), step))
 
-    below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
     if isinstance(step, Static):
         base: Value = counter
         near = not isinstance(stop, Static) or not data.INT_MIN <= stop.obj + step.obj <= data.INT_MAX
         if abs(step.obj) > 1 and near:
             base = clamped("min", data.INT_MAX) if step.obj > 0 else clamped("max", data.INT_MIN)
-        return below if step.obj > 0 else above, operate(frame, "add", base, step)
+        return operate(frame, "lt" if step.obj > 0 else "gt", counter, stop), operate(
+            frame, "add", base, step
+        )
+    below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
     rising, falling = operate(frame, "gt", step, Static(0)), operate(frame, "lt", step, Static(0))
     base = operate(frame, "select", rising, clamped("min", data.INT_MAX), clamped("max", data.INT_MIN))
     test = operate(frame, "select", rising, below, operate(frame, "and", falling, above))
