@@ -8,7 +8,7 @@ import pytest
 import isoshade as iso
 from support.validators import EmittedCode
 
-BUILT_IN_BACKENDS = ("vulkan", "gl")
+BUILT_IN_BACKENDS = ("vulkan", "gl", "numpy")
 
 # What a machine may lack. A test that cannot do without one is marked `needs("name")`.
 FACILITIES = {

@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from isoshade_gallery import REFERENCE
+from support.command_line import NO_DRIVERS
 from support.project import ROOT, python_blocks
 
 pytestmark = pytest.mark.needs("index", "extras")
@@ -42,9 +43,13 @@ def assert_draws_the_references(home, backends):
         str(home)
     )
     for scene, reference in {"spin": "spin_0.png", "rgb": "vkguide.png", "legacy": "ogl4.png"}.items():
-        for backend in backends:
+        for backend in (*backends, None):
             # With nothing on the PATH, no outside compiler can be helping.
-            run(home, programs / "isoshade", "render", scene, "--backend", backend, "-o", "out.png", PATH="")
+            command = programs / "isoshade", "render", scene, "-o", "out.png"
+            if backend:
+                run(home, *command, "--backend", backend, PATH="")
+            else:
+                run(home, *command, PATH="", **NO_DRIVERS)
             actual, expected = (
                 np.asarray(Image.open(path), int) for path in (home / "out.png", REFERENCE / reference)
             )

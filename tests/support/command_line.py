@@ -8,6 +8,11 @@ from click.testing import CliRunner
 
 from isoshade.cli import main
 
+# The environment of a machine that has the loaders, but no driver for them to load.
+NO_DRIVERS = dict.fromkeys(
+    ("VK_ICD_FILENAMES", "VK_DRIVER_FILES", "__EGL_VENDOR_LIBRARY_FILENAMES"), "/nonexistent.json"
+) | {"DISPLAY": ""}
+
 
 def isoshade(*arguments):
     return CliRunner().invoke(main, [*map(str, arguments)], catch_exceptions=False)

@@ -125,7 +125,7 @@ def _lines(x: Array, y: Array, scissor: Rect, limit: int) -> Iterator[Fragments]
     """
     left, top, width, height = scissor
     steep: Array = abs(y[1] - y[0]) > abs(x[1] - x[0])
-    along, aside = np.where(steep, y, x), np.where(steep, x, y)
+    along, aside = np.where(steep, (y, x), (x, y))
     run, rise = along[1] - along[0], aside[1] - aside[0]
     across, down = x % PIXEL - _HALF, y % PIXEL - _HALF
     down[down == -_HALF] = _HALF

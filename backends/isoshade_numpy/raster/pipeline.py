@@ -30,7 +30,7 @@ class Pipeline:
         self._settles_first = self._may_skip and not self._fragment.discards
 
     def draw(self, draw: Draw, target: Target) -> None:
-        """Draws that differ only in their uniforms share batches, with the uniforms as inputs of each lane."""
+        """Draws that differ only in their uniforms share batches, in which each lane has its own."""
         stages = self._vertex, self._fragment
         joined = len(draw.uniforms) if all(stage.joins_draws for stage in stages) and not draw.indirect else 1
         for first in range(0, len(draw.uniforms), joined):

@@ -123,7 +123,10 @@ def _slopes(x: Array, y: Array) -> list[tuple[Array, Array]]:
     if len(x) == 3:
         scale = PIXEL / _area(x, y)
         return [(dy[1] * scale, -dx[1] * scale), (-dy[0] * scale, dx[0] * scale)]
-    return [(a * PIXEL / (a * a + b * b), b * PIXEL / (a * a + b * b)) for a, b in zip(dx, dy, strict=True)]
+    if len(x) == 2:  # values change along a line's major axis only, as on Vulkan's parallelogram lines
+        steep = abs(dy[0]) > abs(dx[0])
+        return [(np.where(steep, 0, PIXEL / dx[0]), np.where(steep, PIXEL / dy[0], 0))]
+    return []
 
 
 def _interpolated(ends: Sequence[Array], shares: list[Array]) -> Array:

@@ -29,10 +29,10 @@ class Loop:
         start = batch.steps
         while True:
             batch.steps += self.steps
-            if batch.steps > MOST_STEPS:
+            if batch.steps - start > MOST_STEPS:
                 raise ShaderError(
                     f"this loop seems endless: it is still running after {MOST_STEPS:,} operations, "
-                    "which is the numpy back end's limit for one invocation",
+                    "which is the numpy back end's limit for one loop",
                     self.node.span,
                 )
             if batch.steps - start > patience:

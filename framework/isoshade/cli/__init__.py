@@ -1,5 +1,8 @@
 """The `isoshade` command. Each command imports what it needs only when it runs."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -12,6 +15,22 @@ from isoshade.cli.record import record
 from isoshade.cli.render import render
 from isoshade.cli.scenes import scenes
 from isoshade.cli.show import show
+from isoshade.errors import FallbackWarning
+
+
+@contextmanager
+def _fallback_in_one_line() -> Iterator[None]:
+    usual = warnings.showwarning
+
+    def shown(message: Warning | str, category: type[Warning], *place: Any) -> None:
+        if category is FallbackWarning:
+            click.echo(f"Warning: {str(message).splitlines()[0]}", err=True)
+        else:
+            usual(message, category, *place)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = shown  # type: ignore[assignment]
+        yield
 
 
 class _Commands(click.Group):
@@ -19,7 +38,8 @@ class _Commands(click.Group):
 
     def invoke(self, context: click.Context) -> Any:
         try:
-            return super().invoke(context)
+            with _fallback_in_one_line():
+                return super().invoke(context)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except (Exception, SystemExit) as error:  # a user's file that exits has not done what was asked
