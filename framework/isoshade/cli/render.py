@@ -1,32 +1,68 @@
+import re
 from pathlib import Path
+from typing import Any
 
 import click
 
 from isoshade.cli import options
 
 
+def parse_pixel(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([0-9]{1,9}), ?([0-9]{1,9})", text)):
+        raise click.BadParameter(f"{text!r} is not X,Y, such as 128,80")
+    return int(match[1]), int(match[2])
+
+
 @click.command()
 @options.scene
-@click.option("-o", "--output", required=True, type=options.FILE, help="A .png, .jpg, .npy, ... file.")
+@click.option("-o", "--output", type=options.FILE, help="A .png, .jpg, .npy, ... file.")
 @click.option("--time", default=0.0, show_default=True, help="In seconds.")
+@click.option(
+    "--pixel",
+    metavar="X,Y",
+    callback=parse_pixel,
+    help="Call the Python fragment function for this pixel, so that its print and breakpoint calls work.",
+)
 @options.size
 @options.backend
 @options.device
 def render(
     reference: str,
-    output: Path,
+    output: Path | None,
     time: float,
+    pixel: tuple[int, int] | None,
     size: tuple[int, int] | None,
     backend: str | None,
     device: str | None,
 ) -> None:
-    """Draw one frame of a scene into a file."""
+    """Draw one frame of a scene into a file, or debug one of its pixels."""
     from isoshade.recording.files import replacing, writing
     from isoshade.recording.pictures import picture_writer
     from isoshade.scenes.loading import find_scene
+    from isoshade.scenes.stream import opened
 
+    def picture() -> Any:
+        scene = find_scene(reference)
+        if pixel is None:
+            return scene.render(time, size=size, backend=backend, device=device)
+        from isoshade.debug import debug_frame
+
+        x, y = pixel
+        with opened(backend, device) as open_device:
+            fragments, pixels = debug_frame(scene.stage(open_device, size), time, x, y, click.echo)
+        covered = "" if fragments else "no fragment covers it; "
+        click.echo(f"pixel ({x}, {y}): {covered}the picture holds {pixels[y, x].tolist()}")
+        return pixels
+
+    if output is None:
+        if pixel is None:
+            raise click.UsageError("Missing option '-o' / '--output'.")
+        picture()
+        return
     save = picture_writer(output)
     with replacing(output) as draft:
-        pixels = find_scene(reference).render(time, size=size, backend=backend, device=device)
+        pixels = picture()
         with writing(output):
             save(pixels, draft)

@@ -12,13 +12,14 @@ from isoshade.errors import Error
 from isoshade.host import Device, Target
 from isoshade.scenes.arguments import Size, checked_size, count, positive
 from isoshade.scenes.frame import Draw
-from isoshade.scenes.stream import Stage, stream, timeline
+from isoshade.scenes.stream import Stage, opened, stream, timeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from numpy.typing import NDArray
 
+    from isoshade.debug import Fragment
     from isoshade.recording.clip import Clip
     from isoshade.testing import At
 
@@ -130,6 +131,26 @@ class Scene:
 
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else count("ahead", ahead)
         return spread(self, timeline(times), self._size(size), backend, device, executor, ahead)
+
+    def debug_pixel(
+        self,
+        x: int,
+        y: int,
+        *,
+        time: float = 0.0,
+        size: Size | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+        log: Callable[[str], object] | None = None,
+    ) -> list[Fragment]:
+        """Draws one frame, and calls the Python fragment function for each fragment that covers a pixel.
+
+        `log`, such as `print`, is told of each call and of how it ends.
+        """
+        from isoshade.debug import debug_frame
+
+        with opened(backend, device) as open_device:
+            return debug_frame(self.stage(open_device, size), time, x, y, log)[0]
 
     def show(
         self,

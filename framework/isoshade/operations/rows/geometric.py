@@ -1,6 +1,9 @@
 """Lengths and directions, and derivatives across the picture."""
 
 import math
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
 
 from isoshade import ir
 from isoshade.operations.rows.exponential import inversesqrt, sqrt
@@ -69,10 +72,21 @@ def _variants(name: str) -> tuple[str, ...]:
     return name, f"{name}_fine", f"{name}_coarse"
 
 
+# Set while a pixel is debugged: a value's derivative along an axis, from the pixel's neighbours.
+cpu_derivative: ContextVar[Callable[[int, float], float] | None] = ContextVar("cpu_derivative", default=None)
+
+
+def _slope_on_cpu(axis: int, x: float) -> float:
+    derivative = cpu_derivative.get()
+    return derivative(axis, x) if derivative else 0.0
+
+
 _SLOPE = "The change to the next pixel {}. Fragment stage only; 0 on the CPU, which has no neighbours."
 _dfdx, _dfdy = (
-    primitive(name, "F -> F", lambda x: 0.0, _SLOPE.format(way), _variants(name), fragment_only=True)
-    for name, way in (("dfdx", "on the right"), ("dfdy", "below"))
+    primitive(
+        name, "F -> F", partial(_slope_on_cpu, axis), _SLOPE.format(way), _variants(name), fragment_only=True
+    )
+    for axis, (name, way) in enumerate((("dfdx", "on the right"), ("dfdy", "below")))
 )
 
 

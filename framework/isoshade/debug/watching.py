@@ -1,0 +1,106 @@
+"""Watches the draws to a target, and reports on the fragments that cover one pixel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from isoshade.debug.calls import Caller
+from isoshade.debug.capture import capture
+from isoshade.debug.quads import Quad
+from isoshade.debug.questions import Questions
+from isoshade.errors import Discarded, Error
+from isoshade.host import Pipeline, Target
+from isoshade.host.arrays import Array
+from isoshade.host.checks import shown, whole
+from isoshade.host.view import View
+from isoshade.scenes.stream import timeline
+
+if TYPE_CHECKING:
+    from isoshade.scenes.stream import Stage
+
+Log: TypeAlias = Callable[[str], object] | None
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """One fragment that covers the pixel, whether or not it then passes the depth test."""
+
+    draw: int  # which draw to the target it is of, from 1
+    shader: str
+    inputs: dict[str, Any]  # the varyings and built-in inputs, by name
+    called: bool  # false if the shader is not written in Python
+    result: Any = None
+    discarded: bool = False
+
+
+@contextmanager
+def debug_pixel(target: Target, x: int, y: int, *, log: Log = None) -> Iterator[list[Fragment]]:
+    """Within the block, each draw to `target` also calls its Python fragment function for one pixel.
+
+    Gives a list that the fragments are added to. `log`, such as `print`, is told of each as it runs.
+    """
+    if not isinstance(target, Target):
+        raise Error(f"a pixel is debugged on a target, not on {shown(target)}")
+    target._check()
+    width, height = target.size
+    pixel = whole(x, "the pixel's x", 0, width - 1), whole(y, "the pixel's y", 0, height - 1)
+    queue, owner = target._queue, target._surfaces().owner
+    for capability in ("fragment_stores", "compute"):
+        queue.abilities.require(capability, "debugging a pixel")
+    if owner in queue.watched:
+        raise Error("a pixel of this target is already being debugged")
+    watcher = _Watcher(target, pixel, log or (lambda line: None))
+    queue.watched[owner] = watcher
+    queue.plans.clear()  # only a draw that has no plan looks for a watcher
+    try:
+        yield watcher.fragments
+    finally:
+        del queue.watched[owner]
+
+
+def debug_frame(stage: Stage, time: float, x: int, y: int, log: Log) -> tuple[list[Fragment], Array]:
+    """The fragments of one pixel of a scene's frame, and the picture."""
+    with debug_pixel(stage.target, x, y, log=log) as fragments:
+        (pixels,) = stage.play(timeline([time]))
+    return fragments, pixels
+
+
+class _Watcher:
+    def __init__(self, target: Target, pixel: tuple[int, int], log: Callable[[str], object]) -> None:
+        self.fragments: list[Fragment] = []
+        self._target = target
+        self._pixel = pixel
+        self._log = log
+        self._questions = Questions(target.device)
+        self._probes: dict[Pipeline, Pipeline] = {}
+        self._draws = 0
+
+    def __call__(self, view: View, pipeline: Pipeline, geometry: Any, inputs: dict[str, Any]) -> None:
+        if pipeline in self._probes.values():
+            return
+        self._draws += 1
+        (x, y), (left, top, width, height) = self._pixel, view._scissor
+        if pipeline._fragment is None or not (left <= x < left + width and top <= y < top + height):
+            return
+        alone = self._target.view(viewport=view._viewport, scissor=(x, y, 1, 1))
+        caller = Caller(pipeline, inputs, self._questions)
+        for quad in capture(alone, pipeline, self._probes, geometry, inputs):
+            self.fragments.append(self._run(caller, quad))
+
+    def _run(self, caller: Caller, quad: Quad) -> Fragment:
+        name, inputs = caller.name, caller.named(quad.lanes[0])
+        listed = ", ".join(f"{key}={value!r}" for key, value in inputs.items())
+        self._log(f"fragment {len(self.fragments) + 1}, of draw {self._draws}: {name}({listed})")
+        if not caller.is_python:
+            self._log("  was not called, as it is not written in Python")
+            return Fragment(self._draws, name, inputs, called=False)
+        try:
+            result = caller.call(quad)
+        except Discarded:
+            self._log("  discarded")
+            return Fragment(self._draws, name, inputs, called=True, discarded=True)
+        self._log(f"  returned {result!r}")
+        return Fragment(self._draws, name, inputs, called=True, result=result)
