@@ -9,7 +9,22 @@ from isoshade.backend import hookimpl
 REFERENCE = Path(__file__).parent / "reference"
 
 # Each is a module that holds a scene of its own name.
-SCENES = ("spin", "rgb", "legacy")
+SCENES = (
+    "spin",
+    "rgb",
+    "legacy",
+    "cube",
+    "instancing",
+    "multisampling",
+    "skybox",
+    "shadows",
+    "deferred",
+    "bloom",
+    "raymarch",
+    "mandelbrot",
+    "particles",
+    "culling",
+)
 
 
 @hookimpl
