@@ -52,6 +52,14 @@ class Inputs:
             for name, variable in linked.inputs.items()
             if variable.value is not None
         }
+        self._unused = {name for module in linked.modules for name in module.unused} - linked.inputs.keys()
+        # GLSL's `light.maps[0]` can also be passed within `light.maps`, or within `light`.
+        self._wholes = {
+            name[:at]
+            for name in (*linked.inputs, *self._unused)
+            for at, letter in enumerate(name)
+            if letter in ".["
+        } - linked.inputs.keys()
         self.packers = tuple((field.name, *quick_packers(field)) for field in self._fields)
         # The inputs that a plan depends on: all but the values in the uniform block.
         self.planned = tuple(
@@ -64,10 +72,17 @@ class Inputs:
         inputs = self._defaults | given
         if inputs.keys() == declared.keys():
             return inputs
+        for name in inputs.keys() & self._wholes:
+            inputs.update(_parts_of(name, inputs.pop(name), self._wholes))
+        for name in inputs.keys() & self._unused:
+            del inputs[name]
+        if inputs.keys() == declared.keys():
+            return inputs
         shaders = " and ".join(f"`{module.name}`" for module in self.linked.modules if module.name)
         for name in inputs:
             if name not in declared:
-                raise Error(f"`{name}` is not an input of {shaders}; {nearest(name, list(declared))}")
+                known = [*declared, *sorted(self._unused)]
+                raise Error(f"`{name}` is not an input of {shaders}; {nearest(name, known)}")
         missing = ", ".join(f"`{name}` ({declared[name].type})" for name in declared if name not in inputs)
         raise Error(f"a value is missing for {missing}, declared by {shaders}")
 
@@ -170,6 +185,20 @@ class Inputs:
         elif filter == "linear" and not variable.type.compare:
             self._queue.abilities.require_format(texture._spec.format, "filter")
         return Sampler(filter, wrap, variable.type.compare)
+
+
+def _parts_of(name: str, value: object, wholes: set[str]) -> dict[str, Any]:
+    if name not in wholes:
+        return {name: value}
+    if isinstance(value, Mapping):
+        parts = {f"{name}.{key}": part for key, part in value.items()}
+    elif isinstance(value, list | tuple):
+        parts = {f"{name}[{number}]": part for number, part in enumerate(value)}
+    else:
+        raise Error(f"`{name}` is made of several inputs, so pass a dict or a list, not {shown(value)}")
+    return {
+        key: leaf for inner, part in parts.items() for key, leaf in _parts_of(inner, part, wholes).items()
+    }
 
 
 def _check_abilities(queue: Queue, linked: Linked) -> None:

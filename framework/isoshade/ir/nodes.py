@@ -332,6 +332,7 @@ class Module:
     entry: Function
     workgroup: tuple[int, int, int] | None = None  # None leaves the choice to lowering
     span: Span | None = None
+    unused: frozenset[str] = frozenset()  # inputs left out of `variables`: the host may pass them, or not
 
 
 @runtime_checkable

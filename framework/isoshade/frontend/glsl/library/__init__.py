@@ -1,0 +1,46 @@
+"""The built-in functions and variables of GLSL."""
+
+import re
+from collections.abc import Sequence
+
+from isoshade import ir
+from isoshade.errors import ShaderError, Span
+from isoshade.frontend.glsl.library import arithmetic, memory, textures
+from isoshade.frontend.glsl.model.frame import Frame, Operand
+from isoshade.frontend.glsl.model.values import Value
+
+_FAMILIES = (arithmetic, textures, memory)
+_CALLS = {name: family.call for family in _FAMILIES for name in family.NAMES}
+_UNSUPPORTED = (
+    (r"ftransform", "fixed-function state is"),
+    (r"Emit(Stream)?Vertex|End(Stream)?Primitive", "the geometry stage is"),
+    (r"imageAtomic\w+", "an atomic on an image is"),
+    (
+        r"noise[1-4]|interpolateAt\w+|textureQuery\w+|textureGatherOffsets|subgroup[A-Z]\w+",
+        "this function is",
+    ),
+)
+
+
+def names() -> list[str]:
+    return list(_CALLS)
+
+
+def is_built_in(name: str) -> bool:
+    return name in _CALLS
+
+
+def takes_exactly(name: str, given: tuple[ir.Type | None, ...]) -> bool:
+    """Whether a built-in should win over a shader's own overload that needs a conversion."""
+    return name not in arithmetic.NAMES or arithmetic.parameters_for(name, given, False) is not None
+
+
+def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Value:
+    result: Value = _CALLS[name](frame, name, operands, span)
+    return result
+
+
+def refuse_unsupported(name: str) -> None:
+    for pattern, what in _UNSUPPORTED:
+        if re.fullmatch(pattern, name):
+            raise ShaderError(f"`{name}`: {what} not supported")

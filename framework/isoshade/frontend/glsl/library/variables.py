@@ -1,0 +1,97 @@
+"""The `gl_` variables. Each becomes part of the shader when it is first named."""
+
+import re
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.glsl.model.types import NAMED
+from isoshade.frontend.glsl.model.unit import Unit
+from isoshade.frontend.glsl.model.values import Bundle, Value, integer, load
+from isoshade.frontend.glsl.text.source import Token
+from isoshade.ir import Builtin, Space
+from isoshade.operations import convert
+
+_COLOR_OUTPUTS = 8
+_VERTEX_INDEX = "vertex", Space.INPUT, "int", Builtin.VERTEX_INDEX
+_INSTANCE_INDEX = "vertex", Space.INPUT, "int", Builtin.INSTANCE_INDEX
+_FRAG_DEPTH = "fragment", Space.OUTPUT, "float", Builtin.FRAG_DEPTH
+_VARIABLES: dict[str, tuple[str, Space, str, Builtin]] = {
+    "gl_Position": ("vertex", Space.OUTPUT, "vec4", Builtin.POSITION),
+    "gl_PointSize": ("vertex", Space.OUTPUT, "float", Builtin.POINT_SIZE),
+    "gl_VertexID": _VERTEX_INDEX,
+    "gl_VertexIndex": _VERTEX_INDEX,
+    "gl_InstanceID": _INSTANCE_INDEX,
+    "gl_InstanceIndex": _INSTANCE_INDEX,
+    "gl_FragCoord": ("fragment", Space.INPUT, "vec4", Builtin.FRAG_COORD),
+    "gl_FrontFacing": ("fragment", Space.INPUT, "bool", Builtin.FRONT_FACING),
+    "gl_PointCoord": ("fragment", Space.INPUT, "vec2", Builtin.POINT_COORD),
+    "gl_FragDepth": _FRAG_DEPTH,
+    "gl_FragDepthEXT": _FRAG_DEPTH,
+    "gl_LocalInvocationID": ("compute", Space.INPUT, "ivec3", Builtin.LOCAL_ID),
+    "gl_WorkGroupID": ("compute", Space.INPUT, "ivec3", Builtin.GROUP_ID),
+    "gl_GlobalInvocationID": ("compute", Space.INPUT, "ivec3", Builtin.GLOBAL_ID),
+    "gl_LocalInvocationIndex": ("compute", Space.INPUT, "int", Builtin.LOCAL_INDEX),
+    "gl_NumWorkGroups": ("compute", Space.INPUT, "ivec3", Builtin.GROUP_COUNT),
+}
+_DEPTH_RANGE = ir.Struct(
+    "gl_DepthRangeParameters", tuple((name, ir.FLOAT) for name in ("near", "far", "diff"))
+)
+# The limits are the least that OpenGL ES 3.0 promises.
+_CONSTANTS = {
+    "gl_DepthRange": ir.Constant(_DEPTH_RANGE, (0.0, 1.0, 1.0)),
+    "gl_MaxVertexAttribs": integer(16),
+    "gl_MaxVertexUniformVectors": integer(256),
+    "gl_MaxFragmentUniformVectors": integer(224),
+    "gl_MaxVaryingVectors": integer(15),
+    "gl_MaxVertexOutputVectors": integer(16),
+    "gl_MaxFragmentInputVectors": integer(15),
+    "gl_MaxTextureImageUnits": integer(16),
+    "gl_MaxVertexTextureImageUnits": integer(16),
+    "gl_MaxCombinedTextureImageUnits": integer(32),
+    "gl_MaxDrawBuffers": integer(4),
+    "gl_MinProgramTexelOffset": integer(-8),
+    "gl_MaxProgramTexelOffset": integer(7),
+}
+_FIXED_FUNCTION = re.compile(
+    r"gl_(Vertex|Normal(Scale)?|(Front|Back)?(Secondary)?Color|(Multi)?TexCoord\d?|Fog\w*|\w+Matrix\w*|Point"
+    r"|\w*Light\w+|\w+Material|Clip(Vertex|Plane)|(Eye|Object)Plane[STRQ]|TextureEnvColor)"
+)
+
+
+def built_in(unit: Unit, token: Token) -> Value | None:
+    name = token.value
+    if not name.startswith("gl_"):
+        return None
+    if name in _CONSTANTS:
+        return _CONSTANTS[name]
+    if name in ("gl_FragColor", "gl_FragData"):
+        _check_stage(unit, name, "fragment")
+        return _color(unit, token)
+    if name == "gl_WorkGroupSize":
+        _check_stage(unit, name, "compute")
+        return ir.Constant(NAMED["uvec3"], unit.workgroup or (1, 1, 1))
+    if _FIXED_FUNCTION.fullmatch(name):
+        raise ShaderError(
+            f"`{name}`: fixed-function state is not supported",
+            help="declare an attribute, a varying or a uniform of your own in its place",
+        )
+    if name not in _VARIABLES:
+        raise ShaderError(f"`{name}` is not a built-in variable that is supported")
+    stage, space, type, builtin = _VARIABLES[name]
+    _check_stage(unit, name, stage)
+    value = load(unit.once(builtin, ir.Variable(builtin.value, NAMED[type], space, token.span, builtin)))
+    return convert(value, ir.UINT) if stage == "compute" else value
+
+
+def _check_stage(unit: Unit, name: str, stage: str) -> None:
+    if unit.stage != stage:
+        raise ShaderError(f"`{name}` is for {stage} shaders, and this is a {unit.stage} shader")
+
+
+def _color(unit: Unit, token: Token) -> Value:
+    vec4 = NAMED["vec4"]
+    outputs = tuple(
+        load(unit.once(("color", n), ir.Variable(f"color{n}", vec4, Space.OUTPUT, token.span, location=n)))
+        for n in range(_COLOR_OUTPUTS)
+    )
+    return outputs[0] if token.value == "gl_FragColor" else Bundle(ir.Array(vec4, _COLOR_OUTPUTS), outputs)

@@ -1,0 +1,1 @@
+"""What the compiler knows as it goes: types, values, scopes and the code so far."""

@@ -1,0 +1,296 @@
+"""One function as it is compiled: its scopes, and the statements so far.
+
+The IR's expressions are pure. So an expression's side effects become statements ahead of it, and any
+operand to their left is first saved in a local, at the point where it was evaluated.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, TypeVar
+
+from isoshade import ir
+from isoshade.errors import ShaderError, Span
+from isoshade.frontend.glsl import limits
+from isoshade.frontend.glsl.model import types
+from isoshade.frontend.glsl.model.types import spelled
+from isoshade.frontend.glsl.model.unit import Symbol, Unit
+from isoshade.frontend.glsl.model.values import (
+    VOID,
+    Bundle,
+    Choice,
+    NotData,
+    Value,
+    integer,
+    is_cheap,
+    load,
+)
+from isoshade.frontend.glsl.text import syntax
+from isoshade.frontend.glsl.text.source import Token
+from isoshade.operations import apply
+
+TALLEST = 12  # levels of syntax in one IR expression. Each makes at most four, and the IR allows 64
+
+_Rule = TypeVar("_Rule", bound=Callable[..., Any])
+_RULES: dict[type, Callable[[Frame, Any], Any]] = {}
+_READ_ONLY = {
+    ir.Space.CONSTANT: "a constant",
+    ir.Space.UNIFORM: "a uniform",
+    ir.Space.INPUT: "an input",
+}
+
+
+def rule(kind: type) -> Callable[[_Rule], _Rule]:
+    """Names the function that compiles one kind of syntax."""
+
+    def register(function: _Rule) -> _Rule:
+        _RULES[kind] = function
+        return function
+
+    return register
+
+
+@contextmanager
+def pointing_at(token: Token) -> Iterator[None]:
+    """Errors that have no place yet get this one."""
+    try:
+        yield
+    except ShaderError as error:
+        error.span = error.span or token.span
+        raise
+
+
+class Operand(NamedTuple):
+    node: syntax.Expression
+    value: Value
+    mark: int  # how many statements there were once it was evaluated
+
+
+class Frame:
+    def __init__(self, unit: Unit, horizon: int | None = None, depth: int = 0) -> None:
+        """With no `horizon` this is the global scope, whose statements run before `main`."""
+        self.unit = unit
+        self.dialect = unit.dialect
+        self.horizon = horizon
+        self.scopes: list[dict[str, Symbol]] = [] if horizon is None else [{}]
+        self.out: list[ir.Statement] = []
+        self.result: ir.Type | None = None
+        self.outputs: list[ir.Expression] = []  # the `out` parameters
+        self.loops = self.switches = self.continues = 0
+        self.effects = False
+        self.calls = 0  # once all are inlined
+        self.costly = 0  # counts what should not run where GLSL skips it
+        self.depth = self.deepest = depth
+        self.height = 0  # of the tallest operand so far
+
+    def find(self, name: str) -> Symbol | None:
+        for scope in reversed(self.scopes):
+            if name in scope:
+                return scope[name]
+        when, symbol = self.unit.globals.get(name, (0, None))
+        return symbol if self.horizon is None or when <= self.horizon else None
+
+    def declare(self, token: Token, symbol: Symbol) -> None:
+        name = token.value
+        with pointing_at(token):
+            self.dialect.check_name(name)
+            if name in (self.scopes[-1] if self.scopes else self.unit.globals):
+                raise ShaderError(f"`{name}` is already declared in this scope")
+        if self.scopes:
+            self.scopes[-1][name] = symbol
+        else:
+            self.unit.globals[name] = self.unit.clock, symbol
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        self.scopes.append({})
+        yield
+        self.scopes.pop()
+
+    @contextmanager
+    def aside(self) -> Iterator[list[ir.Statement]]:
+        """Collects statements in a list of their own, which ends at its first jump."""
+        outer, self.out = self.out, []
+        yield self.out
+        del self.out[len(reachable(self.out)) :]
+        self.out = outer
+
+    def run(self, node: syntax.Statement | syntax.Expression, how: Callable[..., Any] | None = None) -> Any:
+        """Compiles a node by its rule, or by `how`."""
+        self.depth += 1
+        try:
+            self.spend(1)
+            if self.depth > self.deepest:
+                self.reach(self.depth)
+            result = (how or _RULES[type(node)])(self, node)
+        except ShaderError as error:
+            error.span = error.span or node.token.span
+            raise
+        self.depth -= 1
+        return result
+
+    def spend(self, steps: int) -> None:
+        self.unit.steps += steps
+        limits.STEPS.check(self.unit.steps)
+
+    def reach(self, depth: int) -> None:
+        self.deepest = max(self.deepest, depth)
+        limits.NESTING.check(depth)
+
+    def value(self, node: syntax.Expression) -> Value:
+        outer, self.height = self.height, 0
+        value: Value = self.run(node)
+        self.height += 1
+        if self.height > TALLEST and not isinstance(value, NotData) and ir.root_of(value) is None:
+            value, self.height = self.saved(value), 1
+        if outer > self.height:
+            self.height = outer
+        return value
+
+    def expression(self, node: syntax.Expression, wanted: ir.Type | None = None) -> ir.Expression:
+        """A value that is data, as `wanted` if that is given."""
+        value = self.value(node)
+        if isinstance(value, NotData) or isinstance(value.type, ir.Array) or wanted not in (None, value.type):
+            with pointing_at(node.token):
+                value = self.data(value)
+                return value if wanted is None else self.coerced(value, wanted)
+        return value
+
+    def operands(self, nodes: Sequence[syntax.Expression]) -> list[Operand]:
+        return [Operand(node, self.value(node), len(self.out)) for node in nodes]
+
+    def settled(self, operands: Sequence[Operand]) -> list[Value]:
+        """Each operand's value as it was when it was evaluated."""
+        end = len(self.out)
+        values = [self.saved(x.value, x.mark) if x.mark < end else x.value for x in reversed(operands)]
+        return values[::-1]
+
+    def data(self, value: Value) -> ir.Expression:
+        if not isinstance(value, NotData):
+            if isinstance(value.type, ir.Array):
+                if value.type.length is None:
+                    raise ShaderError(
+                        "a buffer's array of no size can only be indexed, or asked its `length()`"
+                    )
+                limits.VALUE.check(types.numbers_in(value.type))
+            return value
+        if value.type is None:
+            raise ShaderError("this is void, and a value is needed")
+        if types.holds_opaque(value.type):
+            raise ShaderError(f"{spelled(value.type)} is not a value: it can only be passed to a function")
+        if isinstance(value, Bundle):
+            return ir.Construct(value.type, tuple(map(self.data, value.parts)))
+        return self.data(self.for_the_chosen([value], lambda chosen: self.data(chosen[0])))
+
+    def coerced(self, value: ir.Expression, wanted: ir.Type) -> ir.Expression:
+        """After GLSL's implicit conversion, if one is needed."""
+        if value.type is wanted or value.type == wanted:
+            return value
+        if self.dialect.converts and types.widens(value.type, wanted):
+            return types.with_scalar(value, ir.scalar_of(wanted))
+        alike = all(isinstance(each, ir.Scalar | ir.Vector) for each in (value.type, wanted))
+        help = f"convert it with `{wanted}(...)`" if alike and ir.size_of(wanted) == 1 else None
+        raise ShaderError(f"expected {spelled(wanted)}, but found {spelled(value.type)}", help=help)
+
+    def temporary(self, type: ir.Type, name: str = "t") -> ir.Load:
+        if isinstance(type, ir.Array | ir.Struct):
+            limits.VALUE.check(types.numbers_in(type))
+        return load(ir.Variable(name, type))
+
+    def copied(self, value: ir.Expression, name: str = "t", at: int | None = None) -> ir.Load:
+        """A new local, given `value` now or before the statement numbered `at`."""
+        local = self.temporary(value.type, name)
+        self.out.insert(len(self.out) if at is None else at, ir.Assign(local, value, value.span))
+        return local
+
+    def saved(self, value: Any, at: int | None = None) -> Any:
+        """A value that no later statement can change."""
+        return value if isinstance(value, NotData | ir.Constant) else self.copied(self.data(value), at=at)
+
+    def shared(self, value: ir.Expression) -> ir.Expression:
+        """A value that may be written more than once."""
+        return value if is_cheap(value) else self.copied(value)
+
+    def pinned(self, place: ir.Expression, at: int | None = None) -> ir.Expression:
+        """The same place, whatever later happens to the variables in its indices."""
+        match place:
+            case ir.Index():
+                index = self.saved(place.index, at)
+                return ir.Index(place.type, self.pinned(place.base, at), index, place.span)
+            case ir.Field():
+                return ir.Field(place.type, self.pinned(place.base, at), place.number, place.span)
+            case ir.Swizzle():
+                return ir.Swizzle(place.type, self.pinned(place.base, at), place.components, place.span)
+        return place
+
+    def place(self, operand: Operand) -> ir.Expression:
+        """An operand that is to be written to."""
+        node, value = operand.node, operand.value
+        while isinstance(node, syntax.Member | syntax.Index) or node.token.value == "(":
+            node = node[1]  # type: ignore[misc, assignment]
+        span = node.token.span
+        if isinstance(value, Choice):
+            raise ShaderError(
+                "to write to one of an array of blocks or outputs, index it by a constant", span
+            )
+        if not isinstance(node, syntax.Name):
+            raise ShaderError("this is not a variable, so it cannot be written to", span)
+        root = None if isinstance(value, NotData) else ir.root_of(value)
+        if (
+            isinstance(value, NotData)
+            or root is None
+            or root.space in _READ_ONLY
+            or root in self.unit.read_only
+        ):
+            what = _READ_ONLY.get(root.space, "read-only") if root else "read-only"
+            raise ShaderError(f"`{node.token.value}` is {what}, so it cannot be written to", span)
+        if isinstance(value, ir.Swizzle) and len(set(value.components)) < len(value.components):
+            raise ShaderError(
+                "a swizzle that is written to cannot repeat a component", operand.node.token.span
+            )
+        self.effects |= root.space is not ir.Space.LOCAL
+        return self.data(value)
+
+    def zero(self, type: ir.Type) -> ir.Expression:
+        if isinstance(type, ir.Scalar | ir.Vector):
+            zero = {ir.FLOAT: 0.0, ir.BOOL: False}.get(ir.scalar_of(type), 0)
+            return ir.Constant(type, zero if isinstance(type, ir.Scalar) else (zero,) * type.size)
+        return self.temporary(type, "zero")
+
+    def for_the_chosen(self, values: Sequence[Value], action: Callable[[list[Value]], Value]) -> Value:
+        """Compiles `action` once for each option of each `Choice`, under the condition that picks it."""
+        found = next(((at, each) for at, each in enumerate(values) if isinstance(each, Choice)), None)
+        if found is None:
+            return action(list(values))
+        at, choice = found
+        result: Value = VOID
+        for number, option in enumerate(choice.options):
+            self.spend(len(values) + 1)
+            with self.aside() as branch:
+                value = self.for_the_chosen([*values[:at], option, *values[at + 1 :]], action)
+                if value.type is not None:
+                    value = self.data(value)
+                    result = self.temporary(value.type) if isinstance(result, NotData) else result
+                    branch.append(ir.Assign(result, value))
+            self.out.append(ir.If(apply("eq", choice.position, integer(number)), tuple(branch)))
+        return result
+
+    def leave(self, value: ir.Expression | None, span: Span | None = None) -> None:
+        """Returns `value`, with the `out` parameters."""
+        parts = [value, *self.outputs] if value else self.outputs
+        if len(parts) > 1:
+            value = ir.Construct(several([part.type for part in parts]), tuple(parts))
+        self.out.append(ir.Return(parts[0] if len(parts) == 1 else value, span))
+
+
+def several(parts: Sequence[ir.Type]) -> ir.Struct:
+    """The type in which a function returns more than one value."""
+    return ir.Struct("Results", tuple((f"value{number}", type) for number, type in enumerate(parts)))
+
+
+def reachable(statements: Sequence[ir.Statement]) -> ir.Block:
+    for at, statement in enumerate(statements):
+        if isinstance(statement, ir.Jump | ir.Return):
+            return tuple(statements[: at + 1])
+    return tuple(statements)

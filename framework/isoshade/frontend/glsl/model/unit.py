@@ -1,0 +1,78 @@
+"""What belongs to the whole shader: its global names, its variables and its functions."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from isoshade import ir
+from isoshade.frontend.glsl.dialect import Dialect
+from isoshade.frontend.glsl.model.values import Value
+from isoshade.frontend.glsl.text import syntax
+
+Mode: TypeAlias = Literal["in", "out", "inout"]
+
+
+class Parameter(NamedTuple):
+    type: ir.Type
+    mode: Mode = "in"
+    const: bool = False
+
+
+class Compiled(NamedTuple):
+    """It returns its result and then its `out` parameters: as a struct, if there are several."""
+
+    function: ir.Function
+    effects: bool
+    depth: int  # of its nesting, with that of what it calls
+    calls: int  # once all are inlined
+
+
+@dataclass(eq=False)
+class Overload:
+    node: syntax.Function  # the definition, once there is one
+    parameters: tuple[Parameter, ...]
+    result: ir.Type | None
+    declared: int  # when, as `Unit.clock` counts
+    defined: int = 0
+    compiled: dict[Hashable, Compiled] = field(default_factory=dict)  # for each set of samplers passed
+    compiling: bool = False
+
+
+@dataclass
+class Overloads:
+    by_types: dict[tuple[ir.Type | None, ...], Overload] = field(default_factory=dict)
+
+
+class TypeName(NamedTuple):
+    named: ir.Type
+
+
+Symbol: TypeAlias = Value | Overloads | TypeName
+
+
+@dataclass
+class Unit:
+    stage: ir.Stage
+    dialect: Dialect
+    per_instance: frozenset[str]
+    # Bodies are compiled after all that is global, and see only what was declared before them.
+    clock: int = 0
+    globals: dict[str, tuple[int, Symbol]] = field(default_factory=dict)
+    variables: list[ir.Variable] = field(default_factory=list)
+    read_only: set[ir.Variable] = field(default_factory=set)  # beyond those whose space says so
+    shared_members: set[str] = field(default_factory=set)  # names that one block's member cannot keep
+    workgroup: tuple[int, int, int] | None = None
+    steps: int = 0
+    _made: dict[Hashable, ir.Variable] = field(default_factory=dict)
+
+    def add(self, variable: ir.Variable) -> ir.Variable:
+        self.variables.append(variable)
+        return variable
+
+    def once(self, key: Hashable, variable: ir.Variable) -> ir.Variable:
+        """The first variable that was added under `key`."""
+        if key not in self._made:
+            self._made[key] = self.add(variable)
+        return self._made[key]

@@ -1,0 +1,102 @@
+"""`iso.glsl`, and the shader that it gives."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from isoshade import ir
+from isoshade.errors import ShaderError, nearest
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+STAGES: dict[str, ir.Stage] = {
+    **dict.fromkeys((".vert", ".vs", ".vsh"), "vertex"),
+    **dict.fromkeys((".frag", ".fs", ".fsh"), "fragment"),
+    ".comp": "compute",
+}
+_OTHER_STAGES = {
+    **dict.fromkeys((".geom", "geometry"), "geometry"),
+    **dict.fromkeys((".tesc", ".tese", "tessellation", "tess_control", "tess_evaluation"), "tessellation"),
+}
+
+
+def glsl(
+    source: str | os.PathLike[str], stage: ir.Stage | None = None, *, per_instance: Iterable[str] = ()
+) -> GlslShader:
+    """GLSL text, or the file at a `Path`, as a shader. Inputs go by their GLSL names.
+
+    A file's `stage` may be left to its suffix. `per_instance` names the attributes that advance with
+    each instance.
+    """
+    from pathlib import Path
+
+    if not isinstance(source, str | os.PathLike):
+        raise ShaderError(f"`iso.glsl` takes GLSL text or a Path, not {type(source).__name__}")
+    if isinstance(source, str) and "\n" not in source and source.endswith((*STAGES, ".glsl")):
+        raise ShaderError(f"{source!r} is taken for GLSL text", help="for a file, pass a `pathlib.Path`")
+    given = source if isinstance(source, str) else Path(source)
+    names = frozenset([per_instance] if isinstance(per_instance, str) else per_instance)
+    shader = GlslShader(given, _stage(stage, [] if isinstance(given, str) else given.suffixes), names)
+    shader.to_ir()
+    return shader
+
+
+def _stage(stage: object, suffixes: list[str]) -> ir.Stage:
+    for word in [str(stage)] if stage else reversed(suffixes):
+        if word in _OTHER_STAGES or word.startswith("tess"):
+            raise ShaderError(f"the {_OTHER_STAGES.get(word, 'tessellation')} stage is not supported")
+        for suffix, known in STAGES.items():
+            if word in (suffix, known):
+                return known
+    choices = nearest(str(stage or ""), list(dict.fromkeys(STAGES.values())))
+    raise ShaderError(
+        f"{stage!r} is not a stage; {choices}" if stage else f"the shader needs a stage; {choices}"
+    )
+
+
+class GlslShader:
+    """It is compiled again whenever its file, or one that it includes, has changed.
+
+    `before` and `after` are GLSL of the framework's own, to stand around the user's.
+    """
+
+    def __init__(
+        self,
+        source: str | Path,
+        stage: ir.Stage,
+        per_instance: frozenset[str] = frozenset(),
+        before: str = "",
+        after: str = "",
+    ) -> None:
+        self.stage = stage
+        self.name = "<glsl>" if isinstance(source, str) else str(source)
+        self._source = source if isinstance(source, str) else source.absolute()
+        self._per_instance = per_instance
+        self._around = before, after
+        self._compiled: tuple[ir.Module, dict[Path, str]] | None = None
+
+    def __repr__(self) -> str:
+        return f"<GLSL {self.stage} shader {self.name}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_compiled": None}
+
+    def to_ir(self) -> ir.Module:
+        from isoshade.frontend.glsl.compiler import compile_sources
+        from isoshade.frontend.glsl.dialect import Dialect
+        from isoshade.frontend.glsl.text.source import Source
+
+        if self._compiled:
+            module, files = self._compiled
+            if all(path.exists() and Source.read(path).text == text for path, text in files.items()):
+                return module
+        given = self._source
+        own = Source(self.name, given) if isinstance(given, str) else Source.read(given)
+        before, after = (Source("<built in>", text) for text in self._around)
+        name = own.path.name if own.path else self.name
+        module, files = compile_sources(name, (before, own, after), self.stage, Dialect(), self._per_instance)
+        self._compiled = module, {**files, own.path: own.text} if own.path else files
+        return module

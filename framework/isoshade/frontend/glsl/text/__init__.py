@@ -1,0 +1,1 @@
+"""From characters to a syntax tree: files, tokens, the preprocessor and the parser."""
