@@ -253,3 +253,15 @@ def test_missing_barriers_are_caught():
     with spoilt("vulkan", **statements(ir.Barrier, lambda _: ())):
         [result] = check_backend("spoilt", chosen=chosen).results
     assert "reversed through the end of shared memory" in result.reason
+
+
+def test_the_last_vertex_provoking_is_caught():
+    def last_first(command):
+        """In this case's one write, which starts with its twelve indices."""
+        words = np.frombuffer(command.data, np.uint32).copy()
+        words[:12] = np.roll(words[:12].reshape(4, 3), 1, axis=1).ravel()
+        return replace(command, data=words.tobytes())
+
+    with spoilt(**commands(WriteBuffer, last_first)):
+        [result] = check_backend("spoilt", chosen=cases("first_vertex[triangles]")).results
+    assert result.reason.endswith("is 12.0, not 10")

@@ -46,6 +46,7 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
         send_varying(vertex, output, wires.get(output, []))
     write_colors(fragment, variant.colors)
     discard_outside(fragment)
+    _clamp_depth(fragment)
     _size_points(vertex, variant.points)
     if not variant.points and (point_coord := fragment.builtin(Builtin.POINT_COORD)):
         fragment.private(point_coord)
@@ -113,6 +114,13 @@ def write_colors(fragment: StageBuilder, locations: Sequence[int | None]) -> Non
             fragment.epilogue.append(
                 ir.Assign(color, ir.Construct(color.type, (fragment.private(output), *missing)))
             )
+
+
+def _clamp_depth(fragment: StageBuilder) -> None:
+    """Vulkan leaves a depth outside 0 to 1 undefined."""
+    if depth := fragment.builtin(Builtin.FRAG_DEPTH):
+        within = primitive("min", primitive("max", fragment.private(depth), 0), 1)
+        fragment.epilogue.append(ir.Assign(fragment.declare(depth), within))
 
 
 def _size_points(vertex: StageBuilder, points: bool) -> None:

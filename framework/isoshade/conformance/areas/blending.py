@@ -118,3 +118,19 @@ def each_image_has_its_own_blend_and_mask(device: iso.Device) -> None:
     )
     for name, wanted in (("summed", 153), ("masked", (102, 51, 102, 102)), ("id", 5)):
         expect(name, target[name].read(), wanted, ONE_LEVEL * (name != "id"))
+
+
+@case()
+def eight_bits_clamp_the_source_first(device: iso.Device) -> None:
+    target = canvas(device, "rgba8")
+    target.clear((0.4, 0.4, 0.4, 0.4))
+    target.draw(flat_color(device, blend=("dst_color", "src_alpha")), at=box(), color=(2, -1, 0.5, 3))
+    expect("a blend of values outside 0 to 1", target.read(), (204, 102, 153, 204), _ROUNDING)
+
+
+@case()
+def an_image_with_no_alpha_counts_as_opaque(device: iso.Device) -> None:
+    target = canvas(device, "rg8")
+    target.clear((0.4, 0.2))
+    target.draw(flat_color(device, blend=("one_minus_dst_alpha", "dst_alpha")), at=box(), color=WHITE)
+    expect("a blend by the destination's alpha", target.read(), (102, 51), _ROUNDING)

@@ -11,7 +11,7 @@ from isoshade import vec4
 from isoshade.backend import Compare
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect
-from isoshade.conformance.rig import WHITE, X, box, canvas, flat_color, place, ramp, red
+from isoshade.conformance.rig import WHITE, X, box, canvas, clip, flat_color, place, ramp, red
 
 _TESTS: dict[Compare, Callable[[Array, float], Any]] = {
     "never": lambda new, old: np.zeros(new.shape, bool),
@@ -96,3 +96,23 @@ def frag_depth_is_tested_and_written(device: iso.Device) -> None:
     target.draw(device.pipeline(place, _own_depth, depth_test="less"), at=box(z=0.9))
     expect("the fragments that pass", red(target), X < 4)
     expect("the depth", target.depth.read(), np.minimum(X / 8, 0.5), 1e-6)
+
+
+@iso.fragment
+def _wild_depth(pixel: iso.FragCoord) -> _Deep:
+    return _Deep(vec4(1), pixel.x / 2 - 1.5)
+
+
+@case()
+def frag_depth_is_clamped_to_0_and_1(device: iso.Device) -> None:
+    target = canvas(device, depth=True)
+    target.draw(device.pipeline(place, _wild_depth, depth_test="less_equal"), at=box())
+    expect("the fragments that pass", red(target), 1)
+    expect("the depth", target.depth.read(), np.clip(X / 2 - 1.5, 0, 1), 1e-6)
+
+
+@case("lines")
+def lines_take_no_bias(device: iso.Device) -> None:
+    target = canvas(device, None, depth=True)
+    target.draw(device.pipeline(place, topology="lines", depth_bias=(1e5, 2)), at=clip([(0, 2.5), (8, 2.5)]))
+    expect("a line's depth", target.depth.read()[2, 1:-1], 0.5, 1e-6)

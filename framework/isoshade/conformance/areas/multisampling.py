@@ -51,3 +51,27 @@ def a_scissor_cuts_between_pixels(device: iso.Device) -> None:
     target.view(scissor=(2, 2, 3, 3)).draw(flat_color(device), at=box(), color=WHITE)
     target.view(viewport=(6, 5, 1, 2)).draw(flat_color(device), at=box(-8, -8, 16, 16), color=WHITE)
     expect("a scissor and a viewport", red(target), 255 * (inside(2, 2, 5, 5) | inside(6, 5, 7, 7)))
+
+
+@iso.struct
+class _Two:
+    color: iso.vec4
+    glow: iso.vec4
+
+
+@iso.fragment
+def _upper_half(pixel: iso.FragCoord) -> _Two:
+    if pixel.y > 4:
+        iso.discard()
+    return _Two(iso.vec4(1), iso.vec4(8))
+
+
+@case()
+def each_image_is_resolved_and_cleared_on_its_own(device: iso.Device) -> None:
+    target = canvas(device, {"color": "rgba8", "glow": "rgba16f"}, samples=4)
+    target.draw(device.pipeline(place, _upper_half), at=box(0, 0, 3.5, 8))
+    covered = np.clip(4 - X, 0, 1) * (Y < 4)
+    expect("the first image", red(target), covered * 255, ONE_LEVEL)
+    target.clear((0.2, 0, 0, 0), glow=None)
+    expect("the image that was cleared", red(target), 51)
+    expect("the image that was kept", target["glow"].read()[..., 0], covered * 8)

@@ -155,3 +155,24 @@ def a_run_sees_values_as_they_were(device: iso.Device) -> None:
         for nothing in (0, (2, 0), (2, 1, 0)):
             kernel.run(nothing, amounts=amounts, factor=0, totals=totals)
     expect("three runs, and some of no invocations", totals.read(), (102003, -102003))
+
+
+@case(each=[12_000, 20_000])
+def large_arrays_are_seen_as_they_were(device: iso.Device, vertices: int) -> None:
+    """The smaller ones share scratch memory, of which they fill several blocks; the larger have their own."""
+    target, pipeline, at = canvas(device), flat_color(device), np.zeros((vertices, 4), np.float32)
+    for n in range(16):
+        at[-6:] = box(n % 8, 0, n % 8 + 1, 8)
+        target.draw(pipeline, iso.Geometry(6, first=vertices - 6), at=at, color=(n, 0, 0, 0))
+        if n == 3:
+            device.flush()
+    expect("the last eight draws", red(target), range(8, 16))
+
+
+@case()
+def a_run_of_indexed_draws_blends_in_order(device: iso.Device) -> None:
+    target, pipeline = canvas(device, "rgba8"), flat_color(device, blend="alpha")
+    at, geometry = device.buffer(box()), iso.Geometry(indices=device.buffer([0, 0, 0, *range(6)]), first=3)
+    for color in [(1, 0, 0, 1)] * 98 + [(0, 1, 0, 1), (0, 0, 1, 0.2)]:
+        target.draw(pipeline, geometry, at=at, color=color)
+    expect("red 98 times, then green, then a fifth of blue", target.read(), (0, 204, 51, 255), 2)

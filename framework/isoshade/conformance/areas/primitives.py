@@ -73,8 +73,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
     "inversesqrt": lambda a: a**-0.5,
     "exp": np.exp,
     "exp2": np.exp2,
-    "log": np.log,
-    "log2": np.log2,
+    "rough_log2": np.log2,
     "sin": np.sin,
     "cos": np.cos,
     "positive_pow": np.power,
@@ -83,7 +82,7 @@ _MEANINGS: dict[str, Callable[..., Any]] = {
 # Where Vulkan states a precision, and each operand's range there.
 _DOMAINS = {
     "div": ((-100, 100), (0.01, 100)),
-    **dict.fromkeys(("sqrt", "inversesqrt", "log", "log2"), ((0.001, 20),)),
+    **dict.fromkeys(("sqrt", "inversesqrt", "rough_log2"), ((0.001, 20),)),
     **dict.fromkeys(("exp", "exp2"), ((-10, 10),)),
     **dict.fromkeys(("sin", "cos"), ((-3.14, 3.14),)),
     "positive_pow": ((0.1, 8), (-3, 3)),
@@ -100,7 +99,7 @@ def _allowed_error(name: str, operands: list[Array], result: Array) -> Any:
             return 7 * unit  # 1 / inversesqrt, whose relative error may count double here
         case "exp" | "exp2":
             return (3.5 + 2 * abs(operands[0])) * unit
-        case "log" | "log2":
+        case "rough_log2":
             return np.maximum(3.5 * unit, 2**-21)
         case "sin" | "cos":
             return 2**-11

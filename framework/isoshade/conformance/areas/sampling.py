@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 
 import isoshade as iso
-from isoshade import vec2, vec4
+from isoshade import ir, vec2, vec3, vec4
 from isoshade.backend import Filter, Wrap
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect, from_srgb, noise
@@ -126,11 +126,12 @@ def srgb_is_decoded_before_filtering(device: iso.Device) -> None:
     expect("the mean of two texels", got, from_srgb(texels).mean(axis=1), _FILTERING)
 
 
-def _numbered_levels(device: iso.Device, filter: Filter = "linear") -> iso.Texture:
+def _numbered_levels(device: iso.Device, filter: Filter = "linear", kind: ir.ImageKind = "2d") -> iso.Texture:
     """32 texels wide. Level n is filled with n / 5."""
-    texture = device.texture(np.zeros((32, 32, 4), np.uint8), mipmaps=True, filter=filter)
+    layers = {"2d": (), "array": (2,), "3d": (1,), "cube": (6,)}[kind]
+    texture = device.texture(np.zeros((*layers, 32, 32, 4), np.uint8), mipmaps=True, filter=filter, kind=kind)
     for level in range(1, 6):
-        texture.write(np.full((32 >> level, 32 >> level, 4), 51 * level, np.uint8), level=level)
+        texture.write(np.full((*layers, 32 >> level, 32 >> level, 4), 51 * level, np.uint8), level=level)
     return texture
 
 
@@ -170,6 +171,31 @@ def the_level_follows_derivatives_bias_and_gradients(device: iso.Device) -> None
         target.draw(pipeline, 3, image=image, step=step)
         wanted = np.maximum([level, level + 1, level], 0)
         expect(f"the levels for {step} texels a pixel", target.read()[..., :3], wanted, _LEVEL_ERROR)
+
+
+@iso.fragment
+def _other_kinds(
+    pixel: iso.FragCoord, layers: iso.TextureArray, volume: iso.Texture3D, cube: iso.TextureCube
+) -> vec4:
+    """Each way to choose a level, one for each row, asks for level 2."""
+    at, dx, dy = vec3(pixel.xy / 32, 1), vec3(1 / 8, 0, 0), vec3(0, 1 / 8, 0)
+    ahead = vec3((pixel.xy - 4) / 16, 1)
+    biased = layers.sample(at, bias=2.0).x, volume.sample(at, bias=2.0).x, cube.sample(ahead, bias=2.0).x
+    chosen = layers.sample(at, level=2.0).x, volume.sample(at, level=2.0).x, cube.sample(ahead, level=2.0).x
+    sloped = (
+        layers.sample_gradient(at, dx.xy, dy.xy).x,
+        volume.sample_gradient(at, dx, dy).x,
+        cube.sample_gradient(ahead, dx * 2, dy * 2).x,
+    )
+    return vec4(vec3((biased, chosen, sloped)[int(pixel.y) % 3]) * 5, 2)
+
+
+@case("textures")
+def levels_of_arrays_volumes_and_cubes(device: iso.Device) -> None:
+    layers, volume, cube = (_numbered_levels(device, kind=kind) for kind in ("array", "3d", "cube"))
+    target = canvas(device)
+    target.draw(device.pipeline(iso.fullscreen, _other_kinds), 3, layers=layers, volume=volume, cube=cube)
+    expect("the level, by rows of bias, level and gradient", target.read(), 2, _LEVEL_ERROR)
 
 
 @iso.vertex
