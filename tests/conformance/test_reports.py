@@ -70,9 +70,9 @@ def test_the_command_reports_by_capability():
         lines = succeeds("conformance", "--backend", "spoilt", "points", "lines").splitlines()
     assert lines[1:] == [
         "core    1 passed",
-        "lines   3 passed",
+        "lines   4 passed",
         "points  2 not declared (points)",
-        "4 passed, 2 not declared (points)",
+        "5 passed, 2 not declared (points)",
     ]
 
 

@@ -37,6 +37,7 @@ _PRIMITIVES = {
     "round_even": "round({0})",
     "inversesqrt": "inverseSqrt({0})",
     "positive_pow": "pow({0}, {1})",
+    "rough_log2": "log2({0})",
     "dfdx": "dpdxFine({0})",
     "dfdy": "dpdyFine({0})",
 }  # the others are functions of the same name
