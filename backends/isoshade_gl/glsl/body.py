@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from isoshade import ir
+from isoshade_gl.glsl.interface import holds_struct
 from isoshade_gl.glsl.unit import Unit
 
 _INDENT = "    "
@@ -71,9 +72,12 @@ class Body:
         self._sites[variable] = _Site(len(self._lines), column, next(reversed(self._scopes)))
 
     def declarator(self, type: ir.Type, name: str) -> str:
-        return ("precise " if self.exact and is_float(type) else "") + self._unit.values.declarator(
-            type, name
-        )
+        precise = self.exact and (is_float(type) or holds_struct(type))
+        return "precise " * precise + self._unit.values.declarator(type, name)
+
+    def parameter(self, variable: ir.Variable) -> str:
+        declare = self.declarator if holds_struct(variable.type) else self._unit.values.declarator
+        return declare(variable.type, self.name(variable))
 
     def text(self, prologue: list[str]) -> str:
         lines, top = self._lines, []

@@ -21,6 +21,11 @@ _SCALAR_PREFIXES = {ir.FLOAT: "", ir.INT: "i", ir.UINT: "u"}
 _KINDS = {"2d": "2D", "array": "2DArray", "3d": "3D", "cube": "Cube"}
 
 
+def holds_struct(type: ir.Type) -> bool:
+    """glslang never finishes tracing `precise` through `p = f(p.x)`, unless all of `p` is declared so."""
+    return holds_struct(type.element) if isinstance(type, ir.Array) else isinstance(type, ir.Struct)
+
+
 class Interface:
     def __init__(self, module: ir.Module, version: int, namer: ir.Namer, values: Values) -> None:
         self.has_barrier = False
@@ -89,7 +94,8 @@ class Interface:
             case ir.Space.SHARED:
                 return f"shared {self._declarator(variable)}"
             case ir.Space.PRIVATE:
-                return f"{self._declarator(variable)} = {self._values.zero(type)}"
+                precise = "precise " * holds_struct(type)
+                return f"{precise}{self._declarator(variable)} = {self._values.zero(type)}"
         return None
 
     def _connection(self, variable: ir.Variable) -> str:

@@ -23,7 +23,7 @@ def write_function(unit: Unit, function: ir.Function, name: str, zeroed: Sequenc
         if variable not in statements.assigned_first
     ]
     result = "void" if function.result is None else values.type(function.result)
-    parameters = ", ".join(values.declarator(each.type, body.name(each)) for each in function.parameters)
+    parameters = ", ".join(map(body.parameter, function.parameters))
     unit.definitions.append(f"{result} {name}({parameters}) {body.text(prologue)}")
     unit.function_names[function] = name
     if expressions.derivatives:
