@@ -1,7 +1,7 @@
 """Runs a helper on a back end, to see what it gives in 32 bits.
 
-Each row of arguments is a row of pixels. The arguments arrive as the words of a uniform, so that no
-driver can fold them, and each pixel holds four words of the result.
+Each row of arguments is two rows of pixels, so that derivatives see only it. The arguments arrive as the
+words of a uniform, so that no driver can fold them, and each pixel holds four words of the result.
 """
 
 from __future__ import annotations
@@ -64,7 +64,7 @@ def evaluate_many(
     height = min(len(listed), _MOST_QUADS // stride)
     device = backend if isinstance(backend, host.Device) else _device(backend)
     shader = _Shader(_module(probe, getattr(function, "__name__", "evaluate"), stride, height))
-    pipeline, target = device.pipeline(fullscreen, shader), device.target(width, height, format="rgba32u")
+    pipeline, target = device.pipeline(fullscreen, shader), device.target(width, 2 * height, format="rgba32u")
     results = []
     try:
         for start in range(0, len(listed), height):
@@ -73,7 +73,7 @@ def evaluate_many(
             packed += packed[-1:] * (height - len(batch))  # zeros might make a loop endless
             target.clear(0)
             target.draw(pipeline, 3, words=np.frombuffer(b"".join(packed), np.uint32).reshape(-1, 4))
-            for line in target.read()[: len(batch)]:
+            for line in target.read()[: 2 * len(batch) : 2]:
                 numbers = iter(struct.unpack_from(taken, line.tobytes()))
                 if not next(numbers):
                     raise Discarded("the function discarded its fragment")
@@ -146,6 +146,7 @@ def _module(probe: Probe, name: str, stride: int, height: int) -> ir.Module:
     pixel = ir.Variable("pixel", ir.Vector(ir.FLOAT, 4), ir.Space.INPUT, builtin=ir.Builtin.FRAG_COORD)
     output = ir.Variable("", _UVEC4, ir.Space.OUTPUT)
     column, row = (convert(part(_load(pixel), axis), ir.INT) for axis in (0, 1))
+    row = apply("shift_right", row, ir.Constant(ir.INT, 1))
     first = ir.Variable("first", ir.INT)
 
     def word(number: int) -> ir.Expression:

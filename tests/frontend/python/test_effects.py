@@ -93,6 +93,14 @@ def unused_results_keep_their_effects(data: Storage[int]) -> None:
 
 
 @kernel
+def iterators_beside_effects(data: Storage[int]) -> None:
+    data[1] = any(x > 1 for x in vec2(tick(data), 1))
+    items = [data[0], 7]
+    for a, b in zip(reversed(items), [tick(data), 1], strict=True):
+        data[2] += a * b
+
+
+@kernel
 def loops_and_effects(data: Storage[int]) -> None:
     while tick(data) < 3:
         data[1] += 1

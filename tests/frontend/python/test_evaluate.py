@@ -71,6 +71,10 @@ def test_many_rows(device):
     assert evaluate_many(same, [], backend=device) == []
 
 
+def test_derivatives_see_one_row(device):
+    assert evaluate_many(iso.fwidth, [(2.5,), (7.0,), (1.0,)], backend=device) == [0, 0, 0]
+
+
 def test_discard(device):
     def positive(x):
         if x < 0:

@@ -118,7 +118,7 @@ def membership(n):
 @on((vec3(1, 2, 3), vec3(1, 2, 3)), (vec3(1, 2, 3), vec3(3, 2, 1)))
 def comparing_composites(a, b):
     pairs = (a.x, a.y) == (b.x, b.y), [a, b] == [b, a], (a.x,) == (a.x, a.y), (a.x, 2.0) != (1, 2)
-    return a == b, a != b, a < b, any(a < b), all(a <= b), any(a - b), pairs
+    return a == b, a != b, a < b, +(a < b), any(a < b), all(a <= b), any(a - b), pairs
 
 
 @on(vec4(1, 2, 3, 4))

@@ -227,6 +227,18 @@ def structs(n):
     return hit, ray.at(n), hit.ray.at(), Ray.still(), Ray.up(n) == Ray.up(2), hit.span == (2, 1)
 
 
+def tilted(ray):
+    ray = Ray.up(ray.origin.y * 2)
+    return ray.origin.y + 1
+
+
+@on(2.0)
+def a_struct_made_from_its_own_part(x):
+    ray = Ray.up(x)
+    ray = Ray.up(ray.origin.y)
+    return ray.origin.y * 3 + tilted(ray)
+
+
 @on(2.0)
 def replacing_fields(x):
     return dataclasses.replace(Ray.up(x), direction=vec3(x)), dataclasses.replace(Ray.still())

@@ -195,10 +195,13 @@ def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
         if result := special(frame, f"__{method}__", value):
             return result
         raise ShaderError(f"`{symbol}` cannot take {describe(value)}")
+    if op is ast.Invert and data.kind_of(frame, value) is ir.INT:
+        frame.program.meet_int(inversion=frame.here)
     if row:
         return operate(frame, row, value)
     number = data.materialise(frame, value)
-    return convert(frame, number, ir.INT) if number.kind is ir.BOOL else data.fresh(frame, number)
+    is_bool = ir.scalar_of(number.expression.type) is ir.BOOL
+    return convert(frame, number, ir.INT) if is_bool else data.fresh(frame, number)
 
 
 def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
@@ -259,7 +262,8 @@ def _compares_plainly(kind: Kind) -> bool:
 
 def _identical(frame: Frame, left: Value, right: Value) -> Value:
     if isinstance(left, Static) and isinstance(right, Static):
-        if not (type(left.obj) in (int, float) and type(right.obj) in (int, float)):
+        classes = {type(left.obj), type(right.obj)}  # a widened bool would pass for a number
+        if classes == {bool} or not classes <= {bool, int, float}:
             return Static(left.obj is right.obj)
     elif any(isinstance(side, Static) and side.obj is None for side in (left, right)):
         return FALSE

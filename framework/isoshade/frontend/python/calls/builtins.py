@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
+from enum import EnumType
 from importlib import import_module
-from typing import Any
+from typing import Any, get_args
 
 from isoshade import ir
 from isoshade.errors import ShaderError
@@ -176,7 +177,7 @@ def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
     known = as_static(classes)
     if known is None:
         raise ShaderError(f"`isinstance` takes classes, not {describe(classes)}")
-    if isinstance(value, Static) and not isinstance(value.obj, float):
+    if isinstance(value, Static) and type(value.obj) not in (int, float):
         return Static(data.in_python(isinstance, value.obj, known.obj))
     kind = data.kind_of(frame, value)
     candidates: list[Any]
@@ -185,11 +186,14 @@ def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
     elif flavor := kinds.flavor_of(kind):
         candidates = [getattr(import_module("numpy" if flavor == "ndarray" else "builtins"), flavor)]
     else:
-        candidates = [float, int] if kind is ir.FLOAT else [reflection.class_of(kinds.ir_type(kind))]
+        candidates = [reflection.class_of(kinds.ir_type(kind))]
+        if kind in (ir.INT, ir.FLOAT):  # it may have been a bool, an int or a member of any enum
+            asked = get_args(known.obj) or (known.obj if isinstance(known.obj, tuple) else [known.obj])
+            candidates += [int, bool, *(each for each in asked if isinstance(each, EnumType))]
     answers = {data.in_python(issubclass, candidate, known.obj) for candidate in candidates}
     if len(answers) > 1:
         raise ShaderError(
-            "a shader widens ints to floats, so it cannot tell which this would be in Python",
+            "a shader widens bools, enums and ints, so it cannot tell which this would be in Python",
             help="test for `(int, float)`",
         )
     return Static(answers.pop())

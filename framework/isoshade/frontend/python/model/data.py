@@ -175,6 +175,7 @@ def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
 
 def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Expression:
     if isinstance(value, Static) and (found := scalar_kind(value.obj)):
+        frame.program.meet_int(value.obj)
         adopts = coerced and (found, kind) in ((ir.INT, ir.UINT), (ir.UINT, ir.FLOAT))
         if adopts or kinds.join(found, kind) is kind:
             return number(value.obj, kind)
@@ -390,7 +391,8 @@ def after(frame: Frame, earlier: list[Value], node: ast.AST) -> Value:
     value = frame.evaluate(node)
     if frame.changes != changes and earlier:
         with frame.block() as saves:
-            earlier[:] = [save(frame, operand, "operand") for operand in earlier]
+            # An iterator has pinned what it reads already.
+            earlier[:] = [x if isinstance(x, Stream) else save(frame, x, "operand") for x in earlier]
         frame.body[position:position] = saves
     return value
 

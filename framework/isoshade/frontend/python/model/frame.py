@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Flag
 from typing import Any, NamedTuple, TypeAlias
 
 from isoshade import ir
@@ -52,8 +53,21 @@ class Program:
     never_negative: set[ir.Variable] = field(default_factory=set)
     has_barrier: bool = False
     lacks_point_size: bool = False  # a fragment shader's struct declares it, but is not given it
+    has_flags: bool = False
+    inversion: Span | None = None
     depth: int = 0
     unrolled: int = 0
+
+    def meet_int(self, number: object = None, inversion: Span | None = None) -> None:
+        """Notes a constant that becomes run-time data, or a run-time `~`. A flag has a `~` of its own."""
+        self.has_flags |= isinstance(number, Flag)
+        self.inversion = self.inversion or inversion
+        if self.has_flags and self.inversion:
+            raise ShaderError(
+                "this shader uses an `IntFlag`, and cannot tell whether this `~` is a flag's or an int's",
+                self.inversion,
+                "write `x ^ -1` for an int, or `x ^ ALL_FLAGS`",
+            )
 
     def unroll(self, count: int) -> None:
         self.unrolled += count
@@ -89,6 +103,7 @@ class Frame:
         self.loops: list[Exits] = []
         self.about_to_rebind: set[str] = set()  # by the loop whose iterable is being evaluated
         self.wanted_generator: ast.AST | None = None  # the one that a builtin is about to read
+        self.changes_before: dict[ast.AST, int] = {}  # each generator, once it had its first iterable
         self.arguments: Sequence[tuple[Value, ast.AST]] = ()
         self.changes = 0  # counts effects and `:=`: what an earlier operand must be saved from
         self.costly = 0  # counts calls and reads of memory: what a short circuit should skip

@@ -29,6 +29,7 @@ def operand(frame: Frame, value: Value) -> ir.Expression:
     if isinstance(value, Runtime):
         return value.expression
     if isinstance(value, Static) and (kind := scalar_kind(value.obj)):
+        frame.program.meet_int(value.obj)
         return ir.Constant(kind, int(value.obj)) if kind is ir.INT else data.number(value.obj, kind)
     return data.materialise(frame, value).expression
 

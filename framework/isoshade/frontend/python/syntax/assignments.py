@@ -52,6 +52,11 @@ def augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
         )
     right = data.after(frame, left, node.value)
     in_place = f"__i{arithmetic.OPERATORS[op][1]}__"
+    if isinstance(old := left[0], Static) and hasattr(old.obj, in_place) and not arithmetic.struct_class(old):
+        raise ShaderError(
+            f"in Python this would change {describe(old)} that is defined outside the shader",
+            help="write it out in full, as in `a = a | b`",
+        )
     value = arithmetic.special(frame, in_place, left[0], right) or arithmetic.binary(
         frame, op, left[0], right
     )

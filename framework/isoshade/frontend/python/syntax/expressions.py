@@ -226,7 +226,6 @@ def call(frame: Frame, node: ast.Call) -> Value:
     has_generator = bool(node.args) and isinstance(node.args[0], ast.GeneratorExp)
     if has_generator and any(function is reader for reader in TAKE_GENERATORS):
         frame.wanted_generator = node.args[0]
-    changes = frame.changes
     values = _spread(frame, [callee], node.args)
     count = len(values)
     labels: list[str] = []
@@ -237,7 +236,11 @@ def call(frame: Frame, node: ast.Call) -> Value:
         values += given.values()
     if len(set(labels)) < len(labels):
         raise ShaderError("a keyword is given twice")
-    if has_generator and frame.changes != changes and (function in (any, all) or len(values) > 2):
+    if (
+        has_generator
+        and frame.changes != frame.changes_before[node.args[0]]
+        and (function in (any, all) or len(values) > 2)
+    ):
         raise ShaderError(
             "a generator runs only as it is read, so here it may not store, discard or use `:=`",
             help="write a `for` statement instead",

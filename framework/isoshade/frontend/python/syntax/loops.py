@@ -225,11 +225,12 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
                 results.append(data.after(frame, results, node.elt))
 
     first = frame.evaluate(node.generators[0].iter)
-    frame.scope = scope
+    changes, frame.scope = frame.changes, scope
     try:
         expand(0, first)
     finally:
         frame.scope = outer
+    frame.changes_before[node] = changes
     return Pack(tuple(results), "list")
 
 
