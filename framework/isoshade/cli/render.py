@@ -26,6 +26,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
     help="Call the Python fragment function for this pixel, so that its print and breakpoint calls work.",
 )
 @options.size
+@options.channels
 @options.backend
 @options.device
 def render(
@@ -34,17 +35,18 @@ def render(
     time: float,
     pixel: tuple[int, int] | None,
     size: tuple[int, int] | None,
+    channels: dict[int, Path],
     backend: str | None,
     device: str | None,
 ) -> None:
     """Draw one frame of a scene into a file, or debug one of its pixels."""
+    from isoshade.pictures import picture_writer
     from isoshade.recording.files import replacing, writing
-    from isoshade.recording.pictures import picture_writer
     from isoshade.scenes.loading import find_scene
     from isoshade.scenes.stream import opened
 
     def picture() -> Any:
-        scene = find_scene(reference)
+        scene = find_scene(reference, channels)
         if pixel is None:
             return scene.render(time, size=size, backend=backend, device=device)
         from isoshade.debug import debug_frame

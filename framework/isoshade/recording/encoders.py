@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image, PngImagePlugin
 
 from isoshade.errors import Error
+from isoshade.pictures import png_bytes, to_image
 from isoshade.recording.files import publish, refuse_folder
-from isoshade.recording.pictures import png_bytes, to_image
 
 LARGEST_DELAY = 0xFFFF  # GIF and APNG keep delays in 16-bit fields
 NUMBER = re.compile(r"%(0[0-9])?d")

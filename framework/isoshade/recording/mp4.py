@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade.errors import Error
+from isoshade.pictures import to_image
 from isoshade.recording.encoders import Plan
 from isoshade.recording.files import publish
-from isoshade.recording.pictures import to_image
 
 # Code points of ITU-T H.273, and FFmpeg's for the limited range. Untagged, players guess by size.
 BT709, SRGB_TRANSFER, LIMITED_RANGE = 1, 13, 1

@@ -208,7 +208,7 @@ class Scene:
             return write_clip(plan, pictures, progress)
 
     def _repr_png_(self) -> bytes:
-        from isoshade.recording.pictures import png_bytes
+        from isoshade.pictures import png_bytes
 
         return png_bytes(self.render())
 

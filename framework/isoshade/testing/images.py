@@ -114,7 +114,7 @@ def load_like(path: str | os.PathLike[str], actual: Pixels) -> tuple[Pixels, Pix
     """`actual` and the picture in a file, in one form. An image file holds what `isoshade render` saves."""
     from PIL import Image
 
-    from isoshade.recording.pictures import to_image
+    from isoshade.pictures import to_image
 
     try:
         if Path(path).suffix.lower() == ".npy":
@@ -156,7 +156,7 @@ def _save_evidence(
 ) -> Path:
     from tempfile import mkdtemp
 
-    from isoshade.recording.pictures import picture_writer
+    from isoshade.pictures import picture_writer
 
     folder = Path(save_to or mkdtemp(prefix="isoshade-"))
     folder.mkdir(parents=True, exist_ok=True)

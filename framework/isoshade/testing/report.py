@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import numpy as np
 
-from isoshade.recording.pictures import png_bytes
+from isoshade.pictures import png_bytes
 from isoshade.testing.images import Difference, Pixels, difference_map
 from isoshade.testing.parity import Outcome, Shot
 

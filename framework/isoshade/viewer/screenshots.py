@@ -5,8 +5,8 @@ from itertools import count
 from pathlib import Path
 
 from isoshade.host import Texture
+from isoshade.pictures import to_image
 from isoshade.recording.files import writing
-from isoshade.recording.pictures import to_image
 
 _LONGEST_STEM = 50  # in characters, of up to 4 bytes each
 
