@@ -12,7 +12,17 @@ from support.row_cases import all_instances, check, flattened, operands, some_in
 from support.row_judges import JUDGES
 
 COUNT = 60
-INTERNAL = {"choose", "quotient", "shl", "shr", "popcount", "reverse_bits", "highest_bit", "positive_pow"}
+INTERNAL = {
+    "choose",
+    "quotient",
+    "shl",
+    "shr",
+    "popcount",
+    "reverse_bits",
+    "highest_bit",
+    "positive_pow",
+    "rough_log2",
+}
 
 
 def test_every_row_has_a_judge():

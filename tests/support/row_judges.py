@@ -64,6 +64,11 @@ def power(x, y):
     return pow(x, y, 2**32) if y >= 0 else x ** (y % 2) if abs(x) == 1 else 0
 
 
+def log_slack(x):
+    """Vulkan's bound, which would swamp the answer near 1."""
+    return 0 if 0.75 < x < 1.35 else 2.0**-21
+
+
 def power_ulps(x, y):
     # Vulkan's bound, from `exp2(y * log2(x))`; it also covers repeated products.
     return 4 + abs(y) * (4 + 6 * abs(math.log2(abs(x)))) if x and math.isfinite(x) else 0
@@ -174,7 +179,7 @@ JUDGES = {
     **{name: Judge(getattr(math, name), 8) for name in words("sqrt cbrt hypot radians degrees erf")},
     **{name: Judge(getattr(math, name), 8) for name in words("asin acos tanh asinh acosh atanh log1p")},
     **{name: exponential(getattr(math, name)) for name in words("exp exp2 expm1 sinh cosh")},
-    **{name: Judge(getattr(math, name), 4, 2.0**-21) for name in ("log2", "log10")},
+    **{name: Judge(getattr(math, name), 4, log_slack) for name in ("log2", "log10")},
     **{
         name: Judge(within(1e5, getattr(math, name)), 0, lambda x: 1e-6 * (1 + abs(x)))
         for name in ("sin", "cos")
@@ -184,8 +189,8 @@ JUDGES = {
     "atan": Judge(within(2.0**126, lambda y, x=1.0: math.atan2(y, x)), 8),
     "log": Judge(
         math.log,
-        lambda x, base=2: 8 + 4 / abs(math.log2(base)),
-        lambda x, base=2: 2.0**-21 / abs(math.log2(base)),
+        lambda x, base=2: 8 + log_slack(base) / ULP / abs(math.log2(base)),
+        lambda x, base=2: log_slack(x) / abs(math.log2(base)),
     ),
     "erfc": Judge(math.erfc, lambda x: 12 + 3 * min(x * x, 100)),
     "inversesqrt": Judge(lambda x: 1 / math.sqrt(x), 3),

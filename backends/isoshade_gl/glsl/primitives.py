@@ -44,6 +44,7 @@ FUNCTIONS = {
     "reverse_bits": "bitfieldReverse",
     "highest_bit": "findMSB",
     "round_even": "roundEven",
+    "rough_log2": "log2",
     "positive_pow": "pow",
     "dfdx": "dFdx",
     "dfdy": "dFdy",

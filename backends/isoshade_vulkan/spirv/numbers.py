@@ -140,7 +140,6 @@ class Glsl:
     Cos = 14
     Pow = 26
     Exp = 27
-    Log = 28
     Exp2 = 29
     Log2 = 30
     Sqrt = 31
@@ -235,6 +234,7 @@ class ImageOperands:
     Bias = 1
     Lod = 2
     Grad = 4
+    Sample = 64
 
 
 class MemoryModel:

@@ -31,7 +31,8 @@ PRIMITIVES: dict[str, tuple[int, tuple[Scalar, ...]]] = {
     "convert": (1, _NUMBERS),  # to the result's numbers; a float is in range, and truncates
     "bitcast": (1, _NUMBERS),  # to the result's numbers
     **dict.fromkeys(("floor", "ceil", "trunc", "round_even"), (1, _FLOATS)),
-    **dict.fromkeys(("sqrt", "inversesqrt", "exp", "exp2", "log", "log2", "sin", "cos"), (1, _FLOATS)),
+    **dict.fromkeys(("sqrt", "inversesqrt", "exp", "exp2", "sin", "cos"), (1, _FLOATS)),
+    "rough_log2": (1, _FLOATS),  # near 1, it may be off by as much as 2**-21
     "positive_pow": (2, _FLOATS),  # the result is used only where the base is above zero
     **dict.fromkeys(("dfdx", "dfdy"), (1, _FLOATS)),  # fragment stage; fine, where the driver has it
 }

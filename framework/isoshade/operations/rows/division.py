@@ -106,7 +106,8 @@ def floor_div(x: Term, y: Term) -> Term:
         return floor(floor(x) * 0.5**power if power else x)  # a tiny `x` could scale to zero
     else:
         remainder = fmod(x, y)
-        whole = round_even((x - remainder) / y)
+        scale = choose(abs(y) > 1 / _SMALLEST_NORMAL, 0.25, 1.0)  # or a driver's `1 / y` would vanish
+        whole = round_even((x - remainder) * scale / (y * scale))
     return whole if x.scalar is ir.UINT else choose(_signs_differ(remainder, y), whole - 1, whole)
 
 

@@ -14,6 +14,7 @@ from isoshade.operations.terms import Term, polynomial, total
 section("Powers and logarithms")
 
 _MOST_MULTIPLIED = 64  # the largest constant exponent that is written out as products
+_MOST_ROUGH = 4  # a larger exponent would magnify the error of the driver's logarithm too much
 
 
 def ieee(function: Callable[..., float], at_zero: float = math.nan) -> Callable[..., float]:
@@ -30,9 +31,9 @@ def ieee(function: Callable[..., float], at_zero: float = math.nan) -> Callable[
     return answer
 
 
-def math_primitive(function: Callable[..., Any], doc: str, at_zero: float = math.nan) -> Callable[..., Term]:
+def math_primitive(function: Callable[..., Any], doc: str) -> Callable[..., Term]:
     name = function.__name__
-    return primitive(name, "F -> F", ieee(function, at_zero), doc, [name], twins=(function,))
+    return primitive(name, "F -> F", ieee(function), doc, [name], twins=(function,))
 
 
 sqrt = math_primitive(math.sqrt, "The square root.")
@@ -41,9 +42,23 @@ inversesqrt = primitive(
 )
 exp = math_primitive(math.exp, "`e**x`.")
 exp2 = math_primitive(math.exp2, "`2**x`.")
-log2 = math_primitive(math.log2, "The logarithm to base 2.", -math.inf)
+_rough_log2 = primitive("rough_log2", "F -> F", ieee(math.log2, -math.inf))
 _positive_pow = primitive("positive_pow", "F, F -> F", ieee(math.pow))
 _natural_log = ieee(math.log, -math.inf)
+
+
+def _logarithm(x: Term, base: float) -> Term:
+    """Near 1 a series takes over, as the driver's error there is as large as the answer."""
+    ratio = (x - 1) / (x + 1)
+    series = ratio * polynomial(ratio * ratio, [2 / n / math.log(base) for n in (1, 3, 5, 7)])
+    rough = _rough_log2(x) if base == 2 else _rough_log2(x) * math.log(2, base)
+    return choose((x > 0.75) & (x < 1.35), series, rough)
+
+
+@row("F -> F", ieee(math.log2, -math.inf), twins=(math.log2,))
+def log2(x: Term) -> Term:
+    """The logarithm to base 2."""
+    return _logarithm(x, 2)
 
 
 @row(
@@ -52,15 +67,15 @@ _natural_log = ieee(math.log, -math.inf)
     twins=(math.log,),
     specialise=(1,),
 )
-def log(x: Term, base: Term) -> Term:
+def log(x: Term, base: Term | None = None) -> Term:
     """The natural logarithm, or that to `base`."""
-    return log2(x) / log2(base)
+    return _logarithm(x, math.e) if base is None else log2(x) / log2(base)
 
 
 @row("F -> F", math.log10, twins=(math.log10,))
 def log10(x: Term) -> Term:
     """The logarithm to base 10. Exact for the powers of ten that a float holds exactly."""
-    estimate = log2(x) * math.log10(2)
+    estimate = _logarithm(x, 10)
     whole = floor(estimate + 0.5)
     power = x.like(1)
     for bit in (8, 4, 2, 1):
@@ -164,7 +179,9 @@ def pow_(x: Term, y: Term) -> Term:
         return sqrt(x) if known > 0 else inversesqrt(x)
     if x.uniform_value == 2:
         return exp2(y)
-    power = choose(eq(x, 0), choose(y > 0, 0.0, math.inf), _positive_pow(abs(x), y))
+    mild = known is not None and abs(known) <= _MOST_ROUGH
+    size = _positive_pow(abs(x), y) if mild else exp2(y * log2(abs(x)))
+    power = choose(eq(x, 0), choose(y > 0, 0.0, math.inf), size)
     half = y * 0.5
     of_negative = choose(ne(y, floor(y)), math.nan, choose(ne(half, floor(half)), -power, power))
     return choose(eq(y, 0), 1, choose(x < 0, of_negative, power))
