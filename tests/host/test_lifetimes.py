@@ -1,5 +1,6 @@
 import gc
 import os
+import platform
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -148,3 +149,36 @@ def test_a_fork_is_refused_and_an_exit_without_close_is_clean(backend):
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr) == (0, "")
     assert done.stdout == "this device was opened before a fork; open one in each process\n0 0\n"
+
+
+FORKED_FROM_HARDWARE = """
+import ctypes, os, sys, isoshade as iso
+from isoshade.backend import Adapter
+from isoshade.host import lifetime
+
+libc = ctypes.CDLL(None)
+device = iso.open(sys.argv[1])
+lifetime.note_adapters([Adapter(0, "a card", True)])
+libc["__cxa_atexit"](libc.puts, b"the driver's exit handler ran", None)
+if not os.fork():
+    for name in (None, "vulkan", "gl", "numpy"):
+        try:
+            print(iso.open(name).backend)
+        except iso.BackendUnavailable as error:
+            print("forked" in str(error) and "spawn" in str(error), flush=True)
+    sys.stdout.flush()
+    libc.puts(b"buffered by C")
+    sys.exit(3)
+print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
+target = device.target(1, 1)
+target.clear(1)
+print(target.read().min(), flush=True)
+os._exit(0)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="this needs glibc's exit handlers")
+def test_a_child_of_a_process_that_used_hardware_leaves_the_driver_alone(backend):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", FORKED_FROM_HARDWARE, backend]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert done.stdout.splitlines() == [*["True"] * 3, "numpy", "buffered by C", "3", "255"], done.stderr

@@ -54,15 +54,19 @@ class Forked(BackendUnavailable):
     """The device works, but not in this process."""
 
 
+def _here(process: Callable[[], int] = os.getpid, thread: Callable[[], int] = threading.get_ident) -> object:
+    return process(), thread()  # the defaults outlast the module's globals
+
+
 class _Farewell:
     """Lets go of our context as its thread ends. Else no other thread could ever destroy it."""
 
     def __init__(self) -> None:
-        self._thread = threading.get_ident()
+        self._place = _here()
 
-    def __del__(self, this_thread: Callable[[], int] = threading.get_ident) -> None:
-        # A fork or the interpreter's exit drops it from another thread.
-        if this_thread() == self._thread and (context := _ours.get(load().eglGetCurrentContext())):
+    def __del__(self, here: Callable[[], object] = _here) -> None:
+        # A fork or the interpreter's exit drops it from elsewhere.
+        if here() == self._place and (context := _ours.get(load().eglGetCurrentContext())):
             context._unbind()
 
 

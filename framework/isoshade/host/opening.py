@@ -38,6 +38,8 @@ def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) 
     """The first that opens on hardware, or else the first that opens at all."""
     lifetime.close_abandoned()
     backends = list(backends)
+    if any(backend.rank != LAST_RESORT_RANK for backend in backends):  # the last resort needs no driver
+        lifetime.check_not_forked()
     if len(backends) == 1:
         return Device(backends[0].name, opener(backends[0]))
     software: Device | None = None
@@ -71,6 +73,7 @@ def adapter_for(backend: Backend, device: int | str | None) -> Adapter | None:
     if device is None:
         return None
     adapters, wanted = backend.adapters(), str(device).casefold()
+    lifetime.note_adapters(adapters)
     numbered = wanted.isdecimal() and len(wanted) < 3  # "4090" is a name
     matches = [
         each
