@@ -68,7 +68,7 @@ class GlDriver:
         self.info = driver_info(gl, adapter, self.version, description)
         conventions.adopt(gl, mgl)
         self._state = state = State(gl, mgl, self.info.limits)
-        self._compiler = Compiler(state)
+        self._compiler = Compiler(state, description)
         self._first_sample = FirstSample(state, self._compiler, self._cleanup)
         self._arrays = VertexArrays(mgl)
         self._uniforms = UniformRing(mgl, gl.integer(GL.UNIFORM_BUFFER_OFFSET_ALIGNMENT))

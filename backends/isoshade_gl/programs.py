@@ -10,6 +10,7 @@ from isoshade.backend import PipelineSpec, Program
 from isoshade.errors import Error
 from isoshade_gl import glsl
 from isoshade_gl.conventions import has_clip_control
+from isoshade_gl.nvidia import without_traps
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.settings import settings
 from isoshade_gl.state import State
@@ -28,15 +29,19 @@ _MODES = {
 
 
 class Compiler:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, description: str) -> None:
         self.gl, self._mgl = state.gl, state.mgl
+        self.is_nvidia = "NVIDIA" in description  # its own driver, and not Mesa's for its cards
         self.remaps_depth = not has_clip_control(state.gl, state.mgl.version_code)
+        self.bias_scale = 0.5 if self.is_nvidia else 1.0  # its unit of depth bias is twice Vulkan's
         self._live: set[int] = set()
 
     def compile(self, cleanup: ExitStack, program: Program) -> Linked:
         """The uniform block needs no binding: it starts at 0."""
         gl, mgl, modules = self.gl, self._mgl, program.modules
         version = min(mgl.version_code, _NEWEST_GLSL)
+        if self.is_nvidia:
+            modules = tuple(map(without_traps, modules))
         sources = [glsl.emit(module, version, remap_depth=self.remaps_depth) for module in modules]
         linked: Linked
         if modules[0].stage == "compute":
@@ -109,7 +114,7 @@ class Pipeline(Kernel):
             cull=spec.cull,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,
-            depth_bias=spec.depth_bias,
+            depth_bias=(spec.depth_bias[0] * compiler.bias_scale, spec.depth_bias[1]),
             # Multisampled lines would be rectangles. Bresenham's cover whole pixels.
             multisample=spec.layout.samples == 1 or not spec.topology.startswith("line"),
         )

@@ -26,7 +26,7 @@ from isoshade.backend import (
 from isoshade.errors import BackendUnavailable, Error
 from isoshade_vulkan.device.api import CData, Owner
 from isoshade_vulkan.device.info import driver_info
-from isoshade_vulkan.device.instance import Instance
+from isoshade_vulkan.device.instance import instance_for, lasting_instance
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.device.physical import choose_device, usable_devices
 from isoshade_vulkan.objects.buffers import ANY_USAGE, Buffer
@@ -34,7 +34,7 @@ from isoshade_vulkan.objects.images import Image, Samplers
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.objects.passes import RenderPasses
 from isoshade_vulkan.objects.pipelines import GraphicsPipeline, Kernel
-from isoshade_vulkan.objects.targets import Target
+from isoshade_vulkan.objects.resolves import Resolves
 from isoshade_vulkan.validation import ValidatedDriver
 from isoshade_vulkan.work.batch import Batch
 from isoshade_vulkan.work.programs import Programs
@@ -45,11 +45,7 @@ from isoshade_vulkan.work.transfers import Transfers
 
 def adapters() -> list[Adapter]:
     try:
-        instance = Instance()
-        try:
-            return list(usable_devices(instance))
-        finally:
-            instance.destroy()
+        return list(usable_devices(lasting_instance()))
     except Error as error:
         raise BackendUnavailable(str(error)) from error
 
@@ -86,7 +82,7 @@ class VulkanDriver:
         return self._keep(Image(self.memory, spec, self.info.formats[spec.format.name]))
 
     def create_target(self, spec: TargetSpec) -> Handle:
-        return self._keep(Target(self.memory, self._passes, spec))
+        return self._keep(self._resolves.target(spec))
 
     def create_pipeline(self, spec: PipelineSpec) -> Handle:
         return self._keep(GraphicsPipeline(self.device, self._samplers, self._passes, spec))
@@ -128,13 +124,11 @@ class VulkanDriver:
     def _open_instance(self, window: Any, validate: bool) -> CData:
         """Returns the window's surface, if there is a window."""
         if window is None:
-            self.instance = Instance((), validate)
-            self._parts.defer(self.instance.destroy)
+            self.instance = instance_for(self._parts, (), validate)
             return None
         from isoshade_vulkan.work.swapchain import create_surface, surface_extensions
 
-        self.instance = Instance(surface_extensions(), validate)
-        self._parts.defer(self.instance.destroy)
+        self.instance = instance_for(self._parts, surface_extensions(), validate)
         return create_surface(self._parts, self.instance, window)
 
     def _assemble(self) -> None:
@@ -145,7 +139,8 @@ class VulkanDriver:
         self._samplers, self._passes, self._queue = Samplers(device), RenderPasses(device), Queue(device)
         shortcuts = Shortcuts(device, self._samplers, self._queue)
         self._transfers = transfers = Transfers(self.memory, self._queue, shortcuts)
-        for part in (self._samplers, self._passes, shortcuts, transfers, self._queue):
+        self._resolves = Resolves(self.memory, self._samplers, self._passes)
+        for part in (self._samplers, self._passes, self._resolves, shortcuts, transfers, self._queue):
             self._parts.defer(part.destroy)
         programs = Programs(device, self._queue, transfers.uploads, shortcuts)
         self._recorders |= {

@@ -11,6 +11,7 @@ import isoshade as iso
 from isoshade.backend import Adapter, Limits
 from isoshade_vulkan import isoshade_backends
 from isoshade_vulkan.device import instance
+from isoshade_vulkan.device.physical import usable_devices
 from support.vulkan_rig import Canvas, Rig, floats
 
 (BACKEND,) = isoshade_backends()
@@ -72,7 +73,21 @@ def test_a_missing_layer_names_its_package(monkeypatch):
         BACKEND.open(None)
 
 
-def test_devices_in_several_threads_are_independent():
+def test_devices_share_one_instance_that_outlives_them(monkeypatch):
+    monkeypatch.setenv("ISOSHADE_VALIDATE", "0")
+    handles = set()
+    for _ in range(3):
+        with Rig() as rig:
+            handles.add(rig.driver.instance.handle)
+    assert handles == {instance.lasting_instance().handle}
+    assert usable_devices(instance.lasting_instance())
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_devices_in_several_threads_are_independent(monkeypatch, shared):
+    if shared:
+        monkeypatch.setenv("ISOSHADE_VALIDATE", "0")
+
     def frames(number):
         with Rig() as rig:
             canvas, seen = Canvas(rig, 16, 16, ["rg32f"]), []

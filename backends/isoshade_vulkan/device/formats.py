@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from isoshade.backend import DEPTH, FORMATS, Format, FormatUse
+from isoshade.ir import FLOAT
 from isoshade_vulkan.device.api import CData, check, ffi, lib
 from isoshade_vulkan.device.logical import Device
 
@@ -47,6 +48,15 @@ def attachment_of(format: Format) -> Attachment:
     return _DEPTH if format == DEPTH else _COLOR
 
 
+def resolves_by_draw(format: Format) -> bool:
+    return format.scalar is not FLOAT
+
+
+def multisampled_usage(format: Format) -> int:
+    sampled: int = lib.VK_IMAGE_USAGE_SAMPLED_BIT if resolves_by_draw(format) else 0
+    return attachment_of(format).usage | sampled
+
+
 def color_format(channels: int, dtype: str, srgb: bool = False) -> int:
     bits, encoding = _ENCODINGS[dtype]
     components = "".join(f"{channel}{bits}" for channel in "RGBA"[:channels])
@@ -81,7 +91,7 @@ def _uses(device: Device, format: Format) -> frozenset[FormatUse]:
         return frozenset()
     uses = {use for use, bits in _USES.items() if features & bits}
     if "draw" in uses:
-        limits = image_limits(device, format, lib.VK_IMAGE_TYPE_2D, attachment_of(format).usage)
+        limits = image_limits(device, format, lib.VK_IMAGE_TYPE_2D, multisampled_usage(format))
         if limits.sampleCounts & lib.VK_SAMPLE_COUNT_4_BIT:
             uses.add("multisample")
     extended = format.name in ("r8", "rg8", "r16f", "rg16f", "rg32f", "rg32i", "rg32u")

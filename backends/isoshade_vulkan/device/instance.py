@@ -1,5 +1,6 @@
-"""A Vulkan instance. Each driver has its own, so that drivers share no state."""
+"""Vulkan instances."""
 
+import os
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +27,12 @@ _PORTABILITY = "VK_KHR_portability_enumeration"
 
 # Layers and some drivers keep unguarded global tables, which change as instances and devices come and go.
 LIFETIMES = threading.RLock()
+if hasattr(os, "register_at_fork"):  # or a child could inherit it from a thread that is gone
+    os.register_at_fork(
+        before=LIFETIMES.acquire, after_in_parent=LIFETIMES.release, after_in_child=LIFETIMES.release
+    )
+
+_lasting: dict[tuple[int, tuple[str, ...]], "Instance"] = {}  # by process and extensions
 
 
 class Instance(Owner):
@@ -90,6 +97,29 @@ class Instance(Owner):
             raise BackendUnavailable(f"no Vulkan driver was found: install {DRIVER_SOURCE}")
         check(result, "creating an instance")
         return out[0]
+
+
+def lasting_instance(extensions: Sequence[str] = ()) -> Instance:
+    """One that the process's devices share, and that is never destroyed.
+
+    The last instance takes the driver with it. NVIDIA's then ends every EGL context in the process,
+    and can be loaded again only so many times.
+    """
+    key = os.getpid(), tuple(extensions)
+    with LIFETIMES:
+        if key not in _lasting:
+            _lasting[key] = Instance(extensions)
+        return _lasting[key]
+
+
+def instance_for(owner: Owner, extensions: Sequence[str], validate: bool) -> Instance:
+    """A device under validation has its own, so that it hears only its own messages."""
+    lasting = lasting_instance(extensions)
+    if not validate:
+        return lasting
+    instance = Instance(extensions, validate)
+    owner.defer(instance.destroy)
+    return instance
 
 
 def _listener(messages: list[str]) -> CData:

@@ -11,7 +11,7 @@ from isoshade.errors import Unsupported
 from isoshade.ir import ImageKind
 from isoshade_vulkan.device.api import NULL, CData, Owner, address, lib, new
 from isoshade_vulkan.device.calls import raw
-from isoshade_vulkan.device.formats import attachment_of, image_limits, vulkan_format
+from isoshade_vulkan.device.formats import attachment_of, image_limits, multisampled_usage, vulkan_format
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.memory import Memory
 
@@ -57,7 +57,7 @@ class Image(Owner):
         self._layers = 1 if spec.kind == "3d" else spec.layers
         type = lib.VK_IMAGE_TYPE_3D if spec.kind == "3d" else lib.VK_IMAGE_TYPE_2D
         flags = lib.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if spec.kind == "cube" else 0
-        usage = self._usage(uses) if samples == 1 else self.attachment.usage
+        usage = self._usage(uses) if samples == 1 else multisampled_usage(spec.format)
         self._own_usage = usage
         self.has_words = self._device.traits.slow_raster and samples == 1 and _suits_shortcuts(spec)
         if self.has_words:

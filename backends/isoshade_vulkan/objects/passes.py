@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 from isoshade.backend import DEPTH, Format, TargetLayout
 from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, Owner, lib, new, structs
-from isoshade_vulkan.device.formats import attachment_of, vulkan_format
+from isoshade_vulkan.device.formats import attachment_of, resolves_by_draw, vulkan_format
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import UNDEFINED
 from isoshade_vulkan.objects.scopes import DEVICE, DRAW, Scope
 
-_OUTSIDE = UINT32_MAX
+_OUTSIDE = _UNUSED = UINT32_MAX
 
 
 class Use(NamedTuple):
@@ -49,7 +49,8 @@ def _create_info(layout: TargetLayout, uses: tuple[Use, ...]) -> CData:
     for number, use in enumerate(uses):
         resolved, format = number >= len(formats), formats[number % len(formats)]
         attachments.append(_attachment(format, 1 if resolved else layout.samples, use, resolved))
-        references.append(new("AttachmentReference2", attachment=number, layout=attachment_of(format).layout))
+        used = _UNUSED if resolved and resolves_by_draw(format) else number
+        references.append(new("AttachmentReference2", attachment=used, layout=attachment_of(format).layout))
     drawn, resolves = references[: len(formats)], references[len(formats) :]
     depth_resolve = NULL
     if resolves and layout.depth:

@@ -6,6 +6,7 @@ from isoshade.backend import Format, ImageSpec, RenderPass, Surface, TargetSpec
 from isoshade.ir import FLOAT, INT, UINT
 from isoshade_vulkan.device.api import Owner, array, ffi, new
 from isoshade_vulkan.device.calls import Raw, raw
+from isoshade_vulkan.device.formats import resolves_by_draw
 from isoshade_vulkan.objects.images import Image
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.objects.passes import RenderPasses, Use, formats_of
@@ -20,6 +21,7 @@ class Target(Owner):
         super().__init__()
         self._passes, self._spec = passes, spec
         self.copies: list[tuple[Image, Surface]] = []  # to make after each pass
+        self.resolves: list[RenderPass] = []  # to run after those
         surfaces = [*spec.colors, spec.depth] if spec.depth else [*spec.colors]
         with self:
             if spec.layout.samples > 1:
@@ -74,7 +76,7 @@ class Target(Owner):
 
     def _resolvable(self, memory: Memory, surface: Surface) -> Surface:
         """Lavapipe 22.3 resolves into an image's first level and layer, whichever the view names."""
-        if surface.level == surface.layer == 0:
+        if surface.level == surface.layer == 0 or resolves_by_draw(surface.image.spec.format):
             return surface
         stand_in = self._own(memory, surface.image.spec.format, 1)
         self.copies.append((stand_in.image, surface))

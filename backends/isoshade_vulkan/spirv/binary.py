@@ -33,6 +33,10 @@ _EXTENDED_FORMATS = {
 }
 
 
+class Multisampled(ir.Texture):
+    """A texture whose `fetch` takes a sample in place of a level. Only the driver's own shaders have one."""
+
+
 def instruction(opcode: int, *operands: int) -> tuple[int, ...]:
     if len(operands) > _MOST_OPERANDS:
         raise Unsupported(
@@ -150,8 +154,9 @@ class Binary:
             depth, sampled, format = 0, 2, _EXTENDED_FORMATS[type.format]
             self.capabilities.add(Capability.StorageImageExtendedFormats)
         texel, arrayed = self.type(type.scalar), int(type.kind == "array")
+        multisampled = int(isinstance(type, Multisampled))
         return self.shared_type(
-            Op.TypeImage, texel, _DIMENSIONS[type.kind], depth, arrayed, 0, sampled, format
+            Op.TypeImage, texel, _DIMENSIONS[type.kind], depth, arrayed, multisampled, sampled, format
         )
 
     def constant(self, type: ir.Type, value: ir.Value) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from isoshade import ir
-from isoshade_vulkan.spirv.binary import Binary, instruction
+from isoshade_vulkan.spirv.binary import Binary, Multisampled, instruction
 from isoshade_vulkan.spirv.interface import Interface, Place
 from isoshade_vulkan.spirv.numbers import Capability, Decoration, ImageOperands, Op, StorageClass
 from isoshade_vulkan.spirv.primitives import CONVERSIONS, CORE, DERIVATIVES, EXTENDED, FLOAT_ARITHMETIC
@@ -91,12 +91,26 @@ class Expressions:
         return Place(place.storage, place.variable, (*place.path, self._binary.integer(number)))
 
     def _element(self, node: ir.Index) -> Place:
-        base, array = self.place(node.base), node.base.type
+        base = self.place(node.base)
         if base.storage == StorageClass.PushConstant and not isinstance(node.index, ir.Constant):
-            # Vulkan wants one index into push constants from all invocations, so index a copy.
-            parts = [self.load(self.part(base, n), part) for n, part in enumerate(ir.parts_of(array))]
-            base = self._spill(array, self.compute(Op.CompositeConstruct, self._binary.type(array), *parts))
+            return self._spill(node.type, self._selected(base, node))
         return Place(base.storage, base.variable, (*base.path, self.value(node.index)))
+
+    def _selected(self, base: Place, node: ir.Index) -> int:
+        """Vulkan wants one index into push constants from all invocations, so all are read and one is
+        chosen. NVIDIA's compiler can fail on an indexed copy.
+        """
+        binary, index, size = self._binary, self.value(node.index), ir.size_of(node.type)
+        result, *others = (
+            self.load(self.part(base, n), t) for n, t in enumerate(ir.parts_of(node.base.type))
+        )
+        for number, other in enumerate(others, 1):
+            wanted = self.compute(Op.IEqual, binary.type(ir.BOOL), index, binary.integer(number))
+            if size > 1:
+                bools = binary.type(ir.Vector(ir.BOOL, size))
+                wanted = self.compute(Op.CompositeConstruct, bools, *[wanted] * size)
+            result = self.compute(Op.Select, binary.type(node.type), wanted, other, result)
+        return result
 
     def _local(self, type: ir.Type, *initializer: int) -> Place:
         binary, storage = self._binary, StorageClass.Function
@@ -127,6 +141,8 @@ class Expressions:
         type, scalar = binary.type(node.type), ir.scalar_of(node.arguments[-1].type)
         if name in CORE:
             opcode = CORE[name][scalar]
+            if name == "quotient" and isinstance(node.type, ir.Vector):
+                return self._by_component(opcode, node.type, operands)
             result = self.compute(opcode, type, *operands)
             if opcode in FLOAT_ARITHMETIC and self._exact:
                 binary.decorate(result, Decoration.NoContraction)
@@ -140,6 +156,14 @@ class Expressions:
         if target is scalar:
             return operands[0]
         return self.compute(CONVERSIONS[scalar, target] if name == "convert" else Op.Bitcast, type, *operands)
+
+    def _by_component(self, opcode: int, type: ir.Vector, operands: tuple[int, ...]) -> int:
+        """NVIDIA takes `x / choose(c, a, b)` for `x / a` in every component, if any one of `b` is zero."""
+        scalar, parts = self._binary.type(type.scalar), []
+        for number in range(type.size):
+            components = [self.compute(Op.CompositeExtract, scalar, operand, number) for operand in operands]
+            parts.append(self.compute(opcode, scalar, *components))
+        return self.compute(Op.CompositeConstruct, self._binary.type(type), *parts)
 
     def _construct(self, node: ir.Construct) -> int:
         parts = tuple(map(self.value, node.arguments))
@@ -187,6 +211,8 @@ class Expressions:
             level = ImageOperands.Lod, binary.constant(ir.FLOAT, 0.0)
             return self.compute(Op.ImageSampleDrefExplicitLod, type, source, *arguments, *level)
         opcode, *mask = _TEXEL_READS[node.method]
+        if isinstance(resource, Multisampled):
+            mask = [ImageOperands.Sample]
         return self.compute(opcode, type, source, arguments[0], *mask, *arguments[1:])
 
 

@@ -48,6 +48,8 @@ class Programs:
         calls.end_pass(commands)
         for image, surface in target.copies:
             batch.copy_image(image, surface)
+        for resolve in target.resolves:
+            self.render(batch, resolve)
 
     def _cleared_by_kernels(self, batch: Batch, command: RenderPass) -> RenderPass:
         """What is left of the pass."""

@@ -1,0 +1,159 @@
+"""Right values for the programs that some driver gets wrong when it is given them as they stand."""
+
+import math
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade import ivec3, ivec4, mat2, mat4, uint, uvec4, vec2, vec3, vec4
+from isoshade.testing import evaluate_many
+from support.gl_kit import driver_of
+from support.python_judge import Programs, check, grid
+
+programs = Programs()
+on = programs.on
+TRIPLES = [(1, 2, 2), (5, -7, 3), (-4, 9, -20), (3, 3, 30), (-9, -2, -5), (-1, -30, 8)]
+
+
+@on(*TRIPLES)
+def greatest_of_a_negation(a, b, c):
+    return max(a, -b, c)
+
+
+@on(*TRIPLES)
+def least_of_a_negation(a, b, c):
+    return min(a, b * -1, c)
+
+
+@on(*TRIPLES)
+def greatest_of_a_negation_and_a_sum(a, b, c):
+    return max(a, -b, c - 5)
+
+
+@on(*TRIPLES)
+def extremes_of_negated_vectors(a, b, c):
+    return iso.max(iso.max(ivec3(a), -ivec3(b, c, a)), c), iso.clamp(-a, min(b, c), max(b, c))
+
+
+@on(*TRIPLES)
+def greatest_of_a_wrapped_negation(a, b, c):
+    return max(uint(a), -uint(b), uint(c))
+
+
+@on(*grid((29, -7, 11), (True, False)))
+def division_by_a_choice_with_a_zero(x, first):
+    quotient = ivec3(x) // (ivec3(1, 2, 3) if first else ivec3(4, 0, -1))
+    return quotient.x, quotient.z
+
+
+@on(0, 1, 6)
+def an_inner_loop_resumes_where_it_stopped(rounds):
+    down, up, level, total = 3, 0, 3.0, 0
+    for _ in range(rounds):
+        while down > 0:
+            down -= 2
+        while up < 3:
+            up += 1
+            total += rounds
+        while level > 0:
+            level -= 2
+    return down, total, level
+
+
+@on(0, 1, 6)
+def an_inner_loop_shrinks_its_own_limit(rounds):
+    limit, total = 6, 0
+    for _ in range(rounds):
+        i = 0
+        while i < limit:
+            limit -= 2
+            total += 1
+    return limit, total
+
+
+@on(0, 1)
+def a_swizzle_of_a_chosen_column(i):
+    m, rows, wide = mat2(-4.0), [vec3(1), vec3(2)], mat4(3.0)
+    m[i].yx = vec2(-1.5, 2)
+    rows[i].zx = vec2(7, 8)
+    wide[i + 1].wzx = wide[i + 1].xyz + 5
+    return m, rows, wide
+
+
+@on(0, 1)
+def parts_of_a_chosen_column(i):
+    first, second, third = mat2(-4.0), mat2(3.0), mat2(1.0)
+    first[i].y = 9
+    second[i][1 - i] = 8
+    third[i] = vec2(5, 6)
+    return first, second, third
+
+
+@on(0, 1)
+def a_swizzle_that_changes_its_own_index(i):
+    rows = [iso.ivec2(i, 5), iso.ivec2(6, 7)]
+    rows[rows[0].x].xy = iso.ivec2(1, 9)
+    return rows
+
+
+@on(0.5, 2.0)
+def a_float_from_a_few_pushed_words(x):
+    return max(x, 0.0)
+
+
+@on((0, uint(0x40000000)), (1, uint(0x3F000000)))
+def a_float_from_a_local_array_of_words(i, word):
+    words = [uvec4(word, 1, 2, 3), uvec4(word + 0x800000, 4, 5, 6)]
+    return max(iso.uint_bits_to_float(words[i].x), 0.0)
+
+
+@programs.each()
+def test_agrees_with_cpython(function, rows, device):
+    check(function, rows, device)
+
+
+@programs.each()
+@pytest.mark.parametrize("backend", ["gl"])
+def test_the_rewrites_for_nvidia_keep_the_meaning_on_any_driver(function, rows, device):
+    driver_of(device)._compiler.is_nvidia = True
+    check(function, rows, device)
+
+
+def test_logarithms_and_powers_near_one_keep_their_precision(device):
+    def near_one(x, y):
+        return math.log(x), math.log2(x), math.log10(x), math.log(3, x), x**y
+
+    steps = [sign * 2.0**-n for n in range(3, 24) for sign in (1, -1)]
+    rows = [(1 + step, 1 / step) for step in steps]
+    expected = [near_one(*row) for row in rows]
+    np.testing.assert_allclose(evaluate_many(near_one, rows, backend=device), expected, rtol=1e-6)
+
+
+@iso.vertex
+def place(at: vec3) -> vec4:
+    return vec4(at, 1)
+
+
+@pytest.mark.parametrize("depth", [0.75, 0.3, 0.1, 0.001])
+def test_a_unit_of_depth_bias_is_one_step_of_the_float(device, depth):
+    target = device.target(2, 2, format=None, depth=True)
+    at = np.float32([[-1, -1, depth], [3, -1, depth], [-1, 3, depth]])
+    target.draw(device.pipeline(place, depth_test="less", depth_bias=1024), at=at)
+    steps = (target.depth.read() - np.float32(depth)) / np.spacing(np.float32(depth))
+    assert steps.tolist() == [[1024, 1024]] * 2
+
+
+@pytest.mark.parametrize("format", ["r32i", "rg32i", "rgba32i"])
+def test_integers_and_depth_resolve_to_sample_zero(device, format):
+    @iso.fragment
+    def nine() -> ivec4:
+        return ivec4(9)
+
+    target = device.target(4, 1, format=format, depth=True, samples=4)
+    pipeline = device.pipeline(place, nine, topology="triangle_strip", depth_test="less")
+    for pixel in range(4):  # each has another quarter of its width covered, and sample 0 is in the second
+        edges = (pixel + (pixel + np.arange(2)) / 4) / 2 - 1
+        target.draw(pipeline, at=np.float32([[x, y, 0.5] for x in edges for y in (-1, 1)]))
+    assert target.read()[0, :, -1].tolist() == [0, 9, 0, 0]
+    assert target.depth.read().ravel().tolist() == [1, 0.5, 1, 1]
