@@ -33,7 +33,7 @@ def test_the_readmes_program_draws_the_triangle(workdir):
     assert_image(np.load("pixels.npy"), spin.render(0.5, backend="vulkan"))
 
 
-@pytest.mark.parametrize("page", ["scenes", "testing", "plugins"])
+@pytest.mark.parametrize("page", ["scenes", "testing", "plugins", "debugging"])
 def test_a_pages_examples_run_as_one_program(workdir, page):
     blocks = python_blocks(f"docs/{page}.md")
     assert blocks

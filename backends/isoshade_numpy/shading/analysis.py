@@ -8,7 +8,8 @@ from isoshade.ir import Space, Variable
 from isoshade_numpy.shading.values import holds_array
 
 # Roughly what each takes, where one operation on one component is 1.
-_STEPS = {ir.TextureRead: 100, ir.Atomic: 50, ir.ImageStore: 30, ir.Index: 3, ir.Call: 2, ir.Invoke: 2}
+_STEPS = {ir.Atomic: 300, ir.ImageStore: 100, ir.TextureRead: 50, ir.Invoke: 30, ir.Index: 5, ir.Call: 5}
+_FILTERING_STEPS = 300
 
 Variables = frozenset[Variable]
 
@@ -19,7 +20,7 @@ class Summary(NamedTuple):
     assigns: Variables = frozenset()
     jumps: frozenset[str] = frozenset()  # the ways out: "break", "continue", "return" and "discard"
     steps: int = 0  # for one pass through all of it
-    barrier: bool = False
+    together: bool = False  # whether a lane may need the rest of its quad or workgroup
 
 
 def in_memory(variable: Variable) -> bool:
@@ -35,9 +36,22 @@ def own_nodes(statement: ir.Statement) -> list[ir.Node]:
 
 
 def steps_in(nodes: Iterable[ir.Node]) -> int:
-    return sum(
-        ir.size_of(node.type) if isinstance(node, ir.Operation) else _STEPS.get(type(node), 0)
-        for node in nodes
+    return sum(map(_steps, nodes))
+
+
+def _steps(node: ir.Node) -> int:
+    if isinstance(node, ir.Operation):
+        return ir.size_of(node.type)
+    if isinstance(node, ir.TextureRead) and node.method not in ("fetch", "load", "size"):
+        return _FILTERING_STEPS
+    return _STEPS.get(type(node), 0)
+
+
+def _needs_others(node: ir.Node) -> bool:
+    if isinstance(node, ir.Operation):
+        return node.name in ("dfdx", "dfdy")
+    return isinstance(node, ir.Barrier) or (
+        isinstance(node, ir.TextureRead) and node.method in ("sample", "bias")
     )
 
 
@@ -52,7 +66,7 @@ class Analysis:
             assigns = frozenset(each for each in body.assigns if each.space is not Space.LOCAL)
             jumps = body.jumps - {"return"}
             self._known[function] = Summary(
-                assigns=assigns, jumps=jumps, steps=body.steps, barrier=body.barrier
+                assigns=assigns, jumps=jumps, steps=body.steps, together=body.together
             )
         return self._known[function]
 
@@ -67,7 +81,11 @@ class Analysis:
             loads = [node for node in nodes if isinstance(node, ir.Load)]
             if isinstance(replaced, ir.Load):
                 del loads[0]
-            own = Summary(frozenset(load.variable for load in loads), steps=1 + steps_in(nodes))
+            own = Summary(
+                frozenset(load.variable for load in loads),
+                steps=1 + steps_in(nodes),
+                together=any(map(_needs_others, nodes)),
+            )
             self._known[statement] = _in_sequence([own, *calls, self._effect(statement)])
         return self._known[statement]
 
@@ -90,7 +108,7 @@ class Analysis:
                 return Summary(jumps=frozenset({kind}))
             case ir.Return():
                 return Summary(jumps=frozenset({"return"}))
-        return Summary(barrier=isinstance(statement, ir.Barrier))
+        return Summary()
 
 
 def _in_any_order(parts: list[Summary]) -> Summary:
@@ -109,5 +127,5 @@ def _in_sequence(parts: list[Summary]) -> Summary:
         frozenset().union(*[part.assigns for part in parts]),
         frozenset().union(*[part.jumps for part in parts]),
         sum([part.steps for part in parts]),
-        any(part.barrier for part in parts),
+        any(part.together for part in parts),
     )

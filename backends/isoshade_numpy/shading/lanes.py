@@ -78,11 +78,11 @@ class Lanes(dict[Variable, Value]):
         self.busy -= busy
         return child
 
-    def compacted(self) -> Lanes:
-        """Sheds the idle lanes once they are the majority. Quads stay whole."""
+    def compacted(self, keep_quads: bool = True) -> Lanes:
+        """Sheds the idle lanes once they are the majority."""
         if self.busy * 2 > self.count:
             return self
-        in_quads = self.batch.helpers is not None
+        in_quads = keep_quads and self.batch.helpers is not None
         index = np.flatnonzero((self.active.view(np.uint32) != 0).repeat(4) if in_quads else self.active)
         if len(index) * 2 > self.count:
             return self

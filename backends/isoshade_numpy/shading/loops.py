@@ -17,7 +17,7 @@ class Loop:
     round: Execute
     end: Join
     steps: int  # of the condition, and of going round
-    barrier: bool
+    together: bool
 
     def run(self, lanes: Lanes) -> Lanes | None:
         self.end.open(lanes)
@@ -59,10 +59,11 @@ class Loop:
     def _scout(self, lanes: Lanes) -> None:
         """Sends one invocation ahead, with those that it needs. Alone, it meets the limit far sooner."""
         batch = lanes.batch
-        party = lanes.ids // (batch.workgroup if self.barrier else 1 if batch.helpers is None else 4)
+        size = (batch.workgroup if batch.helpers is None else 4) if self.together else 1
+        party = lanes.ids // size
         if party.ndim:
             mask, busy = lanes.among(party == party[0 if lanes.active is None else lanes.active.argmax()])
             if busy < lanes.busy:
                 steps = batch.steps
-                self._repeat(lanes.split(mask, busy), _LONG)
+                self._repeat(lanes.split(mask, busy).compacted(keep_quads=self.together), _LONG)
                 batch.steps = steps

@@ -182,7 +182,7 @@ class Compiler:
         else:
             whole_round = self._block((*node.body, *node.step), scope, inside)
         condition, steps = self._expressions.compile(node.condition), 3 + steps_in(own_nodes(node))
-        return Loop(node, condition, whole_round, end, steps, summary.barrier).run
+        return Loop(node, condition, whole_round, end, steps, summary.together).run
 
 
 def _still_needed(assigned: Variables, live: Variables) -> list[Variable]:
