@@ -56,7 +56,7 @@ def mesh_picture() -> NDArray[Any]:
     grey = np.interp(view["distance"], (distances.min(), distances.max() + 0.5), (255, 0)).repeat(3, axis=2)
     palette = np.array([(90, 90, 200), (230, 80, 160), (90, 210, 110), (250, 160, 40), (0, 0, 0)])
     images = view["color"][..., :3], grey, palette[view["id"][..., 0]]
-    return np.hstack([image[40:200, 50:270] for image in images]).astype(np.uint8)
+    return np.hstack([image[50:230, 50:270] for image in images]).astype(np.uint8)
 
 
 def save(pixels: NDArray[Any], name: str) -> None:

@@ -5,7 +5,7 @@ from itertools import pairwise
 from math import tau
 
 import isoshade as iso
-from isoshade import vec2, vec3, vec4
+from isoshade import ivec2, vec2, vec3, vec4
 from isoshade.testing import At, Brighter, Probe, Tolerance
 from isoshade_gallery.expecting import SIZE, darker_than
 from isoshade_gallery.studio import Screen, tone_map
@@ -49,7 +49,8 @@ def blur(screen: Screen, source: iso.Texture2D, opacity: iso.Uniform[float]) -> 
 
 @iso.fragment
 def develop(screen: Screen, sharp: iso.Texture2D, halo: iso.Texture2D) -> vec4:
-    return tone_map(iso.mix(sharp.sample(screen.uv).rgb, blurred(halo, screen.uv), SCATTERED))
+    direct = sharp.fetch(ivec2(screen.position.xy)).rgb
+    return tone_map(iso.mix(direct, blurred(halo, screen.uv), SCATTERED))
 
 
 def near(point: vec2, right: int = 0, down: int = 0) -> tuple[float, float]:

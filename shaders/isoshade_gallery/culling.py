@@ -12,7 +12,8 @@ from isoshade_gallery.expecting import MESHES, SIZE, brighter_than, darker_than,
 from isoshade_gallery.studio import Camera, Screen
 
 EYE, TARGET = (0, 11.5, 10.5), (0, 0, 1)
-POST, FOV, NEAR, FAR = vec3(0, 0.34, 6), 1.0, 1.6, 10.0  # the lookout's
+# A real program culls for the camera that draws. Here a lookout stands in, so that you can watch.
+POST, FOV, NEAR, FAR = vec3(0, 0.34, 6), 1.0, 1.6, 10.0
 SUN = vec3(-0.36, 0.8, 0.48)
 RADIUS, GRID = POST.y, 10
 CENTERS = [(x, RADIUS, z) for x in range(-GRID, GRID + 1) for z in range(-GRID, GRID + 1)]
@@ -80,10 +81,9 @@ def heading_at(time: float) -> vec3:
 
 def census_at(time: float) -> At:
     """Worked out from angles, where the kernel uses planes."""
-    pixel_of, heading, probes = seen_from(EYE, TARGET), heading_at(time), []
+    pixel_of, (east, _, south), probes = seen_from(EYE, TARGET), heading_at(time), []
     for x, y, z in CENTERS:
-        offset = vec3(x, y, z) - POST
-        ahead, aside = iso.dot(offset, heading), iso.length(iso.cross(offset, heading))
+        ahead, aside = x * east + (z - POST.z) * south, abs(x * south - (z - POST.z) * east)
         outside = max(NEAR - ahead, ahead - FAR, aside * cos(FOV / 2) - ahead * sin(FOV / 2))
         if max(abs(x), abs(z)) < 6:
             probes.append(Probe(pixel_of((x, y, z)), *(KEPT if outside < RADIUS else CULLED)))

@@ -8,7 +8,7 @@ import isoshade as iso
 from isoshade import ivec2, mat4, vec3, vec4
 from isoshade.testing import At, Brighter, Probe, mostly
 from isoshade_gallery import meshes
-from isoshade_gallery.expecting import MESHES, SIZE, seen_from
+from isoshade_gallery.expecting import SIZE, seen_from
 from isoshade_gallery.studio import Camera, Screen, camera_of, rainbow, ray_through, tone_map
 
 EYE, TARGET = (0, 4.9, 6.3), (0, -0.3, 0.6)
@@ -100,12 +100,10 @@ EXPECT = [
         Brighter(
             pixel_of((0, 0.8, 0.98)), pixel_of((0, 2, 0)), 60, "the ball's top faces away from the lamps"
         ),
-        tolerance=MESHES,
     ),
     At(
         tau * 2 / 3,
         Probe(pixel_of((0, 0, 1.7)), mostly("blue"), because="the blue lamp has come round"),
-        tolerance=MESHES,
     ),
 ]
 

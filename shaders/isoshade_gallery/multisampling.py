@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 import isoshade as iso
 from isoshade import ivec2, vec2, vec4
-from isoshade.testing import At, Holds, Tolerance
+from isoshade.testing import At, Holds
 from isoshade_gallery.expecting import SIZE, srgb
 from isoshade_gallery.studio import Screen
 
@@ -55,7 +55,6 @@ EXPECT = [
         Holds("one sample is all or nothing", lambda pixels: set(coverage(pixels, 0).flat) == {0, 4}),
         Holds("four samples give quarters", lambda pixels: set(coverage(pixels, 1).flat) == {0, 1, 2, 3, 4}),
         Holds("they add up to the area", lambda pixels: abs(coverage(pixels, 1).sum() / 4 / INK - 1) < 0.01),
-        tolerance=Tolerance(edges=0.01),
     )
 ]
 

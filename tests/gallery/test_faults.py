@@ -37,7 +37,11 @@ FAULTS = {
         "no offset": ("normal * 0.06", "normal * 0", "does not shade itself"),
         "map upside down": ("seen.xy * 0.5", "seen.xy * vec2(0.5, -0.5)", "along the sun's ray"),
         "OpenGL's depth range": ("seen.z)", "seen.z * 0.5 + 0.5)", "does not shade itself"),
-        "map from a fixed sun": ("look_at(to_sun * 6)", "look_at(sun_at(0) * 6)", "shadows move with the sun"),
+        "map from a fixed sun": (
+            "look_at(to_sun * 6)",
+            "look_at(sun_at(0) * 6)",
+            "shadows move with the sun",
+        ),
     },
     "deferred": {
         "images mixed up": ('normals=surfaces["normal"]', 'normals=surfaces["material"]', "faces away"),
