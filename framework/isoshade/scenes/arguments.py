@@ -1,12 +1,15 @@
 """Checks on what users pass to scenes."""
 
+from collections.abc import Collection, Iterable
 from math import isfinite
 from operator import index
 from typing import Any, TypeAlias
 
 from isoshade.errors import Error
+from isoshade.host.checks import one_of
 
 Size: TypeAlias = tuple[int, int]  # width, height
+Names: TypeAlias = tuple[str, ...]
 
 
 def checked_size(size: Any) -> Size:
@@ -17,6 +20,17 @@ def checked_size(size: Any) -> Size:
     if width < 1 or height < 1:
         raise Error(f"a size must be at least 1x1, not {width}x{height}")
     return width, height
+
+
+def image_names(images: Any, known: Collection[str]) -> Names:
+    names = tuple(images) if isinstance(images, Iterable) and not isinstance(images, str) else ()
+    if not names:
+        raise Error(f"`images=` takes a list of one or more names, such as {list(known)}, not {images!r}")
+    for name in names:
+        if name == "depth" and name not in known:
+            raise Error("this scene has no depth image; declare it with `depth=True`")
+        one_of(name, "image", known)
+    return names
 
 
 def finite(name: str, value: Any) -> float:

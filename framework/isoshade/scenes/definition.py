@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, overload
+from functools import partial
+from typing import TYPE_CHECKING, Any, cast, overload
 
 from isoshade.errors import Error
 from isoshade.host import Device, Target
-from isoshade.scenes.arguments import Size, checked_size, count, positive
+from isoshade.scenes.arguments import Names, Size, checked_size, count, image_names, positive
 from isoshade.scenes.frame import Draw
-from isoshade.scenes.stream import Stage, opened, stream, timeline
+from isoshade.scenes.stream import Images, Readbacks, Stage, opened, stream, timeline
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -80,37 +81,88 @@ class Scene:
         width, height = self._size(size)
         return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
 
-    def stage(self, device: Device, size: Size | None = None) -> Stage:
-        """The scene, set up and ready to draw."""
-        target = self.target(device, size)
-        if isinstance(self.format, str):
-            return Stage(device, self(device), target, target.read_async, self.format)
-        image, format = next(iter(self.format.items()))
-        return Stage(device, self(device), target, target[image].read_async, format)
+    def stage(self, device: Device, size: Size | None = None, images: Names | None = None) -> Stage:
+        """The scene, set up and ready to draw, and to read its picture or else the named images."""
+        target, colors = self.target(device, size), self._colors
+        if images is None:
+            return Stage(device, self(device), target, target.read_async, [next(iter(colors.values()))])
+        chosen = {name: target[name] if name in colors else target.depth for name in images}
+        formats = [image.format for image in chosen.values()]
+        return Stage(device, self(device), target, partial(Readbacks, chosen), formats)
 
+    @overload
     def render(
         self,
         time: float = 0.0,
         *,
         size: Size | None = None,
+        images: None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
-    ) -> NDArray[Any]:
-        """The picture at one time. `backend` is a name, or an open device, which stays open."""
-        with closing(self.frames([time], size=size, backend=backend, device=device)) as frames:
-            return next(frames)
+    ) -> NDArray[Any]: ...
+    @overload
+    def render(
+        self,
+        time: float = 0.0,
+        *,
+        size: Size | None = None,
+        images: Iterable[str],
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+    ) -> Images: ...
+    def render(
+        self,
+        time: float = 0.0,
+        *,
+        size: Size | None = None,
+        images: Iterable[str] | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+    ) -> NDArray[Any] | Images:
+        """One of `frames`. `backend` is a name, or an open device, which stays open."""
+        frames = self.frames([time], size=size, images=images, backend=backend, device=device)
+        (frame,) = cast("Iterable[NDArray[Any] | Images]", frames)
+        return frame
 
+    @overload
     def frames(
         self,
         times: Iterable[float],
         *,
         size: Size | None = None,
+        images: None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
         executor: Executor | None = None,
         ahead: int | None = None,
-    ) -> Generator[NDArray[Any], None, None]:
+    ) -> Generator[NDArray[Any], None, None]: ...
+    @overload
+    def frames(
+        self,
+        times: Iterable[float],
+        *,
+        size: Size | None = None,
+        images: Iterable[str],
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+        executor: Executor | None = None,
+        ahead: int | None = None,
+    ) -> Generator[Images, None, None]: ...
+    def frames(
+        self,
+        times: Iterable[float],
+        *,
+        size: Size | None = None,
+        images: Iterable[str] | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+        executor: Executor | None = None,
+        ahead: int | None = None,
+    ) -> Generator[NDArray[Any] | Images, None, None]:
         """The picture at each time, in order. A few frames are drawn ahead; `times` may be endless.
+
+        With `images`, each frame is a dict of the arrays of those names. "depth" is the depth image,
+        and the image of a scene with one format is "color".
 
         With an `executor`, each of its workers opens a device and sets the scene up for itself.
         `ahead` bounds the tasks in flight; by default it is twice this machine's cores.
@@ -119,10 +171,12 @@ class Scene:
             raise Error(f"frames() takes an iterable of times, not {times!r}")
         if isinstance(backend, Device) and device is not None:
             raise Error("`device=` chooses what to open, and `backend=` is open already")
+        known = [*self._colors, *(["depth"] if self.depth else [])]
+        names = None if images is None else image_names(images, known)
         if executor is None:
             if ahead is not None:
                 raise Error("`ahead=` bounds the tasks of an `executor=`, and there is none")
-            return stream(self, timeline(times), self._size(size), backend, device)
+            return stream(self, timeline(times), self._size(size), names, backend, device)
         if isinstance(backend, Device):
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
         if not hasattr(executor, "submit"):
@@ -130,7 +184,7 @@ class Scene:
         from isoshade.scenes.workers import spread
 
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else count("ahead", ahead)
-        return spread(self, timeline(times), self._size(size), backend, device, executor, ahead)
+        return spread(self, timeline(times), self._size(size), names, backend, device, executor, ahead)
 
     def debug_pixel(
         self,
@@ -211,6 +265,10 @@ class Scene:
         from isoshade.pictures import png_bytes
 
         return png_bytes(self.render())
+
+    @property
+    def _colors(self) -> Mapping[str, str]:
+        return {"color": self.format} if isinstance(self.format, str) else self.format
 
     def _size(self, size: Size | None) -> Size:
         return self.size if size is None else checked_size(size)

@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from isoshade import host
 from isoshade.backend import FORMATS
+from isoshade.host.arrays import Array
 from isoshade.host.readback import Readback
-from isoshade.scenes.arguments import Size, finite
+from isoshade.scenes.arguments import Names, Size, finite
 from isoshade.scenes.frame import Draw, Frame
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from isoshade.scenes.definition import Scene
 
 Tick: TypeAlias = tuple[float, float, int]  # a frame's time, dt and index
+Images: TypeAlias = dict[str, Array]
 
 # A submit costs as much as several small frames, so they share one.
 BATCH_BYTES = 2 << 20
@@ -28,28 +28,41 @@ BATCH_FRAMES = 8
 AHEAD_BYTES = 128 << 20
 
 
+class Readbacks:
+    """The reads of one frame's images."""
+
+    __slots__ = ("_reads",)
+
+    def __init__(self, images: Mapping[str, host.Texture]) -> None:
+        self._reads = {name: image.read_async() for name, image in images.items()}
+
+    def result(self) -> Images:
+        return {name: read.result() for name, read in self._reads.items()}
+
+
 class Stage(NamedTuple):
     """A scene that is set up on a device."""
 
     device: host.Device
     draw: Draw
     target: host.Target
-    read_picture: Callable[[], Readback]
-    format: str  # of the picture
+    read: Callable[[], Readback | Readbacks]
+    formats: list[str]  # of what is read
 
-    def play(self, ticks: Iterable[Tick]) -> Generator[NDArray[Any], None, None]:
-        device, draw, target, read_picture, format = self
+    def play(self, ticks: Iterable[Tick]) -> Generator[Any, None, None]:
+        """Yields arrays, or dicts of them, as `read` has it."""
+        device, draw, target, read, formats = self
         width, height = target.size
-        frame_bytes = width * height * FORMATS[format].texel_size
+        frame_bytes = width * height * sum(FORMATS[format].texel_size for format in formats)
         batch = min(max(BATCH_BYTES // frame_bytes, 1), BATCH_FRAMES)
         ahead = batch * (2 if 2 * frame_bytes <= AHEAD_BYTES else 1)
-        pending: deque[Readback] = deque()
+        pending: deque[Readback | Readbacks] = deque()
         unsent = 0
         failure: Exception | None = None
         try:
             for time, dt, index in ticks:
                 draw(Frame(target, time, dt, index))
-                pending.append(read_picture())
+                pending.append(read())
                 unsent += 1
                 if unsent == batch:
                     device.flush()
@@ -92,8 +105,9 @@ def stream(
     scene: Scene,
     ticks: Iterable[Tick],
     size: Size,
+    images: Names | None,
     backend: str | host.Device | None,
     device: str | int | None,
-) -> Generator[NDArray[Any], None, None]:
+) -> Generator[Any, None, None]:
     with opened(backend, device) as open_device:
-        yield from scene.stage(open_device, size).play(ticks)
+        yield from scene.stage(open_device, size, images).play(ticks)

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from isoshade import host
 from isoshade.errors import Error
 from isoshade.scenes import parcel
-from isoshade.scenes.arguments import Size
+from isoshade.scenes.arguments import Names, Size
 from isoshade.scenes.definition import Scene
 from isoshade.scenes.ordered import map_in_order
-from isoshade.scenes.stream import Stage, Tick
+from isoshade.scenes.stream import Images, Stage, Tick
 
 MOST_FRAMES_IN_A_TASK = 64
 SCENES_KEPT = 4  # by each worker, so that streams consumed side by side are set up once
@@ -30,6 +30,7 @@ class Job(NamedTuple):
     token: str  # makes each stream start from a fresh set-up
     scene: bytes
     size: Size
+    images: Names | None
     backend: str | None
     device: str | int | None
 
@@ -38,22 +39,31 @@ def spread(
     scene: Scene,
     ticks: Iterator[Tick],
     size: Size,
+    images: Names | None,
     backend: str | None,
     device: str | int | None,
     executor: Executor,
     ahead: int,
-) -> Generator[NDArray[Any], None, None]:
-    job = Job(uuid4().hex, parcel.pack(scene), size, backend, device)
+) -> Generator[Any, None, None]:
+    job = Job(uuid4().hex, parcel.pack(scene), size, images, backend, device)
     # A scene that carries much data gets longer tasks, so that it travels no more than its pictures.
     length = min(len(job.scene) // (4 * size[0] * size[1]) + 1, MOST_FRAMES_IN_A_TASK)
     tasks = iter(lambda: tuple(islice(ticks, length)), ())
     try:
         with closing(map_in_order(executor, partial(_draw, job), tasks, ahead)) as results:
             for pictures in results:
-                # What arrives over a network is a view of a message, and may be read-only.
-                yield from (picture if picture.flags.writeable else picture.copy() for picture in pictures)
+                yield from map(_writeable if images is None else _all_writeable, pictures)
     except BrokenExecutor as error:
         raise Error(f"a worker died, and this executor cannot replace it: {error}") from error
+
+
+def _writeable(array: NDArray[Any]) -> NDArray[Any]:
+    """What arrives over a network is a view of a message, and may be read-only."""
+    return array if array.flags.writeable else array.copy()
+
+
+def _all_writeable(images: Images) -> Images:
+    return {name: _writeable(array) for name, array in images.items()}
 
 
 class _Worker:
@@ -65,13 +75,13 @@ class _Worker:
 
 
 def _set_up(open_device: Any, job: Job) -> Stage:
-    return parcel.unpack(job.scene).stage(open_device(job.backend, job.device), job.size)
+    return parcel.unpack(job.scene).stage(open_device(job.backend, job.device), job.size, job.images)
 
 
 _threads = threading.local()
 
 
-def _draw(job: Job, ticks: tuple[Tick, ...]) -> list[NDArray[Any]]:
+def _draw(job: Job, ticks: tuple[Tick, ...]) -> list[Any]:
     # By process as well: a forked child inherits its parent's worker, whose device it cannot use.
     workers: dict[int, _Worker] = vars(_threads).setdefault("workers", {})
     if os.getpid() not in workers:
