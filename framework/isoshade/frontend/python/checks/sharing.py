@@ -111,7 +111,8 @@ class _Analysis:
         match statement:
             case ir.Assign(place=place, value=value):
                 self.read(state, value)
-                return self.store(state, place, self.sources(value), statement.span)
+                kept = [] if isinstance(place, ir.Swizzle) else self.sources(value)  # only numbers are taken
+                return self.store(state, place, kept, statement.span)
             case ir.Atomic():
                 self.read(state, statement.place, *statement.arguments)
                 state = self.store(state, statement.place, [], statement.span)
