@@ -39,6 +39,8 @@ def link(
     modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False, exact: bool = True
 ) -> Linked:
     """Links (vertex, fragment), or any one stage on its own."""
+    if modules[-1].stage == "fragment":
+        _check_colors(passed(modules[-1], Space.OUTPUT))
     inputs = _host_inputs(modules)
     written: set[str] = set()
     storing: set[ir.Stage] = set()
@@ -97,6 +99,18 @@ def names_a_level(read: ir.TextureRead) -> bool:
 def passed(module: Module, space: Space) -> list[Variable]:
     """A stage's inputs or outputs that are not built in."""
     return [variable for variable in module.variables if variable.space is space and not variable.builtin]
+
+
+def _check_colors(outputs: list[Variable]) -> None:
+    for number, output in enumerate(outputs):
+        if not isinstance(output.type, ir.Scalar | ir.Vector) or ir.scalar_of(output.type) is ir.BOOL:
+            raise ShaderError(
+                f"an image cannot hold {output.type}", output.span, "return numbers, or vectors of them"
+            )
+        if output.location is not None and any(
+            other.location == output.location for other in outputs[:number]
+        ):
+            raise ShaderError(f"two fragment outputs are at location {output.location}", output.span)
 
 
 def _stored_by(node: ir.Node) -> Variable | None:
