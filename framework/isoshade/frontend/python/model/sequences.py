@@ -57,8 +57,11 @@ def integer(frame: Frame, value: Value, what: str) -> Value:
         return Static(int(value.obj))
     if isinstance(value, Runtime) and value.kind in (ir.INT, ir.UINT, ir.BOOL):
         return value if value.kind is ir.INT else convert(frame, value, ir.INT)
-    is_float = data.kind_if_data(frame, value) is ir.FLOAT
-    help = "convert it with `int(...)`, or divide with `//`" if is_float else None
+    kind, help = data.kind_if_data(frame, value), None
+    if kind is ir.FLOAT:
+        help = "convert it with `int(...)`, or divide with `//`"
+    elif isinstance(kind, ir.Vector):
+        help = "take one component, such as `.x`"
     raise ShaderError(f"{what} must be an int, not {describe(value)}", help=help)
 
 
