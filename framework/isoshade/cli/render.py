@@ -17,7 +17,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
 
 @click.command()
 @options.scene
-@click.option("-o", "--output", type=options.FILE, help="A .png, .jpg, .npy, ... file.")
+@click.option("-o", "--output", type=options.Output(), help="A .png, .jpg, .npy, ... file.")
 @click.option("--time", default=0.0, show_default=True, help="In seconds.")
 @click.option(
     "--pixel",
@@ -41,7 +41,7 @@ def render(
 ) -> None:
     """Draw one frame of a scene into a file, or debug one of its pixels."""
     from isoshade.pictures import picture_writer
-    from isoshade.recording.files import replacing, writing
+    from isoshade.recording.files import check_writable, replacing
     from isoshade.scenes.loading import find_scene
     from isoshade.scenes.stream import opened
 
@@ -53,7 +53,7 @@ def render(
 
         x, y = pixel
         with opened(backend, device) as open_device:
-            fragments, pixels = debug_frame(scene.stage(open_device, size), time, x, y, click.echo)
+            fragments, pixels = debug_frame(scene._stage(open_device, size), time, x, y, click.echo)
         covered = "" if fragments else "no fragment covers it; "
         click.echo(f"pixel ({x}, {y}): {covered}the picture holds {pixels[y, x].tolist()}")
         return pixels
@@ -64,7 +64,7 @@ def render(
         picture()
         return
     save = picture_writer(output)
+    check_writable(output)
+    pixels = picture()
     with replacing(output) as draft:
-        pixels = picture()
-        with writing(output):
-            save(pixels, draft)
+        save(pixels, draft)

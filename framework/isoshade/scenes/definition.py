@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from isoshade.errors import Error
 from isoshade.host import Device, Target
-from isoshade.scenes.arguments import Names, Size, checked_size, count, image_names, positive
+from isoshade.host.checks import whole
+from isoshade.scenes.arguments import Names, Size, checked_size, image_names, positive
 from isoshade.scenes.frame import Draw
 from isoshade.scenes.stream import Images, Readbacks, Stage, opened, stream, timeline
 
@@ -81,7 +82,7 @@ class Scene:
         width, height = self._size(size)
         return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
 
-    def stage(self, device: Device, size: Size | None = None, images: Names | None = None) -> Stage:
+    def _stage(self, device: Device, size: Size | None = None, images: Names | None = None) -> Stage:
         """The scene, set up and ready to draw, and to read its picture or else the named images."""
         target, colors = self.target(device, size), self._colors
         if images is None:
@@ -183,7 +184,7 @@ class Scene:
             raise Error(f"`executor=` takes a concurrent.futures.Executor, not {executor!r}")
         from isoshade.scenes.workers import spread
 
-        ahead = 2 * (os.cpu_count() or 1) if ahead is None else count("ahead", ahead)
+        ahead = 2 * (os.cpu_count() or 1) if ahead is None else whole(ahead, "ahead", 1)
         return spread(self, timeline(times), self._size(size), names, backend, device, executor, ahead)
 
     def debug_pixel(
@@ -204,7 +205,7 @@ class Scene:
         from isoshade.debug import debug_frame
 
         with opened(backend, device) as open_device:
-            return debug_frame(self.stage(open_device, size), time, x, y, log)[0]
+            return debug_frame(self._stage(open_device, size), time, x, y, log)[0]
 
     def show(
         self,
@@ -252,7 +253,8 @@ class Scene:
 
         if not isinstance(path, str | os.PathLike):
             raise Error(f"record() takes the name of a file, not {path!r}")
-        plan = Plan(Path(path), count("frames", frames), positive("fps", fps), self._size(size))
+        destination = Path(path).absolute()  # the scene may change folder
+        plan = Plan(destination, whole(frames, "frames", 1), positive("fps", fps), self._size(size))
         period = self.period
         times = (period * index / plan.frames if period else index / plan.fps for index in range(plan.frames))
         pictures = self.frames(

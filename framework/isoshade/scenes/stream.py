@@ -110,4 +110,4 @@ def stream(
     device: str | int | None,
 ) -> Generator[Any, None, None]:
     with opened(backend, device) as open_device:
-        yield from scene.stage(open_device, size, images).play(ticks)
+        yield from scene._stage(open_device, size, images).play(ticks)

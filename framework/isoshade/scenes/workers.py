@@ -75,7 +75,7 @@ class _Worker:
 
 
 def _set_up(open_device: Any, job: Job) -> Stage:
-    return parcel.unpack(job.scene).stage(open_device(job.backend, job.device), job.size, job.images)
+    return parcel.unpack(job.scene)._stage(open_device(job.backend, job.device), job.size, job.images)
 
 
 _threads = threading.local()

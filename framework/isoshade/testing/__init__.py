@@ -14,7 +14,7 @@ from isoshade.testing.expectations import (
     mostly,
     project,
 )
-from isoshade.testing.images import Difference, Tolerance, assert_image, compare
+from isoshade.testing.images import Difference, Pixels, Tolerance, assert_image, compare
 from isoshade.testing.parity import Outcome, assert_scene, check_parity
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "Difference",
     "Holds",
     "Outcome",
+    "Pixels",
     "Probe",
     "Reference",
     "Tolerance",
