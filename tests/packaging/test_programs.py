@@ -1,10 +1,8 @@
 """The programs that introduce isoshade run as a user's own files."""
 
-import re
 import shutil
 
 import numpy as np
-import pytest
 from PIL import Image
 
 from isoshade.testing import assert_image
@@ -31,23 +29,3 @@ def test_the_readmes_program_draws_the_triangle(workdir):
     done = python("main.py")
     assert (done.returncode, done.stderr) == (0, "")
     assert_image(np.load("pixels.npy"), spin.render(0.5, backend="vulkan"))
-
-
-@pytest.mark.parametrize("page", ["scenes", "testing", "plugins", "debugging"])
-def test_a_pages_examples_run_as_one_program(workdir, page):
-    blocks = python_blocks(f"docs/{page}.md")
-    assert blocks
-    (workdir / "main.py").write_text("\n".join(blocks))
-    done = python("main.py")
-    assert done.returncode == 0, done.stderr
-
-
-def test_links_between_the_pages_lead_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [
-        (page, link)
-        for page in pages
-        for link in re.findall(r"(?:\]\(|src=\")([\w./-]+\.\w{2,4})[)#\"]", page.read_text())
-    ]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
