@@ -28,6 +28,11 @@ def pytest_addoption(parser):
         help="test only this back end; may be repeated (default: every built-in one)",
     )
     parser.addoption(
+        "--all-cases",
+        action="store_true",
+        help="run all of Khronos's cases on the drivers, which are slow to compile them (default: a sample)",
+    )
+    parser.addoption(
         "--without",
         action="append",
         default=[],

@@ -42,12 +42,12 @@ SHAREABLE = ("Point", "Body", "path", "crowd", "grid", "ints", "mat2", "tagged")
 ANNOTATABLE = (*SCALARS, "vec2", "vec3", "vec4", "ivec2", "uvec2", "bvec2", "mat2", "Point", "Body")
 
 
-def _listed(text):
+def listed(text):
     return [each.strip() for line in text.strip().splitlines() for each in line.split(";")]
 
 
 def _table(**texts):
-    return {name: _listed(text) for name, text in texts.items()}
+    return {name: listed(text) for name, text in texts.items()}
 
 
 # Where an expression must end. A hole that is no type stands for a narrower set of values.
@@ -161,7 +161,7 @@ BRANCHES = _table(
 )
 
 # Of any type `T`. Each may give one of the very objects that it is given.
-CHOICES = _listed("""
+CHOICES = listed("""
     ({T} if {truth} else {T}); ({T} if {truth} else {T}); same({T}); either({T}, {T}, take_first={bool})
     iso.select({bool}, {T}, {T}); ({T}, {T})[{index2}]; iso.copy({T})
 """)
@@ -169,7 +169,7 @@ CHOICES = _listed("""
 # What uses the buffers. An invocation has four cells and two points to itself.
 CELLS = ["cells[4 * at]", "cells[4 * at + 1]", "cells[4 * at + ({int} & 3)]"]
 POINTS = ["points[2 * at]", "points[2 * at + 1]", "points[2 * at + ({int} & 1)]"]
-EFFECTS = _listed("""
+EFFECTS = listed("""
     tick(cells, 4 * at); tick(cells, 4 * at); exchange(cells, 4 * at + 1, {int})
     iso.atomic_add(cells, 4 * at, {int}); iso.atomic_max(cells, 4 * at + 1, {int})
 """)

@@ -100,6 +100,7 @@ class Trial:
     def __init__(self, devices):
         self.devices = devices
         self.counts = Counter()
+        self.refused = []
 
     def findings(self, programs):
         entries, found = [], []
@@ -126,6 +127,7 @@ class Trial:
         reasons = _OUT_OF_RANGE + _SHARED * (entry.program.style == "sharing")
         if isinstance(error, iso.ShaderError) and any(reason in error.message for reason in reasons):
             self.counts[f"{entry.program.style} refused"] += 1
+            self.refused.append(entry.program)
             return []
         kind = "refused" if isinstance(error, iso.Error) else "crashed"
         return [Finding(kind, f"{type(error).__name__}: {error}", entry.program)]
