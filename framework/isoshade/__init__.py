@@ -8,6 +8,7 @@ from isoshade.cameras import look_at as look_at
 from isoshade.cameras import orthographic as orthographic
 from isoshade.cameras import perspective as perspective
 from isoshade.errors import BackendUnavailable as BackendUnavailable
+from isoshade.errors import DeviceLost as DeviceLost
 from isoshade.errors import Discarded as Discarded
 from isoshade.errors import Error as Error
 from isoshade.errors import FallbackWarning as FallbackWarning

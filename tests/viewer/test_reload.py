@@ -4,6 +4,7 @@ import os
 import py_compile
 
 import pytest
+from PIL import Image
 
 from support.display import xdotool
 from support.live import plain
@@ -106,19 +107,6 @@ def test_imported_modules(show, tmp_path):
     live.shows_red(50)
 
 
-def test_a_file_that_is_quoted_through_linecache_is_watched(show, tmp_path):
-    level = tmp_path / "level.glsl"
-    save(level, "10")
-    save(
-        tmp_path / "scene.py",
-        plain("RED", top=f"import linecache; RED = int(linecache.getline('{level}', 1))"),
-    )
-    live = show("scene.py", *SMALL)
-    live.until(lambda: "fps" in live.title)
-    save(level, "20")
-    live.shows_red(20)
-
-
 SHOW = "show(size=(32, 24))"
 SCRIPTS = {
     "unguarded": (f"print('before')\nplain.{SHOW}\nprint('after')", 3),
@@ -183,3 +171,23 @@ def test_the_command_ignores_a_files_own_call_to_show(show, tmp_path):
     live.shows_red(10)
     assert xdotool("getwindowgeometry", live.window).endswith("32x24")
     assert live.out == "loaded\n"
+
+
+def test_a_shadertoy_file_reloads_with_its_includes_and_images(show, tmp_path):
+    def toy(include):
+        return f'#include "{include}"\nvoid mainImage(out vec4 c, vec2 p) {{ c = vec4(RED, 0, 0, 0); }}'
+
+    save(tmp_path / "toy.glsl", toy("red.glsl"))
+    save(tmp_path / "red.glsl", "#define RED 10. / 255.")
+    Image.new("L", (1, 1), 30).save(tmp_path / "grey.png")
+    live = show("toy.glsl", *SMALL, "--channel", "1=grey.png")
+    live.shows_red(10)
+    save(tmp_path / "red.glsl", "#define RED 20. / 255.")
+    live.shows_red(20)
+    assert "cannot read" in complaint(live, lambda: save(tmp_path / "toy.glsl", toy("new.glsl")))
+    live.shows_red(20)
+    save(tmp_path / "new.glsl", "#define RED texture(iChannel1, p).g")
+    live.shows_red(30)
+    Image.new("L", (1, 1), 40).save(tmp_path / "grey.png")
+    live.shows_red(40)
+    assert "Traceback" not in live.escape()

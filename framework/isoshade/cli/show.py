@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import click
 
 from isoshade.cli import options
@@ -9,6 +11,7 @@ from isoshade.cli import options
 @click.option("--time", type=float, help="Hold the clock still at this many seconds.")
 @click.option("--frames", type=int, help="Close after this many frames.")
 @click.option("--no-reload", is_flag=True, help="Do not watch the scene's files.")
+@options.channels
 @options.backend
 @options.device
 def show(
@@ -17,6 +20,7 @@ def show(
     time: float | None,
     frames: int | None,
     no_reload: bool,
+    channels: dict[int, Path],
     backend: str | None,
     device: str | int | None,
 ) -> None:
@@ -27,4 +31,4 @@ def show(
     from isoshade.viewer.player import Options
     from isoshade.viewer.show import show_reference
 
-    show_reference(reference, Options(size, time, frames, backend, device), not no_reload)
+    show_reference(reference, Options(size, time, frames, backend, device), not no_reload, channels)

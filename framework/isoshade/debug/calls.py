@@ -31,6 +31,7 @@ class Caller:
         self._inputs = inputs_of(pipeline)
         self._resources = {v.name: v for v in linked.modules[1].variables if v.space in _RESOURCES}
         self._written = linked.written
+        self._y_up = linked.gl_clip_space
         self._given = given
         self._questions = questions
         self._reads: dict[object, Any] = {}
@@ -93,6 +94,10 @@ class Caller:
         key = variable, method, repr(arguments)
         if key not in self._reads:
             given = self._given[variable.name]
+            if self._y_up and getattr(given, "_drawn", True) and method != "size":
+                (type, (x, y)), *rest = arguments  # the kernel that reads counts rows from the top
+                top = given.size[1] - 1 if ir.scalar_of(type) is ir.INT else 1
+                arguments = [(type, (x, top - y)), *rest]
             (self._reads[key],) = self._questions.texels(variable, given, method, result, arguments)
         return coerce_to(self._reads[key], result)
 

@@ -37,6 +37,7 @@ from isoshade.ir.nodes import (
     Variable,
 )
 from isoshade.ir.primitives import PRIMITIVES
+from isoshade.ir.rewrite import Rewriter
 from isoshade.ir.types import (
     BOOL,
     FLOAT,
@@ -56,7 +57,7 @@ from isoshade.ir.types import (
     shaped,
     size_of,
 )
-from isoshade.ir.walk import Node, Rewriter, children, root_of, walk
+from isoshade.ir.walk import Node, children, root_of, walk
 
 __all__ = [
     "BOOL",

@@ -45,7 +45,8 @@ class Body(ir.Rewriter):
 
     def statement(self, old: ir.Statement) -> ir.Block:
         if isinstance(old, ir.ImageStore):
-            return (self.texels[old.variable].store(self.each((old.at, old.value))),)
+            texels = self.texels[old.variable]
+            return (texels.store(texels.placed("store", self.each((old.at, old.value)))),)
         if not isinstance(old, ir.Assign | ir.Atomic):
             return super().statement(old)
         root = ir.root_of(old.place)
@@ -97,7 +98,8 @@ class Body(ir.Rewriter):
         return self.memories[root]
 
     def _texture_read(self, old: ir.TextureRead) -> Expression:
-        texels, arguments = self.texels[old.variable], self.each(old.arguments)
+        texels = self.texels[old.variable]
+        arguments = texels.placed(old.method, self.each(old.arguments))
         if old.method == "size":
             return texels.size(arguments[0] if names_a_level(old) else None)
         if old.method in ("fetch", "load"):

@@ -17,11 +17,14 @@ class ResourceVariant(NamedTuple):
 
     buffers: tuple[Source, ...]
     image_formats: tuple[str, ...]
+    # In OpenGL's clip space, v runs up a picture that was drawn. These textures and images are such.
+    bottom_up: frozenset[str] = frozenset()
 
 
 class Resources:
     def __init__(self, linked: Linked, variant: ResourceVariant) -> None:
         self.linked = linked
+        self.bottom_up = variant.bottom_up
         self.fields = {(field.name, field.fact): field for field in linked.uniforms}
         self.sources = {v.name: source for v, source in zip(linked.buffers, variant.buffers, strict=True)}
         self.bound: dict[str, Variable] = {}

@@ -60,7 +60,10 @@ class StageBuilder:
             if variable.space in (Space.TEXTURE, Space.IMAGE):
                 self.declare(resources.bound[name])
                 body.texels[variable] = Texels(
-                    resources.bound[name], resources.fact(Fact.TOP_LEVEL, name), body.active
+                    resources.bound[name],
+                    resources.fact(Fact.TOP_LEVEL, name),
+                    body.active,
+                    name in resources.bottom_up,
                 )
             elif variable.space in (Space.STORAGE, Space.UNIFORM) and name in resources.bound:
                 self.declare(resources.bound[name])

@@ -2,13 +2,15 @@
 
 from isoshade import ir
 from isoshade.ir import INT, Expression, Function, Variable
-from isoshade.lower.build import clamped, constant, gathered, in_range, load, primitive
+from isoshade.lower.build import clamped, component, constant, gathered, in_range, load, primitive
 
 
 class Texels:
     """The integer-addressed side of one texture or image."""
 
-    def __init__(self, variable: Variable, top_level: Expression | None, active: Expression | None) -> None:
+    def __init__(
+        self, variable: Variable, top_level: Expression | None, active: Expression | None, bottom_up: bool
+    ) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
         self.variable = variable
         self._kind = variable.type.kind
@@ -16,7 +18,19 @@ class Texels:
         self._coordinates = ir.Vector(INT, 2 if self._kind in ("2d", "cube") else 3)
         self._top_level = top_level
         self._active = active
+        self._bottom_up = bottom_up
         self._functions: dict[str, Function] = {}
+
+    def placed(self, method: str, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
+        """The arguments of a read or a store, with rows counted from the top."""
+        if not self._bottom_up or method == "size":
+            return arguments
+        at, *rest = arguments  # a gradient's sign makes no difference, as filtering is not anisotropic
+        scalar = ir.scalar_of(at.type)
+        one = constant(scalar, 1)
+        top = primitive("sub", component(self.size(), 1), 1) if scalar is INT else one
+        mirrored = primitive("mul", at, gathered([one, constant(scalar, -1)]))
+        return primitive("add", mirrored, gathered([constant(scalar, 0), top])), *rest
 
     def size(self, level: Expression | None = None) -> Expression:
         """Asks only about level 0: llvmpipe answers for one lane's level in all of them."""

@@ -1,22 +1,27 @@
 """The two ways into the live view: a reference on the command line, and `Scene.show`."""
 
 import os
+from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 
+from isoshade.frontend.glsl import SUFFIXES
 from isoshade.scenes import Scene
 from isoshade.scenes.loading import find_scene, split_reference
 from isoshade.viewer.player import Options, play
 from isoshade.viewer.reloading import Sources, origin_of
 
 
-def show_reference(reference: str, options: Options, reload: bool) -> None:
-    path, _ = split_reference(reference)
+def show_reference(reference: str, options: Options, reload: bool, channels: Mapping[int, Path]) -> None:
+    path = Path(reference) if reference.endswith(SUFFIXES) else split_reference(reference)[0]
     with Sources() as sources:
         load = None
         if path and reload:
-            sources.watch(path)
-            load = partial(find_scene, os.path.join(os.getcwd(), reference))  # the scene may change folder
-        play(find_scene(reference), sources, load, options)
+            for file in (path, *channels.values()):
+                sources.watch(file)
+            absolute = os.path.join(os.getcwd(), reference)  # the scene may change folder
+            load = partial(find_scene, absolute, channels)
+        play(find_scene(reference, channels), sources, load, options)
 
 
 def show_scene(scene: Scene, options: Options, reload: bool) -> None:

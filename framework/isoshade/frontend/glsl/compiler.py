@@ -7,6 +7,8 @@ from pathlib import Path
 
 from isoshade import ir
 from isoshade.errors import ShaderError, nearest
+from isoshade.frontend.barriers import check_barriers
+from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.code import calls, switches  # noqa: F401 (they hold rules)
 from isoshade.frontend.glsl.code.functions import compiled, declare_function
 from isoshade.frontend.glsl.code.interface import declare_block, declare_global, separate_inputs
@@ -15,13 +17,12 @@ from isoshade.frontend.glsl.code.typenames import names_a_type
 from isoshade.frontend.glsl.dialect import Dialect
 from isoshade.frontend.glsl.library.variables import built_in
 from isoshade.frontend.glsl.model.frame import Frame, pointing_at
-from isoshade.frontend.glsl.model.types import holds_opaque
+from isoshade.frontend.glsl.model.types import holds_opaque, numbers_in
 from isoshade.frontend.glsl.model.unit import Overloads, Unit
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.parser import parse
 from isoshade.frontend.glsl.text.preprocessor import Preprocessor
 from isoshade.frontend.glsl.text.source import Source, scan
-from isoshade.frontend.python.checks.barriers import check_barriers
 from isoshade.ir import Space
 
 _FROM_THE_HOST = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
@@ -33,7 +34,7 @@ def compile_sources(
     """The module, and the text of each file that was included."""
     preprocessor = Preprocessor(dialect)
     statements = parse(preprocessor.tokens(sources))
-    unit = Unit(stage, dialect, per_instance, shared_members=_repeated_names(statements))
+    unit = Unit(stage, dialect, per_instance, _repeated_names(statements), _outputs_in(statements) == 1)
     top = Frame(unit)
     for statement in statements:
         unit.clock += 1
@@ -62,6 +63,13 @@ def _repeated_names(statements: list[syntax.Statement]) -> set[str]:
             if words & {"uniform", "buffer", "in", "out", "attribute", "varying"}:
                 declared += [(x.token.value, "out" in words) for each in members for x in each.declarators]
     return {name for (name, _), count in Counter(declared).items() if count > 1}
+
+
+def _outputs_in(statements: list[syntax.Statement]) -> int:
+    declarations = (each for each in statements if isinstance(each, syntax.Declaration))
+    return sum(
+        len(each.declarators) for each in declarations for x in each.qualifiers if x.token.value == "out"
+    )
 
 
 def _global(frame: Frame, node: syntax.Statement) -> None:
@@ -98,6 +106,9 @@ def _module(name: str, unit: Unit, entry: ir.Function) -> ir.Module:
             used.add(node.variable)
         elif isinstance(node, ir.Barrier):
             barriers = True
+    for variable in used:
+        if variable.space is not Space.STORAGE and isinstance(variable.type, ir.Array | ir.Struct):
+            limits.VALUE.check(numbers_in(variable.type), variable.span)
     if barriers:
         check_barriers(entry)
     vertex = unit.stage == "vertex"

@@ -1,7 +1,7 @@
 """The limits of the GLSL front end, set well above what real shaders need."""
 
-from isoshade.frontend.python.limits import INLINED_CALLS as INLINED_CALLS
-from isoshade.frontend.python.limits import Limit
+from isoshade.frontend.limits import INLINED_CALLS as INLINED_CALLS
+from isoshade.frontend.limits import Limit
 
 _AS_DATA = "pass large data in a buffer or a texture"
 _SIMPLER_MACROS = "use functions and loops instead of macros that repeat each other"
@@ -19,6 +19,8 @@ NESTING = Limit(
     "levels of nested expressions, statements and calls",
     "give inner parts names of their own, or call fewer functions through each other",
 )
+CALL_DEPTH = Limit(128, "functions that call each other in turn", "use a loop")
+CHOICES = Limit(256, "ways to pick the samplers of one call at run time", "use a `sampler2DArray`")
 STEPS = Limit(
     500_000,
     "expressions and statements compiled for a shader",
@@ -26,7 +28,7 @@ STEPS = Limit(
 )
 TYPE_DEPTH = Limit(12, "levels of arrays and structs in a type", "flatten the type")
 FIELDS = Limit(1_024, "fields in a struct, with those of the structs in it", "use arrays")
-VALUE = Limit(262_144, "numbers in a variable", _AS_DATA)
+VALUE = Limit(65_536, "numbers in a variable", _AS_DATA)
 BUFFER_MEMBER = Limit(1 << 28, "numbers in an array", "leave the size of a buffer's array out")
 COMPARED = Limit(4_096, "numbers in an array or struct that is compared", "compare them in a loop")
 VARYING = Limit(256, "numbers in an attribute or varying", _AS_DATA)

@@ -12,11 +12,15 @@ from isoshade.errors import ShaderError, nearest
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from isoshade.frontend.glsl.dialect import Dialect
+    from isoshade.frontend.glsl.text.source import Source
+
 STAGES: dict[str, ir.Stage] = {
     **dict.fromkeys((".vert", ".vs", ".vsh"), "vertex"),
     **dict.fromkeys((".frag", ".fs", ".fsh"), "fragment"),
     ".comp": "compute",
 }
+SUFFIXES = (".glsl", *STAGES)
 _OTHER_STAGES = {
     **dict.fromkeys((".geom", "geometry"), "geometry"),
     **dict.fromkeys((".tesc", ".tese", "tessellation", "tess_control", "tess_evaluation"), "tessellation"),
@@ -35,7 +39,7 @@ def glsl(
 
     if not isinstance(source, str | os.PathLike):
         raise ShaderError(f"`iso.glsl` takes GLSL text or a Path, not {type(source).__name__}")
-    if isinstance(source, str) and "\n" not in source and source.endswith((*STAGES, ".glsl")):
+    if isinstance(source, str) and "\n" not in source and source.endswith(SUFFIXES):
         raise ShaderError(f"{source!r} is taken for GLSL text", help="for a file, pass a `pathlib.Path`")
     given = source if isinstance(source, str) else Path(source)
     names = frozenset([per_instance] if isinstance(per_instance, str) else per_instance)
@@ -58,35 +62,25 @@ def _stage(stage: object, suffixes: list[str]) -> ir.Stage:
 
 
 class GlslShader:
-    """It is compiled again whenever its file, or one that it includes, has changed.
-
-    `before` and `after` are GLSL of the framework's own, to stand around the user's.
-    """
+    """It is compiled again whenever its file, or one that it includes, has changed."""
 
     def __init__(
-        self,
-        source: str | Path,
-        stage: ir.Stage,
-        per_instance: frozenset[str] = frozenset(),
-        before: str = "",
-        after: str = "",
+        self, source: str | Path, stage: ir.Stage, per_instance: frozenset[str] = frozenset()
     ) -> None:
         self.stage = stage
-        self.name = "<glsl>" if isinstance(source, str) else str(source)
+        self.name = f"<{stage} shader>" if isinstance(source, str) else str(source)
         self._source = source if isinstance(source, str) else source.absolute()
         self._per_instance = per_instance
-        self._around = before, after
         self._compiled: tuple[ir.Module, dict[Path, str]] | None = None
 
     def __repr__(self) -> str:
-        return f"<GLSL {self.stage} shader {self.name}>"
+        return f"<GlslShader {self.name.strip('<>')}>"
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_compiled": None}
 
     def to_ir(self) -> ir.Module:
         from isoshade.frontend.glsl.compiler import compile_sources
-        from isoshade.frontend.glsl.dialect import Dialect
         from isoshade.frontend.glsl.text.source import Source
 
         if self._compiled:
@@ -95,8 +89,14 @@ class GlslShader:
                 return module
         given = self._source
         own = Source(self.name, given) if isinstance(given, str) else Source.read(given)
-        before, after = (Source("<built in>", text) for text in self._around)
+        sources, dialect = self._prepared(own)
         name = own.path.name if own.path else self.name
-        module, files = compile_sources(name, (before, own, after), self.stage, Dialect(), self._per_instance)
+        module, files = compile_sources(name, sources, self.stage, dialect, self._per_instance)
         self._compiled = module, {**files, own.path: own.text} if own.path else files
         return module
+
+    def _prepared(self, own: Source) -> tuple[list[Source], Dialect]:
+        """All that is compiled, and the dialect that holds until a `#version`."""
+        from isoshade.frontend.glsl.dialect import Dialect
+
+        return [own], Dialect()

@@ -10,9 +10,9 @@ from typing import Any
 
 from isoshade import ir
 from isoshade.errors import ShaderError
+from isoshade.frontend.barriers import check_barriers
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
-from isoshade.frontend.python.checks.barriers import check_barriers
 from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.frame import Frame, Program
 from isoshade.frontend.python.model.kinds import Kind, Record, a
@@ -92,6 +92,7 @@ class _Interface:
         entry = ir.Function(definition.name, (), None, tuple(frame.body), definition.span)
         if frame.changes_objects:
             self.program.sharing.check(entry)
+        self.program.literals.check(entry)
         if self.program.has_barrier:
             check_barriers(entry)
         return entry

@@ -12,6 +12,7 @@ from time import monotonic, sleep
 from types import CodeType, ModuleType
 from typing import Any, Self, TypeAlias
 
+from isoshade.frontend.watching import on_read
 from isoshade.viewer.reloading.ownership import Ownership
 
 Modules: TypeAlias = dict[str, ModuleType]
@@ -22,7 +23,7 @@ _SETTLE_SECONDS = 0.05  # so that a file is not read between the steps of a save
 
 
 class Sources:
-    """Within its `with` block it sees every import. At the end, the modules are as they were before."""
+    """Within its `with` block it sees every import and GLSL file. It leaves the modules as they were."""
 
     def __init__(self) -> None:
         self._ownership = Ownership()
@@ -35,9 +36,11 @@ class Sources:
             if file := vars(module).get("__file__"):
                 self.watch(file)
         sys.meta_path.insert(0, self)
+        self._reading = on_read.set(self.watch)
         return self
 
     def __exit__(self, *_: object) -> None:
+        on_read.reset(self._reading)
         sys.meta_path.remove(self)
         sys.modules.update(self._before)
 
@@ -52,10 +55,6 @@ class Sources:
         if monotonic() < self._next_poll:
             return False
         self._next_poll = monotonic() + _POLL_SECONDS
-        # Shaders in other languages come from files that are not imported, but are quoted in errors.
-        for file in list(linecache.cache):
-            if not file.endswith((".py", ">")) and self._ownership.owns(file):
-                self.watch(file)
         if (stamps := self._current_stamps()) == self._stamps:
             return False
         sleep(_SETTLE_SECONDS)

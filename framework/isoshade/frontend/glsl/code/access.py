@@ -141,8 +141,10 @@ def _element(frame: Frame, base: Value, position: ir.Expression, node: syntax.In
         return _part(base, position.value)
     position = with_scalar(position, ir.INT)
     if isinstance(base, Bundle):
-        nearest = apply("clamp", position, integer(0), integer(len(base.parts) - 1))
-        return Choice(type, frame.copied(nearest, "index"), base.parts)
+        if len(base.parts) == 1:
+            return base.parts[0]
+        clamped = apply("clamp", position, integer(0), integer(len(base.parts) - 1))
+        return Choice(type, frame.copied(clamped, "index"), base.parts)
     assert not isinstance(base, NotData)
     if isinstance(base, ir.Swizzle):  # so that it is still a place
         components = ir.Constant(ir.Vector(ir.INT, len(base.components)), base.components)

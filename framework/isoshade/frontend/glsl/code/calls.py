@@ -21,6 +21,8 @@ from isoshade.frontend.glsl.text import syntax
 from isoshade.operations import construct
 from isoshade.operations.tracing import part
 
+_PLAIN_CALL = 3  # levels, as in `return f(x) + 1.0`, that `CALL_DEPTH` already allows for
+
 
 @rule(syntax.Call)
 def _call(frame: Frame, node: syntax.Call) -> Value:
@@ -112,7 +114,9 @@ def _invoke(
         for parameter, value in zip(passed, values, strict=True)
         if not isinstance(value, NotData)
     )
-    frame.reach(frame.depth + callee.depth)
+    frame.reach(frame.depth + callee.depth - _PLAIN_CALL)
+    frame.chain = max(frame.chain, callee.chain + 1)
+    limits.CALL_DEPTH.check(frame.chain)
     frame.calls += callee.calls + 1
     limits.INLINED_CALLS.check(frame.calls)
     frame.effects |= callee.effects

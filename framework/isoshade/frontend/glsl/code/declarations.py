@@ -57,7 +57,6 @@ def initialised(frame: Frame, base: ir.Type, node: syntax.Declarator) -> tuple[i
         type = value.type
     elif not types.is_sized(type):
         raise ShaderError(f"the array `{node.token.value}` needs a size")
-    limits.VALUE.check(types.numbers_in(type))
     return type, value
 
 

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.code.qualifiers import qualifiers_of
 from isoshade.frontend.glsl.code.statements import run_all
 from isoshade.frontend.glsl.code.typenames import is_void, sized_type, type_of
-from isoshade.frontend.glsl.library import is_built_in
+from isoshade.frontend.glsl.library import is_in_every_es_3
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import Frame, pointing_at, reachable, several
 from isoshade.frontend.glsl.model.unit import Compiled, Mode, Overload, Overloads, Parameter, Unit
@@ -34,7 +33,7 @@ def declare_function(frame: Frame, node: syntax.Function) -> None:
     parameters = tuple(frame.run(each, _parameter) for each in node.parameters)
     if name == "main" and (parameters or result):
         raise ShaderError("`main` takes nothing and returns nothing: `void main()`")
-    if is_built_in(name):
+    if is_in_every_es_3(name):
         frame.dialect.forbid_in_es(f"a function with the name of the built-in `{name}`")
     overloads = frame.find(name)
     if not isinstance(overloads, Overloads):
@@ -64,7 +63,6 @@ def _parameter(frame: Frame, node: syntax.Declaration) -> Parameter:
     )
     if mode != "in" and types.holds_opaque(type):
         raise ShaderError(f"{types.spelled(type)} cannot be an `{mode}` parameter")
-    limits.VALUE.check(types.numbers_in(type))
     return Parameter(type, mode, "const" in qualifiers.words)
 
 
@@ -106,8 +104,8 @@ def _compile(frame: Frame, overload: Overload, resources: list[Value]) -> Compil
         frame.scopes.append({})
     run_all(frame, node.body.statements)
     if frame.result or frame.outputs:
-        frame.leave(frame.result and frame.zero(frame.result))
+        frame.leave(frame.zero(frame.result) if frame.result else None)
     returned = [*([frame.result] if frame.result else []), *(each.type for each in frame.outputs)]
     result = several(returned) if len(returned) > 1 else returned[0] if returned else None
     function = ir.Function(node.token.value, tuple(passed), result, reachable(frame.out), node.token.span)
-    return Compiled(function, frame.effects, frame.deepest - start, frame.calls)
+    return Compiled(function, frame.effects, frame.deepest - start, frame.chain, frame.calls)

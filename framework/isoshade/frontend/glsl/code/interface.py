@@ -15,7 +15,7 @@ from isoshade.frontend.glsl.model.frame import Frame, pointing_at
 from isoshade.frontend.glsl.model.types import Opaque, spelled
 from isoshade.frontend.glsl.model.values import Bundle, Resource, Value, integer, load
 from isoshade.frontend.glsl.text import syntax
-from isoshade.frontend.glsl.text.source import Token
+from isoshade.frontend.glsl.text.source import BUILT_IN, Token
 from isoshade.ir import Space
 
 _LAST_LOCATION = 255
@@ -40,10 +40,19 @@ def declare_global(frame: Frame, node: syntax.Declaration) -> None:
         token = declarator.token
         with pointing_at(token):
             if storage == "uniform":
-                frame.declare(token, _uniform(frame, base, declarator, qualifiers))
+                if not _is_supplied(frame, token.value, base):
+                    frame.declare(token, _uniform(frame, base, declarator, qualifiers))
             elif not built_in(frame.unit, token):  # declaring one of those again changes nothing
                 type, location = sized_type(frame, base, declarator), _location(frame, qualifiers)
                 frame.declare(token, _connected(frame, token.value, token, type, qualifiers, location))
+
+
+def _is_supplied(frame: Frame, name: str, base: ir.Type) -> bool:
+    """Whether the framework has declared this uniform. A Shadertoy file may repeat that."""
+    known = frame.find(name)
+    if not isinstance(known, ir.Load | Resource) or known.variable.span is None:
+        return False
+    return known.variable.span.file == BUILT_IN and types.innermost(known.type) == base
 
 
 def _set_workgroup(frame: Frame, qualifiers: Qualifiers) -> None:
@@ -71,7 +80,7 @@ def _uniform(frame: Frame, base: ir.Type, node: syntax.Declarator, qualifiers: Q
     if types.holds_opaque(base):
         return separate_inputs(frame, name, node.token, sized_type(frame, base, node), add)
     type, default = initialised(frame, base, node)
-    if default and not isinstance(default, ir.Constant):
+    if not isinstance(default, ir.Constant | None):
         raise ShaderError(f"the default of the uniform `{name}` must be a constant expression")
     return load(add(ir.Variable(name, type, Space.UNIFORM, span, value=default.value if default else None)))
 
@@ -90,7 +99,6 @@ def separate_inputs(
             return Bundle(type, tuple(split(f"{name}.{field}", each) for field, each in type.fields))
         limits.SEPARATE_INPUTS.check(next(made))
         if not isinstance(type, Opaque):
-            limits.VALUE.check(types.numbers_in(type))
             return load(add(ir.Variable(name, type, Space.UNIFORM, token.span)))
         space = Space.IMAGE if type.role == "image" else Space.TEXTURE
         return Resource(type, add(ir.Variable(name, type.plain, space, token.span)))
@@ -125,7 +133,7 @@ def _connected(
     if frame.dialect.strict and output == vertex:
         _check_es_varying(frame, type, qualifiers)
     if output and not vertex:
-        return _colors(frame, name, token, type, location)
+        return _colors(frame, name, token, type, (location or 0) if unit.one_output else location)
     space, per_instance = Space.OUTPUT if output else Space.INPUT, not output and name in unit.per_instance
     interpolation = qualifiers.interpolation
     return load(
@@ -178,7 +186,7 @@ def declare_block(frame: Frame, node: syntax.InterfaceBlock) -> None:
         parts = []
         for token, member, own in members:
             frame.spend(1)
-            keeps_name = not path or not (path.endswith("]") or token.value in frame.unit.shared_members)
+            keeps_name = not path or not (path.endswith("]") or token.value in frame.unit.repeated_names)
             name = token.value if keeps_name else f"{path}.{token.value}"
             with pointing_at(token):
                 if own.storage in ("in", "out"):
@@ -193,6 +201,8 @@ def declare_block(frame: Frame, node: syntax.InterfaceBlock) -> None:
         for (token, _, _), value in zip(members, instance("", struct).parts, strict=True):
             frame.declare(token, value)
         return
+    if len(node.instance.sizes) > 1:
+        frame.dialect.forbid_in_es("arrays of arrays of blocks")
     type = sized_type(frame, ir.INT, node.instance)
     limits.SEPARATE_INPUTS.check(types.numbers_in(type))
     # The stages of a varying share the block's name, and the host knows the instance's.
@@ -228,7 +238,6 @@ def _stored(frame: Frame, name: str, token: Token, type: ir.Type, qualifiers: Qu
     """A member of a uniform block, or of a buffer block. One of a fixed size is a buffer of one element."""
     unit = frame.unit
     if qualifiers.storage == "uniform":
-        limits.VALUE.check(types.numbers_in(type))
         return load(unit.add(ir.Variable(name, type, Space.UNIFORM, token.span)))
     fixed = types.is_sized(type)
     variable = unit.add(ir.Variable(name, ir.Array(type, None) if fixed else type, Space.STORAGE, token.span))

@@ -81,7 +81,7 @@ def qualifiers_of(nodes: Sequence[syntax.Qualifier], of: str) -> Qualifiers:
 def _layout_item(node: syntax.Expression) -> tuple[str, syntax.Expression | None]:
     value = None
     if isinstance(node, syntax.Assignment) and node.token.value == "=":
-        node, value = node.place, node.value
+        value, node = node.value, node.place
     name = node.token.value.lower()
     if not isinstance(node, syntax.Name):
         raise ShaderError("a layout holds names, or `name = value`", node.token.span)

@@ -26,7 +26,9 @@ def _block(frame: Frame, node: syntax.Block) -> None:
 
 
 def _branch(frame: Frame, node: syntax.Statement | None, own_scope: bool = True) -> ir.Block:
-    statements = node.statements if isinstance(node, syntax.Block) else [node] if node else []
+    statements: list[syntax.Statement] = (
+        node.statements if isinstance(node, syntax.Block) else [node] if node else []
+    )
     with frame.aside() as block:
         if own_scope:
             with frame.scope():

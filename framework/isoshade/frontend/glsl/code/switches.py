@@ -30,9 +30,9 @@ def _switch(frame: Frame, node: syntax.Switch) -> None:
     with frame.scope():
         for section in _sections(node.body.statements):
             tests = [_case(frame, selector, label, cases) for label in section.labels]
-            with frame.aside() as body:
+            with frame.aside() as block:
                 run_all(frame, section.statements)
-            compiled.append((tests, tuple(body)))
+            compiled.append((tests, tuple(block)))
     frame.switches -= 1
     running = frame.temporary(ir.BOOL, "running")
     falls_in = False

@@ -20,6 +20,10 @@ _UNSUPPORTED = (
         "this function is",
     ),
 )
+_NOT_IN_ES_300 = (
+    r"(texture|shadow)([123]D|Cube|Gather).*|image.*|atomic.*|.*[bB]arrier.*|.*(Fine|Coarse|4x8|Extended)"
+    r"|fma|frexp|ldexp|bit.*|find.*|uaddCarry|usubBorrow"
+)
 
 
 def names() -> list[str]:
@@ -28,6 +32,10 @@ def names() -> list[str]:
 
 def is_built_in(name: str) -> bool:
     return name in _CALLS
+
+
+def is_in_every_es_3(name: str) -> bool:
+    return name in _CALLS and not re.fullmatch(_NOT_IN_ES_300, name)
 
 
 def takes_exactly(name: str, given: tuple[ir.Type | None, ...]) -> bool:

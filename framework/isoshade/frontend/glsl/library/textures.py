@@ -7,18 +7,17 @@ from itertools import product
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl.model.frame import Frame, Operand
-from isoshade.frontend.glsl.model.types import Opaque, spelled
+from isoshade.frontend.glsl.model.types import KINDS, Opaque, spelled
 from isoshade.frontend.glsl.model.values import VOID, Choice, Resource, Value, integer
 from isoshade.operations import apply, construct, convert
 from isoshade.operations.tracing import part
 
-_OLD_SHAPES = ("1D", "2D", "3D", "Cube", "2DRect", "2DArray")
 _SAMPLING = (
     *("".join(words) for words in product(["texture"], ("", "Proj"), ("", "Lod", "Grad"), ("", "Offset"))),
     *(
         "".join(words)
         for words in product(
-            ("texture", "shadow"), _OLD_SHAPES, ("", "Proj"), ("", "Lod", "Grad"), ("", "EXT", "ARB")
+            ("texture", "shadow"), KINDS, ("", "Proj"), ("", "Lod", "Grad"), ("", "EXT", "ARB")
         )
     ),
 )
@@ -60,13 +59,12 @@ def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Va
     roles = ["image"] if name in _ON_IMAGES else ["sampler"]
     if name.startswith(("texelFetch", "textureSize")):
         roles.append("texture")
-    named = next((shape for shape in reversed(_OLD_SHAPES) if shape in name), None)
+    named = next((shape for shape in reversed(KINDS) if shape in name), None)
     fits = isinstance(type, Opaque) and type.role in roles
     if isinstance(type, Opaque) and named:
         fits = fits and type.shape == named and type.compare == name.startswith("shadow")
     if not fits:
         raise ShaderError(f"`{name}` cannot take {spelled(type) if values else 'nothing'} first")
-    frame.costly += 1
     arguments = [frame.data(value) for value in values[1:]]
     if isinstance(values[0], Choice):
         arguments = list(map(frame.shared, arguments))

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from math import prod
 from typing import Any, NamedTuple, TypeVar
 
 from isoshade import ir
@@ -79,8 +80,11 @@ class Frame:
         self.outputs: list[ir.Expression] = []  # the `out` parameters
         self.loops = self.switches = self.continues = 0
         self.effects = False
+        self.chain = 1
         self.calls = 0  # once all are inlined
-        self.costly = 0  # counts what should not run where GLSL skips it
+        self.costly = (
+            0  # counts calls to the shader's own functions, which must not run where GLSL skips them
+        )
         self.depth = self.deepest = depth
         self.height = 0  # of the tallest operand so far
 
@@ -263,6 +267,7 @@ class Frame:
         found = next(((at, each) for at, each in enumerate(values) if isinstance(each, Choice)), None)
         if found is None:
             return action(list(values))
+        limits.CHOICES.check(prod(map(_ways, values)))
         at, choice = found
         result: Value = VOID
         for number, option in enumerate(choice.options):
@@ -282,6 +287,10 @@ class Frame:
         if len(parts) > 1:
             value = ir.Construct(several([part.type for part in parts]), tuple(parts))
         self.out.append(ir.Return(parts[0] if len(parts) == 1 else value, span))
+
+
+def _ways(value: Value) -> int:
+    return len(value.options) * _ways(value.options[0]) if isinstance(value, Choice) else 1
 
 
 def several(parts: Sequence[ir.Type]) -> ir.Struct:

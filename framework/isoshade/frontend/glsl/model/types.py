@@ -31,10 +31,19 @@ class Opaque(ir.Texture):
         return ir.Texture(self.kind, self.scalar, self.compare)
 
 
+KINDS: dict[str, ir.ImageKind] = {
+    "1D": "2d",
+    "2D": "2d",
+    "3D": "3d",
+    "Cube": "cube",
+    "2DRect": "2d",
+    "2DArray": "array",
+}
+
+
 def _opaque_types() -> list[Opaque]:
-    kinds: dict[str, ir.ImageKind] = {"1D": "2d", "2D": "2d", "2DRect": "2d", "3D": "3d", "Cube": "cube"}
     found = [Opaque("2d", name=name, role="state") for name in ("sampler", "samplerShadow")]
-    for shape, kind in (kinds | {"2DArray": "array"}).items():
+    for shape, kind in KINDS.items():
         if shape != "3D":
             found.append(Opaque(kind, ir.FLOAT, True, f"sampler{shape}Shadow", "sampler", shape))
         for prefix, scalar in (("", ir.FLOAT), ("i", ir.INT), ("u", ir.UINT)):

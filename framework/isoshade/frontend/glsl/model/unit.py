@@ -26,6 +26,7 @@ class Compiled(NamedTuple):
     function: ir.Function
     effects: bool
     depth: int  # of its nesting, with that of what it calls
+    chain: int  # the most functions, itself included, that call each other in turn
     calls: int  # once all are inlined
 
 
@@ -57,12 +58,13 @@ class Unit:
     stage: ir.Stage
     dialect: Dialect
     per_instance: frozenset[str]
+    repeated_names: set[str]  # a block's member of such a name goes by its instance's name too
+    one_output: bool
     # Bodies are compiled after all that is global, and see only what was declared before them.
     clock: int = 0
     globals: dict[str, tuple[int, Symbol]] = field(default_factory=dict)
     variables: list[ir.Variable] = field(default_factory=list)
     read_only: set[ir.Variable] = field(default_factory=set)  # beyond those whose space says so
-    shared_members: set[str] = field(default_factory=set)  # names that one block's member cannot keep
     workgroup: tuple[int, int, int] | None = None
     steps: int = 0
     _made: dict[Hashable, ir.Variable] = field(default_factory=dict)

@@ -95,17 +95,22 @@ def _classify(tokens: list[Token], terminals: dict[str, str]) -> None:
         token.type = kind
         depth += _NESTING.get(text, 0)
         if depth > limits.NESTING.most or len(text) > longest:
-            try:
-                limits.NESTING.check(depth)
-                limits.TOKEN.check(len(text))
-            except ShaderError as error:
-                error.span = token.span
-                raise
+            limits.NESTING.check(depth, token.span)
+            limits.TOKEN.check(len(text), token.span)
+
+
+def _unfinished(tokens: list[Token]) -> ShaderError:
+    depth = 0
+    for token in reversed(tokens):
+        depth += _NESTING.get(token.value, 0)
+        if depth > 0:
+            return ShaderError(f"this `{token.value}` is never closed", token.span)
+    return ShaderError("the shader ends too soon", tokens[-1].span, "a `;` may be missing")
 
 
 def _unexpected(tokens: list[Token], at: int, expected: set[str], terminals: dict[str, str]) -> ShaderError:
     if at == len(tokens):
-        return ShaderError("the shader ends too soon", tokens[-1].span, "a `;` or a `}` may be missing")
+        return _unfinished(tokens)
     token, before = tokens[at], tokens[max(at - 1, 0)]
     starts_line = (before.origin, before.span.line) != (token.origin, token.span.line)
     if starts_line and terminals[";"] in expected and before.value not in (";", "{", "}"):

@@ -43,6 +43,7 @@ class Preprocessor(Macros):
         self._characters += len(source.text)
         limits.SOURCE.check(self._characters)
         self._open.append(source)
+        self._lines = 0 if len(self._open) == 1 else self._lines
         outer, self._conditions = self._conditions, []
         # The text goes round pcpp, through `group_lines`, or it would replace C's trigraphs.
         yield from self.parsegen("", None, str(source.path.resolve()) if source.path else None)
@@ -79,7 +80,7 @@ class Preprocessor(Macros):
     def define(self, tokens: str | list[Token]) -> None:
         if isinstance(tokens, str):
             return  # pcpp's own macros, which GLSL does not have
-        name, *rest = tokens
+        name, rest = tokens[0], tokens[1:]
         _check_macro_name(name)
         if rest and rest[0].value != "(":
             rest.insert(0, Token(SPACE, " ", name.origin, name.offset))
@@ -108,7 +109,7 @@ class Preprocessor(Macros):
             case "error":
                 raise ShaderError(f"#error {''.join(token.value for token in arguments)}")
             case "line":
-                number, _ = self.evalexpr(arguments[:1])
+                number = self.evalexpr(arguments[:1])[0]
                 self.line_shift[directive.origin.name] = number - directive.span.line - 1
             case name if name != "pragma":
                 raise ShaderError(f"`#{name}` is not a directive")

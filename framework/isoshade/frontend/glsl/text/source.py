@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import linecache
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -11,6 +10,9 @@ from pathlib import Path
 
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl import limits
+from isoshade.frontend.watching import on_read
+
+BUILT_IN = "<built in>"  # the name of source that is not the user's
 
 # These kinds have the names that pcpp knows them by.
 WORD, NUMBER, STRING, SPACE, PASTE = "CPP_ID", "CPP_INTEGER", "CPP_STRING", "CPP_WS", "CPP_DPOUND"
@@ -39,8 +41,7 @@ class Source:
     @classmethod
     def read(cls, path: Path) -> Source:
         """Whatever is not UTF-8 can only be in a comment, where it does not matter."""
-        file = str(path.absolute())
-        linecache.cache[file] = (0, None, [], file)  # a live window watches these, even if they are missing
+        on_read.get()(str(path))
         try:
             if not path.is_file():
                 raise ShaderError(f"cannot read {path}: there is no such file")
@@ -114,4 +115,4 @@ class Token:
 
 def scan(text: str) -> list[Token]:
     """The tokens of text that is in no file."""
-    return [token for line in Source("<built in>", text).lines() for token in line]
+    return [token for line in Source(BUILT_IN, text).lines() for token in line]

@@ -1,0 +1,95 @@
+"""A Shadertoy file as a scene."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from isoshade.errors import Error
+from isoshade.frontend.glsl.shadertoy import Toy
+from isoshade.frontend.python import fullscreen
+from isoshade.host import Device
+from isoshade.scenes.definition import Scene
+from isoshade.scenes.frame import Draw, Frame
+
+CHANNELS = range(4)
+
+
+def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
+    """A channel with no image is black."""
+    shader = Toy(path)
+    shader.to_ir()
+    black = np.array([[[0, 0, 0, 255]]], np.uint8)
+    pictures = [_picture(channels[number]) if number in channels else black for number in CHANNELS]
+    sizes = [(each.shape[1], each.shape[0], 1) if each is not black else (0, 0, 1) for each in pictures]
+
+    def setup(device: Device) -> Draw:
+        pipeline = device.pipeline(fullscreen, shader, clip_space="gl")
+        used = {variable.name for variable in shader.to_ir().variables}
+        fixed: dict[str, Any] = {"iChannelResolution": sizes, "iChannelTime": (0,) * 4, "iSampleRate": 44100}
+        for number, picture in enumerate(pictures):
+            if f"iChannel{number}" in used:
+                fixed[f"iChannel{number}"] = device.texture(picture, wrap="repeat", mipmaps=True)
+        mouse, start = _Mouse(), datetime.now()
+
+        def draw(frame: Frame) -> None:
+            inputs = {
+                **fixed,
+                "iResolution": (*frame.target.size, 1),
+                "iTime": frame.time,
+                "iTimeDelta": frame.dt,
+                "iFrameRate": 1 / frame.dt if frame.dt else 60,
+                "iFrame": frame.index,
+                "iMouse": mouse.after(frame),
+                "iDate": _date(start, frame.time),
+            }
+            frame.target.draw(pipeline, 3, **{name: inputs[name] for name in inputs.keys() & used})
+
+        return draw
+
+    return Scene(setup, name=path.stem)
+
+
+def _picture(path: Path) -> NDArray[np.uint8]:
+    """Bottom row first, as the site has it, so that the picture stands upright where v runs upwards."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as file:
+            image = ImageOps.exif_transpose(file)
+            if image.mode.startswith("I;16"):  # Pillow would clip it, not scale it
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            return np.asarray(image.convert("RGBA"))[::-1]
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise Error(f"cannot read the image {path}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def _date(start: datetime, time: float) -> tuple[float, ...]:
+    """The month counts from 0, and the last number is the seconds since midnight."""
+    days, seconds = divmod(3600 * start.hour + 60 * start.minute + start.second + time, 86400)
+    date = start + timedelta(days if abs(days) < 100_000 else 0)
+    return date.year, date.month - 1, date.day, seconds
+
+
+class _Mouse:
+    """`iMouse`: xy is where the button was last down, and zw where it was pressed.
+
+    z is negative while the button is up, and w is negative in all but the frame of the press.
+    """
+
+    def __init__(self) -> None:
+        self._at = self._pressed_at = (0.0, 0.0)
+        self._down = False
+
+    def after(self, frame: Frame) -> tuple[float, ...]:
+        down = "mouse_left" in frame.keys
+        pressed, self._down = down and not self._down, down
+        if down:
+            self._at = frame.mouse.x, frame.target.size[1] - frame.mouse.y
+        if pressed:
+            self._pressed_at = self._at
+        x, y = self._pressed_at
+        return *self._at, x if down else -x, y if pressed else -y
