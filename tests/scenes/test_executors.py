@@ -142,7 +142,12 @@ def test_a_scripts_own_scene_runs_in_workers_after_it_has_run_at_home(workdir, b
     (workdir / "main.py").write_text(TRAVELLER + SCRIPT)
     (workdir / "palette.py").write_text(PALETTE)
     done = python("main.py", backend, start)
-    assert done.stdout == "[False, True]\n", done.stderr
+    with iso.open(backend) as device:
+        on_hardware = device.info.adapter.hardware
+    if start == "fork" and on_hardware:
+        assert "BackendUnavailable: this process was forked" in done.stderr
+    else:
+        assert done.stdout == "[False, True]\n", done.stderr
 
 
 def test_a_workers_error_arrives_whole(pool, workdir):
@@ -185,6 +190,7 @@ def test_a_dask_cluster_delivers_every_frame_though_a_worker_is_killed_in_mid_fr
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
         frames = list(fatal.frames(TIMES, executor=client.get_executor()))
+        [images] = fatal.frames([0], images=["color"], executor=client.get_executor())
     assert marker.exists()
     assert np.array_equal(frames, list(spin.frames(TIMES, size=fatal.size)))
-    assert all(pixels.flags.writeable for pixels in frames)
+    assert all(pixels.flags.writeable for pixels in [*frames, images["color"]])
