@@ -242,6 +242,35 @@ def test_every_texture_function_reads_the_right_texels(device):
         np.testing.assert_array_equal(column, wanted)
 
 
+def test_an_offset_counts_texels_of_the_level_that_is_read(device):
+    picture = np.arange(64, dtype=np.float32).reshape(8, 8, 1)
+    texture = device.texture(picture, filter="nearest", wrap="repeat", mipmaps=True)
+    reads = (
+        "textureOffset(t, uv, by).r, textureOffset(t, uv, by, 1.0).r, textureLodOffset(t, uv, 1.0, by).r, 1"
+    )
+    source = "uniform sampler2D t; in vec2 uv; const ivec2 by = ivec2(1, 0); out vec4 c;"
+    source += f"void main() {{ c = vec4({reads}); }}"
+    target = device.target(4, 4, format="rgba32f")
+    target.draw(device.pipeline(iso.fullscreen, iso.glsl(source, "fragment")), 3, t=texture)
+    half, quarter = (np.roll(texture.read(level)[..., 0], -1, axis=1) for level in (1, 2))
+    np.testing.assert_array_equal(
+        target.read()[..., :3], np.dstack([half, np.kron(quarter, np.ones((2, 2))), half])
+    )
+
+
+def test_arrays_of_outputs_and_of_buffer_blocks_take_any_index(device):
+    outputs = "out float c[2]; void main() { for (int i = 0; i < 2; i++) { c[i] = 1.0; c[i] += float(i); } }"
+    target = device.target(1, 1, format={"a": "r32f", "b": "r32f"})
+    target.draw(device.pipeline(iso.fullscreen, iso.glsl(outputs, "fragment")), 3)
+    assert (target["a"].read().item(), target["b"].read().item()) == (1, 2)
+    blocks = (
+        "buffer B { int n[]; } b[2]; void main() { uint i = gl_WorkGroupID.x; b[i].n[i] = b[i].n.length(); }"
+    )
+    buffers = [device.buffer(np.zeros(size, "i4")) for size in (2, 3)]
+    device.kernel(iso.glsl(blocks, "compute")).run(2, b=[{"n": each} for each in buffers])
+    assert [each.read().tolist() for each in buffers] == [[2, 0], [0, 3, 0]]
+
+
 def test_a_shader_follows_its_files_and_pickles(tmp_path):
     (tmp_path / "a.frag").write_text('#include "level.glsl"\nvoid main() { gl_FragColor = vec4(LEVEL); }')
     (tmp_path / "level.glsl").write_text("#define LEVEL 0.25")

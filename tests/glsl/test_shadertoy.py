@@ -31,6 +31,11 @@ def test_y_runs_up_and_the_picture_is_opaque(workdir, backend):
     assert pixels[3, 1].tolist() == [85, 0, 51, 255]
 
 
+def test_a_discarded_pixel_is_opaque_black(workdir):
+    (workdir / "toy.glsl").write_text("void mainImage(out vec4 O, vec2 U) { discard; }")
+    assert (rendered("--backend", "numpy") == (0, 0, 0, 255)).all()
+
+
 def test_a_channel_is_upright_and_repeats_and_an_empty_one_is_black(workdir, backend):
     Image.fromarray(PICTURE).save("picture.png")
     toy(

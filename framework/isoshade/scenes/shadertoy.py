@@ -46,6 +46,7 @@ def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
                 "iMouse": mouse.after(frame),
                 "iDate": _date(start, frame.time),
             }
+            frame.target.clear((0, 0, 0, 1))  # shows where the shader discards
             frame.target.draw(pipeline, 3, **{name: inputs[name] for name in inputs.keys() & used})
 
         return draw

@@ -11,7 +11,7 @@ import numpy as np
 
 import isoshade as iso
 
-from ..job import Job, Skip, Timed, WrongResult
+from ..job import Job, Timed, WrongResult
 
 SPIRV_MAGIC = 0x07230203
 SERIALS = count()
@@ -100,9 +100,6 @@ class CompilePython(Job):
 
 class CompileGlsl(CompilePython):
     def on_isoshade(self, peer):
-        if not hasattr(iso, "glsl"):
-            raise Skip("this version has no GLSL front end")
-
         def compiled(first):
             source = self.glsl(first)
             return _timed(lambda: iso.compile(iso.glsl(source, "fragment"), "spirv"))

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from isoshade import ir
-from isoshade.errors import ShaderError, nearest
+from isoshade.errors import ShaderError, nearest, shown
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -25,6 +26,7 @@ _OTHER_STAGES = {
     **dict.fromkeys((".geom", "geometry"), "geometry"),
     **dict.fromkeys((".tesc", ".tese", "tessellation", "tess_control", "tess_evaluation"), "tessellation"),
 }
+_MOST_NAMES = 1024
 
 
 def glsl(
@@ -42,13 +44,23 @@ def glsl(
     if isinstance(source, str) and "\n" not in source and source.endswith(SUFFIXES):
         raise ShaderError(f"{source!r} is taken for GLSL text", help="for a file, pass a `pathlib.Path`")
     given = source if isinstance(source, str) else Path(source)
-    names = frozenset([per_instance] if isinstance(per_instance, str) else per_instance)
+    names = _names(per_instance)
     shader = GlslShader(given, _stage(stage, [] if isinstance(given, str) else given.suffixes), names)
     shader.to_ir()
     return shader
 
 
+def _names(given: object) -> frozenset[str]:
+    several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1)
+    names = list(islice(given, _MOST_NAMES + 1)) if several else [given]  # type: ignore[call-overload]
+    if len(names) > _MOST_NAMES or not all(isinstance(name, str) for name in names):
+        raise ShaderError(f"`per_instance` takes the names of attributes, not {shown(given)}")
+    return frozenset(names)
+
+
 def _stage(stage: object, suffixes: list[str]) -> ir.Stage:
+    if not isinstance(stage, str | None):
+        raise ShaderError(f"a stage is a string, such as \"vertex\", not {shown(stage)}")
     for word in [str(stage)] if stage else reversed(suffixes):
         if word in _OTHER_STAGES or word.startswith("tess"):
             raise ShaderError(f"the {_OTHER_STAGES.get(word, 'tessellation')} stage is not supported")

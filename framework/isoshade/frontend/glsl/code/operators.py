@@ -6,9 +6,9 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import TALLEST, Frame, rule
+from isoshade.frontend.glsl.model.frame import TALLEST, Frame, Operand, rule
 from isoshade.frontend.glsl.model.types import Basic, spelled, with_scalar
-from isoshade.frontend.glsl.model.values import VOID, Value, integer, is_cheap
+from isoshade.frontend.glsl.model.values import VOID, Choice, Value, integer, is_cheap
 from isoshade.frontend.glsl.text import syntax
 from isoshade.operations import apply, convert
 
@@ -173,8 +173,20 @@ def _step(frame: Frame, node: syntax.Prefix | syntax.Postfix, wanted: bool = Tru
 @rule(syntax.Assignment)
 def _assignment(frame: Frame, node: syntax.Assignment, wanted: bool = True) -> Value:
     [target] = frame.operands([node.place])
+    value = frame.expression(node.value, target.value.type if node.token.value == "=" else None)
+    if not isinstance(target.value, Choice):
+        return _store(frame, node, target, value, wanted)
+    value = frame.copied(value)
+    return frame.for_the_chosen(
+        [target.value],
+        lambda chosen: _store(frame, node, Operand(node.place, chosen[0], len(frame.out)), value, True),
+    )
+
+
+def _store(
+    frame: Frame, node: syntax.Assignment, target: Operand, value: ir.Expression, wanted: bool
+) -> Value:
     place, symbol, span = frame.place(target), node.token.value[:-1], node.token.span
-    value = frame.expression(node.value, None if symbol else place.type)
     if target.mark < len(frame.out) or (symbol and not is_cheap(place)):
         place = frame.pinned(place, target.mark)
     if symbol:

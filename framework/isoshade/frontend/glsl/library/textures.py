@@ -193,21 +193,22 @@ class _Use:
         position = self.normalised(position, 0.5) if self.type.shape == "2DRect" else position
         method: ir.TextureMethod = "sample"
         extra: list[ir.Expression] = []
-        level: ir.Expression = integer(0)
         if "Lod" in self.name:
             method, extra = "level", [self.take("the level", ir.FLOAT)]
         elif "Grad" in self.name:
-            method = "gradient"
-            extra = [self.normalised(self.take("a gradient", ir.FLOAT, self.axes), 0.0) for _ in "xy"]
-        if offset := self.offset():
-            if method == "level":
-                extra = [self.frame.shared(extra[0])]
-                level = convert(apply("round", extra[0]), ir.INT)
-            position = apply("add", position, apply("div", convert(offset, ir.FLOAT), self.extent(level)))
+            method, extra = "gradient", [self.take("a gradient", ir.FLOAT, self.axes) for _ in "xy"]
+            extra = [self.normalised(each, 0.0) for each in extra]
+        offset = self.offset()
         if method == "sample" and self.arguments:
             if self.frame.unit.stage != "fragment":
                 raise ShaderError(f"`{self.name}` takes a bias in fragment shaders only")
             method, extra = "bias", [self.take("the bias", ir.FLOAT)]
+        if offset:
+            position, extra = self.frame.shared(position), list(map(self.frame.shared, extra))
+            if method in ("sample", "bias") and self.frame.unit.stage == "fragment":
+                method, extra = "gradient", self.gradients(position, extra)  # before the offset disturbs them
+            level = integer(0) if depth else self.nearest_level(method, extra)
+            position = apply("add", position, apply("div", convert(offset, ir.FLOAT), self.extent(level)))
         at = _vector(self.normalised(position, 0.5) if self.axes == 1 else position, *layer)
         if depth is None:
             return self.read(self.texel, method, at, *extra)
@@ -215,6 +216,19 @@ class _Use:
         if self.name.startswith("shadow") and not self.name.endswith("EXT"):
             return _vector(construct(ir.Vector(ir.FLOAT, 3), [lit]), _float(1.0))
         return lit
+
+    def gradients(self, position: ir.Expression, bias: list[ir.Expression]) -> list[ir.Expression]:
+        scale = apply("exp2", *bias) if bias else _float(1.0)
+        at = self.normalised(position, 0.0) if self.axes == 1 else position
+        return [self.frame.copied(apply("mul", apply(row, at), scale), row) for row in ("dfdx", "dfdy")]
+
+    def nearest_level(self, method: ir.TextureMethod, extra: list[ir.Expression]) -> ir.Expression:
+        """The level whose texels an offset counts."""
+        if method == "gradient":
+            extent = self.extent(integer(0))
+            steps = (apply("length", apply("mul", _leading(each, self.axes), extent)) for each in extra)
+            extra = [apply("log2", apply("max", apply("max", *steps), _float(1.0)))]
+        return convert(apply("round", *extra), ir.INT) if extra else integer(0)
 
     def gather(self) -> ir.Expression:
         """Samples the centres of the four texels, so that they wrap as the texture says."""

@@ -230,25 +230,17 @@ class Frame:
 
     def place(self, operand: Operand) -> ir.Expression:
         """An operand that is to be written to."""
-        node, value = operand.node, operand.value
-        while isinstance(node, syntax.Member | syntax.Index) or node.token.value == "(":
-            node = node[1]  # type: ignore[misc, assignment]
-        span = node.token.span
-        if isinstance(value, Choice):
-            raise ShaderError(
-                "to write to one of an array of blocks or outputs, index it by a constant", span
-            )
+        node, value = syntax.root_of(operand.node), operand.value
+        name, span = node.token.value, node.token.span
         if not isinstance(node, syntax.Name):
             raise ShaderError("this is not a variable, so it cannot be written to", span)
-        root = None if isinstance(value, NotData) else ir.root_of(value)
-        if (
-            isinstance(value, NotData)
-            or root is None
-            or root.space in _READ_ONLY
-            or root in self.unit.read_only
-        ):
+        if isinstance(value, NotData):
+            help = "assign its members or elements one by one, with `=` or `+=` and the like"
+            raise ShaderError(f"`{name}` is not one variable here, so it cannot be written to", span, help)
+        root = ir.root_of(value)
+        if root is None or root.space in _READ_ONLY or root in self.unit.read_only:
             what = _READ_ONLY.get(root.space, "read-only") if root else "read-only"
-            raise ShaderError(f"`{node.token.value}` is {what}, so it cannot be written to", span)
+            raise ShaderError(f"`{name}` is {what}, so it cannot be written to", span)
         if isinstance(value, ir.Swizzle) and len(set(value.components)) < len(value.components):
             raise ShaderError(
                 "a swizzle that is written to cannot repeat a component", operand.node.token.span

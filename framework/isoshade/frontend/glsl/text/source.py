@@ -17,10 +17,11 @@ BUILT_IN = "<built in>"  # the name of source that is not the user's
 # These kinds have the names that pcpp knows them by.
 WORD, NUMBER, STRING, SPACE, PASTE = "CPP_ID", "CPP_INTEGER", "CPP_STRING", "CPP_WS", "CPP_DPOUND"
 
+# Some alternative always matches, so this never backtracks.
 _TOKEN = re.compile(
-    r"""([ \t\f\v\ufeff]++|//[^\n]*+|/\*.*?\*/)*+(?:
+    r"""(?:[ \t\f\v\ufeff]+|//[^\n]*|/\*.*?\*/)*(?:
       (?P<CPP_ID>[A-Za-z_]\w*)
-    | (?P<CPP_INTEGER>0[xX]\w*|\.?\d(?:[eE][+-]|[\w.])*+)
+    | (?P<CPP_INTEGER>0[xX]\w*|\.?\d(?:[eE][+-]|[\w.])*)
     | (?P<newline>\n|\Z)
     | (?P<CPP_STRING>"[^"\n]*")
     | (?P<CPP_DPOUND>\#\#)
@@ -65,7 +66,7 @@ class Source:
             token = Token(kind, match[kind], self, match.start(kind))
             if kind == "unclosed":
                 raise ShaderError("this comment is never closed", token.span)
-            if directive and match[1]:
+            if directive and match.start() < token.offset:
                 line.append(Token(SPACE, " ", self, match.start()))
             elif not line:
                 directive = token.value == "#"

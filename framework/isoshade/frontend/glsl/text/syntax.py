@@ -208,3 +208,14 @@ def unchained(node: Binary) -> tuple[Expression, list[Binary]]:
     while isinstance(left := steps[-1].left, Binary):
         steps.append(left)
     return left, steps[::-1]
+
+
+def root_of(node: Expression) -> Expression:
+    """What is left without any fields, indices and brackets."""
+    while True:
+        if isinstance(node, Member | Index):
+            node = node.base
+        elif isinstance(node, Prefix) and node.token.value == "(":
+            node = node.operand
+        else:
+            return node
