@@ -42,7 +42,10 @@ class Compiler:
         version = min(mgl.version_code, _NEWEST_GLSL)
         if self.is_nvidia:
             modules = tuple(map(without_traps, modules))
-        sources = [glsl.emit(module, version, remap_depth=self.remaps_depth) for module in modules]
+        sources = [
+            glsl.emit(module, version, remap_depth=self.remaps_depth, const_tables=not self.is_nvidia)
+            for module in modules
+        ]
         linked: Linked
         if modules[0].stage == "compute":
             linked = self._build(cleanup, lambda: mgl.compute_shader(*sources))

@@ -6,7 +6,8 @@ import pytest
 import isoshade as iso
 from isoshade import ir
 from isoshade.backend import Adapter, DriverInfo, Program
-from isoshade.lower import lower_alone, with_hidden_exits
+from isoshade.lower import lower_alone
+from isoshade.lower.loop_exits import with_hidden_exits
 from support.python_judge import define
 
 LOOPS = {
@@ -85,7 +86,8 @@ def test_a_counted_loop_is_left_for_the_driver_to_unroll():
         ("Vulkan 1.3.230, llvmpipe Mesa 22.3.6 (LLVM 15.0.6)", True),
         ("OpenGL 4.6 (Core Profile) Mesa 26.2.3", False),
         ("OpenGL 4.6.0 NVIDIA 550.54", False),
+        ("Vulkan 1.4.312, NVIDIA 580.178.04", True),
     ],
 )
-def test_only_older_mesa_needs_it(version, flawed):
+def test_only_flawed_drivers_need_it(version, flawed):
     assert DriverInfo(Adapter(0, "", False), version, frozenset(), {}).miscounts_loops is flawed

@@ -72,6 +72,29 @@ def an_inner_loop_shrinks_its_own_limit(rounds):
     return limit, total
 
 
+@on(-4, -1, 3, 7)
+def a_loop_up_to_the_size_of_a_remainder(b):
+    total = count = 0
+    while True:
+        if not count < abs(b % -3):
+            break
+        count += 1
+        total += count
+    for step in range(abs(b % -3)):
+        total += step + 1
+    return total
+
+
+@on(*grid((2, 5), (-4, 0)))
+def a_loop_that_tests_a_sum_of_its_counter(start, at):
+    cells, total, count = [2, start, start], 1, 0
+    while total & 1:
+        count += 1
+        cells[at % 6 - 3] += 1
+        total += count
+    return cells, total
+
+
 @on(0, 1)
 def a_swizzle_of_a_chosen_column(i):
     m, rows, wide = mat2(-4.0), [vec3(1), vec3(2)], mat4(3.0)
@@ -90,11 +113,18 @@ def parts_of_a_chosen_column(i):
     return first, second, third
 
 
-@on(0, 1)
-def a_swizzle_that_changes_its_own_index(i):
-    rows = [iso.ivec2(i, 5), iso.ivec2(6, 7)]
-    rows[rows[0].x].xy = iso.ivec2(1, 9)
-    return rows
+@on(1.0, 7.0)
+def a_swizzle_in_a_wide_matrix(x):
+    columns = [vec2(x, 1), vec2(2, 3)]
+    return iso.mat3x2(columns[0].yx, columns[1], columns[0].yx) @ vec3(x, 10, 100)
+
+
+@on(*grid((0, 1), (-3, 4), (2.5,)))
+def a_table_beside_a_local_array(which, a, x):
+    if which:
+        return vec2((-1, 1)[a > 0])
+    items = [vec2(1, x)] * 2
+    return items[a & 1] + items[a > 0].yx
 
 
 @on(0.5, 2.0)
@@ -116,7 +146,8 @@ def test_agrees_with_cpython(function, rows, device):
 @programs.each()
 @pytest.mark.parametrize("backend", ["gl"])
 def test_the_rewrites_for_nvidia_keep_the_meaning_on_any_driver(function, rows, device):
-    driver_of(device)._compiler.is_nvidia = True
+    driver = driver_of(device)
+    driver._compiler.is_nvidia, driver.info = True, driver.info._replace(version="NVIDIA")
     check(function, rows, device)
 
 

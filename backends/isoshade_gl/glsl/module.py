@@ -12,14 +12,17 @@ void main() {{
 }}"""
 
 
-def emit(module: ir.Module, version: int = 410, *, remap_depth: bool = False) -> str:
+def emit(
+    module: ir.Module, version: int = 410, *, remap_depth: bool = False, const_tables: bool = True
+) -> str:
     """The GLSL of a lowered module, in `version` or the first after it that has what the module needs.
 
     Give the stages of one program the same `version`. With `remap_depth`, a vertex shader turns its
     depth from 0..1 into -1..1, for a driver without clip control. Nothing has a `binding`: see
-    `UNIFORM_BLOCK` and `resource_name`.
+    `UNIFORM_BLOCK` and `resource_name`. Without `const_tables`, constant arrays are plain globals:
+    NVIDIA's compiler can read a local array in place of a `const` one.
     """
-    unit = Unit(module, version)
+    unit = Unit(module, version, const_tables)
     *helpers, entry = ir.functions_of(module.entry)
     for helper in helpers:
         write_function(unit, helper, unit.namer.name(helper.name))

@@ -13,10 +13,10 @@ _COMPONENT_FORMS = {
 
 
 class Unit:
-    def __init__(self, module: ir.Module, version: int) -> None:
+    def __init__(self, module: ir.Module, version: int, const_tables: bool) -> None:
         self.version = version
         self.namer = ir.Namer(is_reserved)
-        self.values = Values(self.namer)
+        self.values = Values(self.namer, const_tables)
         self.interface = Interface(module, version, self.namer, self.values)
         self.function_names: dict[ir.Function, str] = {}
         self.with_derivatives: set[ir.Function] = set()

@@ -41,10 +41,10 @@ def _zero_of(type: ir.Type) -> ir.Value:
 
 
 class Values:
-    def __init__(self, namer: ir.Namer) -> None:
+    def __init__(self, namer: ir.Namer, const_tables: bool) -> None:
         self.structs: list[str] = []
         self.tables: list[str] = []
-        self._namer = namer
+        self._namer, self._const_tables = namer, const_tables
         self._structs: dict[ir.Struct, tuple[str, list[str]]] = {}
         self._table_names: dict[str, str] = {}
         # Keyed by the value's identity, so that a table is read once however often it is used.
@@ -95,7 +95,7 @@ class Values:
             if text not in self._table_names:
                 name = self._table_names[text] = self._namer.name(wanted)
                 # glslang does not take a bit cast for the constant expression that it is.
-                qualifier = "" if _FROM_BITS in text else "const "
+                qualifier = "const " if self._const_tables and _FROM_BITS not in text else ""
                 self.tables.append(f"{qualifier}{self.declarator(type, name)} = {_folded(text)};")
             self._seen[key] = self._table_names[text], value
         return self._seen[key][0]

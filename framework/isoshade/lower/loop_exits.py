@@ -1,8 +1,9 @@
-"""Keeps Mesa from counting a loop's rounds wrongly.
+"""Keeps a driver from counting a loop's rounds wrongly.
 
 Mesa 22.3 takes `k = 0; while ...: k += 1; if k <= 0: break` to leave in the first round, because the
 test is true of the value that `k` starts with. It finds such tests after inlining and simplifying, so
 every condition that could end a loop is tied to an input that it cannot see through.
+NVIDIA's Vulkan compiler divides by zero on a test of a sum of a counter: `while a & 1: k += 1; a += k`.
 """
 
 from dataclasses import replace

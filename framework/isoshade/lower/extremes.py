@@ -1,0 +1,38 @@
+"""Integer `min`, `max` and `abs` as comparisons and choices.
+
+NVIDIA's compilers merge these with a negation beside them, and lose the sign: `max(a, -b, c)` gives
+`max(a, b, c)`. They find negations after simplifying, so no such operation is safe.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+from isoshade import ir
+from isoshade.lower.build import load, primitive
+
+
+def with_chosen_extremes(module: ir.Module) -> ir.Module:
+    chooser = _Chooser()
+    for function in ir.functions_of(module.entry):  # callees first, so that this does not recurse far
+        entry = chooser.function(function)
+    return replace(module, entry=entry)
+
+
+class _Chooser(ir.Rewriter):
+    def expression(self, old: ir.Expression) -> ir.Expression:
+        match new := super().expression(old):
+            case ir.Operation(name="min" | "max" | "abs") if ir.scalar_of(new.type) is not ir.FLOAT:
+                return ir.Call(new.type, _by_choice(new.name, new.type), new.arguments)
+        return new
+
+
+@cache
+def _by_choice(name: str, type: ir.Type) -> ir.Function:
+    parameters = tuple(ir.Variable(letter, type) for letter in "xy"[: ir.PRIMITIVES[name][0]])
+    x = load(parameters[0])
+    if name == "abs":
+        result = primitive("choose", primitive("lt", x, 0), primitive("neg", x), x)
+    else:
+        y = load(parameters[1])
+        result = primitive("choose", primitive("lt" if name == "min" else "gt", x, y), x, y)
+    return ir.Function(f"{name}_{type}", parameters, type, (ir.Return(result),))
