@@ -53,11 +53,11 @@ def place(
 
 @iso.fragment
 def shade(v: Varyings, tile: iso.Texture2D) -> vec4:
-    color = tile.sample(v.uv).rgb
+    color = tile.sample(v.uv, bias=-1).rgb  # a level finer keeps the slanting faces sharp
     return vec4(daylight(color, iso.normalize(v.normal), iso.normalize(v.to_eye), SUN, 1), 1)
 
 
-# At this size no face is minified. The specs leave the choice of a smaller level rough.
+# At this size the faces need only level 0. The specs leave the choice of a smaller level rough.
 LARGE = (768, 512)
 pixel_of = seen_from(EYE, TARGET, size=LARGE)
 GOLD = ColorRule("gold", lambda color: color[0] > color[1] > color[2] + 40)

@@ -115,7 +115,8 @@ def deferred(device: iso.Device) -> iso.Draw:
     light_pass = device.pipeline(iso.fullscreen, light)
     ball, floor = meshes.sphere(device), meshes.cylinder(device, sides=96)
     props = [(ball, vec3(x, y, z), vec3(radius), vec4(1)) for x, y, z, radius in BALLS]
-    props.append((floor, vec3(0, -0.1, 0), vec3(30, 0.1, 30), vec4(0.16, 0.16, 0.16, 0.1)))
+    # Whole levels of rgba8: halfway between two, a driver may round either way.
+    props.append((floor, vec3(0, -0.1, 0), vec3(30, 0.1, 30), vec4(41, 41, 41, 26) / 255))
     orbit = iso.Orbit(EYE, TARGET)
 
     @lru_cache(maxsize=1)

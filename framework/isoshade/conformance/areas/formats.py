@@ -121,8 +121,11 @@ def sample(device: iso.Device, format: Format) -> None:
     expect("the texels read back", texture.read(), texels)
     places = [(x, y) for y in range(5) for x in range(3)]
     got = probe(device, _FETCH[format.scalar], places, _WIDEST[format.scalar], image=texture)
-    allowed = 0.5 / 255 if format.srgb else 1e-6 if format.dtype == "uint8" else 0
-    expect("the texels fetched", got, _seen(texels, format).reshape(-1, 4), allowed)
+    if format.srgb:  # no spec says how finely it is decoded, but each value must keep its level
+        expect("the texels fetched, encoded again", to_srgb(got), texels.reshape(-1, 4), 0.5)
+    else:
+        allowed = 1e-6 if format.dtype == "uint8" else 0
+        expect("the texels fetched", got, _seen(texels, format).reshape(-1, 4), allowed)
 
 
 @format_case("filter", _FLOATS)
