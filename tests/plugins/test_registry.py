@@ -41,7 +41,7 @@ def test_the_built_ins_arrive_through_entry_points_without_problems():
 def test_an_added_plugin_lasts_as_long_as_its_block():
     offer = plugin(isoshade_backends=[TOY], isoshade_code_targets=[STAGE_NAME], isoshade_scenes=[clock])
     with pytest.raises(KeyError), plugins.added(offer):
-        assert plugins.backend("toy") is TOY
+        assert plugins.backend("toy").name == "toy"
         assert plugins.scene("clock") is clock
         assert iso.compile(iso.fullscreen, "stage") == "vertex"
         raise KeyError
@@ -86,6 +86,7 @@ class ForgetsTheMarker:
         (plugin(isoshade_backends=[TOY._replace(name=["toy"])]), "whose name is ['toy']"),
         (plugin(isoshade_backends=[TOY._replace(open=None)]), "cannot be called"),
         (plugin(isoshade_backends=[TOY._replace(rank="first")]), "the rank 'first'"),
+        (plugin(isoshade_backends=[TOY._replace(windows=True)]), "bool for `windows`"),
         (plugin(isoshade_backends=[TOY._replace(api_version=99)]), "wrote 'toy' for API version 99"),
         (plugin(isoshade_code_targets=[STAGE_NAME._replace(api_version=0)]), "for API version 0"),
         (
@@ -105,14 +106,14 @@ def test_a_broken_plugin_is_named_and_stops_nothing_else(broken, message):
         [problem] = plugins.problems()
         assert problem.plugin == "broken"
         assert message in problem.message
-        assert plugins.backends() == before | {"sound": sound}
+        assert plugins.backends() == before | {"sound": plugins.backend("sound")}
         assert "stage" not in plugins.code_targets()
         assert "spin" in plugins.scenes()
 
 
 def test_the_sound_parts_of_a_plugin_are_kept():
     with plugins.added(plugin(isoshade_backends=[None, TOY], isoshade_scenes=lambda: 1 / 0), "half"):
-        assert plugins.backend("toy") is TOY
+        assert plugins.backend("toy").name == "toy"
         assert len(messages("half")) == 2
 
 
@@ -134,8 +135,41 @@ def test_backends_reports_what_works_what_does_not_and_why(backends):
         report = succeeds("backends")
     assert all(f"{name}: works" in report for name in backends)
     assert "toy: unavailable\n  the toy has no battery: insert one\n" in report
-    assert "crashing: unavailable\n  IndexError" in report
+    assert "crashing: unavailable\n  the crashing back end failed to open: IndexError" in report
     assert "problem: plugin 'toys' listed int in isoshade_backends" in report
+
+
+def refuse(*arguments):
+    raise iso.Error("no licence")
+
+
+FAILING = [
+    (lambda *_: 1 / 0, "ZeroDivisionError: division by zero"),
+    (lambda *_: sys.exit(3), "SystemExit: 3"),
+    (lambda *_: None, "it returned NoneType, not "),
+]
+
+
+@pytest.mark.parametrize(("function", "cause"), [*FAILING, (refuse, "no licence")])
+def test_a_back_end_that_fails_to_open_is_unavailable_and_stops_nothing_else(monkeypatch, function, cause):
+    monkeypatch.delenv("ISOSHADE_BACKEND", raising=False)
+    with plugins.added(plugin(isoshade_backends=[Backend("toy", API_VERSION, function, function, rank=0)])):
+        with pytest.raises(iso.BackendUnavailable, match=f"the toy back end failed to open: {cause}"):
+            iso.open("toy")
+        with pytest.raises(iso.BackendUnavailable, match=f"failed to list its devices: {cause}"):
+            iso.open("toy", 0)
+        for device in None, 0:
+            with iso.open(device=device) as other:
+                assert other.backend != "toy"
+
+
+@pytest.mark.parametrize(("function", "cause"), FAILING)
+def test_a_code_target_that_fails_is_named(function, cause):
+    with (
+        plugins.added(plugin(isoshade_code_targets=[STAGE_NAME._replace(emit=function)])),
+        pytest.raises(iso.Error, match=f"the code target 'stage' failed: {cause}"),
+    ):
+        iso.compile(iso.fullscreen, "stage")
 
 
 @pytest.fixture
@@ -144,7 +178,9 @@ def site(tmp_path):
     info = tmp_path / "aaa-1.0.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: aaa\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text("[isoshade]\na = absent\nb = raising\nc = usurper\n")
+    (info / "entry_points.txt").write_text(
+        "[isoshade]\na = absent\nb = raising\nc = usurper\nd = no module!\n"
+    )
     (tmp_path / "raising.py").write_text("raise RuntimeError('no licence server')")
     (tmp_path / "usurper.py").write_text(
         "from isoshade.backend import Backend, hookimpl\n"
@@ -170,3 +206,8 @@ def test_finding_a_built_in_imports_no_driver_scene_or_other_plugin(site):
     imported = set(python("-c", program, PYTHONPATH=site).stdout.split())
     assert "isoshade_vulkan" in imported
     assert not imported & {"usurper", "vulkan", "moderngl", "isoshade_gallery.spin"}
+
+
+def test_a_malformed_entry_point_does_not_stop_hot_reload(site):
+    program = "from isoshade.viewer.reloading import Sources; Sources()"
+    assert python("-c", program, PYTHONPATH=site).stderr == ""

@@ -5,12 +5,10 @@ from typing import Any, NamedTuple
 
 import pluggy
 
-from isoshade.backend import API_VERSION, Backend, CodeTarget
+from isoshade.backend import API_VERSION, Backend, CodeTarget, WindowSupport
 from isoshade.errors import nearest
 from isoshade.plugins import hookspecs
-
-# A plugin that calls `sys.exit` must not end the program either. Ctrl-C still does.
-FAILURES = (Exception, SystemExit)
+from isoshade.plugins.guards import FAILURES, describe, guarded_backend, guarded_code_target
 
 
 class Problem(NamedTuple):
@@ -94,7 +92,7 @@ class _Hooks:
                     if fault := _fault_in(item, hook, kind):
                         offer.faults.append(fault)
                     else:
-                        offer.objects.append(item)
+                        offer.objects.append(_guarded(item))
         except FAILURES as error:
             offer.faults.append(f"failed in {hook}: {describe(error)}")
         return offer
@@ -114,8 +112,12 @@ def _fault_in(item: object, hook: str, kind: type) -> str | None:
         return f"gave {item.name!r} something that cannot be called where a function belongs"
     if isinstance(item, Backend) and not isinstance(item.rank, int):
         return f"gave {item.name!r} the rank {item.rank!r}, which is not an integer"
+    if isinstance(item, Backend) and not isinstance(item.windows, WindowSupport | None):
+        return f"gave {item.name!r} {type(item.windows).__name__} for `windows`, not WindowSupport"
     return None
 
 
-def describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"
+def _guarded(item: object) -> object:
+    if isinstance(item, Backend):
+        return guarded_backend(item)
+    return guarded_code_target(item) if isinstance(item, CodeTarget) else item

@@ -1,6 +1,7 @@
 """Tells the user's files from those that are installed."""
 
 import os
+import re
 import sys
 import sysconfig
 from importlib.metadata import entry_points
@@ -14,7 +15,8 @@ class Ownership:
         # These may be checked out anywhere, but a device that is open cannot have its code replaced.
         self._framework = {
             "isoshade",
-            *(point.module.partition(".")[0] for point in entry_points(group="isoshade")),
+            # Not `point.module`, which raises for a plugin whose entry point is malformed.
+            *(re.split("[.: ]", point.value)[0] for point in entry_points(group="isoshade")),
         }
         self._installed_folders: dict[str, bool] = {}
 
