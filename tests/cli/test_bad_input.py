@@ -1,6 +1,10 @@
 """Bad input gets one message and a non-zero exit, and an existing output file stays as it was."""
 
+import bdb
 import errno
+import os
+import sys
+from unittest.mock import Mock
 
 import pytest
 from PIL import Image
@@ -37,11 +41,13 @@ def outputs_survive(workdir):
         ("render spin --time soon -o old.png", "'soon' is not a valid float"),
         ("render spin", "--output"),
         ("render spin -o new.docx", "end its name with one of .png"),
-        ("render spin -o absent/new.png", "cannot write absent/new.png: No such file or directory"),
-        ("render spin -o old.png/new.png", "cannot write old.png/new.png: Not a directory"),
+        ("render spin -o absent/new.png", "absent/new.png: No such file or directory"),
+        ("render spin -o old.png/new.png", "old.png/new.png: Not a directory"),
+        ("render spin --output=", "the name is empty"),
+        ("compile flat.py:shade -o ./flat.py", "it is the shader's own source"),
         ("render spin -o folder.png", "is a directory"),
-        ("record spin --frames 0 -o old.gif", "frames must be a whole number above zero"),
-        ("record spin --frames 99999999999 -o old.gif", "may have 10,000,000 frames"),
+        ("record spin --frames 0 -o old.gif", "frames must be from 1 to"),
+        ("record spin --frames 99999999999 -o old.gif", "from 1 to 10000000,"),
         ("record spin --fps 0 -o old.gif", "fps must be above zero"),
         ("record spin --fps 60 -o old.gif", "to 50 frames a second, not 60"),
         ("record spin --backend metal -o old.gif", "no back end named 'metal'"),
@@ -103,9 +109,35 @@ def test_a_failure_in_a_users_file_points_at_its_line(workdir, old, new, start, 
     assert len(message.splitlines()) < 12
 
 
-def test_a_binary_file_is_one_message(workdir):
-    (workdir / "bad.py").write_bytes(bytes(range(256)))
-    assert "null bytes" in refusal("render", "bad.py", "-o", "old.png")
+@pytest.mark.parametrize(
+    "contents",
+    [bytes(range(256)), FLAT.encode("utf-16"), b"# \xe9\n" + FLAT.encode(), FLAT.encode() + b"# \xe9\n"],
+    ids=["binary", "utf-16", "latin-1 first", "latin-1 last"],
+)
+def test_a_file_that_is_not_python_text_is_named(workdir, contents):
+    (workdir / "bad.py").write_bytes(contents)
+    assert refusal("render", "bad.py", "-o", "old.png").startswith("cannot read bad.py: save it as UTF-8")
+
+
+@pytest.mark.parametrize(
+    "command", ["render flat.py -o old.png", "record flat.py -o old.gif", "compile flat.py:shade -o old.png"]
+)
+def test_a_read_only_file_is_not_replaced(monkeypatch, command):
+    monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # root may write anything
+    assert refusal(*command.split()).endswith(": it is read-only")
+
+
+def test_closed_standard_output_is_named():
+    program = "import sys; from isoshade.cli import main; sys.stdout = None; main()"
+    done = python("-c", program, "compile", "flat.py:shade", "--to", "spirv")
+    assert (done.returncode, done.stderr) == (1, "Error: standard output is closed: give -o FILE\n")
+
+
+def test_quitting_the_debugger_is_quiet(workdir, monkeypatch):
+    monkeypatch.setattr(sys, "breakpointhook", Mock(side_effect=bdb.BdbQuit))
+    (workdir / "bad.py").write_text(FLAT.replace("    return vec4", "    breakpoint()\n    return vec4"))
+    result = isoshade("render", "bad.py", "--pixel", "0,0", "--backend", "numpy", "-o", "old.png")
+    assert (result.exit_code, result.stderr) == (1, "Aborted!\n")
 
 
 def test_integer_pixels_are_not_passed_off_as_a_picture(workdir):
@@ -113,13 +145,16 @@ def test_integer_pixels_are_not_passed_off_as_a_picture(workdir):
     assert "save them as .npy" in complaint_about(workdir, source)
 
 
-def test_a_full_disk_keeps_the_old_file(monkeypatch):
+def test_a_full_disk_keeps_the_old_file(workdir, monkeypatch):
     def save_half(image, path, **options):
         path.write_bytes(b"half")
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Image.Image, "save", save_half)
-    assert refusal("render", "flat.py", "-o", "old.png") == "cannot write old.png: No space left on device"
+    assert (
+        refusal("render", "flat.py", "-o", "old.png")
+        == f"cannot write {workdir}/old.png: No space left on device"
+    )
 
 
 def test_ctrl_c_is_quiet(workdir):

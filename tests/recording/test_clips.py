@@ -100,7 +100,7 @@ def test_mp4_stores_the_luma_that_its_tag_promises(workdir, device):
 
 def test_mp4_names_its_extra_when_that_is_missing(workdir, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
-    with pytest.raises(iso.Error, match=r"extra \[mp4\].*pip install av"):
+    with pytest.raises(iso.Error, match=r"extra isoshade\[mp4\].*pip install av"):
         spin.record("a.mp4")
     assert list(workdir.iterdir()) == []
 
@@ -126,7 +126,7 @@ def test_a_full_disk_is_an_error_that_keeps_the_old_file(workdir, device, monkey
 
     monkeypatch.setattr(encoders.Gif, "write", write)
     (workdir / "a.gif").write_text("precious")
-    with pytest.raises(iso.Error, match=r"cannot write a\.gif: No space left"):
+    with pytest.raises(iso.Error, match=r"cannot write .*a\.gif: No space left"):
         clock.record("a.gif", backend=device)
     assert [path.read_text() for path in workdir.iterdir()] == ["precious"]
 
@@ -176,3 +176,25 @@ def test_a_terminal_shows_progress_and_termination_tidies_up(workdir):
     os.close(screen)
     assert process.returncode == 1
     assert [path.name for path in workdir.iterdir()] == ["flat.py"]
+
+
+def test_ctrl_c_while_numbered_files_take_their_names_leaves_one_whole_clip(workdir, monkeypatch):
+    for index in range(3):
+        (workdir / f"{index}.png").write_text("old")
+    publish, calls = encoders.publish, itertools.count()
+
+    def interrupted(draft, path):
+        if next(calls) == 1:
+            raise KeyboardInterrupt
+        publish(draft, path)
+
+    monkeypatch.setattr(encoders, "publish", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        clock.record("%d.png", frames=3, backend="numpy")
+    assert [path.read_bytes()[:4] for path in workdir.iterdir()] == [b"\x89PNG"] * 3
+
+
+def test_a_set_up_that_changes_folder_does_not_move_the_clip(workdir):
+    (workdir / "assets").mkdir()
+    moving = iso.Scene(lambda device: os.chdir("assets") or clock(device), size=(4, 4))
+    assert moving.record("a.gif", frames=2, backend="numpy").path.samefile(workdir / "a.gif")

@@ -100,3 +100,35 @@ def test_assert_image_saves_its_evidence_only_on_failure(tmp_path):
 def test_a_missing_reference_is_an_error(tmp_path):
     with pytest.raises(iso.Error, match=r"cannot read the reference picture .*absent\.png"):
         assert_image(halves(), tmp_path / "absent.png")
+
+
+def test_a_number_is_a_tolerance_in_levels():
+    assert_image(halves() - 3, halves(), tolerance=3)
+    assert compare(halves() - 1, halves(), 0).failure
+    assert iso.testing.At(0, tolerance=3).tolerance == Tolerance(levels=3)
+
+
+@pytest.mark.parametrize("tolerance", [np.nan, Tolerance(np.nan), Tolerance(edges=-1), "loose", (1, 2)])
+def test_a_tolerance_that_means_nothing_is_refused(tolerance):
+    with pytest.raises(iso.Error, match="a tolerance is"):
+        compare(halves(), halves(), tolerance)
+
+
+@pytest.mark.parametrize(
+    "picture", [None, halves()[:0], np.stack([halves()] * 2), np.zeros((2, 2, 5)), [1, 2]]
+)
+def test_what_is_not_a_picture_is_refused(picture):
+    with pytest.raises(iso.Error, match="the actual picture"):
+        assert_image(picture, picture)
+
+
+def test_a_reference_file_loses_nothing_on_the_way(tmp_path):
+    path, grey = tmp_path / "reference.png", np.full((4, 4, 1), 76, np.uint8)
+    Image.new("RGB", (4, 4), (76, 76, 76)).save(path)
+    assert_image(grey, path)
+    Image.new("RGB", (4, 4), (255, 0, 0)).save(path)  # as bright as that grey
+    with pytest.raises(AssertionError, match=r"should be \(255, 0, 0, 255\)"):
+        assert_image(grey, path, save_to=tmp_path)
+    Image.fromarray(np.full((4, 4), 300, np.uint16)).save(path)
+    with pytest.raises(iso.Error, match="more than 8 bits"):
+        assert_image(grey, path)

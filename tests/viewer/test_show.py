@@ -156,7 +156,7 @@ def test_no_display_is_one_line(name, reason):
     [
         (("spin", "--size", "0x5"), "at least 1x1"),
         (("spin", "--size", "70000x5"), "at most 16384 pixels a side"),
-        (("spin", "--frames", "0"), "frames must be a whole number above zero"),
+        (("spin", "--frames", "0"), "frames must be at least 1"),
         (("spin", "--time", "nan"), "time must be a finite number"),
         (("spin", "--backend", "vulcan"), "did you mean 'vulkan'"),
         (("spinn",), "did you mean 'spin'"),

@@ -1,5 +1,6 @@
 """The `isoshade` command. Each command imports what it needs only when it runs."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,12 +34,22 @@ def _fallback_in_one_line() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _arguments_hidden() -> Iterator[None]:
+    """A user's file that reads `sys.argv` must not take this command's arguments for its own."""
+    arguments, sys.argv = sys.argv, sys.argv[:1]
+    try:
+        yield
+    finally:
+        sys.argv = arguments
+
+
 class _Commands(click.Group):
     """Turns any failure into one message."""
 
     def invoke(self, context: click.Context) -> Any:
         try:
-            with _fallback_in_one_line():
+            with _fallback_in_one_line(), _arguments_hidden():
                 return super().invoke(context)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise

@@ -1,4 +1,6 @@
+import sys
 from collections import Counter
+from contextlib import redirect_stdout
 from textwrap import indent
 from typing import TYPE_CHECKING
 
@@ -34,9 +36,10 @@ def conformance(
     from isoshade.conformance import cases, check_backend
 
     chosen = cases(*patterns)
-    report = check_backend(
-        backend, device, chosen, lambda case: click.echo(case.name, err=True) if verbose else None
-    )
+    with redirect_stdout(sys.stderr):  # what a back end prints is not part of the report
+        report = check_backend(
+            backend, device, chosen, lambda case: click.echo(case.name, err=True) if verbose else None
+        )
     click.echo(json.dumps(report.as_json(), indent=2) if as_json else _table(report))
     context.exit(0 if report.conforms else 1)
 

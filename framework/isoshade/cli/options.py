@@ -1,7 +1,9 @@
 """Options that several commands share."""
 
+import os
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,10 +16,39 @@ def parse_size(context: click.Context, option: click.Parameter, text: str | None
     return int(match[1]), int(match[2])
 
 
-FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+def parse_channels(
+    context: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[int, Path]:
+    for text in texts:
+        if not re.fullmatch("[0-3]=.+", text):
+            raise click.BadParameter(f"{text!r} is not N=IMAGE with N from 0 to 3, such as 0=wood.png")
+    return {int(text[0]): Path(text[2:]).expanduser() for text in texts}
+
+
+class Output(click.Path):
+    """Made absolute at once, as the user's code may change folder."""
+
+    def __init__(self, *, folder: bool = False, allow_dash: bool = False) -> None:
+        super().__init__(file_okay=not folder, dir_okay=folder, readable=False, allow_dash=allow_dash)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("the name is empty", param, ctx)
+        if value == "-" and self.allow_dash:
+            return None
+        return Path(os.fsdecode(super().convert(value, param, ctx))).absolute()
+
 
 scene = click.argument("reference", metavar="SCENE")
 size = click.option("--size", metavar="WxH", callback=parse_size, help="In pixels. [default: the scene's]")
+channels = click.option(
+    "--channel",
+    "channels",
+    metavar="N=IMAGE",
+    multiple=True,
+    callback=parse_channels,
+    help="The image for a Shadertoy file's iChannelN; may be repeated.",
+)
 backend = click.option(
     "--backend", metavar="NAME", help="One from `isoshade backends`. [default: the best that works]"
 )

@@ -8,6 +8,7 @@ import click
 
 from isoshade import host, plugins
 from isoshade.cli import options
+from isoshade.errors import Error
 
 if TYPE_CHECKING:
     from isoshade.testing import Outcome
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 @click.option(
     "--report",
     "folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=options.Output(folder=True),
     help="Write a page of pictures and differences, index.html, in this folder.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON; all else goes to standard error.")
@@ -52,8 +53,8 @@ def parity(
         page = folder / "index.html"
         with writing(page):
             folder.mkdir(parents=True, exist_ok=True)
-            with replacing(page) as draft:
-                draft.write_text(as_page(report), "utf-8", "replace")
+        with replacing(page) as draft:
+            draft.write_text(as_page(report), "utf-8", "replace")
     click.get_current_context().exit(0 if report.ok() else 1)
 
 
@@ -83,18 +84,16 @@ def _open_devices(
     stack: ExitStack, names: tuple[str, ...], device: str | None
 ) -> tuple[list[host.Device], dict[str, str]]:
     """Those that open, and why the others do not. One that was asked for by name must."""
-    from isoshade.scenes.explain import explain
-
     devices, unavailable = [], {}
     for name in dict.fromkeys(names) or sorted(
         plugins.backends(), key=lambda name: plugins.backend(name).rank
     ):
         try:
             devices.append(stack.enter_context(host.open(name, device)))
-        except Exception as error:
+        except Error as error:
             if names:
                 raise
-            unavailable[name] = explain(error)
+            unavailable[name] = str(error)
             click.echo(f"{name}: unavailable\n{indent(unavailable[name], '  ')}")
         else:
             click.echo(f"{name}: {devices[-1].info.adapter.name}")

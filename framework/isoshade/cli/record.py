@@ -1,4 +1,6 @@
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -9,13 +11,18 @@ from isoshade.cli import options
 @click.command()
 @options.scene
 @click.option(
-    "-o", "--output", required=True, type=options.FILE, help="A .gif, .apng or .mp4 file, or DIR/%04d.png."
+    "-o",
+    "--output",
+    required=True,
+    type=options.Output(),
+    help="A .gif, .apng or .mp4 file, or DIR/%04d.png.",
 )
 @click.option(
     "--frames", default=120, show_default=True, help="They cover the scene's period, if it has one."
 )
 @click.option("--fps", default=30.0, show_default=True, help="Frames played each second.")
 @options.size
+@options.channels
 @options.backend
 @options.device
 def record(
@@ -24,17 +31,28 @@ def record(
     frames: int,
     fps: float,
     size: tuple[int, int] | None,
+    channels: dict[int, Path],
     backend: str | None,
     device: str | None,
 ) -> None:
     """Record a scene as a clip."""
     from isoshade.scenes.loading import find_scene
 
-    # Being told to stop tidies up just as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        find_scene(reference).record(
+    with _stopping_as_ctrl_c_does():
+        find_scene(reference, channels).record(
             output, frames=frames, fps=fps, size=size, backend=backend, device=device
         )
+
+
+@contextmanager
+def _stopping_as_ctrl_c_does() -> Iterator[None]:
+    """Being told to stop, or losing the terminal, tidies up too. What `nohup` ignores stays ignored."""
+    stops = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
+    fatal = [each for each in stops if signal.getsignal(each) == signal.SIG_DFL]
+    for each in fatal:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for each in fatal:
+            signal.signal(each, signal.SIG_DFL)

@@ -49,11 +49,16 @@ def render(
         scene = find_scene(reference, channels)
         if pixel is None:
             return scene.render(time, size=size, backend=backend, device=device)
+        from bdb import BdbQuit
+
         from isoshade.debug import debug_frame
 
         x, y = pixel
-        with opened(backend, device) as open_device:
-            fragments, pixels = debug_frame(scene._stage(open_device, size), time, x, y, click.echo)
+        try:
+            with opened(backend, device) as open_device:
+                fragments, pixels = debug_frame(scene._stage(open_device, size), time, x, y, click.echo)
+        except BdbQuit:
+            raise click.Abort from None
         covered = "" if fragments else "no fragment covers it; "
         click.echo(f"pixel ({x}, {y}): {covered}the picture holds {pixels[y, x].tolist()}")
         return pixels

@@ -45,8 +45,6 @@ class Clip:
 
 def write_clip(plan: Plan, pictures: Iterable[NDArray[Any]], progress: bool) -> Clip:
     """Whatever was at the path stays as it is unless the whole clip is written."""
-    if plan.frames > MOST_FRAMES:
-        raise Error(f"a clip may have {MOST_FRAMES:,} frames, not {plan.frames:,}")
     kind = _encoder_for(plan.path)
     threads = min(os.cpu_count() or 1, MOST_THREADS)
     with ExitStack() as stack:
@@ -83,7 +81,7 @@ def _encoder_for(path: Path) -> type[Encoder]:
             return Gif
         case ".mp4":
             if find_spec("av") is None:
-                raise Error("mp4 needs isoshade's optional extra [mp4], the package av: pip install av")
+                raise Error("mp4 needs the optional extra isoshade[mp4]: pip install av")
             from isoshade.recording.mp4 import Mp4
 
             return Mp4

@@ -11,7 +11,7 @@ from PIL import GifImagePlugin, Image, PngImagePlugin
 
 from isoshade.errors import Error
 from isoshade.pictures import png_bytes, to_image
-from isoshade.recording.files import publish, refuse_folder
+from isoshade.recording.files import publish, refuse_protected
 
 LARGEST_DELAY = 0xFFFF  # GIF and APNG keep delays in 16-bit fields
 NUMBER = re.compile(r"%(0[0-9])?d")
@@ -135,12 +135,20 @@ class NumberedPngs:
         return png_bytes(pixels)
 
     def write(self, index: int, encoded: bytes) -> None:
-        refuse_folder(self._destination(index))
+        refuse_protected(self._destination(index))
         (self._scratch / str(index)).write_bytes(encoded)
 
     def finish(self) -> None:
+        try:
+            self._publish_rest()
+        except KeyboardInterrupt:
+            self._publish_rest()  # stopping now would leave a mixture of two clips
+            raise
+
+    def _publish_rest(self) -> None:
         for index in range(self._plan.frames):
-            publish(self._scratch / str(index), self._destination(index))
+            if (draft := self._scratch / str(index)).exists():
+                publish(draft, self._destination(index))
 
     def close(self) -> None:
         """No file stays open between frames."""

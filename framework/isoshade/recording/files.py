@@ -19,16 +19,24 @@ def writing(path: Path) -> Iterator[None]:
         raise Error(f"cannot write {path}: {error.strerror or error}") from error
 
 
-def refuse_folder(path: Path) -> None:
+def refuse_protected(path: Path) -> None:
     if path.is_dir():
         raise Error(f"cannot write {path}: it is a folder")
+    if path.exists() and not os.access(path, os.W_OK):  # renaming over it would succeed
+        raise Error(f"cannot write {path}: it is read-only")
+
+
+def check_writable(path: Path) -> None:
+    """So that a bad path fails before the work, and not after it."""
+    with scratch_beside(path):
+        pass
 
 
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
     """An empty folder, on the file system that `path` is on, that lasts as long as the block."""
     with writing(path):
-        refuse_folder(path)
+        refuse_protected(path)
         beside = None if _is_stream(path) else Path(os.path.realpath(path)).parent
         scratch = TemporaryDirectory(prefix=".isoshade-", dir=beside)
     with scratch as folder:
@@ -49,8 +57,8 @@ def publish(draft: Path, path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which becomes `path` if the block succeeds. A bad `path` fails at once."""
-    with scratch_beside(path) as folder:
+    """A draft to write, which becomes `path` if the block succeeds."""
+    with scratch_beside(path) as folder, writing(path):
         draft = folder / path.name
         yield draft
         publish(draft, path)

@@ -6,7 +6,7 @@ from operator import index
 from typing import Any, TypeAlias
 
 from isoshade.errors import Error
-from isoshade.host.checks import one_of
+from isoshade.host.checks import listed, one_of, shown
 
 Size: TypeAlias = tuple[int, int]  # width, height
 Names: TypeAlias = tuple[str, ...]
@@ -16,18 +16,21 @@ def checked_size(size: Any) -> Size:
     try:
         width, height = map(index, size)
     except (TypeError, ValueError):
-        raise Error(f"a size is (width, height) in whole pixels, not {size!r}") from None
+        raise Error(f"a size is (width, height) in whole pixels, not {shown(size)}") from None
     if width < 1 or height < 1:
-        raise Error(f"a size must be at least 1x1, not {width}x{height}")
+        raise Error(f"a size must be at least 1x1, not {shown(width)}x{shown(height)}")
     return width, height
 
 
 def image_names(images: Any, known: Collection[str]) -> Names:
-    names = tuple(images) if isinstance(images, Iterable) and not isinstance(images, str) else ()
+    several = isinstance(images, Iterable) and not isinstance(images, str)
+    names = tuple(listed(images, "`images=`")) if several else ()
     if not names:
-        raise Error(f"`images=` takes a list of one or more names, such as {list(known)}, not {images!r}")
+        raise Error(
+            f"`images=` takes a list of one or more names, such as {list(known)}, not {shown(images)}"
+        )
     for name in names:
-        if name == "depth" and name not in known:
+        if isinstance(name, str) and name == "depth" and name not in known:
             raise Error("this scene has no depth image; declare it with `depth=True`")
         one_of(name, "image", known)
     return names
@@ -39,16 +42,10 @@ def finite(name: str, value: Any) -> float:
             return float(value)
     except (TypeError, OverflowError):
         pass
-    raise Error(f"{name} must be a finite number, not {value!r}")
+    raise Error(f"{name} must be a finite number, not {shown(value)}")
 
 
 def positive(name: str, value: Any) -> float:
     if (number := finite(name, value)) <= 0:
-        raise Error(f"{name} must be above zero, not {value!r}")
+        raise Error(f"{name} must be above zero, not {shown(value)}")
     return number
-
-
-def count(name: str, value: Any) -> int:
-    if not hasattr(value, "__index__") or value < 1:
-        raise Error(f"{name} must be a whole number above zero, not {value!r}")
-    return index(value)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast, overload
 
 from isoshade.errors import Error
 from isoshade.host import Device, Target
-from isoshade.host.checks import whole
+from isoshade.host.checks import flag, listed, shown, whole
 from isoshade.scenes.arguments import Names, Size, checked_size, image_names, positive
 from isoshade.scenes.frame import Draw
 from isoshade.scenes.stream import Images, Readbacks, Stage, opened, stream, timeline
@@ -47,16 +47,18 @@ class Scene:
         expect: Iterable[At] = (),
     ) -> None:
         if not callable(setup):
-            raise Error(f"a scene is made from a function, not {setup!r}; its options go by keyword")
+            raise Error(f"a scene is made from a function, not {shown(setup)}; its options go by keyword")
         if not isinstance(format, str | Mapping) or not format:
-            raise Error(f"a scene's format is a name, or a dict of image names to formats, not {format!r}")
+            raise Error(
+                f"a scene's format is a name, or a dict of image names to formats, not {shown(format)}"
+            )
         if not isinstance(name, str | None):
-            raise Error(f"a scene's name is a string, not {name!r}")
+            raise Error(f"a scene's name is a string, not {shown(name)}")
         self.setup = setup
         self.name: str = name or str(getattr(setup, "__name__", "scene"))
         self.size = checked_size(size)
         self.format = format if isinstance(format, str) else dict(format)
-        self.depth = depth
+        self.depth = flag(depth, "`depth`")
         self.samples = samples
         self.period = None if period is None else positive("period", period)
         self.expect = _checked_expectations(expect)
@@ -74,7 +76,7 @@ class Scene:
         """Sets the scene up on a device, for a program that owns its loop or nests scenes."""
         draw = self.setup(device)
         if not callable(draw):
-            raise Error(f"scene {self.name!r} must return its draw function, but returned {draw!r}")
+            raise Error(f"scene {self.name!r} must return its draw function, but returned {shown(draw)}")
         return draw
 
     def target(self, device: Device, size: Size | None = None) -> Target:
@@ -168,8 +170,8 @@ class Scene:
         With an `executor`, each of its workers opens a device and sets the scene up for itself.
         `ahead` bounds the tasks in flight; by default it is twice this machine's cores.
         """
-        if not isinstance(times, Iterable):
-            raise Error(f"frames() takes an iterable of times, not {times!r}")
+        if not isinstance(times, Iterable) or getattr(times, "ndim", 1) == 0:
+            raise Error(f"frames() takes an iterable of times, not {shown(times)}")
         if isinstance(backend, Device) and device is not None:
             raise Error("`device=` chooses what to open, and `backend=` is open already")
         known = [*self._colors, *(["depth"] if self.depth else [])]
@@ -181,7 +183,7 @@ class Scene:
         if isinstance(backend, Device):
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
         if not hasattr(executor, "submit"):
-            raise Error(f"`executor=` takes a concurrent.futures.Executor, not {executor!r}")
+            raise Error(f"`executor=` takes a concurrent.futures.Executor, not {shown(executor)}")
         from isoshade.scenes.workers import spread
 
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else whole(ahead, "ahead", 1)
@@ -248,20 +250,22 @@ class Scene:
         """
         from pathlib import Path
 
-        from isoshade.recording.clip import write_clip
+        from isoshade.recording.clip import MOST_FRAMES, write_clip
         from isoshade.recording.encoders import Plan
 
         if not isinstance(path, str | os.PathLike):
-            raise Error(f"record() takes the name of a file, not {path!r}")
+            raise Error(f"record() takes the name of a file, not {shown(path)}")
         destination = Path(path).absolute()  # the scene may change folder
-        plan = Plan(destination, whole(frames, "frames", 1), positive("fps", fps), self._size(size))
+        plan = Plan(
+            destination, whole(frames, "frames", 1, MOST_FRAMES), positive("fps", fps), self._size(size)
+        )
         period = self.period
         times = (period * index / plan.frames if period else index / plan.fps for index in range(plan.frames))
         pictures = self.frames(
             times, size=size, backend=backend, device=device, executor=executor, ahead=ahead
         )
         with closing(pictures):
-            return write_clip(plan, pictures, progress)
+            return write_clip(plan, pictures, flag(progress, "`progress`"))
 
     def _repr_png_(self) -> bytes:
         from isoshade.pictures import png_bytes
@@ -277,13 +281,13 @@ class Scene:
 
 
 def _checked_expectations(expect: Iterable[At]) -> tuple[At, ...]:
-    moments = tuple(expect) if isinstance(expect, Iterable) else (expect,)
+    moments = tuple(listed(expect, "`expect`")) if isinstance(expect, Iterable) else (expect,)
     if moments:
         from isoshade.testing import At
 
         for moment in moments:
             if not isinstance(moment, At):
-                raise Error(f"`expect` takes a list of isoshade.testing.At(time, ...), not {moment!r}")
+                raise Error(f"`expect` takes a list of isoshade.testing.At(time, ...), not {shown(moment)}")
     return moments
 
 

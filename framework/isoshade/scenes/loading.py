@@ -6,20 +6,27 @@ import sys
 from collections.abc import Callable, Mapping
 from importlib import invalidate_caches
 from importlib.machinery import SourceFileLoader
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
+from importlib.util import decode_source, find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from isoshade import plugins
 from isoshade.errors import Error, nearest
+from isoshade.frontend.glsl import SUFFIXES
 from isoshade.scenes.definition import Scene, instead_of_show
 
 _files: dict[str, int] = {}  # each loaded file, and a number for it
 
 
-def find_scene(reference: str) -> Scene:
-    """The scene that a registered name, or `file.py[:name]`, stands for."""
+def find_scene(reference: str, channels: Mapping[int, Path] | None = None) -> Scene:
+    """The scene that a registered name, `file.py[:name]` or a Shadertoy file stands for."""
+    if reference.endswith(SUFFIXES):
+        from isoshade.scenes.shadertoy import shadertoy
+
+        return shadertoy(Path(reference), channels or {})
+    if channels:
+        raise Error(f"only a Shadertoy file has channels, and {reference} is not one")
     path, name = split_reference(reference)
     if path is None:
         return plugins.scene(reference)
@@ -60,7 +67,7 @@ def _module_of(value: object) -> str | None:
 
 def run_file(path: Path) -> ModuleType:
     """Runs a file afresh, as a module that can import its siblings. They too are run afresh."""
-    source = read_source(path)
+    code = compile_file(path)
     path = path.resolve()
     _files.setdefault(str(path), len(_files))
     _import_from(path.parent)
@@ -70,18 +77,21 @@ def run_file(path: Path) -> ModuleType:
     module = sys.modules[name] = module_from_spec(spec)
     token = instead_of_show.set(lambda scene: None)
     try:
-        # Not through the loader: its bytecode cache misses two saves within a second.
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        exec(code, vars(module))
     finally:
         instead_of_show.reset(token)
     return module
 
 
-def read_source(path: Path) -> bytes:
+def compile_file(path: Path) -> CodeType:
+    """Not through a loader: its bytecode cache misses two saves within a second."""
     try:
-        return path.read_bytes()
+        source = decode_source(path.read_bytes())
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror}") from None
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise Error(f"cannot read {path}: save it as UTF-8 ({error})") from None
+    return compile(source, path.resolve(), "exec", dont_inherit=True)
 
 
 def _import_from(folder: Path) -> None:

@@ -11,11 +11,13 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from isoshade.errors import Error
-from isoshade.scenes.arguments import Size, checked_size, count, finite
+from isoshade.host.checks import one_of, whole
+from isoshade.scenes.arguments import Size, checked_size, finite
 from isoshade.testing.images import (
     Difference,
     Pixels,
     Tolerance,
+    checked_tolerance,
     color_text,
     compare,
     gaps,
@@ -42,7 +44,7 @@ class At:
         *checks: Check,
         size: Size | None = None,
         steps: int | None = None,
-        tolerance: Tolerance | None = None,
+        tolerance: Tolerance | float | None = None,
     ) -> None:
         for check in checks:
             if not hasattr(check, "failure"):
@@ -50,8 +52,8 @@ class At:
         self.time = finite("a time", time)
         self.checks = checks
         self.size = None if size is None else checked_size(size)
-        self.steps = None if steps is None else count("steps", steps)
-        self.tolerance = tolerance or Tolerance()
+        self.steps = None if steps is None else whole(steps, "steps", 1)
+        self.tolerance = checked_tolerance(tolerance)
 
     def times(self) -> list[float]:
         """The frames to draw. The last is the one to check."""
@@ -86,7 +88,8 @@ Color: TypeAlias = Sequence[float] | ColorRule  # channels left off the end may 
 
 def mostly(channel: Literal["red", "green", "blue"], by: float = 40) -> ColorRule:
     """Colours in which one channel exceeds both of the others by more than `by`."""
-    index = ("red", "green", "blue").index(channel)
+    channels = ("red", "green", "blue")
+    index = channels.index(one_of(channel, "channel", channels))
     return ColorRule(
         f"mostly {channel}",
         lambda color: color[index] - max(color[(index + 1) % 3], color[(index + 2) % 3]) > by,

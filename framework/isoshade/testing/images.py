@@ -2,6 +2,7 @@
 
 import os
 from math import ceil
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade.errors import Error
+from isoshade.host.checks import shown
 
 Pixels: TypeAlias = NDArray[Any]
 
@@ -34,6 +36,15 @@ class Tolerance(NamedTuple):
         return self.levels if _is_color(pixels) else 0
 
 
+def checked_tolerance(given: Tolerance | float | None) -> Tolerance:
+    if given is None:
+        return Tolerance()
+    tolerance = given if isinstance(given, Tolerance) else Tolerance(given)
+    if not all(isinstance(number, Real) and number >= 0 for number in tolerance):  # NaN would pass anything
+        raise Error(f"a tolerance is a number of levels, or a Tolerance, from 0 up; not {shown(given)}")
+    return tolerance
+
+
 class Difference(NamedTuple):
     levels: NDArray[np.float64]  # (height, width): by how much each pixel's worst channel differs
     on_edges: int  # pixels past the tolerance that an edge explains
@@ -45,9 +56,10 @@ class Difference(NamedTuple):
         return int(np.count_nonzero(self.levels))
 
 
-def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | None = None) -> Difference:
-    tolerance = tolerance or Tolerance()
-    actual, expected = np.atleast_3d(actual), np.atleast_3d(expected)
+def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | float | None = None) -> Difference:
+    """A number for `tolerance` is its `levels`."""
+    tolerance = checked_tolerance(tolerance)
+    actual, expected = _picture(actual, "actual"), _picture(expected, "expected")
     if actual.shape != expected.shape:
         failure = f"the picture's shape is {actual.shape}, not {expected.shape}"
         return Difference(np.full(actual.shape[:2], np.inf), 0, failure)
@@ -72,6 +84,20 @@ def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | None = None
         f"the worst, ({x}, {y}), is {color_text(actual[y, x])} and should be {color_text(expected[y, x])}"
     )
     return Difference(levels, on_edges, failure)
+
+
+def _picture(given: object, which: str) -> Pixels:
+    try:
+        pixels = np.asarray(given)
+    except ValueError:  # ragged
+        pixels = np.array(None)
+    if pixels.dtype.kind not in "biuf":
+        raise Error(
+            f"the {which} picture must be an array, such as `target.read()` gives, not {shown(given)}"
+        )
+    if pixels.ndim not in (2, 3) or not pixels.size or np.atleast_3d(pixels).shape[2] > 4:
+        raise Error(f"the {which} picture's shape, {pixels.shape}, is not (height, width, 1 to 4 channels)")
+    return np.atleast_3d(pixels)
 
 
 def _edges(found: Pixels, wanted: Pixels, threshold: float) -> tuple[Pixels, Pixels]:
@@ -119,9 +145,12 @@ def load_like(path: str | os.PathLike[str], actual: Pixels) -> tuple[Pixels, Pix
     try:
         if Path(path).suffix.lower() == ".npy":
             return actual, np.load(path)
-        shown = to_image(actual)
-        with Image.open(path) as image:
-            return np.asarray(shown), np.asarray(image.convert(shown.mode))
+        ours = to_image(_picture(actual, "actual"))
+        with Image.open(path) as theirs:
+            if theirs.mode.startswith(("I", "F")):  # converting would clip it
+                raise ValueError("it has more than 8 bits a channel; keep such a picture as .npy")
+            mode = ours.mode if ours.mode == theirs.mode else "RGBA"  # so that neither loses a channel
+            return np.asarray(ours.convert(mode)), np.asarray(theirs.convert(mode))
     except (OSError, ValueError) as error:
         raise Error(f"cannot read the reference picture {path}: {error}") from error
 
@@ -129,7 +158,7 @@ def load_like(path: str | os.PathLike[str], actual: Pixels) -> tuple[Pixels, Pix
 def assert_image(
     actual: Pixels,
     expected: Pixels | str | os.PathLike[str],
-    tolerance: Tolerance | None = None,
+    tolerance: Tolerance | float | None = None,
     *,
     save_to: str | os.PathLike[str] | None = None,
 ) -> None:

@@ -71,7 +71,7 @@ def _check(scene: Scene, device: Device) -> Outcome:
                     outcome.failures.append(f"at time {moment.time:g}, {failure}")
     except Unsupported as error:
         outcome.unsupported = str(error)
-    except Exception as error:  # one broken scene or back end must not hide the rest
+    except (Exception, SystemExit) as error:  # one broken scene or back end must not hide the rest
         outcome.failures.append(explain(error))
     return outcome
 

@@ -13,7 +13,7 @@ from types import ModuleType
 from isoshade.errors import Error
 from isoshade.scenes import Scene
 from isoshade.scenes.definition import instead_of_show
-from isoshade.scenes.loading import read_source
+from isoshade.scenes.loading import compile_file
 from isoshade.viewer.reloading.sources import Sources
 
 _NOT_MAIN = "_isoshade_script"
@@ -52,7 +52,7 @@ def _from_module(name: str, variable: str, earlier_shows: int) -> Scene:
 
 def _from_script(path: Path, package: str | None, variable: str | None, earlier_shows: int) -> Scene:
     """What is under `if __name__ == "__main__"` runs again only if the scene is made there."""
-    code = compile(read_source(path), path, "exec", dont_inherit=True)
+    code = compile_file(path)
     for name in (_NOT_MAIN, "__main__") if variable else ("__main__",):
         module = sys.modules[name] = ModuleType(name)
         module.__file__, module.__package__ = str(path), package
