@@ -1,5 +1,6 @@
 """Buffers, textures and images as a shader sees them. On the CPU, any object with these methods will do."""
 
+from collections.abc import Iterator
 from typing import Protocol, SupportsIndex, TypeVar
 
 from isoshade.lang.values import ivec2, ivec3, ivec4, uvec4, vec2, vec3, vec4
@@ -32,6 +33,7 @@ class Storage(Protocol[_Element]):
     def __getitem__(self, index: SupportsIndex, /) -> _Element: ...
     def __setitem__(self, index: SupportsIndex, value: _Element, /) -> None: ...
     def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[_Element]: ...
 
 
 class _Filtered(Protocol[_At, _Slope]):

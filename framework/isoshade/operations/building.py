@@ -69,6 +69,10 @@ def convert(expression: ir.Expression, scalar: ir.Scalar, span: Span | None = No
         raise ShaderError(f"cannot convert {expression.type} to {scalar}", span)
     if isinstance(expression, ir.Constant):
         return ir.Constant(type, fitted(expression.value, type, ON_DEVICE), span or expression.span)
+    match expression:
+        case ir.Operation(ir.INT, "pow", (base, exponent)) if scalar is ir.FLOAT:
+            # In floats, it is also right for a negative exponent and past 32 bits.
+            return apply("pow", convert(base, scalar, span), exponent, span=expression.span)
     return expression if type is expression.type else ir.Operation(type, f"to_{scalar}", (expression,), span)
 
 

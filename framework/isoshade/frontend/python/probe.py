@@ -65,6 +65,8 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
             returned = dispatch.call(frame, lift(function), arguments, {})
             nothing = isinstance(returned, Static) and returned.obj is None
             result = None if nothing else data.materialise(frame, returned)
+            ending = ir.Return(result.expression if result else None)
+            program.literals.check(ir.Function("probe", (), None, (*frame.body, ending)))
     except ShaderError as error:
         error.notes = [note for note in error.notes if note[1] != frame.here]
         if error.span in (None, frame.here):

@@ -1,7 +1,7 @@
 """Converting the arguments of a shader that is called on the CPU."""
 
 import operator
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
 from isoshade import ir
@@ -19,6 +19,11 @@ def coerce_to(value: Any, target: ir.Type) -> Any:
     if isinstance(target, ir.Scalar | ir.Vector | ir.Matrix):
         return value if _is_a(value, CLASSES[target]) else widened(value, target)
     if isinstance(target, ir.Texture | ir.Image):
+        if hasattr(value, "dtype"):
+            raise OperandError(
+                f"on the CPU, a {class_of(target).__name__} is any object with its methods, not an array",
+                help="pass a stand-in, or step through a real draw with `iso.debug_pixel`",
+            )
         return value
     if isinstance(target, ir.Array) and target.length is None:
         return value if isinstance(value, BufferView) else BufferView(value, target.element)
@@ -73,6 +78,9 @@ class BufferView:
 
     def __len__(self) -> int:
         return len(self._container)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, index: SupportsIndex) -> Any:
         number = range(len(self))[index]

@@ -31,9 +31,12 @@ def conform(frame: Frame, value: Value, kind: Kind | None) -> Value:
         parts = kinds.parts_of(kind)
         if len(parts) == len(value.items):
             pairs = zip(value.items, parts, strict=True)
-            return Pack(tuple(conform(frame, item, part) for item, part in pairs), value.flavor)
+            items = tuple(conform(frame, item, part) for item, part in pairs)
+            if value.flavor == "list" and parts[0] is ir.UINT:
+                items = tuple(data.materialise(frame, item, ir.UINT) for item in items)
+            return Pack(items, value.flavor)
     found = data.kind_if_data(frame, value)
-    if found == kind or (found, kind) == (ir.UINT, ir.FLOAT):
+    if found == kind or (found is ir.UINT and kind in (ir.INT, ir.FLOAT)):
         return value
     if isinstance(found, Record) and isinstance(kind, Record) and issubclass(found.cls, kind.cls):
         return value

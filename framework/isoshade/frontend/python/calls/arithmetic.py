@@ -122,6 +122,10 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
             _refuse_with_uint(frame, right)
         if row in _LOGICAL and data.kind_of(frame, left) is data.kind_of(frame, right) is ir.BOOL:
             row = _LOGICAL[row]
+        if isinstance(left, Runtime) and isinstance(right, Runtime):
+            left, right = data.side_by_side(frame, (left, right))
+        if row == "pow" and _is_negated_int(right) and data.kind_of(frame, left) is ir.INT:
+            left = data.materialise(frame, left, ir.FLOAT)  # as in `2 ** -octave`
         return operate(frame, row, left, right)
     mirrored = f"__{_MIRRORED.get(method, f'r{method}')}__"
     if result := special(frame, f"__{method}__", left, right) or special(frame, mirrored, right, left):
@@ -134,6 +138,13 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     if any(kinds.flavor_of(data.kind_if_data(frame, side) or ir.INT) for side in (left, right)):
         help = "for arithmetic on each item, make a vector or matrix of it, as in `vec3(*items)`"
     raise ShaderError(f"`{symbol}` cannot take {describe(left)} and {describe(right)}", help=help)
+
+
+def _is_negated_int(value: Value) -> bool:
+    match value:
+        case Runtime(expression=ir.Operation(ir.INT, "neg")):
+            return True
+    return False
 
 
 def _refuse_with_uint(frame: Frame, right: Value) -> None:

@@ -25,6 +25,8 @@ from isoshade.frontend.python.model.values import (
 from isoshade.lang import reflection
 
 _RESIZING = ("append", "extend", "insert", "pop", "remove", "clear")
+_SLICES = {"copy": "[:]", "reverse": "[::-1]"}
+_BIT_METHODS = {"bit_count": "iso.bit_count(abs(n))", "bit_length": "iso.find_msb(abs(n)) + 1"}
 
 
 def attribute(frame: Frame, owner: Value, name: str) -> Value:
@@ -48,8 +50,13 @@ def attribute(frame: Frame, owner: Value, name: str) -> Value:
 def _missing(frame: Frame, owner: Value, name: str) -> ShaderError:
     kind = data.kind_if_data(frame, owner)
     help = None
-    if name in _RESIZING and (isinstance(owner, Pack) or (kind and kinds.flavor_of(kind))):
+    is_sequence = isinstance(owner, Pack) or (kind and kinds.flavor_of(kind))
+    if is_sequence and name in _SLICES:
+        help = f"make a new list, with `items{_SLICES[name]}`"
+    elif is_sequence and name in _RESIZING:
         help = "a list has a fixed length: make it whole, as in `[0.0] * 4` or with a comprehension"
+    elif kind in (ir.INT, ir.UINT) and name in _BIT_METHODS:
+        help = f"use `{_BIT_METHODS[name]}`"
     elif isinstance(kind, ir.Matrix):
         help = "use `iso.transpose(m)`" if name == "T" else "index it by column, as in `m[0].x`"
     return ShaderError(f"{describe(owner)} has no attribute `{name}` in a shader", help=help)

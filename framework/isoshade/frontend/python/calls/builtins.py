@@ -103,15 +103,15 @@ def _product(frame: Frame, iterable: Value, /, *, start: Value = _ONE) -> Value:
 def _extreme(frame: Frame, name: str, first: Value, *others: Value) -> Value:
     items = [first, *others] if others else sequences.items_of(frame, first, f"`{name}`")
     for item in items:
-        if not isinstance(data.kind_if_data(frame, item), ir.Scalar):
-            raise ShaderError(
-                f"Python's `{name}` compares numbers, not {describe(item)}",
-                help=f"`iso.{name}` works on each component of a vector",
-            )
+        if not isinstance(kind := data.kind_if_data(frame, item), ir.Scalar):
+            help = f"`iso.{name}` works on each component of a vector"
+            if not isinstance(kind, ir.Vector):
+                help = "compare one part, as in `a if a[0] < b[0] else b`"
+            raise ShaderError(f"Python's `{name}` compares numbers, not {describe(item)}", help=help)
     if known := as_static(Pack(tuple(items))):
         return Static(data.in_python(min if name == "min" else max, known.obj))
-    result = items[0]
-    for item in items[1:]:
+    result, *rest = data.side_by_side(frame, items)  # the result is one of the very objects
+    for item in rest:
         result = operate(frame, name, result, item)
     return result
 
@@ -187,6 +187,11 @@ def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
         candidates = [getattr(import_module("numpy" if flavor == "ndarray" else "builtins"), flavor)]
     else:
         candidates = [reflection.class_of(kinds.ir_type(kind))]
+        if (
+            kind is ir.UINT
+            and len({data.in_python(issubclass, c, known.obj) for c in (int, *candidates)}) > 1
+        ):
+            frame.program.literals.class_test = frame.here
         if kind in (ir.INT, ir.FLOAT):  # it may have been a bool, an int or a member of any enum
             asked = get_args(known.obj) or (known.obj if isinstance(known.obj, tuple) else [known.obj])
             candidates += [int, bool, *(each for each in asked if isinstance(each, EnumType))]

@@ -41,6 +41,17 @@ from isoshade.lang import reflection
 _SCALARS: dict[object, ir.Scalar] = {float: ir.FLOAT, int: ir.INT, bool: ir.BOOL, lang.uint: ir.UINT}
 _HANDLERS = {id(function): handler for function, handler in (BUILTINS | INTRINSICS).items()}
 _UNBOUNDED = (math.factorial, math.comb, math.perm)
+_REWRITES = {
+    "map": "use a comprehension",
+    "filter": "use a comprehension",
+    "isclose": "write `abs(a - b) <= tolerance`",
+    "clip": "use `iso.clamp`",
+    "norm": "use `iso.length`",
+    "where": "use `iso.select`",
+    "minimum": "use `iso.min`",
+    "maximum": "use `iso.max`",
+    "array": "make a vector, a matrix or a list",
+}
 _DICT_READERS = ("get", "items", "keys", "values")
 
 
@@ -91,8 +102,8 @@ def _unknown(function: Any) -> ShaderError:
     help = "call it outside the shader, and pass the result as a global or an `iso.Uniform`"
     if name in names.PUBLIC:
         help = f"use `iso.{name}`"
-    elif name in ("map", "filter"):
-        help = "use a comprehension"
+    elif name in _REWRITES:
+        help = _REWRITES[name]
     return ShaderError(f"`{name}` cannot run in a shader", help=help)
 
 
@@ -175,9 +186,12 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Ke
     if type is None:
         if cls.__module__ in ("builtins", "numpy"):
             raise _unknown(cls)
-        raise ShaderError(
-            f"a shader cannot make a `{cls.__name__}`", help="decorate the class with `@iso.struct`"
-        )
+        help = "decorate the class with `@iso.struct`"
+        if cls is partial:
+            help = "make it outside the shader, or write a `lambda`"
+        elif issubclass(cls, tuple):
+            help = "make the class an `@iso.struct` with no base, or use a plain tuple"
+        raise ShaderError(f"a shader cannot make a `{cls.__name__}`", help=help)
     if scalar is ir.BOOL and len(arguments) == 1 and not _is_vector(frame, arguments[0]):
         return truth(frame, arguments[0])
     if scalar and (known := _at_compile_time(cls, arguments, keywords)):
@@ -186,6 +200,8 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Ke
         raise ShaderError(f"`{cls.__name__}` takes no keywords", help="give the components in order")
     given = [_component(frame, argument, ir.scalar_of(type)) for argument in arguments]
     expression = operations.construct(type, given, frame.here)
+    if scalar is ir.UINT and expression in given:
+        expression = frame.program.literals.converted(expression)
     is_new = isinstance(expression, ir.Construct | ir.Constant) and expression not in given
     if not (scalar or is_new):
         expression = data.fresh(frame, Runtime(expression, type)).expression

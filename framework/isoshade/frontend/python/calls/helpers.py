@@ -260,9 +260,12 @@ def _specialise(
     program.depth += 2
     try:
         for name, shape in shapes.items():
+            if closure.declared.get(name) is ir.UINT:
+                with frame.at(definition.parameters[name]):
+                    names.declare(frame, name, ir.UINT)
             names.bind_parameter(frame, name, shape, owned=True)
         run_body(frame, lambda: any(_is_something(value) for _, value in returns.values()))
-        shape, parts, kind, blocks = _returned(frame, returns)
+        shape, parts, kind, blocks = _returned(frame, returns, closure.declared.get("return"))
         body = _with_returns(frame.body, blocks)
         function = ir.Function(
             definition.name, parameters, kinds.ir_type(kind) if kind else None, body, definition.span
@@ -301,12 +304,12 @@ def run_body(frame: Frame, has_result: Callable[[], bool]) -> None:
 
 
 def _returned(
-    frame: Frame, returns: Mapping[ir.Return, tuple[ast.AST, Value]]
+    frame: Frame, returns: Mapping[ir.Return, tuple[ast.AST, Value]], declared: kinds.Kind | None
 ) -> tuple[Value, list[ir.Variable], kinds.Kind | None, dict[ir.Return, Statements]]:
     """The shape of the result, its placeholders, their kind together, and the code for each `return`."""
     frame.flow.reachable = True
     same = len({key_of(value) for _, value in returns.values()}) < 2
-    common = None if same else _common_kind(frame, list(returns.values()))
+    common = None if same else ir.UINT if declared is ir.UINT else _common_kind(frame, list(returns.values()))
     shape: Value = NONE
     parts: dict[ir.Variable, Runtime] = {}
     kind = None
@@ -330,6 +333,8 @@ def _returned(
 
 
 def _common_kind(frame: Frame, returns: Sequence[tuple[ast.AST, Value]]) -> kinds.Kind:
+    values = data.side_by_side(frame, [value for _, value in returns])
+    returns = [(node, value) for (node, _), value in zip(returns, values, strict=True)]
     first_node, first = returns[0]
     common = data.kind_if_data(frame, first)
     for node, value in returns[1:]:

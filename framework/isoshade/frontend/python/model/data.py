@@ -23,8 +23,10 @@ from isoshade.frontend.python.model.values import (
     Value,
     computed,
     describe,
+    is_literal,
     is_ndarray,
     is_plain_dtype,
+    is_uint,
     lift,
     load,
     scalar_kind,
@@ -56,16 +58,27 @@ def kind_of(frame: Frame, value: Value) -> Kind:
     if isinstance(value, Static):
         return scalar_kind(value.obj) or _constant(frame, value).kind
     if isinstance(value, Pack) and value.items and value.flavor != "dict":
-        parts = [kind_of(frame, item) for item in value.items]
         if value.flavor == "tuple":
-            kind = kinds.tuple_of(parts)
+            kind = kinds.tuple_of([kind_of(frame, item) for item in value.items])
         else:
+            parts = [kind_of(frame, item) for item in side_by_side(frame, value.items)]
             kind = Items(kinds.join_all(parts, "the items of a list"), len(parts), value.flavor)
         limits.ELEMENTS.check(kinds.numbers_in(kind))
         return kind
     if isinstance(value, Resource) and value.kind and value.variable.space is ir.Space.SHARED:
         return value.kind
     raise _not_data(value)
+
+
+def side_by_side(frame: Frame, values: Sequence[Value]) -> Sequence[Value]:
+    """Values that must have one kind, in which each literal that lines up with a uint has adopted it."""
+    packs = [value for value in values if isinstance(value, Pack)]
+    if len(packs) == len(values) and len({len(pack.items) for pack in packs}) == 1:
+        columns = [side_by_side(frame, column) for column in zip(*(p.items for p in packs), strict=True)]
+        return [replace(pack, items=tuple(column[at] for column in columns)) for at, pack in enumerate(packs)]
+    if any(map(is_uint, values)):
+        return [materialise(frame, value, ir.UINT) if is_literal(value) else value for value in values]
+    return values
 
 
 def kind_if_data(frame: Frame, value: Value) -> Kind | None:
@@ -135,8 +148,8 @@ def numeric_class(cls: type) -> ir.Vector | ir.Matrix | None:
 def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: bool = False) -> Runtime:
     """`value` as run-time data of `kind`, widened if need be.
 
-    `coerced` says that the CPU converts here as well, as a struct's field does. Only then does an int
-    become a uint, or an ivec a vec: anywhere else it would go on to behave differently.
+    `coerced` says that the CPU converts here as well, as a struct's field does. Only then does an ivec
+    become a vec: anywhere else it would go on to behave differently.
     """
     if isinstance(value, Runtime) and (kind is None or value.kind == kind):
         return value
@@ -166,9 +179,7 @@ def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: b
 def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
     found = kind_if_data(frame, value)
     help = kinds.conversion_help(found, wanted) if found else _not_data(value).help
-    if isinstance(value, Static) and found is ir.INT and wanted is ir.UINT:
-        help = f"write `uint({value.obj})`: a plain int would not wrap in Python"
-    elif isinstance(wanted, ir.Vector) and found and kinds.flavor_of(found):
+    if isinstance(wanted, ir.Vector) and found and kinds.flavor_of(found):
         help = f"convert it with `{wanted}(*items)`"
     return ShaderError(f"expected {a(wanted)}, found {a(found) if found else describe(value)}", help=help)
 
@@ -184,7 +195,19 @@ def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Ex
             return value.expression
         if kinds.join(value.kind, kind) is kind or (coerced and kind is ir.FLOAT):
             return operations.convert(value.expression, kind, frame.here)
+    if kind is ir.UINT and is_literal(value):
+        return _as_uint(frame, value, coerced)
     raise mismatch(frame, value, kind)
+
+
+def _as_uint(frame: Frame, literal: Value, coerced: bool) -> ir.Expression:
+    if isinstance(literal, Static):
+        constant = number(literal.obj, ir.UINT)
+        return constant if coerced else frame.program.literals.adopt(literal.obj, frame.here)
+    assert isinstance(literal, Runtime) and isinstance(literal.expression, ir.Operation)
+    test, *choices = literal.expression.arguments
+    adopted = (_as_uint(frame, computed(choice, ir.INT), coerced) for choice in choices)
+    return operations.apply("select", test, *adopted, span=frame.here)
 
 
 def number(obj: Any, kind: ir.Scalar) -> ir.Constant:

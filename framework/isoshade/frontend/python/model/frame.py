@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.python import limits
+from isoshade.frontend.python.checks.literals import Literals
 from isoshade.frontend.python.checks.sharing import Sharing
 from isoshade.frontend.python.model.flow import Flow, Junction
 from isoshade.frontend.python.model.kinds import Kind, ir_type
@@ -45,6 +46,7 @@ class Program:
     files: list[SourceFile]
     variables: list[ir.Variable] = field(default_factory=list)
     sharing: Sharing = field(default_factory=Sharing)
+    literals: Literals = field(default_factory=Literals)
     closures: dict[object, Closure] = field(default_factory=dict)
     specialisations: dict[Hashable, Specialisation] = field(default_factory=dict)
     active: list[Hashable] = field(default_factory=list)  # the helpers being compiled

@@ -24,6 +24,7 @@ from isoshade.frontend.python.model.values import (
     Varies,
     computed,
     describe,
+    is_literal,
     lift,
 )
 
@@ -104,6 +105,11 @@ def bind(frame: Frame, name: str, value: Value) -> None:
         frame.flow.set(name, home)
 
 
+def declare(frame: Frame, name: str, kind: Kind) -> None:
+    """Fixes the kind of a variable that has none yet."""
+    frame.variables.setdefault(name, frame.declare(name, kind))
+
+
 def _variable_for(frame: Frame, name: str, kind: Kind) -> Runtime:
     if name not in frame.variables or frame.variables[name].kind != kind:
         frame.variables[name] = frame.declare(name, kind)
@@ -116,12 +122,17 @@ def _bind_variable(frame: Frame, name: str, value: Value) -> None:
         if kind is None:
             frame.flow.set(name, data.save(frame, value, name))
             return
-        home = _variable_for(frame, name, kind)
+        only_a_uint = (
+            isinstance(value, Static) and kind is ir.INT and data.INT_MAX < value.obj <= data.UINT_MAX
+        )
+        home = _variable_for(frame, name, ir.UINT if only_a_uint else kind)
+    elif home.kind is ir.UINT and is_literal(value):
+        pass
     elif kind is None or join(home.kind, kind) != home.kind:
         raise _changes_type(name, home, kind, value)
     stored = data.materialise(frame, value, home.kind)
     frame.assign(home, stored.expression)
-    if isinstance(value, Static) and kind == home.kind:
+    if isinstance(value, Static) and home.kind in (kind, ir.UINT):
         frame.flow.set(name, Held(value, home))
     elif isinstance(known := computed(stored.expression, home.kind), Static):
         frame.flow.set(name, Held(known, home))
@@ -137,7 +148,7 @@ def _changes_type(name: str, home: Runtime, kind: Kind | None, value: Value) -> 
         help = f"make it a uint from the start: `{name} = uint(...)`"
     elif old is ir.BOOL and kind in (ir.INT, ir.FLOAT):
         help = f"make it {a(kind)} from the start: `{name} = {kind}(...)`"
-    elif old is ir.FLOAT and isinstance(kind, ir.Vector):
+    elif isinstance(old, ir.Scalar) and isinstance(kind, ir.Vector):
         help = f"make it {a(kind)} from the start, as in `{name} = {kind}(0)`, or use a new name"
     elif kind and (conversion := conversion_help(kind, old)):
         help = f"{conversion}, or use a new name"

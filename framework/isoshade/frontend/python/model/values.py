@@ -149,6 +149,20 @@ def scalar_kind(obj: object) -> ir.Scalar | None:
     return ir.INT if isinstance(obj, int) else None
 
 
+def is_uint(value: Value) -> bool:
+    if isinstance(value, Static):
+        return isinstance(value.obj, uint)
+    return isinstance(value, Runtime) and value.kind is ir.UINT
+
+
+def is_literal(value: Value) -> bool:
+    """Whether `value` can adopt uint: it is a plain int that is known, or a choice among them."""
+    match value:
+        case Runtime(kind=ir.INT, expression=ir.Operation(name="select", arguments=(_, *choices))):
+            return all(is_literal(computed(choice, ir.INT)) for choice in choices)
+    return isinstance(value, Static) and type(value.obj) is int
+
+
 def computed(expression: ir.Expression, kind: Kind, depth: int = 0) -> Value:
     """An expression as a value: a compile-time one if it is a constant number."""
     if isinstance(expression, ir.Constant) and isinstance(kind, ir.Scalar):

@@ -30,14 +30,14 @@ def assign(frame: Frame, node: ast.Assign) -> None:
 
 def annotated_assign(frame: Frame, node: ast.AnnAssign) -> None:
     kind = annotated(frame, node.annotation)
+    if isinstance(node.target, ast.Name) and kind and (kind is ir.UINT or not node.value):
+        with frame.at(node.target):
+            names.declare(frame, node.target.id, kind)
     if node.value:
         value = frame.evaluate(node.value)
         with frame.at(node.value):
             value = conform(frame, value, kind)
         store(frame, node.target, value)
-    elif isinstance(node.target, ast.Name) and kind:
-        with frame.at(node.target):
-            frame.variables.setdefault(node.target.id, frame.declare(node.target.id, kind))
 
 
 def augmented_assign(frame: Frame, node: ast.AugAssign) -> None:

@@ -178,6 +178,7 @@ def _choice(
                     f"a run-time condition cannot choose {describe(value)}",
                     help="use each choice in its own branch, as in `f(x) if c else g(x)`",
                 )
+        values = dict(zip(values, data.side_by_side(frame, list(values.values())), strict=True))
         kind = kinds.join_all([data.kind_of(frame, value) for value in values.values()], "both choices")
         chosen = {}
         for side, value in values.items():
