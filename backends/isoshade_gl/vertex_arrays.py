@@ -40,9 +40,9 @@ class VertexArrays:
                 stride=attribute.stride,
                 divisor=attribute.per_instance,
             )
-        self._arrays[key] = array
-        for owner in _owners(key):
+        for owner in _owners(key):  # first, so that Ctrl-C cannot leave an array that `forget` misses
             self._keys.setdefault(owner, set()).add(key)
+        self._arrays[key] = array
         return array
 
     def forget(self, owner: object) -> None:
@@ -52,9 +52,10 @@ class VertexArrays:
         self._keys.pop(owner, None)
 
     def _delete(self, key: Key) -> None:
-        self._arrays.pop(key).release()
+        if array := self._arrays.pop(key, None):
+            array.release()
         for owner in _owners(key):
-            self._keys[owner].discard(key)
+            self._keys.get(owner, set()).discard(key)
 
 
 def _owners(key: Key) -> list[object]:

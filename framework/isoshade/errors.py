@@ -1,7 +1,8 @@
 """Every error that isoshade raises, and the source positions that they point at."""
 
+import reprlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _MOST_NOTES = 10
 _WIDEST = 160  # of a quoted line; generated code can be one line of any length
@@ -25,10 +26,14 @@ class BackendUnavailable(Error):
     """A back end cannot open. The message says why, and how to mend it."""
 
 
+class DeviceLost(Error):
+    """The device has failed for good. Close it, and open another."""
+
+
 class Unsupported(Error):
     """A back end lacks a capability, or a request is past one of its limits.
 
-    `lacks` names the capability, format or limit, if the refusal follows from what the back end declares.
+    `lacks` names the capability, format or limit, if it is one of the device's.
     """
 
     def __init__(self, message: str, lacks: str | None = None) -> None:
@@ -94,6 +99,19 @@ def _cells(text: str) -> int:
     from unicodedata import combining, east_asian_width
 
     return sum(0 if combining(letter) else 2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+class _Brief(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        return super().repr_int(x, level) if x.bit_length() < 2000 else f"<{x.bit_length():,}-bit int>"
+
+    def repr_ndarray(self, x: Any, level: int) -> str:
+        return self.repr_instance(x, level) if x.size < 1000 else f"<array of shape {x.shape}>"
+
+
+def shown(value: object) -> str:
+    """A value in a message, however large it is."""
+    return _Brief().repr(value)
 
 
 def nearest(name: str, known: Sequence[str]) -> str:

@@ -4,7 +4,7 @@ import ctypes
 from collections.abc import Callable
 from typing import Annotated, Any, TypeAlias, get_args
 
-from isoshade.errors import Error
+from isoshade.errors import DeviceLost, Error
 from isoshade_gl.raw import enums as GL
 
 Float: TypeAlias = Annotated[float, ctypes.c_float]
@@ -57,6 +57,7 @@ class Functions:
     BlendEquationSeparatei: Callable[[int, int, int], None]
     BlendFuncSeparatei: Callable[[int, int, int, int, int], None]
     BlitFramebuffer: Callable[[int, int, int, int, int, int, int, int, int, int], None]
+    BufferData: Callable[[int, Size, Address, int], None]
     CheckFramebufferStatus: Callable[[int], int]
     ClearBufferfv: Callable[[int, int, Values], None]
     ClearBufferiv: Callable[[int, int, Values], None]
@@ -135,7 +136,8 @@ class Functions:
             # A driver may keep one flag for each kind of error. A lost one never runs out of them.
             for _ in _ERRORS:
                 self.GetError()
-            raise Error(f"OpenGL reported {_ERRORS.get(code, hex(code))} {when}")
+            kind = DeviceLost if code == GL.CONTEXT_LOST else Error
+            raise kind(f"OpenGL reported {_ERRORS.get(code, hex(code))} {when}")
 
     def integer(self, name: int) -> int:
         values = (ctypes.c_int64 * 4)()

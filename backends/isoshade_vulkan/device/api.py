@@ -1,20 +1,22 @@
 """The `vulkan` package's cffi declarations over the system's loader, and helpers for using them."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, module_from_spec
 from typing import Any, Self, TypeAlias
 
-from isoshade.errors import BackendUnavailable, Error
+from isoshade.errors import BackendUnavailable, DeviceLost, Error
 
 CData: TypeAlias = Any  # a cffi handle, struct or array
 
 _LOADER, _LOADER_SOURCE, DRIVER_SOURCE = {
     "win32": ("vulkan-1.dll", "your graphics card's driver", "your graphics card's driver"),
-    "darwin": ("libvulkan.dylib", "vulkan-loader (Homebrew)", "molten-vk (Homebrew)"),
+    "darwin": ("libvulkan.1.dylib", "vulkan-loader (Homebrew)", "molten-vk (Homebrew)"),
 }.get(
     sys.platform,
     (
@@ -36,16 +38,22 @@ def _declarations() -> Any:
     return tables.ffi
 
 
+def _loader_paths() -> list[str]:
+    """macOS does not look where the Vulkan SDK or Homebrew put a library."""
+    prefixes = filter(None, (os.environ.get("VULKAN_SDK"), "/opt/homebrew", "/usr/local"))
+    return [_LOADER, *(f"{prefix}/lib/{_LOADER}" for prefix in prefixes if sys.platform == "darwin")]
+
+
 def _loader() -> Any:
-    try:
-        library = ffi.dlopen(_LOADER)
-    except OSError as error:
-        raise BackendUnavailable(
-            f"the Vulkan loader {_LOADER} is missing: install {_LOADER_SOURCE}"
-        ) from error
-    if not hasattr(library, "vkCreateRenderPass2"):
-        raise BackendUnavailable(f"the Vulkan loader is older than 1.2: update {_LOADER_SOURCE}")
-    return library
+    if sys.maxsize < 1 << 32:  # handles are passed as pointers
+        raise BackendUnavailable("the Vulkan back end needs a 64-bit Python")
+    for path in _loader_paths():
+        with suppress(OSError):
+            library = ffi.dlopen(path)
+            if not hasattr(library, "vkCreateRenderPass2"):
+                raise BackendUnavailable(f"the Vulkan loader is older than 1.2: update {_LOADER_SOURCE}")
+            return library
+    raise BackendUnavailable(f"the Vulkan loader {_LOADER} is missing: install {_LOADER_SOURCE}")
 
 
 ffi = _declarations()
@@ -65,7 +73,7 @@ def check(result: int, doing: str) -> None:
         return
     name = ffi.string(ffi.cast("VkResult", result))
     if result == lib.VK_ERROR_DEVICE_LOST:
-        raise Error(f"the Vulkan device was lost while {doing} ({name}); close it and open another")
+        raise DeviceLost(f"the Vulkan device was lost while {doing} ({name})")
     if result in (lib.VK_ERROR_OUT_OF_HOST_MEMORY, lib.VK_ERROR_OUT_OF_DEVICE_MEMORY):
         raise OutOfMemory(f"Vulkan ran out of memory while {doing} ({name})")
     raise Error(f"Vulkan failed while {doing} ({name})")

@@ -43,7 +43,7 @@ class Limits(NamedTuple):
     storage_bytes: int = 1 << 24  # in one binding
     uniform_bytes: int = 16384
     attributes: int = 16
-    varyings: int = 15
+    varyings: int = 14
     color_images: int = 4
     textures: int = 16
     buffers: int = 4
@@ -66,15 +66,25 @@ class DriverInfo(NamedTuple):
 
     @property
     def miscounts_loops(self) -> bool:
-        """Whether `version` names a Mesa that may end a loop early: 22.3 does, and 26.2 does not."""
+        """Whether `version` names a driver that fails at counting some loops' rounds.
+
+        Mesa 22.3 may end one early, and 26.2 does not. NVIDIA's Vulkan driver may end the process.
+        """
+        if "NVIDIA" in self.version:
+            return "Vulkan" in self.version
         found = re.search(r"Mesa (\d+)\.(\d+)", self.version)
         return found is not None and (int(found[1]), int(found[2])) < (26, 2)
+
+    @property
+    def loses_negations(self) -> bool:
+        """Whether `version` names NVIDIA's own driver, which gets `max(a, -b, c)` wrong on integers."""
+        return "NVIDIA" in self.version
 
 
 class Driver(Protocol):
     """An open device. It is called from one thread, with valid arguments, and never after `close`.
 
-    Failures, such as exhausted memory or a lost device, are raised as `isoshade.Error`.
+    Failures, such as exhausted memory, are raised as `isoshade.Error`, and a lost device as `DeviceLost`.
     """
 
     @property
@@ -98,7 +108,9 @@ class Driver(Protocol):
         """Starts a batch, after all earlier ones. `wait` hints that the caller will wait at once.
 
         Returns None if the batch needs no waiting for, or else a function that waits for it and
-        finishes its reads. Those are called in order, each until it returns: Ctrl-C may interrupt one.
+        finishes its reads. Those are called in order, each until it returns: Ctrl-C may interrupt one,
+        and an error from one loses the device. If `submit` itself raises, any part of the batch may
+        have run, but none is still running.
         """
 
     def release(self, handle: Handle) -> None:

@@ -44,6 +44,8 @@ def debug_pixel(target: Target, x: int, y: int, *, log: Log = None) -> Iterator[
     """
     if not isinstance(target, Target):
         raise Error(f"a pixel is debugged on a target, not on {shown(target)}")
+    if log is not None and not callable(log):
+        raise Error(f"`log` must be a function, such as `print`, not {shown(log)}")
     target._check()
     width, height = target.size
     pixel = whole(x, "the pixel's x", 0, width - 1), whole(y, "the pixel's y", 0, height - 1)

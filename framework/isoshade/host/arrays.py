@@ -8,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade import ir
-from isoshade.errors import Error
+from isoshade.errors import Error, Unsupported
 from isoshade.host.checks import shown
 from isoshade.lang.reflection import is_struct, type_of
 
 Array: TypeAlias = NDArray[Any]
 DType: TypeAlias = np.dtype[Any]
+
+MAX_LISTED = 1 << 27  # numbers in nested lists, which may repeat one row and so take no memory
+MAX_STACKED = 1 << 30
+MAX_AXES = 32
 
 _SCALARS = {ir.FLOAT: "float32", ir.INT: "int32", ir.UINT: "uint32", ir.BOOL: "bool"}
 _WORDS = {"f": "float32", "i": "int32", "u": "uint32", "b": "uint32"}
@@ -60,13 +64,32 @@ def as_array(value: object, what: str) -> Array:
             array = np.asarray(value)
         elif isinstance(value, list | tuple) and value and is_struct(type(value[0])):
             array = conform(value, type_of(type(value[0])), what)
+        elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+            array = np.from_dlpack(value)
         else:
+            _check_nesting(value, what)
             array = np.asarray(value)
-    except (TypeError, ValueError, RuntimeError) as error:
+    except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
         raise Error(f"{what} cannot be read as an array: {error}") from None
     if array.dtype.kind not in _WORDS and not array.dtype.names:
         raise Error(f"{what} must hold real numbers of up to 64 bits, not {shown(value)}")
     return array
+
+
+def _check_nesting(value: Any, what: str) -> None:
+    """Judges by the first item of each list, since numpy would visit them all before it failed."""
+    count = 1
+    for _ in range(MAX_AXES + 1):
+        if count > 1 and isinstance(value, np.ndarray) and count * value.size > MAX_STACKED:
+            raise Unsupported(f"{what} is past the limit of {MAX_STACKED:,} numbers in a list of arrays")
+        if not isinstance(value, list | tuple | range) or not value:
+            return
+        count, value = count * len(value[: MAX_LISTED + 1] if type(value) is range else value), value[0]
+        if count > MAX_LISTED:
+            raise Unsupported(
+                f"{what} is past the limit of {MAX_LISTED:,} items in lists; pass a numpy array"
+            )
+    raise Unsupported(f"{what} is past the limit of {MAX_AXES} lists inside each other")
 
 
 def cast(array: Array, to: DType, what: str) -> Array:
@@ -111,6 +134,7 @@ def conform(value: Any, type: ir.Type, what: str) -> Array:
         return cast(np.asarray(value), dtype_of(type), what)
     if not isinstance(value, list | tuple) or _is_record(value, type):
         return _from_records([value], type, what).reshape(())
+    _check_nesting(value, what)
     if value and isinstance(value[0], list | tuple) and not _is_record(value[0], type):
         rows = [conform(row, type, what) for row in value]
         if len({row.shape for row in rows}) > 1:
@@ -120,7 +144,12 @@ def conform(value: Any, type: ir.Type, what: str) -> Array:
 
 
 def _is_record(value: object, type: ir.Struct) -> bool:
-    return isinstance(value, tuple) and type.name == "tuple" and len(value) == len(type.fields)
+    """Whether `value` is a tuple of the fields of one struct, rather than a tuple of such structs."""
+    if not isinstance(value, tuple) or len(value) != len(type.fields):
+        return False
+    whole = any(is_struct(item.__class__) and type_of(item.__class__) == type for item in value)
+    named = hasattr(value, "_fields") or all(isinstance(item, Mapping | np.void) for item in value)
+    return type.name == "tuple" or not (whole or named)
 
 
 def _from_records(records: Any, type: ir.Struct, what: str) -> Array:
@@ -138,7 +167,7 @@ def _from_records(records: Any, type: ir.Struct, what: str) -> Array:
 
 
 def _field_of(record: Any, name: str, number: int, type: ir.Struct) -> Any:
-    if isinstance(record, Mapping | np.void):
+    if isinstance(record, Mapping | np.void | np.ndarray):
         return record[name]  # type: ignore[call-overload,unused-ignore]
     return record[number] if _is_record(record, type) else getattr(record, name)
 

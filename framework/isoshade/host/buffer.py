@@ -10,8 +10,8 @@ import numpy as np
 from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
 from isoshade.errors import Error
 from isoshade.host.arrays import Array, DType, as_array, cast, stored, words_of
-from isoshade.host.checks import one_of, whole
-from isoshade.host.queue import Owner
+from isoshade.host.checks import allocating, one_of, whole
+from isoshade.host.queue import Owner, Queue
 from isoshade.host.readback import Readback
 from isoshade.host.resource import Resource
 
@@ -22,12 +22,17 @@ if TYPE_CHECKING:
 class Buffer(Resource):
     """An array on the device. It keeps its `shape` and `dtype`, and holds each number in 32 bits."""
 
+    @allocating
     def __init__(self, device: Device, array: object) -> None:
         super().__init__(device)
-        values = np.atleast_1d(as_array(array, "a buffer's array"))
+        values = as_array(array, "a buffer's array")
+        if not values.ndim and not values.dtype.names:
+            raise Error(f"a buffer is made from an array, not from the number {values}: try `np.zeros(size)`")
+        values = np.atleast_1d(values)
         self.shape: tuple[int, ...] = values.shape
         self.dtype: DType = values.dtype
-        self._size = values.size * stored(values.dtype).itemsize
+        self._held = stored(values.dtype)  # what its words are
+        self._size = values.size * self._held.itemsize
         self._queue.abilities.within("buffer_bytes", self._size, "the buffer's size in bytes")
         data = words_of(values, "a buffer's array")
         self._queue.collect()
@@ -51,6 +56,7 @@ class Buffer(Resource):
             )
         return BufferField(self, one_of(name, "field", self.dtype.names))
 
+    @allocating
     def write(self, array: object, start: int = 0) -> None:
         """Replaces the rows from `start` on, for the calls that follow."""
         self._check()
@@ -62,16 +68,20 @@ class Buffer(Resource):
             )
         if self.dtype.kind != "f":
             values = cast(values, self.dtype, "the array to write")
-        values = cast(values, stored(self.dtype), "the array to write")
+        everything = len(values) == len(self)
+        held = stored(self.dtype) if everything else self._held
+        values = cast(values, held, "the array to write")
         if not values.size:
             return
-        everything = len(values) == len(self)
+        self._held = held
         if self._shader_wrote or self._index_bounds:
             self._token = object()
             self._shader_wrote &= not everything
             self._index_bounds = _bounds(values) if everything and self._index_bounds else None
         offset = start * (self._size // len(self))
         self._queue.write(WriteBuffer(self._owner.handle, offset, words_of(values, "the array to write")))
+        if everything:
+            self._queue.losses.mend(self._owner.handle)
 
     def read(self) -> Array:
         """The contents, as an array of the caller's own."""
@@ -81,16 +91,29 @@ class Buffer(Resource):
         return self._read(False)
 
     def _read(self, wait: bool) -> Readback:
-        self._check()
+        self._check_contents()
         command, layout = partial(ReadBuffer, self._range()), (self._size, (self._size,), "|u1")
-        return self._queue.read(command, layout, partial(_restored, self.dtype, self.shape), wait)
+        return self._queue.read(command, layout, partial(_restored, self._held, self.dtype, self.shape), wait)
+
+    def _check_contents(self, queue: Queue | None = None, what: str = "") -> None:
+        self._check(queue, what)
+        if self._queue.losses.reasons:
+            self._queue.losses.check(what or "this buffer", self._owner.handle)
 
     def _range(self) -> BufferRange:
         return BufferRange(self._owner.handle, 0, self._size)
 
-    def _lend_to_shader(self) -> None:
+    def _lend_to_shader(self, stores: DType) -> None:
         """Notes that a shader stores to it, after which the host cannot know its values."""
+        if (
+            stores != self._held
+            and stores.kind in "iu"
+            and self.dtype.kind in "iu"
+            and self.dtype.itemsize > 4
+        ):
+            self._held, self._token = stores, object()  # 64 bits have room for ints and for uints
         if not self._shader_wrote:
+            self._queue.losses.note_use(self._owner.handle, self._owner.handle)
             self._shader_wrote, self._index_bounds, self._token = True, None, object()
 
     def _bounds(self) -> tuple[int, int]:
@@ -115,5 +138,6 @@ def _bounds(values: Array) -> tuple[int, int]:
     return int(values.min()), int(values.max())
 
 
-def _restored(dtype: DType, shape: tuple[int, ...], data: Array) -> Array:
-    return cast(data.view(stored(dtype)).reshape(shape), dtype, "the buffer")
+@allocating
+def _restored(held: DType, dtype: DType, shape: tuple[int, ...], data: Array) -> Array:
+    return cast(data.view(held).reshape(shape), dtype, "the buffer")

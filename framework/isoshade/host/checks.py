@@ -1,21 +1,41 @@
 """Checks on plain arguments."""
 
 import operator
-import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import wraps
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
 
 from isoshade.errors import Error, nearest
+from isoshade.errors import shown as shown
 
 INT_MAX = 2**31 - 1
+MAX_OPTIONS = 1 << 20  # in a list of names, expectations or rows of arguments
 
 _Choice = TypeVar("_Choice")
+_Result = TypeVar("_Result")
+_Parameters = ParamSpec("_Parameters")
 
 
-def shown(value: object) -> str:
-    """A value in a message, however large it is."""
-    return reprlib.repr(value)
+def allocating(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """For a function that copies or converts the caller's arrays, and so may exhaust the host's memory."""
+
+    @wraps(function)
+    def guarded(*arguments: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        try:
+            return function(*arguments, **keywords)
+        except MemoryError as error:
+            raise Error(f"out of host memory: {error}".rstrip(": ")) from None
+
+    return guarded
+
+
+def flag(value: object, what: str) -> bool:
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise Error(f"{what} must be True or False, not {shown(value)}")
+    return bool(value)
 
 
 def whole(value: Any, what: str, least: int = 0, most: int = INT_MAX) -> int:
@@ -40,8 +60,21 @@ def wholes(value: Any, what: str, counts: range, least: int = 0) -> tuple[int, .
     return tuple(whole(number, f"each number in {what}", least) for number in numbers)
 
 
+def listed(value: Any, what: str) -> list[Any]:
+    """The items of an iterable, which may turn out to be endless."""
+    try:
+        items = iter(value)
+    except TypeError:
+        raise Error(f"{what} must be a list, not {shown(value)}") from None
+    if len(found := list(islice(items, MAX_OPTIONS + 1))) > MAX_OPTIONS:
+        raise Error(f"{what} is past the limit of {MAX_OPTIONS:,} items")
+    return found
+
+
 def one_of(value: _Choice, what: str, choices: Iterable[str]) -> _Choice:
     known = list(choices)
     if not isinstance(value, str) or value not in known:
-        raise Error(f"unknown {what} {shown(value)}; {nearest(str(value), known)}")
+        raise Error(
+            f"unknown {what} {shown(value)}; {nearest(value[:100] if isinstance(value, str) else '', known)}"
+        )
     return value

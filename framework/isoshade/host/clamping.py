@@ -61,6 +61,7 @@ def _run(device: Device, shader: object, given: Elements, words_each: int, **uni
     queue = device._queue
     if shader not in queue.kernels:
         queue.kernels[shader] = Dispatcher(queue, shader)
+    queue.abilities.within("storage_bytes", 4 * words_each * given.length, "the size in bytes to be clamped")
     safe = queue.scratch.take(4 * words_each * given.length)
     queue.kernels[shader].dispatch_words(given.length, (given.range(queue), safe), uniforms)
     return safe

@@ -1,5 +1,6 @@
 """Shaders into IR, and into the code that a back end would run."""
 
+from os import PathLike
 from typing import Literal, overload
 
 from isoshade import ir, plugins
@@ -11,6 +12,8 @@ from isoshade.lower import lower_alone
 
 def module_of(shader: object, stage: ir.Stage | None = None) -> ir.Module:
     """Compiles a shader as it stands now, and validates it once for all back ends."""
+    if isinstance(shader, str | PathLike):
+        raise Error(f"{shown(shader)} is not a shader: for GLSL, pass `iso.glsl(source, stage)`")
     if not isinstance(shader, ir.Shader):
         name = getattr(shader, "__name__", None)
         given = f"`{name}` is not a shader" if name else f"{shown(shader)} is not a shader"

@@ -1,6 +1,7 @@
 """An open device: the maker of everything else."""
 
 from collections.abc import Mapping
+from threading import get_ident
 from typing import Literal, NoReturn, Self
 
 from isoshade import ir
@@ -8,6 +9,7 @@ from isoshade.backend import Compare, Driver, DriverInfo, Filter, Present, Topol
 from isoshade.errors import Error
 from isoshade.host import lifetime
 from isoshade.host.buffer import Buffer
+from isoshade.host.checks import flag
 from isoshade.host.kernel import Kernel
 from isoshade.host.pipeline import Pipeline
 from isoshade.host.queue import Queue
@@ -60,12 +62,12 @@ class Device:
         if fragment is None and depth_test is None:
             depth_test = "less"
         state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
-        return Pipeline(self, vertex, fragment, state, clip_space, exact)
+        return Pipeline(self, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
 
     def kernel(self, shader: ir.Shader, *, exact: bool = True) -> Kernel:
         """Compiles a compute shader. `exact` is as for a pipeline."""
         self._queue.collect()
-        return Kernel(self, shader, exact)
+        return Kernel(self, shader, flag(exact, "`exact`"))
 
     def target(
         self,
@@ -78,7 +80,7 @@ class Device:
     ) -> Target:
         """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone."""
         self._queue.check()
-        return new_target(self, width, height, format, depth, samples)
+        return new_target(self, width, height, format, flag(depth, "`depth`"), samples)
 
     def buffer(self, array: object) -> Buffer:
         self._queue.check()
@@ -101,6 +103,7 @@ class Device:
         integers, and other numbers become floats.
         """
         self._queue.check()
+        srgb, mipmaps = flag(srgb, "`srgb`"), flag(mipmaps, "`mipmaps`")
         return texture_from(self, array, kind, format, sampler(filter, wrap), srgb, mipmaps)
 
     def flush(self) -> None:
@@ -115,12 +118,13 @@ class Device:
 
     def close(self) -> None:
         """Finishes queued work and frees everything. Arrays that were read stay valid."""
-        if self._queue.thread is not None:
-            self._queue.check()
+        if get_ident() == self._queue.opener:
             lifetime.close(self._queue)
+        elif self._queue.thread is not None:
+            self._queue.refuse()
 
     def _present(self, image: Texture) -> None:
         """For a driver that was opened on a window."""
-        image._check()
+        image._check_contents()
         self._queue.append(Present(image._owner.handle))
         self._queue.flush()

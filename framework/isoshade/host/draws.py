@@ -41,6 +41,7 @@ def plan_draw(
 ) -> tuple[DrawPlan | None, bool]:
     """The plan, or None if there is nothing to draw; and whether it holds for the same arguments again."""
     queue, linked, surfaces = view._queue, pipeline._inputs.linked, view._surfaces()
+    queue.losses.check("this target", *surfaces.images)
     shape = _as_geometry(geometry)
     attributes = {
         v: elements_of(queue, inputs[v.name], v.type, f"`{v.name}`", True) for v in linked.attributes
@@ -59,10 +60,12 @@ def plan_draw(
         surfaces.layout.samples > 1 and view._scissor != view._viewport,
     )
     handle = pipeline._handle(variant)
-    if 0 in counts or 0 in view._scissor[2:] or (commands and not commands.length):
+    if 0 in counts or (commands and not commands.length):
         return None, False
     vertices = min((each.length for v, each in attributes.items() if not v.per_instance), default=INT_MAX)
     unchecked = indices is not None and not _check_indices(indices, vertices)
+    if 0 in view._scissor[2:]:
+        return None, False
     # From here on scratch memory is taken, so nothing may flush. The commands go first, as they may have to.
     indirect = clamped_commands(view.device, commands, *counts) if commands else None
     index_range = None

@@ -9,11 +9,11 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import BufferRange
 from isoshade.errors import Error
-from isoshade.host.arrays import Array, DType, as_array, conform, dtype_of, stored, words_of
+from isoshade.host.arrays import Array, DType, as_array, bytes_of, cast, conform, dtype_of, stored, words_of
 from isoshade.host.buffer import Buffer, BufferField
 from isoshade.host.queue import Queue
 from isoshade.host.resource import Resource
-from isoshade.lower import UNORM_STEP, Source, leaves_of, words_in
+from isoshade.lower import UNORM_STEP, Source, leaves_of, scalars_in, words_in
 
 
 class Elements(NamedTuple):
@@ -42,7 +42,7 @@ def elements_of(queue: Queue, value: object, type: ir.Type, what: str, attribute
         if not attribute:
             raise Error(f"{what} must be a whole buffer; one field of a buffer can only be an attribute")
         buffer, name = value
-        buffer._check(queue, what)
+        buffer._check_contents(queue, what)
         record, field = stored(buffer.dtype), buffer.dtype[name]
         if _length(field.base, field.shape, type, what) != 1:
             raise Error(f"{what} is a field of shape {field.shape}, but the shader reads it as {type}")
@@ -50,11 +50,18 @@ def elements_of(queue: Queue, value: object, type: ir.Type, what: str, attribute
         sources = _sources(field.base, type, what, True)
         return Elements(buffer, prod(buffer.shape), record.fields[name][1], record.itemsize, sources)
     if isinstance(value, Buffer):
-        value._check(queue, what)
+        value._check_contents(queue, what)
+        if _rows_are_structs(value.dtype, value.shape, type):
+            return Elements(value, prod(value.shape) * 4 // size, 0, size, (Source.DECLARED,))
         length = _length(value.dtype, value.shape, type, what)
-        return Elements(value, length, 0, size, _sources(value.dtype, type, what, attribute))
+        _check_signs(value, dtype_of(type).base, what)
+        dtype = value._held if value.dtype.kind in "iu" and value.dtype.itemsize > 4 else value.dtype
+        return Elements(value, length, 0, size, _sources(dtype, type, what, attribute))
     if isinstance(value, Resource):
         raise Error(f"{what} must be a buffer or an array, not {value!r}")
+    if isinstance(value, np.ndarray):  # before it is converted: it may be a view that takes no memory
+        held = value.size * (dtype_of(type).base.itemsize if value.dtype.names else 4)
+        queue.abilities.within("buffer_bytes", held, f"the size of {what} in bytes")
     array = _conformed(value, type, what, attribute)
     length = _length(array.dtype, array.shape, type, what)
     return Elements(words_of(array, what), length, 0, size, (Source.DECLARED,))
@@ -69,7 +76,15 @@ def leaf_offsets(type: ir.Type) -> list[int]:
     return [*accumulate((4 * words_in(leaf) for _, leaf in leaves_of(type)), initial=0)][:-1]
 
 
+def _check_signs(buffer: Buffer, wanted: DType, what: str) -> None:
+    """Refuses ints that would change if read as uints, and the reverse."""
+    if {buffer._held.kind, wanted.kind} == {"i", "u"} and buffer._size and not buffer._shader_wrote:
+        cast(np.array(buffer._bounds()), wanted, what)
+
+
 def _conformed(value: object, type: ir.Type, what: str, attribute: bool) -> Array:
+    if isinstance(value, np.ndarray) and _rows_are_structs(value.dtype, value.shape, type):
+        return bytes_of(cast(value, stored(value.dtype), what)).view(dtype_of(type))
     return conform(_normalised(value, type) if attribute else value, type, what)
 
 
@@ -94,6 +109,17 @@ def _normalised(value: object, type: ir.Type) -> object:
         array * np.float32(UNORM_STEP)
         if array.dtype == np.uint8 and dtype_of(type).base.kind == "f"
         else array
+    )
+
+
+def _rows_are_structs(dtype: DType, shape: tuple[int, ...], type: ir.Type) -> bool:
+    """Whether an array of floats has a row for each value of `type`, a struct of nothing but floats."""
+    return (
+        isinstance(type, ir.Struct)
+        and dtype.kind == "f"
+        and len(shape) > 1
+        and shape[-1] == words_in(type)
+        and all(scalar is ir.FLOAT for scalar in scalars_in(type))
     )
 
 

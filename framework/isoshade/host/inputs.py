@@ -8,6 +8,7 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import DEPTH, Bindings, Handle, Sampler
 from isoshade.errors import Error, nearest
+from isoshade.host.arrays import dtype_of
 from isoshade.host.buffer import Buffer
 from isoshade.host.checks import shown
 from isoshade.host.elements import Elements, elements_of
@@ -17,6 +18,8 @@ from isoshade.host.texture import Texture
 from isoshade.lang.reflection import python_value
 from isoshade.lower import Fact, Linked, ResourceVariant, Source, element_of
 
+_GEOMETRY = ("vertices", "indices", "instances", "first", "indirect")
+
 
 class Bound(NamedTuple):
     """The buffers, textures and images of one call. Nothing is uploaded until `bindings`."""
@@ -25,11 +28,13 @@ class Bound(NamedTuple):
     textures: dict[str, Texture]
     samplers: tuple[Sampler, ...]
     images: dict[str, Texture]
+    bottom_up: frozenset[str]
 
     @property
     def variant(self) -> ResourceVariant:
         sources = tuple([elements.sources[0] for elements in self.buffers.values()])
-        return ResourceVariant(sources, tuple([image.format for image in self.images.values()]))
+        formats = tuple([image.format for image in self.images.values()])
+        return ResourceVariant(sources, formats, self.bottom_up)
 
     @property
     def facts(self) -> dict[tuple[str, Fact], object]:
@@ -48,7 +53,7 @@ class Inputs:
         self._fields = [field for field in linked.uniforms if not field.fact]
         self._facts = [(field, quick_packers(field)[0]) for field in linked.uniforms if field.fact]
         self._defaults = {
-            name: python_value(variable.type, variable.value)
+            name: _default(variable.type, variable.value)
             for name, variable in linked.inputs.items()
             if variable.value is not None
         }
@@ -80,11 +85,15 @@ class Inputs:
             return inputs
         shaders = " and ".join(f"`{module.name}`" for module in self.linked.modules if module.name)
         for name in inputs:
+            if name not in declared and name in _GEOMETRY and self.linked.modules[0].stage == "vertex":
+                raise Error(
+                    f"every keyword is a shader input; write `draw(pipeline, iso.Geometry({name}=...))`"
+                )
             if name not in declared:
                 known = [*declared, *sorted(self._unused)]
                 raise Error(f"`{name}` is not an input of {shaders}; {nearest(name, known)}")
         missing = ", ".join(f"`{name}` ({declared[name].type})" for name in declared if name not in inputs)
-        raise Error(f"a value is missing for {missing}, declared by {shaders}")
+        raise Error(f"a value is missing for {missing}, among the inputs of {shaders}")
 
     def record(self, inputs: Mapping[str, Any]) -> bytes:
         """The user's part of the uniform block."""
@@ -112,12 +121,13 @@ class Inputs:
             if name in textures and any(handle is image._owner.handle for image in images.values()):
                 raise Error(f"`{name}` is also passed as a storage image; one call cannot use it both ways")
         samplers = tuple([self._sampler(v, textures[v.name]) for v in linked.textures])
-        return Bound(buffers, textures, samplers, images)
+        turned = (textures | images).items() if linked.gl_clip_space else ()
+        return Bound(buffers, textures, samplers, images, frozenset([n for n, each in turned if each._drawn]))
 
     def bindings(self, bound: Bound) -> Bindings:
-        for name, elements in bound.buffers.items():
-            if name in self.linked.written and isinstance(elements.holder, Buffer):
-                elements.holder._lend_to_shader()
+        for variable, elements in zip(self.linked.buffers, bound.buffers.values(), strict=True):
+            if variable.name in self.linked.written and isinstance(elements.holder, Buffer):
+                elements.holder._lend_to_shader(dtype_of(element_of(variable)).base)
         return Bindings(
             tuple([elements.range(self._queue) for elements in bound.buffers.values()]),
             tuple(
@@ -161,7 +171,10 @@ class Inputs:
             )
         value._check(self._queue, what)
         texture: Texture = value if isinstance(value, Texture) else value._as_texture(compares)
-        texture._check(self._queue, what)
+        texture._check_contents(self._queue, what)
+        if variable.name in self.linked.written:
+            texture._check_changeable(what)
+            self._queue.losses.note_use(texture._owner.handle, texture._owner.handle)
         spec = texture._spec
         if (
             spec.kind != wanted.kind
@@ -180,11 +193,21 @@ class Inputs:
     def _sampler(self, variable: ir.Variable, texture: Texture) -> Sampler:
         assert isinstance(variable.type, ir.Texture)
         filter, wrap, _ = texture._sampler
-        if variable.type.scalar is not ir.FLOAT:
+        depths = texture._spec.format is DEPTH and not variable.type.compare  # not every driver filters them
+        if depths or variable.type.scalar is not ir.FLOAT:
             filter = "nearest"
         elif filter == "linear" and not variable.type.compare:
             self._queue.abilities.require_format(texture._spec.format, "filter")
         return Sampler(filter, wrap, variable.type.compare)
+
+
+def _default(type: ir.Type, value: Any) -> object:
+    """In a form that a caller could pass. A struct from GLSL has no Python class, so each is a dict."""
+    if isinstance(type, ir.Struct):
+        return {name: _default(field, part) for (name, field), part in zip(type.fields, value, strict=True)}
+    if isinstance(type, ir.Array):
+        return [_default(type.element, part) for part in value]
+    return python_value(type, value)
 
 
 def _parts_of(name: str, value: object, wholes: set[str]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from isoshade import ir
 from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
 from isoshade.errors import Unsupported
-from isoshade.host.checks import INT_MAX, whole, wholes
+from isoshade.host.checks import INT_MAX, allocating, whole, wholes
 from isoshade.host.code import module_of
 from isoshade.host.inputs import Inputs
 from isoshade.host.packing import NOT_ROUTINE
@@ -22,10 +22,10 @@ from isoshade.lower import (
     ResourceVariant,
     Source,
     default_workgroup,
+    for_driver,
     link,
     lower_compute,
-    with_hidden_exits,
-    words_in,
+    shared_bytes,
 )
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ class Kernel(Resource):
         dispatcher.enqueue(plan, record)
         queue.relieve()
 
+    @allocating
     def _plan(self, size: int | tuple[int, ...], given: dict[str, Any]) -> tuple[_Plan, bytes]:
         self._check()
         queue, dispatcher = self._queue, self._dispatcher
@@ -105,7 +106,7 @@ class Dispatcher:
         for axis, side in enumerate(module.workgroup or ()):
             abilities.within("workgroup", side, "a side of the workgroup", axis)
         abilities.within("workgroup_invocations", prod(module.workgroup or ()), "the workgroup's size")
-        shared = sum(4 * words_in(v.type) for v in module.variables if v.space is ir.Space.SHARED)
+        shared = shared_bytes(v.type for v in module.variables if v.space is ir.Space.SHARED)
         abilities.within("shared_bytes", shared, "the shared memory's size in bytes")
         self.inputs = Inputs(queue, link([module], abilities.limits.uniform_bytes, exact=exact))
         self.variants: dict[tuple[ResourceVariant, _Triple], Owner] = {}
@@ -122,9 +123,7 @@ class Dispatcher:
         linked, queue = self.inputs.linked, self._queue
         workgroup = linked.modules[0].workgroup or default_workgroup(len(extent))
         if (variant, workgroup) not in self.variants:
-            program = lower_compute(linked, variant, workgroup)
-            if queue.driver.info.miscounts_loops:
-                program = with_hidden_exits(program)
+            program = for_driver(lower_compute(linked, variant, workgroup), queue.driver.info)
             handle = queue.driver.create_kernel(program)
             self.variants[variant, workgroup] = Owner(queue, handle)
         size = (*extent, 1, 1)[:3]

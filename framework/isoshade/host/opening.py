@@ -8,7 +8,7 @@ from isoshade import plugins
 from isoshade.backend import Adapter, Backend, Driver
 from isoshade.errors import BackendUnavailable, Error, FallbackWarning
 from isoshade.host import lifetime
-from isoshade.host.checks import shown
+from isoshade.host.checks import shown, whole
 from isoshade.host.device import Device
 
 LAST_RESORT_RANK = 90
@@ -72,6 +72,8 @@ def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) 
 def adapter_for(backend: Backend, device: int | str | None) -> Adapter | None:
     if device is None:
         return None
+    if not isinstance(device, str):
+        device = whole(device, "`device`, unless it is a name,")
     adapters, wanted = backend.adapters(), str(device).casefold()
     lifetime.note_adapters(adapters)
     numbered = wanted.isdecimal() and len(wanted) < 3  # "4090" is a name

@@ -39,7 +39,8 @@ def pack(field: UniformField, value: object) -> bytes:
 def checked_words(type: ir.Type, value: object, what: str) -> bytes:
     if isinstance(value, Resource):
         raise Error(f"{what} must be {type}, not {value!r}")
-    array, shape = conform(value, type, what), dtype_of(type).shape
+    shape = dtype_of(type).shape
+    array = value if isinstance(value, np.ndarray) and value.shape != shape else conform(value, type, what)
     if array.shape != shape:
         raise Error(
             f"{what} must be {type}, of shape {shape}, but {shown(value)} has the shape {array.shape}"

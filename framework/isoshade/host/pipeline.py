@@ -18,13 +18,13 @@ from isoshade.lower import (
     GraphicsVariant,
     ResourceVariant,
     Source,
+    for_driver,
     holds_array,
     leaves_of,
     link,
     lower_graphics,
     merged_members,
     passed,
-    with_hidden_exits,
     with_scissor,
     words_in,
 )
@@ -69,7 +69,6 @@ class Pipeline(Resource):
         )
         linked = link(modules, abilities.limits.uniform_bytes, gl_clip_space, exact)
         self._outputs = passed(modules[1], ir.Space.OUTPUT)
-        _check_outputs(self._outputs)
         if not state.topology.startswith("triangle"):
             abilities.require(
                 "points" if state.topology == "points" else "lines", f"drawing {state.topology}"
@@ -148,7 +147,7 @@ class Pipeline(Resource):
             linked, GraphicsVariant(variant.resources, variant.sources, locations, points, merged)
         )
         return PipelineSpec(
-            with_hidden_exits(program) if self._queue.driver.info.miscounts_loops else program,
+            for_driver(program, self._queue.driver.info),
             layout,
             tuple(attributes),
             tuple(colors),
@@ -191,15 +190,3 @@ class Pipeline(Resource):
 
     def _drop(self) -> None:
         self._variants.clear()
-
-
-def _check_outputs(outputs: list[ir.Variable]) -> None:
-    for number, output in enumerate(outputs):
-        if not isinstance(output.type, ir.Scalar | ir.Vector) or ir.scalar_of(output.type) is ir.BOOL:
-            raise ShaderError(
-                f"an image cannot hold {output.type}", output.span, "return numbers, or vectors of them"
-            )
-        if output.location is not None and any(
-            other.location == output.location for other in outputs[:number]
-        ):
-            raise ShaderError(f"two fragment outputs are at location {output.location}", output.span)

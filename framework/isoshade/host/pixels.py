@@ -1,6 +1,7 @@
 """Pictures as people have them, into texels and their mipmaps."""
 
 from collections.abc import Iterator
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ _PLAIN_MODES = ("1", "L", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L")
 
 def layered(picture: Any, layers: bool) -> Array:
     """A picture, or a stack of them, as (layers, height, width, channels)."""
+    if isinstance(picture, str | PathLike):
+        raise Error(
+            f"a texture is made from pixels, not a file's name: pass `PIL.Image.open({str(picture)!r})`"
+        )
     several = layers and isinstance(picture, list | tuple)
     array = as_array(
         list(map(_true_color, picture)) if several else _true_color(picture), "a texture's array"
@@ -25,18 +30,23 @@ def layered(picture: Any, layers: bool) -> Array:
     array = array[..., None] if array.ndim == 3 else array
     if array.ndim != 4 or array.shape[3] not in _CHANNELS or array.dtype.names:
         axes = "layers, height, width" if layers else "height, width"
-        raise Error(f"a texture must have the shape ({axes}), and up to 4 channels, not {given}")
+        hint = '; for a stack, give `kind="cube"`, "array" or "3d"' if len(given) == 4 and not layers else ""
+        raise Error(f"a texture must have the shape ({axes}), and up to 4 channels, not {given}{hint}")
     return array
 
 
 def _true_color(picture: Any) -> Any:
     """numpy would read a Pillow image's palette numbers or CMYK inks as colours."""
     if hasattr(picture, "getbands") and (picture.mode not in _PLAIN_MODES or "transparency" in picture.info):
-        return picture.convert("RGBA")
+        return (picture.convert("LA") if picture.mode == "La" else picture).convert("RGBA")
     return picture
 
 
-def natural_format(array: Array) -> Format:
+def natural_format(array: Array, picture: Any) -> Format:
+    """The format for `array`, which was made of `picture`. A grey Pillow image stays grey, not red."""
+    first = picture[0] if isinstance(picture, list | tuple) and picture else picture
+    if hasattr(first, "getbands") and first.mode in ("1", "L"):
+        return FORMATS["rgba8"]
     return FORMATS[_CHANNELS[array.shape[-1]] + _SUFFIXES.get(array.dtype.name, "32f")]
 
 
@@ -46,7 +56,7 @@ def texels(array: Array, format: Format) -> Array:
     if channels != format.channels and (format.channels != 4 or channels == 2):
         raise Error(f"an array with {channels} channels does not fit the format {format.name}")
     if format.dtype == "uint8" and array.dtype.kind in "fb":
-        array = np.rint(np.nan_to_num(array.astype(np.float32)).clip(0, 1) * 255)
+        array = np.rint(np.nan_to_num(cast(array, np.dtype(np.float32), "")).clip(0, 1) * 255)
     array = cast(array, np.dtype(format.dtype), "a texture's array")
     if channels == format.channels:
         return array

@@ -3,6 +3,7 @@
 import weakref
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from threading import get_ident
 from typing import Any, NoReturn
 
@@ -18,9 +19,10 @@ from isoshade.backend import (
     WriteBuffer,
     WriteImage,
 )
-from isoshade.errors import Error
+from isoshade.errors import DeviceLost, Error
 from isoshade.host.abilities import Abilities
 from isoshade.host.arrays import Array
+from isoshade.host.losses import Losses
 from isoshade.host.plan import DrawPlan, Merged
 from isoshade.host.readback import BlockPool, Readback
 from isoshade.host.scratch import SMALL_BYTES, Scratch
@@ -66,8 +68,10 @@ class Queue:
     def __init__(self, backend: str, driver: Driver) -> None:
         self.driver = driver
         self.abilities = Abilities(backend, driver.info)
-        self.thread: int | None = get_ident()  # None once nothing may use it
+        self.opener = get_ident()
+        self.thread: int | None = self.opener  # None once nothing may use it
         self.refusal = "this device belongs to the thread that opened it; open one for each thread"
+        self.losses = Losses()
         self.garbage: deque[Handle] = deque()  # any thread may add to it
         self.plans: dict[object, Any] = {}
         self.kernels: dict[object, Any] = {}  # those that the framework runs itself, by their shader
@@ -78,6 +82,7 @@ class Queue:
         self.plan: DrawPlan | None = None
         self.records: list[bytes] = []
         self.room = 0
+        self._lost = False
         self._merged: Merged | None = None
         self._pass: RenderPass | None = None
         self._commands: list[Command] = []
@@ -91,7 +96,7 @@ class Queue:
             self.refuse()
 
     def refuse(self) -> NoReturn:
-        raise Error(self.refusal)
+        raise (DeviceLost if self._lost else Error)(self.refusal)
 
     def remember(self, key: object, plan: object) -> None:
         if len(self.plans) >= _PLANS:
@@ -140,10 +145,12 @@ class Queue:
         self._load += len(records) * (len(records[0]) + _RECORD_LOAD)
         if merged and self._pass:
             draw = self._pass.draws[-1]
+            ranges = draw.attributes
             if merged.offsets:
                 buffer, start, size = self.upload(b"".join(records))
-                draw.attributes += tuple(BufferRange(buffer, start + at, size - at) for at in merged.offsets)
-            draw.pipeline, draw.instances, draw.uniforms = merged.pipeline, len(records), records[:1]
+                ranges += tuple(BufferRange(buffer, start + at, size - at) for at in merged.offsets)
+            as_one = merged.pipeline, ranges, len(records), records[:1]
+            draw.pipeline, draw.attributes, draw.instances, draw.uniforms = as_one  # Ctrl-C cannot split this
 
     def append(self, command: Command) -> None:
         """Never flushes, so scratch memory stays valid. Call `relieve` when the call's work is queued."""
@@ -180,7 +187,13 @@ class Queue:
             return self.scratch.stage(data)
         self.abilities.within("buffer_bytes", size, "the array's size in bytes")
         taken = self.scratch.take(size)
-        self._submit([WriteBuffer(taken.buffer, 0, data)], Batch(), False)
+        batch = Batch()
+        try:
+            self._in_flight.append(batch)
+            batch.wait = self.driver.submit([WriteBuffer(taken.buffer, 0, data)], False)
+        except DeviceLost as error:
+            self._lose(error)
+        self._catch_up(False)
         return taken
 
     def read(
@@ -208,23 +221,39 @@ class Queue:
             self._end_long_run()
         commands, batch, scratch = self._commands, self._batch, self.scratch
         self._commands, self._batch, self._pass, self.plan, self._load = [], Batch(), None, None, 0
-        if self.garbage:
-            batch.garbage = [self.garbage.popleft() for _ in range(len(self.garbage))]
-            self.plans.clear()
-        if scratch.taken:
-            scratch.seal()
-            commands[:0] = scratch.writes
-            scratch.recycle()
-        self._submit(commands, batch, wait)
-
-    def _submit(self, commands: list[Command], batch: Batch, wait: bool) -> None:
-        in_flight = self._in_flight
-        in_flight.append(batch)
         try:
-            batch.wait = self.driver.submit(commands, wait) if commands else None
+            self._in_flight.append(batch)
+            if self.garbage:
+                self.plans.clear()
+                batch.garbage = [self.garbage.popleft() for _ in range(len(self.garbage))]
+            work = commands
+            if scratch.taken:
+                scratch.seal()
+                work = [*scratch.writes, *commands]
+                scratch.recycle()
+            batch.wait = self.driver.submit(work, wait) if work else None
+        except DeviceLost as error:
+            self._lose(error)
         except BaseException as error:
-            batch.failure = str(error) or "it was interrupted"
+            self._abandon(batch, commands, error)
             raise
+        self._catch_up(wait)
+
+    def _abandon(self, batch: Batch, commands: list[Command], error: BaseException) -> None:
+        """Nobody knows how far the batch got, and running any of it twice could be as wrong as never."""
+        batch.failure = str(error) or (
+            "out of memory" if type(error) is MemoryError else "it was interrupted"
+        )
+        self.plans.clear()
+        self.losses.add(commands, batch.failure)
+        self.scratch.abandon()
+
+    def _lose(self, error: Error) -> NoReturn:
+        self.thread, self._lost, self.refusal = None, True, f"{error}; close this device and open another"
+        raise DeviceLost(self.refusal) from None
+
+    def _catch_up(self, wait: bool) -> None:
+        in_flight = self._in_flight
         while in_flight and (wait or in_flight[0].wait is None or len(in_flight) > _IN_FLIGHT):
             self._retire()
 
@@ -241,33 +270,35 @@ class Queue:
         if batch.wait:
             try:
                 batch.wait()
-            except Error as error:
-                batch.failure, batch.wait = str(error), None
-                raise
-        self._in_flight.popleft()
+            except Error as error:  # later batches have already used whatever this one left
+                self._lose(error)
         batch.wait, batch.finished = None, True
+        self._in_flight.popleft()
         batch.held.clear()
         if batch.garbage:
             garbage, batch.garbage = batch.garbage, None
             for handle in garbage:
+                self.losses.forget(handle)
                 self.driver.release(handle)
 
     def close(self) -> None:
         """Finishes queued work, so that reads under way still give their results."""
-        self.thread, self.refusal = None, "this device is closed"
+        self.thread = None
         try:
-            self.flush(wait=True)
+            if not self._lost:
+                self.refusal = "this device is closed"
+                self.flush(wait=True)
         finally:
-            for batch in self._in_flight:
-                batch.failure, batch.finished = batch.failure or "the device was closed", True
             try:
-                self.driver.close()
+                with suppress(*[Error] if self._lost else []):
+                    self.driver.close()
             finally:
                 for holder in (
                     self._in_flight,
                     self.kernels,
                     self.plans,
                     self.garbage,
+                    self.losses,
                     self.scratch,
                     self._blocks,
                 ):

@@ -62,7 +62,10 @@ class _Lease:
 
     def __del__(self) -> None:
         # Weakly, so that a block the pool has forgotten is freed at once.
-        self._returned.append(weakref.ref(self._block))
+        try:  # noqa: SIM105 (this runs for every frame)
+            self._returned.append(weakref.ref(self._block))
+        except AttributeError:  # Ctrl-C came before `__init__`
+            pass
 
 
 class _Block(HostBlock):

@@ -24,7 +24,7 @@ class Resource:
         """Frees it now. Using it afterwards is an error."""
         if self._queue.thread is not None:
             self._queue.check()
-        self._released = True
+        self._released, self._token = True, object()  # a view shares its old token with others
         self._queue.plans.clear()
         self._drop()
 
@@ -39,6 +39,9 @@ class Resource:
             raise Error(f"{what} belongs to another device")
         if self._released:
             raise Error(f"{what or 'this ' + type(self).__name__.lower()} has been released")
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise Error(f"{self!r} is on the device, and is not an array; `read()` gives a copy")
 
     def __reduce__(self) -> NoReturn:
         raise Error(f"a {type(self).__name__.lower()} lives on its device, so cannot be copied or pickled")

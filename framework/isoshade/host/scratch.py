@@ -43,8 +43,9 @@ class Scratch:
             self.seal()
             self._arena = self.take(_ARENA_BYTES).buffer
         offset = len(self._filling)
+        padding = bytes(-size % _ALIGNMENT)  # first, so that Ctrl-C cannot leave the next range unaligned
         self._filling += data if isinstance(data, bytes) else data.data
-        self._filling += bytes(-size % _ALIGNMENT)
+        self._filling += padding
         return BufferRange(self._arena, offset, size)
 
     def seal(self) -> None:
@@ -61,6 +62,11 @@ class Scratch:
             oldest = self._idle.pop(0)
             excess -= oldest.size
             self._discard(oldest.buffer)
+
+    def abandon(self) -> None:
+        """Forgets what was meant for a batch that failed."""
+        self._filling.clear()
+        self.recycle()
 
     def clear(self) -> None:
         self._idle.clear()

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from isoshade import ir
 from isoshade.backend import Blend, BlendFactor, BlendOperation, ColorState, Compare, Format, Topology
 from isoshade.errors import Error
-from isoshade.host.checks import one_of, shown
+from isoshade.host.checks import flag, one_of, shown
 
 _NAMED_BLENDS = {
     "alpha": Blend("src_alpha", "one_minus_src_alpha", "one", "one_minus_src_alpha"),
@@ -51,7 +51,7 @@ def checked_state(
         one_of(topology, "topology", get_args(Topology)),
         None if cull is None else one_of(cull, "cull mode", ("back", "front")),
         None if depth_test is None else one_of(depth_test, "depth test", get_args(Compare)),
-        bool(depth_write),
+        flag(depth_write, "`depth_write`"),
         _bias(depth_bias),
         {name: _blend(each) for name, each in _by_image(blend).items()},
         {name: _mask(each) for name, each in _by_image(color_mask).items()},

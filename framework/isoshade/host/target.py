@@ -70,6 +70,8 @@ class Target(View):
         self._own = Surfaces(
             owner, layout, tuple(colors) if named else None, tuple(o.handle for o in owners), height
         )
+        self._queue.losses.note_use(owner.handle, *self._own.images)
+        self._is_all = all(image._spec.layers == image.levels == 1 for image in images)  # of its images
         self._reader = Reader(images[0], level, layer)
         self._clears: dict[object, tuple[tuple[Any, ...], float | None]] = {}  # checked values, by arguments
 
@@ -107,8 +109,21 @@ class Target(View):
                     self._clears.clear()
                 self._clears[key] = known
         colors, depth = known
+        if self._queue.losses.reasons:
+            self._clear_after_loss(colors, depth)
+        elif depth is not None or any(colors):
+            self._queue.clear(self._own.owner.handle, colors, depth)
+
+    def _clear_after_loss(self, colors: tuple[Any, ...], depth: float | None) -> None:
+        if not (self._is_all and all(colors) and (depth is not None or self._depth is None)):
+            self._check_contents()
         if depth is not None or any(colors):
             self._queue.clear(self._own.owner.handle, colors, depth)
+            self._queue.losses.mend(*self._own.images)
+
+    def _check_contents(self) -> None:
+        self._check()
+        self._queue.losses.check("this target", *self._own.images)
 
     def _clear_values(
         self, first: object, by_name: dict[str, object]
@@ -146,19 +161,19 @@ class Target(View):
 
     def read(self) -> Array:
         """The first image, as a (height, width, channels) array of the caller's own, top row first."""
-        if self._released:
-            self._check()
+        if self._released or self._queue.losses.reasons:
+            self._check_contents()
         return self._reader(True).result()
 
     def read_async(self) -> Readback:
         """Queues the read, and lets drawing go on."""
-        if self._released:
-            self._check()
+        if self._released or self._queue.losses.reasons:
+            self._check_contents()
         return self._reader(False)
 
     def _repr_png_(self) -> bytes | None:
         """Shows the first image in a notebook."""
-        from isoshade.recording.pictures import png_bytes
+        from isoshade.pictures import png_bytes
 
         layout = None if self._released else self._own.layout
         return (
@@ -186,7 +201,7 @@ def new_target(device: Device, width: int, height: int, format: Any, depth: bool
     formats = {name: FORMATS[one_of(each, "format", COLOR_FORMATS)] for name, each in given.items()}
     if not formats and not depth:
         raise Error("a target needs a colour format, or `depth=True`")
-    if whole(samples, "`samples`", 1) not in (1, 4):
+    if (samples := whole(samples, "`samples`", 1)) not in (1, 4):
         raise Error(f"`samples` must be 1 or 4, not {samples}")
     queue = device._queue
     queue.abilities.within("color_images", len(formats), "the number of colour images")
@@ -194,13 +209,13 @@ def new_target(device: Device, width: int, height: int, format: Any, depth: bool
         queue.abilities.require_format(each, "draw" if samples == 1 else "multisample")
         check_size(queue, ImageSpec("2d", each, width, height))
     queue.collect()
-    colors = {name: _blank(device, each, width, height) for name, each in formats.items()}
+    colors = {name: _blank(device, each, width, height, samples > 1) for name, each in formats.items()}
     target = Target(
         device,
         colors,
-        _blank(device, DEPTH, width, height) if depth else None,
+        _blank(device, DEPTH, width, height, samples > 1) if depth else None,
         named or not colors,
-        int(samples),
+        samples,
     )
     target.clear()
     return target
@@ -217,8 +232,10 @@ def target_over(texture: Texture, level: int, layer: int, depth: bool) -> Target
     return target
 
 
-def _blank(device: Device, format: Format, width: int, height: int) -> Texture:
-    return Texture(device, ImageSpec("2d", format, width, height), _DEFAULT_SAMPLER)
+def _blank(device: Device, format: Format, width: int, height: int, resolved: bool = False) -> Texture:
+    image = Texture(device, ImageSpec("2d", format, width, height), _DEFAULT_SAMPLER, None, resolved)
+    image._drawn = True
+    return image
 
 
 def _overlap(first: Rect, second: Rect) -> Rect:

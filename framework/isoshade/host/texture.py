@@ -12,7 +12,7 @@ from isoshade import ir
 from isoshade.backend import DEPTH, FORMATS, Filter, Format, ImageSpec, ReadImage, Sampler, Wrap, WriteImage
 from isoshade.errors import Error
 from isoshade.host.arrays import Array, bytes_of
-from isoshade.host.checks import one_of, whole, wholes
+from isoshade.host.checks import allocating, flag, one_of, shown, whole, wholes
 from isoshade.host.pixels import layered, natural_format, smaller_levels, texels
 from isoshade.host.queue import Owner, Queue
 from isoshade.host.readback import Readback
@@ -28,8 +28,18 @@ COLOR_FORMATS = [name for name in FORMATS if name != DEPTH.name]
 class Texture(Resource):
     """A shader's texture or storage image. Each image of a target is one too."""
 
-    def __init__(self, device: Device, spec: ImageSpec, sampler: Sampler, owner: Owner | None = None) -> None:
+    _drawn = False  # whether it is one of those
+
+    def __init__(
+        self,
+        device: Device,
+        spec: ImageSpec,
+        sampler: Sampler,
+        owner: Owner | None = None,
+        resolved: bool = False,
+    ) -> None:
         super().__init__(device)
+        self._resolved = resolved  # whether a multisampled target's passes replace all of it
         self._spec = spec
         self._sampler = sampler
         self._owner = owner or Owner(self._queue, self._queue.driver.create_image(spec))
@@ -53,8 +63,11 @@ class Texture(Resource):
     def sampled(self, *, filter: Filter | None = None, wrap: Wrap | None = None) -> Texture:
         """The same image, sampled another way."""
         self._check()
-        chosen = sampler(filter or self._sampler.filter, wrap or self._sampler.wrap)
-        return Texture(self.device, self._spec, chosen, self._owner)
+        own = self._sampler
+        chosen = sampler(own.filter if filter is None else filter, own.wrap if wrap is None else wrap)
+        texture = Texture(self.device, self._spec, chosen, self._owner, self._resolved)
+        texture._drawn = self._drawn
+        return texture
 
     def target(self, *, level: int = 0, layer: int = 0, depth: bool = False) -> Target:
         """A target that draws over one level of one layer or cube face."""
@@ -63,8 +76,11 @@ class Texture(Resource):
         self._check()
         if self._spec.kind == "3d" or self._spec.format is DEPTH:
             raise Error(f"{self!r} cannot be drawn to: only the colours of a 2d, array or cube texture can")
-        return target_over(self, self._level(level), whole(layer, "`layer`", 0, self._spec.layers - 1), depth)
+        self._check_changeable("this texture")
+        layer = whole(layer, "`layer`", 0, self._spec.layers - 1)
+        return target_over(self, self._level(level), layer, flag(depth, "`depth`"))
 
+    @allocating
     def write(self, array: object, *, at: tuple[int, ...] | None = None, level: int = 0) -> None:
         """Replaces a level, or the part of it that starts at (x, y) or (x, y, layer).
 
@@ -74,19 +90,26 @@ class Texture(Resource):
         spec, level = self._spec, self._level(level)
         if spec.format is DEPTH:
             raise Error("a depth image cannot be written; clear it, or draw to it")
-        data = texels(layered(array, spec.kind != "2d"), spec.format)
+        self._check_changeable("this texture")
+        given = layered(array, spec.kind != "2d")
         x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
-        extent, room = data.shape[2::-1], spec.extent(level)
+        extent, room = given.shape[2::-1], spec.extent(level)
         ends = (x + extent[0], y + extent[1], layer + extent[2])
         if (at is None and extent != room) or any(end > limit for end, limit in zip(ends, room, strict=True)):
-            place = "; give `at` to replace a part" if at is None else f" at {at}"
+            place = "; give `at` to replace a part" if at is None else f" at {shown(at)}"
             raise Error(f"{_sized(extent)} texels do not match this level of {_sized(room)}{place}")
+        data = texels(given, spec.format)
         if not data.size:
             return
+        if extent != room:
+            self._check_contents()
         self._upload(data, level, (x, y, layer))
         if level == 0 and spec.levels > 1:
             self._upload_mipmaps(data if extent == room else layered(self.read(), spec.kind != "2d"))
+        if level == 0 and extent == room:
+            self._queue.losses.mend(self._owner.handle)
 
+    @allocating
     def build_mipmaps(self) -> None:
         """Remakes the smaller levels from level 0, after drawing or storing to it."""
         self._check()
@@ -98,12 +121,23 @@ class Texture(Resource):
 
         Layers add an axis in front, and depth has none for channels.
         """
-        self._check()
+        self._check_contents()
         return Reader(self, self._level(level))(True).result()
 
     def read_async(self, level: int = 0) -> Readback:
-        self._check()
+        self._check_contents()
         return Reader(self, self._level(level))(False)
+
+    def _check_contents(self, queue: Queue | None = None, what: str = "") -> None:
+        self._check(queue, what)
+        self._queue.losses.check(what or "this texture", self._owner.handle)
+
+    def _check_changeable(self, what: str) -> None:
+        if self._resolved:
+            raise Error(
+                f"{what} is an image of a multisampled target, so only that target's clears and draws "
+                "can change it"
+            )
 
     def _level(self, level: int) -> int:
         return whole(level, "`level`", 0, self._spec.levels - 1)
@@ -156,6 +190,7 @@ def check_size(queue: Queue, spec: ImageSpec) -> None:
     queue.abilities.within("buffer_bytes", size, "the image's size in bytes")
 
 
+@allocating
 def texture_from(
     device: Device,
     picture: object,
@@ -168,7 +203,7 @@ def texture_from(
     queue = device._queue
     queue.abilities.require("textures", "a texture")
     array = layered(picture, one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d")
-    format = _chosen_format(array, name, srgb)
+    format = _chosen_format(natural_format(array, picture), name, srgb)
     layers, height, width, _ = array.shape
     if not array.size:
         raise Error(f"a texture needs at least one texel, but this is {_sized((width, height, layers))}")
@@ -189,12 +224,14 @@ def texture_from(
     return texture
 
 
-def _chosen_format(array: Array, name: str | None, srgb: bool) -> Format:
+def _chosen_format(natural: Format, name: str | None, srgb: bool) -> Format:
+    if name is not None:
+        one_of(name, "format", COLOR_FORMATS)
     if srgb and name not in (None, "rgba8_srgb"):
         raise Error(f"`srgb=True` means the format rgba8_srgb, not {name}")
     if srgb:
         return FORMATS["rgba8_srgb"]
-    return natural_format(array) if name is None else FORMATS[one_of(name, "format", COLOR_FORMATS)]
+    return natural if name is None else FORMATS[name]
 
 
 def _sized(extent: tuple[int, ...]) -> str:

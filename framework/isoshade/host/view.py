@@ -9,7 +9,7 @@ import numpy as np
 
 from isoshade.backend import Handle, Rect, TargetLayout
 from isoshade.errors import Error
-from isoshade.host.checks import shown
+from isoshade.host.checks import allocating, shown
 from isoshade.host.draws import plan_draw
 from isoshade.host.geometry import Geometry
 from isoshade.host.packing import NOT_ROUTINE
@@ -74,6 +74,7 @@ class View(Resource):
         else:
             queue.start_run(plan, record)
 
+    @allocating
     def _plan(
         self, pipeline: Pipeline, geometry: Any, given: dict[str, Any]
     ) -> tuple[DrawPlan | None, bytes]:

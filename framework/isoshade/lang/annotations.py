@@ -1,9 +1,10 @@
 """What a shader's parameters and fields are annotated with. To a type checker, each is the plain type."""
 
 from enum import Enum
+from numbers import Integral
 from typing import Annotated, TypeAlias, TypeVar
 
-from isoshade.errors import ShaderError
+from isoshade.errors import ShaderError, shown
 from isoshade.ir import Builtin, Space
 from isoshade.lang.values import ivec3, vec2, vec3, vec4
 
@@ -42,8 +43,9 @@ class _Numbered:
     _least = 0
 
     def __init__(self, number: int, /) -> None:
-        if not hasattr(number, "__index__") or number < self._least:
-            raise ShaderError(f"{type(self).__name__} takes an int of at least {self._least}, not {number!r}")
+        if not isinstance(number, Integral) or number < self._least:
+            name = type(self).__name__
+            raise ShaderError(f"{name} takes an int of at least {self._least}, not {shown(number)}")
         self.number = int(number)
 
     def __repr__(self) -> str:

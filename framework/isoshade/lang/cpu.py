@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from isoshade import ir
-from isoshade.errors import ShaderError
+from isoshade.errors import ShaderError, shown
 from isoshade.operations.evaluation import calculate
 from isoshade.operations.numbers import ON_CPU
 from isoshade.operations.signatures import SIZES, Kind
@@ -27,6 +27,8 @@ def operand(value: Any, sequences: bool = False) -> tuple[Kind, Any] | None:
     """
     if type(value) in KINDS:
         kind = KINDS[type(value)]
+        if kind is None and value.bit_length() > 1023:
+            raise OperandError(f"{shown(value)} is too large for a shader, even as a float")
         return kind, int(value) if kind is ir.UINT else value
     if isinstance(value, Composite):
         return value._type, value._frozen()

@@ -7,6 +7,7 @@ from functools import reduce
 from typing import Any, NoReturn, SupportsIndex, TypeVar, overload
 
 from isoshade.errors import Discarded
+from isoshade.lang.cpu import OperandError
 from isoshade.lang.resources import Storage
 from isoshade.lang.scalars import uint
 from isoshade.operations.numbers import as_int
@@ -51,14 +52,17 @@ def barrier() -> None:
 
 
 def _update(container: Any, index: SupportsIndex, field: str | None, change: Callable[[Any], int]) -> Any:
-    *path, last = field.split(".") if field else [""]
-    owner = reduce(getattr, path, container[index])
-    old = getattr(owner, last) if field else owner
-    new = uint(change(old)) if isinstance(old, uint) else as_int(change(int(old)))
-    if field:
-        setattr(owner, last, new)
-    else:
-        container[index] = new
+    try:
+        *path, last = field.split(".") if field else [""]
+        owner = reduce(getattr, path, container[index])
+        old = getattr(owner, last) if field else owner
+        new = uint(change(old)) if isinstance(old, uint) else as_int(change(operator.index(old)))
+        if field:
+            setattr(owner, last, new)
+        else:
+            container[index] = new
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise OperandError(f"an atomic updates an integer in a list or array: {error}") from None
     return old
 
 

@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from typing import Any, TypeVar, dataclass_transform
 
-from isoshade.errors import ShaderError
+from isoshade.errors import ShaderError, shown
 from isoshade.lang.cpu import Composite, OperandError
 from isoshade.lang.intrinsics import copy
 from isoshade.lang.reflection import coerce_to, fields_of, is_struct, local_scope
@@ -24,7 +24,7 @@ _RESERVED = ("__init__", "__new__", "__post_init__", "__setattr__", "__getattrib
 def struct(cls: type[_Class], /) -> type[_Class]:
     """Makes a dataclass that shaders can use. A field converts what is stored in it to its own type."""
     if not isinstance(cls, type):
-        raise ShaderError(f"`@iso.struct` goes on a class, not on {cls!r}")
+        raise ShaderError(f"`@iso.struct` goes on a class, not on {shown(cls)}")
     for name in _RESERVED:
         if name in vars(cls):
             raise ShaderError(

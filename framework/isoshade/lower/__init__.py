@@ -5,10 +5,19 @@ binding numbers, and what an index out of range does.
 """
 
 from isoshade.lower.compute import default_workgroup, lower_compute
+from isoshade.lower.flaws import for_driver
 from isoshade.lower.graphics import GraphicsVariant, lower_graphics, merged_members
-from isoshade.lower.layout import UNORM_STEP, Source, element_of, holds_array, leaves_of, scalars_in, words_in
+from isoshade.lower.layout import (
+    UNORM_STEP,
+    Source,
+    element_of,
+    holds_array,
+    leaves_of,
+    scalars_in,
+    shared_bytes,
+    words_in,
+)
 from isoshade.lower.link import Linked, link, passed
-from isoshade.lower.loop_exits import with_hidden_exits
 from isoshade.lower.resources import ResourceVariant
 from isoshade.lower.scissor import with_scissor
 from isoshade.lower.standalone import lower_alone
@@ -24,6 +33,7 @@ __all__ = [
     "UniformField",
     "default_workgroup",
     "element_of",
+    "for_driver",
     "holds_array",
     "leaves_of",
     "link",
@@ -33,7 +43,7 @@ __all__ = [
     "merged_members",
     "passed",
     "scalars_in",
-    "with_hidden_exits",
+    "shared_bytes",
     "with_scissor",
     "words_in",
 ]

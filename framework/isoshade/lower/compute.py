@@ -6,7 +6,7 @@ from math import prod
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
-from isoshade.lower.build import component, count_in, count_up, element, load, primitive
+from isoshade.lower.build import component, count_in, count_up, element, in_range, load, primitive
 from isoshade.lower.link import Linked
 from isoshade.lower.resources import Resources, ResourceVariant
 from isoshade.lower.stage import StageBuilder
@@ -30,7 +30,7 @@ def lower_compute(linked: Linked, variant: ResourceVariant, workgroup: tuple[int
         if variable.builtin:
             stage.receive(variable, [ids[variable.builtin]])
     _zero_shared(stage, ids[Builtin.LOCAL_INDEX], prod(workgroup))
-    wanted = primitive("all", primitive("lt", ids[Builtin.GLOBAL_ID], size))
+    wanted = in_range(ids[Builtin.GLOBAL_ID], size)  # unsigned: the last group's ids may pass 2**31
     if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing
         stage.body.active = stage.declare(Variable("active", BOOL, Space.PRIVATE))
         stage.prologue.append(ir.Assign(stage.body.active, wanted))

@@ -12,10 +12,7 @@ from isoshade.lower.build import load, primitive
 
 
 def with_chosen_extremes(module: ir.Module) -> ir.Module:
-    chooser = _Chooser()
-    for function in ir.functions_of(module.entry):  # callees first, so that this does not recurse far
-        entry = chooser.function(function)
-    return replace(module, entry=entry)
+    return replace(module, entry=_Chooser().function(module.entry))
 
 
 class _Chooser(ir.Rewriter):

@@ -193,6 +193,8 @@ def _output_for(wanted: Variable, outputs: list[Variable], vertex: Module) -> Va
             help = nearest(wanted.name, [output.name for output in outputs])
         else:
             help = f"return a struct with a field `{wanted.name}: {wanted.type}` beside the position"
+        if wanted.location is None and not help.startswith("did you mean"):
+            help += f"; or, if the host passes `{wanted.name}`, declare it as `iso.Uniform[{wanted.type}]`"
         raise ShaderError(
             f"the fragment shader reads the varying `{wanted.name}`{at}, "
             f"which the vertex shader `{vertex.name}` does not give",

@@ -30,7 +30,7 @@ def _hidden(module: ir.Module) -> ir.Module:
     declared = next((variable for variable in module.variables if variable.builtin is builtin), None)
     source = declared or Variable(builtin.value, type, Space.INPUT, builtin=builtin)
     hider = _Hider(primitive("lt", component(load(source), 0), 0))
-    for function in ir.functions_of(module.entry):  # callees first, so that this does not recurse far
+    for function in ir.functions_of(module.entry):  # callees first, so that none counts a caller's loops
         entry = hider.function(function)
     if not hider.used:
         return module

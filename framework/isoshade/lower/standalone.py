@@ -5,6 +5,7 @@ from itertools import count, repeat
 
 from isoshade import ir
 from isoshade.backend import Limits
+from isoshade.errors import ShaderError
 from isoshade.ir import Module, Space, Variable
 from isoshade.lower.compute import default_workgroup, lower_compute
 from isoshade.lower.graphics import fetch_attributes, receive_varying, send_varying, wires_for, write_colors
@@ -12,6 +13,8 @@ from isoshade.lower.layout import Source, leaves_of
 from isoshade.lower.link import link, passed
 from isoshade.lower.resources import Resources, ResourceVariant
 from isoshade.lower.stage import StageBuilder
+
+MAX_LOCATIONS = 256  # several times what any driver has
 
 _IMAGE_FORMATS = {ir.FLOAT: "rgba32f", ir.INT: "rgba32i", ir.UINT: "rgba32u"}
 
@@ -45,6 +48,10 @@ def _locations(variables: list[Variable]) -> Iterator[int]:
         for variable in variables
         for number in range(len(leaves_of(variable.type)))
     ]
+    if len(wanted) > MAX_LOCATIONS:
+        raise ShaderError(
+            f"past the limit of {MAX_LOCATIONS} vectors in a stage's inputs or outputs", variables[-1].span
+        )
     free = (location for location in count() if location not in wanted)
     for position, location in enumerate(wanted):
         yield next(free) if location is None or location in wanted[:position] else location

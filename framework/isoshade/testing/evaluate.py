@@ -14,8 +14,9 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from isoshade import host, ir
-from isoshade.errors import Discarded, Unsupported
+from isoshade.errors import Discarded, Error, Unsupported
 from isoshade.frontend.python import fullscreen
+from isoshade.host import checks
 from isoshade.operations import apply, convert
 from isoshade.operations.tracing import part
 
@@ -53,7 +54,7 @@ def evaluate_many(
 
     from isoshade.frontend.python.probe import compile_probe
 
-    if not (listed := list(rows)):
+    if not (listed := [checks.listed(row, "each row") for row in checks.listed(rows, "`rows`")]):
         return []
     probe = compile_probe(function, listed)
     given = "=" + "".join(_layout(parameter.type) for parameter in probe.parameters)
@@ -88,6 +89,8 @@ def evaluate_many(
 
 def _device(name: str | None) -> host.Device:
     """One for each thread and back end. A forked child opens its own."""
+    if not isinstance(name, str | None):
+        raise Error(f"`backend` must be a name or an open device, not {checks.shown(name)}")
     key = os.getpid(), name or os.environ.get("ISOSHADE_BACKEND")
     devices: dict[object, host.Device] = vars(_local).setdefault("devices", {})
     if key not in devices:

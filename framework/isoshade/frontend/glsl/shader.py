@@ -60,7 +60,7 @@ def _names(given: object) -> frozenset[str]:
 
 def _stage(stage: object, suffixes: list[str]) -> ir.Stage:
     if not isinstance(stage, str | None):
-        raise ShaderError(f"a stage is a string, such as \"vertex\", not {shown(stage)}")
+        raise ShaderError(f'a stage is a string, such as "vertex", not {shown(stage)}')
     for word in [str(stage)] if stage else reversed(suffixes):
         if word in _OTHER_STAGES or word.startswith("tess"):
             raise ShaderError(f"the {_OTHER_STAGES.get(word, 'tessellation')} stage is not supported")

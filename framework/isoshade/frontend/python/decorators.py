@@ -11,7 +11,7 @@ from types import FunctionType
 from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from isoshade import ir, lang
-from isoshade.errors import ShaderError
+from isoshade.errors import ShaderError, shown
 from isoshade.frontend.python import source
 from isoshade.lang import reflection
 
@@ -90,7 +90,7 @@ def _shader(
     function: Callable[_P, _R], stage: ir.Stage, workgroup: tuple[int, int, int] | None = None
 ) -> PythonShader[_P, _R]:
     if not isinstance(function, FunctionType) or hasattr(function, "to_ir"):
-        raise ShaderError(f"`@iso.{stage}` goes on a plain function, not on {function!r}")
+        raise ShaderError(f"`@iso.{stage}` goes on a plain function, not on {shown(function)}")
     scope = reflection.local_scope(function.__annotations__, sys._getframe(2))
     compiled = _Stage(function, stage, workgroup, scope)
 
@@ -137,7 +137,7 @@ def compute(function: Any = None, /, *, workgroup: int | tuple[int, ...] | None 
     if workgroup is not None:
         sides = tuple(workgroup) if isinstance(workgroup, tuple | list) else (workgroup,)
         if not 1 <= len(sides) <= 3 or not all(type(side) is int and side > 0 for side in sides):
-            raise ShaderError(f"a workgroup is one to three positive ints, not {workgroup!r}")
+            raise ShaderError(f"a workgroup is one to three positive ints, not {shown(workgroup)}")
         x, y, z = (*sides, 1, 1)[:3]
         size = x, y, z
     if function is None:

@@ -8,12 +8,14 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args
 from weakref import WeakValueDictionary
 
 from isoshade import ir
-from isoshade.errors import ShaderError
+from isoshade.errors import ShaderError, shown
 from isoshade.lang import resources
 from isoshade.lang.annotations import Length, Location, Qualifier
 from isoshade.lang.cpu import CLASSES
 from isoshade.lang.reflection.scopes import evaluated, structs_around
 from isoshade.operations import sequence_type
+
+MAX_DECLARED = 1 << 18
 
 
 class Declaration(NamedTuple):
@@ -194,12 +196,23 @@ def _value_type(annotation: Any) -> ir.Type:
     return declaration.type
 
 
+def _numbers_in(type: ir.Type) -> int:
+    if isinstance(type, ir.Array):
+        return (type.length or 0) * _numbers_in(type.element)
+    return sum(map(_numbers_in, ir.parts_of(type))) or 1
+
+
 def _marked(plain: Any, markers: tuple[Any, ...]) -> Declaration:
     lengths = [marker.number for marker in markers if isinstance(marker, Length)]
     if not lengths:
         declaration = describe(plain)
     elif get_origin(plain) in _SEQUENCES and get_args(plain)[1:] in ((), (...,)) and len(lengths) == 1:
         declaration = Declaration(ir.Array(_value_type(get_args(plain)[0]), lengths[0]))
+        if _numbers_in(declaration.type) > MAX_DECLARED:
+            raise ShaderError(
+                f"past the limit of {MAX_DECLARED:,} numbers in a list with a `Length`",
+                help="pass the data as an `iso.Storage` parameter",
+            )
     else:
         raise ShaderError(f"one `Length` goes with `list[T]` or `tuple[T, ...]`, not with {_written(plain)}")
     for marker in markers:
@@ -239,6 +252,8 @@ def _written(annotation: Any) -> str:
 
 def _not_a_type(annotation: Any) -> ShaderError:
     origin = get_origin(annotation) or annotation
+    if isinstance(annotation, int | list) or hasattr(type(annotation), "__array__"):
+        return ShaderError(f"{shown(annotation)} is a value, where a type is needed")
     if origin in _SEQUENCES:
         hint = "give it a length, as in `Annotated[list[vec3], iso.Length(4)]`, or use `iso.Storage[vec3]`"
     elif origin is resources.Storage or isinstance(annotation, TypeVar):
