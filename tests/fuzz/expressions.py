@@ -118,7 +118,8 @@ class Expressions:
 
     def _walrus(self, type, scope, depth):
         names = [name for name in scope.assignable if scope.variables[name] == type]
-        if names and self.uses_walrus and not scope.pure:
+        replaces_a_target = self.style == "copies" and type not in SCALARS  # as `v[0] += (v := w)[1]` would
+        if names and self.uses_walrus and not scope.pure and not replaces_a_target:
             return f"({self.pick(names)} := {self.bound(type, scope, depth)})"
         return None
 

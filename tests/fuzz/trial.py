@@ -10,7 +10,7 @@ import isoshade as iso
 from fuzz import judge, library
 from fuzz.library import Point
 from fuzz.programs import Program
-from isoshade import Storage, ivec4, uint, vec4
+from isoshade import Storage, ir, ivec4, uint, vec4
 from support.python_judge import define
 
 # Why a well-typed program may be refused. Any other refusal is a finding.
@@ -43,15 +43,6 @@ class _Entry(NamedTuple):
     answers: dict
 
 
-class _Compiled(NamedTuple):
-    """So that the front end runs once for all the back ends."""
-
-    module: object
-
-    def to_ir(self):
-        return self.module
-
-
 def _compile(entries):
     functions = tuple(entry.function for entry in entries)
 
@@ -72,7 +63,7 @@ def _compile(entries):
     ) -> None:
         wholes[id.x], reals[id.x] = chosen(iso.copy(rows[id.x]), cells, points, id.x)
 
-    return _Compiled(batch.to_ir())
+    return ir.Prebuilt(batch.to_ir())  # so that the front end runs once for all the back ends
 
 
 def _run(device, shader, rows):
