@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from typing import TypeVar
 
@@ -63,8 +63,10 @@ class GlDriver:
         self.version: int = mgl.version_code
         if self.version < 400:
             raise BackendUnavailable(f"{adapter.name} has OpenGL {description}, and 4.0 is needed")
-        validate = os.environ.get("ISOSHADE_VALIDATE") == "1"
+        validate = os.environ.get("ISOSHADE_VALIDATE", "") not in ("", "0")
         self._gl = gl = Functions(self._context.load_opengl_function, validate)
+        with suppress(Error):  # moderngl asks for things that 4.1 lacks, and clears only one error flag
+            gl.check("in moderngl")
         self.info = driver_info(gl, adapter, self.version, description)
         conventions.adopt(gl, mgl)
         self._state = state = State(gl, mgl, self.info.limits)
@@ -72,7 +74,7 @@ class GlDriver:
         self._first_sample = FirstSample(state, self._compiler, self._cleanup)
         self._arrays = VertexArrays(mgl)
         self._uniforms = UniformRing(mgl, gl.integer(GL.UNIFORM_BUFFER_OFFSET_ALIGNMENT))
-        self._drawer = Drawer(state, self._uniforms, self._arrays)
+        self._drawer = Drawer(state, self._uniforms, self._arrays, adapter.hardware)
         self._reader = Reader(state, adapter.hardware)
         for close in (state.close, self._uniforms.buffer.release, self._reader.close):
             self._cleanup.callback(close)
@@ -80,8 +82,14 @@ class GlDriver:
 
     def create_buffer(self, size: int) -> moderngl.Buffer:
         def create(cleanup: ExitStack) -> moderngl.Buffer:
-            buffer = self._mgl.buffer(reserve=size, dynamic=True)
+            # llvmpipe makes a write wait for the fragments that read a buffer only if it was allocated
+            # as a storage buffer. Mesa allocates again only for another usage.
+            again = not self.info.adapter.hardware and "storage" in self.info.capabilities
+            buffer = self._mgl.buffer(reserve=size, dynamic=not again)
             cleanup.callback(buffer.release)
+            if again:
+                self._gl.BindBuffer(GL.SHADER_STORAGE_BUFFER, buffer.glo)
+                self._gl.BufferData(GL.SHADER_STORAGE_BUFFER, size, None, GL.DYNAMIC_DRAW)
             return buffer
 
         return self._create(f"a buffer of {size:,} bytes", create)

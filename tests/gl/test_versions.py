@@ -2,7 +2,10 @@
 
 import pytest
 
-from support.gl_kit import TESTS, python, script
+import isoshade as iso
+from isoshade_gl import driver
+from isoshade_gl.contexts.wrapper import wrap
+from support.gl_kit import TESTS, painted, python, script
 
 # Not multi_draw_indirect: in Mesa, masking it also takes away 4.0's own indirect draws.
 _LATER = """base_instance clip_control compute_shader derivative_control shader_draw_parameters
@@ -32,6 +35,17 @@ def test_it_does_all_the_drawing(old):
         **old,
     )
     assert "passed" in report and "skipped" not in report
+
+
+def test_errors_that_moderngl_leaves_behind_do_not_stop_it_opening(monkeypatch):
+    def erring(context):
+        wrapped = wrap(context)
+        wrapped.enable_direct(0)
+        return wrapped
+
+    monkeypatch.setattr(driver, "wrap", erring)
+    with iso.open("gl") as device:
+        assert painted(device, 3) == 3
 
 
 def test_it_declares_no_stores_and_refuses_compute_by_name(old):

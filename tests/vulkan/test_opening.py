@@ -15,6 +15,7 @@ from isoshade_vulkan.device.physical import usable_devices
 from support.vulkan_rig import Canvas, Rig, floats
 
 (BACKEND,) = isoshade_backends()
+MACOS = "import sys, isoshade_vulkan, ctypes; sys.platform = 'darwin'"
 OPEN = """
 import isoshade, isoshade_vulkan
 try:
@@ -56,8 +57,20 @@ def test_registering_loads_no_vulkan():
 
 
 def test_a_missing_loader_names_its_package():
-    another_platform = "import sys, isoshade_vulkan, ctypes; sys.platform = 'darwin'"
-    assert "libvulkan.dylib is missing: install vulkan-loader" in python(another_platform + OPEN)
+    assert "libvulkan.1.dylib is missing: install vulkan-loader" in python(MACOS + OPEN, VULKAN_SDK="")
+
+
+def test_on_macos_the_loader_is_found_in_the_sdk(tmp_path):
+    loaded = python(
+        "import ctypes; ctypes.CDLL('libvulkan.so.1'); print(open('/proc/self/maps').read())"
+    ).split()
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/libvulkan.1.dylib").symlink_to(next(word for word in loaded if "/libvulkan.so" in word))
+    assert python(MACOS + OPEN, VULKAN_SDK=str(tmp_path)) == ""
+
+
+def test_a_32_bit_python_is_refused():
+    assert "needs a 64-bit Python" in python("import sys, isoshade; sys.maxsize = 2**31 - 1" + OPEN)
 
 
 def test_a_missing_driver_names_its_package(tmp_path):

@@ -1,5 +1,6 @@
 """The platform's own contexts, for Windows and macOS: glcontext's when headless, GLFW's in a window."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
@@ -12,6 +13,8 @@ from isoshade_gl.contexts import VERSIONS
 
 class HiddenContext:
     def __init__(self) -> None:
+        if sys.maxsize < 1 << 32:  # there Windows has another calling convention
+            raise BackendUnavailable("the OpenGL back end needs a 64-bit Python")
         with _keeping_current():
             self._context = _create()
             _create().release()  # glcontext's only way to leave no context current

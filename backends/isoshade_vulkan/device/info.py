@@ -52,10 +52,16 @@ def _limits(device: Device) -> Limits:
         varyings=components // 4 - _BUILT_IN_VARYINGS,
         color_images=min(has.maxColorAttachments, has.maxFragmentOutputAttachments, 8),
         textures=min(
-            has.maxPerStageDescriptorSampledImages, has.maxPerStageDescriptorSamplers, _MOST_BINDINGS
+            has.maxPerStageDescriptorSampledImages,
+            has.maxPerStageDescriptorSamplers,
+            has.maxDescriptorSetSampledImages,
+            has.maxDescriptorSetSamplers,
+            _MOST_BINDINGS,
         ),
-        buffers=min(has.maxPerStageDescriptorStorageBuffers, _MOST_BINDINGS),
-        images=min(has.maxPerStageDescriptorStorageImages, _MOST_BINDINGS),
+        buffers=min(
+            has.maxPerStageDescriptorStorageBuffers, has.maxDescriptorSetStorageBuffers, _MOST_BINDINGS
+        ),
+        images=min(has.maxPerStageDescriptorStorageImages, has.maxDescriptorSetStorageImages, _MOST_BINDINGS),
         groups=tuple(has.maxComputeWorkGroupCount),
         workgroup=tuple(has.maxComputeWorkGroupSize),
         workgroup_invocations=has.maxComputeWorkGroupInvocations,

@@ -4,7 +4,7 @@ from itertools import compress
 
 from isoshade.backend import Bindings, ColorState, PipelineSpec, Program
 from isoshade.errors import Unsupported
-from isoshade.ir import Module, scalar_of, size_of
+from isoshade.ir import Module, Space, scalar_of, size_of
 from isoshade_vulkan import spirv
 from isoshade_vulkan.device.api import NULL, CData, Owner, array, ffi, lib, new, structs
 from isoshade_vulkan.device.calls import Raw, raw
@@ -142,14 +142,19 @@ def _stage_bit(module: Module) -> int:
 
 
 def _check(device: Device, spec: PipelineSpec) -> None:
-    """Refuses what `DriverInfo` has no words for."""
-    if len(set(spec.colors)) > 1 and "independentBlend" not in device.traits.features:
-        raise Unsupported("this Vulkan device cannot blend or mask a target's images differently")
-    outputs = len(spec.colors) + len(spec.program.buffers) + len(spec.program.images)
-    if outputs > (most := device.limits.maxFragmentCombinedOutputResources):
+    """Refuses, by Vulkan's name, what `DriverInfo` has no words for."""
+    feature, limit = "independentBlend", "maxFragmentCombinedOutputResources"
+    if len(set(spec.colors)) > 1 and feature not in device.traits.features:
         raise Unsupported(
-            f"a pipeline has {outputs} colour images, storage buffers and storage images in all; "
-            f"this Vulkan device allows {most}"
+            f"this Vulkan device cannot blend or mask a target's images differently ({feature})", feature
+        )
+    spaces = [variable.space for variable in spec.program.modules[1].variables]
+    outputs = len(spec.colors) + spaces.count(Space.STORAGE) + spaces.count(Space.IMAGE)
+    if outputs > (most := getattr(device.limits, limit)):
+        raise Unsupported(
+            f"a fragment shader has {outputs} colour images, storage buffers and storage images in all; "
+            f"this Vulkan device allows {most} ({limit})",
+            limit,
         )
 
 

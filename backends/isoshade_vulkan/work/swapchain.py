@@ -1,5 +1,6 @@
 """A window's surface, and one swapchain for it at one size."""
 
+import sys
 from typing import Any, NamedTuple
 
 import glfw
@@ -39,7 +40,10 @@ class Frame(NamedTuple):
 
 
 def surface_extensions() -> list[str]:
-    if not glfw.vulkan_supported() or not (extensions := glfw.get_required_instance_extensions()):
+    if not glfw.vulkan_supported():  # it looks for the loader by itself, and in fewer places
+        variable = {"darwin": "DYLD_LIBRARY_PATH", "win32": "PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
+        raise BackendUnavailable(f"GLFW does not find the Vulkan loader: add its folder to {variable}")
+    if not (extensions := glfw.get_required_instance_extensions()):
         raise BackendUnavailable(f"no Vulkan driver can present to this display: install {DRIVER_SOURCE}")
     return list(extensions)
 
