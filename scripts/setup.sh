@@ -4,7 +4,12 @@
 set -euo pipefail
 cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 
+# Without cached bytecode, each of the many processes that the tests start would compile the package again.
+unset PYTHONDONTWRITEBYTECODE
+
 DRIVER_PACKAGES=(mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri)
+TEST_PACKAGES=(vulkan-validationlayers spirv-tools spirv-headers glslang-tools xvfb xdotool git)
+venv=.venv
 
 fail() {
     echo "error: $*" >&2
@@ -51,25 +56,40 @@ make_venv() {
     fi
     local python
     python=$(find_python) || fail "isoshade needs Python 3.11 or later: set PYTHON to one"
-    "$python" -m venv --clear .venv
+    "$python" -m venv --clear "$venv"
 }
 
 # One that was copied or moved here has programs that still run from its old place.
 venv_works() {
-    .venv/bin/python -c 'import pip' 2>/dev/null && grep -qsF "$PWD/.venv/" .venv/bin/pip
+    "$venv/bin/python" -c 'import pip' 2>/dev/null && grep -qsF "$PWD/$venv/" "$venv/bin/pip"
 }
 
-# Installs the folder $1 in .venv, unless its pyproject.toml matches the stamp named $2. $3 may name an extra.
+# Installs the folder $1 in $venv, unless its pyproject.toml matches the stamp named $2. $3 may name an extra.
 install_editable() {
-    if ! cmp -s "$1/pyproject.toml" ".venv/$2.toml"; then
-        .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable "$1${3:+[$3]}"
-        cp "$1/pyproject.toml" ".venv/$2.toml"
+    if ! cmp -s "$1/pyproject.toml" "$venv/$2.toml"; then
+        "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --editable "$1${3:+[$3]}"
+        cp "$1/pyproject.toml" "$venv/$2.toml"
     fi
 }
 
-# Installs this checkout in .venv, and puts that first on the PATH. $1 is empty or names an extra.
+# Installs this checkout in $venv, and puts that first on the PATH. $1 is empty or names an extra.
 install_project() {
     venv_works || make_venv
     install_editable . "isoshade-${1:-plain}" "${1:-}"
-    export PATH="$PWD/.venv/bin:$PATH"
+    export PATH="$PWD/$venv/bin:$PATH"
+}
+
+install_for_tests() {
+    install_system_packages "${DRIVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+    install_project test
+    install_editable tests/isoshade-wgpu isoshade-wgpu
+}
+
+run_tests() {
+    pytest --numprocesses auto --maxprocesses 8 "$@"
+}
+
+# Prints, for pip, the oldest version that pyproject.toml allows of each dependency.
+oldest_versions() {
+    grep -oE '"[a-z][a-z0-9-]*>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u
 }

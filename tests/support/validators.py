@@ -15,21 +15,33 @@ from isoshade_vulkan import spirv
 
 _SUFFIXES = {"vertex": "vert", "fragment": "frag", "compute": "comp"}
 _FILES_IN_A_CALL = 200
+# Some shaders send glslang into a loop that takes all of a machine's memory.
+MOST_KIB, MOST_CPU_SECONDS, MOST_SECONDS = 2 << 20, 30, 300
 
 
-def _run(*command, input=b""):
-    done = subprocess.run(command, input=input, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    return done.returncode == 0, done.stdout.decode(errors="replace")
+def run_checker(*command, input=b""):
+    """Whether a program succeeds within the limits, and what it says."""
+    limited = f'ulimit -c 0; ulimit -v {MOST_KIB}; ulimit -t {MOST_CPU_SECONDS}; exec "$@"'
+    try:
+        done = subprocess.run(
+            ["sh", "-c", limited, "sh", *command], input=input, capture_output=True, timeout=MOST_SECONDS
+        )
+    except subprocess.TimeoutExpired as error:
+        return False, f"it did not finish in {error.timeout} s\n"
+    report = (done.stdout + done.stderr).decode(errors="replace")
+    if done.returncode < 0:
+        report += f"it died of signal {-done.returncode}, perhaps for taking too much memory or time\n"
+    return done.returncode == 0, report
 
 
 def disassemble(code):
-    passed, text = _run("spirv-dis", "--no-header", "--no-indent", "-", input=code)
+    passed, text = run_checker("spirv-dis", "--no-header", "--no-indent", "-", input=code)
     assert passed, text
     return text
 
 
 def spirv_problem(code):
-    passed, report = _run("spirv-val", "--target-env", "vulkan1.1", "-", input=code)
+    passed, report = run_checker("spirv-val", "--target-env", "vulkan1.1", "-", input=code)
     return None if passed else f"spirv-val: {report}"
 
 
@@ -39,7 +51,7 @@ def glsl_problems(shaders):
         paths = [Path(folder, f"{number}.{_SUFFIXES[stage]}") for number, (_, stage) in enumerate(shaders)]
         for path, (text, _) in zip(paths, shaders, strict=True):
             path.write_text(text, encoding="ascii")
-        passed, report = _run("glslangValidator", *paths)
+        passed, report = run_checker("glslangValidator", *paths)
     if passed:
         return {}
     if len(shaders) == 1:
