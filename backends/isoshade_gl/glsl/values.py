@@ -30,12 +30,6 @@ def _float_literal(value: float) -> str:
     return repr(short if struct.pack(">f", short) == bits else float(f"{value:.9g}"))
 
 
-def holds_array(type: ir.Type) -> bool:
-    if isinstance(type, ir.Struct):
-        return any(holds_array(field) for _, field in type.fields)
-    return isinstance(type, ir.Array)
-
-
 def _zero_of(type: ir.Type) -> ir.Value:
     return tuple(map(_zero_of, ir.parts_of(type))) or 0
 
@@ -77,13 +71,13 @@ class Values:
         return f"{self.type(type)}({', '.join(parts)})"
 
     def constant(self, type: ir.Type, value: ir.Value) -> str:
-        return self.table(type, value, "table") if holds_array(type) else self._literal(type, value)
+        return self.table(type, value, "table") if ir.holds_array(type) else self._literal(type, value)
 
     def zero(self, type: ir.Type) -> str:
         if type not in self._zeros:
             value = _zero_of(type)
             self._zeros[type] = (
-                self.table(type, value, "zeros") if holds_array(type) else self._literal(type, value)
+                self.table(type, value, "zeros") if ir.holds_array(type) else self._literal(type, value)
             )
         return self._zeros[type]
 

@@ -49,16 +49,6 @@ def show(v: Probed) -> vec4:
     return v.at
 
 
-class Built:
-    """A shader that is made of IR directly."""
-
-    def __init__(self, module: ir.Module) -> None:
-        self._module = module
-
-    def to_ir(self) -> ir.Module:
-        return self._module
-
-
 def probe(
     device: iso.Device, fragment: ir.Shader, rows: ArrayLike, /, format: str = "rgba32f", **inputs: Any
 ) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.debug.quads import Quad
-from isoshade.debug.questions import Generated
 from isoshade.host import Pipeline, Target
 from isoshade.host.arrays import Array, dtype_of
 from isoshade.host.view import View
@@ -93,8 +92,8 @@ def _probe(pipeline: Pipeline, inputs: list[Variable], record: ir.Struct) -> Pip
     )
     return Pipeline(
         pipeline.device,
-        Generated(linked.modules[0]),
-        Generated(fragment),
+        ir.Prebuilt(linked.modules[0]),
+        ir.Prebuilt(fragment),
         state._replace(depth_test=state.depth_test and "always", depth_write=False),
         "gl" if linked.gl_clip_space else "vulkan",
         exact=True,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,15 +15,6 @@ from isoshade.lower.build import component, element, load
 
 _ID = Variable("id", ir.Vector(INT, 3), Space.INPUT, builtin=ir.Builtin.GLOBAL_ID)
 _NUMBER = component(load(_ID), 0)
-
-
-class Generated(NamedTuple):
-    """A shader that is already in the IR."""
-
-    module: ir.Module
-
-    def to_ir(self) -> ir.Module:
-        return self.module
 
 
 class Questions:
@@ -75,7 +66,7 @@ class Questions:
             answers = Variable("answers", ir.Array(answer.type, None), Space.STORAGE)
             entry = ir.Function(question, (), None, (ir.Assign(element(load(answers), _NUMBER), answer),))
             module = ir.Module(question, "compute", (_ID, answers, *inputs), entry)
-            self._kernels[key] = self._device.kernel(Generated(module)), answer.type
+            self._kernels[key] = self._device.kernel(ir.Prebuilt(module)), answer.type
         kernel, type = self._kernels[key]
         buffer = self._device.buffer(np.zeros(count, dtype_of(type)))
         kernel.run(count, answers=buffer, **dict(zip(names, values, strict=True)))

@@ -341,3 +341,13 @@ class Shader(Protocol):
 
     def to_ir(self) -> Module:
         """Compiles the source as it stands now, or raises `ShaderError`."""
+
+
+@_node
+class Prebuilt:
+    """A `Shader` that is already in the IR."""
+
+    module: Module
+
+    def to_ir(self) -> Module:
+        return self.module

@@ -119,6 +119,10 @@ def size_of(type: Type) -> int:
     return type.size if isinstance(type, Vector) else 1
 
 
+def holds_array(type: Type) -> bool:
+    return isinstance(type, Array) or any(map(holds_array, parts_of(type)))
+
+
 def parts_of(type: Type) -> tuple[Type, ...]:
     """The types of a composite's components, columns, elements or fields; empty for anything else."""
     match type:

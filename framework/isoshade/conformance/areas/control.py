@@ -10,7 +10,7 @@ import isoshade as iso
 from isoshade import ir, ivec2, ivec4, mat2, vec2, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect
-from isoshade.conformance.rig import Built, Probed, X, Y, canvas, column, probe, red, show
+from isoshade.conformance.rig import Probed, X, Y, canvas, column, probe, red, show
 from isoshade.ir import BOOL, FLOAT, INT
 
 _Function: TypeAlias = Callable[[int, int], ivec4]
@@ -162,7 +162,7 @@ def _columns(device: iso.Device, count: int, body: ir.Block, *variables: ir.Vari
         "built", "fragment", (_OUTPUT, _PIXEL, *variables), ir.Function("main", (), None, body)
     )
     target = device.target(count, 1, format="rgba32i")
-    target.draw(device.pipeline(iso.fullscreen, Built(module)), 3)
+    target.draw(device.pipeline(iso.fullscreen, ir.Prebuilt(module)), 3)
     return target.read()[0, :, 0]
 
 

@@ -8,7 +8,7 @@ import isoshade as iso
 from isoshade import ir, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect, noise, refused
-from isoshade.conformance.rig import WHITE, Built, Probed, box, canvas, column, flat_color, red, show
+from isoshade.conformance.rig import WHITE, Probed, box, canvas, column, flat_color, red, show
 
 _VEC4 = ir.Vector(ir.FLOAT, 4)
 
@@ -80,10 +80,12 @@ def varyings(device: iso.Device) -> None:
     expect(f"{count} varyings", target.read()[0], parts, 0.01)
 
 
-def _fragment(variables: list[ir.Variable], results: dict[str, ir.Expression]) -> Built:
+def _fragment(variables: list[ir.Variable], results: dict[str, ir.Expression]) -> ir.Prebuilt:
     outputs = [ir.Variable(name, _VEC4, ir.Space.OUTPUT) for name in results]
     body = tuple(ir.Assign(ir.Load(_VEC4, output), results[output.name]) for output in outputs)
-    return Built(ir.Module("many", "fragment", (*variables, *outputs), ir.Function("main", (), None, body)))
+    return ir.Prebuilt(
+        ir.Module("many", "fragment", (*variables, *outputs), ir.Function("main", (), None, body))
+    )
 
 
 @case()

@@ -10,7 +10,7 @@ import isoshade as iso
 from isoshade import ir, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect, noise
-from isoshade.conformance.rig import Built, Probed, X, Y, canvas, probe
+from isoshade.conformance.rig import Probed, X, Y, canvas, probe
 from isoshade.ir import BOOL, FLOAT, INT, UINT, Expression, Scalar
 
 _COUNT = 256  # of each operand
@@ -212,7 +212,7 @@ def _applied(
     return ir.Construct(ir.Vector(UINT, len(group)), (_to_words(ir.Operation(BOOL, name, tuple(arguments))),))
 
 
-def _shader(name: str) -> Built:
+def _shader(name: str) -> ir.Prebuilt:
     """Applies the primitive with the signature that a uniform picks, to the words in `a`, `b` and `c`."""
     tables = [
         ir.Variable(letter, ir.Array(_UVEC4, _COLUMNS), ir.Space.UNIFORM)
@@ -240,7 +240,7 @@ def _shader(name: str) -> Built:
             when(y, row, ir.Assign(ir.Load(_UVEC4, output), result)) for row, result in enumerate(results)
         ]
         body.append(when(ir.Load(INT, chosen), number, *rows))
-    return Built(
+    return ir.Prebuilt(
         ir.Module(
             name, "fragment", (*tables, chosen, pixel, output), ir.Function("main", (), None, tuple(body))
         )
