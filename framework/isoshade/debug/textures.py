@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from isoshade import ir
-from isoshade.ir import FLOAT, INT
+from isoshade.ir.validate.signatures import texture_signature
 from isoshade.lang import copy, dfdx, dfdy
 from isoshade.lang.reflection.coercion import coerce_to
 
@@ -15,38 +15,39 @@ Read: TypeAlias = Callable[[ir.TextureMethod, ir.Type, list[tuple[ir.Type, Any]]
 class _Texels:
     def __init__(self, type: ir.Texture | ir.Image, read: Read) -> None:
         self._type = type
-        self._read = read
-        self._texel = ir.Vector(type.scalar, 4)
-        self._whole = ir.Vector(INT, 2 if type.kind in ("2d", "cube") else 3)
+        self._ask = read
 
     def __repr__(self) -> str:
         return f"<{self._type}>"
+
+    def _read(self, method: ir.TextureMethod, *values: Any) -> Any:
+        signature = texture_signature(self._type, method)
+        assert signature is not None, "the shader compiled, so its resource has this method"
+        return self._ask(method, signature[1], list(zip(signature[0], values, strict=True)))
 
 
 class LiveTexture(_Texels):
     def __init__(self, type: ir.Texture, read: Read, has_levels: bool) -> None:
         super().__init__(type, read)
         self._has_levels = has_levels
-        self._at = ir.Vector(FLOAT, 2 if type.kind == "2d" else 3)
-        self._slope = ir.Vector(FLOAT, 2 if type.kind in ("2d", "array") else 3)
 
     def sample(self, uv: Any, *, level: float | None = None, bias: float | None = None) -> Any:
         if level is not None or not self._has_levels:
-            return self._read("level", self._texel, [(self._at, uv), (FLOAT, level or 0.0)])
-        filtered, scale = uv.xy if self._slope.size == 2 else uv, 2.0 ** (bias or 0.0)
+            return self._read("level", uv, level or 0.0)
+        filtered, scale = uv.xy if self._type.kind in ("2d", "array") else uv, 2.0 ** (bias or 0.0)
         return self.sample_gradient(uv, dfdx(filtered) * scale, dfdy(filtered) * scale)
 
     def sample_gradient(self, uv: Any, dx: Any, dy: Any) -> Any:
-        return self._read("gradient", self._texel, [(self._at, uv), (self._slope, dx), (self._slope, dy)])
+        return self._read("gradient", uv, dx, dy)
 
     def compare(self, uv: Any, z: float) -> Any:
-        return self._read("compare", FLOAT, [(self._at, uv), (FLOAT, z)])
+        return self._read("compare", uv, z)
 
     def fetch(self, xy: Any, level: int = 0) -> Any:
-        return self._read("fetch", self._texel, [(self._whole, xy), (INT, level)])
+        return self._read("fetch", xy, level)
 
     def size(self, level: int = 0) -> Any:
-        return self._read("size", self._whole, [(INT, level)])
+        return self._read("size", level)
 
 
 class LiveImage(_Texels):
@@ -60,10 +61,10 @@ class LiveImage(_Texels):
         nearest = tuple(max(min(at, side - 1), 0) for at, side in zip(xy, self.size(), strict=True))
         if nearest in self._stored:
             return copy(self._stored[nearest])
-        return self._read("load", self._texel, [(self._whole, xy)])
+        return self._read("load", xy)
 
     def store(self, xy: Any, value: Any) -> None:
-        self._stored[tuple(xy)] = copy(coerce_to(value, self._texel))
+        self._stored[tuple(xy)] = copy(coerce_to(value, ir.Vector(self._type.scalar, 4)))
 
     def size(self) -> Any:
-        return self._read("size", self._whole, [])
+        return self._read("size")

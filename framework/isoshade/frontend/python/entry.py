@@ -16,7 +16,7 @@ from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.frame import Frame, Program
 from isoshade.frontend.python.model.kinds import Kind, Record, a
-from isoshade.frontend.python.model.values import Resource, Runtime, Static, Value, describe, load
+from isoshade.frontend.python.model.values import Resource, Runtime, Static, Value, describe, is_none, load
 from isoshade.frontend.python.source import SourceFile
 from isoshade.frontend.python.syntax.rules import RULES
 from isoshade.lang import reflection
@@ -211,7 +211,7 @@ class _Interface:
         self.outputs = [self.add(name, each, ir.Space.OUTPUT) for name, each in outputs.items()]
 
     def on_return(self, frame: Frame, value: Value) -> None:
-        nothing = isinstance(value, Static) and value.obj is None
+        nothing = is_none(value)
         if self.result is None and (not nothing or self.program.stage == "vertex"):
             if "return" in self.annotations and self.program.stage == "fragment":
                 raise ShaderError(f"the shader is declared to return None, but returns {describe(value)}")

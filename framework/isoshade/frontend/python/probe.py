@@ -18,7 +18,7 @@ from isoshade.frontend.python.entry import within_the_stack
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import Frame, Program
 from isoshade.frontend.python.model.kinds import Kind, Record
-from isoshade.frontend.python.model.values import Static, Value, key_of, lift, load
+from isoshade.frontend.python.model.values import Static, Value, is_none, key_of, lift, load
 from isoshade.frontend.python.syntax.rules import RULES
 from isoshade.lang import reflection
 
@@ -63,7 +63,7 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
     try:
         with within_the_stack():
             returned = dispatch.call(frame, lift(function), arguments, {})
-            nothing = isinstance(returned, Static) and returned.obj is None
+            nothing = is_none(returned)
             result = None if nothing else data.materialise(frame, returned)
             ending = ir.Return(result.expression if result else None)
             program.literals.check(ir.Function("probe", (), None, (*frame.body, ending)))

@@ -97,7 +97,7 @@ def _for(frame: Frame, node: syntax.For) -> None:
                 perform(frame, node.step)
         body, continues = _loop_body(frame, node.body, own_scope=not frame.dialect.strict)
     if before:
-        body = (*before, ir.If(apply("not", condition), (ir.Jump("break"),)), *body)
+        body = (*before, _break_unless(condition), *body)
     _loop(frame, TRUE if before else condition, body, tuple(step), continues, node.token.span)
 
 
@@ -105,7 +105,7 @@ def _for(frame: Frame, node: syntax.For) -> None:
 def _do(frame: Frame, node: syntax.Do) -> None:
     body, continues = _loop_body(frame, node.body, own_scope=True)
     before, condition = _test(frame, node.condition)
-    step = (*before, ir.If(apply("not", condition), (ir.Jump("break"),)))
+    step = (*before, _break_unless(condition))
     _loop(frame, TRUE, body, step, continues, node.token.span)
 
 
@@ -132,8 +132,12 @@ def _loop(
         started = frame.copied(FALSE, "started")
         head: ir.Block = ir.If(started, step), ir.Assign(started, TRUE)
         if condition is not TRUE:
-            head += (ir.If(apply("not", condition), (ir.Jump("break"),)),)
+            head += (_break_unless(condition),)
         frame.out.append(ir.Loop(TRUE, (*head, *body), (), span))
+
+
+def _break_unless(condition: ir.Expression) -> ir.If:
+    return ir.If(apply("not", condition), (ir.Jump("break"),))
 
 
 def _is_own(place: ir.Expression) -> bool:

@@ -82,9 +82,7 @@ class Frame:
         self.effects = False
         self.chain = 1
         self.calls = 0  # once all are inlined
-        self.costly = (
-            0  # counts calls to the shader's own functions, which must not run where GLSL skips them
-        )
+        self.costly = 0  # counts calls to the shader's functions: what a short circuit must skip
         self.depth = self.deepest = depth
         self.height = 0  # of the tallest operand so far
 

@@ -15,7 +15,7 @@ from isoshade.frontend.watching import on_read
 BUILT_IN = "<built in>"  # the name of source that is not the user's
 
 # These kinds have the names that pcpp knows them by.
-WORD, NUMBER, STRING, SPACE, PASTE = "CPP_ID", "CPP_INTEGER", "CPP_STRING", "CPP_WS", "CPP_DPOUND"
+WORD, NUMBER, STRING, SPACE = "CPP_ID", "CPP_INTEGER", "CPP_STRING", "CPP_WS"
 
 # Some alternative always matches, so this never backtracks.
 _TOKEN = re.compile(

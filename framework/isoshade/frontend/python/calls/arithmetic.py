@@ -13,7 +13,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import call_helper
-from isoshade.frontend.python.model import data, kinds, sequences
+from isoshade.frontend.python.model import data, kinds, order, sequences
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
 from isoshade.frontend.python.model.operators import (
@@ -33,6 +33,7 @@ from isoshade.frontend.python.model.values import (
     as_static,
     describe,
     is_ndarray,
+    is_none,
     lift,
     scalar_kind,
 )
@@ -193,7 +194,7 @@ def _sequence_operation(frame: Frame, row: str, left: Value, right: Value) -> Va
         return None
     limits.ELEMENTS.check(len(pack.items) * count.obj)
     # Each repeat is the same object, which the sharing rule must see.
-    return Pack(tuple(data.save(frame, item, "item") for item in pack.items) * count.obj, pack.flavor)
+    return Pack(tuple(order.save(frame, item, "item") for item in pack.items) * count.obj, pack.flavor)
 
 
 def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
@@ -276,7 +277,7 @@ def _identical(frame: Frame, left: Value, right: Value) -> Value:
         classes = {type(left.obj), type(right.obj)}  # a widened bool would pass for a number
         if classes == {bool} or not classes <= {bool, int, float}:
             return Static(left.obj is right.obj)
-    elif any(isinstance(side, Static) and side.obj is None for side in (left, right)):
+    elif any(is_none(side) for side in (left, right)):
         return FALSE
     raise ShaderError("`is` asks whether two objects are one, and a shader has only values", help="use `==`")
 

@@ -25,6 +25,7 @@ from isoshade.frontend.python.model.values import (
     Value,
     as_static,
     describe,
+    is_none,
     scalar_kind,
 )
 from isoshade.lang import reflection
@@ -166,7 +167,7 @@ def _divmod(frame: Frame, dividend: Value, divisor: Value, /) -> Value:
 def _round(frame: Frame, number: Value, ndigits: Value = NONE) -> Value:
     if (known := as_static(Pack((number, ndigits)))) and scalar_kind(known.obj[0]):
         return Static(data.in_python(round, *known.obj))
-    if not (isinstance(ndigits, Static) and ndigits.obj is None):
+    if not is_none(ndigits):
         raise ShaderError(
             "rounding to decimal places needs more than 32 bits", help="scale it: `round(x * 100) / 100`"
         )

@@ -13,7 +13,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits, source
 from isoshade.frontend.python.calls.annotations import conform, declared_kind
-from isoshade.frontend.python.model import data, kinds, names
+from isoshade.frontend.python.model import data, kinds, names, order
 from isoshade.frontend.python.model.definition import Definition
 from isoshade.frontend.python.model.frame import Frame, Program, Specialisation, Statements
 from isoshade.frontend.python.model.values import (
@@ -30,6 +30,7 @@ from isoshade.frontend.python.model.values import (
     Value,
     Varies,
     describe,
+    is_none,
     key_of,
     lift,
     load,
@@ -122,7 +123,7 @@ class _Crossing:
         self._closures = 0
 
     def shape(self, value: Value, name: str) -> Value:
-        value = data.settled(self.frame, value)
+        value = order.settled(self.frame, value)
         match value:
             case Runtime() if not data.is_table(self.frame, value):
                 variable = ir.Variable(name, value.expression.type, span=value.expression.span)
@@ -135,7 +136,7 @@ class _Crossing:
             case Closure():
                 return self.closure(value)
             case Stream():
-                raise data.unkept(value)
+                raise order.unkept(value)
         return value
 
     def closure(self, closure: Closure) -> Closure:
@@ -264,7 +265,7 @@ def _specialise(
                 with frame.at(definition.parameters[name]):
                     names.declare(frame, name, ir.UINT)
             names.bind_parameter(frame, name, shape, owned=True)
-        run_body(frame, lambda: any(_is_something(value) for _, value in returns.values()))
+        run_body(frame, lambda: not all(is_none(value) for _, value in returns.values()))
         shape, parts, kind, blocks = _returned(frame, returns, closure.declared.get("return"))
         body = _with_returns(frame.body, blocks)
         function = ir.Function(
@@ -280,10 +281,6 @@ def _specialise(
         program.depth -= 2
     counts = frame.has_effects, frame.changes_objects, frame.inlined_calls
     return Specialisation(function, shape, parts, kind, *counts, (closure, shapes))
-
-
-def _is_something(value: Value) -> bool:
-    return not (isinstance(value, Static) and value.obj is None)
 
 
 def run_body(frame: Frame, has_result: Callable[[], bool]) -> None:

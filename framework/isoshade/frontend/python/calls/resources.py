@@ -5,95 +5,71 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import get_args
 
 from isoshade import ir, lang
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import attributes
 from isoshade.frontend.python.model import data, sequences
 from isoshade.frontend.python.model.frame import Frame
-from isoshade.frontend.python.model.kinds import Kind, a
-from isoshade.frontend.python.model.values import NONE, Pack, Resource, Runtime, Static, Value, describe
-
-_LEVEL_0 = Static(0)
-
-
-def _given(value: Value) -> bool:
-    return not (isinstance(value, Static) and value.obj is None)
+from isoshade.frontend.python.model.kinds import Kind, a, ir_type, kind_for
+from isoshade.frontend.python.model.values import (
+    NONE,
+    Pack,
+    Resource,
+    Runtime,
+    Static,
+    Value,
+    describe,
+    is_none,
+)
+from isoshade.ir.validate.signatures import texture_signature
 
 
 def _as(frame: Frame, value: Value, kind: Kind) -> ir.Expression:
     return data.materialise(frame, value, kind, coerced=True).expression
 
 
-def _type(resource: Resource) -> ir.Texture | ir.Image:
-    assert isinstance(resource.variable.type, ir.Texture | ir.Image)
-    return resource.variable.type
+def _signature(resource: Resource, method: ir.TextureMethod) -> tuple[list[Kind], Kind]:
+    signature = texture_signature(resource.variable.type, method)
+    assert signature is not None, "the resource's class has only the methods that its type takes"
+    return list(map(kind_for, signature[0])), kind_for(signature[1])
 
 
-def _point(resource: Resource, scalar: ir.Scalar) -> ir.Vector:
-    return ir.Vector(scalar, 2 if _type(resource).kind == "2d" else 3)
-
-
-def _read(frame: Frame, resource: Resource, method: ir.TextureMethod, *arguments: ir.Expression) -> Runtime:
-    type = _type(resource)
-    kind: ir.Scalar | ir.Vector = ir.FLOAT if method == "compare" else ir.Vector(type.scalar, 4)
-    if method == "size":
-        kind = ir.Vector(ir.INT, 2 if type.kind in ("2d", "cube") else 3)
+def _read(method: ir.TextureMethod, frame: Frame, resource: Resource, *values: Value) -> Runtime:
+    takes, kind = _signature(resource, method)
+    arguments = tuple(_as(frame, *pair) for pair in zip(values, takes, strict=True))
     frame.costly += 1
-    return Runtime(ir.TextureRead(kind, method, resource.variable, arguments, frame.here), kind)
+    return Runtime(ir.TextureRead(ir_type(kind), method, resource.variable, arguments, frame.here), kind)
 
 
-def _sample(frame: Frame, texture: Resource, at: Value, level: Value = NONE, bias: Value = NONE) -> Value:
-    where = _as(frame, at, _point(texture, ir.FLOAT))
-    if _given(level) and _given(bias):
+def _sample(frame: Frame, texture: Resource, at: Value, level: Value, bias: Value) -> Value:
+    if is_none(bias):
+        return (
+            _read("sample", frame, texture, at)
+            if is_none(level)
+            else _read("level", frame, texture, at, level)
+        )
+    if not is_none(level):
         raise ShaderError("`sample` takes a level or a bias, not both")
-    if _given(bias):
-        frame.require_stage("fragment", "a `bias`", "give a `level` instead")
-        return _read(frame, texture, "bias", where, _as(frame, bias, ir.FLOAT))
-    if _given(level):
-        return _read(frame, texture, "level", where, _as(frame, level, ir.FLOAT))
-    return _read(frame, texture, "sample", where)
-
-
-def _sample_gradient(frame: Frame, texture: Resource, at: Value, dx: Value, dy: Value) -> Value:
-    slope = ir.Vector(ir.FLOAT, 2 if _type(texture).kind in ("2d", "array") else 3)
-    where = _as(frame, at, _point(texture, ir.FLOAT))
-    return _read(frame, texture, "gradient", where, _as(frame, dx, slope), _as(frame, dy, slope))
-
-
-def _compare(frame: Frame, texture: Resource, at: Value, depth: Value) -> Value:
-    where = _as(frame, at, _point(texture, ir.FLOAT))
-    return _read(frame, texture, "compare", where, _as(frame, depth, ir.FLOAT))
-
-
-def _fetch(frame: Frame, texture: Resource, at: Value, level: Value = _LEVEL_0) -> Value:
-    return _read(frame, texture, "fetch", _as(frame, at, _point(texture, ir.INT)), _as(frame, level, ir.INT))
-
-
-def _size(frame: Frame, resource: Resource, level: Value = _LEVEL_0) -> Value:
-    if isinstance(_type(resource), ir.Image):
-        return _read(frame, resource, "size")
-    return _read(frame, resource, "size", _as(frame, level, ir.INT))
-
-
-def _load(frame: Frame, image: Resource, at: Value) -> Value:
-    return _read(frame, image, "load", _as(frame, at, _point(image, ir.INT)))
+    frame.require_stage("fragment", "a `bias`", "give a `level` instead")
+    return _read("bias", frame, texture, at, bias)
 
 
 def _store(frame: Frame, image: Resource, at: Value, value: Value) -> Value:
-    where, texel = _as(frame, at, _point(image, ir.INT)), _as(frame, value, ir.Vector(_type(image).scalar, 4))
-    frame.effect(ir.ImageStore(image.variable, where, texel, frame.here))
+    (point,), texel = _signature(image, "load")
+    frame.effect(ir.ImageStore(image.variable, _as(frame, at, point), _as(frame, value, texel), frame.here))
     return NONE
 
 
 # Each takes the arguments of the language's method of that name, in order.
 METHODS: dict[str, Callable[..., Value]] = {
     "sample": _sample,
-    "sample_gradient": _sample_gradient,
-    "compare": _compare,
-    "fetch": _fetch,
-    "size": _size,
-    "load": _load,
+    "sample_gradient": partial(_read, "gradient"),
+    "compare": partial(_read, "compare"),
+    "fetch": partial(_read, "fetch"),
+    "size": partial(_read, "size"),
+    "load": partial(_read, "load"),
     "store": _store,
 }
 
@@ -123,7 +99,7 @@ def _barrier(frame: Frame) -> Value:
 def _atomic(kind: ir.AtomicKind, frame: Frame, container: Value, index: Value, *rest: Value) -> Value:
     *values, field = rest
     place = sequences.element(frame, container, index)
-    if _given(field):
+    if not is_none(field):
         if not (isinstance(field, Static) and isinstance(field.obj, str)):
             raise ShaderError(f"`field` must be a compile-time string, not {describe(field)}")
         for name in field.obj.split("."):
@@ -140,25 +116,14 @@ def _atomic(kind: ir.AtomicKind, frame: Frame, container: Value, index: Value, *
     arguments = tuple(_as(frame, value, place.kind) for value in values)
     variable, old = frame.temporary("previous", place.kind)
     frame.effect(ir.Atomic(kind, place.expression, arguments, variable, frame.here))
-    frame.changes_objects |= _given(field) or not isinstance(container, Resource)
+    frame.changes_objects |= not (is_none(field) and isinstance(container, Resource))
     return old
 
-
-_ATOMICS: tuple[ir.AtomicKind, ...] = (
-    "add",
-    "min",
-    "max",
-    "and",
-    "or",
-    "xor",
-    "exchange",
-    "compare_exchange",
-)
 
 # Each takes the arguments of the language's function, in order.
 INTRINSICS: dict[object, Callable[..., Value]] = {
     lang.copy: _copy,
     lang.discard: _discard,
     lang.barrier: _barrier,
-    **{getattr(lang, f"atomic_{kind}"): partial(_atomic, kind) for kind in _ATOMICS},
+    **{getattr(lang, f"atomic_{kind}"): partial(_atomic, kind) for kind in get_args(ir.AtomicKind)},
 }

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -14,17 +13,16 @@ from isoshade.frontend.python.model import kinds
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record, a
 from isoshade.frontend.python.model.values import (
-    Method,
     Pack,
     Resource,
     Runtime,
     Static,
-    Stream,
     Value,
     computed,
     describe,
     is_literal,
     is_ndarray,
+    is_none,
     is_plain_dtype,
     is_uint,
     lift,
@@ -34,8 +32,7 @@ from isoshade.frontend.python.model.values import (
 from isoshade.lang import reflection
 from isoshade.lang.matrix import Matrix
 from isoshade.lang.vector import Vector
-
-INT_MIN, INT_MAX, UINT_MAX = -(2**31), 2**31 - 1, 2**32 - 1
+from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX
 
 _DEEPEST = 24
 _Result = TypeVar("_Result")
@@ -94,7 +91,7 @@ def is_scalar(frame: Frame, value: Value) -> bool:
 
 def _not_data(value: Value) -> ShaderError:
     help = None
-    if isinstance(value, Static) and value.obj is None:
+    if is_none(value):
         help = "a helper with no `return` gives None"
     elif isinstance(value, Resource):
         help = "index it" if value.kind else "call one of its methods"
@@ -371,58 +368,3 @@ def reusable(frame: Frame, value: Value, name: str = "value") -> Value:
     if isinstance(value, Pack):
         return replace(value, items=tuple(reusable(frame, item, name) for item in value.items))
     return reusable_data(frame, value, name) if isinstance(value, Runtime) else value
-
-
-def settled(frame: Frame, value: Value) -> Value:
-    """A new list as one object, since from here on it may be shared and stored into."""
-    if isinstance(value, Pack) and value.flavor == "list" and (kind := kind_if_data(frame, value)):
-        return materialise(frame, value, kind)
-    return value
-
-
-def save(frame: Frame, value: Value, name: str = "value") -> Value:
-    """`value` in a form that later stores and assignments leave alone."""
-    value = settled(frame, value)
-    if isinstance(value, Runtime):
-        root = fixed_root(frame, value.expression)
-        # A temporary is never rebound, but it is an object, which a tuple's name may be used to store into.
-        intact = isinstance(value.expression, ir.Load) or not frame.definition.stored_into
-        if root and ((root in frame.temporaries and intact) or root.space in _READ_ONLY):
-            return value
-        return spill(frame, value, name)
-    if isinstance(value, Pack):
-        return replace(value, items=tuple(save(frame, item, name) for item in value.items))
-    if isinstance(value, Method):
-        return Method(save(frame, value.owner, name), value.function)
-    if isinstance(value, Stream):
-        raise unkept(value)
-    return value
-
-
-_READ_ONLY = (ir.Space.UNIFORM, ir.Space.CONSTANT, ir.Space.INPUT)
-
-
-def unkept(value: Stream) -> ShaderError:
-    return ShaderError(
-        f"{describe(value)} cannot be kept for later", help="write it in the loop or call that reads it"
-    )
-
-
-def after(frame: Frame, earlier: list[Value], node: ast.AST) -> Value:
-    """Evaluates `node`. If that changes anything, `earlier` operands are first saved, in place."""
-    position, changes = len(frame.body), frame.changes
-    value = frame.evaluate(node)
-    if frame.changes != changes and earlier:
-        with frame.block() as saves:
-            # An iterator has pinned what it reads already.
-            earlier[:] = [x if isinstance(x, Stream) else save(frame, x, "operand") for x in earlier]
-        frame.body[position:position] = saves
-    return value
-
-
-def operands(frame: Frame, nodes: Sequence[ast.AST]) -> list[Value]:
-    """Evaluates `nodes` from left to right."""
-    values: list[Value] = []
-    for node in nodes:
-        values.append(after(frame, values, node))
-    return values

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from isoshade import ir, lang
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.model import data
+from isoshade.frontend.python.model import data, order
 from isoshade.frontend.python.model.flow import home_of
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Kind, a, conversion_help, join
@@ -27,6 +27,7 @@ from isoshade.frontend.python.model.values import (
     is_literal,
     lift,
 )
+from isoshade.operations.numbers import INT_MAX, UINT_MAX
 
 PUBLIC: list[str] = vars(lang)["__all__"]  # the language's names, after `iso.`
 
@@ -88,9 +89,9 @@ def bind(frame: Frame, name: str, value: Value) -> None:
     if not definition.is_single(name):
         _bind_variable(frame, name, value)
         return
-    value = data.settled(frame, value)
+    value = order.settled(frame, value)
     if not isinstance(value, Runtime):
-        frame.flow.set(name, data.save(frame, value, name))
+        frame.flow.set(name, order.save(frame, value, name))
     elif data.is_table(frame, value):
         frame.flow.set(name, value)
     else:
@@ -120,11 +121,9 @@ def _bind_variable(frame: Frame, name: str, value: Value) -> None:
     home, kind = frame.variables.get(name), data.kind_if_data(frame, value)
     if home is None:
         if kind is None:
-            frame.flow.set(name, data.save(frame, value, name))
+            frame.flow.set(name, order.save(frame, value, name))
             return
-        only_a_uint = (
-            isinstance(value, Static) and kind is ir.INT and data.INT_MAX < value.obj <= data.UINT_MAX
-        )
+        only_a_uint = isinstance(value, Static) and kind is ir.INT and INT_MAX < value.obj <= UINT_MAX
         home = _variable_for(frame, name, ir.UINT if only_a_uint else kind)
     elif home.kind is ir.UINT and is_literal(value):
         pass

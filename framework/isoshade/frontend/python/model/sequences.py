@@ -9,7 +9,7 @@ from functools import cache, partial, reduce
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
-from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model import data, kinds, order
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Mixed, Record
 from isoshade.frontend.python.model.operators import convert, operand, operate
@@ -26,6 +26,7 @@ from isoshade.frontend.python.model.values import (
     scalar_kind,
 )
 from isoshade.lang import uint
+from isoshade.operations.numbers import INT_MAX, INT_MIN
 
 
 def contents(frame: Frame, value: Value) -> Value:
@@ -207,7 +208,7 @@ def stream(frame: Frame, value: Value) -> Stream:
             raise _not_iterable(value)
     if isinstance(value, Pack):
         keys = Pack(tuple(map(Static, value.names)))
-        items = Pack(tuple(data.save(frame, each, "item") for each in value.items))
+        items = Pack(tuple(order.save(frame, each, "item") for each in value.items))
         value = keys if value.flavor == "dict" else items
     elif isinstance(value, Runtime):
         if isinstance(value.kind, ir.Scalar | Record):
@@ -228,7 +229,7 @@ def pinned(frame: Frame, value: Value, name: str) -> Value:
         rebound = held.variable.name in frame.about_to_rebind or frame.definition.has_walrus
         if not rebound and held not in frame.program.sharing.fresh:
             return value
-    return value if isinstance(held, ir.Length) else data.save(frame, value, name)
+    return value if isinstance(held, ir.Length) else order.save(frame, value, name)
 
 
 def _not_iterable(value: Value) -> ShaderError:
@@ -253,7 +254,7 @@ def _fits(value: Value) -> bool:
     if isinstance(value, Pack):
         return all(map(_fits, value.items))
     if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
-        return bool(data.INT_MIN <= value.obj <= data.INT_MAX)
+        return bool(INT_MIN <= value.obj <= INT_MAX)
     return True
 
 

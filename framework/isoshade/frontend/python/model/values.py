@@ -149,6 +149,10 @@ def scalar_kind(obj: object) -> ir.Scalar | None:
     return ir.INT if isinstance(obj, int) else None
 
 
+def is_none(value: Value | None) -> bool:
+    return isinstance(value, Static) and value.obj is None
+
+
 def is_uint(value: Value) -> bool:
     if isinstance(value, Static):
         return isinstance(value.obj, uint)

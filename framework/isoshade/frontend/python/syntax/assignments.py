@@ -10,7 +10,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic, attributes
 from isoshade.frontend.python.calls.annotations import conform
-from isoshade.frontend.python.model import data, kinds, names, sequences
+from isoshade.frontend.python.model import data, kinds, names, order, sequences
 from isoshade.frontend.python.model.definition import names_in, root_node
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Record
@@ -23,7 +23,7 @@ Bind = Callable[[str, Value], None]
 def assign(frame: Frame, node: ast.Assign) -> None:
     value = frame.evaluate(node.value)
     if len(node.targets) > 1:
-        value = data.save(frame, value)
+        value = order.save(frame, value)
     for target in node.targets:
         store(frame, target, value)
 
@@ -50,7 +50,7 @@ def augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
             "this would change a list in place, and a list has a fixed length",
             help="assign to its elements, or make a new list under a new name",
         )
-    right = data.after(frame, left, node.value)
+    right = order.after(frame, left, node.value)
     in_place = f"__i{arithmetic.OPERATORS[op][1]}__"
     if isinstance(old := left[0], Static) and hasattr(old.obj, in_place) and not arithmetic.struct_class(old):
         raise ShaderError(
@@ -98,7 +98,7 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value, bind: Bind
     if bind is None:
         for position in range(1, len(items)):  # the right side comes first
             if _disturbs(frame, targets[:position], items[position]):
-                items[position] = data.save(frame, items[position])
+                items[position] = order.save(frame, items[position])
     for each, item in zip(targets, items, strict=True):
         store(frame, each.value if isinstance(each, ast.Starred) else each, item, bind)
 
@@ -122,11 +122,11 @@ def _place(frame: Frame, target: ast.expr, earlier: list[Value], again: bool = F
     while isinstance(node, ast.Attribute | ast.Subscript):
         steps.insert(0, node)
         node = node.value
-    whole = data.after(frame, earlier, root_node(target))
+    whole = order.after(frame, earlier, root_node(target))
     values = list(earlier)
     for step in steps:
         if isinstance(step, ast.Subscript):
-            index = data.after(frame, values, step.slice)
+            index = order.after(frame, values, step.slice)
             values.append(_kept_index(frame, index) if again else index)
     earlier[:], indices = values[: len(earlier)], iter(values[len(earlier) :])
     for step in steps:
@@ -154,7 +154,7 @@ def _kept_index(frame: Frame, index: Value) -> Value:
         costly = any(isinstance(node, ir.Call | ir.TextureRead) for node in nodes)
         if not costly and not {ir.Space.STORAGE, ir.Space.SHARED}.intersection(loads):
             return index
-    return data.save(frame, index, "index")
+    return order.save(frame, index, "index")
 
 
 def _is_memory(place: Runtime) -> bool:

@@ -11,7 +11,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic
 from isoshade.frontend.python.calls.arithmetic import truth
-from isoshade.frontend.python.model import data, names
+from isoshade.frontend.python.model import data, names, order
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import Frame, Statements
 from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit
@@ -81,7 +81,7 @@ def _flatten(frame: Frame, arms: Sequence[_Arm], last: Statements) -> None:
 
 
 def match(frame: Frame, node: ast.Match) -> None:
-    subject = data.save(frame, frame.evaluate(node.subject), "subject")
+    subject = order.save(frame, frame.evaluate(node.subject), "subject")
 
     def test(case: ast.match_case) -> Value:
         captured: list[str] = []

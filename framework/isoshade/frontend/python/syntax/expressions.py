@@ -12,7 +12,7 @@ from isoshade.frontend.python.calls.annotations import declared_kind
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
 from isoshade.frontend.python.calls.helpers import Keywords
-from isoshade.frontend.python.model import data, kinds, names, sequences
+from isoshade.frontend.python.model import data, kinds, names, order, sequences
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit
@@ -25,6 +25,7 @@ from isoshade.frontend.python.model.values import (
     Value,
     as_static,
     describe,
+    is_none,
     lift,
 )
 from isoshade.frontend.python.source import FunctionNode
@@ -45,7 +46,7 @@ def attribute(frame: Frame, node: ast.Attribute) -> Value:
 
 
 def subscript(frame: Frame, node: ast.Subscript) -> Value:
-    whole, index = data.operands(frame, (node.value, node.slice))
+    whole, index = order.operands(frame, (node.value, node.slice))
     if result := arithmetic.special(frame, "__getitem__", whole, index):
         return result
     return sequences.element(frame, whole, as_static(index) or index)
@@ -64,7 +65,7 @@ def binary(frame: Frame, node: ast.BinOp) -> Value:
         chain.append(inner)
     left = [frame.evaluate(chain[-1].left)]
     for link in reversed(chain):
-        right = data.after(frame, left, link.right)
+        right = order.after(frame, left, link.right)
         frame.node = link
         left = [arithmetic.binary(frame, type(link.op), left[0], right)]
     return left[0]
@@ -79,15 +80,15 @@ def unary(frame: Frame, node: ast.UnaryOp) -> Value:
 def compare(frame: Frame, node: ast.Compare) -> Value:
     if len(node.ops) == 1:
         return arithmetic.compare(
-            frame, type(node.ops[0]), *data.operands(frame, (node.left, *node.comparators))
+            frame, type(node.ops[0]), *order.operands(frame, (node.left, *node.comparators))
         )
     # Each link is its own block, so an operand that two links share is saved outside both.
     left = [frame.evaluate(node.left)]
 
     def link(op: ast.cmpop, right_node: ast.expr) -> Value:
-        right = data.after(frame, left, right_node)
+        right = order.after(frame, left, right_node)
         if right_node is not node.comparators[-1]:
-            right = data.save(frame, right, "middle") if _may_change(frame, right) else right
+            right = order.save(frame, right, "middle") if _may_change(frame, right) else right
         first, left[0] = left[0], right
         return truth(frame, arithmetic.compare(frame, type(op), first, right))
 
@@ -171,7 +172,7 @@ def _choice(
 ) -> Value:
     """`values` lacks a side that discards."""
     result: Value = NONE
-    if not all(isinstance(value, Static) and value.obj is None for value in values.values()):
+    if not all(is_none(value) for value in values.values()):
         for value in values.values():
             if data.kind_if_data(frame, value) is None:
                 raise ShaderError(
@@ -205,11 +206,11 @@ def _spread(frame: Frame, values: list[Value], nodes: list[ast.expr]) -> list[Va
     """`values`, and after them those of `nodes`."""
     for node in nodes:
         if isinstance(node, ast.Starred):
-            value = data.after(frame, values, node.value)
+            value = order.after(frame, values, node.value)
             with frame.at(node):
                 values += sequences.items_of(frame, value, "`*`")
         else:
-            values.append(data.after(frame, values, node))
+            values.append(order.after(frame, values, node))
     return values
 
 
@@ -231,7 +232,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
     count = len(values)
     labels: list[str] = []
     for keyword in node.keywords:
-        value = data.after(frame, values, keyword.value)
+        value = order.after(frame, values, keyword.value)
         given = {keyword.arg: value} if keyword.arg else _keywords(value)
         labels += given
         values += given.values()
@@ -304,7 +305,7 @@ def closure(frame: Frame, node: FunctionNode) -> Closure:
         *zip(given.kwonlyargs, given.kw_defaults, strict=True),
     ]
     defaults = {
-        parameter.arg: data.save(frame, frame.evaluate(default), parameter.arg)
+        parameter.arg: order.save(frame, frame.evaluate(default), parameter.arg)
         for parameter, default in pairs
         if default
     }

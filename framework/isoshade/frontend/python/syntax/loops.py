@@ -8,7 +8,7 @@ from functools import partial
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.model import data, names, sequences
+from isoshade.frontend.python.model import data, names, order, sequences
 from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import Exits, Frame
@@ -16,6 +16,7 @@ from isoshade.frontend.python.model.operators import negate, operand, operate
 from isoshade.frontend.python.model.values import Pack, Runtime, Scope, Static, Stream, Value
 from isoshade.frontend.python.syntax.assignments import store
 from isoshade.frontend.python.syntax.expressions import condition
+from isoshade.operations.numbers import INT_MAX, INT_MIN
 
 _ALWAYS = ir.Constant(ir.BOOL, True)
 _BREAK = ir.Jump("break")
@@ -158,15 +159,15 @@ def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[
 
     if isinstance(step, Static):
         base: Value = counter
-        near = not isinstance(stop, Static) or not data.INT_MIN <= stop.obj + step.obj <= data.INT_MAX
+        near = not isinstance(stop, Static) or not INT_MIN <= stop.obj + step.obj <= INT_MAX
         if abs(step.obj) > 1 and near:
-            base = clamped("min", data.INT_MAX) if step.obj > 0 else clamped("max", data.INT_MIN)
+            base = clamped("min", INT_MAX) if step.obj > 0 else clamped("max", INT_MIN)
         return operate(frame, "lt" if step.obj > 0 else "gt", counter, stop), operate(
             frame, "add", base, step
         )
     below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
     rising, falling = operate(frame, "gt", step, Static(0)), operate(frame, "lt", step, Static(0))
-    base = operate(frame, "select", rising, clamped("min", data.INT_MAX), clamped("max", data.INT_MIN))
+    base = operate(frame, "select", rising, clamped("min", INT_MAX), clamped("max", INT_MIN))
     test = operate(frame, "select", rising, below, operate(frame, "and", falling, above))
     return test, operate(frame, "add", base, step)
 
@@ -208,7 +209,7 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
     results: list[Value] = []
 
     def bind(name: str, value: Value) -> None:
-        scope.names[name] = data.save(frame, value, name)
+        scope.names[name] = order.save(frame, value, name)
 
     def expand(level: int, iterable: Value) -> None:
         clause = node.generators[level]
@@ -220,9 +221,9 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
             if not all(_passes(frame, test) for test in clause.ifs):
                 continue
             if level + 1 < len(node.generators):
-                expand(level + 1, data.after(frame, results, node.generators[level + 1].iter))
+                expand(level + 1, order.after(frame, results, node.generators[level + 1].iter))
             else:
-                results.append(data.after(frame, results, node.elt))
+                results.append(order.after(frame, results, node.elt))
 
     first = frame.evaluate(node.generators[0].iter)
     changes, frame.scope = frame.changes, scope

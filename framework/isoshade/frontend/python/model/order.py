@@ -1,0 +1,65 @@
+"""Python's order of evaluation: a value is saved before anything later can change it."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import replace
+
+from isoshade import ir
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.model import data
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.values import Method, Pack, Runtime, Stream, Value, describe
+
+_READ_ONLY = (ir.Space.UNIFORM, ir.Space.CONSTANT, ir.Space.INPUT)
+
+
+def settled(frame: Frame, value: Value) -> Value:
+    """A new list as one object, since from here on it may be shared and stored into."""
+    if isinstance(value, Pack) and value.flavor == "list" and (kind := data.kind_if_data(frame, value)):
+        return data.materialise(frame, value, kind)
+    return value
+
+
+def save(frame: Frame, value: Value, name: str = "value") -> Value:
+    """`value` in a form that later stores and assignments leave alone."""
+    value = settled(frame, value)
+    if isinstance(value, Runtime):
+        root = data.fixed_root(frame, value.expression)
+        # A temporary is never rebound, but it is an object, which a tuple's name may be used to store into.
+        intact = isinstance(value.expression, ir.Load) or not frame.definition.stored_into
+        if root and ((root in frame.temporaries and intact) or root.space in _READ_ONLY):
+            return value
+        return data.spill(frame, value, name)
+    if isinstance(value, Pack):
+        return replace(value, items=tuple(save(frame, item, name) for item in value.items))
+    if isinstance(value, Method):
+        return Method(save(frame, value.owner, name), value.function)
+    if isinstance(value, Stream):
+        raise unkept(value)
+    return value
+
+
+def unkept(value: Stream) -> ShaderError:
+    return ShaderError(
+        f"{describe(value)} cannot be kept for later", help="write it in the loop or call that reads it"
+    )
+
+
+def after(frame: Frame, earlier: list[Value], node: ast.AST) -> Value:
+    """Evaluates `node`. If that changes anything, `earlier` operands are first saved, in place."""
+    position, changes = len(frame.body), frame.changes
+    value = frame.evaluate(node)
+    if frame.changes != changes and earlier:
+        with frame.block() as saves:
+            # An iterator has pinned what it reads already.
+            earlier[:] = [x if isinstance(x, Stream) else save(frame, x, "operand") for x in earlier]
+        frame.body[position:position] = saves
+    return value
+
+
+def operands(frame: Frame, nodes: Sequence[ast.AST]) -> list[Value]:
+    """Evaluates `nodes` from left to right."""
+    values: list[Value] = []
+    for node in nodes:
+        values.append(after(frame, values, node))
+    return values
