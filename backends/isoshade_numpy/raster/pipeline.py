@@ -138,6 +138,5 @@ def _in_quads(batch: Fragments) -> tuple[Fragments, Array]:
     quad[order] = opens.cumsum() - 1
     primitive, x, y, _ = batch.take(order[opens].repeat(4))
     corner = np.arange(len(x))
-    return Fragments(primitive, x & ~1 | corner & 1, y & ~1 | corner >> 1 & 1), quad * 4 + (
-        batch.y & 1
-    ) * 2 + (batch.x & 1)
+    squares = Fragments(primitive, x & ~1 | corner & 1, y & ~1 | corner >> 1 & 1)
+    return squares, quad * 4 + (batch.y & 1) * 2 + (batch.x & 1)

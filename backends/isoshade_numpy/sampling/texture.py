@@ -106,9 +106,8 @@ class Texture:
                 other, column, row = across_seams(face, x, y, side)
                 texels.append(read(self.image.address(level, column, row, other)))
                 missing.append(np.flatnonzero(((x < 0) | (x >= side)) & ((y < 0) | (y >= side))))
-        for number, lanes in enumerate(
-            missing
-        ):  # only three texels meet at a corner: the fourth is their mean
+        # Only three texels meet at a corner: the fourth is their mean.
+        for number, lanes in enumerate(missing):
             for channel, *others in zip(texels[number], *texels[:number], *texels[number + 1 :], strict=True):
                 channel[lanes] = sum(each[lanes] for each in others) / 3
         return _mix(_mix(texels[0], texels[1], across), _mix(texels[2], texels[3], across), down)

@@ -110,7 +110,7 @@ class Compiler:
                 return _discard if kind == "discard" else scope.joins[kind].arrive
             case ir.Return(value) if value and scope.result:
                 give = self._assign(ir.Assign(ir.Load(value.type, scope.result), value))
-                return _until_arrival(give, scope.joins["return"])
+                return _then_arrive(give, scope.joins["return"])
             case ir.Return():
                 return scope.joins["return"].arrive
         return lambda lanes: lanes  # a barrier: the lanes of a workgroup are always in step
@@ -193,7 +193,7 @@ def _join(variables: Iterable[Variable]) -> Join:
     return Join(each for each in variables if not in_memory(each))
 
 
-def _until_arrival(body: Execute, end: Join) -> Execute:
+def _then_arrive(body: Execute, end: Join) -> Execute:
     def run(lanes: Lanes) -> None:
         if (following := body(lanes)) is not None:
             end.arrive(following)

@@ -6,6 +6,7 @@ from isoshade.backend import DEPTH, FORMATS, Format, FormatUse
 from isoshade.ir import FLOAT
 from isoshade_vulkan.device.api import CData, check, ffi, lib
 from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.spirv.binary import EXTENDED_FORMATS
 
 _ENCODINGS = {
     "uint8": (8, "UNORM"),
@@ -94,9 +95,8 @@ def _uses(device: Device, format: Format) -> frozenset[FormatUse]:
         limits = image_limits(device, format, lib.VK_IMAGE_TYPE_2D, multisampled_usage(format))
         if limits.sampleCounts & lib.VK_SAMPLE_COUNT_4_BIT:
             uses.add("multisample")
-    extended = format.name in ("r8", "rg8", "r16f", "rg16f", "rg32f", "rg32i", "rg32u")
     if format.srgb or format == DEPTH:  # SPIR-V has no name for these
         uses.discard("store")
-    if extended and "shaderStorageImageExtendedFormats" not in device.traits.features:
+    if format.name in EXTENDED_FORMATS and "shaderStorageImageExtendedFormats" not in device.traits.features:
         uses.discard("store")
     return frozenset(uses)

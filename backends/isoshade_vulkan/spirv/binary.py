@@ -22,7 +22,7 @@ _CORE_FORMATS = {
     "r32i": ImageFormat.R32i,
     "r32u": ImageFormat.R32ui,
 }
-_EXTENDED_FORMATS = {
+EXTENDED_FORMATS = {
     "r8": ImageFormat.R8,
     "rg8": ImageFormat.Rg8,
     "r16f": ImageFormat.R16f,
@@ -103,6 +103,9 @@ class Binary:
             self._shared[definition] = self.distinct_type(*definition)
         return self._shared[definition]
 
+    def result_type(self, function: ir.Function) -> int:
+        return self.shared_type(Op.TypeVoid) if function.result is None else self.type(function.result)
+
     def pointer_type(self, storage: int, pointee: int) -> int:
         return self.shared_type(Op.TypePointer, storage, pointee)
 
@@ -151,7 +154,7 @@ class Binary:
             depth, sampled, format = 0, 2, _CORE_FORMATS[type.format]
         else:
             assert type.format is not None
-            depth, sampled, format = 0, 2, _EXTENDED_FORMATS[type.format]
+            depth, sampled, format = 0, 2, EXTENDED_FORMATS[type.format]
             self.capabilities.add(Capability.StorageImageExtendedFormats)
         texel, arrayed = self.type(type.scalar), int(type.kind == "array")
         multisampled = int(isinstance(type, Multisampled))

@@ -43,8 +43,7 @@ class Expressions:
         return _VALUES[type(node)](self, node)
 
     def call(self, function: ir.Function, arguments: tuple[ir.Expression, ...]) -> int:
-        binary = self._binary
-        type = binary.shared_type(Op.TypeVoid) if function.result is None else binary.type(function.result)
+        type = self._binary.result_type(function)
         callee = self._context.function_id(function)
         return self.compute(Op.FunctionCall, type, callee, *map(self.value, arguments))
 

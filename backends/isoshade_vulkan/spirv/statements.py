@@ -21,7 +21,7 @@ _BARRIER_SEMANTICS = (
 def write_function(context: Context, function: ir.Function, zeroed: Sequence[ir.Variable] = ()) -> None:
     """Appends `function` to the module. It starts by setting the variables in `zeroed` to zero."""
     binary, body = context.binary, Expressions(context, function.exact)
-    result = binary.shared_type(Op.TypeVoid) if function.result is None else binary.type(function.result)
+    result = binary.result_type(function)
     types = [binary.type(parameter.type) for parameter in function.parameters]
     signature, own_id = binary.shared_type(Op.TypeFunction, result, *types), context.function_id(function)
     binary.name(own_id, function.name)

@@ -17,15 +17,28 @@ _pack_image_copy = Struct("4I3i4I3i3I").pack  # VkImageCopy
 _BEGIN = raw(new("CommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))
 
 
-def _barrier(before: Scope, after: Scope) -> tuple[object, ...]:
+def image_barrier(before: int, after: int, **fields: object) -> CData:
+    """A `VkImageMemoryBarrier` between two kinds of access, over all of an image."""
+    return new(
+        "ImageMemoryBarrier",
+        srcAccessMask=before,
+        dstAccessMask=after,
+        srcQueueFamilyIndex=UINT32_MAX,
+        dstQueueFamilyIndex=UINT32_MAX,
+        subresourceRange=(lib.VK_IMAGE_ASPECT_COLOR_BIT, 0, UINT32_MAX, 0, UINT32_MAX),
+        **fields,
+    )
+
+
+def _memory_barrier(before: Scope, after: Scope) -> tuple[object, ...]:
     """The arguments of a `vkCmdPipelineBarrier` over all memory."""
     memory = new("MemoryBarrier", srcAccessMask=before.writes, dstAccessMask=after.accesses)
     return before.stages, after.stages, 0, 1, raw(memory), 0, None, 0, None
 
 
-_BETWEEN = _barrier(OUTSIDE_PASSES, OUTSIDE_PASSES)
-_AT_END = _barrier(OUTSIDE_PASSES, OUTSIDE_PASSES | HOST)
-_TO_HOST = _barrier(COPY, HOST)
+_BETWEEN = _memory_barrier(OUTSIDE_PASSES, OUTSIDE_PASSES)
+_AT_END = _memory_barrier(OUTSIDE_PASSES, OUTSIDE_PASSES | HOST)
+_TO_HOST = _memory_barrier(COPY, HOST)
 
 
 class Batch(Owner):
@@ -57,7 +70,7 @@ class Batch(Owner):
         # What copies and dispatches have touched since the last barrier.
         self._read: set[object] = set()
         self._written: set[object] = set()
-        self._transition = _transition()
+        self._transition = image_barrier(DEVICE.writes, DEVICE.accesses)
         self._transition_arguments = (
             DEVICE.stages,
             DEVICE.stages,
@@ -187,14 +200,3 @@ class Batch(Owner):
             pCommandBuffers=handles,
         )
         self.hand_over_info, self.copy_info = raw(first), raw(second)
-
-
-def _transition() -> CData:
-    return new(
-        "ImageMemoryBarrier",
-        srcAccessMask=DEVICE.writes,
-        dstAccessMask=DEVICE.accesses,
-        srcQueueFamilyIndex=UINT32_MAX,
-        dstQueueFamilyIndex=UINT32_MAX,
-        subresourceRange=(0, 0, UINT32_MAX, 0, UINT32_MAX),
-    )

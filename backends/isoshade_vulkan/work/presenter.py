@@ -4,12 +4,12 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present, Surface
-from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, Owner, array, check, ffi, lib, new
+from isoshade_vulkan.device.api import NULL, CData, Owner, array, check, ffi, lib, new
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, UNDEFINED, Image
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.objects.scopes import COPY
-from isoshade_vulkan.work.batch import Batch
+from isoshade_vulkan.work.batch import Batch, image_barrier
 from isoshade_vulkan.work.queue import Queue
 from isoshade_vulkan.work.swapchain import Swapchain, surface_format, window_size
 
@@ -50,8 +50,8 @@ class Presenter(Owner):
         self._present_info = new(
             "PresentInfoKHR", waitSemaphoreCount=1, swapchainCount=1, pImageIndices=self._number
         )
-        self._to_copy = _transition(UNDEFINED, COPY_DESTINATION, 0, COPY.writes)
-        self._to_present = _transition(COPY_DESTINATION, _PRESENTABLE, COPY.writes, 0)
+        self._to_copy = image_barrier(0, COPY.writes, oldLayout=UNDEFINED, newLayout=COPY_DESTINATION)
+        self._to_present = image_barrier(COPY.writes, 0, oldLayout=COPY_DESTINATION, newLayout=_PRESENTABLE)
         self._blit = ffi.new("VkImageBlit*", {"srcSubresource": _COLOR_LAYER, "dstSubresource": _COLOR_LAYER})
         self.defer(self._destroy_images)
 
@@ -146,16 +146,3 @@ class Presenter(Owner):
         for owner in (self._swapchain, self._encoded):
             if owner is not None:
                 owner.destroy()
-
-
-def _transition(old: int, new_layout: int, before: int, after: int) -> CData:
-    return new(
-        "ImageMemoryBarrier",
-        srcAccessMask=before,
-        dstAccessMask=after,
-        oldLayout=old,
-        newLayout=new_layout,
-        srcQueueFamilyIndex=UINT32_MAX,
-        dstQueueFamilyIndex=UINT32_MAX,
-        subresourceRange=(lib.VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1),
-    )
