@@ -15,6 +15,7 @@ either_platform = pytest.mark.parametrize("use_egl", [True, False], ids=["egl", 
 def run():
     def run(source, use_egl=True):
         prelude = f"""
+        from support.display import screen_shows
         from support.gl_window import *
         opening.USE_EGL = {use_egl}"""
         script(prelude + source)
@@ -32,7 +33,7 @@ def test_a_screenshot_equals_the_stored_bytes_before_and_after_a_resize(run, use
                 resize(handle, *size)
                 texels = noise(*size)
                 device._present(device.texture(texels, srgb=srgb))
-                assert shows(texels[..., :3]), size
+                assert screen_shows(texels[..., :3]), size
     """
     run(source, use_egl)
 
@@ -45,7 +46,7 @@ def test_a_float_image_is_clamped_and_stretched_whatever_was_drawn_last(run):
             red = device.pipeline(place, paint, color_mask="r")
             other.view(scissor=(1, 1, 1, 1)).draw(red, point=WHOLE, color=WHITE)
             device._present(target["color"])
-            assert shows(np.full((48, 64, 3), (255, 0, 51)))
+            assert screen_shows(np.full((48, 64, 3), (255, 0, 51)))
             other.clear((0.1, 0.1, 0.15, 1))
             assert (other.read() == (89, 89, 108, 255)).all()
     """)
@@ -61,7 +62,7 @@ def test_a_window_with_no_area_is_left_alone(run):
             size[:] = 0, 0
             driver_of(device)._screen = driver_of(device)._screen._replace(swap=None)
             device._present(device.texture(255 - texels))
-            assert shows(texels[..., :3])
+            assert screen_shows(texels[..., :3])
     """)
 
 
@@ -76,7 +77,7 @@ def test_headless_devices_and_windows_take_turns(run, use_egl):
                     texture = device.texture(texels)
                     assert (painted(device, 2), painted(headless, 3)) == (2, 3)
                     device._present(texture)
-                    assert shows(texels[..., :3])
+                    assert screen_shows(texels[..., :3])
                 assert painted(headless, 4) == 4
     """
     run(source, use_egl)

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade import ivec4, vec2, vec4
+from isoshade import vec2, vec4
 from isoshade.backend import BlendFactor, BlendOperation, Compare
+from support.soups import Varyings, label, place, soup
 
 WIDTH, HEIGHT = 67, 53
 FORMATS = ["rgba8", "rgba8_srgb", "rgba16f", "rgba32f"]
@@ -16,33 +17,10 @@ TOPOLOGIES = ["triangles", "triangle_strip", "lines", "line_strip"]
 
 
 @iso.struct
-class Varyings:
-    position: iso.Position
-    color: vec4
-    number: int
-
-
-@iso.struct
 class Sprite:
     position: iso.Position
     size: iso.PointSize
     color: vec4
-
-
-@iso.struct
-class Labelled:
-    color: vec4
-    label: ivec4
-
-
-@iso.vertex
-def place(point: vec4, color: vec4, index: iso.VertexIndex) -> Varyings:
-    return Varyings(point, color, index + 1)
-
-
-@iso.fragment
-def label(v: Varyings, front: iso.FrontFacing) -> Labelled:
-    return Labelled(v.color, ivec4(v.number if front else -v.number))
 
 
 @pytest.fixture(scope="module")
@@ -64,13 +42,6 @@ def agree(backends):
                 )
 
         yield agree
-
-
-def soup(count, seed=0, reach=0.98):
-    """Vertices in perspective, which lie inside the picture unless `reach` exceeds 1."""
-    random = np.random.default_rng(seed)
-    points = random.uniform((-reach, -reach, 0.02, 1), (reach, reach, 0.98, 1), (count, 4))
-    return {"point": points * random.uniform(0.5, 2, (count, 1)), "color": random.random((count, 4))}
 
 
 def drawn(device, vertices, *, format="rgba8", samples=1, **state):

@@ -61,6 +61,13 @@ def looks_like(window, pixels):
     return np.array_equal(screenshot(window), pixels[..., :3])
 
 
+def screen_shows(expected):
+    """Whether the screen's corner comes to hold these pixels: presenting is asynchronous."""
+    height, width, _ = expected.shape
+    box, display = (0, 0, width, height), os.environ["DISPLAY"]
+    return until(lambda: np.array_equal(ImageGrab.grab(box, xdisplay=display), expected))
+
+
 def set_state(window, state):
     """Tells a window that it is minimised or restored, as a window manager would."""
     _set_property(window, b"WM_STATE", b"WM_STATE", 32, (ctypes.c_long * 2)(state, 0))

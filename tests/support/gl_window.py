@@ -1,15 +1,13 @@
 """A GLFW window with an OpenGL device on it, and what the screen shows there."""
 
-import os
 from contextlib import contextmanager
 
 import glfw
 import numpy as np
-from PIL import ImageGrab
 
 import isoshade as iso
 from isoshade_gl import opening
-from support.display import until, xdotool
+from support.display import xdotool
 
 
 @contextmanager
@@ -34,10 +32,3 @@ def resize(handle, *size):
 
 def noise(width, height):
     return np.random.default_rng(width).integers(0, 256, (height, width, 4), np.uint8)
-
-
-def shows(expected):
-    """Whether the screen comes to hold these pixels: presenting is asynchronous."""
-    height, width, _ = expected.shape
-    box, display = (0, 0, width, height), os.environ["DISPLAY"]
-    return until(lambda: np.array_equal(ImageGrab.grab(box, xdisplay=display), expected))

@@ -1,18 +1,16 @@
 """The swapchain, judged by screenshots of a real X server."""
 
-import os
 import subprocess
-import time
 
 import numpy as np
 import pytest
-from PIL import ImageGrab
 
 import isoshade as iso
 from isoshade.backend import Present
 from isoshade_vulkan import isoshade_backends
 from isoshade_vulkan.device.api import lib
 from isoshade_vulkan.device.logical import Device
+from support.display import screen_shows, x_server
 from support.vulkan_rig import Canvas, Rig, floats
 
 pytestmark = pytest.mark.needs("display")
@@ -23,20 +21,11 @@ def glfw():
     """GLFW, on a display of its own."""
     import glfw
 
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "512x512x24", "-nolisten", "tcp", "-noreset"]
-    with (
-        subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        try:
-            patch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
-            patch.delenv("WAYLAND_DISPLAY", raising=False)
-            glfw.terminate()
-            assert glfw.init()
-            yield glfw
-        finally:
-            glfw.terminate()
-            server.terminate()
+    with x_server():
+        glfw.terminate()
+        assert glfw.init()
+        yield glfw
+        glfw.terminate()
 
 
 @pytest.fixture
@@ -55,16 +44,6 @@ def picture(rig, width, height, format="rgba8"):
     return rig.image("2d", format, width, height, texels=texels), texels[..., :3]
 
 
-def shows(expected):
-    """Whether the screen comes to hold these pixels: presenting is asynchronous."""
-    box = (0, 0, *expected.shape[1::-1])
-    for _ in range(500):
-        if np.array_equal(ImageGrab.grab(box, xdisplay=os.environ["DISPLAY"]), expected):
-            return True
-        time.sleep(0.01)
-    return False
-
-
 def xdotool(*words):
     return subprocess.Popen(["xdotool", *map(str, words)])
 
@@ -77,7 +56,7 @@ def test_a_screenshot_equals_the_stored_bytes_before_and_after_a_resize(glfw, wi
             glfw.poll_events()
             image, expected = picture(rig, *size, format)
             rig.run(Present(image))
-            assert shows(expected)
+            assert screen_shows(expected)
             rig.driver.release(image)
 
 
@@ -87,7 +66,7 @@ def test_a_float_image_is_clamped_and_stretched(window):
         rig.run(
             canvas.clear(canvas.draw(canvas.pipeline(), floats(7, -2, 0.2, 0))), Present(canvas.images[0])
         )
-        assert shows(np.full((48, 64, 3), (255, 0, 51)))
+        assert screen_shows(np.full((48, 64, 3), (255, 0, 51)))
 
 
 def test_frames_in_flight_reuse_one_swapchain_and_no_host_memory(window, spy):
@@ -97,7 +76,7 @@ def test_frames_in_flight_reuse_one_swapchain_and_no_host_memory(window, spy):
         for frame in range(60):
             rig.driver.submit([canvas.clear(colors=[(frame % 2, 1, 0, 1)]), Present(canvas.images[0])], False)
             alive.append(spy.calls["vkCreateSemaphore"])
-        assert shows(np.full((48, 64, 3), (255, 255, 0)))
+        assert screen_shows(np.full((48, 64, 3), (255, 255, 0)))
         assert alive[10] == alive[-1]
         assert spy.calls["vkMapMemory"] == mapped
     assert spy.alive() == 0
@@ -115,7 +94,7 @@ def test_two_hundred_resizes_while_presenting(glfw, window):
                 glfw.poll_events()
                 rig.driver.submit([Present(image)], False)
         rig.run(Present(image))
-        assert shows(expected)
+        assert screen_shows(expected)
 
 
 @pytest.mark.parametrize("function", ["vkAcquireNextImageKHR", "vkQueuePresentKHR"])
@@ -144,7 +123,7 @@ def test_a_swapchain_that_complains_is_rebuilt_once(window, monkeypatch, functio
                 rig.run(Present(image))
         for _ in range(4):
             rig.run(Present(image))
-        assert shows(expected)
+        assert screen_shows(expected)
     assert calls.count("vkCreateSwapchainKHR") == calls.count("vkDestroySwapchainKHR") == 2
 
 
@@ -157,4 +136,4 @@ def test_a_minimised_window_is_left_alone_but_the_batch_runs(glfw, window, spy, 
             rig.run(canvas.clear(colors=[(0, 1, 1, 1)]), Present(canvas.images[0]))
         assert spy.calls["vkCmdBlitImage"] == 0
         rig.run(Present(canvas.images[0]))
-        assert shows(np.full((48, 64, 3), (0, 255, 255)))
+        assert screen_shows(np.full((48, 64, 3), (0, 255, 255)))
