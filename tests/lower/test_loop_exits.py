@@ -5,9 +5,10 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.backend import Adapter, DriverInfo, Program
+from isoshade.backend import Program
 from isoshade.lower import lower_alone
-from isoshade.lower.loop_exits import with_hidden_exits
+from isoshade.lower.flaws import miscounts_loops
+from isoshade.lower.flaws.loop_exits import with_hidden_exits
 from support.python_judge import define
 
 LOOPS = {
@@ -90,4 +91,4 @@ def test_a_counted_loop_is_left_for_the_driver_to_unroll():
     ],
 )
 def test_only_flawed_drivers_need_it(version, flawed):
-    assert DriverInfo(Adapter(0, "", False), version, frozenset(), {}).miscounts_loops is flawed
+    assert miscounts_loops(version) is flawed

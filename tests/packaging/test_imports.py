@@ -28,7 +28,9 @@ LAYERS = [
 LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 # The registry checks that what a plugin offers as a scene is one.
 EXCEPTIONS = {("plugins", "scenes")}
-PUBLIC = {f"isoshade{part}" for part in ("", ".backend", ".errors", ".ir", ".plugins", ".testing")}
+PUBLIC = {
+    f"isoshade{part}" for part in ("", ".backend", ".errors", ".ir", ".ir.build", ".plugins", ".testing")
+}
 PLUGINS = sorted(
     package
     for root in ("backends", "shaders", "tests/isoshade-wgpu/src")

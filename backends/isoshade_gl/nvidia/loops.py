@@ -7,8 +7,7 @@ another. It does so only for a test in the header, which it also needs in order 
 from dataclasses import replace
 
 from isoshade import ir
-
-_TRUE = ir.Constant(ir.BOOL, True)
+from isoshade.ir.build import TRUE, primitive
 
 
 class Loops(ir.Rewriter):
@@ -35,5 +34,5 @@ def _starts_afresh(before: ir.Statement | None, loop: ir.Loop) -> bool:
 def _tested_inside(loop: ir.Loop) -> ir.Loop:
     if isinstance(loop.condition, ir.Constant):
         return loop
-    leave = ir.If(ir.Operation(ir.BOOL, "not", (loop.condition,)), (ir.Jump("break"),))
-    return replace(loop, condition=_TRUE, body=(leave, *loop.body))
+    leave = ir.If(primitive("not", loop.condition), (ir.Jump("break"),))
+    return replace(loop, condition=TRUE, body=(leave, *loop.body))

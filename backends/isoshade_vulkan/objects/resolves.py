@@ -13,6 +13,7 @@ from isoshade.backend import (
     TargetLayout,
     TargetSpec,
 )
+from isoshade.ir.build import cast, components, element, load
 from isoshade_vulkan.device.api import Owner
 from isoshade_vulkan.device.formats import resolves_by_draw
 from isoshade_vulkan.objects.images import Samplers
@@ -22,7 +23,7 @@ from isoshade_vulkan.objects.pipelines import GraphicsPipeline
 from isoshade_vulkan.objects.targets import Target
 from isoshade_vulkan.spirv.binary import Multisampled
 
-_IVEC2, _VEC2, _VEC4 = ir.Vector(ir.INT, 2), ir.Vector(ir.FLOAT, 2), ir.Vector(ir.FLOAT, 4)
+_VEC4 = ir.Vector(ir.FLOAT, 4)
 _CORNERS = ((-1.0, -1.0, 0.0, 1.0), (3.0, -1.0, 0.0, 1.0), (-1.0, 3.0, 0.0, 1.0))
 
 
@@ -79,17 +80,17 @@ def _program(scalar: ir.Scalar) -> Program:
     """A triangle that covers the target, and `texel = source[pixel]` at sample 0."""
     index = ir.Variable("index", ir.INT, ir.Space.INPUT, builtin=ir.Builtin.VERTEX_INDEX)
     position = ir.Variable("position", _VEC4, ir.Space.OUTPUT, builtin=ir.Builtin.POSITION)
-    corner = ir.Index(_VEC4, ir.Constant(ir.Array(_VEC4, 3), _CORNERS), ir.Load(ir.INT, index))
+    corner = element(ir.Constant(ir.Array(_VEC4, 3), _CORNERS), load(index))
 
     pixel = ir.Variable("pixel", _VEC4, ir.Space.INPUT, builtin=ir.Builtin.FRAG_COORD)
     source = ir.Variable("source", Multisampled("2d", scalar), ir.Space.TEXTURE, binding=1)
     texel = ir.Variable("texel", ir.Vector(scalar, 4), ir.Space.OUTPUT, location=0)
-    at = ir.Operation(_IVEC2, "convert", (ir.Swizzle(_VEC2, ir.Load(_VEC4, pixel), (0, 1)),))
+    at = cast("convert", components(load(pixel), 0, 1), ir.INT)
     sample = ir.TextureRead(texel.type, "fetch", source, (at, ir.Constant(ir.INT, 0)))
     modules = _module("vertex", position, corner, index), _module("fragment", texel, sample, pixel, source)
     return Program(modules, 0, (), (source,), ())
 
 
 def _module(stage: ir.Stage, output: ir.Variable, value: ir.Expression, *read: ir.Variable) -> ir.Module:
-    entry = ir.Function("resolve", (), None, (ir.Assign(ir.Load(output.type, output), value),))
+    entry = ir.Function("resolve", (), None, (ir.Assign(load(output), value),))
     return ir.Module("resolve", stage, (*read, output), entry)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from isoshade import ir
 from isoshade.backend import Bindings, BufferRange, Format, Program
+from isoshade.ir.build import components, element, load, primitive
 from isoshade_vulkan.device.api import Owner
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import FOR_SHADERS, WORD_FORMATS, Image, Samplers
@@ -80,27 +81,17 @@ def _program(verb: _Verb, format: Format) -> Program:
     image = ir.Variable(
         "image", ir.Image("2d", ir.UINT, format.name), ir.Space.IMAGE, binding=2, written=verb == "clear"
     )
-    position = _operation("add", _operation("mul", _load(group), ir.Constant(_IVEC3, _GROUP)), _load(local))
-    at = _part(position, 0, 1)
-    move: ir.Statement = ir.ImageStore(image, at, _load(texel))
+    position = primitive("add", primitive("mul", load(group), ir.Constant(_IVEC3, _GROUP)), load(local))
+    at = components(position, 0, 1)
+    move: ir.Statement = ir.ImageStore(image, at, load(texel))
     if verb == "copy":
-        row = _operation("mul", _part(position, 1), _part(_load(size), 0))
-        place = ir.Index(word, _load(words), _operation("add", row, _part(position, 0)))
-        move = ir.Assign(place, _part(ir.TextureRead(_UVEC4, "load", image, (at,)), *range(format.channels)))
-    inside = ir.Operation(ir.BOOL, "all", (ir.Operation(ir.Vector(ir.BOOL, 2), "lt", (at, _load(size))),))
+        row = primitive("mul", components(position, 1), components(load(size), 0))
+        place = element(load(words), primitive("add", row, components(position, 0)))
+        move = ir.Assign(
+            place, components(ir.TextureRead(_UVEC4, "load", image, (at,)), *range(format.channels))
+        )
+    inside = primitive("all", primitive("lt", at, load(size)))
     buffers = (words,) if verb == "copy" else ()
     entry = ir.Function(verb, (), None, (ir.If(inside, (move,)),))
     module = ir.Module(verb, "compute", (texel, size, group, local, *buffers, image), entry, _GROUP)
     return Program((module,), _UNIFORMS.size, buffers, (), (image,))
-
-
-def _load(variable: ir.Variable) -> ir.Load:
-    return ir.Load(variable.type, variable)
-
-
-def _operation(name: str, first: ir.Expression, second: ir.Expression) -> ir.Operation:
-    return ir.Operation(first.type, name, (first, second))
-
-
-def _part(vector: ir.Expression, *components: int) -> ir.Swizzle:
-    return ir.Swizzle(ir.shaped(ir.scalar_of(vector.type), len(components)), vector, components)

@@ -1,6 +1,5 @@
 """What a back end provides: a way to open a driver, and the driver's few methods."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -63,22 +62,6 @@ class DriverInfo(NamedTuple):
     formats: Mapping[str, frozenset[FormatUse]]
     limits: Limits = Limits()
     merge_draws: bool = True  # whether runs of draws may arrive as one instanced draw
-
-    @property
-    def miscounts_loops(self) -> bool:
-        """Whether `version` names a driver that fails at counting some loops' rounds.
-
-        Mesa 22.3 may end one early, and 26.2 does not. NVIDIA's Vulkan driver may end the process.
-        """
-        if "NVIDIA" in self.version:
-            return "Vulkan" in self.version
-        found = re.search(r"Mesa (\d+)\.(\d+)", self.version)
-        return found is not None and (int(found[1]), int(found[2])) < (26, 2)
-
-    @property
-    def loses_negations(self) -> bool:
-        """Whether `version` names NVIDIA's own driver, which gets `max(a, -b, c)` wrong on integers."""
-        return "NVIDIA" in self.version
 
 
 class Driver(Protocol):

@@ -13,8 +13,8 @@ from isoshade.host import Pipeline, Target
 from isoshade.host.arrays import Array, dtype_of
 from isoshade.host.view import View
 from isoshade.ir import FLOAT, INT, Builtin, Space, Variable
+from isoshade.ir.build import components, constant, element, load, part
 from isoshade.lang.reflection.coercion import coerce_to
-from isoshade.lower.build import components, constant, element, load, part
 from isoshade.operations import apply, convert
 
 _VEC2, _VEC4 = ir.Vector(FLOAT, 2), ir.Vector(FLOAT, 4)

@@ -10,8 +10,8 @@ from isoshade import ir
 from isoshade.host import Device, Kernel
 from isoshade.host.arrays import Array, dtype_of
 from isoshade.ir import INT, Space, Variable
+from isoshade.ir.build import component, element, load
 from isoshade.lang.reflection.coercion import coerce_to
-from isoshade.lower.build import component, element, load
 
 _ID = Variable("id", ir.Vector(INT, 3), Space.INPUT, builtin=ir.Builtin.GLOBAL_ID)
 _NUMBER = component(load(_ID), 0)

@@ -19,7 +19,6 @@ from isoshade.lower import (
     ResourceVariant,
     Source,
     for_driver,
-    holds_array,
     leaves_of,
     link,
     lower_graphics,
@@ -109,7 +108,7 @@ class Pipeline(Resource):
             abilities.info.merge_draws
             and not linked.written
             and not any(attribute.per_instance for attribute in linked.attributes)
-            and not any(holds_array(field.type) for field in linked.uniforms)
+            and not any(ir.holds_array(field.type) for field in linked.uniforms)
             and linked.uniform_size <= MAX_STRIDE
             and len(self._leaves) + len(merged_members(linked)) <= abilities.limits.attributes
             and self._varyings + len(merged_members(linked, linked.modules[1])) <= abilities.limits.varyings

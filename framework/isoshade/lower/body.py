@@ -2,7 +2,8 @@
 
 from isoshade import ir
 from isoshade.ir import Expression, Space, Variable
-from isoshade.lower.build import clamped, constant, count_in, load, primitive
+from isoshade.ir.build import constant, load, primitive
+from isoshade.lower.indices import clamped, count_in
 from isoshade.lower.link import names_a_level
 from isoshade.lower.memory import Memory, indices_in, skipped
 from isoshade.lower.texels import Texels
@@ -35,7 +36,7 @@ class Body(ir.Rewriter):
         self.values: dict[Variable, Expression] = {}
         self.memories: dict[Variable, Memory] = {}
         self.texels: dict[Variable, Texels] = {}
-        self.active: Expression | None = None  # false in an invocation that only keeps a barrier company
+        self.active: Expression | None = None  # false in an invocation that only keeps others company
         self._stage = stage
         self._y_up = y_up
 

@@ -6,7 +6,8 @@ from math import prod
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
-from isoshade.lower.build import component, count_in, count_up, element, in_range, load, primitive
+from isoshade.ir.build import component, element, load, primitive
+from isoshade.lower.indices import count_in, count_up, in_range
 from isoshade.lower.link import Linked
 from isoshade.lower.resources import Resources, ResourceVariant
 from isoshade.lower.stage import StageBuilder

@@ -7,11 +7,23 @@ from enum import Enum
 from functools import lru_cache
 
 from isoshade import ir
-from isoshade.ir import FLOAT, INT, UINT, Expression, Scalar, Type, Vector
-from isoshade.lower.build import cast, component, from_words, gathered, part, primitive
+from isoshade.ir import BOOL, FLOAT, INT, UINT, Expression, Scalar, Type, Vector
+from isoshade.ir.build import cast, component, constant, gathered, part, primitive
 
 Leaf = Scalar | Vector
 UNORM_STEP = 0.003921568859368563  # 1 / 255 in float32, which times 255 is exactly 1
+
+
+def to_words(value: Expression, scalar: Scalar) -> Expression:
+    """A scalar or vector as memory made of `scalar` holds it."""
+    if ir.scalar_of(value.type) is BOOL:
+        words = ir.shaped(scalar, ir.size_of(value.type))
+        return primitive("choose", value, constant(words, 1), constant(words, 0))
+    return cast("bitcast", value, scalar)
+
+
+def from_words(words: Expression, scalar: Scalar) -> Expression:
+    return primitive("ne", words, 0) if scalar is BOOL else cast("bitcast", words, scalar)
 
 
 class Source(Enum):
@@ -25,7 +37,7 @@ class Source(Enum):
     def scalar(self, declared: Scalar) -> Scalar:
         """The scalar to fetch the words as."""
         if self is Source.DECLARED:
-            return UINT if declared is ir.BOOL else declared
+            return UINT if declared is BOOL else declared
         return INT if self is Source.INT else UINT
 
     def read(self, words: Expression, declared: Scalar) -> Expression:
@@ -69,10 +81,6 @@ def scalars_in(type: Type) -> set[Scalar]:
     if isinstance(type, ir.Struct):
         return set[Scalar]().union(*map(scalars_in, ir.parts_of(type)))
     return {ir.scalar_of(type)}
-
-
-def holds_array(type: Type) -> bool:
-    return isinstance(type, ir.Array) or any(map(holds_array, ir.parts_of(type)))
 
 
 def leaves_of(type: Type, name: str = "") -> list[tuple[str, Leaf]]:

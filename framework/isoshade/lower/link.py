@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.errors import ShaderError, nearest
 from isoshade.ir import INT, Builtin, Module, Space, Variable
-from isoshade.lower.layout import holds_array, words_in
+from isoshade.lower.layout import words_in
 from isoshade.lower.uniforms import Fact, UniformField, lay_out
 
 _IVEC3 = ir.Vector(INT, 3)
@@ -154,7 +154,7 @@ def _fit_block(
     uniforms: tuple[Variable, ...], facts: list[tuple[str, Fact | None, ir.Type]], limit: int
 ) -> tuple[tuple[UniformField, ...], tuple[Variable, ...]]:
     """Lays the block out, moving the largest arrays to buffers until it fits."""
-    arrays = sorted((v for v in uniforms if holds_array(v.type)), key=lambda v: words_in(v.type))
+    arrays = sorted((v for v in uniforms if ir.holds_array(v.type)), key=lambda v: words_in(v.type))
     spilled: list[Variable] = []
     while True:
         fields = lay_out([*((v.name, None, v.type) for v in uniforms if v not in spilled), *facts])

@@ -5,23 +5,20 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.ir import INT, Expression, Function, Variable
-from isoshade.lower.build import (
+from isoshade.ir.build import (
+    TRUE,
     cast,
-    clamped,
     component,
     components,
     constant,
-    count_in,
-    count_up,
     element,
     gathered,
-    in_range,
     load,
     part,
     primitive,
-    to_words,
 )
-from isoshade.lower.layout import Leaf, Source, words_in
+from isoshade.lower.indices import clamped, count_in, count_up, in_range
+from isoshade.lower.layout import Leaf, Source, to_words, words_in
 
 # One step into a value: a field's number, a swizzle's components, or None for an index.
 _Step = int | tuple[int, ...] | None
@@ -144,7 +141,7 @@ class Memory:
             ir.If(primitive("eq", load(seen), load(old)), (ir.Jump("break"),)),
             ir.Assign(load(old), load(seen)),
         )
-        return ir.Loop(ir.Constant(ir.BOOL, True), attempt), result
+        return ir.Loop(TRUE, attempt), result
 
     def _copy(
         self, local: Expression, region: _Region, store: bool, chosen: tuple[int, ...] | None = None

@@ -13,25 +13,23 @@ from isoshade.ir import (
     BOOL,
     Assign,
     Block,
-    Constant,
     Expression,
     Function,
     If,
     Jump,
     Load,
     Loop,
-    Operation,
     Return,
     Statement,
     Type,
     Variable,
 )
+from isoshade.ir.build import FALSE, TRUE, primitive
 
 _SHALLOW = 24  # a function that is deeper, with those that it calls, is flattened
 _SAFE = 56  # what a shader's own functions may add up to unmeasured: the builtins nest less than the rest
 _DEEPEST = 76
 _NO_EXIT, _LEAVES_ROUND, _LEAVES_FUNCTION = range(3)
-_TRUE, _FALSE = Constant(BOOL, True), Constant(BOOL, False)
 
 
 def shallow(entry: Function, helpers: Iterable[Function]) -> Function:
@@ -99,10 +97,6 @@ def _local(name: str, type: Type = BOOL) -> Load:
     return Load(type, Variable(name, type))
 
 
-def _not(flag: Load) -> Operation:
-    return Operation(BOOL, "not", (flag,))
-
-
 class _Flattener:
     """Gives each branch a flag, and lays its statements out under that. Jumps only set flags."""
 
@@ -116,16 +110,16 @@ class _Flattener:
         return *self._block(block, None), Return(self._result)
 
     def _block(self, block: Block, taken: Load | None) -> list[Statement]:
-        runs: Expression = _not(self._jumped)
+        runs: Expression = primitive("not", self._jumped)
         if taken is not None:
-            runs = Operation(BOOL, "and", (taken, runs))
+            runs = primitive("and", taken, runs)
         flat: list[Statement] = []
         pending: list[Statement] = []
         for node in block:
             if isinstance(node, If):
                 then, otherwise = _local("then"), _local("otherwise")
-                pending += Assign(then, node.condition), Assign(otherwise, _not(then))
-                flat.append(If(runs, tuple(pending), (Assign(then, _FALSE), Assign(otherwise, _FALSE))))
+                pending += Assign(then, node.condition), Assign(otherwise, primitive("not", then))
+                flat.append(If(runs, tuple(pending), (Assign(then, FALSE), Assign(otherwise, FALSE))))
                 flat += self._block(node.then, then) + self._block(node.otherwise, otherwise)
                 pending = []
                 continue
@@ -136,15 +130,15 @@ class _Flattener:
         return [*flat, If(runs, tuple(pending))] if pending else flat
 
     def _statement(self, node: Statement) -> list[Statement]:
-        jump, leave = Assign(self._jumped, _TRUE), Assign(self._leaving, _TRUE)
+        jump, leave = Assign(self._jumped, TRUE), Assign(self._leaving, TRUE)
         match node:
             case Loop():
-                end = If(self._leaving, (Jump("break"),)), Assign(self._jumped, _FALSE)
+                end = If(self._leaving, (Jump("break"),)), Assign(self._jumped, FALSE)
                 loop = Loop(node.condition, (*self._block(node.body, None), *end), node.step, node.span)
                 return [loop, Assign(self._jumped, self._returned), Assign(self._leaving, self._returned)]
             case Return():
                 kept = [Assign(self._result, node.value)] if self._result and node.value else []
-                return [*kept, jump, leave, Assign(self._returned, _TRUE)]
+                return [*kept, jump, leave, Assign(self._returned, TRUE)]
             case Jump(kind="break"):
                 return [jump, leave]
             case Jump(kind="continue"):

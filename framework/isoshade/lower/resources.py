@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import Expression, Space, Variable
-from isoshade.lower.build import load
+from isoshade.ir.build import load
 from isoshade.lower.layout import Source, element_of, word_scalar, words_in
 from isoshade.lower.link import Linked
 from isoshade.lower.uniforms import Fact

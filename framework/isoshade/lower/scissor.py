@@ -4,7 +4,7 @@ from functools import reduce
 
 from isoshade import ir
 from isoshade.ir import INT, Builtin, Space, Variable
-from isoshade.lower.build import cast, component, load, primitive
+from isoshade.ir.build import cast, component, load, primitive
 from isoshade.lower.link import Linked
 from isoshade.lower.stage import StageBuilder
 from isoshade.lower.uniforms import Fact, lay_out
@@ -34,6 +34,6 @@ def discard_outside(fragment: StageBuilder) -> None:
         )
         for edge, axis, side in _EDGES
     ]
-    fragment.epilogue.append(
-        ir.If(reduce(lambda a, b: primitive("or", a, b), outside), (ir.Jump("discard"),))
-    )
+    beyond = reduce(lambda a, b: primitive("or", a, b), outside)
+    fragment.body.active = primitive("not", beyond)  # until then, they must store nothing
+    fragment.epilogue.append(ir.If(beyond, (ir.Jump("discard"),)))

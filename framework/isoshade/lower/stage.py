@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from isoshade import ir
 from isoshade.ir import Builtin, Expression, Module, Space, Variable
+from isoshade.ir.build import load
 from isoshade.lower.body import Body
-from isoshade.lower.build import from_words, load
-from isoshade.lower.layout import Leaf, assembled, holds_array, leaves_of
+from isoshade.lower.layout import Leaf, assembled, from_words, leaves_of
 from isoshade.lower.memory import Memory
 from isoshade.lower.nesting import shallow
 from isoshade.lower.resources import Resources
@@ -71,7 +71,7 @@ class StageBuilder:
                 body.memories[variable] = Memory(variable, resources.bound[name], length, source, body.active)
             elif variable.space is Space.UNIFORM:
                 members = resources.fields[name, None].members
-                if holds_array(variable.type):
+                if ir.holds_array(variable.type):
                     body.memories[variable] = Memory(variable, members[0])
                 else:
                     pairs = zip(members, leaves_of(variable.type), strict=True)

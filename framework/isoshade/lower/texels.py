@@ -2,7 +2,8 @@
 
 from isoshade import ir
 from isoshade.ir import INT, Expression, Function, Variable
-from isoshade.lower.build import clamped, component, constant, gathered, in_range, load, primitive
+from isoshade.ir.build import component, constant, gathered, load, primitive
+from isoshade.lower.indices import clamped, in_range
 
 
 class Texels:

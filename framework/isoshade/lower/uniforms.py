@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.ir import Space, Variable
-from isoshade.lower.layout import Source, holds_array, leaves_of, word_scalar, words_in
+from isoshade.lower.layout import Source, leaves_of, word_scalar, words_in
 
 
 class Fact(Enum):
@@ -55,7 +55,7 @@ def lay_out(values: Iterable[tuple[str, Fact | None, ir.Type]]) -> tuple[Uniform
 
 
 def _members(name: str, type: ir.Type) -> list[tuple[str, ir.Type]]:
-    if holds_array(type):
+    if ir.holds_array(type):
         return [(name, ir.Array(ir.Vector(word_scalar(type), 4), -(-words_in(type) // 4)))]
     return [
         (leaf_name, ir.shaped(Source.DECLARED.scalar(ir.scalar_of(leaf)), ir.size_of(leaf)))

@@ -11,12 +11,13 @@ import struct
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from isoshade import host, ir
 from isoshade.errors import Discarded, Error, Unsupported
 from isoshade.frontend.python import fullscreen
 from isoshade.host import checks
+from isoshade.ir.build import load
 from isoshade.operations import apply, convert
 from isoshade.operations.tracing import part
 
@@ -64,7 +65,7 @@ def evaluate_many(
         raise Unsupported(f"the arguments of one call may hold at most {4 * _MOST_QUADS:,} numbers")
     height = min(len(listed), _MOST_QUADS // stride)
     device = backend if isinstance(backend, host.Device) else _device(backend)
-    shader = _Shader(_module(probe, getattr(function, "__name__", "evaluate"), stride, height))
+    shader = ir.Prebuilt(_module(probe, getattr(function, "__name__", "evaluate"), stride, height))
     pipeline, target = device.pipeline(fullscreen, shader), device.target(width, 2 * height, format="rgba32u")
     results = []
     try:
@@ -98,13 +99,6 @@ def _device(name: str | None) -> host.Device:
     return devices[key]
 
 
-class _Shader(NamedTuple):
-    module: ir.Module
-
-    def to_ir(self) -> ir.Module:
-        return self.module
-
-
 def _layout(type: ir.Type) -> str:
     return _CODES[type] if isinstance(type, ir.Scalar) else "".join(map(_layout, ir.parts_of(type)))
 
@@ -127,10 +121,6 @@ def _nested(type: ir.Type, numbers: Iterator[Any]) -> ir.Value:
     return tuple(_nested(each, numbers) for each in ir.parts_of(type))
 
 
-def _load(variable: ir.Variable) -> ir.Load:
-    return ir.Load(variable.type, variable)
-
-
 def _from_words(type: ir.Type, words: Iterator[ir.Expression]) -> ir.Expression:
     if isinstance(type, ir.Scalar):
         return apply("uint_bits_to_float", next(words)) if type is ir.FLOAT else convert(next(words), type)
@@ -148,27 +138,27 @@ def _module(probe: Probe, name: str, stride: int, height: int) -> ir.Module:
     uniform = ir.Variable("words", ir.Array(_UVEC4, stride * height), ir.Space.UNIFORM)
     pixel = ir.Variable("pixel", ir.Vector(ir.FLOAT, 4), ir.Space.INPUT, builtin=ir.Builtin.FRAG_COORD)
     output = ir.Variable("", _UVEC4, ir.Space.OUTPUT)
-    column, row = (convert(part(_load(pixel), axis), ir.INT) for axis in (0, 1))
+    column, row = (convert(part(load(pixel), axis), ir.INT) for axis in (0, 1))
     row = apply("shift_right", row, ir.Constant(ir.INT, 1))
     first = ir.Variable("first", ir.INT)
 
     def word(number: int) -> ir.Expression:
-        quad = apply("add", _load(first), ir.Constant(ir.INT, number // 4))
-        return part(ir.Index(_UVEC4, _load(uniform), quad), number % 4)
+        quad = apply("add", load(first), ir.Constant(ir.INT, number // 4))
+        return part(ir.Index(_UVEC4, load(uniform), quad), number % 4)
 
     incoming = map(word, count())
-    body: list[ir.Statement] = [ir.Assign(_load(first), apply("mul", row, ir.Constant(ir.INT, stride)))]
-    body += [ir.Assign(_load(each), _from_words(each.type, incoming)) for each in probe.parameters]
+    body: list[ir.Statement] = [ir.Assign(load(first), apply("mul", row, ir.Constant(ir.INT, stride)))]
+    body += [ir.Assign(load(each), _from_words(each.type, incoming)) for each in probe.parameters]
     body += probe.body
     outgoing: list[ir.Expression] = [ir.Constant(ir.UINT, 1)]
     if probe.result:
-        result = _load(ir.Variable("result", probe.result.type))
+        result = load(ir.Variable("result", probe.result.type))
         body.append(ir.Assign(result, probe.result))
         outgoing += _to_words(result)
     outgoing += [ir.Constant(ir.UINT, 0)] * (-len(outgoing) % 4)
     quads = tuple(ir.Construct(_UVEC4, tuple(outgoing[at : at + 4])) for at in range(0, len(outgoing), 4))
     body.append(
-        ir.Assign(_load(output), ir.Index(_UVEC4, ir.Construct(ir.Array(_UVEC4, len(quads)), quads), column))
+        ir.Assign(load(output), ir.Index(_UVEC4, ir.Construct(ir.Array(_UVEC4, len(quads)), quads), column))
     )
     entry = ir.Function("evaluate", (), None, tuple(body))
     return ir.Module(name, "fragment", (uniform, pixel, output, *probe.variables), entry)

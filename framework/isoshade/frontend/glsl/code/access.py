@@ -10,9 +10,10 @@ from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import TALLEST, Frame, rule
 from isoshade.frontend.glsl.model.types import spelled, with_scalar
 from isoshade.frontend.glsl.model.unit import Overloads, TypeName
-from isoshade.frontend.glsl.model.values import FALSE, TRUE, Bundle, Choice, NotData, Value, integer, load
+from isoshade.frontend.glsl.model.values import Bundle, Choice, NotData, Value, integer
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.literals import number
+from isoshade.ir.build import FALSE, TRUE, load
 from isoshade.lang.reflection import swizzle_of
 from isoshade.operations import apply, construct
 from isoshade.operations.tracing import part

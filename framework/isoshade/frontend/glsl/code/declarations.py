@@ -8,8 +8,8 @@ from isoshade.frontend.glsl.code.typenames import type_of, with_sizes
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import Frame, Operand, pointing_at, rule
 from isoshade.frontend.glsl.model.types import spelled
-from isoshade.frontend.glsl.model.values import load
 from isoshade.frontend.glsl.text import syntax
+from isoshade.ir.build import load
 from isoshade.operations import construct
 
 

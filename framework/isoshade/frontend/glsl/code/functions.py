@@ -15,8 +15,9 @@ from isoshade.frontend.glsl.library import is_in_every_es_3
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import Frame, pointing_at, reachable, several
 from isoshade.frontend.glsl.model.unit import Compiled, Mode, Overload, Overloads, Parameter, Unit
-from isoshade.frontend.glsl.model.values import Value, load
+from isoshade.frontend.glsl.model.values import Value
 from isoshade.frontend.glsl.text import syntax
+from isoshade.ir.build import load
 
 _MODES: dict[str | None, Mode] = {"out": "out", "inout": "inout"}
 

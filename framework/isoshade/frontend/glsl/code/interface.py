@@ -13,10 +13,11 @@ from isoshade.frontend.glsl.library.variables import built_in
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import Frame, pointing_at
 from isoshade.frontend.glsl.model.types import Opaque, spelled
-from isoshade.frontend.glsl.model.values import Bundle, Resource, Value, integer, load
+from isoshade.frontend.glsl.model.values import Bundle, Resource, Value, integer
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.source import BUILT_IN, Token
 from isoshade.ir import Space
+from isoshade.ir.build import load
 
 _LAST_LOCATION = 255
 

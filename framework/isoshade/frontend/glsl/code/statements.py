@@ -6,8 +6,8 @@ from isoshade.frontend.glsl.code.operators import perform
 from isoshade.frontend.glsl.code.typenames import names_a_type, type_of
 from isoshade.frontend.glsl.model.frame import Frame, reachable, rule
 from isoshade.frontend.glsl.model.types import spelled
-from isoshade.frontend.glsl.model.values import FALSE, TRUE
 from isoshade.frontend.glsl.text import syntax
+from isoshade.ir.build import FALSE, TRUE
 from isoshade.operations import apply
 
 _LONGEST_NESTED_CHAIN = 12  # of `else if`; a longer one is laid out flat

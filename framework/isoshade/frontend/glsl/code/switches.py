@@ -7,8 +7,8 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.glsl.code.statements import run_all
 from isoshade.frontend.glsl.model.frame import Frame, pointing_at, rule
 from isoshade.frontend.glsl.model.types import spelled, with_scalar
-from isoshade.frontend.glsl.model.values import FALSE
 from isoshade.frontend.glsl.text import syntax
+from isoshade.ir.build import FALSE
 from isoshade.operations import apply
 
 

@@ -6,9 +6,10 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.glsl.model.types import NAMED
 from isoshade.frontend.glsl.model.unit import Unit
-from isoshade.frontend.glsl.model.values import Bundle, Value, integer, load
+from isoshade.frontend.glsl.model.values import Bundle, Value, integer
 from isoshade.frontend.glsl.text.source import Token
 from isoshade.ir import Builtin, Space
+from isoshade.ir.build import load
 from isoshade.operations import convert
 
 _COLOR_OUTPUTS = 8

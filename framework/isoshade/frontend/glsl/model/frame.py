@@ -17,18 +17,10 @@ from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.types import spelled
 from isoshade.frontend.glsl.model.unit import Symbol, Unit
-from isoshade.frontend.glsl.model.values import (
-    VOID,
-    Bundle,
-    Choice,
-    NotData,
-    Value,
-    integer,
-    is_cheap,
-    load,
-)
+from isoshade.frontend.glsl.model.values import VOID, Bundle, Choice, NotData, Value, integer, is_cheap
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.source import Token
+from isoshade.ir.build import load
 from isoshade.operations import apply
 
 TALLEST = 12  # levels of syntax in one IR expression. Each makes at most four, and the IR allows 64

@@ -8,8 +8,6 @@ from typing import NamedTuple, TypeAlias
 from isoshade import ir
 from isoshade.frontend.glsl.model.types import Opaque
 
-TRUE, FALSE = ir.Constant(ir.BOOL, True), ir.Constant(ir.BOOL, False)
-
 
 class Void(NamedTuple):
     type: None = None
@@ -43,10 +41,6 @@ class Choice(NamedTuple):
 
 Value: TypeAlias = ir.Expression | Void | Resource | Bundle | Choice
 NotData = Void | Resource | Bundle | Choice
-
-
-def load(variable: ir.Variable) -> ir.Load:
-    return ir.Load(variable.type, variable)
 
 
 def integer(number: int) -> ir.Constant:

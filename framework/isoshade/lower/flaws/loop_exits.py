@@ -11,7 +11,7 @@ from dataclasses import replace
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import Builtin, Expression, Space, Variable
-from isoshade.lower.build import component, load, primitive
+from isoshade.ir.build import component, load, primitive
 
 # Built-in inputs that are never negative.
 _UNSIGNED: dict[ir.Stage, tuple[Builtin, ir.Type]] = {

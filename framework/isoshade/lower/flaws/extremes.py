@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from isoshade import ir
-from isoshade.lower.build import load, primitive
+from isoshade.ir.build import load, primitive
 
 
 def with_chosen_extremes(module: ir.Module) -> ir.Module:

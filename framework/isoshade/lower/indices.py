@@ -1,0 +1,30 @@
+"""Keeping indices in range, and counting through them."""
+
+from isoshade import ir
+from isoshade.ir import BOOL, INT, UINT, Expression, Variable
+from isoshade.ir.build import cast, constant, load, primitive
+
+
+def clamped(index: Expression, count: Expression | int) -> Expression:
+    """The nearest of 0 to `count` - 1, or 0 if there is none."""
+    if isinstance(count, int) and isinstance(index, ir.Constant) and isinstance(index.value, int):
+        return constant(INT, max(min(index.value, count - 1), 0))
+    last = count - 1 if isinstance(count, int) else primitive("sub", count, 1)
+    return primitive("max", primitive("min", index, last), 0)
+
+
+def in_range(index: Expression, count: Expression | int) -> Expression:
+    limit = count if isinstance(count, int) else cast("bitcast", count, UINT)
+    inside = primitive("lt", cast("bitcast", index, UINT), limit)
+    return inside if inside.type is BOOL else primitive("all", inside)
+
+
+def count_in(type: ir.Type) -> int:
+    """How many values an index into a vector, matrix or fixed array can take."""
+    return (type.length or 0) if isinstance(type, ir.Array) else len(ir.parts_of(type))
+
+
+def count_up(counter: Variable, start: Expression, stop: int, step: int, body: ir.Block) -> ir.Block:
+    at = load(counter)
+    advance = ir.Assign(at, primitive("add", at, step))
+    return ir.Assign(at, start), ir.Loop(primitive("lt", at, stop), body, (advance,))
