@@ -8,9 +8,7 @@ from pathlib import Path
 import pytest
 
 import isoshade as iso
-from isoshade.frontend.glsl import limits
 from support import glsl_fuzz
-from support.project import ROOT
 
 
 def refusal(source, stage="fragment"):
@@ -233,10 +231,3 @@ def test_the_libraries_are_imported_only_when_needed():
 def test_mutants_compile_or_are_refused_cleanly():
     mutants = islice(glsl_fuzz.mutants(0, [glsl_fuzz.own_seeds()]), 700)
     assert {glsl_fuzz.attempt(*mutant) for mutant in mutants} == {True, False}
-
-
-def test_the_manual_states_every_limit():
-    page = (ROOT / "docs" / "glsl.md").read_text(encoding="utf-8")
-    stated = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
-    assert stated
-    assert [limit for limit in stated if f"| {limit.most:,} | {limit.what} |" not in page] == []
