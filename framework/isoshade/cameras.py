@@ -94,7 +94,8 @@ class Orbit:
 
     def matrix(self, frame: Frame) -> Floats:
         """From the world to clip space: `projection(frame) @ view(frame)`."""
-        return self.projection(frame) @ self.view(frame)
+        product: Floats = self.projection(frame) @ self.view(frame)
+        return product
 
     def view(self, frame: Frame) -> Floats:
         return _view(*self._pose(frame))

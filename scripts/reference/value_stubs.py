@@ -127,7 +127,7 @@ def _size(size: int) -> Iterator[str]:
     base = f"_Composite[_S, _Stored], Generic{parameters}" if size == 2 else f"_Size{size - 1}{parameters}"
     yield f"\nclass _Size{size}({base}):"
     larger = [f"_Any{each}" for each in SIZES if each >= size]
-    choices = [[f"value: {' | '.join(('SupportsFloat', *larger, 'Sequence[float]'))}"]]
+    choices = [[f"value: {' | '.join(('SupportsFloat', *larger, 'Sequence[float]', 'NDArray[Any]'))}"]]
     for split in _splits(size):
         names = ("xyzw"[sum(split[:n]) : sum(split[: n + 1])] for n in range(len(split)))
         if len(split) > 1:
@@ -152,7 +152,7 @@ def _matrix(type: ir.Matrix) -> Iterator[str]:
     choices = [
         [f"column{n}: _Any{type.rows}" for n in range(type.columns)],
         [f"m{c}{r}: SupportsFloat" for c in range(type.columns) for r in range(type.rows)],
-        ["value: SupportsFloat | _Matrix[Any] | Sequence[Sequence[float]]"],
+        ["value: SupportsFloat | _Matrix[Any] | Sequence[Sequence[float]] | NDArray[Any]"],
     ]
     if type.columns * type.rows == 4:
         choices.append(["entries: _Any4"])

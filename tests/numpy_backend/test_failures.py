@@ -33,6 +33,7 @@ def test_an_endless_loop_is_an_error_that_one_lane_finds(device, monkeypatch):
     assert "while left != 0" in caught.value.span.text
     assert widths.count(1) > 0.8 * len(widths)
 
+    target.clear()
     target.draw(pipeline, 3, start=8)
     assert (target.read()[..., :3] == 255).all()
 

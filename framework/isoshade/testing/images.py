@@ -128,7 +128,7 @@ def gaps(found: Pixels, wanted: Pixels) -> NDArray[np.float64]:
     with np.errstate(invalid="ignore"):
         distance = np.abs(found - wanted)
     same = (found == wanted) | (np.isnan(found) & np.isnan(wanted))
-    return np.where(same, 0.0, np.where(np.isnan(distance), np.inf, distance))
+    return np.asarray(np.where(same, 0.0, np.where(np.isnan(distance), np.inf, distance)), np.float64)
 
 
 def color_text(color: Pixels) -> str:

@@ -1,8 +1,9 @@
 """Vertices, indices, instances and topologies; the viewport and the scissor."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 import isoshade as iso
 from isoshade import ivec2, mat2, uint, vec2, vec3, vec4
@@ -100,7 +101,7 @@ def _from_vector(index: iso.VertexIndex, number: iso.InstanceIndex, value: iso.P
 
 @case()
 def structured_attributes(device: iso.Device) -> None:
-    parts = np.array(
+    parts: NDArray[Any] = np.array(
         [
             (1.5, (2, 3, 4), (5, -6), 0xF0000000, True, [(7, 8), (9, 10)]),
             (2.5, (0, 0, 5), (0, 7), 1, False, [(0, 1), (2, 3)]),

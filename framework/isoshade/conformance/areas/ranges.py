@@ -59,7 +59,7 @@ def _read_buffer(
 @case("storage")
 def reads_of_buffers(device: iso.Device) -> None:
     got = probe(device, _read_buffer, _WILD, before=[7.0] * 64, row=_TABLE, after=[8.0])
-    expect("the nearest element", got, [(10 + nearest, 4, 7, 8) for nearest in _NEAREST])
+    expect("the nearest element", got, [(10 + int(nearest), 4, 7, 8) for nearest in _NEAREST])
     got = probe(
         device, _read_buffer, [0, *_WILD], before=[7.0], row=device.buffer(np.zeros(0, "f4")), after=[8.0]
     )
