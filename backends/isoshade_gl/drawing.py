@@ -18,16 +18,21 @@ _INDIRECT_STRIDE = 20
 class Drawer:
     """Each method takes the offset of its first uniform record, and returns that of the next one's."""
 
-    def __init__(self, state: State, uniforms: UniformRing, arrays: VertexArrays) -> None:
+    def __init__(self, state: State, uniforms: UniformRing, arrays: VertexArrays, hardware: bool) -> None:
         self._state, self._gl, self._arrays = state, state.gl, arrays
         self._slots = uniforms.slots
         self._drawn = True  # whether any pass has run since the last barrier
+        self._hardware = hardware
+        self._only_cleared = False  # whether the last pass, in software, drew nothing
         self._bind_record = uniforms.buffer.mglo.bind_to_uniform_block  # the C method, for speed
 
     def render_pass(self, command: RenderPass, offset: int) -> int:
         state, target = self._state, command.target
         slots, bind_record, find_array = self._slots, self._bind_record, self._arrays.get
         self._drawn = True
+        if self._only_cleared and any(d.bindings.textures or d.bindings.images for d in command.draws):
+            self._gl.Finish()  # llvmpipe's vertex stage waits for an image only when it is newly bound
+        self._only_cleared = not (command.draws or self._hardware)
         target.begin(command)
         for draw in command.draws:
             pipeline = draw.pipeline

@@ -94,7 +94,6 @@ def _uses(gl: Functions, format: Format, compute: bool) -> frozenset[FormatUse]:
     """OpenGL 4 requires all of these but multisampling."""
     uses: set[FormatUse] = {"sample", "draw"}
     if format == DEPTH:
-        uses.add("filter")
         samples = gl.integer(GL.MAX_DEPTH_TEXTURE_SAMPLES)
     elif format.scalar is FLOAT:
         uses |= {"filter", "blend"}

@@ -97,8 +97,8 @@ class NumpyDriver:
 
 def _uses(format: Format) -> frozenset[FormatUse]:
     uses: set[FormatUse] = {"sample", "draw", "multisample"}
-    if format.scalar is FLOAT:
-        uses |= {"filter"} if format == DEPTH else {"filter", "blend"}
+    if format.scalar is FLOAT and format != DEPTH:
+        uses |= {"filter", "blend"}
     if format != DEPTH and not format.srgb:
         uses.add("store")
     return frozenset(uses)

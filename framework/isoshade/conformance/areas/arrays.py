@@ -104,8 +104,7 @@ def as_textures(device: iso.Device) -> None:
 @case("textures", each=["RGB", "RGBA", "L", "P", "LA", "CMYK"])
 def pillow_images(device: iso.Device, mode: str) -> None:
     picture = Image.fromarray(noise(5, 3, 4).astype(np.uint8)).convert(mode)
-    wanted = np.asarray(picture)[..., None] if mode == "L" else np.asarray(picture.convert("RGBA"))
-    expect("the texels", device.texture(picture).read(), wanted)
+    expect("the texels", device.texture(picture).read(), np.asarray(picture.convert("RGBA")))
 
 
 @iso.vertex

@@ -182,16 +182,6 @@ def multisample_depth(device: iso.Device, _: Format) -> None:
 
 @format_case("sample", [DEPTH])
 def sample_depth(device: iso.Device, _: Format) -> None:
-    image = _depth_ramp(device).sampled(filter="nearest")
+    image = _depth_ramp(device)
     expect("a fetch", probe(device, _fetch, [(2, 1)], image=image)[0, 0], 2.5 / 8, 1e-6)
     expect("a sample", probe(device, _sample, [(0.3, 0.5)], image=image)[0, 0], 2.5 / 8, 1e-6)
-
-
-@format_case("filter", [DEPTH])
-def filter_depth(device: iso.Device, _: Format) -> None:
-    expect(
-        "between two depths",
-        probe(device, _sample, [(0.25, 0.5)], image=_depth_ramp(device))[0, 0],
-        0.25,
-        1e-5,
-    )

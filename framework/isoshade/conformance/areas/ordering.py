@@ -31,6 +31,41 @@ def a_draw_sees_a_buffer_as_it_was(device: iso.Device) -> None:
 
 
 @iso.fragment
+def _first_element(values: iso.Storage[vec4]) -> vec4:
+    return values[0]
+
+
+@case("storage")
+def a_fragment_sees_storage_as_it_was(device: iso.Device) -> None:
+    target, pipeline = canvas(device), device.pipeline(iso.fullscreen, _first_element)
+    values = device.buffer(np.zeros(4))
+    for n in range(8):
+        values.write(np.full(4, n))
+        target.view(scissor=(n, 0, 1, 8)).draw(pipeline, 3, values=values)
+    expect("eight draws with a write before each", red(target), range(8))
+
+
+@iso.vertex
+def _fetching(index: iso.VertexIndex, where: iso.Uniform[int], image: iso.Texture2D) -> Probed:
+    return Probed(column(index, where, 8), image.fetch(iso.ivec2(0)))
+
+
+@iso.fragment
+def _fetched(v: Probed) -> vec4:
+    return v.at
+
+
+@case("textures")
+def a_vertex_sees_a_clear_of_its_texture(device: iso.Device) -> None:
+    target, source = canvas(device), device.target(256, 256, format="rgba32f")  # its clear takes a while
+    pipeline = device.pipeline(_fetching, _fetched, topology="triangle_strip")
+    for n in range(8):
+        source.clear(n)
+        target.draw(pipeline, 4, where=n, image=source)
+    expect("eight draws with a clear before each", np.rint(red(target)), range(8))
+
+
+@iso.fragment
 def _first_texel(image: iso.Texture2D) -> vec4:
     return image.fetch(iso.ivec2(0))
 
