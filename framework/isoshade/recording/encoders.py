@@ -41,16 +41,30 @@ class Encoder(Protocol):
         """Called in the end, finished or not."""
 
 
-class Gif:
+class _OneFile:
+    """A clip whose frames are appended to one draft."""
+
+    def __init__(self, plan: Plan, scratch: Path) -> None:
+        self._plan = plan
+        self._draft = scratch / "clip"
+        self._file = self._draft.open("wb")
+
+    def _publish(self) -> None:
+        self._file.close()
+        publish(self._draft, self._plan.path)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Gif(_OneFile):
     """Each frame has a palette of its own."""
 
     def __init__(self, plan: Plan, scratch: Path) -> None:
         # Players slow a delay of less than two hundredths of a second down to ten.
         if not 100 / LARGEST_DELAY <= plan.fps <= 50:
             raise Error(f"a GIF plays 0.002 to 50 frames a second, not {plan.fps:g}: try .apng or .mp4")
-        self._plan = plan
-        self._draft = scratch / "clip"
-        self._file = self._draft.open("wb")
+        super().__init__(plan, scratch)
 
     def encode(self, index: int, pixels: NDArray[Any]) -> bytes:
         image = to_image(pixels).convert("RGB").quantize(dither=Image.Dither.NONE)
@@ -65,14 +79,10 @@ class Gif:
 
     def finish(self) -> None:
         self._file.write(b";")
-        self._file.close()
-        publish(self._draft, self._plan.path)
-
-    def close(self) -> None:
-        self._file.close()
+        self._publish()
 
 
-class AnimatedPng:
+class AnimatedPng(_OneFile):
     """Pillow's own writer holds every frame, and compresses none until it has the last."""
 
     def __init__(self, plan: Plan, scratch: Path) -> None:
@@ -84,10 +94,8 @@ class AnimatedPng:
             if rate > 1
             else 1 / rate.limit_denominator(LARGEST_DELAY)
         )
-        self._plan = plan
         self._sequence = 0
-        self._draft = scratch / "clip"
-        self._file = self._draft.open("wb")
+        super().__init__(plan, scratch)
 
     def encode(self, index: int, pixels: NDArray[Any]) -> tuple[bytes, bytes]:
         chunks = PngImagePlugin.getchunks(to_image(pixels))
@@ -114,11 +122,7 @@ class AnimatedPng:
 
     def finish(self) -> None:
         PngImagePlugin.putchunk(self._file, b"IEND")
-        self._file.close()
-        publish(self._draft, self._plan.path)
-
-    def close(self) -> None:
-        self._file.close()
+        self._publish()
 
 
 class NumberedPngs:
