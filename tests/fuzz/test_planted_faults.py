@@ -9,7 +9,7 @@ from fuzz.shrink import shrunk
 from fuzz.trial import Trial
 from isoshade import operations
 from isoshade.frontend.python.checks.sharing import Sharing
-from isoshade.frontend.python.model import data, sequences
+from isoshade.frontend.python.model import order, sequences
 from isoshade.frontend.python.syntax import assignments, loops
 
 _apply = operations.apply
@@ -26,7 +26,7 @@ def mistaking(row, other):
 FAULTS = {
     "a bit operator mistaken": mistaking("bit_or", "bit_xor"),
     "an inclusive bound": mistaking("lt", "le"),
-    "operands read late": (data, "after", lambda frame, earlier, node: frame.evaluate(node)),
+    "operands read late": (order, "after", lambda frame, earlier, node: frame.evaluate(node)),
     "parallel assignment in turn": (assignments, "_disturbs", lambda frame, targets, value: False),
     "a bound read in each round": (sequences, "pinned", lambda frame, value, name: value),
     "else after break": (loops, "_unless_broken", lambda frame, exits, guarded, compile: compile()),

@@ -11,17 +11,13 @@ RED, GREEN = [255, 0, 0, 255], [0, 255, 0, 255]
 
 def draws_submitted(device, monkeypatch):
     """The list that gathers each `Draw` command which the driver is given."""
-    seen, driver = [], device._queue.driver
+    seen, submit = [], device._queue.driver.submit
 
-    class Spy:
-        def __getattr__(self, name):
-            return getattr(driver, name)
+    def noting(commands, wait):
+        seen.extend(draw for each in commands if isinstance(each, RenderPass) for draw in each.draws)
+        return submit(commands, wait)
 
-        def submit(self, commands, wait):
-            seen.extend(draw for each in commands if isinstance(each, RenderPass) for draw in each.draws)
-            return driver.submit(commands, wait)
-
-    monkeypatch.setattr(device._queue, "driver", Spy())
+    monkeypatch.setattr(device._queue.driver, "submit", noting)
     return seen
 
 

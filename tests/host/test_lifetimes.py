@@ -26,17 +26,13 @@ def test_what_queued_work_uses_may_be_dropped_on_any_thread(device):
 
 
 def test_dropped_objects_are_released_with_each_target_before_its_images(device, monkeypatch):
-    released, driver = [], device._queue.driver
+    released, release = [], device._queue.driver.release
 
-    class Spy:
-        def __getattr__(self, name):
-            return getattr(driver, name)
+    def noting(handle):
+        released.append(handle)
+        release(handle)
 
-        def release(self, handle):
-            released.append(handle)
-            driver.release(handle)
-
-    monkeypatch.setattr(device._queue, "driver", Spy())
+    monkeypatch.setattr(device._queue.driver, "release", noting)
     target, pipeline, buffer = device.target(4, 4), device.pipeline(placed, white), device.buffer(COVER)
     target.draw(pipeline, position=buffer)
     target.cycle = target
