@@ -46,7 +46,7 @@ class _Numbered:
         if not isinstance(number, Integral) or number < self._least:
             name = type(self).__name__
             raise ShaderError(f"{name} takes an int of at least {self._least}, not {shown(number)}")
-        self.number = int(number)
+        self.number: int = int(number)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.number})"

@@ -50,9 +50,9 @@ def glsl(
     return shader
 
 
-def _names(given: object) -> frozenset[str]:
-    several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1)
-    names = list(islice(given, _MOST_NAMES + 1)) if several else [given]  # type: ignore[call-overload]
+def _names(given: Any) -> frozenset[str]:
+    several = isinstance(given, Iterable) and not isinstance(given, str) and getattr(given, "ndim", 1) > 0
+    names = list(islice(given, _MOST_NAMES + 1)) if several else [given]
     if len(names) > _MOST_NAMES or not all(isinstance(name, str) for name in names):
         raise ShaderError(f"`per_instance` takes the names of attributes, not {shown(given)}")
     return frozenset(names)

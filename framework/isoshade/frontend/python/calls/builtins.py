@@ -74,9 +74,7 @@ def _zip(frame: Frame, /, *iterables: Value, strict: Value = NONE) -> Value:
 
 def _reversed(frame: Frame, sequence: Value, /) -> Value:
     if isinstance(sequence, Static) and isinstance(sequence.obj, range):
-        backwards = sequence.obj[::-1]
-        bounds = backwards.start, backwards.stop, backwards.step
-        return sequences.range_of(frame, [Static(bound) for bound in bounds])
+        return sequences.known_range(frame, sequence.obj[::-1])
     if isinstance(sequence, Stream) and not sequence.bounds:
         raise ShaderError("an iterator cannot be reversed", help="make a list of it first")
     items = sequences.stream(frame, sequence)

@@ -136,7 +136,7 @@ def item(frame: Frame, whole: Value, position: Value) -> Value:
     """The item at an `int` position that counts from 0."""
     whole = contents(frame, whole)
     if isinstance(whole, Static) and isinstance(whole.obj, range):
-        whole = range_of(frame, [Static(whole.obj.start), Static(whole.obj.stop), Static(whole.obj.step)])
+        whole = known_range(frame, whole.obj)
     if isinstance(whole, Stream):
         return whole.item(position)
     if isinstance(position, Static):
@@ -186,6 +186,10 @@ def range_of(frame: Frame, bounds: Sequence[Value]) -> Stream:
     return Stream(count, nth, bounds=(start, stop, step))
 
 
+def known_range(frame: Frame, numbers: range) -> Stream:
+    return range_of(frame, [Static(numbers.start), Static(numbers.stop), Static(numbers.step)])
+
+
 def offset(frame: Frame, position: Value, by: Value) -> Value:
     if isinstance(by, Static) and isinstance(position, Static):
         return Static(position.obj + by.obj)
@@ -198,7 +202,7 @@ def stream(frame: Frame, value: Value) -> Stream:
         return value
     if isinstance(value, Static):
         if isinstance(value.obj, range):
-            return range_of(frame, [Static(value.obj.start), Static(value.obj.stop), Static(value.obj.step)])
+            return known_range(frame, value.obj)
         if data.numeric_class(type(value.obj)):
             value = data.materialise(frame, value)
         elif isinstance(value.obj, Collection) and not isinstance(value.obj, tuple | list):
