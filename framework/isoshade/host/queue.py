@@ -241,12 +241,13 @@ class Queue:
 
     def _abandon(self, batch: Batch, commands: list[Command], error: BaseException) -> None:
         """Nobody knows how far the batch got, and running any of it twice could be as wrong as never."""
-        batch.failure = str(error) or (
-            "out of memory" if type(error) is MemoryError else "it was interrupted"
-        )
+        batch.failure = "out of host memory" if isinstance(error, MemoryError) else str(error)
+        batch.failure = batch.failure or "it was interrupted"
         self.plans.clear()
         self.losses.add(commands, batch.failure)
         self.scratch.abandon()
+        if isinstance(error, MemoryError):
+            raise Error(batch.failure) from None
 
     def _lose(self, error: Error) -> NoReturn:
         self.thread, self._lost, self.refusal = None, True, f"{error}; close this device and open another"

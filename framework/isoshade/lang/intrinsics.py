@@ -61,7 +61,7 @@ def _update(container: Any, index: SupportsIndex, field: str | None, change: Cal
             setattr(owner, last, new)
         else:
             container[index] = new
-    except (AttributeError, KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
         raise OperandError(f"an atomic updates an integer in a list or array: {error}") from None
     return old
 

@@ -83,7 +83,10 @@ class Vector(Composite):
         size = self._type.size
         plain = len(arguments) == size and _PLAIN_NUMBERS.issuperset(map(type, arguments))
         numbers = arguments if plain else components(self._type, arguments, size)
-        _set_values(self, list(map(_CASTS[self._type.scalar], numbers)))
+        try:
+            _set_values(self, list(map(_CASTS[self._type.scalar], numbers)))
+        except OverflowError as error:
+            raise OperandError(f"{self._type} cannot hold that: {error}") from None
 
     @classmethod
     def _holding(cls, values: list[Any]) -> Self:

@@ -136,7 +136,7 @@ def compute(function: Any = None, /, *, workgroup: int | tuple[int, ...] | None 
     size = None
     if workgroup is not None:
         sides = tuple(workgroup) if isinstance(workgroup, tuple | list) else (workgroup,)
-        if not 1 <= len(sides) <= 3 or not all(type(side) is int and side > 0 for side in sides):
+        if not 1 <= len(sides) <= 3 or not all(type(side) is int and 0 < side < 2**31 for side in sides):
             raise ShaderError(f"a workgroup is one to three positive ints, not {shown(workgroup)}")
         x, y, z = (*sides, 1, 1)[:3]
         size = x, y, z

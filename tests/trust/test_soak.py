@@ -1,0 +1,31 @@
+"""The soak, briefly. For the whole of it, from tests/: `python -m trust.soak`."""
+
+import sys
+
+import pytest
+
+from isoshade.host.queue import Queue
+from trust.soak import soak
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+
+
+def growth(kind, backend, rounds):
+    """Over the last third. Resident memory is left to the full soak: it is too coarse for so few rounds."""
+    _, before, after = soak(kind, backend, rounds, parts=3)
+    return {name: getattr(after, name) - getattr(before, name) for name in before._fields[1:]}
+
+
+@pytest.mark.parametrize(("kind", "rounds"), [("frames", 600), ("pipelines", 24), ("devices", 9)])
+def test_objects_files_and_threads_stay_flat(backend, monkeypatch, kind, rounds):
+    if backend == "vulkan":  # a cache that would take 10,000 frames to fill
+        monkeypatch.setattr("isoshade_vulkan.objects.descriptors.REMEMBERED", 4)
+    grown = growth(kind, backend, rounds)
+    assert grown.pop("python_objects") < rounds // 3
+    assert max(grown.values()) <= 0, grown
+
+
+def test_a_leak_is_noticed(monkeypatch):
+    kept, flush = [], Queue.flush
+    monkeypatch.setattr(Queue, "flush", lambda queue, wait=False: (kept.append(queue), flush(queue, wait)))
+    assert growth("devices", "numpy", 12)["python_objects"] >= 4
