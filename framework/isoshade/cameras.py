@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from isoshade.errors import Error
-from isoshade.host.checks import shown
+from isoshade.errors import Error, shown
+from isoshade.host.checks import finite, positive
 from isoshade.scenes import Frame
-from isoshade.scenes.arguments import finite, positive
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -35,9 +34,9 @@ def perspective(fov: float, aspect: float, near: float, far: float) -> Floats:
 
     `near` and `far` are the distances that get depth 0 and 1. `far` may be infinite.
     """
-    fov, aspect, near = _checked_fov(fov), positive("aspect", aspect), positive("near", near)
+    fov, aspect, near = _checked_fov(fov), positive(aspect, "aspect"), positive(near, "near")
     focal = (1 + cos(fov)) / sin(fov)  # the cotangent of half of it
-    if not (isinstance(far, float | np.floating) and far == inf) and finite("far", far) <= near:
+    if not (isinstance(far, float | np.floating) and far == inf) and finite(far, "far") <= near:
         raise Error(f"far must be beyond near, but near is {near} and far is {far}")
     depth = 1 / (near / float(far) - 1)
     return _matrix([[focal / aspect, 0, 0, 0], [0, -focal, 0, 0], [0, 0, depth, depth * near], [0, 0, -1, 0]])
@@ -126,10 +125,10 @@ class Orbit:
         near, far = self._near, self._far
         if near is None:
             near = (
-                distance if far is None or far == inf else min(distance, positive("far", far))
+                distance if far is None or far == inf else min(distance, positive(far, "far"))
             ) / _DEPTH_RANGE
         if far is None:
-            far = max(distance, positive("near", near)) * _DEPTH_RANGE
+            far = max(distance, positive(near, "near")) * _DEPTH_RANGE
         return perspective(self._fov, aspect, near, far)
 
 
@@ -146,14 +145,14 @@ def _matrix(rows: list[list[float]]) -> Floats:
 
 
 def _checked_fov(fov: float) -> float:
-    if (angle := positive("fov", fov)) >= pi:
+    if (angle := positive(fov, "fov")) >= pi:
         raise Error(f"fov is in radians, so must be below pi: for {fov} degrees, write math.radians({fov})")
     return angle
 
 
 def _extent(start_name: str, start: float, end_name: str, end: float) -> tuple[float, float]:
     """The start, and how far the end is from it."""
-    start, end = finite(start_name, start), finite(end_name, end)
+    start, end = finite(start, start_name), finite(end, end_name)
     if start == end:
         raise Error(f"{start_name} and {end_name} must differ, but both are {start}")
     return start, end - start
@@ -164,7 +163,7 @@ def _point(name: str, value: Point) -> NDArray[Any]:
         x, y, z = value
     except (TypeError, ValueError):
         raise Error(f"{name} must be three numbers, not {shown(value)}") from None
-    return np.array([finite(f"each component of {name}", component) for component in (x, y, z)])
+    return np.array([finite(component, f"each component of {name}") for component in (x, y, z)])
 
 
 def _direction(eye: NDArray[Any], target: NDArray[Any]) -> tuple[NDArray[Any], float]:

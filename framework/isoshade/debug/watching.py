@@ -11,10 +11,10 @@ from isoshade.debug.calls import Caller
 from isoshade.debug.capture import capture
 from isoshade.debug.quads import Quad
 from isoshade.debug.questions import Questions
-from isoshade.errors import Discarded, Error
+from isoshade.errors import Discarded, Error, shown
 from isoshade.host import Pipeline, Target
 from isoshade.host.arrays import Array
-from isoshade.host.checks import shown, whole
+from isoshade.host.checks import whole
 from isoshade.host.view import View
 from isoshade.scenes.stream import timeline
 

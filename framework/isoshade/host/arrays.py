@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade import ir
-from isoshade.errors import Error, Unsupported
-from isoshade.host.checks import shown
+from isoshade.errors import Error, Unsupported, shown
 from isoshade.lang.reflection import is_struct, type_of
 
 Array: TypeAlias = NDArray[Any]

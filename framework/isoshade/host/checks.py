@@ -4,14 +4,14 @@ import operator
 from collections.abc import Callable, Iterable
 from functools import wraps
 from itertools import islice
+from math import isfinite
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
-from isoshade.errors import Error, nearest
-from isoshade.errors import shown as shown
+from isoshade.errors import Error, nearest, shown
+from isoshade.operations.numbers import INT_MAX
 
-INT_MAX = 2**31 - 1
 MAX_OPTIONS = 1 << 20  # in a list of names, expectations or rows of arguments
 
 _Choice = TypeVar("_Choice")
@@ -58,6 +58,21 @@ def wholes(value: Any, what: str, counts: range, least: int = 0) -> tuple[int, .
         wanted = counts[0] if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
         raise Error(f"{what} must be {wanted} whole numbers, not {shown(value)}")
     return tuple(whole(number, f"each number in {what}", least) for number in numbers)
+
+
+def finite(value: Any, what: str) -> float:
+    try:
+        if isfinite(value):
+            return float(value)
+    except (TypeError, OverflowError):
+        pass
+    raise Error(f"{what} must be a finite number, not {shown(value)}")
+
+
+def positive(value: Any, what: str) -> float:
+    if (number := finite(value, what)) <= 0:
+        raise Error(f"{what} must be above zero, not {shown(value)}")
+    return number
 
 
 def listed(value: Any, what: str) -> list[Any]:

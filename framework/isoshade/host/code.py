@@ -4,8 +4,8 @@ from os import PathLike
 from typing import Literal, overload
 
 from isoshade import ir, plugins
-from isoshade.errors import Error
-from isoshade.host.checks import one_of, shown
+from isoshade.errors import Error, shown
+from isoshade.host.checks import one_of
 from isoshade.ir.validate import validate
 from isoshade.lower import lower_alone
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from isoshade.backend import Format
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host.arrays import as_array, cast
-from isoshade.host.checks import shown
 from isoshade.host.pixels import SRGB_TO_LINEAR
 
 

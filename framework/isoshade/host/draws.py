@@ -9,10 +9,9 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import BufferRange
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host.arrays import as_array
 from isoshade.host.buffer import Buffer
-from isoshade.host.checks import INT_MAX, shown
 from isoshade.host.clamping import clamped_commands, clamped_indices
 from isoshade.host.elements import Elements, elements_of, for_each_leaf, leaf_offsets
 from isoshade.host.geometry import DrawCommand, Geometry
@@ -22,6 +21,7 @@ from isoshade.host.plan import DrawPlan
 from isoshade.host.queue import Queue
 from isoshade.lang.reflection import type_of
 from isoshade.lower import Fact, leaves_of
+from isoshade.operations.numbers import INT_MAX
 
 if TYPE_CHECKING:
     from isoshade.host.view import View

@@ -7,10 +7,9 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import DEPTH, Bindings, Handle, Sampler
-from isoshade.errors import Error, nearest
+from isoshade.errors import Error, nearest, shown
 from isoshade.host.arrays import dtype_of
 from isoshade.host.buffer import Buffer
-from isoshade.host.checks import shown
 from isoshade.host.elements import Elements, elements_of
 from isoshade.host.packing import DECLINED, checked_words, pack, quick_packers
 from isoshade.host.queue import Queue

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from isoshade import ir
 from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
 from isoshade.errors import Unsupported
-from isoshade.host.checks import INT_MAX, allocating, whole, wholes
+from isoshade.host.checks import allocating, whole, wholes
 from isoshade.host.code import module_of
 from isoshade.host.inputs import Inputs
 from isoshade.host.packing import NOT_ROUTINE
@@ -27,6 +27,7 @@ from isoshade.lower import (
     lower_compute,
     shared_bytes,
 )
+from isoshade.operations.numbers import INT_MAX
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device

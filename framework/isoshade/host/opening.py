@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 
 from isoshade import plugins
 from isoshade.backend import Adapter, Backend, Driver
-from isoshade.errors import BackendUnavailable, Error, FallbackWarning
+from isoshade.errors import BackendUnavailable, Error, FallbackWarning, shown
 from isoshade.host import lifetime
-from isoshade.host.checks import shown, whole
+from isoshade.host.checks import whole
 from isoshade.host.device import Device
 
 LAST_RESORT_RANK = 90

@@ -17,9 +17,9 @@ from isoshade.backend import (
     TargetLayout,
     TargetSpec,
 )
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host.arrays import Array
-from isoshade.host.checks import one_of, shown, whole, wholes
+from isoshade.host.checks import one_of, whole, wholes
 from isoshade.host.colors import clear_color, clear_depth
 from isoshade.host.queue import Owner
 from isoshade.host.readback import Readback

@@ -10,9 +10,9 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import DEPTH, FORMATS, Filter, Format, ImageSpec, ReadImage, Sampler, Wrap, WriteImage
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host.arrays import Array, bytes_of
-from isoshade.host.checks import allocating, flag, one_of, shown, whole, wholes
+from isoshade.host.checks import allocating, flag, one_of, whole, wholes
 from isoshade.host.pixels import layered, natural_format, smaller_levels, texels
 from isoshade.host.queue import Owner, Queue
 from isoshade.host.readback import Readback

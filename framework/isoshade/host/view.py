@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from isoshade.backend import Handle, Rect, TargetLayout
-from isoshade.errors import Error
-from isoshade.host.checks import allocating, shown
+from isoshade.errors import Error, shown
+from isoshade.host.checks import allocating
 from isoshade.host.draws import plan_draw
 from isoshade.host.geometry import Geometry
 from isoshade.host.packing import NOT_ROUTINE

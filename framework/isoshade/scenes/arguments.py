@@ -1,12 +1,11 @@
 """Checks on what users pass to scenes."""
 
 from collections.abc import Collection, Iterable
-from math import isfinite
 from operator import index
 from typing import Any, TypeAlias
 
-from isoshade.errors import Error
-from isoshade.host.checks import listed, one_of, shown
+from isoshade.errors import Error, shown
+from isoshade.host.checks import listed, one_of
 
 Size: TypeAlias = tuple[int, int]  # width, height
 Names: TypeAlias = tuple[str, ...]
@@ -34,18 +33,3 @@ def image_names(images: Any, known: Collection[str]) -> Names:
             raise Error("this scene has no depth image; declare it with `depth=True`")
         one_of(name, "image", known)
     return names
-
-
-def finite(name: str, value: Any) -> float:
-    try:
-        if isfinite(value):
-            return float(value)
-    except (TypeError, OverflowError):
-        pass
-    raise Error(f"{name} must be a finite number, not {shown(value)}")
-
-
-def positive(name: str, value: Any) -> float:
-    if (number := finite(name, value)) <= 0:
-        raise Error(f"{name} must be above zero, not {shown(value)}")
-    return number

@@ -9,10 +9,10 @@ from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast, overload
 
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host import Device, Target
-from isoshade.host.checks import flag, listed, shown, whole
-from isoshade.scenes.arguments import Names, Size, checked_size, image_names, positive
+from isoshade.host.checks import flag, listed, positive, whole
+from isoshade.scenes.arguments import Names, Size, checked_size, image_names
 from isoshade.scenes.frame import Draw
 from isoshade.scenes.stream import Images, Readbacks, Stage, opened, stream, timeline
 
@@ -60,7 +60,7 @@ class Scene:
         self.format = format if isinstance(format, str) else dict(format)
         self.depth = flag(depth, "`depth`")
         self.samples = samples
-        self.period = None if period is None else positive("period", period)
+        self.period = None if period is None else positive(period, "period")
         self.expect = _checked_expectations(expect)
         self.__doc__ = setup.__doc__
 
@@ -257,7 +257,7 @@ class Scene:
             raise Error(f"record() takes the name of a file, not {shown(path)}")
         destination = Path(path).absolute()  # the scene may change folder
         plan = Plan(
-            destination, whole(frames, "frames", 1, MOST_FRAMES), positive("fps", fps), self._size(size)
+            destination, whole(frames, "frames", 1, MOST_FRAMES), positive(fps, "fps"), self._size(size)
         )
         period = self.period
         times = (period * index / plan.frames if period else index / plan.fps for index in range(plan.frames))

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from isoshade import host
 from isoshade.backend import FORMATS
 from isoshade.host.arrays import Array
+from isoshade.host.checks import finite
 from isoshade.host.readback import Readback
-from isoshade.scenes.arguments import Names, Size, finite
+from isoshade.scenes.arguments import Names, Size
 from isoshade.scenes.frame import Draw, Frame
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ class Stage(NamedTuple):
 def timeline(times: Iterable[float]) -> Iterator[Tick]:
     previous = None
     for index, value in enumerate(times):
-        time = finite("a time", value)
+        time = finite(value, "a time")
         yield time, 0.0 if previous is None else time - previous, index
         previous = time
 

@@ -14,7 +14,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from isoshade import host, ir
-from isoshade.errors import Discarded, Error, Unsupported
+from isoshade.errors import Discarded, Error, Unsupported, shown
 from isoshade.frontend.python import fullscreen
 from isoshade.host import checks
 from isoshade.ir.build import load
@@ -91,7 +91,7 @@ def evaluate_many(
 def _device(name: str | None) -> host.Device:
     """One for each thread and back end. A forked child opens its own."""
     if not isinstance(name, str | None):
-        raise Error(f"`backend` must be a name or an open device, not {checks.shown(name)}")
+        raise Error(f"`backend` must be a name or an open device, not {shown(name)}")
     key = os.getpid(), name or os.environ.get("ISOSHADE_BACKEND")
     devices: dict[object, host.Device] = vars(_local).setdefault("devices", {})
     if key not in devices:

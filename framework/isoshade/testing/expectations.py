@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from isoshade.errors import Error
-from isoshade.host.checks import one_of, whole
-from isoshade.scenes.arguments import Size, checked_size, finite
+from isoshade.host.checks import finite, one_of, whole
+from isoshade.scenes.arguments import Size, checked_size
 from isoshade.testing.images import (
     Difference,
     Pixels,
@@ -49,7 +49,7 @@ class At:
         for check in checks:
             if not hasattr(check, "failure"):
                 raise Error(f"At() takes a time and then checks, such as Probe or Reference, not {check!r}")
-        self.time = finite("a time", time)
+        self.time = finite(time, "a time")
         self.checks = checks
         self.size = None if size is None else checked_size(size)
         self.steps = None if steps is None else whole(steps, "steps", 1)

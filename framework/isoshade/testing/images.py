@@ -9,8 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from isoshade.errors import Error
-from isoshade.host.checks import shown
+from isoshade.errors import Error, shown
 
 Pixels: TypeAlias = NDArray[Any]
 

@@ -8,9 +8,9 @@ from functools import partial
 from typing import NamedTuple
 
 from isoshade.errors import Error
-from isoshade.host.checks import whole
+from isoshade.host.checks import finite, whole
 from isoshade.scenes import Draw, Scene
-from isoshade.scenes.arguments import Size, checked_size, finite
+from isoshade.scenes.arguments import Size, checked_size
 from isoshade.scenes.definition import DEFAULT_SIZE
 from isoshade.scenes.explain import explain
 from isoshade.viewer.clock import Clock, FrameRate
@@ -30,7 +30,7 @@ class Options:
 
     def __post_init__(self) -> None:
         self.size = None if self.size is None else checked_size(self.size)
-        self.time = None if self.time is None else finite("time", self.time)
+        self.time = None if self.time is None else finite(self.time, "time")
         self.frames = None if self.frames is None else whole(self.frames, "frames", 1)
 
 

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host import Target, Texture
-from isoshade.host.checks import shown
 from isoshade.scenes import Frame
 from isoshade.scenes.arguments import Size
 from isoshade.viewer.controls import Controls, Inputs

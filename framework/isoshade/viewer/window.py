@@ -3,9 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Self
 
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
 from isoshade.host import Device, Target, Texture
-from isoshade.host.checks import shown
 from isoshade.scenes import Frame
 from isoshade.scenes.arguments import checked_size
 from isoshade.viewer.clock import Clock
