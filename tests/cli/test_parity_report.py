@@ -49,11 +49,11 @@ class Renamed(WatchedDriver):
 
 
 @pytest.fixture
-def mismatch(workdir, backends):
+def mismatch(workdir):
     """Runs parity on a failing scene, on a real back end and a renamed copy of it."""
     (workdir / "bad.py").write_text(MISMATCHED, "utf-8")
-    with plugins.added(Watched(backends[0], Renamed)):
-        yield lambda *more: isoshade("parity", "bad.py", "--backend", backends[0], "--backend=watched", *more)
+    with plugins.added(Watched("numpy", Renamed)):
+        yield lambda *more: isoshade("parity", "bad.py", "--backend", "numpy", "--backend=watched", *more)
 
 
 def test_the_page_stands_alone_and_shows_pictures_differences_and_names_as_text(workdir, mismatch):
@@ -70,7 +70,7 @@ def test_the_page_stands_alone_and_shows_pictures_differences_and_names_as_text(
     assert not from_other_backend.any()
 
 
-def test_json_is_all_that_reaches_standard_output(mismatch, backends):
+def test_json_is_all_that_reaches_standard_output(mismatch):
     result = mismatch("--json")
     data = json.loads(result.stdout)
     assert (result.exit_code, data["ok"], data["failed"]) == (1, False, 2)
@@ -91,7 +91,7 @@ def test_json_is_all_that_reaches_standard_output(mismatch, backends):
             "edge_pixels": 0,
             "worst": 100,
         },
-        {"time": 0, "against": backends[0], "differing_pixels": 0, "edge_pixels": 0, "worst": 0},
+        {"time": 0, "against": "numpy", "differing_pixels": 0, "edge_pixels": 0, "worst": 0},
     ]
 
 
@@ -104,5 +104,5 @@ def test_a_passing_run_of_an_integer_scene_reports_both_ways(workdir, backend):
 
 def test_a_report_that_cannot_be_written_is_one_message(workdir, backends):
     (workdir / "file").write_text("precious")
-    assert "Not a directory" in refusal("parity", "rgb", "--backend", backends[0], "--report", "file/report")
+    assert "Not a directory" in refusal("parity", "rgb", "--backend", "numpy", "--report", "file/report")
     assert (workdir / "file").read_text() == "precious"
