@@ -84,11 +84,11 @@ def test_a_read_whose_wait_failed_is_never_done_later(device, monkeypatch):
     started = target.read_async()
     with monkeypatch.context() as patch:
         patch.setattr(driver._gl, "ClientWaitSync", lambda *_: driver._gl.Viewport(0, 0, -1, -1))
-        with pytest.raises(iso.Error, match="GL_INVALID_VALUE"):
+        with pytest.raises(iso.DeviceLost, match="GL_INVALID_VALUE"):
             started.result()
     assert driver._reader.behind is None
-    target.clear(2)
-    assert (target.read() == 2).all()
+    with pytest.raises(iso.DeviceLost):
+        started.result()
 
 
 def test_the_calls_that_block_release_the_gil(device):

@@ -220,5 +220,9 @@ def other_calls(device):
         _call("Scene.debug_pixel", scene.debug_pixel, 0, 0, time=0, log=None, **where),
         _call("testing.evaluate", testing.evaluate, halved, 1.0, backend=device),
         _call("testing.evaluate_many", testing.evaluate_many, halved, [(1.0,)], backend=device),
-        _call("testing.compare", testing.compare, pixels, pixels),
+        _call("Scene.target", scene.target, device, (2, 2)),
+        _call("testing.compare", testing.compare, pixels, pixels, 1),
+        _call("testing.assert_image", testing.assert_image, pixels, pixels, 1, save_to="evidence"),
+        _call("testing.assert_scene", testing.assert_scene, scene, "numpy"),
+        _call("testing.project", testing.project, np.eye(4), (0, 0, 0), (2, 2)),
     ]

@@ -73,7 +73,7 @@ def stages_of(kind, length):
 def requests(device):
     target, pipeline = device.target(2, 2), device.pipeline(placed, solid)
     buffer, texture = device.buffer(np.zeros(2, "f4")), device.texture(np.zeros((2, 2), "u1"))
-    kernel, huge = device.kernel(doubled), 100 * BILLION
+    kernel, huge = device.kernel(doubled), 10**6 * BILLION
 
     def draw(geometry=None, **inputs):
         target.draw(pipeline, geometry, **{"position": COVER, "color": (1, 1, 1, 1)} | inputs)
@@ -84,7 +84,7 @@ def requests(device):
     square = Annotated[list[float], Length(60_000)]
     return {
         "a buffer": lambda: device.buffer(unbacked(huge)),
-        "a buffer of a billion": lambda: device.buffer(unbacked(BILLION)),
+        "a buffer just too large": lambda: device.buffer(unbacked(device.info.limits.buffer_bytes // 4 + 1)),
         "a buffer of a range": lambda: device.buffer(range(BILLION)),
         "a buffer of repeated rows": lambda: device.buffer([[0] * 10**5] * 10**5),
         "a buffer of repeated arrays": lambda: device.buffer([np.zeros(10**5)] * 10**5),
@@ -99,7 +99,7 @@ def requests(device):
         "a target's images": lambda: device.target(1, 1, format={f"a{n}": "r8" for n in range(10**4)}),
         "a texture": lambda: device.texture(unbacked(10**6, 10**6), mipmaps=True),
         "a texture's layers": lambda: device.texture(unbacked(BILLION, 1, 1), kind="array"),
-        "a volume": lambda: device.texture(unbacked(2048, 2048, 2048, 4), kind="3d"),
+        "a volume": lambda: device.texture(unbacked(10**5, 256, 256, 4), kind="3d"),
         "a texture's write": lambda: texture.write(unbacked(10**5, 10**5)),
         "a viewport": lambda: target.view(viewport=(0, 0, BILLION, BILLION)),
         "vertices": lambda: target.draw(device.pipeline(iso.fullscreen, white), 2**31),

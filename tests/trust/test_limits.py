@@ -1,6 +1,7 @@
 """The page of limits agrees with the code, and a request past one is refused before it costs anything."""
 
 import json
+import os
 import re
 import sys
 from importlib import import_module
@@ -66,7 +67,7 @@ def test_the_page_states_each_limit_as_the_code_has_it(rows):
 
 
 def outcomes(backend, which):
-    done = python("-m", "trust.excess", backend, which, PYTHONPATH=str(TESTS))
+    done = python("-m", "trust.excess", backend, which, PYTHONPATH=os.pathsep.join([str(TESTS), *sys.path]))
     assert done.returncode == 0, done.stdout[-300:] + done.stderr
     return dict(map(json.loads, done.stdout.splitlines()))
 

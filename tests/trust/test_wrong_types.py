@@ -19,7 +19,11 @@ def spoilt(call, wrong):
 
 
 def _is_pythons_own(call, title, error):
-    """What the caller's own function raises, an index out of range on the CPU, and what cannot be copied."""
+    """A failed assertion, what the caller's own function raises, an index out of range on the CPU, and
+    what cannot be copied.
+    """
+    if call.name.startswith("testing.assert") and isinstance(error, AssertionError):
+        return True
     called_back = title.startswith(("debug_pixel(log", "Scene.debug_pixel(log", "scene(0"))
     if called_back and title.endswith(("a class)", "a shader)")):
         return True

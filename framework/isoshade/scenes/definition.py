@@ -81,6 +81,8 @@ class Scene:
 
     def target(self, device: Device, size: Size | None = None) -> Target:
         """A new target of the kind that the scene draws to."""
+        if not isinstance(device, Device):
+            raise Error(f"a scene's target is made on a device, from `iso.open()`, not on {shown(device)}")
         width, height = self._size(size)
         return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
 

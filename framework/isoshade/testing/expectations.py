@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from isoshade.errors import Error
+from isoshade.errors import Error, shown
+from isoshade.host.arrays import as_array
 from isoshade.host.checks import finite, one_of, whole
 from isoshade.scenes.arguments import Size, checked_size
 from isoshade.testing.images import (
@@ -98,10 +99,14 @@ def mostly(channel: Literal["red", "green", "blue"], by: float = 40) -> ColorRul
 
 def project(matrix: Any, point: Sequence[float], size: Size) -> tuple[float, float]:
     """Where a point in the world lands in a picture, given the 4x4 matrix that takes it to clip space."""
-    x, y, _, w = np.asarray(matrix, dtype=np.float64) @ (*point, 1.0)
+    rows, place = as_array(matrix, "the matrix"), as_array(point, "the point")
+    if (rows.shape, place.shape) != ((4, 4), (3,)) or rows.dtype.names or place.dtype.names:
+        raise Error(f"`project` takes a 4x4 matrix and three numbers, not {shown(matrix)} and {shown(point)}")
+    width, height = (finite("the size", side) for side in checked_size(size))
+    x, y, _, w = rows.astype(np.float64) @ (*place, 1.0)
     if w <= 0:
-        raise Error(f"the point {tuple(point)} is behind the camera")
-    return float((x / w + 1) / 2 * size[0]), float((y / w + 1) / 2 * size[1])
+        raise Error(f"the point {tuple(place.tolist())} is behind the camera")
+    return float((x / w + 1) / 2 * width), float((y / w + 1) / 2 * height)
 
 
 class Probe(NamedTuple):

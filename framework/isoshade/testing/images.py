@@ -4,6 +4,7 @@ import os
 from math import ceil
 from numbers import Real
 from pathlib import Path
+from sys import float_info
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -41,7 +42,7 @@ def checked_tolerance(given: Tolerance | float | None) -> Tolerance:
     tolerance = given if isinstance(given, Tolerance) else Tolerance(given)
     if not all(isinstance(number, Real) and number >= 0 for number in tolerance):  # NaN would pass anything
         raise Error(f"a tolerance is a number of levels, or a Tolerance, from 0 up; not {shown(given)}")
-    return tolerance
+    return Tolerance(*(min(number, float_info.max) for number in tolerance))
 
 
 class Difference(NamedTuple):

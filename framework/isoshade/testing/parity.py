@@ -8,7 +8,7 @@ from itertools import combinations
 from typing import Literal, NamedTuple
 
 from isoshade.backend import DriverInfo
-from isoshade.errors import Unsupported
+from isoshade.errors import Error, Unsupported, shown
 from isoshade.host import Device
 from isoshade.scenes import Scene
 from isoshade.scenes.explain import explain
@@ -48,6 +48,8 @@ class Outcome:
 
 def check_parity(scene: Scene, devices: Sequence[Device]) -> list[Outcome]:
     """One outcome for each device. A scene with no expectations is still compared, at time 0."""
+    if not isinstance(scene, Scene):
+        raise Error(f"{shown(scene)} is not a scene: decorate a function with `@iso.scene`")
     outcomes = [_check(scene, device) for device in devices]
     for earlier, later in combinations(outcomes, 2):
         hardware = earlier.info.adapter.hardware or later.info.adapter.hardware
