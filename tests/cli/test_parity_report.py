@@ -102,7 +102,7 @@ def test_a_passing_run_of_an_integer_scene_reports_both_ways(workdir, backend):
     assert len(Page(workdir / "index.html").pictures) == 1
 
 
-def test_a_report_that_cannot_be_written_is_one_message(workdir, backends):
+def test_a_report_that_cannot_be_written_is_one_message(workdir):
     (workdir / "file").write_text("precious")
     assert "Not a directory" in refusal("parity", "rgb", "--backend", "numpy", "--report", "file/report")
     assert (workdir / "file").read_text() == "precious"
