@@ -85,9 +85,8 @@ def _open_devices(
 ) -> tuple[list[host.Device], dict[str, str]]:
     """Those that open, and why the others do not. One that was asked for by name must."""
     devices, unavailable = [], {}
-    for name in dict.fromkeys(names) or sorted(
-        plugins.backends(), key=lambda name: plugins.backend(name).rank
-    ):
+    ranked = sorted(plugins.backends(), key=lambda name: plugins.backend(name).rank)
+    for name in dict.fromkeys(names or ranked):
         try:
             devices.append(stack.enter_context(host.open(name, device)))
         except Error as error:

@@ -17,6 +17,7 @@ from isoshade.frontend.python.model.frame import Frame, Statements
 from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit
 from isoshade.frontend.python.model.values import TRUE, Static, Value
 from isoshade.frontend.python.syntax.expressions import condition
+from isoshade.ir import build
 
 _MOST_NESTED = 12  # a longer chain of `elif` becomes a flat run of tests on a flag
 
@@ -72,8 +73,8 @@ def _choose(
 
 def _flatten(frame: Frame, arms: Sequence[_Arm], last: Statements) -> None:
     pending = frame.declare("undecided", ir.BOOL)
-    decide = ir.Assign(pending.expression, ir.Constant(ir.BOOL, False))
-    frame.assign(pending, ir.Constant(ir.BOOL, True))
+    decide = ir.Assign(pending.expression, build.FALSE)
+    frame.assign(pending, build.TRUE)
     for before, branch in arms:
         taken = ir.If(branch.condition, (decide, *branch.then), (), branch.span)
         frame.emit(taken if before is frame.body else ir.If(pending.expression, (*before, taken)))

@@ -16,16 +16,16 @@ from isoshade.frontend.python.model.operators import negate, operand, operate
 from isoshade.frontend.python.model.values import Pack, Runtime, Scope, Static, Stream, Value
 from isoshade.frontend.python.syntax.assignments import store
 from isoshade.frontend.python.syntax.expressions import condition
+from isoshade.ir import build
 from isoshade.operations.numbers import INT_MAX, INT_MIN
 
-_ALWAYS = ir.Constant(ir.BOOL, True)
 _BREAK = ir.Jump("break")
 
 
 def break_(frame: Frame, node: ast.Break) -> None:
     exits = frame.loops[-1]
     if exits.flag:
-        frame.assign(exits.flag, _ALWAYS)
+        frame.assign(exits.flag, build.TRUE)
     exits.broken.add()
     exits.jumps += 1
     frame.leave(ir.Jump("break", frame.here))
@@ -41,7 +41,7 @@ def continue_(frame: Frame, node: ast.Continue) -> None:
 def _exits(frame: Frame, flagged: bool) -> Exits:
     flag = frame.declare("broke", ir.BOOL) if flagged else None
     if flag:
-        frame.assign(flag, ir.Constant(ir.BOOL, False))
+        frame.assign(flag, build.FALSE)
     return Exits(Junction(frame.flow), Junction(frame.flow), flag)
 
 
@@ -84,7 +84,7 @@ def while_(frame: Frame, node: ast.While) -> None:
     if not isinstance(test, Static):
         ran_out.add()
         if body:
-            header = _ALWAYS
+            header = build.TRUE
             body.append(ir.If(operand(frame, negate(frame, test)), (_BREAK,), (), frame.here))
     with frame.block(body):
         _body(frame, node, exits)
@@ -145,7 +145,7 @@ def _count(
         _body(frame, node, exits)
     if not runs:
         head.resume()
-    header = operand(frame, test) if frame.flow.reachable else _ALWAYS
+    header = operand(frame, test) if frame.flow.reachable else build.TRUE
     advance = ir.Assign(counter.expression, operand(frame, following))
     frame.body.append(ir.Loop(header, tuple(body), (advance,), frame.here))
     _finish(frame, node, exits)
@@ -162,9 +162,8 @@ def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[
         near = not isinstance(stop, Static) or not INT_MIN <= stop.obj + step.obj <= INT_MAX
         if abs(step.obj) > 1 and near:
             base = clamped("min", INT_MAX) if step.obj > 0 else clamped("max", INT_MIN)
-        return operate(frame, "lt" if step.obj > 0 else "gt", counter, stop), operate(
-            frame, "add", base, step
-        )
+        test = operate(frame, "lt" if step.obj > 0 else "gt", counter, stop)
+        return test, operate(frame, "add", base, step)
     below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
     rising, falling = operate(frame, "gt", step, Static(0)), operate(frame, "lt", step, Static(0))
     base = operate(frame, "select", rising, clamped("min", INT_MAX), clamped("max", INT_MIN))
@@ -190,7 +189,7 @@ def _unroll(frame: Frame, node: ast.For, items: Stream, count: int) -> None:
                 frame.emit(_BREAK)
         exits.continued.add()
         exits.continued.resume()
-        frame.body += [ir.Loop(_ALWAYS, tuple(body), (), frame.here)] if exits.jumps else body
+        frame.body += [ir.Loop(build.TRUE, tuple(body), (), frame.here)] if exits.jumps else body
 
     for position in range(count):
         if frame.flow.reachable:
