@@ -102,7 +102,7 @@ def project(matrix: Any, point: Sequence[float], size: Size) -> tuple[float, flo
     rows, place = as_array(matrix, "the matrix"), as_array(point, "the point")
     if (rows.shape, place.shape) != ((4, 4), (3,)) or rows.dtype.names or place.dtype.names:
         raise Error(f"`project` takes a 4x4 matrix and three numbers, not {shown(matrix)} and {shown(point)}")
-    width, height = (finite("the size", side) for side in checked_size(size))
+    width, height = (finite(side, "the size") for side in checked_size(size))
     x, y, _, w = rows.astype(np.float64) @ (*place, 1.0)
     if w <= 0:
         raise Error(f"the point {tuple(place.tolist())} is behind the camera")
