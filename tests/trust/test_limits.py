@@ -25,7 +25,7 @@ CONSTANTS = {
     "Items in nested lists": "isoshade.host.arrays.MAX_LISTED",
     "Numbers in a list of arrays": "isoshade.host.arrays.MAX_STACKED",
     "Lists inside each other": "isoshade.host.arrays.MAX_AXES",
-    "Names, expectations": "isoshade.host.checks.MAX_OPTIONS",
+    "Names, expectations": "isoshade.host.checks.MAX_ITEMS",
     "Frames in a recording": "isoshade.recording.clip.MOST_FRAMES",
     "Side of a window": "isoshade.viewer.native.LARGEST_SIDE",
     "Numbers in a list with": "isoshade.lang.reflection.declarations.MAX_DECLARED",

@@ -12,7 +12,7 @@ import numpy as np
 from isoshade.errors import Error, nearest, shown
 from isoshade.operations.numbers import INT_MAX
 
-MAX_OPTIONS = 1 << 20  # in a list of names, expectations or rows of arguments
+MAX_ITEMS = 1 << 20  # in a list of names, expectations or rows of arguments
 
 _Choice = TypeVar("_Choice")
 _Result = TypeVar("_Result")
@@ -81,8 +81,8 @@ def listed(value: Any, what: str) -> list[Any]:
         items = iter(value)
     except TypeError:
         raise Error(f"{what} must be a list, not {shown(value)}") from None
-    if len(found := list(islice(items, MAX_OPTIONS + 1))) > MAX_OPTIONS:
-        raise Error(f"{what} is past the limit of {MAX_OPTIONS:,} items")
+    if len(found := list(islice(items, MAX_ITEMS + 1))) > MAX_ITEMS:
+        raise Error(f"{what} is past the limit of {MAX_ITEMS:,} items")
     return found
 
 
