@@ -230,7 +230,7 @@ class Scene:
         from isoshade.viewer.player import Options
         from isoshade.viewer.show import show_scene
 
-        show_scene(self, Options(size, time, frames, backend, device), reload)
+        show_scene(self, Options(size, time, frames, backend, device), flag(reload, "`reload`"))
 
     def record(
         self,

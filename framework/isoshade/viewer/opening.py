@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from isoshade import plugins
 from isoshade.backend import Backend, Driver
-from isoshade.errors import BackendUnavailable, Unsupported
+from isoshade.errors import BackendUnavailable, Unsupported, shown
 from isoshade.host import Device
 from isoshade.host.opening import adapter_for, candidates, open_with
 from isoshade.scenes.arguments import Size
@@ -16,7 +16,9 @@ def open_window(
 ) -> tuple[NativeWindow, Device, Device]:
     """A hidden window, the device to draw with and the one that presents. `stack` closes them."""
     if max(size) > LARGEST_SIDE:
-        raise Unsupported(f"a window is at most {LARGEST_SIDE} pixels a side, not {size[0]}x{size[1]}")
+        raise Unsupported(
+            f"a window is at most {LARGEST_SIDE} pixels a side, not {'x'.join(map(shown, size))}"
+        )
     backends = candidates(backend)
     connect()
     window, drawer = _open_best(stack, size, backends, device)
