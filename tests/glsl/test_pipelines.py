@@ -120,6 +120,61 @@ def test_members_that_share_a_name_go_by_their_instances(device):
     assert pixel(device, blocks, "a.x, a.y, b[0].x, b[i].x", **given) == [1, 2, 3, 4]
 
 
+def test_a_member_may_be_passed_within_its_instance(device):
+    block = "uniform Camera { float near, far, spare; } camera;"
+    read = "camera.near, camera.far, 0, 0"
+    assert pixel(device, block, read, camera={"near": 1, "far": 2, "spare": 3}) == [1, 2, 0, 0]
+    assert pixel(device, block, read, **{"camera.near": 1, "far": 2}) == [1, 2, 0, 0]
+    with pytest.raises(iso.Error, match="are one input"):
+        pixel(device, block, read, camera={"near": 1, "far": 2}, far=3)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "read", "inputs", "wanted"),
+    [
+        ("uniform B { float s; } b;", "b.s", {"a": {"s": 1}, "b": {"s": 2}}, [1, 2]),
+        ("uniform B { float s; } b;", "b.s", {"s": 3}, [3, 3]),
+        ("uniform B { float s; } b;", "0", {"a": {"s": 1}, "b": {"s": 2}}, [1, 0]),
+        ("uniform B { vec2 s; } b;", "b.s.y", {"a.s": 1, "b.s": (2, 3)}, [1, 3]),
+        ("buffer B { float s[]; } b;", "b.s[1] + b.s.length()", {"a.s": 1, "b.s": [2.0, 3.0]}, [1, 5]),
+        ("uniform float s;", "s", {"a": {"s": 1}, "s": 2}, [1, 2]),
+        ("uniform A { float s; } a;", "a.s", {"a": {"s": 4}}, [4, 4]),
+    ],
+)
+def test_members_of_different_blocks_stay_apart_across_stages(device, declaration, read, inputs, wanted):
+    vertex = "uniform A { float s; } a; in vec2 p; flat out float v;"
+    vertex += "void main() { gl_Position = vec4(p, 0, 1); v = a.s; }"
+    fragment = f"{declaration} flat in float v; void main() {{ gl_FragColor = vec4(v, {read}, 0, 0); }}"
+    target = device.target(1, 1, format="rgba32f")
+    target.draw(device.pipeline(iso.glsl(vertex, "vertex"), iso.glsl(fragment, "fragment")), p=QUAD, **inputs)
+    assert target.read()[0, 0, :2].tolist() == wanted
+
+
+def test_a_short_attribute_is_filled_out_as_in_opengl(device):
+    vertex = "attribute vec4 p, c; flat out vec4 v; void main() { gl_Position = p; v = c; }"
+    fragment = "flat in vec4 v; void main() { gl_FragColor = v; }"
+    pipeline = device.pipeline(iso.glsl(vertex, "vertex"), iso.glsl(fragment, "fragment"))
+    target = device.target(1, 1, format="rgba32f")
+    records = np.array([(9, (5, 6, 7))] * 3, [("other", "f4"), ("c", "f4", 3)])
+    for colors, wanted in [
+        ([(5, 6)] * 3, [5, 6, 0, 1]),
+        (np.full((3, 1), 2, "f4"), [2, 0, 0, 1]),
+        *((np.full((3, 3), number, "f8"), [number] * 3 + [1]) for number in (2, 3, 4)),
+        (np.full(12, 8, "f4"), [8, 8, 8, 8]),
+        (device.buffer(np.full((3, 3), 255, "u1")), [1, 1, 1, 1]),
+        (device.buffer(records)["c"], [5, 6, 7, 1]),
+    ]:
+        target.draw(pipeline, p=np.array(QUAD, "f4"), c=colors)
+        assert target.read()[0, 0].tolist() == pytest.approx(wanted)
+    with pytest.raises(iso.Error, match=r"needs \(N, 4\)"):
+        target.draw(pipeline, p=QUAD, c=np.zeros((3, 5)))
+
+
+def test_a_macro_may_start_the_use_of_another(device):
+    macros = "#define ADD(a, b) a + b\n#define MORE ADD((1.0\n#define LEAST min(\n#define END )"
+    assert pixel(device, macros, "MORE * 2.0), 3.0), LEAST 1.0, 2.0 END, 0, 0") == [5, 1, 0, 0]
+
+
 def test_initialisers_are_defaults(device):
     uniforms = (
         "struct S { bool on; float list[2]; }; uniform S s = S(true, float[](2, 3));"

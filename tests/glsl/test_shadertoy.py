@@ -31,6 +31,11 @@ def test_y_runs_up_and_the_picture_is_opaque(workdir, backend):
     assert pixels[3, 1].tolist() == [85, 0, 51, 255]
 
 
+def test_a_macro_named_like_a_swizzle_leaves_the_picture_alone(workdir):
+    toy(workdir, "1, 0, U.x < 1.0, 1", "#define xyz zyx\n#define xy yx")
+    assert rendered("--backend", "numpy")[3, 3].tolist() == [255, 0, 0, 255]
+
+
 def test_a_discarded_pixel_is_opaque_black(workdir):
     (workdir / "toy.glsl").write_text("void mainImage(out vec4 O, vec2 U) { discard; }")
     assert (rendered("--backend", "numpy") == (0, 0, 0, 255)).all()

@@ -13,7 +13,7 @@ from isoshade.errors import Error, shown
 from isoshade.host.arrays import as_array
 from isoshade.host.buffer import Buffer
 from isoshade.host.clamping import clamped_commands, clamped_indices
-from isoshade.host.elements import Elements, elements_of, for_each_leaf, leaf_offsets
+from isoshade.host.elements import Elements, attribute_type, elements_of, for_each_leaf, leaf_offsets
 from isoshade.host.geometry import DrawCommand, Geometry
 from isoshade.host.inputs import Bound
 from isoshade.host.pipeline import MAX_STRIDE, Pipeline, Variant
@@ -43,9 +43,8 @@ def plan_draw(
     queue, linked, surfaces = view._queue, pipeline._inputs.linked, view._surfaces()
     queue.losses.check("this target", *surfaces.images)
     shape = _as_geometry(geometry)
-    attributes = {
-        v: elements_of(queue, inputs[v.name], v.type, f"`{v.name}`", True) for v in linked.attributes
-    }
+    types = {v: attribute_type(linked, v, inputs[v.name]) for v in linked.attributes}
+    attributes = {v: elements_of(queue, inputs[v.name], types[v], f"`{v.name}`", True) for v in types}
     bound = pipeline._inputs.bind(inputs, surfaces.images)
     indices = None if shape.indices is None else _indices(queue, shape.indices)
     commands = None if shape.indirect is None else _commands(queue, shape.indirect)
@@ -57,6 +56,7 @@ def plan_draw(
         bound.variant,
         tuple([source for v, each in attributes.items() for source in for_each_leaf(each.sources, v.type)]),
         tuple([each.stride for v, each in attributes.items() for _ in leaves_of(v.type)]),
+        tuple([ir.size_of(leaf) for type in types.values() for _, leaf in leaves_of(type)]),
         surfaces.layout.samples > 1 and view._scissor != view._viewport,
     )
     handle = pipeline._handle(variant)

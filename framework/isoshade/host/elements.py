@@ -13,7 +13,7 @@ from isoshade.host.arrays import Array, DType, as_array, bytes_of, cast, conform
 from isoshade.host.buffer import Buffer, BufferField
 from isoshade.host.queue import Queue
 from isoshade.host.resource import Resource
-from isoshade.lower import UNORM_STEP, Source, leaves_of, scalars_in, words_in
+from isoshade.lower import UNORM_STEP, Linked, Source, leaves_of, scalars_in, words_in
 
 
 class Elements(NamedTuple):
@@ -65,6 +65,22 @@ def elements_of(queue: Queue, value: object, type: ir.Type, what: str, attribute
     array = _conformed(value, type, what, attribute)
     length = _length(array.dtype, array.shape, type, what)
     return Elements(words_of(array, what), length, 0, size, (Source.DECLARED,))
+
+
+def attribute_type(linked: Linked, variable: ir.Variable, value: object) -> ir.Type:
+    """The attribute's own type, or the shorter vector that is given for it, where the shader allows that."""
+    type = variable.type
+    if not linked.modules[0].pads_attributes or not isinstance(type, ir.Vector):
+        return type
+    if isinstance(value, BufferField):
+        shape = (1, *value.buffer.dtype[value.name].shape)
+    elif isinstance(value, Resource):
+        shape = value.shape if isinstance(value, Buffer) else ()
+    else:
+        first = value[:1] if isinstance(value, list | tuple) else value
+        shape = as_array(first, f"`{variable.name}`").shape
+    short = len(shape) > 1 and 0 < shape[-1] < type.size
+    return ir.shaped(ir.scalar_of(type), shape[-1]) if short else type
 
 
 def array_words(value: object, type: ir.Type, what: str, attribute: bool) -> Array:

@@ -57,13 +57,14 @@ class Inputs:
             if variable.value is not None
         }
         self._unused = {name for module in linked.modules for name in module.unused} - linked.inputs.keys()
+        self._members = {full: full.split(".")[1] for module in linked.modules for full in module.members}
         # GLSL's `light.maps[0]` can also be passed within `light.maps`, or within `light`.
         self._wholes = {
             name[:at]
-            for name in (*linked.inputs, *self._unused)
+            for name in (*linked.inputs, *self._unused, *self._members)
             for at, letter in enumerate(name)
             if letter in ".["
-        } - linked.inputs.keys()
+        } - {*linked.inputs, *self._members.values()}
         self.packers = tuple((field.name, *quick_packers(field)) for field in self._fields)
         # The inputs that a plan depends on: all but the values in the uniform block.
         self.planned = tuple(
@@ -76,8 +77,11 @@ class Inputs:
         inputs = self._defaults | given
         if inputs.keys() == declared.keys():
             return inputs
+        inputs = dict(given)
         for name in inputs.keys() & self._wholes:
             inputs.update(_parts_of(name, inputs.pop(name), self._wholes))
+        self._settle_members(inputs)
+        inputs = self._defaults | inputs
         for name in inputs.keys() & self._unused:
             del inputs[name]
         if inputs.keys() == declared.keys():
@@ -93,6 +97,20 @@ class Inputs:
                 raise Error(f"`{name}` is not an input of {shaders}; {nearest(name, known)}")
         missing = ", ".join(f"`{name}` ({declared[name].type})" for name in declared if name not in inputs)
         raise Error(f"a value is missing for {missing}, among the inputs of {shaders}")
+
+    def _settle_members(self, inputs: dict[str, Any]) -> None:
+        """A block's member is `instance.name` or `name`. The latter serves every block that has one."""
+        known = self.linked.inputs.keys() | self._unused
+        for full, name in self._members.items():
+            if full in known:
+                if name in inputs:
+                    inputs.setdefault(full, inputs[name])
+            elif full in inputs:
+                if name in inputs:
+                    raise Error(f"`{full}` and `{name}` are one input, so pass only one of them")
+                inputs[name] = inputs.pop(full)
+        for name in set(self._members.values()) - known:
+            inputs.pop(name, None)
 
     def record(self, inputs: Mapping[str, Any]) -> bytes:
         """The user's part of the uniform block."""

@@ -44,6 +44,7 @@ class Variant(NamedTuple):
     resources: ResourceVariant
     sources: tuple[Source, ...]
     strides: tuple[int, ...]  # like `sources`, one for each leaf of the attributes
+    sizes: tuple[int, ...]  # the components given for each leaf
     scissored: bool  # whether the shader makes the scissor test again
 
 
@@ -132,18 +133,17 @@ class Pipeline(Resource):
             if colors[-1].blend:
                 self._queue.abilities.require_format(format, "blend")
         attributes = [
-            Attribute(
-                ir.shaped(source.scalar(ir.scalar_of(leaf)), ir.size_of(leaf)), stride, variable.per_instance
-            )
-            for (variable, leaf), source, stride in zip(
-                self._leaves, variant.sources, variant.strides, strict=True
+            Attribute(ir.shaped(source.scalar(ir.scalar_of(leaf)), size), stride, variable.per_instance)
+            for (variable, leaf), source, stride, size in zip(
+                self._leaves, variant.sources, variant.strides, variant.sizes, strict=True
             )
         ]
         for member in merged_members(linked) if merged else ():
             attributes.append(Attribute(ir.shaped(ir.UINT, words_in(member.type)), linked.uniform_size, True))
         points = state.topology == "points"
         program = lower_graphics(
-            linked, GraphicsVariant(variant.resources, variant.sources, locations, points, merged)
+            linked,
+            GraphicsVariant(variant.resources, variant.sources, variant.sizes, locations, points, merged),
         )
         return PipelineSpec(
             for_driver(program, self._queue.driver.info),

@@ -8,7 +8,7 @@ import numpy as np
 
 from isoshade.backend import BufferRange, Bytes
 from isoshade.host.arrays import Array, bytes_of, dtype_of
-from isoshade.host.elements import array_words, leaf_offsets
+from isoshade.host.elements import array_words, attribute_type, leaf_offsets
 from isoshade.host.plan import DrawPlan
 from isoshade.host.queue import Queue
 from isoshade.host.scratch import SMALL_BYTES
@@ -29,7 +29,8 @@ class Refill:
         for variable in linked.attributes:
             offsets = leaf_offsets(variable.type)
             if type(array := inputs[variable.name]) is np.ndarray:
-                convert = _converter(array, variable.type, variable.name, attribute=True)
+                given = attribute_type(linked, variable, array)
+                convert = _converter(array, given, variable.name, attribute=True)
                 self._attributes.append((variable.name, convert, list(enumerate(offsets, location))))
             location += len(offsets)
         self._buffers = [

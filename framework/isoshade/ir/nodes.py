@@ -333,6 +333,8 @@ class Module:
     workgroup: tuple[int, int, int] | None = None  # None leaves the choice to lowering
     span: Span | None = None
     unused: frozenset[str] = frozenset()  # inputs left out of `variables`: the host may pass them, or not
+    members: frozenset[str] = frozenset()  # each `instance.name` whose input is plain `name`
+    pads_attributes: bool = False  # whether a vector may be given short, to end as (0, 0, 0, 1) does
 
 
 @runtime_checkable

@@ -26,6 +26,7 @@ class GraphicsVariant(NamedTuple):
 
     resources: ResourceVariant
     attributes: tuple[Source, ...]  # one for each leaf
+    sizes: tuple[int, ...]  # the components given for each leaf
     colors: tuple[int | None, ...]  # the location of each fragment output, or None to drop it
     points: bool
     merged: bool = False
@@ -35,7 +36,7 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     resources = Resources(linked, variant.resources)
     vertex, fragment = (StageBuilder(module, resources) for module in linked.modules)
     attributes, varyings = count(), count()
-    fetch_attributes(vertex, iter(variant.attributes), attributes)
+    fetch_attributes(vertex, iter(variant.attributes), attributes, variant.sizes)
     wires: dict[Variable, list[Variable]] = {}
     for output, wanted in linked.varyings:
         if output not in wires:
@@ -60,15 +61,25 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     return resources.program(vertex.finish(), fragment.finish())
 
 
-def fetch_attributes(vertex: StageBuilder, sources: Iterator[Source], locations: Iterator[int]) -> None:
+def fetch_attributes(
+    vertex: StageBuilder, sources: Iterator[Source], locations: Iterator[int], sizes: Sequence[int] = ()
+) -> None:
+    given = iter(sizes)
     for variable in passed(vertex.module, Space.INPUT):
         leaves = []
         for name, leaf in leaves_of(variable.type, variable.name):
             source, scalar = next(sources), ir.scalar_of(leaf)
-            type = ir.shaped(source.scalar(scalar), ir.size_of(leaf))
+            type = ir.shaped(source.scalar(scalar), next(given, ir.size_of(leaf)))
             fetched = replace(variable, name=name, type=type, location=next(locations))
-            leaves.append(source.read(vertex.declare(fetched), scalar))
+            leaves.append(_padded(source.read(vertex.declare(fetched), scalar), leaf))
         vertex.receive(variable, leaves)
+
+
+def _padded(value: Expression, type: ir.Type) -> Expression:
+    """Missing components come from (0, 0, 0, 1), as in OpenGL and Vulkan."""
+    missing = (0, 0, 0, 1)[ir.size_of(value.type) : ir.size_of(type)]
+    parts = [constant(ir.scalar_of(type), number) for number in missing]
+    return ir.Construct(type, (value, *parts)) if parts else value
 
 
 def wires_for(varying: Variable, locations: Iterator[int]) -> list[Variable]:
@@ -110,10 +121,7 @@ def write_colors(fragment: StageBuilder, locations: Sequence[int | None]) -> Non
         if size == 4:
             fragment.body.values[output] = color
         else:  # a channel that is not written would be undefined
-            missing = [constant(scalar, value) for value in (0, 0, 0, 1)[size:]]
-            fragment.epilogue.append(
-                ir.Assign(color, ir.Construct(color.type, (fragment.private(output), *missing)))
-            )
+            fragment.epilogue.append(ir.Assign(color, _padded(fragment.private(output), color.type)))
 
 
 def _clamp_depth(fragment: StageBuilder) -> None:

@@ -7,6 +7,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError, nearest
 from isoshade.ir import INT, Builtin, Module, Space, Variable
 from isoshade.lower.layout import words_in
+from isoshade.lower.members import with_members_apart
 from isoshade.lower.uniforms import Fact, UniformField, lay_out
 
 _IVEC3 = ir.Vector(INT, 3)
@@ -41,6 +42,7 @@ def link(
     """Links (vertex, fragment), or any one stage on its own."""
     if modules[-1].stage == "fragment":
         _check_colors(passed(modules[-1], Space.OUTPUT))
+    modules = with_members_apart(modules)
     inputs = _host_inputs(modules)
     written: set[str] = set()
     storing: set[ir.Stage] = set()

@@ -121,4 +121,5 @@ def _module(name: str, unit: Unit, entry: ir.Function) -> ir.Module:
     passed = {v.name for v in (*attributes, *(v for v in unit.variables if v.space in _FROM_THE_HOST))}
     workgroup = (unit.workgroup or (1, 1, 1)) if unit.stage == "compute" else None
     unused = frozenset(passed - {v.name for v in kept if v.space in (*_FROM_THE_HOST, Space.INPUT)})
-    return ir.Module(name, unit.stage, kept, entry, workgroup, entry.span, unused)
+    members = frozenset(unit.members)
+    return ir.Module(name, unit.stage, kept, entry, workgroup, entry.span, unused, members, vertex)

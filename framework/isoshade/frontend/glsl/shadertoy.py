@@ -23,8 +23,8 @@ uniform sampler2D iChannel0, iChannel1, iChannel2, iChannel3;
 _AFTER = """
 void main() {
     vec4 shadertoy_color;
-    mainImage(shadertoy_color, gl_FragCoord.xy);
-    gl_FragColor = vec4(shadertoy_color.xyz, 1.0);
+    mainImage(shadertoy_color, vec2(gl_FragCoord));
+    gl_FragColor = vec4(vec3(shadertoy_color), 1.0);
 }
 """
 

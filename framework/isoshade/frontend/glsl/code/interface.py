@@ -196,6 +196,8 @@ def declare_block(frame: Frame, node: syntax.InterfaceBlock) -> None:
                     location = None if location is None else location + _locations_in(member)
                 else:
                     parts.append(_stored(frame, name, token, member, own))
+                    if path and keeps_name:
+                        frame.unit.members.add(f"{path}.{name}")
         return Bundle(struct, tuple(parts))
 
     if node.instance is None:

@@ -65,6 +65,7 @@ class Unit:
     globals: dict[str, tuple[int, Symbol]] = field(default_factory=dict)
     variables: list[ir.Variable] = field(default_factory=list)
     read_only: set[ir.Variable] = field(default_factory=set)  # beyond those whose space says so
+    members: set[str] = field(default_factory=set)  # as in `ir.Module`
     workgroup: tuple[int, int, int] | None = None
     steps: int = 0
     _made: dict[Hashable, ir.Variable] = field(default_factory=dict)

@@ -52,7 +52,9 @@ class Macros(pcpp.Preprocessor):  # type: ignore[misc]
         for at, token in enumerate(tokens):
             if token.value in macros and at >= start:
                 result += tokens[start:at]
-                start = _end_of_use(tokens, at) if self._may_take_arguments(token.value) else at + 1
+                depth = self._left_open(token.value)
+                goes_on = depth or self._may_take_arguments(token.value)
+                start = _end_of_use(tokens, at, depth) if goes_on else at + 1
                 result += self._use(tokens[at:start])
         return result + tokens[start:]
 
@@ -60,6 +62,18 @@ class Macros(pcpp.Preprocessor):  # type: ignore[misc]
         macro = self.macros[name]
         last = macro.value[-1].value if macro.value else ""
         return macro.arglist is not None or last == ")" or last in self.macros
+
+    def _left_open(self, name: str) -> int:
+        """The brackets to close after a macro that, like `#define X F(`, only starts the use of another."""
+        depth, before = 0, None
+        for token in self.macros[name].value:
+            if token.value == "(" and (depth or (before and before.arglist is not None)):
+                depth += 1
+            elif token.value == ")" and depth:
+                depth -= 1
+            if token.type != SPACE:
+                before = None if token.value == name else self.macros.get(token.value)
+        return depth
 
     def _use(self, written: list[Token]) -> list[Token]:
         name = written[0]
@@ -122,9 +136,8 @@ class Macros(pcpp.Preprocessor):  # type: ignore[misc]
         return result
 
 
-def _end_of_use(tokens: list[Token], name: int) -> int:
-    """Where the bracketed groups after a macro's name end."""
-    depth = 0
+def _end_of_use(tokens: list[Token], name: int, depth: int) -> int:
+    """Where the bracketed groups after a macro's name end, with `depth` brackets open already."""
     for at in range(name + 1, len(tokens)):
         text = tokens[at].value
         if text == "(":
