@@ -38,7 +38,7 @@ class Drawer:
             pipeline = draw.pipeline
             if pipeline.settings is not state.settings:
                 state.apply(pipeline.settings)
-            if draw.bindings is not state.bindings:
+            if draw.bindings != state.bindings:
                 state.bind(draw.bindings)
             if draw.viewport != state.viewport:
                 state.set_viewport(draw.viewport)
