@@ -42,6 +42,7 @@ from isoshade_gl.uniforms import UniformRing
 from isoshade_gl.vertex_arrays import VertexArrays
 
 _Object = TypeVar("_Object")
+_DYNAMIC_BYTES = 16 << 20  # on NVIDIA, a larger buffer is written and read faster if it is static
 
 
 class GlDriver:
@@ -85,7 +86,7 @@ class GlDriver:
             # llvmpipe makes a write wait for the fragments that read a buffer only if it was allocated
             # as a storage buffer. Mesa allocates again only for another usage.
             again = not self.info.adapter.hardware and "storage" in self.info.capabilities
-            buffer = self._mgl.buffer(reserve=size, dynamic=not again)
+            buffer = self._mgl.buffer(reserve=size, dynamic=not again and size <= _DYNAMIC_BYTES)
             cleanup.callback(buffer.release)
             if again:
                 self._gl.BindBuffer(GL.SHADER_STORAGE_BUFFER, buffer.glo)
