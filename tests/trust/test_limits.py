@@ -40,9 +40,9 @@ CONSTANTS = {
 @pytest.fixture(scope="module")
 def rows():
     """Each row's other cells, by where it applies and what it limits."""
-    lines = (TESTS.parent / "docs/limits.md").read_text().splitlines()
+    lines = (TESTS.parent / "docs/limits.md").read_text().split("\n## ")[1].splitlines()
     cells = [[cell.strip() for cell in line.strip("|").split("|")] for line in lines if line.startswith("| ")]
-    return {(row[0], row[1]): row[2:] for row in cells[1:] if len(row) == 4}
+    return {(row[0], row[1]): row[2:] for row in cells[1:]}
 
 
 def written(value):
