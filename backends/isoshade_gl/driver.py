@@ -25,21 +25,21 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.errors import BackendUnavailable, Error
-from isoshade_gl import conventions
 from isoshade_gl.contexts import Context, Screen, describe
 from isoshade_gl.contexts.wrapper import wrap
-from isoshade_gl.drawing import Drawer
-from isoshade_gl.images import Image
-from isoshade_gl.info import driver_info
-from isoshade_gl.programs import Compiler, Kernel, Pipeline
+from isoshade_gl.device import conventions
+from isoshade_gl.device.info import driver_info
+from isoshade_gl.device.state import State
+from isoshade_gl.objects.images import Image
+from isoshade_gl.objects.programs import Compiler, Kernel, Pipeline
+from isoshade_gl.objects.resolve import FirstSample
+from isoshade_gl.objects.targets import Target
+from isoshade_gl.objects.vertex_arrays import VertexArrays
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
-from isoshade_gl.reads import Pending, Read, Reader
-from isoshade_gl.resolve import FirstSample
-from isoshade_gl.state import State
-from isoshade_gl.targets import Target
-from isoshade_gl.uniforms import UniformRing
-from isoshade_gl.vertex_arrays import VertexArrays
+from isoshade_gl.work.drawing import Drawer
+from isoshade_gl.work.reads import Pending, Read, Reader
+from isoshade_gl.work.uniforms import UniformRing
 
 _Object = TypeVar("_Object")
 _DYNAMIC_BYTES = 16 << 20  # on NVIDIA, a larger buffer is written and read faster if it is static

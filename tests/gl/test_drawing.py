@@ -9,7 +9,8 @@ import pytest
 import isoshade as iso
 from isoshade import ivec4, uvec4, vec2, vec3, vec4
 from isoshade.backend import FORMATS
-from isoshade_gl import uniforms, vertex_arrays
+from isoshade_gl.objects import vertex_arrays
+from isoshade_gl.work import uniforms
 from support.gl_kit import WHITE, WHOLE, census, columns, driver_of, paint, place
 
 STEP = (1 / 255, 0, 0, 0)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade_gl import pixel_buffers, reads
 from isoshade_gl.raw import enums as GL
+from isoshade_gl.work import pixel_buffers, reads
 from support.gl_kit import WHITE, WHOLE, driver_of, paint, place
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import Phase
 
 from isoshade.host.buffer import Buffer
-from isoshade.host.queue import Queue
+from isoshade.host.work.queue import Queue
 from trust.machine import use_at_random
 
 

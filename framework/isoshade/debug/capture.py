@@ -10,7 +10,7 @@ import numpy as np
 from isoshade import ir
 from isoshade.debug.quads import Quad
 from isoshade.host import Pipeline, Target
-from isoshade.host.arrays import Array, dtype_of
+from isoshade.host.data.arrays import Array, dtype_of
 from isoshade.host.view import View
 from isoshade.ir import FLOAT, INT, Builtin, Space, Variable
 from isoshade.ir.build import components, constant, element, load, part

@@ -13,8 +13,8 @@ from isoshade.debug.quads import Quad
 from isoshade.debug.questions import Questions
 from isoshade.errors import Discarded, Error, shown
 from isoshade.host import Pipeline, Target
-from isoshade.host.arrays import Array
 from isoshade.host.checks import whole
+from isoshade.host.data.arrays import Array
 from isoshade.host.view import View
 from isoshade.scenes.stream import timeline
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
 from isoshade.errors import Error
-from isoshade.host.arrays import Array, DType, as_array, cast, stored, words_of
 from isoshade.host.checks import allocating, one_of, whole
-from isoshade.host.queue import Owner, Queue
-from isoshade.host.readback import Readback
+from isoshade.host.data.arrays import Array, DType, as_array, cast, stored, words_of
 from isoshade.host.resource import Resource
+from isoshade.host.work.queue import Owner, Queue
+from isoshade.host.work.readback import Readback
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device

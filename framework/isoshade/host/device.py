@@ -12,10 +12,10 @@ from isoshade.host.buffer import Buffer
 from isoshade.host.checks import flag
 from isoshade.host.kernel import Kernel
 from isoshade.host.pipeline import Pipeline
-from isoshade.host.queue import Queue
 from isoshade.host.state import BlendOption, checked_state
 from isoshade.host.target import Target, new_target
 from isoshade.host.texture import Texture, sampler, texture_from
+from isoshade.host.work.queue import Queue
 
 
 class Device:

@@ -13,10 +13,10 @@ from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
 from isoshade.errors import Unsupported
 from isoshade.host.checks import allocating, whole, wholes
 from isoshade.host.code import module_of
-from isoshade.host.inputs import Inputs
-from isoshade.host.packing import NOT_ROUTINE
-from isoshade.host.queue import Owner, Queue
+from isoshade.host.planning.inputs import Inputs
+from isoshade.host.planning.packing import NOT_ROUTINE
 from isoshade.host.resource import Resource
+from isoshade.host.work.queue import Owner, Queue
 from isoshade.lower import (
     Fact,
     ResourceVariant,

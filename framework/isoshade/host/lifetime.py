@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from isoshade.backend import Adapter
 from isoshade.errors import BackendUnavailable, Error
-from isoshade.host.queue import Queue
+from isoshade.host.work.queue import Queue
 
 # Each open queue, with its device and the thread that opened it.
 _open: dict[Queue, tuple[weakref.ref[object], threading.Thread]] = {}

@@ -9,11 +9,11 @@ from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec, Target
 from isoshade.errors import Error, ShaderError, nearest
 from isoshade.host.checks import one_of
 from isoshade.host.code import module_of
-from isoshade.host.inputs import Inputs
-from isoshade.host.plan import DrawPlan, Merged
-from isoshade.host.queue import Owner
+from isoshade.host.planning.inputs import Inputs
 from isoshade.host.resource import Resource
 from isoshade.host.state import State
+from isoshade.host.work.plan import DrawPlan, Merged
+from isoshade.host.work.queue import Owner
 from isoshade.lower import (
     GraphicsVariant,
     ResourceVariant,

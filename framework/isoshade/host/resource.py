@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NoReturn
 
 from isoshade.errors import Error
-from isoshade.host.queue import Queue
+from isoshade.host.work.queue import Queue
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device

@@ -18,14 +18,14 @@ from isoshade.backend import (
     TargetSpec,
 )
 from isoshade.errors import Error, shown
-from isoshade.host.arrays import Array
 from isoshade.host.checks import one_of, whole, wholes
-from isoshade.host.colors import clear_color, clear_depth
-from isoshade.host.queue import Owner
-from isoshade.host.readback import Readback
+from isoshade.host.data.arrays import Array
+from isoshade.host.data.colors import clear_color, clear_depth
 from isoshade.host.resource import Resource
 from isoshade.host.texture import COLOR_FORMATS, Reader, Texture, check_size
 from isoshade.host.view import Surfaces, View
+from isoshade.host.work.queue import Owner
+from isoshade.host.work.readback import Readback
 from isoshade.ir import FLOAT
 
 if TYPE_CHECKING:

@@ -11,12 +11,12 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import DEPTH, FORMATS, Filter, Format, ImageSpec, ReadImage, Sampler, Wrap, WriteImage
 from isoshade.errors import Error, shown
-from isoshade.host.arrays import Array, bytes_of
 from isoshade.host.checks import allocating, flag, one_of, whole, wholes
-from isoshade.host.pixels import layered, natural_format, smaller_levels, texels
-from isoshade.host.queue import Owner, Queue
-from isoshade.host.readback import Readback
+from isoshade.host.data.arrays import Array, bytes_of
+from isoshade.host.data.pixels import layered, natural_format, smaller_levels, texels
 from isoshade.host.resource import Resource
+from isoshade.host.work.queue import Owner, Queue
+from isoshade.host.work.readback import Readback
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device

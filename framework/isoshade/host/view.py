@@ -10,14 +10,14 @@ import numpy as np
 from isoshade.backend import Handle, Rect, TargetLayout
 from isoshade.errors import Error, shown
 from isoshade.host.checks import allocating
-from isoshade.host.draws import plan_draw
 from isoshade.host.geometry import Geometry
-from isoshade.host.packing import NOT_ROUTINE
 from isoshade.host.pipeline import Pipeline
-from isoshade.host.plan import DrawPlan
-from isoshade.host.queue import MERGE_AT, Owner
-from isoshade.host.refill import Refill, signature
+from isoshade.host.planning.draws import plan_draw
+from isoshade.host.planning.packing import NOT_ROUTINE
+from isoshade.host.planning.refill import Refill, signature
 from isoshade.host.resource import Resource
+from isoshade.host.work.plan import DrawPlan
+from isoshade.host.work.queue import MERGE_AT, Owner
 
 if TYPE_CHECKING:
     from isoshade.host.target import Target

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from isoshade import host
 from isoshade.backend import FORMATS
-from isoshade.host.arrays import Array
 from isoshade.host.checks import finite
-from isoshade.host.readback import Readback
+from isoshade.host.data.arrays import Array
+from isoshade.host.work.readback import Readback
 from isoshade.scenes.arguments import Names, Size
 from isoshade.scenes.frame import Draw, Frame
 

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 
 from isoshade.errors import Error, shown
-from isoshade.host.arrays import as_array
 from isoshade.host.checks import finite, one_of, whole
+from isoshade.host.data.arrays import as_array
 from isoshade.scenes.arguments import Size, checked_size
 from isoshade.testing.images import (
     Difference,

@@ -8,12 +8,12 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import DEPTH, Bindings, Handle, Sampler
 from isoshade.errors import Error, nearest, shown
-from isoshade.host.arrays import dtype_of
 from isoshade.host.buffer import Buffer
-from isoshade.host.elements import Elements, elements_of
-from isoshade.host.packing import DECLINED, checked_words, pack, quick_packers
-from isoshade.host.queue import Queue
+from isoshade.host.data.arrays import dtype_of
+from isoshade.host.planning.elements import Elements, elements_of
+from isoshade.host.planning.packing import DECLINED, checked_words, pack, quick_packers
 from isoshade.host.texture import Texture
+from isoshade.host.work.queue import Queue
 from isoshade.lang.reflection import python_value
 from isoshade.lower import Fact, Linked, ResourceVariant, Source, element_of
 

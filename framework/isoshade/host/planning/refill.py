@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from isoshade.backend import BufferRange, Bytes
-from isoshade.host.arrays import Array, bytes_of, dtype_of
-from isoshade.host.elements import array_words, attribute_type, leaf_offsets
-from isoshade.host.plan import DrawPlan
-from isoshade.host.queue import Queue
-from isoshade.host.scratch import SMALL_BYTES
+from isoshade.host.data.arrays import Array, bytes_of, dtype_of
+from isoshade.host.planning.elements import array_words, attribute_type, leaf_offsets
+from isoshade.host.work.plan import DrawPlan
+from isoshade.host.work.queue import Queue
+from isoshade.host.work.scratch import SMALL_BYTES
 from isoshade.ir import BOOL, Type
 from isoshade.lower import Linked, element_of, scalars_in
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from isoshade.backend import HostBlock
 from isoshade.errors import Error
-from isoshade.host.arrays import Array
+from isoshade.host.data.arrays import Array
 
 if TYPE_CHECKING:
-    from isoshade.host.queue import Batch, Queue
+    from isoshade.host.work.queue import Batch, Queue
 
 POOL_BYTES = 512 << 20
 POOL_BLOCKS = 1024  # each may be one of a driver's 4,096 allocations

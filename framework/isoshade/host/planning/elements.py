@@ -9,10 +9,20 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import BufferRange
 from isoshade.errors import Error
-from isoshade.host.arrays import Array, DType, as_array, bytes_of, cast, conform, dtype_of, stored, words_of
 from isoshade.host.buffer import Buffer, BufferField
-from isoshade.host.queue import Queue
+from isoshade.host.data.arrays import (
+    Array,
+    DType,
+    as_array,
+    bytes_of,
+    cast,
+    conform,
+    dtype_of,
+    stored,
+    words_of,
+)
 from isoshade.host.resource import Resource
+from isoshade.host.work.queue import Queue
 from isoshade.lower import UNORM_STEP, Linked, Source, leaves_of, scalars_in, words_in
 
 

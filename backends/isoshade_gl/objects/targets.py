@@ -8,12 +8,12 @@ from typing import Any
 
 from isoshade.backend import DEPTH, Format, RenderPass, Surface, TargetSpec
 from isoshade.ir import FLOAT, INT, UINT, Scalar
-from isoshade_gl.framebuffers import Attachment, create_framebuffer
-from isoshade_gl.images import create_texture, gl_format
+from isoshade_gl.device.state import State
+from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
+from isoshade_gl.objects.images import create_texture, gl_format
+from isoshade_gl.objects.resolve import FirstSample
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Values
-from isoshade_gl.resolve import FirstSample
-from isoshade_gl.state import State
 
 
 class Target:

@@ -9,10 +9,10 @@ import numpy as np
 from isoshade import lang
 from isoshade.backend import BufferRange
 from isoshade.frontend.python import compute
-from isoshade.host.arrays import bytes_of, words_of
 from isoshade.host.buffer import Buffer
-from isoshade.host.elements import Elements
+from isoshade.host.data.arrays import bytes_of, words_of
 from isoshade.host.kernel import Dispatcher
+from isoshade.host.planning.elements import Elements
 from isoshade.lang import GlobalId, Storage, Uniform
 
 if TYPE_CHECKING:

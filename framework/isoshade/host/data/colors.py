@@ -7,8 +7,8 @@ import numpy as np
 
 from isoshade.backend import Format
 from isoshade.errors import Error, shown
-from isoshade.host.arrays import as_array, cast
-from isoshade.host.pixels import SRGB_TO_LINEAR
+from isoshade.host.data.arrays import as_array, cast
+from isoshade.host.data.pixels import SRGB_TO_LINEAR
 
 
 def clear_color(value: object, format: Format, name: str) -> tuple[Any, ...] | None:

@@ -10,15 +10,15 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import BufferRange
 from isoshade.errors import Error, shown
-from isoshade.host.arrays import as_array
 from isoshade.host.buffer import Buffer
-from isoshade.host.clamping import clamped_commands, clamped_indices
-from isoshade.host.elements import Elements, attribute_type, elements_of, for_each_leaf, leaf_offsets
+from isoshade.host.data.arrays import as_array
 from isoshade.host.geometry import DrawCommand, Geometry
-from isoshade.host.inputs import Bound
 from isoshade.host.pipeline import MAX_STRIDE, Pipeline, Variant
-from isoshade.host.plan import DrawPlan
-from isoshade.host.queue import Queue
+from isoshade.host.planning.clamping import clamped_commands, clamped_indices
+from isoshade.host.planning.elements import Elements, attribute_type, elements_of, for_each_leaf, leaf_offsets
+from isoshade.host.planning.inputs import Bound
+from isoshade.host.work.plan import DrawPlan
+from isoshade.host.work.queue import Queue
 from isoshade.lang.reflection import type_of
 from isoshade.lower import Fact, leaves_of
 from isoshade.operations.numbers import INT_MAX

@@ -9,11 +9,11 @@ import moderngl
 from isoshade.backend import PipelineSpec, Program
 from isoshade.errors import Error
 from isoshade_gl import glsl
-from isoshade_gl.conventions import has_clip_control
+from isoshade_gl.device.conventions import has_clip_control
+from isoshade_gl.device.settings import settings
+from isoshade_gl.device.state import State
 from isoshade_gl.nvidia import without_traps
 from isoshade_gl.raw import enums as GL
-from isoshade_gl.settings import settings
-from isoshade_gl.state import State
 
 Linked: TypeAlias = moderngl.Program | moderngl.ComputeShader
 _Linked = TypeVar("_Linked", moderngl.Program, moderngl.ComputeShader)

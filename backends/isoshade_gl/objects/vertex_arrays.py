@@ -7,7 +7,7 @@ import moderngl
 
 from isoshade.backend import BufferRange
 from isoshade.ir import FLOAT, INT, UINT, scalar_of, size_of
-from isoshade_gl.programs import Pipeline
+from isoshade_gl.objects.programs import Pipeline
 
 CAPACITY = 4096
 

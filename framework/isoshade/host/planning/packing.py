@@ -9,7 +9,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.errors import Error, shown
-from isoshade.host.arrays import conform, dtype_of, words_of
+from isoshade.host.data.arrays import conform, dtype_of, words_of
 from isoshade.host.resource import Resource
 from isoshade.lang.reflection import class_of
 from isoshade.lower import UniformField, words_in

@@ -6,11 +6,11 @@ from functools import partial
 import moderngl
 
 from isoshade.backend import BufferRange, Dispatch, Draw, RenderPass
-from isoshade_gl.info import COMPUTE_VERSION
+from isoshade_gl.device.info import COMPUTE_VERSION
+from isoshade_gl.device.state import State
+from isoshade_gl.objects.vertex_arrays import VertexArrays
 from isoshade_gl.raw import enums as GL
-from isoshade_gl.state import State
-from isoshade_gl.uniforms import UniformRing
-from isoshade_gl.vertex_arrays import VertexArrays
+from isoshade_gl.work.uniforms import UniformRing
 
 _INDIRECT_STRIDE = 20
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from isoshade.errors import Error
+from isoshade_gl.device.state import State
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate, names
-from isoshade_gl.state import State
 
 
 class Attachment(NamedTuple):

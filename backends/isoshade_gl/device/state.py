@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import moderngl
 
 from isoshade.backend import Bindings, Limits, Rect, Sampler
+from isoshade_gl.device.settings import OPAQUE, Call, Settings, settings
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions, generate, names
-from isoshade_gl.settings import OPAQUE, Call, Settings, settings
 
 _UNKNOWN: Rect = (0, 0, -1, -1)
 _WRAPS = {"clamp": GL.CLAMP_TO_EDGE, "repeat": GL.REPEAT, "mirror": GL.MIRRORED_REPEAT}

@@ -12,9 +12,9 @@ from typing import TypeAlias
 import moderngl
 
 from isoshade.backend import ReadBuffer, ReadImage
-from isoshade_gl.pixel_buffers import PixelBuffers
+from isoshade_gl.device.state import State
 from isoshade_gl.raw import enums as GL
-from isoshade_gl.state import State
+from isoshade_gl.work.pixel_buffers import PixelBuffers
 
 Read: TypeAlias = ReadBuffer | ReadImage
 

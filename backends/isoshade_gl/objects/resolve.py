@@ -5,10 +5,10 @@ from contextlib import ExitStack
 
 from isoshade.backend import DEPTH, Format, Rect
 from isoshade.ir import INT
-from isoshade_gl.programs import Compiler
+from isoshade_gl.device.settings import OPAQUE, settings
+from isoshade_gl.device.state import State
+from isoshade_gl.objects.programs import Compiler
 from isoshade_gl.raw import enums as GL
-from isoshade_gl.settings import OPAQUE, settings
-from isoshade_gl.state import State
 
 _COVER = """#version 400 core
 void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }

@@ -21,11 +21,11 @@ from isoshade.backend import (
 )
 from isoshade.errors import DeviceLost, Error
 from isoshade.host.abilities import Abilities
-from isoshade.host.arrays import Array
-from isoshade.host.losses import Losses
-from isoshade.host.plan import DrawPlan, Merged
-from isoshade.host.readback import BlockPool, Readback
-from isoshade.host.scratch import SMALL_BYTES, Scratch
+from isoshade.host.data.arrays import Array
+from isoshade.host.work.losses import Losses
+from isoshade.host.work.plan import DrawPlan, Merged
+from isoshade.host.work.readback import BlockPool, Readback
+from isoshade.host.work.scratch import SMALL_BYTES, Scratch
 
 MERGE_AT = 32  # draws in a run before it is worth a second pipeline
 _IN_FLIGHT = 6

@@ -5,7 +5,7 @@ They are mapped anew for each read: on NVIDIA, copying out of a persistent mappi
 
 import moderngl
 
-from isoshade_gl.state import State
+from isoshade_gl.device.state import State
 
 POOL_BYTES = 128 << 20
 

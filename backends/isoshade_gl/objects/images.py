@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from isoshade.backend import DEPTH, Bytes, Format, ImageSpec, WriteImage
 from isoshade.ir import FLOAT
-from isoshade_gl.framebuffers import Attachment, create_framebuffer
+from isoshade_gl.device.state import State
+from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate, names
-from isoshade_gl.state import State
 
 _TARGETS = {
     "2d": GL.TEXTURE_2D,

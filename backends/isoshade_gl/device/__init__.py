@@ -1,0 +1,1 @@
+"""What a context can do, and the state that it is in."""

@@ -1,0 +1,1 @@
+"""Arrays, pictures and colours as people have them, into what a device holds."""
