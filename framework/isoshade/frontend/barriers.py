@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
@@ -11,9 +11,26 @@ _PER_INVOCATION = (ir.Builtin.LOCAL_ID, ir.Builtin.GLOBAL_ID, ir.Builtin.LOCAL_I
 _UNKNOWN = Span("", 0, 0, 0, "")
 
 
-def check_barriers(entry: ir.Function) -> None:
-    """Refuses a barrier under a condition that visibly differs between invocations."""
-    _Function({}).block(entry.body, 0, None)
+def checked_barriers(entry: ir.Function) -> ir.Function:
+    """Refuses a barrier under a condition that visibly differs between invocations.
+
+    The usual guard, `if id >= count: return` at the kernel's top level, retires the invocation instead.
+    """
+    function, varying, body = _Function({}), 0, list(entry.body)
+    last = max((number for number, statement in enumerate(body) if _waits(statement)), default=0)
+    for number, statement in enumerate(entry.body):
+        match statement:
+            case ir.If(condition, (ir.Return() as leave,), ()) if number < last and function.varies(
+                condition, varying
+            ):
+                body[number] = replace(statement, then=(replace(leave, retires=True),))
+            case _:
+                varying = function.block((statement,), varying, None)
+    return replace(entry, body=tuple(body))
+
+
+def _waits(statement: ir.Statement) -> bool:
+    return any(isinstance(node, ir.Barrier) for node in ir.walk(statement, calls=True))
 
 
 @dataclass

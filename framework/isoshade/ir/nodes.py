@@ -287,8 +287,13 @@ class Jump:
 
 @_node
 class Return:
+    """One that `retires` is all of an `If` at the top of a kernel's entry, and a barrier follows.
+    Lowering lets such an invocation run on, storing nothing, so that the barrier is not left waiting.
+    """
+
     value: Expression | None = None
     span: Span | None = None
+    retires: bool = False
 
 
 @_node

@@ -35,10 +35,20 @@ def lower_compute(linked: Linked, variant: ResourceVariant, workgroup: tuple[int
     if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing
         stage.body.active = stage.declare(Variable("active", BOOL, Space.PRIVATE))
         stage.prologue.append(ir.Assign(stage.body.active, wanted))
+        stage.module = _retiring(stage.module, stage.body.active)
     else:
         stage.prologue.append(ir.If(primitive("not", wanted), (ir.Return(),)))
     stage.bind_resources()
     return resources.program(stage.finish())
+
+
+def _retiring(module: ir.Module, active: Expression) -> ir.Module:
+    body = list(module.entry.body)
+    for number, statement in enumerate(body):
+        match statement:
+            case ir.If(then=(ir.Return(retires=True),)):
+                body[number] = replace(statement, then=(ir.Assign(active, ir.Constant(BOOL, False)),))
+    return replace(module, entry=replace(module.entry, body=tuple(body)))
 
 
 def _ids(

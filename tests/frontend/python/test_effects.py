@@ -278,7 +278,8 @@ def test_shared_memory_reaches_a_helper_with_barriers(device):
     "body",
     [
         "if lane:\n    iso.barrier()",
-        "if lane:\n    return\niso.barrier()",
+        "if lane:\n    data[0] = 1\n    return\niso.barrier()",
+        "for i in range(4):\n    if lane == i:\n        return\n    iso.barrier()",
         "for _ in range(lane):\n    iso.barrier()",
         "for i in range(4):\n    iso.barrier()\n    if i == lane:\n        break",
         "for i in range(4):\n    if i == lane:\n        continue\n    iso.barrier()",
@@ -295,3 +296,35 @@ def test_a_barrier_that_some_invocations_skip_is_refused(body):
     shader = define(helpers + head + "".join(f"    {line}\n" for line in body.splitlines()))["k"]
     with pytest.raises(iso.ShaderError, match="only some invocations"):
         shader.to_ir()
+
+
+@iso.compute(workgroup=8)
+def guarded(at: iso.GlobalId, count: iso.Uniform[int], data: iso.Storage[int], tile: iso.Shared[iso.ivec2]):
+    if at.x >= count:
+        return
+    iso.atomic_add(data, 16, 1)
+    if at.x % 8 >= 6:
+        tile[at.x % 2] = data[at.x]
+    iso.barrier()
+    data[at.x] += tile.x * 100 + tile.y * 10_000
+
+
+GUARDED_GLSL = """#version 450
+layout(local_size_x = 8) in;
+uniform int count; buffer Data { int data[]; }; shared ivec2 tile;
+void main() {
+    int at = int(gl_GlobalInvocationID.x);
+    if (at >= count) return;
+    atomicAdd(data[16], 1);
+    if (at % 8 >= 6) tile[at % 2] = data[at];
+    barrier();
+    data[at] += tile.x * 100 + tile.y * 10000;
+}"""
+
+
+@pytest.mark.parametrize("language", ["python", "glsl"])
+def test_an_invocation_that_a_guard_sends_home_stores_nothing_and_holds_up_no_barrier(device, language):
+    data = device.buffer(np.int32([*range(16), 0]))
+    shader = guarded if language == "python" else iso.glsl(GUARDED_GLSL, "compute")
+    device.kernel(shader).run(16, count=15, data=data)
+    assert data.read().tolist() == [*range(70_600, 70_608), *range(1408, 1415), 15, 15]

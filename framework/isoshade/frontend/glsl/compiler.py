@@ -7,7 +7,7 @@ from pathlib import Path
 
 from isoshade import ir
 from isoshade.errors import ShaderError, nearest
-from isoshade.frontend.barriers import check_barriers
+from isoshade.frontend.barriers import checked_barriers
 from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.code import calls, switches  # noqa: F401 (they hold rules)
 from isoshade.frontend.glsl.code.functions import compiled, declare_function
@@ -110,7 +110,7 @@ def _module(name: str, unit: Unit, entry: ir.Function) -> ir.Module:
         if variable.space is not Space.STORAGE and isinstance(variable.type, ir.Array | ir.Struct):
             limits.VALUE.check(numbers_in(variable.type), variable.span)
     if barriers:
-        check_barriers(entry)
+        entry = checked_barriers(entry)
     vertex = unit.stage == "vertex"
     attributes = [v for v in unit.variables if vertex and v.space is Space.INPUT and not v.builtin]
     for unknown in sorted(unit.per_instance - {v.name for v in attributes}):

@@ -10,7 +10,7 @@ from typing import Any
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.frontend.barriers import check_barriers
+from isoshade.frontend.barriers import checked_barriers
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
@@ -94,7 +94,7 @@ class _Interface:
             self.program.sharing.check(entry)
         self.program.literals.check(entry)
         if self.program.has_barrier:
-            check_barriers(entry)
+            entry = checked_barriers(entry)
         return entry
 
     def add(self, name: str, declared: Declaration, space: ir.Space, value: Any = None) -> ir.Variable:
