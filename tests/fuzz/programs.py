@@ -1,11 +1,14 @@
 """Writes random well-typed programs, which always end."""
 
+import sys
 from typing import NamedTuple
 
 from fuzz import grammar
 from fuzz.expressions import Expressions, Helper, Scope, parts
 from fuzz.grammar import FIELDS, SCALARS, SEQUENCES
 
+# An earlier CPython stores `a, a = x, y` in the wrong order, so it cannot be the judge of that.
+REPEATS_TARGETS = sys.version_info >= (3, 11, 4)
 STYLES = {
     "values": "shares objects freely, and never stores into one",
     "copies": "stores into objects, and copies each that it keeps",
@@ -175,6 +178,8 @@ class _Statements(Expressions):
 
     def _parallel(self, scope):
         targets = [self._target(scope) for _ in range(self.pick([2, 2, 3]))]
+        if not REPEATS_TARGETS:
+            targets = list(dict(targets).items())
         among = scope.inner()
         if self.chance(0.6):  # as in a swap
             among.variables = {name: scope.variables[name] for name, _ in targets if name.isidentifier()}
@@ -191,7 +196,8 @@ class _Statements(Expressions):
         targets = []
         for member in _members(type).values():
             place, held = self._target(old)
-            targets.append(place if held == member else self._new(scope, member))
+            fits = held == member and (REPEATS_TARGETS or place not in targets)
+            targets.append(place if fits else self._new(scope, member))
         return [f"{', '.join(targets)} = {value}"]
 
     def _test(self, scope):

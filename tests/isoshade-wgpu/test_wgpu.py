@@ -45,7 +45,7 @@ def test_it_conforms_and_declares_all_but_points():
     assert [each for each in results if each["verdict"] == "failed"] == []
     assert (done.returncode, len(results)) == (0, len(cases()))
     undeclared = {each["capability"] for each in results if each["verdict"] != "passed"}
-    assert undeclared == {"points", "formats:filter", "formats:multisample", "formats:store"}
+    assert undeclared == {"points", "formats:multisample", "formats:store"}
 
 
 @pytest.mark.needs("extras")

@@ -6,6 +6,7 @@ import os
 import sys
 import time
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,9 @@ def usage(device):
         resident = int(sizes.read().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
     driver = device and device._queue.driver
     objects = getattr(getattr(driver, "_driver", driver), "_objects", ())
-    files, threads = (len(os.listdir(f"/proc/self/{folder}")) for folder in ("fd", "task"))
+    files = len(os.listdir("/proc/self/fd"))
+    # Mesa adds a few writers of its shader cache whenever they fall behind.
+    threads = sum("disk$" not in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
     return Usage(round(resident, 1), len(gc.get_objects()), files, threads, len(objects))
 
 
