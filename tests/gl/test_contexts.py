@@ -132,6 +132,7 @@ def test_opening_and_closing_leaves_no_python_objects_behind():
         for _ in range(rounds):
             opening.open_headless(None).close()
         gc.collect()
+        sys._clear_type_cache()  # it holds on to a changing set of attribute names
         return sys.getallocatedblocks()
 
     before = blocks_after(3)

@@ -91,7 +91,7 @@ class _Atomic:
     def __call__(
         self, container: Any, index: SupportsIndex, value: int, /, *, field: str | None = None
     ) -> Any:
-        return _update(container, index, field, lambda old: self._combine(old, value))
+        return _update(container, index, field, lambda old: self._combine(old, operator.index(value)))
 
 
 atomic_add = _Atomic("atomic_add", operator.add)
@@ -100,7 +100,7 @@ atomic_max = _Atomic("atomic_max", max)
 atomic_and = _Atomic("atomic_and", operator.and_)
 atomic_or = _Atomic("atomic_or", operator.or_)
 atomic_xor = _Atomic("atomic_xor", operator.xor)
-atomic_exchange = _Atomic("atomic_exchange", lambda old, new: int(new))
+atomic_exchange = _Atomic("atomic_exchange", lambda old, new: new)
 
 
 @overload
