@@ -139,7 +139,8 @@ def locate(function: FunctionType, known: list[SourceFile]) -> tuple[SourceFile,
             if other not in _recent:
                 _recent.append(other)
             return other, node
-    if current.lines:
+    # Python 3.13 keeps the text of `python -c` under the name that every `exec` has too.
+    if current.lines and code.co_filename != "<string>":
         raise ShaderError(
             f"the source of `{code.co_name}` in {code.co_filename} is no longer the code that Python loaded",
             help="the file has been edited: reload its module, or run the program again",
