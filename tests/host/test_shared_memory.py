@@ -7,7 +7,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir, vec3
-from isoshade.lower import shared_bytes
+from isoshade.compiler import shared_bytes
 
 VEC2, VEC3 = ir.Vector(ir.FLOAT, 2), ir.Vector(ir.FLOAT, 3)
 

@@ -16,7 +16,7 @@ LAYERS = [
     ["errors", "loading"],
     ["ir", "pictures"],
     ["backend", "operations"],
-    ["lang", "lower", "plugins"],
+    ["lang", "compiler", "plugins"],
     ["frontend"],
     ["host"],
     ["cameras", "debug", "recording", "scenes", "testing", "viewer"],

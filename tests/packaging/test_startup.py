@@ -64,7 +64,7 @@ def test_the_commands_help_loads_no_compiler(run):
 def test_what_can_load_while_a_driver_starts_is_not_loaded_before(run):
     program = DEFINE.replace(": iso.Device", "") + "import isoshade_vulkan.opening, isoshade_gl.opening\n"
     loaded = run(program + "iso.open, plain.frames([0])")
-    assert not loaded & {"numpy", "isoshade.lower", "isoshade.frontend.python.entry", *DRIVERS.values()}
+    assert not loaded & {"numpy", "isoshade.compiler", "isoshade.frontend.python.entry", *DRIVERS.values()}
 
 
 def test_a_first_frame_loads_only_its_own_driver_and_no_tool(run, backend):

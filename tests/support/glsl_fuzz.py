@@ -14,11 +14,11 @@ import traceback
 from collections import Counter
 
 import isoshade as iso
+from isoshade.compiler import lower_alone
 from isoshade.frontend.glsl import library
 from isoshade.frontend.glsl.model.types import NAMED
 from isoshade.frontend.glsl.shader import STAGES
 from isoshade.ir.validate import InvalidModule, validate
-from isoshade.lower import lower_alone
 from isoshade_gl import glsl
 from isoshade_vulkan import spirv
 from support import khronos, khronos_glsl

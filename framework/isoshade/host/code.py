@@ -4,10 +4,10 @@ from os import PathLike
 from typing import Literal, overload
 
 from isoshade import ir, plugins
+from isoshade.compiler import lower_alone
 from isoshade.errors import Error, shown
 from isoshade.host.checks import one_of
 from isoshade.ir.validate import validate
-from isoshade.lower import lower_alone
 
 
 def module_of(shader: object, stage: ir.Stage | None = None) -> ir.Module:

@@ -10,15 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from isoshade import ir
 from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
-from isoshade.errors import Unsupported
-from isoshade.host.checks import allocating, whole, wholes
-from isoshade.host.code import module_of
-from isoshade.host.planning.inputs import Inputs
-from isoshade.host.planning.packing import NOT_ROUTINE
-from isoshade.host.resource import Resource
-from isoshade.host.work.plan import handles_in
-from isoshade.host.work.queue import Owner, Queue
-from isoshade.lower import (
+from isoshade.compiler import (
     Fact,
     ResourceVariant,
     Source,
@@ -28,6 +20,14 @@ from isoshade.lower import (
     lower_compute,
     shared_bytes,
 )
+from isoshade.errors import Unsupported
+from isoshade.host.checks import allocating, whole, wholes
+from isoshade.host.code import module_of
+from isoshade.host.planning.inputs import Inputs
+from isoshade.host.planning.packing import NOT_ROUTINE
+from isoshade.host.resource import Resource
+from isoshade.host.work.plan import handles_in
+from isoshade.host.work.queue import Owner, Queue
 from isoshade.operations.numbers import INT_MAX
 
 if TYPE_CHECKING:

@@ -6,15 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec, TargetLayout
-from isoshade.errors import Error, ShaderError, nearest
-from isoshade.host.checks import one_of
-from isoshade.host.code import module_of
-from isoshade.host.planning.inputs import Inputs
-from isoshade.host.resource import Resource
-from isoshade.host.state import State
-from isoshade.host.work.plan import DrawPlan, Merged
-from isoshade.host.work.queue import Owner
-from isoshade.lower import (
+from isoshade.compiler import (
     GraphicsVariant,
     ResourceVariant,
     Source,
@@ -27,6 +19,14 @@ from isoshade.lower import (
     with_scissor,
     words_in,
 )
+from isoshade.errors import Error, ShaderError, nearest
+from isoshade.host.checks import one_of
+from isoshade.host.code import module_of
+from isoshade.host.planning.inputs import Inputs
+from isoshade.host.resource import Resource
+from isoshade.host.state import State
+from isoshade.host.work.plan import DrawPlan, Merged
+from isoshade.host.work.queue import Owner
 
 if TYPE_CHECKING:
     from isoshade.host.device import Device

@@ -5,7 +5,7 @@ choice. Sharing a value takes a local variable. A call to a function with effect
 its locals, an atomic, a barrier, a discard) is only ever an `Invoke` statement.
 
 Front ends make every conversion and splat explicit, and leave no statement after one that jumps.
-`isoshade.lower` then narrows a module to what "Once lowered" says below: all that back ends see.
+`isoshade.compiler` then narrows a module to what "Once lowered" says below: all that back ends see.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import Draw
+from isoshade.compiler import Fact, leaves_of
 from isoshade.errors import Error, shown
 from isoshade.host.buffer import Buffer
 from isoshade.host.data.arrays import Array, as_array
@@ -21,7 +22,6 @@ from isoshade.host.work.plan import DrawPlan
 from isoshade.host.work.queue import Queue
 from isoshade.host.work.scratch import parts_of
 from isoshade.lang.reflection import type_of
-from isoshade.lower import Fact, leaves_of
 from isoshade.operations.numbers import INT_MAX
 
 if TYPE_CHECKING:

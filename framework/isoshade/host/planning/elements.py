@@ -9,6 +9,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import BufferRange
+from isoshade.compiler import UNORM_STEP, Linked, Source, leaves_of, scalars_in, words_in
 from isoshade.errors import Error
 from isoshade.host.buffer import Buffer, BufferField
 from isoshade.host.data.arrays import (
@@ -24,7 +25,6 @@ from isoshade.host.data.arrays import (
 )
 from isoshade.host.resource import Resource
 from isoshade.host.work.queue import Queue
-from isoshade.lower import UNORM_STEP, Linked, Source, leaves_of, scalars_in, words_in
 
 
 class Elements(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import DEPTH, Bindings, Handle, Sampler
+from isoshade.compiler import Fact, Linked, ResourceVariant, Source, element_of
 from isoshade.errors import Error, nearest, shown
 from isoshade.host.buffer import Buffer
 from isoshade.host.data.arrays import dtype_of
@@ -15,7 +16,6 @@ from isoshade.host.planning.packing import DECLINED, checked_words, pack, quick_
 from isoshade.host.texture import Texture
 from isoshade.host.work.queue import Queue
 from isoshade.lang.reflection import python_value
-from isoshade.lower import Fact, Linked, ResourceVariant, Source, element_of
 
 _GEOMETRY = ("vertices", "indices", "instances", "first", "indirect")
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from isoshade import ir
+from isoshade.compiler import UniformField, words_in
 from isoshade.errors import Error, shown
 from isoshade.host.data.arrays import conform, dtype_of, words_of
 from isoshade.host.resource import Resource
 from isoshade.lang.reflection import class_of
-from isoshade.lower import UniformField, words_in
 
 Packer = Callable[[Any], bytes]
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from isoshade.backend import BufferRange, Bytes
+from isoshade.compiler import Linked, element_of, scalars_in
 from isoshade.host.data.arrays import Array, bytes_of, dtype_of
 from isoshade.host.planning.draws import check_indices
 from isoshade.host.planning.elements import array_words, attribute_type, leaf_offsets
@@ -15,7 +16,6 @@ from isoshade.host.work.plan import DrawPlan, step_for
 from isoshade.host.work.queue import Queue
 from isoshade.host.work.scratch import parts_of
 from isoshade.ir import BOOL, UINT, Type
-from isoshade.lower import Linked, element_of, scalars_in
 
 _COPIED_BYTES = 16 << 10  # up to this, copying an array is quicker than viewing it as bytes
 

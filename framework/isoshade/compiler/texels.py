@@ -1,9 +1,9 @@
 """Keeps texel coordinates and levels in range, which drivers do differently or not at all."""
 
 from isoshade import ir
+from isoshade.compiler.indices import clamped, in_range
 from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import component, constant, gathered, load, primitive
-from isoshade.lower.indices import clamped, in_range
 
 
 class Texels:

@@ -4,15 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from isoshade import ir
+from isoshade.compiler.body import Body
+from isoshade.compiler.flaws.nesting import shallow
+from isoshade.compiler.layout import Leaf, assembled, from_words, leaves_of
+from isoshade.compiler.memory import Memory
+from isoshade.compiler.resources import Resources
+from isoshade.compiler.texels import Texels
+from isoshade.compiler.uniforms import Fact
 from isoshade.ir import Builtin, Expression, Module, Space, Variable
 from isoshade.ir.build import load
-from isoshade.lower.body import Body
-from isoshade.lower.flaws.nesting import shallow
-from isoshade.lower.layout import Leaf, assembled, from_words, leaves_of
-from isoshade.lower.memory import Memory
-from isoshade.lower.resources import Resources
-from isoshade.lower.texels import Texels
-from isoshade.lower.uniforms import Fact
 
 
 class StageBuilder:

@@ -4,6 +4,8 @@ from functools import reduce
 from typing import NamedTuple
 
 from isoshade import ir
+from isoshade.compiler.indices import clamped, count_in, count_up, in_range
+from isoshade.compiler.layout import Leaf, Source, to_words, words_in
 from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import (
     TRUE,
@@ -17,8 +19,6 @@ from isoshade.ir.build import (
     part,
     primitive,
 )
-from isoshade.lower.indices import clamped, count_in, count_up, in_range
-from isoshade.lower.layout import Leaf, Source, to_words, words_in
 
 # One step into a value: a field's number, a swizzle's components, or None for an index.
 _Step = int | tuple[int, ...] | None

@@ -6,9 +6,9 @@ import pytest
 import isoshade as iso
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade.lower import lower_alone
-from isoshade.lower.flaws import miscounts_loops
-from isoshade.lower.flaws.loop_exits import with_hidden_exits
+from isoshade.compiler import lower_alone
+from isoshade.compiler.flaws import miscounts_loops
+from isoshade.compiler.flaws.loop_exits import with_hidden_exits
 from support.python_judge import define
 
 LOOPS = {

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from isoshade import ir
+from isoshade.compiler.layout import words_in
+from isoshade.compiler.members import with_members_apart
+from isoshade.compiler.uniforms import Fact, UniformField, lay_out
 from isoshade.errors import ShaderError, nearest
 from isoshade.ir import INT, Builtin, Module, Space, Variable
-from isoshade.lower.layout import words_in
-from isoshade.lower.members import with_members_apart
-from isoshade.lower.uniforms import Fact, UniformField, lay_out
 
 _IVEC3 = ir.Vector(INT, 3)
 _RESOURCES = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)

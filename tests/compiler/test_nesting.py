@@ -8,8 +8,8 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir
+from isoshade.compiler.flaws.nesting import shallow
 from isoshade.ir import INT, Builtin, Space
-from isoshade.lower.flaws.nesting import shallow
 from support.build_ir import (
     BREAK,
     CONTINUE,

@@ -4,11 +4,11 @@ Whatever must be equal everywhere is decided here, once: how stages meet, where 
 binding numbers, and what an index out of range does.
 """
 
-from isoshade.lower.compute import default_workgroup, lower_compute
-from isoshade.lower.flaws import for_driver
-from isoshade.lower.flaws.scissor import with_scissor
-from isoshade.lower.graphics import GraphicsVariant, lower_graphics, merged_members
-from isoshade.lower.layout import (
+from isoshade.compiler.compute import default_workgroup, lower_compute
+from isoshade.compiler.flaws import for_driver
+from isoshade.compiler.flaws.scissor import with_scissor
+from isoshade.compiler.graphics import GraphicsVariant, lower_graphics, merged_members
+from isoshade.compiler.layout import (
     UNORM_STEP,
     Source,
     element_of,
@@ -17,10 +17,10 @@ from isoshade.lower.layout import (
     shared_bytes,
     words_in,
 )
-from isoshade.lower.link import Linked, link, passed
-from isoshade.lower.resources import ResourceVariant
-from isoshade.lower.standalone import lower_alone
-from isoshade.lower.uniforms import Fact, UniformField
+from isoshade.compiler.link import Linked, link, passed
+from isoshade.compiler.resources import ResourceVariant
+from isoshade.compiler.standalone import lower_alone
+from isoshade.compiler.uniforms import Fact, UniformField
 
 __all__ = [
     "UNORM_STEP",

@@ -5,14 +5,20 @@ from itertools import count, repeat
 
 from isoshade import ir
 from isoshade.backend import Limits
+from isoshade.compiler.compute import default_workgroup, lower_compute
+from isoshade.compiler.graphics import (
+    fetch_attributes,
+    receive_varying,
+    send_varying,
+    wires_for,
+    write_colors,
+)
+from isoshade.compiler.layout import Source, leaves_of
+from isoshade.compiler.link import link, passed
+from isoshade.compiler.resources import Resources, ResourceVariant
+from isoshade.compiler.stage import StageBuilder
 from isoshade.errors import ShaderError
 from isoshade.ir import Module, Space, Variable
-from isoshade.lower.compute import default_workgroup, lower_compute
-from isoshade.lower.graphics import fetch_attributes, receive_varying, send_varying, wires_for, write_colors
-from isoshade.lower.layout import Source, leaves_of
-from isoshade.lower.link import link, passed
-from isoshade.lower.resources import Resources, ResourceVariant
-from isoshade.lower.stage import StageBuilder
 
 MAX_LOCATIONS = 256  # several times what any driver has
 

@@ -3,8 +3,8 @@
 import re
 
 from isoshade.backend import DriverInfo, Program
-from isoshade.lower.flaws.extremes import with_chosen_extremes
-from isoshade.lower.flaws.loop_exits import with_hidden_exits
+from isoshade.compiler.flaws.extremes import with_chosen_extremes
+from isoshade.compiler.flaws.loop_exits import with_hidden_exits
 
 
 def for_driver(program: Program, info: DriverInfo) -> Program:

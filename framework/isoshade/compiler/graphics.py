@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
+from isoshade.compiler.flaws.scissor import discard_outside
+from isoshade.compiler.layout import Source, from_words, leaves_of, taken_apart, to_words
+from isoshade.compiler.link import Linked, passed
+from isoshade.compiler.resources import Resources, ResourceVariant
+from isoshade.compiler.stage import StageBuilder
+from isoshade.compiler.uniforms import Fact
 from isoshade.ir import FLOAT, INT, UINT, Builtin, Expression, Module, Space, Variable
 from isoshade.ir.build import cast, component, constant, gathered, primitive
-from isoshade.lower.flaws.scissor import discard_outside
-from isoshade.lower.layout import Source, from_words, leaves_of, taken_apart, to_words
-from isoshade.lower.link import Linked, passed
-from isoshade.lower.resources import Resources, ResourceVariant
-from isoshade.lower.stage import StageBuilder
-from isoshade.lower.uniforms import Fact
 
 
 class GraphicsVariant(NamedTuple):

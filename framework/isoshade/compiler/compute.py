@@ -5,13 +5,13 @@ from math import prod
 
 from isoshade import ir
 from isoshade.backend import Program
+from isoshade.compiler.indices import count_in, count_up, in_range
+from isoshade.compiler.link import Linked
+from isoshade.compiler.resources import Resources, ResourceVariant
+from isoshade.compiler.stage import StageBuilder
+from isoshade.compiler.uniforms import Fact
 from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
 from isoshade.ir.build import FALSE, TRUE, component, element, load, primitive
-from isoshade.lower.indices import count_in, count_up, in_range
-from isoshade.lower.link import Linked
-from isoshade.lower.resources import Resources, ResourceVariant
-from isoshade.lower.stage import StageBuilder
-from isoshade.lower.uniforms import Fact
 
 _IVEC3 = ir.Vector(INT, 3)
 

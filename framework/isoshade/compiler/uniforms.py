@@ -5,8 +5,8 @@ from enum import Enum
 from typing import NamedTuple
 
 from isoshade import ir
+from isoshade.compiler.layout import Source, leaves_of, word_scalar, words_in
 from isoshade.ir import Space, Variable
-from isoshade.lower.layout import Source, leaves_of, word_scalar, words_in
 
 
 class Fact(Enum):

@@ -1,12 +1,12 @@
 """Rewrites a stage's code to use primitives, checked indices and the lowered variables."""
 
 from isoshade import ir
+from isoshade.compiler.indices import clamped, count_in
+from isoshade.compiler.link import names_a_level
+from isoshade.compiler.memory import Memory, indices_in, skipped
+from isoshade.compiler.texels import Texels
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import constant, load, primitive
-from isoshade.lower.indices import clamped, count_in
-from isoshade.lower.link import names_a_level
-from isoshade.lower.memory import Memory, indices_in, skipped
-from isoshade.lower.texels import Texels
 from isoshade.operations import expand
 
 # Expansions that lose at most low bits when fused. The rest, such as `%`, depend on each rounding.

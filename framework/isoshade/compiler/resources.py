@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
+from isoshade.compiler.layout import Source, element_of, word_scalar, words_in
+from isoshade.compiler.link import Linked
+from isoshade.compiler.uniforms import Fact
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import load
-from isoshade.lower.layout import Source, element_of, word_scalar, words_in
-from isoshade.lower.link import Linked
-from isoshade.lower.uniforms import Fact
 
 
 class ResourceVariant(NamedTuple):

@@ -3,11 +3,11 @@
 from functools import reduce
 
 from isoshade import ir
+from isoshade.compiler.link import Linked
+from isoshade.compiler.stage import StageBuilder
+from isoshade.compiler.uniforms import Fact, lay_out
 from isoshade.ir import INT, Builtin, Space, Variable
 from isoshade.ir.build import cast, component, load, primitive
-from isoshade.lower.link import Linked
-from isoshade.lower.stage import StageBuilder
-from isoshade.lower.uniforms import Fact, lay_out
 
 # In the order of the four ints that end a record: each edge, its axis, and the side that is outside.
 _EDGES = (("left", 0, "lt"), ("top", 1, "lt"), ("right", 0, "ge"), ("bottom", 1, "ge"))

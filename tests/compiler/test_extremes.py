@@ -2,8 +2,8 @@
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.lower import lower_alone
-from isoshade.lower.flaws.extremes import with_chosen_extremes
+from isoshade.compiler import lower_alone
+from isoshade.compiler.flaws.extremes import with_chosen_extremes
 
 
 def test_only_those_that_put_an_index_in_range_are_kept():
