@@ -13,6 +13,7 @@ from isoshade.errors import Unsupported as Unsupported
 
 if TYPE_CHECKING:
     from isoshade import testing as testing
+    from isoshade.api import *
     from isoshade.cameras import Orbit as Orbit
     from isoshade.cameras import look_at as look_at
     from isoshade.cameras import orthographic as orthographic
@@ -23,12 +24,11 @@ if TYPE_CHECKING:
     from isoshade.frontend.python import fragment as fragment
     from isoshade.frontend.python import fullscreen as fullscreen
     from isoshade.frontend.python import vertex as vertex
-    from isoshade.host import *
     from isoshade.lang import *
     from isoshade.scenes import *
     from isoshade.viewer import Window as Window
 else:  # each of those is imported when it is first used
-    import isoshade.host as _host
+    import isoshade.api as _api
     from isoshade.loading import load as _load
 
     _ERRORS = [name for name, value in dict(globals()).items() if isinstance(value, type)]
@@ -37,7 +37,7 @@ else:  # each of those is imported when it is first used
         **dict.fromkeys(("Orbit", "look_at", "orthographic", "perspective"), "cameras"),
         "glsl": "frontend.glsl",
         **dict.fromkeys(("compute", "fragment", "fullscreen", "vertex"), "frontend.python"),
-        **dict.fromkeys(_host.__all__, "host"),
+        **dict.fromkeys(_api.__all__, "api"),
         **dict.fromkeys(("Draw", "Frame", "Mouse", "Scene", "scene"), "scenes"),
     }
     # A star-import leaves these out.

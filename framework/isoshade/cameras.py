@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from isoshade.api.checks import finite, positive
 from isoshade.errors import Error, shown
-from isoshade.host.checks import finite, positive
 from isoshade.scenes import Frame
 
 if TYPE_CHECKING:

@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 import isoshade as iso
-from isoshade import host
 from isoshade.backend import importing
 from support.command_line import python
 
@@ -52,7 +51,7 @@ def run(tmp_path):
 def test_a_bare_import_loads_next_to_nothing(run):
     loaded = run("import isoshade")
     ours = {name.removeprefix("isoshade.") for name in loaded if name.startswith("isoshade")}
-    assert ours == {"isoshade", "errors", "loading", "host", "host.lifetime"}
+    assert ours == {"isoshade", "errors", "loading", "api", "runtime", "runtime.lifetime"}
     assert not loaded & {"numpy", "pluggy", "dataclasses", "ctypes", "importlib.metadata"}
 
 
@@ -72,7 +71,7 @@ def test_a_first_frame_loads_only_its_own_driver_and_no_tool(run, backend):
     assert not loaded & (NEVER_IN_A_FRAME | {DRIVERS[name] for name in DRIVERS if name != backend})
 
 
-@pytest.mark.parametrize("package", [iso, host], ids=lambda package: package.__name__)
+@pytest.mark.parametrize("package", [iso, api], ids=lambda package: package.__name__)
 def test_a_type_checker_sees_the_names_that_a_program_does(package):
     (choice,) = (node for node in ast.parse(Path(package.__file__).read_text()).body if type(node) is ast.If)
     seen = {}
@@ -177,7 +176,7 @@ def test_an_exit_handler_registered_before_opening_finds_the_device_open(run):
 @pytest.mark.parametrize(
     ("name", "moment"),
     [
-        *((name, "host/buffer.py") for name in DRIVERS),
+        *((name, "api/buffer.py") for name in DRIVERS),
         *((name, f"isoshade_{name}/driver.py") for name in DRIVERS),
         ("vulkan", "Calls.__init__"),  # just after the slow calls, where a real one is delivered
         ("gl", "EglContext._bind"),

@@ -6,7 +6,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.host.data.arrays import dtype_of
+from isoshade.api.data.arrays import dtype_of
 from support.khronos import TOLERANCE, fill
 
 _PASS_ON = "in highp vec4 dEQP_Position;\n"

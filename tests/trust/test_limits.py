@@ -19,13 +19,13 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the caps are se
 
 # The start of a row, and the constant that it states.
 CONSTANTS = {
-    "Vertices": "isoshade.host.checks.INT_MAX",
-    "Invocations in one run": "isoshade.host.kernel.MAX_INVOCATIONS",
-    "Bytes in one element": "isoshade.host.pipeline.MAX_STRIDE",
-    "Items in nested lists": "isoshade.host.data.arrays.MAX_LISTED",
-    "Numbers in a list of arrays": "isoshade.host.data.arrays.MAX_STACKED",
-    "Lists inside each other": "isoshade.host.data.arrays.MAX_AXES",
-    "Names, expectations": "isoshade.host.checks.MAX_ITEMS",
+    "Vertices": "isoshade.api.checks.INT_MAX",
+    "Invocations in one run": "isoshade.api.kernel.MAX_INVOCATIONS",
+    "Bytes in one element": "isoshade.api.pipeline.MAX_STRIDE",
+    "Items in nested lists": "isoshade.api.data.arrays.MAX_LISTED",
+    "Numbers in a list of arrays": "isoshade.api.data.arrays.MAX_STACKED",
+    "Lists inside each other": "isoshade.api.data.arrays.MAX_AXES",
+    "Names, expectations": "isoshade.api.checks.MAX_ITEMS",
     "Frames in a recording": "isoshade.recording.clip.MOST_FRAMES",
     "Side of a window": "isoshade.viewer.native.LARGEST_SIDE",
     "Numbers in a list with": "isoshade.lang.reflection.declarations.MAX_DECLARED",

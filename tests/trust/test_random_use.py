@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from hypothesis import Phase
 
-from isoshade.host.buffer import Buffer
-from isoshade.host.work.queue import Queue
+from isoshade.api.buffer import Buffer
+from isoshade.runtime.queue import Queue
 from trust.machine import use_at_random
 
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from isoshade.host.work.queue import Queue
+from isoshade.runtime.queue import Queue
 from trust.soak import soak
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")

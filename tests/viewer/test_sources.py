@@ -109,7 +109,7 @@ def test_only_the_users_modules_are_watched_or_forgotten(workdir):
         (workdir / folder / f"{name}.py").write_text("")
         sys.path.append(str(workdir / folder))
     (workdir / "target" / "wheel_elsewhere-1.dist-info").mkdir()
-    others = ["wheel_in_venv", "wheel_elsewhere", "isoshade", "isoshade.host", "isoshade_gl", "numpy", "json"]
+    others = ["wheel_in_venv", "wheel_elsewhere", "isoshade", "isoshade.api", "isoshade_gl", "numpy", "json"]
     with Sources() as watched:
         before = {name: import_module(name) for name in ["mine", *others]}
         for name in others[:2]:

@@ -12,7 +12,7 @@ from importlib import import_module
 from isoshade.loading import load
 
 # Plain Python comes first: while a driver's libraries are loading, numpy's would have to wait.
-_FIRST_FRAME = ("frontend.python.entry", "host.code", "host.device")
+_FIRST_FRAME = ("frontend.python.entry", "api.code", "api.device")
 _THREAD = "isoshade-imports"
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from isoshade import host
+from isoshade import api
 from isoshade.cli import options
 from isoshade.errors import Error
 
@@ -83,14 +83,14 @@ def _run(references: tuple[str, ...], names: tuple[str, ...], device: str | None
 
 def _open_devices(
     stack: ExitStack, names: tuple[str, ...], device: str | None
-) -> "tuple[list[host.Device], dict[str, str]]":
+) -> "tuple[list[api.Device], dict[str, str]]":
     """Those that open, and why the others do not. One that was asked for by name must."""
     from isoshade import plugins
 
     devices, unavailable = [], {}
     for name in dict.fromkeys(names or plugins.backends()):
         try:
-            devices.append(stack.enter_context(host.open(name, device)))
+            devices.append(stack.enter_context(api.open(name, device)))
         except Error as error:
             if names:
                 raise

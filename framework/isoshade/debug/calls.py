@@ -6,12 +6,12 @@ from inspect import signature
 from typing import Any
 
 from isoshade import ir
+from isoshade.api import Pipeline
 from isoshade.debug.capture import inputs_of
 from isoshade.debug.quads import Quad, run_in_quad
 from isoshade.debug.questions import Questions
 from isoshade.debug.textures import LiveImage, LiveTexture
 from isoshade.frontend.python.decorators import stage_annotations
-from isoshade.host import Pipeline
 from isoshade.ir import Builtin, Space, Variable
 from isoshade.lang.reflection import Declaration, class_of, describe, fields_of
 from isoshade.lang.reflection.coercion import coerce_to

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from isoshade import ir
+from isoshade.api import Pipeline, Target
+from isoshade.api.data.arrays import Array, dtype_of
+from isoshade.api.view import View
 from isoshade.debug.quads import Quad
-from isoshade.host import Pipeline, Target
-from isoshade.host.data.arrays import Array, dtype_of
-from isoshade.host.view import View
 from isoshade.ir import FLOAT, INT, Builtin, Space, Variable
 from isoshade.ir.build import components, constant, element, load, part
 from isoshade.lang.reflection.coercion import coerce_to

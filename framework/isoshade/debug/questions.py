@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from isoshade import ir
-from isoshade.host import Device, Kernel
-from isoshade.host.data.arrays import Array, dtype_of
+from isoshade.api import Device, Kernel
+from isoshade.api.data.arrays import Array, dtype_of
 from isoshade.ir import INT, Space, Variable
 from isoshade.ir.build import component, element, load
 from isoshade.lang.reflection.coercion import coerce_to

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from isoshade.api import Pipeline, Target
+from isoshade.api.checks import whole
+from isoshade.api.data.arrays import Array
+from isoshade.api.view import View
 from isoshade.debug.calls import Caller
 from isoshade.debug.capture import capture
 from isoshade.debug.quads import Quad
 from isoshade.debug.questions import Questions
 from isoshade.errors import Discarded, Error, shown
-from isoshade.host import Pipeline, Target
-from isoshade.host.checks import whole
-from isoshade.host.data.arrays import Array
-from isoshade.host.view import View
 from isoshade.scenes import stream
 
 if TYPE_CHECKING:

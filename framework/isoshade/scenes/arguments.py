@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 from operator import index
 from typing import Any, TypeAlias
 
+from isoshade.api.checks import listed, one_of
 from isoshade.errors import Error, shown
-from isoshade.host.checks import listed, one_of
 
 Size: TypeAlias = tuple[int, int]  # width, height
 Names: TypeAlias = tuple[str, ...]

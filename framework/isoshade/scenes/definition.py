@@ -9,9 +9,9 @@ from contextvars import ContextVar
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast, overload
 
-from isoshade import host
+from isoshade import api
+from isoshade.api.checks import flag, listed, positive, whole
 from isoshade.errors import Error, shown
-from isoshade.host.checks import flag, listed, positive, whole
 from isoshade.scenes.arguments import Names, Size, checked_size, image_names
 from isoshade.scenes.frame import Draw
 from isoshade.scenes.stream import Images, Readbacks, Stage, opened, stream, timeline
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
     from numpy.typing import NDArray
 
+    from isoshade.api import Device, Target
     from isoshade.debug import Fragment
-    from isoshade.host import Device, Target
     from isoshade.recording.clip import Clip
     from isoshade.testing import At
 
@@ -82,7 +82,7 @@ class Scene:
 
     def target(self, device: Device, size: Size | None = None) -> Target:
         """A new target of the kind that the scene draws to."""
-        if not isinstance(device, host.Device):
+        if not isinstance(device, api.Device):
             raise Error(f"a scene's target is made on a device, from `iso.open()`, not on {shown(device)}")
         width, height = self._size(size)
         return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
@@ -175,7 +175,7 @@ class Scene:
         """
         if not isinstance(times, Iterable) or getattr(times, "ndim", 1) == 0:
             raise Error(f"frames() takes an iterable of times, not {shown(times)}")
-        if device is not None and isinstance(backend, host.Device):
+        if device is not None and isinstance(backend, api.Device):
             raise Error("`device=` chooses what to open, and `backend=` is open already")
         known = [*self._colors, *(["depth"] if self.depth else [])]
         names = None if images is None else image_names(images, known)
@@ -183,7 +183,7 @@ class Scene:
             if ahead is not None:
                 raise Error("`ahead=` bounds the tasks of an `executor=`, and there is none")
             return stream(self, timeline(times), self._size(size), names, backend, device)
-        if isinstance(backend, host.Device):
+        if isinstance(backend, api.Device):
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
         if not hasattr(executor, "submit"):
             raise Error(f"`executor=` takes a concurrent.futures.Executor, not {shown(executor)}")

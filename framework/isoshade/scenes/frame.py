@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from isoshade import host
+from isoshade import api
 
 
 class Mouse(NamedTuple):
@@ -20,7 +20,7 @@ class Mouse(NamedTuple):
 class Frame:
     """Away from a window, the inputs keep their defaults."""
 
-    target: host.Target  # holds what the previous frame left in it
+    target: api.Target  # holds what the previous frame left in it
     time: float = 0.0  # in seconds
     dt: float = 0.0  # since the previous frame; 0 in the first
     index: int = 0  # frames drawn before this one

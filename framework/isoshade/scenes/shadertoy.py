@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from isoshade.api import Device
 from isoshade.errors import Error
 from isoshade.frontend.glsl.shadertoy import Toy
 from isoshade.frontend.python import fullscreen
-from isoshade.host import Device
 from isoshade.scenes.definition import Scene
 from isoshade.scenes.frame import Draw, Frame
 

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from isoshade import host
+from isoshade import api
+from isoshade.api.checks import finite
 from isoshade.backend import FORMATS
-from isoshade.host.checks import finite
 from isoshade.scenes.arguments import Names, Size
 from isoshade.scenes.frame import Draw, Frame
 
 if TYPE_CHECKING:
-    from isoshade.host.data.arrays import Array
-    from isoshade.host.work.readback import Readback
+    from isoshade.api.data.arrays import Array
+    from isoshade.runtime.readback import Readback
     from isoshade.scenes.definition import Scene
 
 Tick: TypeAlias = tuple[float, float, int]  # a frame's time, dt and index
@@ -34,7 +34,7 @@ class Readbacks:
 
     __slots__ = ("_reads",)
 
-    def __init__(self, images: Mapping[str, host.Texture]) -> None:
+    def __init__(self, images: Mapping[str, api.Texture]) -> None:
         self._reads = {name: image.read_async() for name, image in images.items()}
 
     def result(self) -> Images:
@@ -44,9 +44,9 @@ class Readbacks:
 class Stage(NamedTuple):
     """A scene that is set up on a device."""
 
-    device: host.Device
+    device: api.Device
     draw: Draw
-    target: host.Target
+    target: api.Target
     read: Callable[[], Readback | Readbacks]
     formats: list[str]  # of what is read
 
@@ -88,13 +88,13 @@ def timeline(times: Iterable[float]) -> Iterator[Tick]:
 
 
 @contextmanager
-def opened(backend: str | host.Device | None, device: str | int | None) -> Iterator[host.Device]:
+def opened(backend: str | api.Device | None, device: str | int | None) -> Iterator[api.Device]:
     """A device for the length of a block: one's own, or the caller's, which stays open."""
     # Asking for `Device` imports it, which is better left until a driver is starting.
-    if not isinstance(backend, str | None) and isinstance(backend, host.Device):
+    if not isinstance(backend, str | None) and isinstance(backend, api.Device):
         yield backend
         return
-    own, thread = host.open(backend, device), get_ident()
+    own, thread = api.open(backend, device), get_ident()
     try:
         yield own
     finally:
@@ -108,7 +108,7 @@ def stream(
     ticks: Iterable[Tick],
     size: Size,
     images: Names | None,
-    backend: str | host.Device | None,
+    backend: str | api.Device | None,
     device: str | int | None,
 ) -> Generator[Any, None, None]:
     with opened(backend, device) as open_device:

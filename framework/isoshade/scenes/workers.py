@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from numpy.typing import NDArray
 
-from isoshade import host
+from isoshade import api
 from isoshade.errors import Error
 from isoshade.scenes import parcel
 from isoshade.scenes.arguments import Names, Size
@@ -70,7 +70,7 @@ class _Worker:
     """What one thread of one process keeps between tasks."""
 
     def __init__(self) -> None:
-        self.open = cache(host.open)
+        self.open = cache(api.open)
         self.stage = lru_cache(SCENES_KEPT)(partial(_set_up, self.open))
 
 

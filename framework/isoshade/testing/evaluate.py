@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from isoshade import host, ir
+from isoshade import api, ir
+from isoshade.api import checks
 from isoshade.errors import Discarded, Error, Unsupported, shown
 from isoshade.frontend.python import fullscreen
-from isoshade.host import checks
 from isoshade.ir.build import load
 from isoshade.operations import apply, convert
 from isoshade.operations.tracing import part
@@ -33,7 +33,7 @@ _local = threading.local()
 
 
 def evaluate(
-    function: Callable[..., _Result], /, *args: object, backend: str | host.Device | None = None
+    function: Callable[..., _Result], /, *args: object, backend: str | api.Device | None = None
 ) -> _Result:
     """What `function(*args)` gives on a back end, named or already open.
 
@@ -48,7 +48,7 @@ def evaluate_many(
     rows: Iterable[Sequence[object]],
     /,
     *,
-    backend: str | host.Device | None = None,
+    backend: str | api.Device | None = None,
 ) -> list[_Result]:
     """`evaluate` for each row of arguments, compiled once."""
     import numpy as np
@@ -64,7 +64,7 @@ def evaluate_many(
     if stride > _MOST_QUADS:
         raise Unsupported(f"the arguments of one call may hold at most {4 * _MOST_QUADS:,} numbers")
     height = min(len(listed), _MOST_QUADS // stride)
-    device = backend if isinstance(backend, host.Device) else _device(backend)
+    device = backend if isinstance(backend, api.Device) else _device(backend)
     shader = ir.Prebuilt(_module(probe, getattr(function, "__name__", "evaluate"), stride, height))
     pipeline, target = device.pipeline(fullscreen, shader), device.target(width, 2 * height, format="rgba32u")
     results = []
@@ -88,14 +88,14 @@ def evaluate_many(
     return results
 
 
-def _device(name: str | None) -> host.Device:
+def _device(name: str | None) -> api.Device:
     """One for each thread and back end. A forked child opens its own."""
     if not isinstance(name, str | None):
         raise Error(f"`backend` must be a name or an open device, not {shown(name)}")
     key = os.getpid(), name or os.environ.get("ISOSHADE_BACKEND")
-    devices: dict[object, host.Device] = vars(_local).setdefault("devices", {})
+    devices: dict[object, api.Device] = vars(_local).setdefault("devices", {})
     if key not in devices:
-        devices[key] = host.open(name)
+        devices[key] = api.open(name)
     return devices[key]
 
 

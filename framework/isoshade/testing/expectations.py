@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from isoshade.api.checks import finite, one_of, whole
+from isoshade.api.data.arrays import as_array
 from isoshade.errors import Error, shown
-from isoshade.host.checks import finite, one_of, whole
-from isoshade.host.data.arrays import as_array
 from isoshade.scenes import arguments
 from isoshade.testing.images import (
     Difference,

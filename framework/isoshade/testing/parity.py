@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Literal, NamedTuple
 
+from isoshade.api import Device
 from isoshade.backend import DriverInfo
 from isoshade.errors import Error, Unsupported, shown
-from isoshade.host import Device
 from isoshade.scenes import Scene
 from isoshade.scenes.explain import explain
 from isoshade.scenes.stream import opened

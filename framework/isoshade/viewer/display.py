@@ -1,8 +1,8 @@
 """Turns a picture of any format, on any device, into one that the presenting device can show."""
 
+from isoshade.api import Device, Pipeline, Target, Texture
 from isoshade.backend import DEPTH, FORMATS
 from isoshade.frontend.python import fragment, fullscreen
-from isoshade.host import Device, Pipeline, Target, Texture
 from isoshade.ir import FLOAT, INT, UINT, Scalar, Shader
 from isoshade.lang import FragCoord, IntTexture2D, Texture2D, UintTexture2D, Uniform, ivec2, vec4
 

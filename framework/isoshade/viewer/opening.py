@@ -3,10 +3,10 @@
 from contextlib import ExitStack
 
 from isoshade import plugins
+from isoshade.api import Device
+from isoshade.api.opening import adapter_for, candidates, open_with
 from isoshade.backend import Backend, Driver
 from isoshade.errors import BackendUnavailable, Unsupported, shown
-from isoshade.host import Device
-from isoshade.host.opening import adapter_for, candidates, open_with
 from isoshade.scenes.arguments import Size
 from isoshade.viewer.native import LARGEST_SIDE, NativeWindow, connect
 

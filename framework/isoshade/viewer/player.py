@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from isoshade.api.checks import finite, whole
 from isoshade.errors import Error
-from isoshade.host.checks import finite, whole
 from isoshade.scenes import Draw, Scene
 from isoshade.scenes.arguments import Size, checked_size
 from isoshade.scenes.definition import DEFAULT_SIZE

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from isoshade.api import Target, Texture
 from isoshade.errors import Error, shown
-from isoshade.host import Target, Texture
 from isoshade.scenes import Frame
 from isoshade.scenes.arguments import Size
 from isoshade.viewer.clock import Pacer

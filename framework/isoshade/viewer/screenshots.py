@@ -4,7 +4,7 @@ import re
 from itertools import count
 from pathlib import Path
 
-from isoshade.host import Texture
+from isoshade.api import Texture
 from isoshade.pictures import to_image
 from isoshade.recording.files import writing
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Self
 
+from isoshade.api import Device, Target, Texture
 from isoshade.errors import Error, shown
-from isoshade.host import Device, Target, Texture
 from isoshade.scenes import Frame
 from isoshade.scenes.arguments import checked_size
 from isoshade.viewer.clock import Clock

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade import host, mat2, uint, vec2, vec3
+from isoshade import mat2, uint, vec2, vec3
 from isoshade.testing.evaluate import evaluate, evaluate_many
 
 
@@ -104,7 +104,7 @@ def test_bad_arguments(rows, message):
 
 def test_each_thread_keeps_one_device(backend, monkeypatch):
     opened, results = [], []
-    monkeypatch.setattr(host, "open", lambda name: opened.append(iso.open(name)) or opened[-1])
+    monkeypatch.setattr(api, "open", lambda name: opened.append(iso.open(name)) or opened[-1])
 
     def work():
         results.extend(evaluate(same, number, backend=backend) for number in (1, 2))

@@ -9,6 +9,11 @@ from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 from isoshade import ir
+from isoshade.api.checks import allocating, whole, wholes
+from isoshade.api.code import module_of
+from isoshade.api.planning.inputs import Inputs
+from isoshade.api.planning.packing import NOT_ROUTINE
+from isoshade.api.resource import Resource
 from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
 from isoshade.compiler import (
     Fact,
@@ -21,17 +26,12 @@ from isoshade.compiler import (
     shared_bytes,
 )
 from isoshade.errors import Unsupported
-from isoshade.host.checks import allocating, whole, wholes
-from isoshade.host.code import module_of
-from isoshade.host.planning.inputs import Inputs
-from isoshade.host.planning.packing import NOT_ROUTINE
-from isoshade.host.resource import Resource
-from isoshade.host.work.plan import handles_in
-from isoshade.host.work.queue import Owner, Queue
 from isoshade.operations.numbers import INT_MAX
+from isoshade.runtime.plan import handles_in
+from isoshade.runtime.queue import Owner, Queue
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
+    from isoshade.api.device import Device
 
 MAX_INVOCATIONS = 1 << 36
 

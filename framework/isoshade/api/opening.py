@@ -6,16 +6,16 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 
-from isoshade import host, plugins
+from isoshade import api, plugins
+from isoshade.api.checks import whole
 from isoshade.backend import Adapter, Backend, Driver
 from isoshade.errors import BackendUnavailable, Error, FallbackWarning, shown
-from isoshade.host import lifetime
-from isoshade.host.checks import whole
+from isoshade.runtime import lifetime
 
 LAST_RESORT_RANK = 90
 
 
-def open(name: str | None = None, device: int | str | None = None) -> host.Device:
+def open(name: str | None = None, device: int | str | None = None) -> api.Device:
     """Opens a back end by name, else the one in ISOSHADE_BACKEND, else the best that works.
 
     `device` is a number or a part of a name that `isoshade backends` lists.
@@ -34,7 +34,7 @@ def candidates(name: str | None) -> list[Backend]:
     return [backend for backend in plugins.backends().values() if backend.rank <= LAST_RESORT_RANK]
 
 
-def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) -> host.Device:
+def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) -> api.Device:
     """The first that opens on hardware, or else the first that opens at all."""
     lifetime.close_abandoned()
     backends = list(backends)
@@ -42,7 +42,7 @@ def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) 
         lifetime.check_not_forked()
     if len(backends) == 1:
         return _opened(backends[0], opener)
-    software: host.Device | None = None
+    software: api.Device | None = None
     reasons = []
     for backend in backends:
         if software and backend.rank >= LAST_RESORT_RANK:
@@ -69,10 +69,10 @@ def open_with(opener: Callable[[Backend], Driver], backends: Iterable[Backend]) 
     return software
 
 
-def _opened(backend: Backend, opener: Callable[[Backend], Driver]) -> host.Device:
+def _opened(backend: Backend, opener: Callable[[Backend], Driver]) -> api.Device:
     driver = opener(backend)  # first, as it may import the rest meanwhile
     try:
-        kind = host.Device
+        kind = api.Device
     except BaseException:  # such as Ctrl-C, during that import
         driver.close()
         raise

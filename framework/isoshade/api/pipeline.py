@@ -5,6 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from isoshade import ir
+from isoshade.api.checks import one_of
+from isoshade.api.code import module_of
+from isoshade.api.planning.inputs import Inputs
+from isoshade.api.resource import Resource
+from isoshade.api.state import State
 from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec, TargetLayout
 from isoshade.compiler import (
     GraphicsVariant,
@@ -20,16 +25,11 @@ from isoshade.compiler import (
     words_in,
 )
 from isoshade.errors import Error, ShaderError, nearest
-from isoshade.host.checks import one_of
-from isoshade.host.code import module_of
-from isoshade.host.planning.inputs import Inputs
-from isoshade.host.resource import Resource
-from isoshade.host.state import State
-from isoshade.host.work.plan import DrawPlan, Merged
-from isoshade.host.work.queue import Owner
+from isoshade.runtime.plan import DrawPlan, Merged
+from isoshade.runtime.queue import Owner
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
+    from isoshade.api.device import Device
 
 MAX_STRIDE = 2048
 

@@ -14,7 +14,7 @@ from isoshade.errors import BackendUnavailable, Error
 
 if TYPE_CHECKING:
     from isoshade.backend import Adapter
-    from isoshade.host.work.queue import Queue
+    from isoshade.runtime.queue import Queue
 
 # Each open queue, with its device and the thread that opened it.
 _open: dict[Queue, tuple[weakref.ref[object], threading.Thread]] = {}

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from isoshade.api.data.arrays import Array, as_array, cast
 from isoshade.backend import FORMATS, Format, ImageSpec
 from isoshade.errors import Error
-from isoshade.host.data.arrays import Array, as_array, cast
 
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
 _SUFFIXES = {"uint8": "8", "bool": "8", "float16": "16f", "int32": "32i", "uint32": "32u"}

@@ -6,6 +6,12 @@ from collections.abc import Mapping
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
+from isoshade.api.checks import one_of, whole, wholes
+from isoshade.api.data.arrays import Array
+from isoshade.api.data.colors import clear_color, clear_depth
+from isoshade.api.resource import Resource
+from isoshade.api.texture import COLOR_FORMATS, Texture, check_size, reader_of
+from isoshade.api.view import Surfaces, View
 from isoshade.backend import (
     DEPTH,
     FORMATS,
@@ -18,18 +24,12 @@ from isoshade.backend import (
     TargetSpec,
 )
 from isoshade.errors import Error, shown
-from isoshade.host.checks import one_of, whole, wholes
-from isoshade.host.data.arrays import Array
-from isoshade.host.data.colors import clear_color, clear_depth
-from isoshade.host.resource import Resource
-from isoshade.host.texture import COLOR_FORMATS, Texture, check_size, reader_of
-from isoshade.host.view import Surfaces, View
-from isoshade.host.work.queue import Owner
-from isoshade.host.work.readback import Readback
 from isoshade.ir import FLOAT
+from isoshade.runtime.queue import Owner
+from isoshade.runtime.readback import Readback
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
+    from isoshade.api.device import Device
 
 _DEFAULT_SAMPLER = Sampler("linear", "clamp")
 _KNOWN_CLEARS = 64

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from isoshade.api.data.arrays import Array, bytes_of, dtype_of
+from isoshade.api.planning.draws import check_indices
+from isoshade.api.planning.elements import array_words, attribute_type, leaf_offsets
 from isoshade.backend import BufferRange, Bytes
 from isoshade.compiler import Linked, element_of, scalars_in
-from isoshade.host.data.arrays import Array, bytes_of, dtype_of
-from isoshade.host.planning.draws import check_indices
-from isoshade.host.planning.elements import array_words, attribute_type, leaf_offsets
-from isoshade.host.work.plan import DrawPlan, step_for
-from isoshade.host.work.queue import Queue
-from isoshade.host.work.scratch import parts_of
 from isoshade.ir import BOOL, UINT, Type
+from isoshade.runtime.plan import DrawPlan, step_for
+from isoshade.runtime.queue import Queue
+from isoshade.runtime.scratch import parts_of
 
 _COPIED_BYTES = 16 << 10  # up to this, copying an array is quicker than viewing it as bytes
 

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from isoshade import lang
+from isoshade.api.buffer import Buffer
+from isoshade.api.data.arrays import bytes_of, words_of
+from isoshade.api.kernel import Dispatcher
+from isoshade.api.planning.elements import Elements
 from isoshade.backend import BufferRange
 from isoshade.frontend.python import compute
-from isoshade.host.buffer import Buffer
-from isoshade.host.data.arrays import bytes_of, words_of
-from isoshade.host.kernel import Dispatcher
-from isoshade.host.planning.elements import Elements
 from isoshade.lang import GlobalId, Storage, Uniform
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
+    from isoshade.api.device import Device
 
 
 @compute

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NoReturn
 
 from isoshade.errors import Error
-from isoshade.host.work.queue import Queue
+from isoshade.runtime.queue import Queue
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
+    from isoshade.api.device import Device
 
 
 class Resource:

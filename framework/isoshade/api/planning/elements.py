@@ -8,11 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from isoshade import ir
-from isoshade.backend import BufferRange
-from isoshade.compiler import UNORM_STEP, Linked, Source, leaves_of, scalars_in, words_in
-from isoshade.errors import Error
-from isoshade.host.buffer import Buffer, BufferField
-from isoshade.host.data.arrays import (
+from isoshade.api.buffer import Buffer, BufferField
+from isoshade.api.data.arrays import (
     Array,
     DType,
     as_array,
@@ -23,8 +20,11 @@ from isoshade.host.data.arrays import (
     stored,
     words_of,
 )
-from isoshade.host.resource import Resource
-from isoshade.host.work.queue import Queue
+from isoshade.api.resource import Resource
+from isoshade.backend import BufferRange
+from isoshade.compiler import UNORM_STEP, Linked, Source, leaves_of, scalars_in, words_in
+from isoshade.errors import Error
+from isoshade.runtime.queue import Queue
 
 
 class Elements(NamedTuple):

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from isoshade import ir
+from isoshade.api.checks import finite, flag, one_of
 from isoshade.backend import Blend, BlendFactor, BlendOperation, ColorState, Compare, Format, Topology
 from isoshade.errors import Error, shown
-from isoshade.host.checks import finite, flag, one_of
 
 _NAMED_BLENDS = {
     "alpha": Blend("src_alpha", "one_minus_src_alpha", "one", "one_minus_src_alpha"),

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade.host.work import readback
+from isoshade.runtime import readback
 
 
 def filled(target, value):

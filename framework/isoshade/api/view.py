@@ -5,20 +5,20 @@ from __future__ import annotations
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from isoshade.api.checks import allocating
+from isoshade.api.geometry import Geometry
+from isoshade.api.pipeline import Pipeline
+from isoshade.api.planning.draws import plan_draw
+from isoshade.api.planning.packing import NOT_ROUTINE
+from isoshade.api.planning.refill import Refill, signature
+from isoshade.api.resource import Resource
 from isoshade.backend import Handle, Rect, TargetLayout
 from isoshade.errors import Error, shown
-from isoshade.host.checks import allocating
-from isoshade.host.geometry import Geometry
-from isoshade.host.pipeline import Pipeline
-from isoshade.host.planning.draws import plan_draw
-from isoshade.host.planning.packing import NOT_ROUTINE
-from isoshade.host.planning.refill import Refill, signature
-from isoshade.host.resource import Resource
-from isoshade.host.work.plan import DrawPlan, Key
-from isoshade.host.work.queue import Owner
+from isoshade.runtime.plan import DrawPlan, Key
+from isoshade.runtime.queue import Owner
 
 if TYPE_CHECKING:
-    from isoshade.host.target import Target
+    from isoshade.api.target import Target
 
 
 class Surfaces(NamedTuple):

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from isoshade import ir
+from isoshade.api.buffer import Buffer
+from isoshade.api.data.arrays import dtype_of
+from isoshade.api.planning.elements import Elements, elements_of
+from isoshade.api.planning.packing import DECLINED, checked_words, pack, quick_packers
+from isoshade.api.texture import Texture
 from isoshade.backend import DEPTH, Bindings, Handle, Sampler
 from isoshade.compiler import Fact, Linked, ResourceVariant, Source, element_of
 from isoshade.errors import Error, nearest, shown
-from isoshade.host.buffer import Buffer
-from isoshade.host.data.arrays import dtype_of
-from isoshade.host.planning.elements import Elements, elements_of
-from isoshade.host.planning.packing import DECLINED, checked_words, pack, quick_packers
-from isoshade.host.texture import Texture
-from isoshade.host.work.queue import Queue
 from isoshade.lang.reflection import python_value
+from isoshade.runtime.queue import Queue
 
 _GEOMETRY = ("vertices", "indices", "instances", "first", "indirect")
 

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, get_args
 import numpy as np
 
 from isoshade import ir
+from isoshade.api.checks import allocating, flag, one_of, whole, wholes
+from isoshade.api.data.arrays import Array, bytes_of
+from isoshade.api.data.pixels import layered, natural_format, smaller_levels, texels
+from isoshade.api.resource import Resource
 from isoshade.backend import DEPTH, FORMATS, Filter, Format, ImageSpec, ReadImage, Sampler, Wrap, WriteImage
 from isoshade.errors import Error, shown
-from isoshade.host.checks import allocating, flag, one_of, whole, wholes
-from isoshade.host.data.arrays import Array, bytes_of
-from isoshade.host.data.pixels import layered, natural_format, smaller_levels, texels
-from isoshade.host.resource import Resource
-from isoshade.host.work.queue import Owner, Queue
-from isoshade.host.work.readback import Readback, Reader
+from isoshade.runtime.queue import Owner, Queue
+from isoshade.runtime.readback import Readback, Reader
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
-    from isoshade.host.target import Target
+    from isoshade.api.device import Device
+    from isoshade.api.target import Target
 
 COLOR_FORMATS = [name for name in FORMATS if name != DEPTH.name]
 
@@ -74,7 +74,7 @@ class Texture(Resource):
 
     def target(self, *, level: int = 0, layer: int = 0, depth: bool = False) -> Target:
         """A target that draws over one level of one layer or cube face."""
-        from isoshade.host.target import target_over
+        from isoshade.api.target import target_over
 
         self._check()
         if self._spec.kind == "3d" or self._spec.format is DEPTH:

@@ -13,10 +13,12 @@ import numpy as np
 
 from isoshade.backend import HostBlock
 from isoshade.errors import Error
-from isoshade.host.data.arrays import Array, DType
 
 if TYPE_CHECKING:
-    from isoshade.host.work.queue import Batch, Queue
+    from isoshade.runtime.queue import Batch, Queue
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
+DType: TypeAlias = np.dtype[Any]
 
 POOL_BYTES = 512 << 20
 POOL_BLOCKS = 1024  # each may be one of a driver's 4,096 allocations

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from isoshade.api.checks import allocating, one_of, whole
+from isoshade.api.data.arrays import Array, DType, as_array, bytes_of, cast, stored, words_of
+from isoshade.api.resource import Resource
 from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
 from isoshade.errors import Error
-from isoshade.host.checks import allocating, one_of, whole
-from isoshade.host.data.arrays import Array, DType, as_array, bytes_of, cast, stored, words_of
-from isoshade.host.resource import Resource
-from isoshade.host.work.queue import Owner, Queue
-from isoshade.host.work.readback import Readback
+from isoshade.runtime.queue import Owner, Queue
+from isoshade.runtime.readback import Readback
 
 if TYPE_CHECKING:
-    from isoshade.host.device import Device
+    from isoshade.api.device import Device
 
 
 class Buffer(Resource):

@@ -5,17 +5,17 @@ from threading import get_ident
 from typing import Literal, NoReturn, Self
 
 from isoshade import ir
+from isoshade.api.buffer import Buffer
+from isoshade.api.checks import flag
+from isoshade.api.kernel import Kernel
+from isoshade.api.pipeline import Pipeline
+from isoshade.api.state import BlendOption, checked_state
+from isoshade.api.target import Target, new_target
+from isoshade.api.texture import Texture, sampler, texture_from
 from isoshade.backend import Compare, Driver, DriverInfo, Filter, Present, Topology, Wrap
 from isoshade.errors import Error
-from isoshade.host import lifetime
-from isoshade.host.buffer import Buffer
-from isoshade.host.checks import flag
-from isoshade.host.kernel import Kernel
-from isoshade.host.pipeline import Pipeline
-from isoshade.host.state import BlendOption, checked_state
-from isoshade.host.target import Target, new_target
-from isoshade.host.texture import Texture, sampler, texture_from
-from isoshade.host.work.queue import Queue
+from isoshade.runtime import lifetime
+from isoshade.runtime.queue import Queue
 
 
 class Device:

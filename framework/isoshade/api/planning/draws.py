@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from isoshade import ir
+from isoshade.api.buffer import Buffer
+from isoshade.api.data.arrays import Array, as_array
+from isoshade.api.geometry import DrawCommand, Geometry
+from isoshade.api.pipeline import MAX_STRIDE, Pipeline, Variant
+from isoshade.api.planning.clamping import clamped_commands, clamped_indices
+from isoshade.api.planning.elements import Elements, attribute_type, elements_of, for_each_leaf, leaf_offsets
+from isoshade.api.planning.inputs import Bound
 from isoshade.backend import Draw
 from isoshade.compiler import Fact, leaves_of
 from isoshade.errors import Error, shown
-from isoshade.host.buffer import Buffer
-from isoshade.host.data.arrays import Array, as_array
-from isoshade.host.geometry import DrawCommand, Geometry
-from isoshade.host.pipeline import MAX_STRIDE, Pipeline, Variant
-from isoshade.host.planning.clamping import clamped_commands, clamped_indices
-from isoshade.host.planning.elements import Elements, attribute_type, elements_of, for_each_leaf, leaf_offsets
-from isoshade.host.planning.inputs import Bound
-from isoshade.host.work.plan import DrawPlan
-from isoshade.host.work.queue import Queue
-from isoshade.host.work.scratch import parts_of
 from isoshade.lang.reflection import type_of
 from isoshade.operations.numbers import INT_MAX
+from isoshade.runtime.plan import DrawPlan
+from isoshade.runtime.queue import Queue
+from isoshade.runtime.scratch import parts_of
 
 if TYPE_CHECKING:
-    from isoshade.host.view import View
+    from isoshade.api.view import View
 
 _Attributes = dict[ir.Variable, Elements]
 

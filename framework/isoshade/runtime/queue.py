@@ -21,12 +21,11 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.errors import DeviceLost, Error
-from isoshade.host.abilities import Abilities
-from isoshade.host.data.arrays import Array
-from isoshade.host.work.losses import Losses
-from isoshade.host.work.plan import DrawPlan, Merged, Plans, step_for
-from isoshade.host.work.readback import BlockPool, Layout, Readback
-from isoshade.host.work.scratch import SMALL_BYTES, Scratch, parts_of
+from isoshade.runtime.abilities import Abilities
+from isoshade.runtime.losses import Losses
+from isoshade.runtime.plan import DrawPlan, Merged, Plans, step_for
+from isoshade.runtime.readback import Array, BlockPool, Layout, Readback
+from isoshade.runtime.scratch import SMALL_BYTES, Scratch, parts_of
 
 _MERGE_AT = 32  # draws in a run before it is worth a second pipeline
 _IN_FLIGHT = 6

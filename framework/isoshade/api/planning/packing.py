@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from isoshade import ir
+from isoshade.api.data.arrays import conform, dtype_of, words_of
+from isoshade.api.resource import Resource
 from isoshade.compiler import UniformField, words_in
 from isoshade.errors import Error, shown
-from isoshade.host.data.arrays import conform, dtype_of, words_of
-from isoshade.host.resource import Resource
 from isoshade.lang.reflection import class_of
 
 Packer = Callable[[Any], bytes]

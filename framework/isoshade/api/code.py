@@ -4,9 +4,9 @@ from os import PathLike
 from typing import Literal, overload
 
 from isoshade import ir, plugins
+from isoshade.api.checks import one_of
 from isoshade.compiler import lower_alone
 from isoshade.errors import Error, shown
-from isoshade.host.checks import one_of
 from isoshade.ir.validate import validate
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade.host import view
+from isoshade.api import view
 from support.host_shaders import COVER, looked_up, placed, solid, white
 
 
@@ -152,7 +152,7 @@ def test_a_fork_is_refused_and_an_exit_without_close_is_clean(backend):
 FORKED_FROM_HARDWARE = """
 import ctypes, os, sys, isoshade as iso
 from isoshade.backend import Adapter
-from isoshade.host import lifetime
+from isoshade.runtime import lifetime
 
 libc = ctypes.CDLL(None)
 device = iso.open(sys.argv[1])

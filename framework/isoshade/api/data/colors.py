@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from isoshade.api.data.arrays import as_array, cast
+from isoshade.api.data.pixels import SRGB_TO_LINEAR
 from isoshade.backend import Format
 from isoshade.errors import Error, shown
-from isoshade.host.data.arrays import as_array, cast
-from isoshade.host.data.pixels import SRGB_TO_LINEAR
 
 
 def clear_color(value: Any, format: Format, name: str) -> tuple[Any, ...] | None:

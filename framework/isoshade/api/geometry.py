@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from isoshade.api.checks import whole
 from isoshade.errors import Error
-from isoshade.host.checks import whole
 from isoshade.lang import struct
 
 
