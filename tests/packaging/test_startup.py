@@ -9,11 +9,13 @@ from pathlib import Path
 import pytest
 
 import isoshade as iso
+from isoshade import api
 from isoshade.backend import importing
 from support.command_line import python
 
 DEFINE = """
 import isoshade as iso
+from isoshade import api
 
 @iso.fragment
 def red() -> iso.vec4:
@@ -144,6 +146,7 @@ def watched(name, *rest):
 
 machinery._find_and_load = watched
 import isoshade as iso
+from isoshade import api
 """
     assert "isoshade.ir" in run(program + use)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade import mat2, uint, vec2, vec3
+from isoshade import api, mat2, uint, vec2, vec3
 from isoshade.testing.evaluate import evaluate, evaluate_many
 
 
