@@ -21,6 +21,13 @@ Capability: TypeAlias = Literal[
     "compute",
     "vertex_stores",
     "fragment_stores",
+    "layer_reads",
+    "copies",
+    "indirect_dispatch",
+    "int64",
+    "int64_atomics",
+    "narrow_storage",
+    "addresses",
 ]
 
 
@@ -62,10 +69,14 @@ class DriverInfo(NamedTuple):
     formats: Mapping[str, frozenset[FormatUse]]
     limits: Limits = Limits()
     merge_draws: bool = True  # whether runs of draws may arrive as one instanced draw
+    graphics: bool = True  # False for a driver that has no `Graphics` part
+    raster: Literal["driver", "kernels"] = "driver"  # whose rasteriser draws
+    prefers_kernels: bool = False  # True for a GPU with little raster hardware
+    lanes: int | None = None  # on a CPU, the SIMD width: a workgroup of that size runs best
 
 
-class Driver(Protocol):
-    """An open device. It is called from one thread, with valid arguments, and never after `close`.
+class ComputeDriver(Protocol):
+    """What every driver has. It is called from one thread, with valid arguments, and never after `close`.
 
     Failures, such as exhausted memory, are raised as `isoshade.Error`, and a lost device as `DeviceLost`.
     """
@@ -75,14 +86,6 @@ class Driver(Protocol):
 
     def create_buffer(self, size: int) -> Handle:
         """A buffer for any use, of a positive multiple of 4 bytes. It is written before it is read."""
-
-    def create_image(self, spec: ImageSpec) -> Handle:
-        """An image, which is written or cleared before it is read."""
-
-    def create_target(self, spec: TargetSpec) -> Handle:
-        """Surfaces to draw to. A multisampled target's first pass clears everything."""
-
-    def create_pipeline(self, spec: PipelineSpec) -> Handle: ...
 
     def create_kernel(self, program: Program) -> Handle:
         """Called only with the `compute` capability."""
@@ -106,6 +109,29 @@ class Driver(Protocol):
         """Waits for the device, then destroys it with every object not yet released."""
 
 
+class Graphics(Protocol):
+    """The part that a driver has if its `info.graphics` is true."""
+
+    def create_image(self, spec: ImageSpec) -> Handle:
+        """An image, which is written or cleared before it is read."""
+
+    def create_target(self, spec: TargetSpec) -> Handle:
+        """Surfaces to draw to. A multisampled target's first pass clears everything."""
+
+    def create_pipeline(self, spec: PipelineSpec) -> Handle: ...
+
+
+class Addresses(Protocol):
+    """The part that a driver has if it declares the capability `addresses`."""
+
+    def address_of(self, buffer: Handle) -> int:
+        """Where kernels find the buffer's first byte, for as long as it lives: a multiple of 16."""
+
+
+class Driver(ComputeDriver, Graphics, Protocol):
+    """An open device that computes and draws."""
+
+
 class WindowSupport(NamedTuple):
     """How a back end presents. Without it, frames reach a window through another back end."""
 
@@ -119,7 +145,8 @@ class Backend(NamedTuple):
     name: str
     api_version: int  # the value of `API_VERSION` that it was written for
     adapters: Callable[[], Sequence[Adapter]]
-    open: Callable[[Adapter | None], Driver]  # None asks for the best: hardware first
+    # None asks for the best device, hardware first. It may give a `ComputeDriver` that has no graphics.
+    open: Callable[[Adapter | None], Driver | Any]
     rank: int = 50  # among equal hardware, `isoshade.open()` prefers the lowest; past 90, only by name
     windows: WindowSupport | None = None
 

@@ -38,13 +38,17 @@ from isoshade.ir.nodes import (
     Variable,
 )
 from isoshade.ir.padding import padded
-from isoshade.ir.primitives import PRIMITIVES
+from isoshade.ir.primitives import INT64_PRIMITIVES, PRIMITIVES
 from isoshade.ir.rewrite import Rewriter
 from isoshade.ir.types import (
     BOOL,
     FLOAT,
     INT,
+    INT64,
     UINT,
+    UINT8,
+    UINT16,
+    UINT64,
     Array,
     Image,
     ImageKind,
@@ -66,8 +70,13 @@ __all__ = [
     "BOOL",
     "FLOAT",
     "INT",
+    "INT64",
+    "INT64_PRIMITIVES",
     "PRIMITIVES",
     "UINT",
+    "UINT8",
+    "UINT16",
+    "UINT64",
     "Array",
     "Assign",
     "Atomic",

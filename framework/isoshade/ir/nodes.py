@@ -69,6 +69,11 @@ class Variable:
       in order of `offset`, with no gaps but those that std140 makes.
     - Storage elements are numeric scalars, 2-vectors or 4-vectors, so there is no padding.
     - Storage, textures and images have a `binding`, unique in the program and counted from 1.
+
+    Storage with an `address` has no binding. Its elements start at the device address which that
+    `UINT64` private or uniform holds at the time of each access, a multiple of an element's size.
+    Several such variables may view one buffer, and an element may lie more than 2**31 bytes in.
+    If one is not `written`, nothing stores to its memory during the dispatch.
     """
 
     name: str
@@ -83,6 +88,7 @@ class Variable:
     offset: int | None = None  # in bytes
     binding: int | None = None
     written: bool = False  # storage and images, set by lowering: whether the program stores to it
+    address: Variable | None = None
 
 
 @by_identity
@@ -232,6 +238,7 @@ class Atomic:
     """Updates an int or uint place in storage or shared memory, and keeps its old value in a local.
 
     There is one argument, or (expected, new) for `compare_exchange`.
+    A `UINT64` in storage has every kind but `and`, `or` and `xor`.
     """
 
     kind: AtomicKind

@@ -36,3 +36,14 @@ PRIMITIVES: dict[str, tuple[int, tuple[Scalar, ...]]] = {
     "positive_pow": (2, _FLOATS),  # the result is used only where the base is above zero
     **dict.fromkeys(("dfdx", "dfdy"), (1, _FLOATS)),  # fragment stage; fine, where the driver has it
 }
+
+# Those that also take 64-bit integers, which are always scalars. `neg` and `abs` take only `INT64`,
+# and a shift is by 0 to 63. `bitcast` goes between the two 64-bit types.
+# `convert` goes between integers of any widths, 8 and 16 too: it extends by the source's sign, or truncates.
+INT64_PRIMITIVES = frozenset(
+    (
+        *("add", "sub", "mul", "min", "max", "neg", "abs"),
+        *("bit_and", "bit_or", "bit_xor", "bit_not", "shl", "shr"),
+        *("lt", "le", "gt", "ge", "eq", "ne", "choose", "convert", "bitcast"),
+    )
+)

@@ -36,7 +36,7 @@ from isoshade.ir.nodes import (
     Value,
     Variable,
 )
-from isoshade.ir.types import UINT, Array, Image, Struct, Type, parts_of
+from isoshade.ir.types import BOOL, INT, Array, Image, Struct, Type, parts_of
 
 _INDENT = "    "
 _OR, _AND, _NOT, _COMPARE, _BIT_OR, _BIT_XOR, _BIT_AND, _SHIFT, _SUM, _PRODUCT, _SIGN, _ATOM = range(12)
@@ -85,7 +85,7 @@ class _Printer:
         self._struct_names: dict[Struct, tuple[str, list[str]]] = {}
 
     def declaration(self, variable: Variable) -> str:
-        name = self._names[variable] = self._globals.name(variable.name)
+        name = self._global_name(variable)
         type = variable.type
         facts = {
             "builtin": variable.builtin and variable.builtin.value,
@@ -94,6 +94,7 @@ class _Printer:
             "per_instance": variable.per_instance or None,
             "offset": variable.offset,
             "binding": variable.binding,
+            "address": variable.address and self._global_name(variable.address),
             "format": type.format if isinstance(type, Image) else None,
             "written": variable.written or None,
         }
@@ -112,6 +113,11 @@ class _Printer:
         body = list(self._block(function.body, _INDENT))
         locals = [_INDENT + self._annotated(variable) for variable in self._new_locals]
         return "\n".join([f"def {name}({parameters}) -> {result}:", *locals, *body])
+
+    def _global_name(self, variable: Variable) -> str:
+        if variable not in self._names:
+            self._names[variable] = self._globals.name(variable.name)
+        return self._names[variable]
 
     def _name(self, variable: Variable) -> str:
         if variable not in self._names:
@@ -149,7 +155,7 @@ class _Printer:
             return self._composite(type, map(self._value, parts_of(type), value))
         if isinstance(value, float):
             return _float_text(value)
-        return f"uint({value:d})" if type is UINT else repr(value)
+        return repr(value) if type in (INT, BOOL) else f"{type}({value:d})"
 
     def _block(self, block: Block, indent: str) -> Iterator[str]:
         if not block:

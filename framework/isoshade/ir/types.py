@@ -9,20 +9,41 @@ from isoshade.ir.records import by_value, interned
 
 
 class Scalar(Enum):
-    """Numbers are 32 bits wide."""
+    """Shaders have only the first four. The others are for IR that the framework builds, need a
+    capability of the driver, and never form vectors. 8 and 16 bits are only for storage elements.
+    """
 
     FLOAT = "float"
     INT = "int"
     UINT = "uint"
     BOOL = "bool"
+    INT64 = "int64"
+    UINT64 = "uint64"
+    UINT8 = "uint8"
+    UINT16 = "uint16"
 
     __hash__ = object.__hash__  # Enum's own runs in Python, and types are hashed at every node
 
     def __str__(self) -> str:
         return self.value
 
+    @property
+    def bits(self) -> int:
+        return _BITS.get(self, 32)
+
+    @property
+    def is_integer(self) -> bool:
+        return self is not FLOAT and self is not BOOL
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether it is an integer that may be negative."""
+        return self is INT or self is INT64
+
 
 FLOAT, INT, UINT, BOOL = Scalar.FLOAT, Scalar.INT, Scalar.UINT, Scalar.BOOL
+INT64, UINT64, UINT8, UINT16 = Scalar.INT64, Scalar.UINT64, Scalar.UINT8, Scalar.UINT16
+_BITS = {INT64: 64, UINT64: 64, UINT8: 8, UINT16: 16}
 
 
 @interned

@@ -31,6 +31,7 @@ Node = Expression | Statement
 _INSIDE: dict[type, Callable[[Any], tuple[Node, ...]]] = {
     **dict.fromkeys((Operation, Construct, Call, TextureRead, Invoke), attrgetter("arguments")),
     **dict.fromkeys((Swizzle, Field), lambda node: (node.base,)),
+    Load: lambda node: () if (address := node.variable.address) is None else (Load(address.type, address),),
     Index: attrgetter("base", "index"),
     Assign: attrgetter("place", "value"),
     If: lambda node: (node.condition, *node.then, *node.otherwise),
@@ -42,7 +43,10 @@ _INSIDE: dict[type, Callable[[Any], tuple[Node, ...]]] = {
 
 
 def children(node: Node) -> tuple[Node, ...]:
-    """The nodes directly inside `node`, not counting the body of a function that it calls."""
+    """The nodes directly inside `node`, not counting the body of a function that it calls.
+
+    Storage that is reached by address holds a load of that address.
+    """
     inside = _INSIDE.get(type(node))
     return inside(node) if inside else ()
 

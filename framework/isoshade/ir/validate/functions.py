@@ -27,7 +27,7 @@ from isoshade.ir.nodes import (
     Swizzle,
     Variable,
 )
-from isoshade.ir.types import BOOL, INT, UINT, Type
+from isoshade.ir.types import BOOL, INT, UINT, UINT64, Type
 from isoshade.ir.validate.expressions import Expressions, check_same
 from isoshade.ir.validate.interface import check_interface
 from isoshade.ir.validate.rules import DEEPEST_BLOCK, DEEPEST_LOWERED_BLOCK, InvalidModule
@@ -185,7 +185,11 @@ class _Statements:
 
     def _atomic(self, node: Atomic) -> None:
         root, type = self._place(node.place, node.span), node.place.type
-        if root.space not in (Space.STORAGE, Space.SHARED) or type not in (INT, UINT):
+        if type is UINT64:
+            if root.space is not Space.STORAGE or node.kind in ("and", "or", "xor"):
+                message = "a 64-bit atomic works in storage, and is not bitwise"
+                raise InvalidModule("atomic-place", message, node.span)
+        elif root.space not in (Space.STORAGE, Space.SHARED) or type not in (INT, UINT):
             message = "an atomic works on an int or uint in storage or shared memory"
             raise InvalidModule("atomic-place", message, node.span)
         types = [type] * (2 if node.kind == "compare_exchange" else 1)

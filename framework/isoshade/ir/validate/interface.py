@@ -8,6 +8,7 @@ from isoshade.ir.types import (
     BOOL,
     FLOAT,
     INT,
+    UINT64,
     Array,
     Image,
     Scalar,
@@ -49,6 +50,8 @@ def check_interface(module: Module, lowered: bool, values: Values) -> None:
     for variable in module.variables:
         _check_type(variable, values)
         _check_stage(variable, module.stage)
+        if variable.address is not None:
+            _check_address(variable, variable.address, module)
     if lowered:
         for variable in module.variables:
             _check_lowered(variable, module.stage)
@@ -83,6 +86,10 @@ def _check_type(variable: Variable, values: Values) -> None:
     match variable.space, variable.type:
         case Space.LOCAL, _:
             raise _broken("variable-list", variable, "belongs to a function, not to the module")
+        case Space.STORAGE, Array(element=Scalar(), length=None):
+            pass
+        case ((Space.INPUT | Space.OUTPUT), Scalar(bits=64)):
+            raise _broken("space-type", variable, "cannot be 64 bits wide")
         case Space.STORAGE, Array(element=element, length=None):
             values.check_type(element, variable.span)
         case Space.TEXTURE, Texture(scalar=scalar, compare=False) if scalar is not BOOL:
@@ -97,6 +104,19 @@ def _check_type(variable: Variable, values: Values) -> None:
             values.check_type(type, variable.span)
             if space is Space.CONSTANT or variable.value is not None:
                 values.check_constant(type, variable.value, variable.span)
+
+
+def _check_address(variable: Variable, address: Variable, module: Module) -> None:
+    if variable.space is not Space.STORAGE or variable.binding is not None:
+        raise _broken("address", variable, "has an address, so it must be storage with no binding")
+    if address.type is not UINT64 or address.space not in (Space.PRIVATE, Space.UNIFORM):
+        raise _broken("address", variable, "needs a private or uniform uint64 as its address")
+    if address not in module.variables:
+        raise _broken("unlisted-variable", address, "is not among the module's variables")
+
+
+def _is_bound(variable: Variable) -> bool:
+    return variable.space in _BOUND and variable.address is None
 
 
 def _check_stage(variable: Variable, stage: Stage) -> None:
@@ -134,7 +154,7 @@ def _check_lowered(variable: Variable, stage: Stage) -> None:
         raise _broken("not-lowered", variable, "is a built-in that lowering derives")
     if not _has_lowered_type(variable):
         raise _broken("not-lowered", variable, f"still has the type {variable.type}")
-    if variable.space in _BOUND and (variable.binding is None or variable.binding < 1):
+    if _is_bound(variable) and (variable.binding is None or variable.binding < 1):
         raise _broken("binding", variable, "needs a binding, counted from 1")
     if variable.space in _CONNECTED and variable.builtin is None:
         if variable.location is None or variable.location < 0:
@@ -145,7 +165,7 @@ def _check_lowered(variable: Variable, stage: Stage) -> None:
 
 
 def _check_numbers(variables: tuple[Variable, ...]) -> None:
-    bindings = ((each.binding, each) for each in variables if each.space in _BOUND)
+    bindings = ((each.binding, each) for each in variables if _is_bound(each))
     _check_distinct("binding", "has the binding of another", bindings)
     builtins = ((each.builtin, each) for each in variables if each.builtin)
     _check_distinct("builtin", "is the same built-in as another", builtins)

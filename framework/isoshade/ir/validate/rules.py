@@ -11,6 +11,7 @@ DEEPEST_LOWERED_EXPRESSION = 160
 DEEPEST_LOWERED_BLOCK = 136
 
 Rule: TypeAlias = Literal[
+    "address",
     "argument-mismatch",
     "atomic-place",
     "binding",

@@ -1,11 +1,12 @@
 """What primitives, constructors and texture reads take and give."""
 
 from isoshade.ir.nodes import Constant, Construct, Operation, TextureMethod
-from isoshade.ir.primitives import PRIMITIVES
+from isoshade.ir.primitives import INT64_PRIMITIVES, PRIMITIVES
 from isoshade.ir.types import (
     BOOL,
     FLOAT,
     INT,
+    UINT64,
     Image,
     Scalar,
     Texture,
@@ -28,7 +29,11 @@ def fits_primitive(node: Operation) -> bool:
     size = size_of(last)
     if node.name == "choose" and types.pop(0) != shaped(BOOL, size):
         return False
-    if types[0] != last or scalar_of(last) not in scalars:
+    if types[0] != last:
+        return False
+    if any(isinstance(each, Scalar) and each.bits != 32 for each in (last, node.type)):
+        return isinstance(last, Scalar) and _fits_other_width(node.name, last, node.type)
+    if scalar_of(last) not in scalars:
         return False
     if node.name in _RESULT_SCALARS:
         return node.type == shaped(_RESULT_SCALARS[node.name], size)
@@ -39,13 +44,26 @@ def fits_primitive(node: Operation) -> bool:
     return node.type == last
 
 
+def _fits_other_width(name: str, operand: Scalar, result: Type) -> bool:
+    """For a primitive that takes or gives an integer that is not 32 bits wide."""
+    if name == "convert":
+        return operand.is_integer and isinstance(result, Scalar) and result.is_integer
+    if operand.bits != 64 or name not in INT64_PRIMITIVES or (name in ("neg", "abs") and operand is UINT64):
+        return False
+    if name == "bitcast":
+        return isinstance(result, Scalar) and result.bits == 64
+    return result is _RESULT_SCALARS.get(name, operand)
+
+
 def has_defined_operands(node: Operation) -> bool:
     """False if a constant divisor or shift is one whose result the driver would choose."""
     operand = node.arguments[-1]
     if node.name not in ("quotient", "shl", "shr") or not isinstance(operand, Constant):
         return True
     values = operand.value if isinstance(operand.value, tuple) else (operand.value,)
-    return 0 not in values if node.name == "quotient" else all(value in range(32) for value in values)
+    if node.name == "quotient":
+        return 0 not in values
+    return all(value in range(scalar_of(operand.type).bits) for value in values)
 
 
 def fits_constructor(node: Construct) -> bool:

@@ -7,7 +7,7 @@ from array import array
 
 from isoshade.errors import Span
 from isoshade.ir.nodes import Value
-from isoshade.ir.types import BOOL, FLOAT, INT, Array, Matrix, Scalar, Struct, Type, Vector, parts_of
+from isoshade.ir.types import BOOL, FLOAT, Array, Matrix, Scalar, Struct, Type, Vector, parts_of
 from isoshade.ir.validate.rules import InvalidModule
 
 
@@ -15,7 +15,7 @@ class Values:
     """Remembers what has passed, so that a large type or table is checked once."""
 
     def __init__(self) -> None:
-        self._types: set[Type] = set(Scalar)
+        self._types: set[Type] = {scalar for scalar in Scalar if scalar.bits >= 32}
         self._composites: set[tuple[Type, int]] = set()
 
     def check_type(self, type: Type, span: Span | None) -> None:
@@ -23,7 +23,9 @@ class Values:
         if type in self._types:
             return
         match type:
-            case Vector(size=2 | 3 | 4) | Matrix(columns=2 | 3 | 4, rows=2 | 3 | 4):
+            case Vector(size=2 | 3 | 4) if type.scalar.bits == 32:
+                pass
+            case Matrix(columns=2 | 3 | 4, rows=2 | 3 | 4):
                 pass
             case Array(length=int(length)) if length > 0:
                 self.check_type(type.element, span)
@@ -37,7 +39,7 @@ class Values:
     def check_constant(self, type: Type, value: Value | None, span: Span | None) -> None:
         if isinstance(type, Scalar):
             if not _fits(type, value):
-                raise InvalidModule("constant-value", f"{value!r} is not a 32-bit {type}", span)
+                raise InvalidModule("constant-value", f"{value!r} is not a {type.bits}-bit {type}", span)
         elif (type, id(value)) not in self._composites:
             self.check_type(type, span)
             parts = parts_of(type)
@@ -53,5 +55,5 @@ def _fits(scalar: Scalar, value: Value | None) -> bool:
         return isinstance(value, float) and (array("f", (value,))[0] == value or math.isnan(value))
     if scalar is BOOL or isinstance(value, bool):
         return scalar is BOOL and isinstance(value, bool)
-    least = -(2**31) if scalar is INT else 0
-    return isinstance(value, int) and least <= value < least + 2**32
+    least = -(1 << scalar.bits - 1) if scalar.is_signed else 0
+    return isinstance(value, int) and least <= value < least + (1 << scalar.bits)
