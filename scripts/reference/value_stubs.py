@@ -140,7 +140,7 @@ def _size(size: int) -> Iterator[str]:
 def _vector(type: ir.Vector) -> Iterator[str]:
     stored = ir.INT if type.scalar is ir.UINT else type.scalar
     by_size = ", ".join(str(ir.Vector(type.scalar, size)) for size in SIZES)
-    by_scalar = ", ".join(str(ir.Vector(scalar, type.size)) for scalar in ir.Scalar)
+    by_scalar = ", ".join(str(ir.Vector(scalar, type.size)) for scalar in ir.SHADER_SCALARS)
     size = f"_Size{type.size}[{type.scalar}, {stored}, {by_size}]"
     yield f"\nclass {type}({size}, {_FAMILY[type.scalar]}[{by_scalar}]):"
     yield f'    """{getattr(values, str(type)).__doc__}"""'

@@ -44,7 +44,7 @@ def operand(value: Any, sequences: bool = False) -> tuple[Kind, Any] | None:
     values = tuple([part[1] for part in parts if part])
     if len(values) < len(parts):
         return None
-    if types <= set(ir.Scalar):
+    if types <= set(ir.SHADER_SCALARS):
         scalar = next(each for each in (ir.FLOAT, ir.UINT, ir.INT, ir.BOOL) if each in types)
         return ir.Vector(scalar, len(values)), values
     if all(isinstance(each, ir.Vector) for each in types) and len(set(map(len, values))) == 1:

@@ -54,7 +54,7 @@ def _opaque_types() -> list[Opaque]:
 
 
 NAMED: dict[str, ir.Type] = {
-    **{str(type): type for type in (*ir.Scalar, *VECTORS, *MATRICES, *_opaque_types())},
+    **{str(type): type for type in (*ir.SHADER_SCALARS, *VECTORS, *MATRICES, *_opaque_types())},
     **{f"mat{size}x{size}": ir.Matrix(size, size) for size in (2, 3, 4)},
 }
 
