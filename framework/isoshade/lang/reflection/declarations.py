@@ -218,6 +218,8 @@ def _marked(plain: Any, markers: tuple[Any, ...]) -> Declaration:
     for marker in markers:
         if isinstance(marker, Location):
             declaration = declaration._replace(location=marker.number)
+        elif marker is ir.INT64 or marker is ir.UINT64:
+            declaration = declaration._replace(type=marker)
         elif marker is Qualifier.FLAT or marker is Qualifier.LINEAR:
             declaration = declaration._replace(interpolation=marker.value)
         elif isinstance(marker, ir.Space | ir.Builtin | Qualifier):

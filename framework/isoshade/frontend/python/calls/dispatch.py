@@ -16,7 +16,7 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import BUILTINS
-from isoshade.frontend.python.calls.helpers import Keywords, call_helper, match_arguments, require
+from isoshade.frontend.python.calls.helpers import Keywords, call_helper, call_ir, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.model import data, kinds, names
@@ -63,6 +63,8 @@ def call(frame: Frame, callee: Value, arguments: Sequence[Value], keywords: Keyw
             ordered = _in_order(callee.function, [callee.owner, *arguments], keywords)
             return METHODS[callee.function.__name__](frame, *ordered)
         return call(frame, Static(callee.function), [callee.owner, *arguments], keywords)
+    if isinstance(callee, Static) and isinstance(callee.obj, ir.Function) and frame.program.is_library:
+        return call_ir(frame, callee.obj, arguments)
     if isinstance(callee, Static) and callable(callee.obj):
         return _call_object(frame, callee.obj, arguments, keywords)
     if method := arithmetic.own_method(arithmetic.struct_class(callee), "__call__"):

@@ -220,6 +220,20 @@ def call_helper(
     return _result(frame, helper, list(crossing.parts.values()))
 
 
+def call_ir(frame: Frame, function: ir.Function, arguments: Sequence[Value]) -> Value:
+    """A call from library code to a function that is in the IR already."""
+    given = [
+        data.materialise(frame, argument, kinds.kind_of_type(parameter.type), coerced=True)
+        for argument, parameter in zip(arguments, function.parameters, strict=True)
+    ]
+    kind = kinds.kind_of_type(function.result) if function.result else None
+    parts = [ir.Variable("result", function.result)] if function.result else []
+    result = load(parts[0], kind) if kind else NONE
+    frame.costly += 1
+    helper = Specialisation(function, result, parts, kind, ir.has_effects(function), False, 0, None)
+    return _result(frame, helper, given)
+
+
 def _result(frame: Frame, helper: Specialisation, given: Sequence[Runtime]) -> Value:
     function, kind = helper.function, helper.kind
     arguments = tuple(argument.expression for argument in given)

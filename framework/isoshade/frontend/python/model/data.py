@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
-from isoshade.frontend.python.model import kinds
+from isoshade.frontend.python.model import kinds, wide
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record, a
 from isoshade.frontend.python.model.values import (
@@ -182,6 +182,13 @@ def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
 
 
 def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Expression:
+    if kind in wide.WIDE:
+        given = (
+            ir.Constant(kind, value.obj)
+            if isinstance(value, Static)
+            else materialise(frame, value).expression
+        )
+        return wide.widened(given, kind)
     if isinstance(value, Static) and (found := scalar_kind(value.obj)):
         frame.program.meet_int(value.obj)
         adopts = coerced and (found, kind) in ((ir.INT, ir.UINT), (ir.UINT, ir.FLOAT))

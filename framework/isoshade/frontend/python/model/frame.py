@@ -53,6 +53,7 @@ class Program:
     constants: dict[int, tuple[object, Runtime]] = field(default_factory=dict)  # by the object's id
     tables: dict[ir.Expression, Runtime] = field(default_factory=dict)
     never_negative: set[ir.Variable] = field(default_factory=set)
+    is_library: bool = False  # whether the framework wrote the code: see `library.py`
     has_barrier: bool = False
     lacks_point_size: bool = False  # a fragment shader's struct declares it, but is not given it
     has_flags: bool = False

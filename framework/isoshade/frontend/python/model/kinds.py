@@ -91,6 +91,14 @@ def kind_for(type: ir.Type, annotation: Any = None) -> Kind:
     return tuple_of([kind_for(*pair) for pair in zip(parts, inner, strict=True)])
 
 
+def kind_of_type(type: ir.Type) -> Kind:
+    """The kind of an IR type that came with no annotation. Its structs are found by their classes."""
+    if isinstance(type, NUMERIC):
+        return type
+    cls = reflection.class_of(type)
+    return Record(cls) if reflection.is_struct(cls) else tuple_of(list(map(kind_of_type, ir.parts_of(type))))
+
+
 def _unwrapped(annotation: Any) -> Any:
     """The type inside `Annotated`, a `NewType` or a `type` statement."""
     if get_origin(annotation) is Annotated:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model import data, kinds, wide
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.values import (
     FALSE,
@@ -38,7 +38,9 @@ def operate(frame: Frame, name: str, *values: Value) -> Value:
     """A row of the table of operations."""
     if operations.OPERATIONS[name].fragment_only:
         frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
-    expression = operations.apply(name, *[operand(frame, value) for value in values], span=frame.here)
+    operands = [operand(frame, value) for value in values]
+    expression = wide.operation(name, operands) if frame.program.is_library else None
+    expression = expression or operations.apply(name, *operands, span=frame.here)
     return data.derived(frame, expression, kinds.kind_for(expression.type), values)
 
 

@@ -97,7 +97,7 @@ def element(frame: Frame, whole: Value, index: Value) -> Value:
         return item(frame, whole, Static(position.obj % count.obj))
     if isinstance(position, Static):
         return item(frame, whole, position if position.obj >= 0 else operate(frame, "add", count, position))
-    if not data.never_negative(frame, operand(frame, position)):
+    if not (frame.program.is_library or data.never_negative(frame, operand(frame, position))):
         arguments = operand(frame, position), operand(frame, count)
         position = Runtime(ir.Call(ir.INT, _wrap_index(), arguments, frame.here), ir.INT)
     return item(frame, whole, position)

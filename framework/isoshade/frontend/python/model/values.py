@@ -173,7 +173,7 @@ def is_literal(value: Value) -> bool:
 
 def computed(expression: ir.Expression, kind: Kind, depth: int = 0) -> Value:
     """An expression as a value: a compile-time one if it is a constant number."""
-    if isinstance(expression, ir.Constant) and isinstance(kind, ir.Scalar):
+    if isinstance(expression, ir.Constant) and isinstance(kind, ir.Scalar) and kind.bits != 64:
         return Static(reflection.python_value(kind, expression.value))
     return Runtime(expression, kind, depth)
 

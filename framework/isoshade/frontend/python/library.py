@@ -1,0 +1,84 @@
+"""Compiles functions that the framework itself writes in the shader language, such as the rasteriser's.
+
+Library code sees more than a user's shader does, and is trusted more:
+
+- An `ir.Function` can be called, and an `ir.Variable` or `ir.Constant` stands for its value.
+- `Annotated[int, ir.INT64]` and `Annotated[int, ir.UINT64]` are 64-bit integers. Narrower ones widen to them.
+- Ints wrap, and indices are neither wrapped nor clamped: they must be in range.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any, cast
+
+from isoshade import ir, operations
+from isoshade.frontend.python.calls.helpers import call_helper, closure_of
+from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.frame import Frame, Program
+from isoshade.frontend.python.model.values import Resource, Runtime, Static, Value, is_none, lift, load
+from isoshade.frontend.python.syntax.rules import RULES
+
+
+def compile_library(function: Callable[..., object], *arguments: object) -> ir.Function:
+    """A call to `function`, as a function of primitives only.
+
+    Each `ir.Type` among the arguments becomes a parameter. The others are compile-time values.
+    """
+    rules = {ast.Name: _with_ir_values(ast.Name), ast.Attribute: _with_ir_values(ast.Attribute)}
+    program = Program("compute", cast(Any, RULES) | rules, [], is_library=True)
+    frame = Frame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
+    parameters: list[ir.Variable] = []
+    values: list[Value] = []
+    for argument in arguments:
+        if isinstance(argument, ir.Type):
+            parameters.append(ir.Variable(f"argument_{len(parameters)}", argument))
+            values.append(load(parameters[-1], kinds.kind_of_type(argument)))
+        else:
+            values.append(lift(argument))
+    returned = call_helper(frame, cast(FunctionType, function), values, {})
+    result = None if is_none(returned) else data.materialise(frame, returned).expression
+    body = (*frame.body, ir.Return(result)) if result else tuple(frame.body)
+    call = ir.Function(function.__name__, tuple(parameters), result.type if result else None, body)
+    return _Expansion({each.function for each in program.specialisations.values()} | {call}).function(call)
+
+
+def _caller() -> None:
+    """Stands for the code that makes the call."""
+
+
+def _with_ir_values(kind: type[ast.AST]) -> Callable[[Frame, Any], Value]:
+    def rule(frame: Frame, node: ast.AST) -> Value:
+        value: Value = RULES[kind](frame, node)
+        match value:
+            case Static(obj=ir.Variable(space=ir.Space.SHARED, type=ir.Array(element, length)) as variable):
+                return Resource(variable, kinds.Items(kinds.kind_of_type(element), length, "list"))
+            case Static(obj=ir.Variable() as variable):
+                return load(variable, kinds.kind_of_type(variable.type))
+            case Static(obj=ir.Constant() as constant):
+                return Runtime(constant, kinds.kind_of_type(constant.type))
+        return value
+
+    return rule
+
+
+class _Expansion(ir.Rewriter):
+    """Expands operations into primitives. The IR functions that the library calls have only those already."""
+
+    def __init__(self, own: set[ir.Function]) -> None:
+        super().__init__()
+        self._own = own
+
+    def function(self, old: ir.Function) -> ir.Function:
+        return super().function(old) if old in self._own else old
+
+    def expression(self, old: ir.Expression) -> ir.Expression:
+        new = super().expression(old)
+        if not isinstance(new, ir.Operation):
+            return new
+        if all(each.type not in (ir.INT64, ir.UINT64) for each in new.arguments):
+            return operations.expand(new)
+        narrows = new.name in ("to_int", "to_uint")
+        return ir.Operation(new.type, "convert", new.arguments) if narrows else new
