@@ -74,7 +74,7 @@ class GlDriver:
         self.info = driver_info(gl, adapter, self.version, description)
         conventions.adopt(gl, mgl)
         self._state = state = State(gl, mgl, self.info.limits)
-        self._compiler = Compiler(state, description)
+        self._compiler = Compiler(state, self.info.needed_workarounds)
         self._first_sample = FirstSample(state, self._compiler, self._cleanup)
         self._uniforms = Uniforms(state)
         self._drawer = Drawer(state, self._uniforms, adapter.hardware)

@@ -61,7 +61,9 @@ class NumpyDriver:
         formats = {name: _uses(format) for name, format in FORMATS.items()}
         capabilities = frozenset(get_args(Capability)[:9])
         version = f"numpy {np.__version__}"
-        self.info = DriverInfo(adapter, version, capabilities, formats, _LIMITS, merge_draws=False)
+        self.info = DriverInfo(
+            adapter, version, capabilities, formats, _LIMITS, merge_draws=False, workarounds=frozenset()
+        )
 
     def create_buffer(self, size: int) -> Buffer:
         with _computing():

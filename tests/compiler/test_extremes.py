@@ -2,8 +2,7 @@
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.compiler import lower_alone
-from isoshade.compiler.flaws.extremes import with_chosen_extremes
+from isoshade.compiler import Compilation, Profile
 
 
 def test_only_those_that_put_an_index_in_range_are_kept():
@@ -11,7 +10,8 @@ def test_only_those_that_put_an_index_in_range_are_kept():
     def pick(values: iso.Storage[int], a: iso.Uniform[int], b: iso.Uniform[int]) -> None:
         values[0] = values[max(a, -b, 3) - min(abs(a), b)]
 
-    entry = with_chosen_extremes(lower_alone(pick.to_ir())).entry
+    profile = Profile(16384, frozenset({"extremes_as_choices"}))
+    entry = Compilation([pick.to_ir()], profile).program().modules[0].entry
     kept = [
         (function.name, node.name)
         for function in ir.functions_of(entry)

@@ -5,10 +5,9 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.backend import Program
-from isoshade.compiler import lower_alone
-from isoshade.compiler.flaws import miscounts_loops
-from isoshade.compiler.flaws.loop_exits import with_hidden_exits
+from isoshade.backend import known_workarounds
+from isoshade.compiler import Compilation
+from isoshade.compiler.workarounds.loop_exits import hide_loop_exits
 from support.python_judge import define
 
 LOOPS = {
@@ -79,9 +78,9 @@ def test_a_counted_loop_is_left_for_the_driver_to_unroll():
                 x *= 0.5
         return x
 
-    module = lower_alone(shade.to_ir())
+    [module] = Compilation([shade.to_ir()]).program().modules
     assert any(isinstance(node, ir.Loop) for node in ir.walk(*module.entry.body))
-    assert with_hidden_exits(Program((module,), 0, (), (), ())).modules[0] is module
+    assert hide_loop_exits(module) is module
 
 
 @pytest.mark.parametrize(
@@ -94,4 +93,4 @@ def test_a_counted_loop_is_left_for_the_driver_to_unroll():
     ],
 )
 def test_only_flawed_drivers_need_it(version, flawed):
-    assert miscounts_loops(version) is flawed
+    assert ("hidden_loop_exits" in known_workarounds(version)) is flawed

@@ -8,7 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.compiler.flaws.nesting import shallow
+from isoshade.compiler.workarounds.nesting import flatten_nesting
 from isoshade.ir import INT, Builtin, Space
 from support.build_ir import (
     BREAK,
@@ -154,5 +154,5 @@ def test_nesting_that_cannot_be_flattened_is_refused():
 def test_many_shallow_helpers_are_left_as_they_are():
     x = swizzle(ID, "x")
     helpers = [function("helper", [], None, when(op("gt", x, case), [store(case)])) for case in range(CASES)]
-    entry = function("entry", [], None, *(ir.Invoke(helper, ()) for helper in helpers))
-    assert shallow(entry, helpers) is entry
+    shader = module("compute", *(ir.Invoke(helper, ()) for helper in helpers))
+    assert flatten_nesting(shader) is shader

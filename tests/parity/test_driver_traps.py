@@ -7,6 +7,8 @@ import pytest
 
 import isoshade as iso
 from isoshade import ivec3, ivec4, mat2, mat4, uint, uvec4, vec2, vec3, vec4
+from isoshade.backend import known_workarounds
+from isoshade.compiler import Profile
 from isoshade.testing import evaluate_many
 from support.gl_kit import driver_of
 from support.python_judge import Programs, check, grid
@@ -190,9 +192,10 @@ def test_agrees_with_cpython(function, rows, device):
 
 @programs.each()
 @pytest.mark.parametrize("backend", ["gl"])
-def test_the_rewrites_for_nvidia_keep_the_meaning_on_any_driver(function, rows, device):
-    driver = driver_of(device)
-    driver._compiler.is_nvidia, driver.info = True, driver.info._replace(version="NVIDIA")
+def test_the_rewrites_for_nvidia_keep_the_meaning_on_any_driver(function, rows, device, monkeypatch):
+    nvidia = known_workarounds("OpenGL 4.6.0 NVIDIA 580.178.04")
+    monkeypatch.setattr(Profile, "of", lambda info: Profile(info.limits.uniform_bytes, nvidia))
+    driver_of(device)._compiler.const_tables = False
     check(function, rows, device)
 
 

@@ -14,7 +14,7 @@ import traceback
 from collections import Counter
 
 import isoshade as iso
-from isoshade.compiler import lower_alone
+from isoshade.compiler import Compilation
 from isoshade.frontend.glsl import library
 from isoshade.frontend.glsl.model.types import NAMED
 from isoshade.frontend.glsl.shader import STAGES
@@ -125,7 +125,7 @@ def attempt(text, stage):
     try:
         module = iso.glsl(text, stage).to_ir()
         validate(module)
-        lowered = lower_alone(module)
+        [lowered] = Compilation([module]).program().modules
     except InvalidModule as error:
         if error.rule != "too-deep":
             raise

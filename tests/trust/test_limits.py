@@ -30,7 +30,7 @@ CONSTANTS = {
     "Side of a window": "isoshade.viewer.native.LARGEST_SIDE",
     "Numbers in a list with": "isoshade.lang.reflection.declarations.MAX_DECLARED",
     "Vectors in or out": "isoshade.compiler.standalone.MAX_LOCATIONS",
-    "Loops and conditional calls": "isoshade.compiler.flaws.nesting._DEEPEST",
+    "Loops and conditional calls": "isoshade.compiler.workarounds.nesting._DEEPEST",
     "Depth of an expression": "isoshade.ir.validate.rules.DEEPEST_EXPRESSION",
     "Depth of blocks": "isoshade.ir.validate.rules.DEEPEST_BLOCK",
     "Operations in one loop": "isoshade_numpy.shading.loops.MOST_STEPS",

@@ -1,6 +1,16 @@
 """What a context can really do, as the framework wants to hear it."""
 
-from isoshade.backend import DEPTH, FORMATS, Adapter, Capability, DriverInfo, Format, FormatUse, Limits
+from isoshade.backend import (
+    DEPTH,
+    FORMATS,
+    Adapter,
+    Capability,
+    DriverInfo,
+    Format,
+    FormatUse,
+    Limits,
+    known_workarounds,
+)
 from isoshade.ir import FLOAT
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
@@ -21,7 +31,10 @@ def driver_info(gl: Functions, adapter: Adapter, version: int, description: str)
             capabilities.add("vertex_stores")
         limits = _with_compute(gl, limits)
     formats = {name: _uses(gl, format, compute) for name, format in FORMATS.items()}
-    return DriverInfo(adapter, f"OpenGL {description}", frozenset(capabilities), formats, limits)
+    text = f"OpenGL {description}"
+    return DriverInfo(
+        adapter, text, frozenset(capabilities), formats, limits, workarounds=known_workarounds(text)
+    )
 
 
 def _least(gl: Functions, *names: int) -> int:

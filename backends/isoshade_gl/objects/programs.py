@@ -7,13 +7,12 @@ from typing import TypeAlias, TypeVar
 
 import moderngl
 
-from isoshade.backend import PipelineSpec, Program
+from isoshade.backend import PipelineSpec, Program, Workaround
 from isoshade.errors import Error
 from isoshade_gl import glsl
 from isoshade_gl.device.conventions import has_clip_control
 from isoshade_gl.device.settings import settings
 from isoshade_gl.device.state import State
-from isoshade_gl.nvidia import without_traps
 from isoshade_gl.raw import enums as GL
 
 Linked: TypeAlias = moderngl.Program | moderngl.ComputeShader
@@ -30,11 +29,11 @@ _MODES = {
 
 
 class Compiler:
-    def __init__(self, state: State, description: str) -> None:
+    def __init__(self, state: State, workarounds: frozenset[Workaround]) -> None:
         self._state, self.gl, self._mgl = state, state.gl, state.mgl
-        self.is_nvidia = "NVIDIA" in description  # its own driver, and not Mesa's for its cards
+        self.const_tables = "mutable_tables" not in workarounds
         self.remaps_depth = not has_clip_control(state.gl, state.mgl.version_code)
-        self.bias_scale = 0.5 if self.is_nvidia else 1.0  # its unit of depth bias is twice Vulkan's
+        self.bias_scale = 0.5 if "half_depth_bias" in workarounds else 1.0  # NVIDIA's unit is twice Vulkan's
         self._live: set[int] = set()
         # One object for equal settings, as pipelines often differ only in their shaders.
         self.settings = lru_cache(partial(settings, self.gl))
@@ -43,10 +42,8 @@ class Compiler:
         """The uniform block needs no binding: it starts at 0."""
         gl, mgl, modules = self.gl, self._mgl, program.modules
         version = min(mgl.version_code, _NEWEST_GLSL)
-        if self.is_nvidia:
-            modules = tuple(map(without_traps, modules))
         sources = [
-            glsl.emit(module, version, remap_depth=self.remaps_depth, const_tables=not self.is_nvidia)
+            glsl.emit(module, version, remap_depth=self.remaps_depth, const_tables=self.const_tables)
             for module in modules
         ]
         linked: Linked

@@ -1,6 +1,6 @@
 """What the driver declares to the framework."""
 
-from isoshade.backend import Adapter, Capability, DriverInfo, Limits
+from isoshade.backend import Adapter, Capability, DriverInfo, Limits, known_workarounds
 from isoshade_vulkan.device.api import text
 from isoshade_vulkan.device.formats import format_uses
 from isoshade_vulkan.device.logical import Device
@@ -19,13 +19,17 @@ def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
     optional = [name for name, feature in _BY_FEATURE.items() if feature in device.traits.features]
     driver = device.physical.more_properties("DriverProperties")
     version = device.physical.properties.apiVersion
+    description = (
+        f"Vulkan {version >> 22}.{version >> 12 & 0x3FF}.{version & 0xFFF}, "
+        f"{text(driver.driverName)} {text(driver.driverInfo)}"
+    )
     return DriverInfo(
         adapter,
-        f"Vulkan {version >> 22}.{version >> 12 & 0x3FF}.{version & 0xFFF}, "
-        f"{text(driver.driverName)} {text(driver.driverInfo)}",
+        description,
         frozenset((*_ALWAYS, *optional)),
         format_uses(device),
         _limits(device),
+        workarounds=known_workarounds(description),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Literal, overload
 
 from isoshade import ir, plugins
 from isoshade.api.checks import one_of
-from isoshade.compiler import lower_alone
+from isoshade.compiler import Compilation
 from isoshade.errors import Error, shown
 from isoshade.ir.validate import validate
 
@@ -41,4 +41,4 @@ def compile(shader: ir.Shader, target: str) -> str | bytes:
         return print_module(module_of(shader))
     if not isinstance(target, str):
         one_of(target, "code target", ["ir", *plugins.code_targets()])
-    return plugins.code_target(target).emit(lower_alone(module_of(shader)))
+    return plugins.code_target(target).emit(*Compilation([module_of(shader)]).program().modules)

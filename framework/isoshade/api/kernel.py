@@ -16,13 +16,13 @@ from isoshade.api.planning.packing import NOT_ROUTINE
 from isoshade.api.resource import Resource
 from isoshade.backend import Bindings, BufferRange, Dispatch, Handle
 from isoshade.compiler import (
-    Fact,
+    Compilation,
+    ComputeVariant,
+    Implicit,
+    Profile,
     ResourceVariant,
     Source,
     default_workgroup,
-    for_driver,
-    link,
-    lower_compute,
     shared_bytes,
 )
 from isoshade.errors import Unsupported
@@ -111,12 +111,13 @@ class Dispatcher:
         abilities.within("workgroup_invocations", prod(module.workgroup or ()), "the workgroup's size")
         shared = shared_bytes(v.type for v in module.variables if v.space is ir.Space.SHARED)
         abilities.within("shared_bytes", shared, "the shared memory's size in bytes")
-        self.inputs = Inputs(queue, link([module], abilities.limits.uniform_bytes, exact=exact))
+        self._compilation = Compilation([module], Profile.of(abilities.info), exact=exact)
+        self.inputs = Inputs(queue, self._compilation.linked)
         self.variants: dict[tuple[ResourceVariant, _Triple, bool], Owner] = {}
         self._queue = queue
 
     def prepare(
-        self, extent: tuple[int, ...], variant: ResourceVariant, facts: Mapping[tuple[str, Fact], object]
+        self, extent: tuple[int, ...], variant: ResourceVariant, facts: Mapping[tuple[str, Implicit], object]
     ) -> tuple[Handle, list[tuple[bytes, _Triple]]]:
         """Splits the work wherever it is past the driver's limit on groups."""
         if prod(extent) > MAX_INVOCATIONS:
@@ -128,7 +129,7 @@ class Dispatcher:
         size = (*extent, 1, 1)[:3]
         key = variant, workgroup, any(length % side for length, side in zip(size, workgroup, strict=True))
         if key not in self.variants:
-            program = for_driver(lower_compute(linked, *key), queue.driver.info)
+            program = self._compilation.program(ComputeVariant(*key))
             self.variants[key] = Owner(queue, queue.driver.create_kernel(program))
         axes = [
             [(first, min(limit, groups - first)) for first in range(0, groups, limit)]
@@ -137,7 +138,9 @@ class Dispatcher:
         ]
         parts = [
             (
-                self.inputs.facts({**facts, ("", Fact.SIZE): size, ("", Fact.FIRST_GROUP): (x, y, z)}),
+                self.inputs.facts(
+                    {**facts, ("", Implicit.SIZE): size, ("", Implicit.FIRST_GROUP): (x, y, z)}
+                ),
                 (nx, ny, nz),
             )
             for (x, nx), (y, ny), (z, nz) in product(*axes)
@@ -154,6 +157,6 @@ class Dispatcher:
     ) -> None:
         """Runs a kernel whose buffers are all `Storage[int]`, with no checks and no flush."""
         named = zip(self.inputs.linked.buffers, buffers, strict=True)
-        lengths = {(variable.name, Fact.LENGTH): held.size // 4 for variable, held in named}
+        lengths = {(variable.name, Implicit.LENGTH): held.size // 4 for variable, held in named}
         handle, parts = self.prepare((size,), ResourceVariant((Source.DECLARED,) * len(buffers), ()), lengths)
         self.enqueue((handle, Bindings(buffers), parts), self.inputs.record(uniforms))

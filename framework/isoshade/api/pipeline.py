@@ -12,16 +12,14 @@ from isoshade.api.resource import Resource
 from isoshade.api.state import State
 from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec, TargetLayout
 from isoshade.compiler import (
+    Compilation,
     GraphicsVariant,
+    Profile,
     ResourceVariant,
     Source,
-    for_driver,
     leaves_of,
-    link,
-    lower_graphics,
     merged_members,
     passed,
-    with_scissor,
     words_in,
 )
 from isoshade.errors import Error, ShaderError, nearest
@@ -67,7 +65,10 @@ class Pipeline(Resource):
             module_of(vertex, "vertex"),
             _NO_FRAGMENT if fragment is None else module_of(fragment, "fragment"),
         )
-        linked = link(modules, abilities.limits.uniform_bytes, gl_clip_space, exact)
+        self._compilation = Compilation(
+            modules, Profile.of(abilities.info), gl_clip_space=gl_clip_space, exact=exact
+        )
+        linked = self._compilation.linked
         self._outputs = passed(modules[1], ir.Space.OUTPUT)
         if not state.topology.startswith("triangle"):
             abilities.require(
@@ -119,9 +120,6 @@ class Pipeline(Resource):
 
     def _spec(self, variant: Variant, merged: bool) -> PipelineSpec:
         linked, state, layout = self._inputs.linked, self._state, variant.layout
-        if variant.scissored:
-            linked = with_scissor(linked)
-            self._queue.abilities.within("uniform_bytes", linked.uniform_size, "the uniforms' size in bytes")
         if state.depth_test and not layout.depth:
             raise Error("this pipeline tests depth, but the target has none; make it with `depth=True`")
         names = ("color",) if variant.names is None else variant.names
@@ -143,12 +141,20 @@ class Pipeline(Resource):
         for member in merged_members(linked) if merged else ():
             attributes.append(Attribute(ir.shaped(ir.UINT, words_in(member.type)), linked.uniform_size, True))
         points = state.topology == "points"
-        program = lower_graphics(
-            linked,
-            GraphicsVariant(variant.resources, variant.sources, variant.sizes, locations, points, merged),
+        program = self._compilation.program(
+            GraphicsVariant(
+                variant.resources,
+                variant.sources,
+                variant.sizes,
+                locations,
+                points,
+                merged,
+                variant.scissored,
+            ),
         )
+        self._queue.abilities.within("uniform_bytes", program.uniform_size, "the uniforms' size in bytes")
         return PipelineSpec(
-            for_driver(program, self._queue.driver.info),
+            program,
             layout,
             tuple(attributes),
             tuple(colors),

@@ -58,6 +58,7 @@ from isoshade.backend.specs import (
     Topology,
     Wrap,
 )
+from isoshade.backend.workarounds import Workaround, known_workarounds
 
 __all__ = [
     "API_VERSION",
@@ -110,9 +111,11 @@ __all__ = [
     "TargetSpec",
     "Topology",
     "WindowSupport",
+    "Workaround",
     "Wrap",
     "WriteBuffer",
     "WriteImage",
     "hookimpl",
     "importing",
+    "known_workarounds",
 ]

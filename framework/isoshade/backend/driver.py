@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 from isoshade.backend.commands import Command
 from isoshade.backend.formats import FormatUse
 from isoshade.backend.specs import Handle, ImageSpec, PipelineSpec, Program, TargetSpec
+from isoshade.backend.workarounds import Workaround, known_workarounds
 from isoshade.ir import Module
 
 API_VERSION = 1
@@ -73,6 +74,11 @@ class DriverInfo(NamedTuple):
     raster: Literal["driver", "kernels"] = "driver"  # whose rasteriser draws
     prefers_kernels: bool = False  # True for a GPU with little raster hardware
     lanes: int | None = None  # on a CPU, the SIMD width: a workgroup of that size runs best
+    workarounds: frozenset[Workaround] | None = None  # None asks for those that are known for `version`
+
+    @property
+    def needed_workarounds(self) -> frozenset[Workaround]:
+        return known_workarounds(self.version) if self.workarounds is None else self.workarounds
 
 
 class ComputeDriver(Protocol):

@@ -4,10 +4,10 @@ Whatever must be equal everywhere is decided here, once: how stages meet, where 
 binding numbers, and what an index out of range does.
 """
 
-from isoshade.compiler.compute import default_workgroup, lower_compute
-from isoshade.compiler.flaws import for_driver
-from isoshade.compiler.flaws.scissor import with_scissor
-from isoshade.compiler.graphics import GraphicsVariant, lower_graphics, merged_members
+from isoshade.compiler.compilation import Compilation, Profile
+from isoshade.compiler.compute import ComputeVariant, default_workgroup
+from isoshade.compiler.expansion import Expander
+from isoshade.compiler.graphics import GraphicsVariant, merged_members
 from isoshade.compiler.layout import (
     UNORM_STEP,
     Source,
@@ -17,31 +17,30 @@ from isoshade.compiler.layout import (
     shared_bytes,
     words_in,
 )
-from isoshade.compiler.link import Linked, link, passed
+from isoshade.compiler.link import Linked, passed
 from isoshade.compiler.resources import ResourceVariant
-from isoshade.compiler.standalone import lower_alone
-from isoshade.compiler.uniforms import Fact, UniformField
+from isoshade.compiler.uniforms import Implicit, UniformField
+from isoshade.compiler.workarounds import apply_workarounds
 
 __all__ = [
     "UNORM_STEP",
-    "Fact",
+    "Compilation",
+    "ComputeVariant",
+    "Expander",
     "GraphicsVariant",
+    "Implicit",
     "Linked",
+    "Profile",
     "ResourceVariant",
     "Source",
     "UniformField",
+    "apply_workarounds",
     "default_workgroup",
     "element_of",
-    "for_driver",
     "leaves_of",
-    "link",
-    "lower_alone",
-    "lower_compute",
-    "lower_graphics",
     "merged_members",
     "passed",
     "scalars_in",
     "shared_bytes",
-    "with_scissor",
     "words_in",
 ]

@@ -1,39 +1,26 @@
 """Rewrites a stage's code to use primitives, checked indices and the lowered variables."""
 
 from isoshade import ir
+from isoshade.compiler.expansion import Expander
 from isoshade.compiler.indices import clamped, count_in
 from isoshade.compiler.link import names_a_level
 from isoshade.compiler.memory import Memory, indices_in, skipped
 from isoshade.compiler.texels import Texels
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import constant, load, primitive
-from isoshade.operations import expand
-
-# Expansions that lose at most low bits when fused. The rest, such as `%`, depend on each rounding.
-# Those that never round are here since NVIDIA's OpenGL spreads `precise` from them to their arguments.
-_PLAIN_FORMULAS = frozenset(
-    """dot cross length distance normalize reflect refract faceforward matmul determinant inverse
-    mix smoothstep fma fract pow float_pow log log2 atan atan2 asin acos
-    to_int to_uint floor_int ceil_int trunc_int round_int""".split()  # noqa: SIM905
-)
 
 
-class Body(ir.Rewriter):
+class Body(Expander):
     """The tables say what stands for each of the module's variables. Others stay as they are."""
 
     def __init__(self, stage: ir.Stage, y_up: bool, exact: bool) -> None:
         super().__init__(exact)
-        self._loosened = None if exact else ir.Rewriter(exact=False)
         self.values: dict[Variable, Expression] = {}
         self.memories: dict[Variable, Memory] = {}
         self.texels: dict[Variable, Texels] = {}
         self.active: Expression | None = None  # false in an invocation that only keeps others company
         self._stage = stage
         self._y_up = y_up
-
-    def rewritten(self) -> set[ir.Function]:
-        """The shader's own functions, lowered."""
-        return set(self._functions.values())
 
     def statement(self, old: ir.Statement) -> ir.Block:
         if isinstance(old, ir.ImageStore):
@@ -58,9 +45,7 @@ class Body(ir.Rewriter):
 
     def expression(self, old: Expression) -> Expression:
         if isinstance(old, ir.Operation):
-            new = expand(ir.Operation(old.type, old.name, self.each(old.arguments), old.span), self._exact)
-            if self._loosened and old.name in _PLAIN_FORMULAS and isinstance(new, ir.Call):
-                new = ir.Call(new.type, self._loosened.function(new.function), new.arguments, new.span)
+            new = super().expression(old)
             return primitive("neg", new) if self._y_up and old.name.startswith("dfdy") else new
         if self.memories and (memory := self._memory_under(old)):
             return memory.read(old, self.each(indices_in(old)))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import prod
+from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
@@ -9,11 +10,23 @@ from isoshade.compiler.indices import count_in, count_up, in_range
 from isoshade.compiler.link import Linked
 from isoshade.compiler.resources import Resources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
-from isoshade.compiler.uniforms import Fact
+from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
 from isoshade.ir.build import FALSE, TRUE, component, element, load, primitive
 
 _IVEC3 = ir.Vector(INT, 3)
+
+
+class ComputeVariant(NamedTuple):
+    """What the code must know of a dispatch.
+
+    `surplus` says that the size is not a whole number of workgroups, so some invocations must be kept
+    from taking effect. On Mesa's software drivers, a tight loop behind that guard takes half as long again.
+    """
+
+    resources: ResourceVariant
+    workgroup: tuple[int, int, int]
+    surplus: bool = True
 
 
 def default_workgroup(dimensions: int) -> tuple[int, int, int]:
@@ -21,16 +34,11 @@ def default_workgroup(dimensions: int) -> tuple[int, int, int]:
     return ((128, 1, 1), (16, 8, 1), (8, 4, 4))[dimensions - 1]
 
 
-def lower_compute(
-    linked: Linked, variant: ResourceVariant, workgroup: tuple[int, int, int], surplus: bool = True
-) -> Program:
-    """Without `surplus`, the program serves only sizes that are whole workgroups, and needs no guard.
-
-    On Mesa's software drivers, a tight loop behind the guard takes half as long again.
-    """
-    resources = Resources(linked, variant)
+def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
+    workgroup, surplus = variant.workgroup, variant.surplus
+    resources = Resources(linked, variant.resources)
     stage = StageBuilder(replace(linked.modules[0], workgroup=workgroup), resources)
-    size, first_group = resources.fact(Fact.SIZE), resources.fact(Fact.FIRST_GROUP)
+    size, first_group = resources.implicit(Implicit.SIZE), resources.implicit(Implicit.FIRST_GROUP)
     assert size is not None and first_group is not None
     ids = _ids(stage, size, first_group, workgroup)
     for variable in stage.module.variables:

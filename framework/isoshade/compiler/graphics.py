@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade.compiler.flaws.scissor import discard_outside
 from isoshade.compiler.layout import Source, from_words, leaves_of, taken_apart, to_words
 from isoshade.compiler.link import Linked, passed
 from isoshade.compiler.resources import Resources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
-from isoshade.compiler.uniforms import Fact
+from isoshade.compiler.uniforms import Implicit
+from isoshade.compiler.workarounds.scissor import discard_outside, with_scissor
 from isoshade.ir import FLOAT, INT, UINT, Builtin, Expression, Module, Space, Variable
 from isoshade.ir.build import cast, component, constant, gathered, primitive
 
@@ -30,9 +30,12 @@ class GraphicsVariant(NamedTuple):
     colors: tuple[int | None, ...]  # the location of each fragment output, or None to drop it
     points: bool
     merged: bool = False
+    scissored: bool = False  # whether the fragment stage repeats the scissor test
 
 
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
+    if variant.scissored:
+        linked = with_scissor(linked)
     resources = Resources(linked, variant.resources)
     vertex, fragment = (StageBuilder(module, resources) for module in linked.modules)
     attributes, varyings = count(), count()
@@ -149,7 +152,7 @@ def _turn_y_up(vertex: StageBuilder, fragment: StageBuilder) -> None:
         vertex.epilogue.append(
             ir.Assign(vertex.declare(position), gathered([x, primitive("neg", y), depth, w]))
         )
-    height = fragment.resources.fact(Fact.TARGET_HEIGHT)
+    height = fragment.resources.implicit(Implicit.TARGET_HEIGHT)
     if height and (coord := fragment.builtin(Builtin.FRAG_COORD)):
         given = fragment.declare(coord)
         x, y, z, w = (component(given, number) for number in range(4))
@@ -163,7 +166,7 @@ def merged_members(linked: Linked, module: Module | None = None) -> list[Variabl
     return [
         member
         for field in linked.uniforms
-        if not field.fact and field.name in names
+        if not field.implicit and field.name in names
         for member in field.members
     ]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.compiler.layout import words_in
 from isoshade.compiler.members import with_members_apart
-from isoshade.compiler.uniforms import Fact, UniformField, lay_out
+from isoshade.compiler.uniforms import Implicit, UniformField, lay_out
 from isoshade.errors import ShaderError, nearest
 from isoshade.ir import INT, Builtin, Module, Space, Variable
 
@@ -66,13 +66,15 @@ def link(
     def of(space: Space) -> tuple[Variable, ...]:
         return tuple(variable for variable in inputs.values() if variable.space is space)
 
-    facts: list[tuple[str, Fact | None, ir.Type]] = [(v.name, Fact.LENGTH, INT) for v in of(Space.STORAGE)]
-    facts += [(name, Fact.TOP_LEVEL, INT) for name in sorted(levelled)]
+    implicit: list[tuple[str, Implicit | None, ir.Type]] = [
+        (v.name, Implicit.LENGTH, INT) for v in of(Space.STORAGE)
+    ]
+    implicit += [(name, Implicit.TOP_LEVEL, INT) for name in sorted(levelled)]
     if gl_clip_space and any(v.builtin is Builtin.FRAG_COORD for v in modules[-1].variables):
-        facts.append(("", Fact.TARGET_HEIGHT, INT))
+        implicit.append(("", Implicit.TARGET_HEIGHT, INT))
     if modules[0].stage == "compute":
-        facts += [("", Fact.SIZE, _IVEC3), ("", Fact.FIRST_GROUP, _IVEC3)]
-    uniforms, spilled = _fit_block(of(Space.UNIFORM), facts, uniform_limit)
+        implicit += [("", Implicit.SIZE, _IVEC3), ("", Implicit.FIRST_GROUP, _IVEC3)]
+    uniforms, spilled = _fit_block(of(Space.UNIFORM), implicit, uniform_limit)
     return Linked(
         modules=tuple(modules),
         inputs=inputs,
@@ -153,13 +155,13 @@ def _described(variable: Variable) -> str:
 
 
 def _fit_block(
-    uniforms: tuple[Variable, ...], facts: list[tuple[str, Fact | None, ir.Type]], limit: int
+    uniforms: tuple[Variable, ...], implicit: list[tuple[str, Implicit | None, ir.Type]], limit: int
 ) -> tuple[tuple[UniformField, ...], tuple[Variable, ...]]:
     """Lays the block out, moving the largest arrays to buffers until it fits."""
     arrays = sorted((v for v in uniforms if ir.holds_array(v.type)), key=lambda v: words_in(v.type))
     spilled: list[Variable] = []
     while True:
-        fields = lay_out([*((v.name, None, v.type) for v in uniforms if v not in spilled), *facts])
+        fields = lay_out([*((v.name, None, v.type) for v in uniforms if v not in spilled), *implicit])
         if not arrays or sum(field.size for field in fields) <= limit:
             return fields, tuple(spilled)
         spilled.append(arrays.pop())

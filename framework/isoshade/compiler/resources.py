@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler.layout import Source, element_of, word_scalar, words_in
 from isoshade.compiler.link import Linked
-from isoshade.compiler.uniforms import Fact
+from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import load
 
@@ -25,7 +25,7 @@ class Resources:
     def __init__(self, linked: Linked, variant: ResourceVariant) -> None:
         self.linked = linked
         self.bottom_up = variant.bottom_up
-        self.fields = {(field.name, field.fact): field for field in linked.uniforms}
+        self.fields = {(field.name, field.implicit): field for field in linked.uniforms}
         self.sources = {v.name: source for v, source in zip(linked.buffers, variant.buffers, strict=True)}
         self.bound: dict[str, Variable] = {}
         for buffer in linked.buffers:
@@ -42,8 +42,8 @@ class Resources:
             name, type, space, variable.span, binding=len(self.bound) + 1, written=written
         )
 
-    def fact(self, fact: Fact, about: str = "") -> Expression | None:
-        field = self.fields.get((about, fact))
+    def implicit(self, kind: Implicit, about: str = "") -> Expression | None:
+        field = self.fields.get((about, kind))
         return load(field.members[0]) if field else None
 
     def program(self, *modules: ir.Module) -> Program:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from isoshade import ir
 from isoshade.compiler.body import Body
-from isoshade.compiler.flaws.nesting import shallow
 from isoshade.compiler.layout import Leaf, assembled, from_words, leaves_of
 from isoshade.compiler.memory import Memory
 from isoshade.compiler.resources import Resources
 from isoshade.compiler.texels import Texels
-from isoshade.compiler.uniforms import Fact
+from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Builtin, Expression, Module, Space, Variable
 from isoshade.ir.build import load
 
@@ -61,13 +60,13 @@ class StageBuilder:
                 self.declare(resources.bound[name])
                 body.texels[variable] = Texels(
                     resources.bound[name],
-                    resources.fact(Fact.TOP_LEVEL, name),
+                    resources.implicit(Implicit.TOP_LEVEL, name),
                     body.active,
                     name in resources.bottom_up,
                 )
             elif variable.space in (Space.STORAGE, Space.UNIFORM) and name in resources.bound:
                 self.declare(resources.bound[name])
-                length, source = resources.fact(Fact.LENGTH, name), resources.sources[name]
+                length, source = resources.implicit(Implicit.LENGTH, name), resources.sources[name]
                 body.memories[variable] = Memory(variable, resources.bound[name], length, source, body.active)
             elif variable.space is Space.UNIFORM:
                 members = resources.fields[name, None].members
@@ -87,11 +86,9 @@ class StageBuilder:
             *(variable for variable in module.variables if variable not in lowered),
         )
         entry = body.function(module.entry)
-        code, helpers = entry.body, body.rewritten() - {entry}
-        if self.epilogue and _jumps_out(code):
-            code, helpers = (ir.Invoke(entry, ()),), body.rewritten()
+        code = (ir.Invoke(entry, ()),) if self.epilogue and _jumps_out(entry.body) else entry.body
         entry = replace(entry, body=(*self.prologue, *code, *self.epilogue))
-        return replace(module, variables=variables, entry=shallow(entry, helpers))
+        return replace(module, variables=variables, entry=entry)
 
 
 def _jumps_out(block: ir.Block) -> bool:

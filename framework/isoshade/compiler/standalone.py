@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import count, repeat
 
 from isoshade import ir
-from isoshade.backend import Limits
-from isoshade.compiler.compute import default_workgroup, lower_compute
+from isoshade.backend import Program
+from isoshade.compiler.compute import ComputeVariant, default_workgroup, lower_compute
 from isoshade.compiler.graphics import (
     fetch_attributes,
     receive_varying,
@@ -14,24 +14,24 @@ from isoshade.compiler.graphics import (
     write_colors,
 )
 from isoshade.compiler.layout import Source, leaves_of
-from isoshade.compiler.link import link, passed
+from isoshade.compiler.link import Linked, passed
 from isoshade.compiler.resources import Resources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.errors import ShaderError
-from isoshade.ir import Module, Space, Variable
+from isoshade.ir import Space, Variable
 
 MAX_LOCATIONS = 256  # several times what any driver has
 
 _IMAGE_FORMATS = {ir.FLOAT: "rgba32f", ir.INT: "rgba32i", ir.UINT: "rgba32u"}
 
 
-def lower_alone(module: Module) -> Module:
+def lower_alone(linked: Linked) -> Program:
     """Keeps the locations that the author gave, so that stages compiled apart still meet."""
-    linked = link([module], Limits().uniform_bytes)
+    [module] = linked.modules
     formats = tuple(_IMAGE_FORMATS[v.type.scalar] for v in linked.images if isinstance(v.type, ir.Image))
     variant = ResourceVariant((Source.DECLARED,) * len(linked.buffers), formats)
     if module.stage == "compute":
-        return lower_compute(linked, variant, module.workgroup or default_workgroup(1)).modules[0]
+        return lower_compute(linked, ComputeVariant(variant, module.workgroup or default_workgroup(1)))
     stage = StageBuilder(module, Resources(linked, variant))
     inputs, outputs = passed(module, Space.INPUT), passed(module, Space.OUTPUT)
     input_locations, output_locations = _locations(inputs), _locations(outputs)
@@ -44,7 +44,7 @@ def lower_alone(module: Module) -> Module:
             receive_varying(stage, wanted, wires_for(wanted, input_locations))
         write_colors(stage, list(output_locations))
     stage.bind_resources()
-    return stage.finish()
+    return stage.resources.program(stage.finish())
 
 
 def _locations(variables: list[Variable]) -> Iterator[int]:

@@ -1,4 +1,4 @@
-"""The one uniform block of a program: the user's values, then the facts that lowering needs."""
+"""The one uniform block of a program: the user's values, then the implicit ones that lowering needs."""
 
 from collections.abc import Iterable
 from enum import Enum
@@ -9,8 +9,8 @@ from isoshade.compiler.layout import Source, leaves_of, word_scalar, words_in
 from isoshade.ir import Space, Variable
 
 
-class Fact(Enum):
-    """Something that the host knows at each call, and passes unasked."""
+class Implicit(Enum):
+    """A uniform that no shader declares: lowering adds it, and the host fills it in at each call."""
 
     LENGTH = "length"  # of a buffer, in elements
     TOP_LEVEL = "top_level"  # of a texture
@@ -23,8 +23,8 @@ class Fact(Enum):
 class UniformField(NamedTuple):
     """One value's stretch of the block, which includes the padding after it."""
 
-    name: str  # of the input, or of the one that the fact is about
-    fact: Fact | None
+    name: str  # of the input, or of the one that an implicit uniform describes
+    implicit: Implicit | None
     type: ir.Type
     members: tuple[Variable, ...]  # its leaves, or one array of its words if it holds an array
     size: int
@@ -36,19 +36,19 @@ class UniformField(NamedTuple):
         return [offset - offsets[0] for offset in offsets]
 
 
-def lay_out(values: Iterable[tuple[str, Fact | None, ir.Type]]) -> tuple[UniformField, ...]:
+def lay_out(values: Iterable[tuple[str, Implicit | None, ir.Type]]) -> tuple[UniformField, ...]:
     """Places values in order, by the rules of std140."""
     end = 0
     placed = []
-    for name, fact, type in values:
-        label = f"{name}_{fact.value}".lstrip("_") if fact else name
+    for name, implicit, type in values:
+        label = f"{name}_{implicit.value}".lstrip("_") if implicit else name
         members = []
         for member_name, member_type in _members(label, type):
             size, alignment = ir.padded(member_type)
             offset = end + -end % alignment
             members.append(Variable(member_name, member_type, Space.UNIFORM, offset=offset))
             end = offset + size
-        placed.append((name, fact, type, tuple(members)))
+        placed.append((name, implicit, type, tuple(members)))
     bounds = [*(members[0].offset or 0 for *_, members in placed), end]
     return tuple(UniformField(*field, bounds[n + 1] - bounds[n]) for n, field in enumerate(placed))
 

@@ -1,6 +1,7 @@
 """The back-end-neutral IR: what front ends make, and what code targets read."""
 
 from isoshade.ir.calls import functions_of, locals_of
+from isoshade.ir.digest import digest
 from isoshade.ir.effects import has_effects
 from isoshade.ir.names import Namer, identifier
 from isoshade.ir.nodes import (
@@ -126,6 +127,7 @@ __all__ = [
     "Variable",
     "Vector",
     "children",
+    "digest",
     "functions_of",
     "has_effects",
     "holds_array",

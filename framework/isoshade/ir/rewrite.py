@@ -1,5 +1,7 @@
 """Rebuilding IR trees."""
 
+from dataclasses import replace
+
 from isoshade.ir.calls import functions_of
 from isoshade.ir.nodes import (
     Assign,
@@ -17,6 +19,7 @@ from isoshade.ir.nodes import (
     Invoke,
     Load,
     Loop,
+    Module,
     Operation,
     Return,
     Statement,
@@ -37,6 +40,11 @@ class Rewriter:
         self._exact = exact
         self._functions: dict[Function, Function] = {}
         self._calls_deep = 0
+
+    def module(self, old: Module) -> Module:
+        """Rewrites callees first, so that no function is rewritten in the midst of another."""
+        *_, entry = map(self.function, functions_of(old.entry))
+        return replace(old, entry=entry)
 
     def function(self, old: Function) -> Function:
         if old not in self._functions:

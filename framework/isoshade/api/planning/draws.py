@@ -16,7 +16,7 @@ from isoshade.api.planning.clamping import clamped_commands, clamped_indices
 from isoshade.api.planning.elements import Elements, attribute_type, elements_of, for_each_leaf, leaf_offsets
 from isoshade.api.planning.inputs import Bound
 from isoshade.backend import Draw
-from isoshade.compiler import Fact, leaves_of
+from isoshade.compiler import Implicit, leaves_of
 from isoshade.errors import Error, shown
 from isoshade.lang.reflection import type_of
 from isoshade.operations.numbers import INT_MAX
@@ -61,7 +61,9 @@ def plan_draw(view: View, pipeline: Pipeline, geometry: object, inputs: dict[str
         tuple([source for v, each in attributes.items() for source in for_each_leaf(each.sources, v.type)]),
         tuple([each.stride for v, each in attributes.items() for _ in leaves_of(v.type)]),
         tuple([ir.size_of(leaf) for type in types.values() for _, leaf in leaves_of(type)]),
-        surfaces.layout.samples > 1 and view._scissor != view._viewport,
+        surfaces.layout.samples > 1
+        and view._scissor != view._viewport
+        and "scissor_in_shader" in queue.abilities.info.needed_workarounds,
     )
     handle = pipeline._handle(variant)
     if 0 in counts or (commands and not commands.length):
@@ -83,7 +85,7 @@ def plan_draw(view: View, pipeline: Pipeline, geometry: object, inputs: dict[str
         [leaf for v, each in attributes.items() for leaf in parts_of(each.range(queue), leaf_offsets(v.type))]
     )
     bindings = pipeline._inputs.bindings(bound)
-    facts = pipeline._inputs.facts({**bound.facts, ("", Fact.TARGET_HEIGHT): surfaces.height})
+    facts = pipeline._inputs.facts({**bound.facts, ("", Implicit.TARGET_HEIGHT): surfaces.height})
     if variant.scissored:
         x, y, width, height = view._scissor
         facts += struct.pack("=4i", x, y, x + width, y + height)

@@ -12,7 +12,7 @@ from isoshade.api.planning.elements import Elements, elements_of
 from isoshade.api.planning.packing import DECLINED, checked_words, pack, quick_packers
 from isoshade.api.texture import Texture
 from isoshade.backend import DEPTH, Bindings, Handle, Sampler
-from isoshade.compiler import Fact, Linked, ResourceVariant, Source, element_of
+from isoshade.compiler import Implicit, Linked, ResourceVariant, Source, element_of
 from isoshade.errors import Error, nearest, shown
 from isoshade.lang.reflection import python_value
 from isoshade.runtime.queue import Queue
@@ -36,11 +36,11 @@ class Bound(NamedTuple):
         return ResourceVariant(sources, formats, self.bottom_up)
 
     @property
-    def facts(self) -> dict[tuple[str, Fact], object]:
-        lengths = {(name, Fact.LENGTH): elements.length for name, elements in self.buffers.items()}
+    def facts(self) -> dict[tuple[str, Implicit], object]:
+        lengths = {(name, Implicit.LENGTH): elements.length for name, elements in self.buffers.items()}
         return {
             **lengths,
-            **{(name, Fact.TOP_LEVEL): texture.levels - 1 for name, texture in self.textures.items()},
+            **{(name, Implicit.TOP_LEVEL): texture.levels - 1 for name, texture in self.textures.items()},
         }
 
 
@@ -49,8 +49,8 @@ class Inputs:
         _check_abilities(queue, linked)
         self.linked = linked
         self._queue = queue
-        self._fields = [field for field in linked.uniforms if not field.fact]
-        self._facts = [(field, quick_packers(field)[0]) for field in linked.uniforms if field.fact]
+        self._fields = [field for field in linked.uniforms if not field.implicit]
+        self._facts = [(field, quick_packers(field)[0]) for field in linked.uniforms if field.implicit]
         self._defaults = {
             name: _default(variable.type, variable.value)
             for name, variable in linked.inputs.items()
@@ -124,7 +124,7 @@ class Inputs:
 
     def facts(self, known: Mapping[tuple[str, Any], object]) -> bytes:
         """The rest of the block."""
-        return b"".join([packer(known[field.name, field.fact]) for field, packer in self._facts])
+        return b"".join([packer(known[field.name, field.implicit]) for field, packer in self._facts])
 
     def bind(self, inputs: Mapping[str, Any], drawn_to: tuple[Handle, ...] = ()) -> Bound:
         linked = self.linked

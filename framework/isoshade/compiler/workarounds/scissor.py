@@ -5,7 +5,7 @@ from functools import reduce
 from isoshade import ir
 from isoshade.compiler.link import Linked
 from isoshade.compiler.stage import StageBuilder
-from isoshade.compiler.uniforms import Fact, lay_out
+from isoshade.compiler.uniforms import Implicit, lay_out
 from isoshade.ir import INT, Builtin, Space, Variable
 from isoshade.ir.build import cast, component, load, primitive
 
@@ -14,13 +14,15 @@ _EDGES = (("left", 0, "lt"), ("top", 1, "lt"), ("right", 0, "ge"), ("bottom", 1,
 
 
 def with_scissor(linked: Linked) -> Linked:
-    fields = [(field.name, field.fact, field.type) for field in linked.uniforms]
-    return linked._replace(uniforms=lay_out([*fields, *((edge, Fact.SCISSOR, INT) for edge, _, _ in _EDGES)]))
+    fields = [(field.name, field.implicit, field.type) for field in linked.uniforms]
+    return linked._replace(
+        uniforms=lay_out([*fields, *((edge, Implicit.SCISSOR, INT) for edge, _, _ in _EDGES)])
+    )
 
 
 def discard_outside(fragment: StageBuilder) -> None:
     """Comes last, so that the pixels outside still serve their neighbours' derivatives."""
-    if not fragment.resources.fact(Fact.SCISSOR, "left"):
+    if not fragment.resources.implicit(Implicit.SCISSOR, "left"):
         return
     coord = fragment.builtin(Builtin.FRAG_COORD)
     if coord is None:
@@ -30,7 +32,7 @@ def discard_outside(fragment: StageBuilder) -> None:
         primitive(
             side,
             cast("convert", component(load(coord), axis), INT),
-            fragment.resources.fact(Fact.SCISSOR, edge) or 0,
+            fragment.resources.implicit(Implicit.SCISSOR, edge) or 0,
         )
         for edge, axis, side in _EDGES
     ]

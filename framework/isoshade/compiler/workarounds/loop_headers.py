@@ -7,11 +7,15 @@ another. It does so only for a test in the header, which it also needs in order 
 from dataclasses import replace
 
 from isoshade import ir
+from isoshade.compiler.workarounds.logic import terms_of
 from isoshade.ir.build import TRUE, primitive
-from isoshade_gl.nvidia.logic import terms_of
 
 
-class Loops(ir.Rewriter):
+def move_loop_tests(module: ir.Module) -> ir.Module:
+    return _TestMover().module(module)
+
+
+class _TestMover(ir.Rewriter):
     def block(self, old: ir.Block) -> ir.Block:
         new = super().block(old)
         return tuple(

@@ -9,7 +9,6 @@ NVIDIA's Vulkan compiler divides by zero on a test of a sum of a counter: `while
 from dataclasses import replace
 
 from isoshade import ir
-from isoshade.backend import Program
 from isoshade.ir import Builtin, Expression, Space, Variable
 from isoshade.ir.build import cast, component, constant, load, primitive
 
@@ -21,22 +20,17 @@ _UNSIGNED: dict[ir.Stage, tuple[Builtin, ir.Type]] = {
 }
 
 
-def with_hidden_exits(program: Program) -> Program:
-    return program._replace(modules=tuple(map(_hidden, program.modules)))
-
-
-def _hidden(module: ir.Module) -> ir.Module:
+def hide_loop_exits(module: ir.Module) -> ir.Module:
     if ir.Loop not in map(type, ir.walk(*module.entry.body, calls=True)):
         return module
     builtin, kind = _UNSIGNED[module.stage]
     declared = next((variable for variable in module.variables if variable.builtin is builtin), None)
     source = declared or Variable(builtin.value, kind, Space.INPUT, builtin=builtin)
     hider = _Hider(primitive("lt", component(load(source), 0), 0))
-    for function in ir.functions_of(module.entry):  # callees first, so that none counts a caller's loops
-        entry = hider.function(function)
+    hidden = hider.module(module)
     if not hider.used:
         return module
-    return replace(module, entry=entry, variables=module.variables + (() if declared else (source,)))
+    return replace(hidden, variables=module.variables + (() if declared else (source,)))
 
 
 class _Hider(ir.Rewriter):

@@ -12,8 +12,8 @@ from isoshade import ir
 from isoshade.ir.build import load, primitive
 
 
-def with_chosen_extremes(module: ir.Module) -> ir.Module:
-    return replace(module, entry=_Chooser().function(module.entry))
+def extremes_as_choices(module: ir.Module) -> ir.Module:
+    return _Chooser().module(module)
 
 
 class _Chooser(ir.Rewriter):

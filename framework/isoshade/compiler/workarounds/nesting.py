@@ -4,7 +4,7 @@ Mesa's software drivers silently ignore conditions nested more than 80 deep, onc
 count each `elif` as a level, and each early exit too, since they move the code after it into an `else`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 from isoshade import ir
@@ -28,23 +28,17 @@ from isoshade.ir.build import FALSE, TRUE, primitive
 from isoshade.ir.calls import call_graph
 
 _SHALLOW = 24  # a function that is deeper, with those that it calls, is flattened
-_SAFE = 56  # what a shader's own functions may add up to unmeasured: the builtins nest less than the rest
+_SAFE = 64  # a module that cannot be deeper than this is left as it is
 _DEEPEST = 76
 _NO_EXIT, _LEAVES_ROUND, _LEAVES_FUNCTION = range(3)
 
 
-def shallow(entry: Function, helpers: Iterable[Function]) -> Function:
-    """`entry`, or a flatter function that does the same, if it and its `helpers` nest deeply."""
-    if sum(_measure(function.body, None)[0] for function in (entry, *helpers)) <= _SAFE:
-        return entry
-    at_most: dict[Function, int] = {}  # were each call at its function's deepest point
-    for function, callees in call_graph(entry).items():
+def flatten_nesting(module: ir.Module) -> ir.Module:
+    at_most: dict[Function, int] = {}  # the depth if every call stood at its caller's deepest point
+    for function, callees in call_graph(module.entry).items():
         called = max((at_most[callee] for callee in callees), default=0)
         at_most[function] = _measure(function.body, None)[0] + called
-    if at_most[entry] <= _SHALLOW:
-        return entry
-    rewriter = _Shallow()
-    return [rewriter.function(function) for function in at_most][-1]
+    return module if at_most[module.entry] <= _SAFE else _Shallow().module(module)
 
 
 class _Shallow(ir.Rewriter):

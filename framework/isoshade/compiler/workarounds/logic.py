@@ -1,6 +1,6 @@
 """`and`, `or`, `any` and `all` as choices.
 
-NVIDIA's compiler never finishes one whose operands turn out to be the same comparison of floats, as in
+NVIDIA's OpenGL compiler never finishes one whose operands turn out to be the same comparison of floats, as in
 `any(vec2(x) > 0)`. That may show only after inlining, so all are rewritten.
 """
 
@@ -11,7 +11,11 @@ from isoshade import ir
 from isoshade.ir.build import component, constant, load, primitive
 
 
-class Choices(ir.Rewriter):
+def logic_as_choices(module: ir.Module) -> ir.Module:
+    return _Choices().module(module)
+
+
+class _Choices(ir.Rewriter):
     def expression(self, old: ir.Expression) -> ir.Expression:
         match old:
             case ir.Operation(name="and" | "or"):

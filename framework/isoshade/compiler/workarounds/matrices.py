@@ -9,7 +9,12 @@ from functools import lru_cache
 from isoshade import ir
 
 
-class Columns(ir.Rewriter):
+def matrices_as_arrays(module: ir.Module) -> ir.Module:
+    columns = _Columns()
+    return replace(columns.module(module), variables=tuple(map(columns.variable, module.variables)))
+
+
+class _Columns(ir.Rewriter):
     def __init__(self) -> None:
         super().__init__()
         self._variables: dict[ir.Variable, ir.Variable] = {}

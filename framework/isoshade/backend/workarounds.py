@@ -1,0 +1,45 @@
+"""The faults of drivers that isoshade can work around, by name, and which drivers have them.
+
+This is the only place that reads a driver's version text.
+"""
+
+import re
+from typing import Literal, TypeAlias
+
+Workaround: TypeAlias = Literal[
+    # The compiler applies these. Each has a file in `compiler/workarounds` that describes the fault.
+    "flat_nesting",
+    "hidden_loop_exits",
+    "extremes_as_choices",
+    "logic_as_choices",
+    "loop_tests_in_body",
+    "matrices_as_arrays",
+    "scissor_in_shader",
+    # The OpenGL back end applies these itself.
+    "mutable_tables",
+    "half_depth_bias",
+]
+
+_FIRST_SOUND_MESA = (26, 2)  # 22.3 has the faults, and the versions between are taken to have them too
+
+_ANY_MESA: set[Workaround] = {"flat_nesting", "scissor_in_shader"}
+_OLD_MESA: set[Workaround] = {"hidden_loop_exits"}
+_NVIDIA_VULKAN: set[Workaround] = {"extremes_as_choices", "hidden_loop_exits"}
+_NVIDIA_OPENGL: set[Workaround] = {
+    "extremes_as_choices",
+    "logic_as_choices",
+    "loop_tests_in_body",
+    "matrices_as_arrays",
+    "mutable_tables",
+    "half_depth_bias",
+}
+
+
+def known_workarounds(version: str) -> frozenset[Workaround]:
+    """What is needed by the driver that describes itself as `version`."""
+    if mesa := re.search(r"Mesa (\d+)\.(\d+)", version):
+        is_old = (int(mesa[1]), int(mesa[2])) < _FIRST_SOUND_MESA
+        return frozenset(_ANY_MESA | _OLD_MESA if is_old else _ANY_MESA)
+    if "NVIDIA" in version:
+        return frozenset(_NVIDIA_VULKAN if "Vulkan" in version else _NVIDIA_OPENGL)
+    return frozenset()

@@ -1,0 +1,67 @@
+"""The compiler's entry point, and the order of its passes."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from isoshade.backend import DriverInfo, Limits, Program, Workaround
+from isoshade.compiler.compute import ComputeVariant, lower_compute
+from isoshade.compiler.graphics import GraphicsVariant, lower_graphics
+from isoshade.compiler.link import link
+from isoshade.compiler.standalone import lower_alone
+from isoshade.compiler.workarounds import apply_workarounds
+from isoshade.ir import Module
+
+
+class Profile(NamedTuple):
+    """All that the compiler knows of a device."""
+
+    uniform_bytes: int
+    workarounds: frozenset[Workaround]
+
+    @classmethod
+    def of(cls, info: DriverInfo) -> "Profile":
+        return cls(info.limits.uniform_bytes, info.needed_workarounds)
+
+
+# For code that is written out, when it is not known which driver will run it.
+PORTABLE = Profile(Limits().uniform_bytes, frozenset({"flat_nesting"}))
+
+# What every device gains from, in order. They run on the front ends' modules, before linking.
+OPTIMISATIONS: tuple[Callable[[Module], Module], ...] = ()
+
+
+class Compilation:
+    """Compiles (vertex, fragment), or any one stage, for a device. The passes are, in order:
+
+    1. `OPTIMISATIONS`, on each module.
+    2. `link`, which checks that the stages fit and lays out their inputs.
+    3. Lowering, to primitives, checked indices and numbered bindings.
+    4. The `WORKAROUND_PASSES` that the profile names.
+
+    The first two run at once, so that a mistake is reported early and the caller can check its inputs
+    against `linked`. The others run in `program`, once for each variant that a draw or a dispatch needs.
+    """
+
+    def __init__(
+        self,
+        modules: Sequence[Module],
+        profile: Profile = PORTABLE,
+        *,
+        gl_clip_space: bool = False,
+        exact: bool = True,
+    ) -> None:
+        for optimise in OPTIMISATIONS:
+            modules = [optimise(module) for module in modules]
+        self.profile = profile
+        self.linked = link(modules, profile.uniform_bytes, gl_clip_space, exact)
+
+    def program(self, variant: GraphicsVariant | ComputeVariant | None = None) -> Program:
+        """Without a variant, one stage is lowered with no pipeline around it."""
+        match variant:
+            case GraphicsVariant():
+                lowered = lower_graphics(self.linked, variant)
+            case ComputeVariant():
+                lowered = lower_compute(self.linked, variant)
+            case None:
+                lowered = lower_alone(self.linked)
+        return apply_workarounds(lowered, self.profile.workarounds)
