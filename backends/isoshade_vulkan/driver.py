@@ -7,7 +7,11 @@ from typing import Any
 from isoshade.backend import (
     Adapter,
     Command,
+    CopyBuffer,
+    CopyBufferToImage,
+    CopyImageToBuffer,
     Dispatch,
+    FillBuffer,
     Handle,
     HostBlock,
     ImageSpec,
@@ -31,10 +35,10 @@ from isoshade_vulkan.objects.passes import RenderPasses
 from isoshade_vulkan.objects.pipelines import GraphicsPipeline, Kernel
 from isoshade_vulkan.objects.resolves import Resolves
 from isoshade_vulkan.work.batch import Batch
-from isoshade_vulkan.work.programs import Programs
+from isoshade_vulkan.work.copies import Copies
+from isoshade_vulkan.work.programs import ShaderCommands
 from isoshade_vulkan.work.queue import Queue
 from isoshade_vulkan.work.replays import Replays
-from isoshade_vulkan.work.shortcuts import Shortcuts
 from isoshade_vulkan.work.transfers import OVERLAPPED_BYTES, Transfers
 
 _NONE = range(0)
@@ -65,7 +69,13 @@ class VulkanDriver:
         return self._keep(GraphicsPipeline(self.device, self._samplers, self._passes, spec))
 
     def create_kernel(self, program: Program) -> Handle:
-        return self._keep(Kernel(self.device, self._samplers, program))
+        # Kernels that use addresses are the rasteriser's. They come every frame and are too long to
+        # compile twice, so they take their uniforms from the start in the way that replay needs.
+        by_address = any(variable.address for variable in program.modules[0].variables)
+        return self._keep(Kernel(self.device, self._samplers, program, push=not by_address))
+
+    def address_of(self, buffer: Buffer) -> int:
+        return buffer.device_address
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         queue = self._queue
@@ -112,20 +122,24 @@ class VulkanDriver:
         self.memory = Memory(device)
         self._parts.defer(self.memory.trim)
         self._samplers, self._passes, self._queue = Samplers(device), RenderPasses(device), Queue(device)
-        shortcuts = Shortcuts(device, self._samplers)
-        self._transfers = transfers = Transfers(self.memory, self._queue, shortcuts)
+        copies = Copies(device, self._samplers)
+        self._transfers = transfers = Transfers(self.memory, self._queue, copies)
         self._resolves = Resolves(self.memory, self._samplers, self._passes)
-        for part in (self._samplers, self._passes, self._resolves, shortcuts, transfers, self._queue):
+        for part in (self._samplers, self._passes, self._resolves, copies, transfers, self._queue):
             self._parts.defer(part.destroy)
         self._replays = Replays(self.memory, self._queue, transfers, self._record)
-        programs = Programs(device, transfers.uploads, shortcuts)
+        shaders = ShaderCommands(device, transfers.uploads)
         self._recorders |= {
-            RenderPass: programs.render,
-            Dispatch: programs.dispatch,
+            RenderPass: shaders.render,
+            Dispatch: shaders.dispatch,
             WriteBuffer: transfers.write_buffer,
             WriteImage: transfers.write_image,
             ReadBuffer: transfers.read_buffer,
             ReadImage: transfers.read_image,
+            CopyBuffer: copies.copy_buffer,
+            FillBuffer: copies.fill_buffer,
+            CopyBufferToImage: copies.buffer_to_image,
+            CopyImageToBuffer: copies.image_to_buffer,
         }
 
     def _attach(self, window: Any, surface: CData) -> None:

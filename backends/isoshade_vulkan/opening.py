@@ -1,15 +1,16 @@
 """Finds the devices, and opens a driver on one of them or on a window."""
 
 import os
-from contextlib import nullcontext
 from typing import Any
 
-from isoshade.backend import Adapter, Driver, importing
+from isoshade.backend import Adapter, Driver
 from isoshade.errors import BackendUnavailable, Error
 from isoshade_vulkan.device.api import CData, Owner
 from isoshade_vulkan.device.instance import instance_for, lasting_instance
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.device.physical import choose_device, usable_devices
+from isoshade_vulkan.driver import VulkanDriver
+from isoshade_vulkan.validation import ValidatedDriver
 
 
 def adapters() -> list[Adapter]:
@@ -23,18 +24,11 @@ def open_driver(adapter: Adapter | None, window: Any = None) -> Driver:
     validate = os.environ.get("ISOSHADE_VALIDATE", "") not in ("", "0")
     try:
         with Owner() as parts:
-            with importing("isoshade_vulkan.driver") if window is None else nullcontext():
-                adapter, device, surface = _open_device(parts, adapter, window, validate)
-            from isoshade_vulkan.driver import VulkanDriver
-
+            adapter, device, surface = _open_device(parts, adapter, window, validate)
             driver = VulkanDriver(parts, adapter, device, window, surface)
     except Error as error:
         raise BackendUnavailable(str(error)) from error
-    if not validate:
-        return driver
-    from isoshade_vulkan.validation import ValidatedDriver
-
-    return ValidatedDriver(driver, driver.instance.messages)
+    return ValidatedDriver(driver, driver.instance.messages) if validate else driver
 
 
 def _open_device(

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from isoshade.backend import Command, Driver, DriverInfo, Handle, ImageSpec, PipelineSpec, Program, TargetSpec
+from isoshade.backend import Command, DriverInfo, Handle, ImageSpec, PipelineSpec, Program, TargetSpec
 from isoshade.errors import Error
+from isoshade_vulkan.driver import VulkanDriver
 
 _SHOWN = 5
 
@@ -13,7 +14,7 @@ _SHOWN = 5
 class ValidatedDriver:
     """Raises, from each call, whatever the layer has reported since the one before."""
 
-    def __init__(self, driver: Driver, messages: list[str]) -> None:
+    def __init__(self, driver: VulkanDriver, messages: list[str]) -> None:
         self._driver, self._messages = driver, messages
 
     @property
@@ -34,6 +35,9 @@ class ValidatedDriver:
 
     def create_kernel(self, program: Program) -> Handle:
         return self._create(self._driver.create_kernel, program)
+
+    def address_of(self, buffer: Handle) -> int:
+        return self._driver.address_of(buffer)
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         finish = self._driver.submit(commands, wait)

@@ -23,7 +23,7 @@ KINDS = {
     "native": lambda _, traits: traits,
     "discrete": discrete,
     "discrete without import": lambda *found: discrete(*found)._replace(import_alignment=None),
-    "built for compute": lambda *found: discrete(*found)._replace(slow_raster=True),
+    "built for compute": lambda *found: discrete(*found)._replace(built_for_compute=True),
     "minimal": minimal,
 }
 

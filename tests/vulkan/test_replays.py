@@ -231,9 +231,9 @@ def test_a_frame_is_drawn_as_usual_when_there_is_no_memory_to_record_it(monkeypa
 
 def test_a_long_shader_is_not_compiled_again(monkeypatch, sent):
     monkeypatch.setattr(pipelines, "QUICK_CODE_BYTES", 100)
-    twins = counting(monkeypatch, pipelines.Pipeline, "make_twin")
+    variants = counting(monkeypatch, pipelines.Pipeline, "compile_replayable")
     results(uniforms)
-    assert not twins
+    assert not variants
     assert not sent
 
 

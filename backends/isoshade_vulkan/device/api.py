@@ -6,8 +6,6 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
-from importlib.machinery import PathFinder
-from importlib.util import find_spec, module_from_spec
 from typing import Any, Self, TypeAlias
 
 from isoshade.errors import BackendUnavailable, DeviceLost, Error
@@ -28,14 +26,15 @@ _LOADER, _LOADER_SOURCE, DRIVER_SOURCE = {
 
 
 def _declarations() -> Any:
-    """Loads the package's tables without its wrappers, which go unused and are most of its import."""
-    package = find_spec("vulkan")
-    spec = package and PathFinder.find_spec("vulkan._vulkancache", package.submodule_search_locations)
-    if spec is None or spec.loader is None:
-        raise BackendUnavailable("the Python package `vulkan` is missing: pip install vulkan")
-    tables = module_from_spec(spec)
-    spec.loader.exec_module(tables)
-    return tables.ffi
+    try:
+        import vulkan
+    except ImportError:
+        raise BackendUnavailable("the Python package `vulkan` is missing: pip install vulkan") from None
+    except OSError:
+        # The package fails unless the loader is on the default path, as on macOS it seldom is, and it
+        # cannot be told of another. By then it has loaded its declarations, under this private name.
+        return sys.modules["vulkan._vulkancache"].ffi
+    return vulkan.ffi
 
 
 def _loader_paths() -> list[str]:

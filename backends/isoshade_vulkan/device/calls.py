@@ -56,6 +56,8 @@ class Calls:
         self.draw_indirect = entry("vkCmdDrawIndirect")
         self.draw_indexed_indirect = entry("vkCmdDrawIndexedIndirect")
         self.dispatch = entry("vkCmdDispatch")
+        self.dispatch_indirect = entry("vkCmdDispatchIndirect")
+        self.fill_buffer = entry("vkCmdFillBuffer")
         self.copy_buffer = entry("vkCmdCopyBuffer")
         self.copy_image = entry("vkCmdCopyImage")
         self.copy_to_image = entry("vkCmdCopyBufferToImage")

@@ -5,10 +5,24 @@ from isoshade_vulkan.device.api import text
 from isoshade_vulkan.device.formats import format_uses
 from isoshade_vulkan.device.logical import Device
 
-_ALWAYS: tuple[Capability, ...] = ("points", "lines", "textures", "indirect", "storage", "images", "compute")
-_BY_FEATURE: dict[Capability, str] = {
-    "vertex_stores": "vertexPipelineStoresAndAtomics",
-    "fragment_stores": "fragmentStoresAndAtomics",
+# Each capability, and the features that it needs.
+_CAPABILITIES: dict[Capability, set[str]] = {
+    "points": set(),
+    "lines": set(),
+    "textures": set(),
+    "indirect": set(),
+    "storage": set(),
+    "images": set(),
+    "compute": set(),
+    "layer_reads": set(),
+    "copies": set(),
+    "indirect_dispatch": set(),
+    "vertex_stores": {"vertexPipelineStoresAndAtomics"},
+    "fragment_stores": {"fragmentStoresAndAtomics"},
+    "int64": {"shaderInt64"},
+    "int64_atomics": {"shaderInt64", "shaderBufferInt64Atomics"},
+    "narrow_storage": {"storageBuffer8BitAccess", "storageBuffer16BitAccess"},
+    "addresses": {"shaderInt64", "bufferDeviceAddress"},
 }
 # With 8 colour images and the uniform block, three kinds of this many fit the 128 that a stage may use.
 _MOST_BINDINGS = 32
@@ -16,7 +30,7 @@ _BUILT_IN_VARYINGS = 2  # the position and its like count against the limits on 
 
 
 def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
-    optional = [name for name, feature in _BY_FEATURE.items() if feature in device.traits.features]
+    subgroup_size = device.physical.more_properties("SubgroupProperties").subgroupSize
     driver = device.physical.more_properties("DriverProperties")
     version = device.physical.properties.apiVersion
     description = (
@@ -26,9 +40,11 @@ def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
     return DriverInfo(
         adapter,
         description,
-        frozenset((*_ALWAYS, *optional)),
+        frozenset(name for name, needs in _CAPABILITIES.items() if needs <= device.traits.features),
         format_uses(device),
         _limits(device),
+        prefers_kernels=device.traits.built_for_compute,
+        lanes=None if device.physical.hardware else subgroup_size,
         workarounds=known_workarounds(description),
     )
 

@@ -74,10 +74,9 @@ class Device(Owner):
         ]
         return new(
             "DeviceCreateInfo",
-            pNext=chain,
+            pNext=self.traits.feature_chain(chain),
             queueCreateInfoCount=len(queues),
             pQueueCreateInfos=structs("DeviceQueueCreateInfo", queues),
             enabledExtensionCount=len(extensions),
             ppEnabledExtensionNames=strings(extensions),
-            pEnabledFeatures=ffi.new("VkPhysicalDeviceFeatures*", dict.fromkeys(self.traits.features, True)),
         )

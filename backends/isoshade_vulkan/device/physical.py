@@ -34,7 +34,14 @@ _BEST_FIRST = (
 )
 _UNIFIED = lib.VK_PHYSICAL_DEVICE_TYPE_CPU, lib.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU
 _MAPPED = lib.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | lib.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
-_NVIDIA, _HOPPER = 0x10DE, range(0x2300, 0x2380)  # PCI ids
+_NVIDIA = 0x10DE
+# The PCI ids of NVIDIA's data-centre chips that have little raster hardware.
+_BUILT_FOR_COMPUTE = (
+    range(0x2080, 0x2100),  # GA100: A100, A800, A30
+    range(0x2300, 0x2380),  # GH100: H100, H200, H800, H20, GH200
+    range(0x2900, 0x2A00),  # GB100 and GB102: B100, B200, GB200
+    range(0x3180, 0x3280),  # GB110 and GB112: B300, GB300
+)
 # Enabled where the device has them.
 _FEATURES = (
     "robustBufferAccess",
@@ -45,7 +52,16 @@ _FEATURES = (
     "vertexPipelineStoresAndAtomics",
     "fragmentStoresAndAtomics",
     "shaderStorageImageExtendedFormats",
+    "shaderInt64",
 )
+_LATER_FEATURES = {  # by the struct that holds them
+    "PhysicalDeviceVulkan11Features": ("storageBuffer16BitAccess",),
+    "PhysicalDeviceVulkan12Features": (
+        "storageBuffer8BitAccess",
+        "shaderBufferInt64Atomics",
+        "bufferDeviceAddress",
+    ),
+}
 
 
 class Traits(NamedTuple):
@@ -58,7 +74,19 @@ class Traits(NamedTuple):
     mappable: bool  # the host can write to all of it
     import_alignment: int | None  # None if host memory cannot be imported
     copy_family: int | None  # a queue family that only transfers
-    slow_raster: bool  # kernels clear and copy images faster than the graphics engine does
+    built_for_compute: bool  # kernels draw, fill and copy faster than its small graphics engine does
+
+    @property
+    def addresses(self) -> bool:
+        """Whether kernels can reach buffers by address."""
+        return "bufferDeviceAddress" in self.features and "shaderInt64" in self.features
+
+    def feature_chain(self, chain: CData) -> CData:
+        """Puts the structs that enable `features` at the head of a `pNext` chain."""
+        for struct, names in _LATER_FEATURES.items():
+            chain = new(struct, pNext=chain, **dict.fromkeys(self.features.intersection(names), True))
+        core = dict.fromkeys(self.features.intersection(_FEATURES), True)
+        return new("PhysicalDeviceFeatures2", pNext=chain, features=core)
 
 
 class Physical:
@@ -94,7 +122,6 @@ class Physical:
         return None
 
     def traits(self) -> Traits:
-        features = self.query("VkPhysicalDeviceFeatures", "Features")
         lines = new("PhysicalDeviceLineRasterizationFeaturesEXT")
         copiers = (
             family
@@ -103,15 +130,20 @@ class Physical:
         )
         unified = self.properties.deviceType in _UNIFIED
         return Traits(
-            features=frozenset(name for name in _FEATURES if getattr(features, name)),
+            features=self._features(),
             bresenham=LINES in self.extensions and bool(self.more_features(lines).bresenhamLines),
             poll=self.hardware,
             unified=unified,
             mappable=unified or self._maps_all_memory(),
             import_alignment=self._import_alignment(),
             copy_family=next(copiers, None),
-            slow_raster=self.properties.vendorID == _NVIDIA and self.properties.deviceID in _HOPPER,
+            built_for_compute=is_built_for_compute(self.properties.vendorID, self.properties.deviceID),
         )
+
+    def _features(self) -> frozenset[str]:
+        found = [(self.query("VkPhysicalDeviceFeatures", "Features"), _FEATURES)]
+        later = [(self.more_features(new(struct)), names) for struct, names in _LATER_FEATURES.items()]
+        return frozenset(name for has, names in (*found, *later) for name in names if getattr(has, name))
 
     def _presents(self, family: int, surface: CData) -> bool:
         if surface is None:
@@ -141,6 +173,10 @@ class Physical:
         if not features & lib.VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT:
             return None
         return int(self.more_properties("ExternalMemoryHostPropertiesEXT").minImportedHostPointerAlignment)
+
+
+def is_built_for_compute(vendor: int, device: int) -> bool:
+    return vendor == _NVIDIA and any(device in chip for chip in _BUILT_FOR_COMPUTE)
 
 
 def usable_devices(instance: Instance) -> dict[Adapter, Physical]:

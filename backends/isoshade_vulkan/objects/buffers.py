@@ -1,12 +1,14 @@
 """Buffers: in the driver's memory, or over a block of the host's."""
 
+from functools import cached_property
+
 from isoshade.backend import HostBlock
 from isoshade.errors import Error
 from isoshade_vulkan.device.api import NULL, CData, Owner, address, array, check, fetch, ffi, lib, new
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.device.physical import HOST_POINTER, IMPORT_USAGE
-from isoshade_vulkan.objects.memory import Memory, Placement
+from isoshade_vulkan.objects.memory import ADDRESSABLE, Memory, Placement
 
 COPY_USAGE = lib.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 UPLOAD_USAGE = COPY_USAGE | lib.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
@@ -20,18 +22,28 @@ ANY_USAGE = (
 
 
 class Buffer(Owner):
-    """`view` is its mapped bytes, or empty. A `shared` buffer may be used on both queues."""
+    """`view` is its mapped bytes, or empty. A `shared` buffer may be used on both queues.
+
+    `packed_handle` is its handle as an integer, for packing into structs.
+    """
 
     def __init__(
         self, memory: Memory, size: int, usage: int, placement: Placement, shared: bool = False
     ) -> None:
         super().__init__()
-        self.size = size
+        self._device, self.size = memory.device, size
+        if placement in ADDRESSABLE and memory.device.traits.addresses:
+            usage |= lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
         with self:
             handle = _create(self, memory.device, size, usage, shared)
             self.slot = slab, offset = memory.bind(self, "Buffer", handle, placement)
             self.view = slab.view[offset : offset + size]
-            self.raw, self.address = raw(handle), address(handle)
+            self.raw, self.packed_handle = raw(handle), address(handle)
+
+    @cached_property
+    def device_address(self) -> int:
+        info = new("BufferDeviceAddressInfo", buffer=self.raw.source)
+        return int(lib.vkGetBufferDeviceAddress(self._device.handle, info))
 
 
 class ImportedBlock(Owner):
@@ -54,7 +66,7 @@ class ImportedBlock(Owner):
             if not types or needs.size > size:
                 raise Error("Vulkan cannot put a buffer in this host memory")
             source = new("ImportMemoryHostPointerInfoEXT", handleType=HOST_POINTER, pHostPointer=pointer)
-            imported = memory.allocate(self, size, types[0], source)
+            imported = memory.allocate(self, size, types[0], source, imported=True)
             check(lib.vkBindBufferMemory(device.handle, handle, imported, 0), doing)
             self.raw = raw(handle)
 

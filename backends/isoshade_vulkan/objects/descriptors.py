@@ -90,9 +90,9 @@ class DescriptorSets(Owner):
         return found
 
     def _descriptors(self, bindings: Bindings, block: Buffer | None) -> bytes:
-        parts = [] if block is None else [_BUFFER_INFO.pack(block.address, 0, self._block_size)]
+        parts = [] if block is None else [_BUFFER_INFO.pack(block.packed_handle, 0, self._block_size)]
         for buffer, offset, size in bindings.buffers:
-            parts.append(_BUFFER_INFO.pack(buffer.address, offset, size))
+            parts.append(_BUFFER_INFO.pack(buffer.packed_handle, offset, size))
         for image, sampler in bindings.textures:
             parts.append(_IMAGE_INFO.pack(self._samplers[sampler], image.sampled_view, FOR_SHADERS))
         for image in bindings.images:

@@ -4,12 +4,12 @@ from collections.abc import Set
 from functools import cached_property
 from math import prod
 from struct import Struct
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from isoshade.backend import DEPTH, FORMATS, Format, FormatUse, ImageSpec, Sampler
+from isoshade.backend import FormatUse, ImageSpec, Sampler
 from isoshade.errors import Unsupported
 from isoshade.ir import ImageKind
-from isoshade_vulkan.device.api import NULL, CData, Owner, address, lib, new
+from isoshade_vulkan.device.api import CData, Owner, address, lib
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.formats import attachment_of, image_limits, multisampled_usage, vulkan_format
 from isoshade_vulkan.device.logical import Device
@@ -36,16 +36,6 @@ _WRAPS = {
 _NO_LOD_CLAMP = 1000.0  # VK_LOD_CLAMP_NONE
 _pack_region = Struct("2I4I3i3I").pack
 
-WORD_FORMATS = {4: FORMATS["r32u"], 8: FORMATS["rg32u"], 16: FORMATS["rgba32u"]}  # by texel size
-SHORTCUT_TEXELS = 1 << 18  # in a smaller image, a dispatch costs the host more than it saves the device
-
-
-class Words(NamedTuple):
-    """An image as a storage image of raw words."""
-
-    storage_view: int
-    image: "Image"  # a view's handle may be used again, so descriptor sets must go by this
-
 
 class Image(Owner):
     """All of an image is in one `layout`: the one that the commands recorded so far leave it in."""
@@ -58,13 +48,7 @@ class Image(Owner):
         type = lib.VK_IMAGE_TYPE_3D if spec.kind == "3d" else lib.VK_IMAGE_TYPE_2D
         flags = lib.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if spec.kind == "cube" else 0
         usage = self._usage(uses) if samples == 1 else multisampled_usage(spec.format)
-        self._own_usage = usage
         self.size = sum(prod(spec.extent(n)) for n in range(spec.levels)) * spec.format.texel_size * samples
-        self.has_shortcuts = self._device.traits.slow_raster and samples == 1 and _suits_shortcuts(spec, uses)
-        self.has_words = self.has_shortcuts and spec.format != DEPTH  # depth can only be sampled
-        if self.has_words:
-            flags |= lib.VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | lib.VK_IMAGE_CREATE_EXTENDED_USAGE_BIT
-            usage |= lib.VK_IMAGE_USAGE_STORAGE_BIT
         self._check(image_limits(self._device, spec.format, type, usage, flags))
         with self:
             self.handle = self._device.make(
@@ -91,11 +75,6 @@ class Image(Owner):
     def storage_view(self) -> int:
         return address(self._view(self, self.spec.kind, (0, 1, 0, self._layers)))
 
-    @cached_property
-    def words(self) -> Words:
-        format = WORD_FORMATS[self.spec.format.texel_size]
-        return Words(address(self._view(self, "2d", (0, 1, 0, 1), format)), self)
-
     def region(self, level: int, origin: Triple, extent: Triple) -> bytes:
         """A `VkBufferImageCopy` of packed rows, less the buffer offset with which it starts."""
         aspect = self.attachment.aspect
@@ -105,27 +84,26 @@ class Image(Owner):
         return _pack_region(0, 0, aspect, level, layer, layers, x, y, 0, width, height, 1)
 
     @cached_property
-    def level_regions(self) -> list[bytes]:
+    def _level_regions(self) -> list[bytes]:
         return [self.region(level, (0, 0, 0), self.spec.extent(level)) for level in range(self.spec.levels)]
+
+    def layers_region(self, level: int, layers: range | None) -> bytes:
+        """The `region` of whole layers of a level, or of all of them."""
+        if layers is None:
+            return self._level_regions[level]
+        width, height, _ = self.spec.extent(level)
+        return self.region(level, (0, 0, layers.start), (width, height, len(layers)))
 
     def surface_view(self, owner: Owner, level: int, layer: int) -> CData:
         return self._view(owner, "2d", (level, 1, layer, 1))
 
-    def _view(
-        self,
-        owner: Owner,
-        kind: ImageKind,
-        levels_and_layers: tuple[int, int, int, int],
-        format: Format | None = None,
-    ) -> CData:
-        usage = lib.VK_IMAGE_USAGE_STORAGE_BIT if format else self._own_usage
+    def _view(self, owner: Owner, kind: ImageKind, levels_and_layers: tuple[int, int, int, int]) -> CData:
         return self._device.make(
             owner,
             "ImageView",
-            pNext=new("ImageViewUsageCreateInfo", usage=usage) if self.has_words else NULL,
             image=self.handle,
             viewType=_VIEW_TYPES[kind],
-            format=vulkan_format(format or self.spec.format),
+            format=vulkan_format(self.spec.format),
             subresourceRange=(self.attachment.aspect, *levels_and_layers),
         )
 
@@ -147,11 +125,6 @@ class Image(Owner):
             raise Unsupported(
                 f"an image of {self.size} bytes is past this device's limit of {limits.maxResourceSize}"
             )
-
-
-def _suits_shortcuts(spec: ImageSpec, uses: Set[FormatUse]) -> bool:
-    plain = spec.kind == "2d" and spec.levels == 1 and "sample" in uses
-    return plain and spec.format.texel_size in WORD_FORMATS and spec.width * spec.height >= SHORTCUT_TEXELS
 
 
 class Samplers(Owner):

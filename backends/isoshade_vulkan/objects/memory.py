@@ -25,6 +25,7 @@ _PREFERENCES: dict[Placement, tuple[int, ...]] = {
     "download": (_PLAIN | _CACHED, _VISIBLE | _CACHED, _PLAIN),
     "imported": (_PLAIN | _CACHED, _PLAIN),
 }
+ADDRESSABLE = ("device", "mapped")  # kernels may reach these buffers by address
 _MAPPED = ("mapped", "upload", "download")
 _SMALLEST_SLAB, _LARGEST_SLAB = 1 << 20, 64 << 20
 IDLE_BYTES = 256 << 20  # in empty slabs, kept for reuse
@@ -62,7 +63,10 @@ class _Slab(Owner):
         self.coherent = bool(memory.type_flags[kind.memory_type] & _COHERENT)
         self.view = memoryview(b"")
         with self:
-            self.handle = memory.allocate(self, self.size, kind.memory_type)
+            chain = NULL
+            if kind.placement in ADDRESSABLE and memory.device.traits.addresses:
+                chain = new("MemoryAllocateFlagsInfo", flags=lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT)
+            self.handle = memory.allocate(self, self.size, kind.memory_type, chain)
             if kind.placement in _MAPPED:
                 arguments = memory.device.handle, self.handle, 0, self.size, 0
                 self.view = memoryview(
@@ -122,7 +126,9 @@ class Memory:
             self._choices[placement, allowed] = list(dict.fromkeys(ranked))
         return self._choices[placement, allowed]
 
-    def allocate(self, owner: Owner, size: int, memory_type: int, chain: CData = NULL) -> CData:
+    def allocate(
+        self, owner: Owner, size: int, memory_type: int, chain: CData, imported: bool = False
+    ) -> CData:
         """A whole `VkDeviceMemory`, until `owner` is destroyed."""
         most = self.device.limits.maxMemoryAllocationCount
         if self.allocations >= most:
@@ -131,7 +137,7 @@ class Memory:
             raise OutOfMemory(
                 f"Vulkan ran out of memory: {size} bytes are needed at once, and {largest} allowed"
             )
-        if not self.device.physical.hardware and chain == NULL:
+        if not self.device.physical.hardware and not imported:
             _check_address_space(size)
         info = new("MemoryAllocateInfo", pNext=chain, allocationSize=size, memoryTypeIndex=memory_type)
         doing = f"allocating {size} bytes"

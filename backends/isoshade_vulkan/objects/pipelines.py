@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import compress
 
-from isoshade.backend import Bindings, ColorState, PipelineSpec, Program
+from isoshade.backend import ColorState, PipelineSpec, Program
 from isoshade.errors import Unsupported
 from isoshade.ir import Module, Space, scalar_of, size_of
 from isoshade_vulkan import spirv
@@ -47,19 +46,20 @@ class Pipeline(Owner):
     """Uniforms are `push_size` bytes of push constants, or a block of `block_size` bytes. One is 0."""
 
     raw: Raw
-    _remake: "Callable[[], Pipeline]"
+    _without_push_constants: "Callable[[], Pipeline]"
 
     def __init__(self, device: Device, samplers: Samplers, program: Program, point: int, push: bool) -> None:
         super().__init__()
-        self.twin: Pipeline | None = None  # the same, with a block in place of push constants
+        self.program = program
         self._code_bytes = 0
         self._device, self.point = device, point
         self.uses_images = bool(program.textures or program.images)
-        self._written = [variable.written for variable in (*program.buffers, *program.images)]
-        self.stores = any(self._written)
+        self.stores = any(variable.written for variable in (*program.buffers, *program.images))
         self.stages = sum(map(_stage_bit, program.modules))
         self.push_size = program.uniform_size if push and program.uniform_size <= spirv.PUSH_BYTES else 0
         self.block_size = program.uniform_size - self.push_size
+        # Push constants are part of a command buffer, so a recording uses this variant, which has none.
+        self.replayable: Pipeline | None = None
         self.sets: DescriptorSets | None = None
         with self:
             if self.block_size or program.buffers or self.uses_images:
@@ -81,10 +81,10 @@ class Pipeline(Owner):
     def compiles_quickly(self) -> bool:
         return self._code_bytes <= QUICK_CODE_BYTES
 
-    def make_twin(self) -> None:
-        twin = self._remake()
-        self.defer(twin.destroy)
-        self.twin = twin
+    def compile_replayable(self) -> None:
+        """Compiles the same pipeline with a uniform buffer in place of push constants."""
+        self.replayable = self._without_push_constants()
+        self.defer(self.replayable.destroy)
 
     def _stage(self, module: Module) -> CData:
         code = spirv.emit(module, push=self.push_size > 0)
@@ -101,17 +101,11 @@ class Pipeline(Owner):
 class Kernel(Pipeline):
     def __init__(self, device: Device, samplers: Samplers, program: Program, push: bool = True) -> None:
         super().__init__(device, samplers, program, lib.VK_PIPELINE_BIND_POINT_COMPUTE, push)
-        self._remake = partial(Kernel, device, samplers, program, push=False)
+        self._without_push_constants = partial(Kernel, device, samplers, program, push=False)
         with self:
             stage = self._stage(program.modules[0])
             info = new("ComputePipelineCreateInfo", stage=stage[0], layout=self._layout)
             self.raw = raw(device.adopt(self, "Pipeline", lib.vkCreateComputePipelines, NULL, 1, info))
-
-    def accesses(self, bindings: Bindings) -> tuple[list[object], list[object]]:
-        """The resources that a dispatch reads, and those that it writes."""
-        resources = [bound.buffer for bound in bindings.buffers] + [*bindings.images]
-        reads = [image for image, _ in bindings.textures]
-        return reads + resources, [*compress(resources, self._written)]
 
 
 class GraphicsPipeline(Pipeline):
@@ -120,7 +114,7 @@ class GraphicsPipeline(Pipeline):
     ) -> None:
         _check(device, spec)
         super().__init__(device, samplers, spec.program, lib.VK_PIPELINE_BIND_POINT_GRAPHICS, push)
-        self._remake = partial(GraphicsPipeline, device, samplers, passes, spec, push=False)
+        self._without_push_constants = partial(GraphicsPipeline, device, samplers, passes, spec, push=False)
         dynamic = [lib.VK_DYNAMIC_STATE_VIEWPORT, lib.VK_DYNAMIC_STATE_SCISSOR]
         with self:
             stages = [self._stage(module) for module in spec.program.modules]

@@ -11,7 +11,7 @@ from isoshade_vulkan.objects.images import COPY_SOURCE, Image
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.objects.passes import RenderPasses, Use, formats_of
 
-_SPARE_BYTES = 1 << 20  # too few for an image that kernels clear
+_SPARE_BYTES = 1 << 20
 _CLEAR_BYTES = ffi.sizeof("VkClearValue")
 _PACK_COLOR = {FLOAT: Struct("4f").pack_into, INT: Struct("4i").pack_into, UINT: Struct("4I").pack_into}
 _PACK_DEPTH = Struct("f").pack_into
@@ -29,8 +29,6 @@ class Target(Owner):
                 drawn = [self._own(memory, format, spec.layout.samples) for format in formats_of(spec.layout)]
                 surfaces = [*drawn, *(self._resolvable(memory, surface) for surface in surfaces)]
             self.images: list[Image] = [surface.image for surface in surfaces]
-            colors = self.images[: len(spec.colors)]
-            self.shortcut_colors = [(number, image) for number, image in enumerate(colors) if image.has_words]
             views = [image.surface_view(self, level, layer) for image, level, layer in surfaces]
             self._framebuffer = memory.device.make(
                 self,

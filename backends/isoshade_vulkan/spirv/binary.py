@@ -13,6 +13,16 @@ _VERSION = 0x00010300
 _MOST_OPERANDS = 0xFFFF - 1  # an instruction's length has 16 bits, and counts its first word
 _LONGEST_NAME = 255
 
+_WIDTHS = {
+    8: Capability.StorageBuffer8BitAccess,
+    16: Capability.StorageBuffer16BitAccess,
+    32: Capability.Shader,
+    64: Capability.Int64,
+}
+_EXTENSIONS = {  # the capabilities that SPIR-V 1.3 lacks
+    Capability.StorageBuffer8BitAccess: "SPV_KHR_8bit_storage",
+    Capability.PhysicalStorageBufferAddresses: "SPV_KHR_physical_storage_buffer",
+}
 _DIMENSIONS = {"2d": Dim.Dim2D, "array": Dim.Dim2D, "3d": Dim.Dim3D, "cube": Dim.Cube}
 _CORE_FORMATS = {
     "rgba8": ImageFormat.Rgba8,
@@ -73,6 +83,9 @@ class Binary:
         words = [_MAGIC, _VERSION, 0, self.last_id + 1, 0]
         for capability in sorted(self.capabilities):
             words += instruction(Op.Capability, capability)
+        for capability, extension in _EXTENSIONS.items():
+            if capability in self.capabilities:
+                words += instruction(Op.Extension, *string(extension))
         for section in (self.head, self.names, self.decorations, self.declarations, self.functions):
             words += section
         try:
@@ -130,10 +143,11 @@ class Binary:
                 return self.shared_type(Op.TypeVector, self.type(type.scalar), type.size)
             case ir.Scalar.FLOAT:
                 return self.shared_type(Op.TypeFloat, 32)
-            case ir.Scalar.INT | ir.Scalar.UINT:
-                return self.shared_type(Op.TypeInt, 32, int(type is ir.INT))
             case ir.Scalar.BOOL:
                 return self.shared_type(Op.TypeBool)
+            case ir.Scalar():
+                self.capabilities.add(_WIDTHS[type.bits])
+                return self.shared_type(Op.TypeInt, type.bits, int(type.is_signed))
             case ir.Matrix():
                 return self.shared_type(Op.TypeMatrix, self.type(type.column), type.columns)
             case ir.Array():
@@ -178,7 +192,9 @@ class Binary:
             return self._constant(Op.Constant, type_id, *struct.unpack("I", struct.pack("f", value)))
         if type is ir.BOOL:
             return self._constant(Op.ConstantTrue if value else Op.ConstantFalse, type_id)
-        return self._constant(Op.Constant, type_id, cast(int, value) & 0xFFFFFFFF)
+        high, low = divmod(cast(int, value) % 2**64, 2**32)
+        words = (low, high) if type in (ir.INT64, ir.UINT64) else (low,)
+        return self._constant(Op.Constant, type_id, *words)
 
     def integer(self, value: int) -> int:
         return self.constant(ir.INT, value)

@@ -4,14 +4,24 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from isoshade import ir
-from isoshade.ir.build import constant
+from isoshade.ir.build import cast, constant, load, primitive
 from isoshade_vulkan.spirv.binary import Binary, Multisampled, instruction
 from isoshade_vulkan.spirv.interface import Interface, Place
-from isoshade_vulkan.spirv.numbers import Capability, Decoration, Glsl, ImageOperands, Op, StorageClass
+from isoshade_vulkan.spirv.numbers import (
+    Capability,
+    Decoration,
+    Glsl,
+    ImageOperands,
+    MemoryAccess,
+    Op,
+    StorageClass,
+)
 from isoshade_vulkan.spirv.primitives import CONVERSIONS, CORE, DERIVATIVES, EXTENDED, FLOAT_ARITHMETIC
 
 # Other invocations may be storing to a vector's other components here.
 _CONTENDED = (ir.Space.STORAGE, ir.Space.SHARED)
+_NARROW = (ir.UINT8, ir.UINT16)
+_UNSIGNED = {ir.INT: ir.UINT, ir.INT64: ir.UINT64}
 
 
 class Context(NamedTuple):
@@ -57,10 +67,10 @@ class Expressions:
 
     def load(self, place: Place, type: ir.Type) -> int:
         type_id = self._binary.type(type)
-        return self.compute(Op.Load, type_id, self.pointer(place, type_id))
+        return self.compute(Op.Load, type_id, self.pointer(place, type_id), *_alignment(place, type))
 
     def store(self, place: Place, type: ir.Type, value: int) -> None:
-        self.do(Op.Store, self.pointer(place, self._binary.type(type)), value)
+        self.do(Op.Store, self.pointer(place, self._binary.type(type)), value, *_alignment(place, type))
 
     def pointer(self, place: Place, type: int) -> int:
         if not place.path:
@@ -95,10 +105,24 @@ class Expressions:
         return Place(place.storage, place.variable, (*place.path, self._binary.integer(number)))
 
     def _element(self, node: ir.Index) -> Place:
+        if isinstance(node.base, ir.Load) and node.base.variable.address is not None:
+            return self._addressed_element(node.base.variable, node)
         base = self.place(node.base)
         if base.storage == StorageClass.PushConstant and not isinstance(node.index, ir.Constant):
             return self._spill(node.type, self._selected(base, node))
         return Place(base.storage, base.variable, (*base.path, self.value(node.index)))
+
+    def _addressed_element(self, storage: ir.Variable, node: ir.Index) -> Place:
+        """The offset is worked out in 64 bits, since a driver may index an array in 32."""
+        assert storage.address is not None
+        offset = primitive(
+            "mul", cast("convert", cast("convert", node.index, ir.UINT), ir.UINT64), ir.padded(node.type)[0]
+        )
+        address = self.value(primitive("add", load(storage.address), offset))
+        pointer = self.compute(
+            Op.ConvertUToPtr, self._context.interface.element_pointer_type(storage), address
+        )
+        return self.part(Place(StorageClass.PhysicalStorageBuffer, pointer), 0)
 
     def _selected(self, base: Place, node: ir.Index) -> int:
         """Vulkan wants one index into push constants from all invocations, so all are read and one is
@@ -128,6 +152,8 @@ class Expressions:
         return place
 
     def _constant(self, node: ir.Constant) -> int:
+        if node.type in _NARROW:  # the capabilities for narrow storage allow no such constant
+            return self._resize(self._binary.constant(ir.UINT, node.value), ir.UINT, ir.scalar_of(node.type))
         return self._binary.constant(node.type, node.value)
 
     def _load(self, node: ir.Load) -> int:
@@ -163,7 +189,20 @@ class Expressions:
         target = ir.scalar_of(node.type)
         if target is scalar:
             return operands[0]
+        if target.bits != scalar.bits:
+            return self._resize(operands[0], scalar, target)
         return self.compute(CONVERSIONS[scalar, target] if name == "convert" else Op.Bitcast, type, *operands)
+
+    def _resize(self, value: int, source: ir.Scalar, target: ir.Scalar) -> int:
+        """Converts an integer to another width. Narrow storage converts only to and from 32 bits."""
+        if 32 not in (source.bits, target.bits):
+            return self._resize(self._resize(value, source, ir.UINT), ir.UINT, target)
+        type = self._binary.type(target)
+        if source.is_signed and target.bits > source.bits:
+            return self.compute(Op.SConvert, type, value)
+        if not target.is_signed:
+            return self.compute(Op.UConvert, type, value)
+        return self.compute(Op.Bitcast, type, self._resize(value, source, _UNSIGNED[target]))
 
     def _saturate(self, node: ir.Expression) -> int:
         """NVIDIA clamps to 0..1 for nothing, but does not see that in an NMin of an NMax."""
@@ -228,6 +267,13 @@ class Expressions:
         if isinstance(resource, Multisampled):
             mask = [ImageOperands.Sample]
         return self.compute(opcode, type, source, arguments[0], *mask, *arguments[1:])
+
+
+def _alignment(place: Place, type: ir.Type) -> tuple[int, ...]:
+    """The operands with which a load or store by address must state its alignment."""
+    if place.storage != StorageClass.PhysicalStorageBuffer:
+        return ()
+    return MemoryAccess.Aligned, ir.padded(type)[1]
 
 
 def _saturated(least: ir.Operation) -> ir.Expression | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade_vulkan.spirv.binary import Binary
-from isoshade_vulkan.spirv.numbers import BuiltIn, Decoration, Op, StorageClass
+from isoshade_vulkan.spirv.numbers import BuiltIn, Capability, Decoration, Op, StorageClass
 
 PUSH_BYTES = 128  # what every Vulkan device offers
 
@@ -32,9 +32,8 @@ class Place(NamedTuple):
 
 
 def _end_of(uniform: ir.Variable) -> int:
-    type = uniform.type
     assert uniform.offset is not None
-    return uniform.offset + (16 * (type.length or 0) if isinstance(type, ir.Array) else 4 * ir.size_of(type))
+    return uniform.offset + ir.padded(uniform.type)[0]
 
 
 class Interface:
@@ -48,6 +47,7 @@ class Interface:
         self._places: dict[ir.Variable, Place] = {}
         self._tables: dict[int, Place] = {}
         self._buffer_types: dict[ir.Variable, int] = {}
+        self._addressed_types: dict[ir.Variable, int] = {}
 
     def place(self, variable: ir.Variable) -> Place:
         if variable not in self._places:
@@ -66,6 +66,15 @@ class Interface:
             binary.name(result, name)
             self._tables[constant] = Place(StorageClass.Private, result)
         return self._tables[constant]
+
+    def element_pointer_type(self, variable: ir.Variable) -> int:
+        """For storage that is reached by address: a pointer to a block that holds one element."""
+        binary = self._binary
+        if variable not in self._addressed_types:
+            assert isinstance(variable.type, ir.Array)
+            binary.capabilities.add(Capability.PhysicalStorageBufferAddresses)
+            self._addressed_types[variable] = self._block(binary.type(variable.type.element))
+        return binary.pointer_type(StorageClass.PhysicalStorageBuffer, self._addressed_types[variable])
 
     def decorate_access(self) -> None:
         """Marks buffers and images by what the stage does with them, once all its code is written.
@@ -86,6 +95,12 @@ class Interface:
                 self._binary.decorate_member(self._buffer_types[variable], 0, decoration)
             else:
                 self._binary.decorate(place.variable, decoration)
+        # Another variable may store to the same memory, so these go by `written` instead.
+        for variable, block in self._addressed_types.items():
+            if not variable.written:
+                self._binary.decorate_member(block, 0, Decoration.NonWritable)
+            elif self.has_barrier:
+                self._binary.decorate_member(block, 0, Decoration.Coherent)
 
     def _declare(self, variable: ir.Variable) -> Place:
         binary = self._binary
@@ -134,12 +149,15 @@ class Interface:
     def _buffer(self, variable: ir.Variable) -> Place:
         binary = self._binary
         assert isinstance(variable.type, ir.Array)
-        block = binary.distinct_type(Op.TypeStruct, self._laid_out(variable.type))
-        binary.decorate(block, Decoration.Block)
-        binary.decorate_member(block, 0, Decoration.Offset, 0)
-        self._buffer_types[variable] = block
+        block = self._buffer_types[variable] = self._block(self._laid_out(variable.type))
         storage = StorageClass.StorageBuffer
         return Place(storage, binary.global_variable(storage, block), (binary.integer(0),))
+
+    def _block(self, member: int) -> int:
+        block = self._binary.distinct_type(Op.TypeStruct, member)
+        self._binary.decorate(block, Decoration.Block)
+        self._binary.decorate_member(block, 0, Decoration.Offset, 0)
+        return block
 
     def _declare_uniforms(self) -> None:
         binary = self._binary
@@ -170,5 +188,5 @@ class Interface:
             result = binary.distinct_type(Op.TypeRuntimeArray, element)
         else:
             result = binary.distinct_type(Op.TypeArray, element, binary.integer(array.length))
-        binary.decorate(result, Decoration.ArrayStride, 4 * ir.size_of(array.element))
+        binary.decorate(result, Decoration.ArrayStride, ir.padded(array.element)[0])
         return result

@@ -4,7 +4,14 @@ from isoshade import ir
 from isoshade_vulkan.spirv.binary import Binary, instruction, string
 from isoshade_vulkan.spirv.expressions import Context
 from isoshade_vulkan.spirv.interface import Interface
-from isoshade_vulkan.spirv.numbers import AddressingModel, ExecutionMode, ExecutionModel, MemoryModel, Op
+from isoshade_vulkan.spirv.numbers import (
+    AddressingModel,
+    Capability,
+    ExecutionMode,
+    ExecutionModel,
+    MemoryModel,
+    Op,
+)
 from isoshade_vulkan.spirv.statements import write_function
 
 _MODELS = {
@@ -42,7 +49,9 @@ def emit(module: ir.Module, *, push: bool = True) -> bytes:
     interface.decorate_access()
 
     binary.head += instruction(Op.ExtInstImport, context.extended_set, *string("GLSL.std.450"))
-    binary.head += instruction(Op.MemoryModel, AddressingModel.Logical, MemoryModel.GLSL450)
+    by_address = Capability.PhysicalStorageBufferAddresses in binary.capabilities
+    addressing = AddressingModel.PhysicalStorageBuffer64 if by_address else AddressingModel.Logical
+    binary.head += instruction(Op.MemoryModel, addressing, MemoryModel.GLSL450)
     binary.head += instruction(Op.EntryPoint, _MODELS[module.stage], main, *string("main"), *connections)
     if module.stage == "fragment":
         binary.head += instruction(Op.ExecutionMode, main, ExecutionMode.OriginUpperLeft)

@@ -7,6 +7,7 @@ They are plain ints, which are much quicker than enums both to define and to loo
 class Op:
     Name = 5
     MemberName = 6
+    Extension = 10
     ExtInstImport = 11
     ExtInst = 12
     MemoryModel = 14
@@ -58,6 +59,9 @@ class Op:
     ConvertFToS = 110
     ConvertSToF = 111
     ConvertUToF = 112
+    UConvert = 113
+    SConvert = 114
+    ConvertUToPtr = 120
     Bitcast = 124
     SNegate = 126
     FNegate = 127
@@ -156,6 +160,7 @@ class Glsl:
 
 class AddressingModel:
     Logical = 0
+    PhysicalStorageBuffer64 = 5348
 
 
 class BuiltIn:
@@ -173,9 +178,14 @@ class BuiltIn:
 
 class Capability:
     Shader = 1
+    Int64 = 11
+    Int64Atomics = 12
     StorageImageExtendedFormats = 49
     ImageQuery = 50
     DerivativeControl = 51
+    StorageBuffer16BitAccess = 4433
+    StorageBuffer8BitAccess = 4448
+    PhysicalStorageBufferAddresses = 5347
 
 
 class Decoration:
@@ -238,6 +248,10 @@ class ImageOperands:
     Sample = 64
 
 
+class MemoryAccess:
+    Aligned = 2
+
+
 class MemoryModel:
     GLSL450 = 1
 
@@ -265,3 +279,4 @@ class StorageClass:
     Function = 7
     PushConstant = 9
     StorageBuffer = 12
+    PhysicalStorageBuffer = 5349

@@ -1,22 +1,26 @@
 """The instruction for each primitive operation and atomic, by the scalar of its last operand."""
 
-from isoshade.ir import BOOL, FLOAT, INT, UINT, Scalar
+from isoshade.ir import BOOL, FLOAT, INT, INT64, UINT, UINT64, Scalar
 from isoshade_vulkan.spirv.numbers import Glsl, Op
 
 
+def _by_sign(signed: int, unsigned: int) -> dict[Scalar, int]:
+    return {INT: signed, INT64: signed, UINT: unsigned, UINT64: unsigned}
+
+
 def _numbers(for_float: int, for_int: int, for_uint: int) -> dict[Scalar, int]:
-    return {FLOAT: for_float, INT: for_int, UINT: for_uint}
+    return {FLOAT: for_float, **_by_sign(for_int, for_uint)}
 
 
 def _integers(opcode: int) -> dict[Scalar, int]:
-    return {INT: opcode, UINT: opcode}
+    return _by_sign(opcode, opcode)
 
 
 CORE: dict[str, dict[Scalar, int]] = {
     "add": _numbers(Op.FAdd, Op.IAdd, Op.IAdd),
     "sub": _numbers(Op.FSub, Op.ISub, Op.ISub),
     "mul": _numbers(Op.FMul, Op.IMul, Op.IMul),
-    "neg": {FLOAT: Op.FNegate, INT: Op.SNegate},
+    "neg": {FLOAT: Op.FNegate, INT: Op.SNegate, INT64: Op.SNegate},
     "div": {FLOAT: Op.FDiv},
     "quotient": {INT: Op.SDiv, UINT: Op.UDiv},
     "bit_and": _integers(Op.BitwiseAnd),
@@ -24,7 +28,7 @@ CORE: dict[str, dict[Scalar, int]] = {
     "bit_xor": _integers(Op.BitwiseXor),
     "bit_not": _integers(Op.Not),
     "shl": _integers(Op.ShiftLeftLogical),
-    "shr": {INT: Op.ShiftRightArithmetic, UINT: Op.ShiftRightLogical},
+    "shr": _by_sign(Op.ShiftRightArithmetic, Op.ShiftRightLogical),
     "popcount": {UINT: Op.BitCount},
     "reverse_bits": {UINT: Op.BitReverse},
     "lt": _numbers(Op.FOrdLessThan, Op.SLessThan, Op.ULessThan),
@@ -48,7 +52,7 @@ EXTENDED: dict[str, dict[Scalar, int]] = {
     # Given one NaN, these return the other operand, as GL drivers do. FMin and FMax may return either.
     "min": _numbers(Glsl.NMin, Glsl.SMin, Glsl.UMin),
     "max": _numbers(Glsl.NMax, Glsl.SMax, Glsl.UMax),
-    "abs": {FLOAT: Glsl.FAbs, INT: Glsl.SAbs},
+    "abs": {FLOAT: Glsl.FAbs, INT: Glsl.SAbs, INT64: Glsl.SAbs},
     "highest_bit": {UINT: Glsl.FindUMsb},
     "floor": {FLOAT: Glsl.Floor},
     "ceil": {FLOAT: Glsl.Ceil},
@@ -64,7 +68,7 @@ EXTENDED: dict[str, dict[Scalar, int]] = {
     "positive_pow": {FLOAT: Glsl.Pow},
 }
 
-# By (from, to). Between int and uint, a conversion keeps the bits.
+# By (from, to), within one width. Between integers, a conversion keeps the bits.
 CONVERSIONS = {
     (FLOAT, INT): Op.ConvertFToS,
     (FLOAT, UINT): Op.ConvertFToU,
@@ -72,6 +76,8 @@ CONVERSIONS = {
     (UINT, FLOAT): Op.ConvertUToF,
     (INT, UINT): Op.Bitcast,
     (UINT, INT): Op.Bitcast,
+    (INT64, UINT64): Op.Bitcast,
+    (UINT64, INT64): Op.Bitcast,
 }
 
 FLOAT_ARITHMETIC = frozenset((Op.FAdd, Op.FSub, Op.FMul, Op.FDiv, Op.FNegate))
@@ -79,8 +85,8 @@ DERIVATIVES = frozenset((Op.DPdxFine, Op.DPdyFine))
 
 ATOMICS: dict[str, dict[Scalar, int]] = {
     "add": _integers(Op.AtomicIAdd),
-    "min": {INT: Op.AtomicSMin, UINT: Op.AtomicUMin},
-    "max": {INT: Op.AtomicSMax, UINT: Op.AtomicUMax},
+    "min": _by_sign(Op.AtomicSMin, Op.AtomicUMin),
+    "max": _by_sign(Op.AtomicSMax, Op.AtomicUMax),
     "and": _integers(Op.AtomicAnd),
     "or": _integers(Op.AtomicOr),
     "xor": _integers(Op.AtomicXor),

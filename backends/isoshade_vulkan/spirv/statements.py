@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade_vulkan.spirv.binary import instruction
 from isoshade_vulkan.spirv.expressions import Context, Expressions
-from isoshade_vulkan.spirv.numbers import MemorySemantics, Op, Scope
+from isoshade_vulkan.spirv.numbers import Capability, MemorySemantics, Op, Scope
 from isoshade_vulkan.spirv.primitives import ATOMICS
 
 _NO_HINT = 0
@@ -114,6 +114,8 @@ class _Statements:
         self._interface.stored.add(root)
         scalar = ir.scalar_of(node.place.type)
         type = binary.type(scalar)
+        if scalar.bits == 64:
+            binary.capabilities.add(Capability.Int64Atomics)
         pointer = body.pointer(body.place(node.place), type)
         scope = binary.constant(ir.UINT, Scope.Workgroup if root.space is ir.Space.SHARED else Scope.Device)
         # A compare-exchange has semantics for each outcome, and takes the new value first.

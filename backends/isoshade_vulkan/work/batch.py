@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from struct import Struct
 from typing import TypeAlias
 
-from isoshade.backend import Bindings, BufferRange, Rect, Surface
+from isoshade.backend import Bindings, BufferRange, Bytes, Rect, Surface
 from isoshade_vulkan.device.api import CData, Owner, array, check, fetch, lib, new, round_up
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
@@ -18,7 +18,12 @@ from isoshade_vulkan.work.staging import Ring
 Copy: TypeAlias = Callable[[memoryview, memoryview], None]  # a destination, and a source
 
 pack_buffer_copy = Struct("QQQ").pack  # VkBufferCopy: source offset, destination offset, size
+pack_buffer_offset = Struct("Q").pack  # the first field of a VkBufferImageCopy
 _pack_image_copy = Struct("4I3i4I3i3I").pack  # VkImageCopy
+
+
+def bytes_view(data: Bytes) -> memoryview:
+    return memoryview(data) if isinstance(data, bytes) else data.data
 
 
 class Batch(Owner):
@@ -36,13 +41,14 @@ class Batch(Owner):
     scissor: Rect | None
     kernel: Pipeline | None
     kernel_bindings: Bindings | None
-    kernel_accesses: tuple[list[object], list[object]]
+    dispatch_key: tuple[object, ...] | None  # of the last dispatch
+    dispatch_accesses: tuple[Sequence[object], Sequence[object]]  # what it read, and wrote
 
     def __init__(self, device: Device) -> None:
         super().__init__()
         self._device, self._calls = device, device.calls
         self.block_alignment: int = max(device.limits.minUniformBufferOffsetAlignment, 16)
-        self.home: list[Batch] | None = None  # where it goes when it has finished; None to be destroyed
+        self.pool: list[Batch] | None = None  # it returns here when it has finished, or else is destroyed
         self.serial = 0
         self.settled = 0  # the serial of the last batch that had finished when this one began
         self.empty = True
@@ -66,6 +72,7 @@ class Batch(Owner):
         self.reset_fence()
         self.empty, self.staged = True, 0
         self.pipeline = self.kernel = self.bindings = self.indices = self.viewport = self.scissor = None
+        self.dispatch_key = None
         self.attributes, self.host_copies, self.hosts = (), [], []
         self.order.begin()
         if result := self._calls.begin(self.commands, self.begin_info):
@@ -117,7 +124,7 @@ class Batch(Owner):
         image, level, layer = destination
         self.order.lay_out(source, COPY_SOURCE)
         self.order.lay_out(image, COPY_DESTINATION)
-        self.order.access((source,), (image,))
+        self.order.copy((source,), (image,))
         aspect, origin = source.attachment.aspect, (0, 0, 0)
         region = _pack_image_copy(
             aspect, 0, 0, 1, *origin, aspect, level, layer, 1, *origin, *source.spec.extent(0)

@@ -1,11 +1,21 @@
 """The barriers in one command buffer: as few and as narrow as will do, since each costs microseconds."""
 
 from collections.abc import Collection
+from functools import cache, reduce
+from operator import or_
 
 from isoshade_vulkan.device.api import UINT32_MAX, CData, lib, new
 from isoshade_vulkan.device.calls import Calls, Raw, raw
 from isoshade_vulkan.objects.images import Image
-from isoshade_vulkan.objects.scopes import COPY, DEVICE, HOST, OUTSIDE_PASSES, Scope
+from isoshade_vulkan.objects.scopes import (
+    COMPUTE,
+    COPY,
+    DEVICE,
+    HOST,
+    INDIRECT_COMPUTE,
+    OUTSIDE_PASSES,
+    Scope,
+)
 
 
 def image_barrier(before: int, after: int, **fields: object) -> CData:
@@ -21,6 +31,7 @@ def image_barrier(before: int, after: int, **fields: object) -> CData:
     )
 
 
+@cache
 def _memory_barrier(before: Scope, after: Scope) -> tuple[object, ...]:
     """The arguments of a `vkCmdPipelineBarrier` over all memory."""
     memory = new("MemoryBarrier", srcAccessMask=before.writes, dstAccessMask=after.accesses)
@@ -29,66 +40,91 @@ def _memory_barrier(before: Scope, after: Scope) -> tuple[object, ...]:
 
 TO_HOST = _memory_barrier(COPY, HOST)
 _ALL_TO_HOST = _memory_barrier(DEVICE, HOST)
-_NARROW = _memory_barrier(OUTSIDE_PASSES, OUTSIDE_PASSES)
+_TO_INDIRECT = _memory_barrier(OUTSIDE_PASSES, INDIRECT_COMPUTE)
 _FULL = _memory_barrier(DEVICE, DEVICE)
 
 
+class _Unordered:
+    """What copies and dispatches have touched since the last barrier that made one kind of work wait."""
+
+    __slots__ = ("read", "scope", "sources", "written")
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope  # of the work that would have to wait
+        self.sources: set[Scope] = set()  # of the work that it would wait for
+        self.read: set[object] = set()
+        self.written: set[object] = set()
+
+    def conflicts_with(self, reads: Collection[object], writes: Collection[object]) -> bool:
+        written = self.written
+        return not (written.isdisjoint(reads) and written.isdisjoint(writes) and self.read.isdisjoint(writes))
+
+    def barrier(self) -> tuple[object, ...]:
+        return _memory_barrier(reduce(or_, self.sources), self.scope)
+
+    def clear(self) -> None:
+        if self.sources:
+            self.sources, self.read, self.written = set(), set(), set()
+
+
 class Ordering:
-    """Told of each command before it is recorded. A pass orders its own attachments against copies
-    and other attachments, so a frame that is drawn and read needs nothing here.
+    """Is told what each command reads and writes, just before that command is recorded.
+
+    A pass orders its own attachments against copies and other attachments, so a frame that is drawn
+    and read needs no barrier from here.
     """
 
-    behind: bool  # whether whatever comes next must wait: for a batch in flight, or for stores
-    for_host: bool  # whether the batch writes what the host may then read, or overwrite in place
+    needs_full_barrier: bool  # before whatever comes next: a batch is in flight, or a draw has stored
+    needs_host_barrier: bool  # at the end: the batch writes what the host may read, or overwrite in place
 
     def __init__(self, calls: Calls, commands: Raw) -> None:
         self._calls, self._commands = calls, commands
         self._transition = image_barrier(DEVICE.writes, DEVICE.accesses)
         stages = DEVICE.stages
         self._transition_arguments = stages, stages, 0, 0, None, 0, None, 1, raw(self._transition)
-        # What copies and dispatches have touched since the last barrier.
-        self._read: set[object] = set()
-        self._written: set[object] = set()
-        self._drawn: set[Image] = set()  # since the last full one
+        self._for_copies, self._for_kernels = _Unordered(COPY), _Unordered(COMPUTE)
+        self._unready_counts: set[object] = set()  # written since an indirect dispatch last waited
+        self._drawn: set[Image] = set()  # since the last full barrier
         self.begin()
 
     def begin(self) -> None:
-        self.found_layouts: dict[Image, int] = {}  # of each image that is used, before that
-        self.for_host = False
-        self._settle()
+        self.found_layouts: dict[Image, int] = {}  # the layout of each image before its first use
+        self.needs_host_barrier = False
+        self._forget_accesses()
 
     def end(self) -> None:
-        if self.for_host:  # a fence alone does not bring the device's writes to the host
-            unordered = self.behind or self._written
-            self._calls.barrier(self._commands, *(_ALL_TO_HOST if unordered else TO_HOST))
+        if self.needs_host_barrier:  # a fence alone does not bring the device's writes to the host
+            only_reads = not (self.needs_full_barrier or self._for_copies.written)
+            self._calls.barrier(self._commands, *(TO_HOST if only_reads else _ALL_TO_HOST))
 
-    def read(self, resource: object) -> None:
-        """A copy from a resource, on its way to the host."""
-        if self.behind:
-            self._full()
-        elif resource in self._written:
-            self._narrow()
-        self._read.add(resource)
-        self.for_host = True
+    def read(self, sources: Collection[object]) -> None:
+        """A copy that is on its way to the host."""
+        if self.needs_full_barrier:
+            self._full_barrier()
+        self._access(self._for_copies, COPY, sources, ())
+        self.needs_host_barrier = True
 
-    def access(self, reads: Collection[object], writes: Collection[object]) -> None:
-        """Any other copy, or a dispatch."""
-        written = self._written
-        if self.behind or self._drawn:
-            self._full()
-        elif not (written.isdisjoint(reads) and written.isdisjoint(writes) and self._read.isdisjoint(writes)):
-            self._narrow()
-        self._read.update(reads)
-        written.update(writes)
-        self._accessed = True
+    def copy(self, reads: Collection[object], writes: Collection[object]) -> None:
+        """Any other copy, or a fill."""
+        self._leave_passes()
+        self._access(self._for_copies, COPY, reads, writes)
+
+    def dispatch(self, reads: Collection[object], writes: Collection[object], counts: object = None) -> None:
+        """`counts` is the buffer that an indirect dispatch takes its groups from."""
+        self._leave_passes()
+        if counts is not None and counts in self._unready_counts:
+            self._calls.barrier(self._commands, *_TO_INDIRECT)
+            self._unready_counts.clear()
+            self._for_kernels.clear()
+        self._access(self._for_kernels, COMPUTE if counts is None else INDIRECT_COMPUTE, reads, writes)
 
     def draw(self, attachments: Collection[Image], sampled: Collection[Image], stores: bool) -> None:
         """A pass. Its own dependency makes it wait for earlier shaders that sample its attachments."""
-        if self.behind or self._accessed or stores or not self._drawn.isdisjoint(sampled):
-            self._full()
+        if self.needs_full_barrier or self._pass_must_wait or stores or not self._drawn.isdisjoint(sampled):
+            self._full_barrier()
         self._drawn.update(attachments)
         if stores:
-            self.behind = self.for_host = True
+            self.needs_full_barrier = self.needs_host_barrier = True
 
     def lay_out(self, image: Image, layout: int) -> None:
         """Moves an image to a layout, after all earlier work on it and before all later."""
@@ -100,25 +136,39 @@ class Ordering:
         barrier.subresourceRange.aspectMask = image.attachment.aspect
         self._calls.barrier(self._commands, *self._transition_arguments)
         image.layout = layout
-        self._read.discard(image)
-        self._written.discard(image)
+        for unordered in (self._for_copies, self._for_kernels):
+            unordered.read.discard(image)
+            unordered.written.discard(image)
 
     def restore_layouts(self) -> None:
         """Forgets the transitions of commands that have not run."""
         for image, layout in self.found_layouts.items():
             image.layout = layout
 
-    def _narrow(self) -> None:
-        self._calls.barrier(self._commands, *_NARROW)
-        self._read.clear()
-        self._written.clear()
+    def _leave_passes(self) -> None:
+        if self.needs_full_barrier or self._drawn:
+            self._full_barrier()
+        self._pass_must_wait = True
 
-    def _full(self) -> None:
+    def _access(
+        self, own: _Unordered, scope: Scope, reads: Collection[object], writes: Collection[object]
+    ) -> None:
+        if own.conflicts_with(reads, writes):
+            self._calls.barrier(self._commands, *own.barrier())
+            own.clear()
+        for unordered in (self._for_copies, self._for_kernels):
+            unordered.sources.add(scope)
+            unordered.read.update(reads)
+            unordered.written.update(writes)
+        self._unready_counts.update(writes)
+
+    def _full_barrier(self) -> None:
         self._calls.barrier(self._commands, *_FULL)
-        self._settle()
+        self._forget_accesses()
 
-    def _settle(self) -> None:
-        self.behind = False
-        self._accessed = False  # whether `access` has been called, so that a pass must wait
-        for touched in (self._read, self._written, self._drawn):
-            touched.clear()
+    def _forget_accesses(self) -> None:
+        self.needs_full_barrier = self._pass_must_wait = False
+        self._for_copies.clear()
+        self._for_kernels.clear()
+        self._unready_counts.clear()
+        self._drawn.clear()

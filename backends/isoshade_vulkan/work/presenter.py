@@ -119,7 +119,7 @@ class Presenter(Owner):
         source = self._as_encoded(batch, image) if image.spec.format.srgb else image
         spec, commands = source.spec, batch.handles[0]
         batch.order.lay_out(source, COPY_SOURCE)
-        batch.order.read(source)
+        batch.order.read((source,))
         self._blit.srcOffsets[1], self._blit.dstOffsets[1] = (spec.width, spec.height, 1), (*size, 1)
         smooth = size != (spec.width, spec.height) and "filter" in self._formats[spec.format.name]
         filter = lib.VK_FILTER_LINEAR if smooth else lib.VK_FILTER_NEAREST

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 from struct import Struct, pack
 
 from isoshade.backend import Bindings, BufferRange, Dispatch, Draw, RenderPass
@@ -11,27 +12,24 @@ from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import FOR_SHADERS, Image
 from isoshade_vulkan.objects.pipelines import Pipeline
 from isoshade_vulkan.work.batch import Batch
-from isoshade_vulkan.work.shortcuts import Shortcuts
 from isoshade_vulkan.work.staging import Ring
 
 _INLINE, _UINT32 = lib.VK_SUBPASS_CONTENTS_INLINE, lib.VK_INDEX_TYPE_UINT32
 _INDIRECT_STRIDE = 20
 _pack_viewport = Struct("6f").pack
 _pack_rect = Struct("2i2I").pack
+_program_of = attrgetter("program")
 _pack_offset = Struct("I").pack
 
 
-class Programs:
-    def __init__(self, device: Device, uploads: Ring, shortcuts: Shortcuts) -> None:
-        self._shortcuts = shortcuts
+class ShaderCommands:
+    def __init__(self, device: Device, uploads: Ring) -> None:
         self._calls, self._uploads = device.calls, uploads
         multi_draw = "multiDrawIndirect" in device.traits.features
         self._most_indirect: int = device.limits.maxDrawIndirectCount if multi_draw else 1
 
     def render(self, batch: Batch, command: RenderPass) -> None:
         calls, commands, target = self._calls, batch.commands, command.target
-        if target.shortcut_colors:
-            command = self._cleared_by_kernels(batch, command)
         sampled, stores = [], False
         for draw in dict.fromkeys(command.draws):
             stores |= draw.pipeline.stores
@@ -49,15 +47,6 @@ class Programs:
         for resolve in target.resolves:
             self.render(batch, resolve)
 
-    def _cleared_by_kernels(self, batch: Batch, command: RenderPass) -> RenderPass:
-        """What is left of the pass."""
-        colors = list(command.clear_colors)
-        for number, image in command.target.shortcut_colors:
-            if (color := colors[number]) is not None:
-                self._shortcuts.clear(batch, image, color)
-                colors[number] = None
-        return RenderPass(command.target, tuple(colors), command.clear_depth, command.draws, command.uniforms)
-
     def dispatch(self, batch: Batch, command: Dispatch) -> None:
         calls, commands, kernel, bindings = self._calls, batch.commands, command.kernel, command.bindings
         if kernel.uses_images:
@@ -65,19 +54,25 @@ class Programs:
         if kernel is not batch.kernel:
             batch.kernel, batch.kernel_bindings = kernel, None
             calls.bind_pipeline(commands, kernel.point, kernel.raw)
-        if bindings != batch.kernel_bindings:
-            batch.kernel_bindings, batch.kernel_accesses = bindings, kernel.accesses(bindings)
-            batch.order.for_host |= kernel.stores
-            if kernel.sets is not None and not kernel.block_size:
-                self._bind(batch, kernel, bindings)
-        batch.order.access(*batch.kernel_accesses)
-        if kernel.block_size:
+        if kernel.sets is not None and not kernel.block_size and bindings != batch.kernel_bindings:
+            batch.kernel_bindings = bindings
+            self._bind(batch, kernel, bindings)
+        if (key := command.key()) != batch.dispatch_key:
+            writes = command.writes(_program_of)
+            batch.dispatch_key, batch.dispatch_accesses = key, (command.reads(), writes)
+            batch.order.needs_host_barrier |= bool(writes)
+        if (counts := command.indirect) is None:
+            batch.order.dispatch(*batch.dispatch_accesses)
             run = partial(calls.dispatch, commands, *command.groups)
+        else:
+            batch.order.dispatch(*batch.dispatch_accesses, counts.buffer)
+            run = partial(calls.dispatch_indirect, commands, counts.buffer.raw, wide(counts.offset))
+        if kernel.block_size:
             self._with_blocks(batch, kernel, bindings, [command.uniforms], run)
             return
         if kernel.push_size:
             calls.push(commands, kernel.layout, kernel.stages, 0, kernel.push_size, command.uniforms)
-        calls.dispatch(commands, *command.groups)
+        run()
 
     def _draw(self, batch: Batch, draw: Draw, records: list[bytes]) -> None:
         calls, commands, pipeline = self._calls, batch.commands, draw.pipeline
@@ -143,7 +138,7 @@ class Programs:
 
     def _bind_attributes(self, batch: Batch, attributes: tuple[BufferRange, ...]) -> None:
         words = f"{len(attributes)}Q"
-        buffers = pack(words, *[attribute.buffer.address for attribute in attributes])
+        buffers = pack(words, *[attribute.buffer.packed_handle for attribute in attributes])
         offsets = pack(words, *[attribute.offset for attribute in attributes])
         self._calls.bind_vertices(batch.commands, 0, len(attributes), buffers, offsets)
 

@@ -45,7 +45,7 @@ class Queue(Owner):
         batch = self.batch or self._begin()
         if batch.empty:
             # A finished batch needs no barrier: its fence and the next submit make its writes visible.
-            batch.empty, batch.order.behind = False, bool(self.in_flight)
+            batch.empty, batch.order.needs_full_barrier = False, bool(self.in_flight)
         return batch
 
     def _begin(self) -> Batch:
@@ -54,7 +54,7 @@ class Queue(Owner):
             self.adopt(batch)
         else:
             batch = self._spare.pop() if self._spare else Batch(self._device)
-            batch.home = self._spare
+            batch.pool = self._spare
             self.start(batch)
         return batch
 
@@ -114,14 +114,14 @@ class Queue(Owner):
             in_flight.popleft()
             while batch.loans:
                 batch.loans.pop()()
-            if batch.home is None:
+            if batch.pool is None:
                 self._discard(batch)
             else:
-                batch.home.append(batch)
+                batch.pool.append(batch)
 
     def retire(self, batch: Batch) -> None:
         """Destroys a batch as soon as it is not in flight."""
-        batch.home = None
+        batch.pool = None
         if batch not in self.in_flight:
             self._discard(batch)
 

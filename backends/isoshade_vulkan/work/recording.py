@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from struct import Struct
 
-from isoshade.backend import Bindings
+from isoshade.backend import Bindings, Bytes
 from isoshade_vulkan.device.api import new, round_up
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.objects.buffers import UPLOAD_USAGE, Buffer
@@ -11,7 +11,7 @@ from isoshade_vulkan.objects.descriptors import DescriptorSets
 from isoshade_vulkan.objects.images import Image
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.objects.targets import Target
-from isoshade_vulkan.work.batch import Batch, Copy
+from isoshade_vulkan.work.batch import Batch, Copy, bytes_view
 from isoshade_vulkan.work.staging import Ring
 
 
@@ -24,7 +24,7 @@ class Recording(Batch):
     begin_info = raw(new("CommandBufferBeginInfo"))
     replayed = True
 
-    def __init__(self, memory: Memory, records: Sequence[bytes]) -> None:
+    def __init__(self, memory: Memory, records: Sequence[Bytes]) -> None:
         super().__init__(memory.device)
         self._pack = Struct("".join(f"{len(r)}s{-len(r) % self.block_alignment}x" for r in records)).pack
         self.uses = 0
@@ -66,7 +66,7 @@ class Recording(Batch):
         self._layouts = [(image, layout, image.layout) for image, layout in self.order.found_layouts.items()]
         self.order.restore_layouts()
 
-    def rewind(self, records: Sequence[bytes], writes: Sequence[bytes], hosts: list[Raw]) -> bool:
+    def rewind(self, records: Sequence[Bytes], writes: Sequence[Bytes], hosts: list[Raw]) -> bool:
         """Makes it ready to send, with this data. False if an image is not in the layout that it expects."""
         for image, layout, _ in self._layouts:
             if image.layout != layout:
@@ -75,7 +75,7 @@ class Recording(Batch):
         self._block_bytes[:] = self._pack(*records)
         if writes:
             for view, data in zip(self._writes, writes, strict=True):
-                view[:] = data
+                view[:] = bytes_view(data)
         self.hosts = hosts
         self.uses += 1
         return True

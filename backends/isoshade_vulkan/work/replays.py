@@ -6,40 +6,37 @@ costs several times what the device takes to run a small frame.
 
 from collections.abc import Callable, Sequence
 
-from isoshade.backend import (
-    Command,
-    Dispatch,
-    ReadBuffer,
-    ReadImage,
-    RenderPass,
-    WriteBuffer,
-    WriteImage,
-)
+from isoshade.backend import Bytes, Command, Present, ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import OutOfMemory
 from isoshade_vulkan.device.calls import Raw
 from isoshade_vulkan.objects.memory import Memory
 from isoshade_vulkan.work.queue import Queue
 from isoshade_vulkan.work.recording import Recording
-from isoshade_vulkan.work.rewrites import have_twins, with_reads_together, with_twins
-from isoshade_vulkan.work.transfers import Transfers
+from isoshade_vulkan.work.rewrites import (
+    compile_replayable_pipelines,
+    with_reads_together,
+    without_push_constants,
+)
+from isoshade_vulkan.work.transfers import THREADED_BYTES, Transfers
 
-# A shape is recorded once it has come this often, and the parts of all its comings are this many.
+# A batch is recorded once it has come this many times, and all their keys add up to this many parts.
 LEAST_REPEATS, LEAST_PARTS = 3, 256
-# After recordings have gone with fewer uses than pay for them, it must come this many times as often.
+# A recording pays for itself in this many uses. If the last did not, a batch must come
+# `CAUTION` times as often.
 PAYING_USES, CAUTION = 4, 16
 LARGEST_BYTES = 8 << 20  # of one recording's writes and overlapped reads; more dwarfs the cost of recording
 # Past any of these, everything is forgotten.
 MOST_RECORDINGS, MOST_BYTES, MOST_PARTS = 128, 64 << 20, 1 << 15
 
 
-class _Shape:
-    """All of a batch but its data."""
+class _KnownBatch:
+    """What is remembered of the batches that have one key."""
 
-    __slots__ = ("idle", "wait")
+    __slots__ = ("idle_recordings", "repeats_before_recording")
 
-    def __init__(self, wait: int) -> None:
-        self.wait = wait  # comings, until it is recorded
-        self.idle: list[Recording] = []
+    def __init__(self, repeats: int) -> None:
+        self.repeats_before_recording = repeats
+        self.idle_recordings: list[Recording] = []
 
 
 class Replays:
@@ -47,60 +44,48 @@ class Replays:
         self, memory: Memory, queue: Queue, transfers: Transfers, record: Callable[[Sequence[Command]], None]
     ) -> None:
         self._memory, self._queue, self._transfers, self._record = memory, queue, transfers, record
-        self._shapes: dict[tuple[object, ...], _Shape] = {}
+        self._known: dict[tuple[object, ...], _KnownBatch] = {}
         self._recordings: list[Recording] = []
         self._parts = self._bytes = 0
-        self._paid = True  # whether those that were last forgotten did
+        self._last_recordings_were_reused = True
 
     def send(self, commands: Sequence[Command]) -> bool:
         """False if the batch is left to be recorded as usual."""
+        if type(commands[-1]) is Present:  # each frame goes to another image of the swapchain
+            return False
         imported, overlapped = self._transfers.imports.known, self._transfers.overlapped
-        parts: list[object] = [not self._queue.in_flight]
-        records: list[bytes] = []
-        writes: list[bytes] = []
+        parts: list[object] = [not self._queue.in_flight]  # that decides the first barrier
+        records: list[Bytes] = []
+        writes: list[Bytes] = []
         hosts: list[Raw] = []
-        staged = 0
+        snapshot_bytes = 0
         for command in commands:
-            if type(command) is RenderPass:
-                parts += command.target, command.clear_colors, command.clear_depth
-                parts += command.draws
-                records += command.uniforms
-            elif type(command) is Dispatch:
-                parts += command.kernel, command.bindings, command.groups
-                records.append(command.uniforms)
-            elif type(command) is ReadImage or type(command) is ReadBuffer:
+            parts += command.key()
+            if type(command) is ReadImage or type(command) is ReadBuffer:
                 if (host := imported.get(command.into)) is None:
                     return False
-                if type(command) is ReadImage:
-                    source, size = (command.image, command.level), command.size
-                else:
-                    source, size = command.source, command.source.size  # type: ignore[union-attr,assignment]
-                if size in overlapped:  # its last step is recorded apart, and may lead anywhere
+                if command.size in overlapped:  # the copy to the host is recorded apart, so any block will do
                     hosts.append(host.raw)
-                    staged += size
-                    host = None
-                parts += source, host
-            elif type(command) is WriteBuffer and type(command.data) is bytes:
-                parts += command.buffer, command.offset, len(command.data)
-                writes.append(command.data)
-            elif type(command) is WriteImage and type(command.data) is bytes:
-                parts += command.image, command.level, command.origin, command.extent
-                writes.append(command.data)
-            else:  # a window's picture, or a write so large that it was not copied aside
-                return False
+                    snapshot_bytes += command.size
+                else:
+                    parts.append(host)
+            elif type(command) is WriteBuffer or type(command) is WriteImage:
+                writes += command.payload()
+            else:
+                records += command.payload()
         key = tuple(parts)
-        shape = self._shapes.get(key) or self._add(key)
-        if not shape.idle:
-            shape.wait -= 1
-            if shape.wait > 0 or staged + sum(map(len, writes)) > LARGEST_BYTES:
+        known = self._known.get(key) or self._add(key)
+        if not known.idle_recordings:
+            known.repeats_before_recording -= 1
+            if known.repeats_before_recording > 0 or _is_too_large(writes, snapshot_bytes):
                 return False
-            self._make(shape, commands, records)
-            if not shape.idle:
+            self._make(known, commands, records)
+            if not known.idle_recordings:
                 return False
-        recording = shape.idle.pop()
+        recording = known.idle_recordings.pop()
         if not recording.rewind(records, writes, hosts):
             self._queue.retire(recording)
-            shape.wait = _wait_for(key, recording.uses >= PAYING_USES)
+            known.repeats_before_recording = _repeats_needed(key, recording.uses >= PAYING_USES)
             return False
         self._queue.adopt(recording)
         recording.leave_layouts()
@@ -108,42 +93,49 @@ class Replays:
         return True
 
     def forget(self) -> None:
-        """Before anything that a recording may name is destroyed."""
-        self._shapes.clear()
+        """Discards every recording. It must be called before anything that one may name is destroyed."""
+        self._known.clear()
         self._parts = self._bytes = 0
         if self._recordings:
-            self._paid = sum(each.uses for each in self._recordings) >= PAYING_USES * len(self._recordings)
+            uses = sum(each.uses for each in self._recordings)
+            self._last_recordings_were_reused = uses >= PAYING_USES * len(self._recordings)
         while self._recordings:
             self._queue.retire(self._recordings.pop())
 
-    def _add(self, key: tuple[object, ...]) -> _Shape:
+    def _add(self, key: tuple[object, ...]) -> _KnownBatch:
         if self._parts > MOST_PARTS:
             self.forget()
         self._parts += len(key)
-        shape = self._shapes[key] = _Shape(_wait_for(key, self._paid))
-        return shape
+        known = self._known[key] = _KnownBatch(_repeats_needed(key, self._last_recordings_were_reused))
+        return known
 
-    def _make(self, shape: _Shape, commands: Sequence[Command], records: list[bytes]) -> None:
+    def _make(self, known: _KnownBatch, commands: Sequence[Command], records: list[Bytes]) -> None:
         if len(self._recordings) >= MOST_RECORDINGS or self._bytes > MOST_BYTES:
             self.forget()
             return
         try:
-            if not have_twins(commands):
+            if not compile_replayable_pipelines(commands):
                 return
             recording = Recording(self._memory, records)
             self._recordings.append(recording)
             self._queue.start(recording)
-            self._record(with_reads_together(with_twins(commands), recording.spare_for))
+            self._record(with_reads_together(without_push_constants(commands), recording.spare_for))
             recording.end()
-        except OutOfMemory:  # the usual way needs less
+        except OutOfMemory:  # recording as usual needs less
             self._queue.abandon()
             self.forget()
             return
         self._queue.batch = None
         self._bytes += recording.staged
-        recording.home = shape.idle  # type: ignore[assignment]
-        shape.idle.append(recording)
+        recording.pool = known.idle_recordings  # type: ignore[assignment]
+        known.idle_recordings.append(recording)
 
 
-def _wait_for(key: tuple[object, ...], paid: bool) -> int:
-    return max(LEAST_REPEATS, -(-LEAST_PARTS // len(key))) * (1 if paid else CAUTION)
+def _is_too_large(writes: list[Bytes], snapshot_bytes: int) -> bool:
+    """A large write is quicker by the usual route, which copies it on several threads."""
+    sizes = [len(data) for data in writes]
+    return max(sizes, default=0) >= THREADED_BYTES or snapshot_bytes + sum(sizes) > LARGEST_BYTES
+
+
+def _repeats_needed(key: tuple[object, ...], recordings_pay: bool) -> int:
+    return max(LEAST_REPEATS, -(-LEAST_PARTS // len(key))) * (1 if recordings_pay else CAUTION)

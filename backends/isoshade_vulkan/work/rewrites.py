@@ -8,8 +8,8 @@ from isoshade_vulkan.objects.pipelines import Pipeline
 from isoshade_vulkan.objects.targets import Target
 
 
-def have_twins(commands: Sequence[Command]) -> bool:
-    """Push constants are part of a command buffer, so a recording uses pipelines that have none.
+def compile_replayable_pipelines(commands: Sequence[Command]) -> bool:
+    """Returns whether every pipeline now has the variant that a recording needs.
 
     At most one is compiled for each batch, so that no frame stalls for long.
     """
@@ -19,25 +19,25 @@ def have_twins(commands: Sequence[Command]) -> bool:
             pipelines.update(dict.fromkeys(draw.pipeline for draw in command.draws))
         elif isinstance(command, Dispatch):
             pipelines[command.kernel] = None
-    lacking = [pipeline for pipeline in pipelines if pipeline.push_size and not pipeline.twin]
+    lacking = [pipeline for pipeline in pipelines if pipeline.push_size and not pipeline.replayable]
     if not all(pipeline.compiles_quickly for pipeline in lacking):
         return False
     if lacking:
-        lacking[0].make_twin()
+        lacking[0].compile_replayable()
     return len(lacking) < 2
 
 
-def with_twins(commands: Sequence[Command]) -> list[Command]:
-    def twin(draw: Draw) -> Draw:
-        return replace(draw, pipeline=draw.pipeline.twin or draw.pipeline)
+def without_push_constants(commands: Sequence[Command]) -> list[Command]:
+    def replayable(draw: Draw) -> Draw:
+        return replace(draw, pipeline=draw.pipeline.replayable or draw.pipeline)
 
     changed = list(commands)
     for number, command in enumerate(commands):
         if isinstance(command, RenderPass):
-            twins = {draw: twin(draw) for draw in set(command.draws)}
-            changed[number] = replace(command, draws=[twins[draw] for draw in command.draws])
+            draws = {draw: replayable(draw) for draw in set(command.draws)}
+            changed[number] = replace(command, draws=[draws[draw] for draw in command.draws])
         elif isinstance(command, Dispatch):
-            changed[number] = replace(command, kernel=command.kernel.twin or command.kernel)
+            changed[number] = replace(command, kernel=command.kernel.replayable or command.kernel)
     return changed
 
 

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from struct import Struct
 
 from isoshade.backend import (
     BufferRange,
-    Bytes,
     Command,
     Copier,
     HostBlock,
@@ -19,24 +17,22 @@ from isoshade_vulkan.device.api import Owner, address, ffi, lib
 from isoshade_vulkan.objects.buffers import COPY_USAGE, UPLOAD_USAGE, Buffer, ImportedBlock, Imports
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Triple
 from isoshade_vulkan.objects.memory import Memory
-from isoshade_vulkan.work.batch import Batch, pack_buffer_copy
+from isoshade_vulkan.work.batch import Batch, bytes_view, pack_buffer_copy, pack_buffer_offset
+from isoshade_vulkan.work.copies import Copies
 from isoshade_vulkan.work.queue import Queue
-from isoshade_vulkan.work.shortcuts import Shortcuts
 from isoshade_vulkan.work.staging import Ring
 
 CHUNK_BYTES = 16 << 20  # the device copies one chunk of a large write while the host fills the next
 # Reads of these sizes gain from the copy queue: smaller ones take less time than the hand-over,
 # and larger ones would double a great deal of memory.
 OVERLAPPED_BYTES = range(64 << 10, 128 << 20)
-_THREADED_BYTES = 1 << 20
-
-_pack_offset = Struct("Q").pack
+THREADED_BYTES = 1 << 20
 
 
 class Transfers(Owner):
-    def __init__(self, memory: Memory, queue: Queue, shortcuts: Shortcuts) -> None:
+    def __init__(self, memory: Memory, queue: Queue, copies: Copies) -> None:
         super().__init__()
-        self._shortcuts = shortcuts
+        self._copies = copies
         self._memory, self._queue, self._calls = memory, queue, memory.device.calls
         self.overlapped = range(0)  # the sizes of the reads that go to the host by the copy queue
         self.imports = Imports(memory)
@@ -44,10 +40,10 @@ class Transfers(Owner):
         self.defer(self._copier.close)
         self.uploads = Ring(memory, UPLOAD_USAGE, "upload", shared=False)
         self._downloads = Ring(memory, COPY_USAGE, "download", shared=True)
-        self._scratch = Ring(
+        self._snapshots = Ring(
             memory, COPY_USAGE | lib.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, "device", shared=True
         )
-        for part in (self.imports, self.uploads, self._downloads, self._scratch):
+        for part in (self.imports, self.uploads, self._downloads, self._snapshots):
             self.defer(part.destroy)
 
     def write_in_place(self, commands: Sequence[Command]) -> Sequence[Command]:
@@ -56,23 +52,23 @@ class Transfers(Owner):
         for command in commands:
             if type(command) is not WriteBuffer or not command.buffer.view:
                 break
-            self._copy(command.buffer.view[command.offset :], _view(command.data))
+            self._copy(command.buffer.view[command.offset :], bytes_view(command.data))
             done += 1
         return commands[done:]
 
     def write_buffer(self, batch: Batch, command: WriteBuffer) -> None:
-        buffer, data = command.buffer, _view(command.data)
+        buffer, data = command.buffer, bytes_view(command.data)
         for start in range(0, len(data), CHUNK_BYTES):
             chunk = data[start : start + CHUNK_BYTES]
             batch = self._with_room(batch)
             page, offset = batch.stage(self.uploads, chunk, self._copy)
-            batch.order.access((), (buffer,))
-            batch.order.for_host = True
+            batch.order.copy(command.reads(), command.writes())
+            batch.order.needs_host_barrier = True
             region = pack_buffer_copy(offset, command.offset + start, len(chunk))
             self._calls.copy_buffer(batch.commands, page.raw, buffer.raw, 1, region)
 
     def write_image(self, batch: Batch, command: WriteImage) -> None:
-        image, data = command.image, _view(command.data)
+        image, data = command.image, bytes_view(command.data)
         texel_size = image.spec.format.texel_size
         for origin, extent in _chunks(command.origin, command.extent, texel_size):
             size = extent[0] * extent[1] * extent[2] * texel_size
@@ -80,14 +76,18 @@ class Transfers(Owner):
             page, offset = batch.stage(self.uploads, data[:size], self._copy)
             data = data[size:]
             batch.order.lay_out(image, COPY_DESTINATION)
-            batch.order.access((), (image,))
-            region = _pack_offset(offset) + image.region(command.level, origin, extent)
+            batch.order.copy(command.reads(), command.writes())
+            region = pack_buffer_offset(offset) + image.region(command.level, origin, extent)
             self._calls.copy_to_image(batch.commands, page.raw, image.raw, COPY_DESTINATION, 1, region)
 
     def read_buffer(self, batch: Batch, command: ReadBuffer) -> None:
         buffer, start, size = command.source
         destination, offset = self._destination(batch, command.into, size)
-        batch.order.read(buffer)
+        if size in self.overlapped and self._copies.uses_kernel(size):
+            batch.order.dispatch(command.reads(), ())
+            self._copies.run_kernel(batch, BufferRange(destination, offset, size), command.source)
+            return
+        batch.order.read(command.reads())
         self._calls.copy_buffer(
             batch.commands, buffer.raw, destination.raw, 1, pack_buffer_copy(start, offset, size)
         )
@@ -95,17 +95,14 @@ class Transfers(Owner):
     def read_image(self, batch: Batch, command: ReadImage) -> None:
         image = command.image
         destination, offset = self._destination(batch, command.into, command.size)
-        if image.has_shortcuts and command.size in self.overlapped:
-            self._shortcuts.copy(batch, image, BufferRange(destination, offset, command.size))
-            return
         batch.order.lay_out(image, COPY_SOURCE)
-        batch.order.read(image)
-        region = _pack_offset(offset) + image.level_regions[command.level]
+        batch.order.read(command.reads())
+        region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
         self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, destination.raw, 1, region)
 
     def _copy(self, destination: memoryview, source: memoryview) -> None:
         """To or from mapped memory. A small copy keeps the GIL, which can be slow to get back."""
-        if len(source) < _THREADED_BYTES:
+        if len(source) < THREADED_BYTES:
             destination[: len(source)] = source
         else:
             into, out_of = (address(ffi.from_buffer(each)) for each in (destination, source))
@@ -131,19 +128,15 @@ class Transfers(Owner):
             batch.deliveries.append(partial(self._deliver, page, offset, size, block))
         if size not in self.overlapped:
             return host, offset
-        # Through device memory, so that the next batch may draw over the source at once.
-        scratch, start = batch.borrow(self._scratch, size)
-        batch.host_copies.append((scratch.raw, pack_buffer_copy(start, offset, size)))
+        # A snapshot in device memory lets the next batch overwrite the source while this crosses the bus.
+        snapshot, start = batch.borrow(self._snapshots, size)
+        batch.host_copies.append((snapshot.raw, pack_buffer_copy(start, offset, size)))
         batch.hosts.append(host.raw)
-        return scratch, start
+        return snapshot, start
 
     def _deliver(self, page: Buffer, offset: int, size: int, block: HostBlock) -> None:
         self._memory.invalidate(page.slot, offset, size)
         self._copy(block.data.data, page.view[offset : offset + size])
-
-
-def _view(data: Bytes) -> memoryview:
-    return memoryview(data) if isinstance(data, bytes) else data.data
 
 
 def _chunks(origin: Triple, extent: Triple, texel_size: int) -> Iterator[tuple[Triple, Triple]]:

@@ -292,11 +292,12 @@ class FillBuffer(Described):
 
 @dataclass(slots=True, eq=False)
 class CopyBufferToImage(Described):
-    """Fills all of one level of a colour image from packed rows, which start at a multiple of 16 bytes."""
+    """Fills whole layers of one level of a colour image from packed rows, at a multiple of 16 bytes."""
 
     source: BufferRange
     image: Handle
     level: int
+    layers: range | None = None  # None for all
 
     def reads(self) -> tuple[Handle]:
         return (self.source.buffer,)
@@ -305,16 +306,17 @@ class CopyBufferToImage(Described):
         return (self.image,)
 
     def key(self) -> Key:
-        return CopyBufferToImage, self.source, self.image, self.level
+        return CopyBufferToImage, self.source, self.image, self.level, self.layers
 
 
 @dataclass(slots=True, eq=False)
 class CopyImageToBuffer(Described):
-    """Copies all of one level as packed rows, which start at a multiple of 16 bytes."""
+    """Copies whole layers of one level as packed rows, to a multiple of 16 bytes."""
 
     image: Handle
     level: int
     destination: BufferRange
+    layers: range | None = None  # None for all
 
     def reads(self) -> tuple[Handle]:
         return (self.image,)
@@ -323,7 +325,7 @@ class CopyImageToBuffer(Described):
         return (self.destination.buffer,)
 
     def key(self) -> Key:
-        return CopyImageToBuffer, self.image, self.level, self.destination
+        return CopyImageToBuffer, self.image, self.level, self.destination, self.layers
 
 
 @dataclass(slots=True, eq=False)

@@ -1,0 +1,128 @@
+"""Records copies and fills that stay on the device.
+
+On a chip built for compute, kernels do the large ones. Hopper's main queue takes about 100 µs to copy a
+1080p frame, where its thousands of shader cores need about 10.
+"""
+
+from struct import Struct
+
+from isoshade import ir
+from isoshade.backend import (
+    BufferRange,
+    CopyBuffer,
+    CopyBufferToImage,
+    CopyImageToBuffer,
+    FillBuffer,
+    Program,
+)
+from isoshade.ir.build import components, element, load, primitive
+from isoshade_vulkan.device.api import Owner
+from isoshade_vulkan.device.calls import wide
+from isoshade_vulkan.device.logical import Device
+from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Samplers
+from isoshade_vulkan.objects.pipelines import Kernel
+from isoshade_vulkan.work.batch import Batch, pack_buffer_copy, pack_buffer_offset
+
+KERNEL_BYTES = 64 << 10  # for less, a dispatch costs the host more than it saves the device
+MOST_GROUPS = 65535  # in one dispatch, on any device
+
+_GROUP = 256
+_UVEC4 = ir.Vector(ir.UINT, 4)
+_UNIFORMS = Struct("QQIi")  # as `_program` declares them
+
+
+class Copies(Owner):
+    def __init__(self, device: Device, samplers: Samplers) -> None:
+        super().__init__()
+        self._device, self._calls, self._samplers = device, device.calls, samplers
+        self._has_kernels = device.traits.built_for_compute and device.traits.addresses
+        self._kernels: dict[tuple[bool, ir.Type], Kernel] = {}
+
+    def uses_kernel(self, size: int) -> bool:
+        return self._has_kernels and size >= KERNEL_BYTES
+
+    def copy_buffer(self, batch: Batch, command: CopyBuffer) -> None:
+        source, destination = command.source, command.destination
+        batch.order.needs_host_barrier = True
+        if self.uses_kernel(source.size):
+            batch.order.dispatch(command.reads(), command.writes())
+            self.run_kernel(batch, destination, source)
+        else:
+            batch.order.copy(command.reads(), command.writes())
+            region = pack_buffer_copy(source.offset, destination.offset, source.size)
+            self._calls.copy_buffer(batch.commands, source.buffer.raw, destination.buffer.raw, 1, region)
+
+    def fill_buffer(self, batch: Batch, command: FillBuffer) -> None:
+        buffer, offset, size = command.destination
+        batch.order.needs_host_barrier = True
+        if self.uses_kernel(size):
+            batch.order.dispatch(command.reads(), command.writes())
+            self.run_kernel(batch, command.destination, None, command.word)
+        else:
+            batch.order.copy(command.reads(), command.writes())
+            self._calls.fill_buffer(batch.commands, buffer.raw, wide(offset), wide(size), command.word)
+
+    def buffer_to_image(self, batch: Batch, command: CopyBufferToImage) -> None:
+        image, (buffer, offset, _) = command.image, command.source
+        batch.order.lay_out(image, COPY_DESTINATION)
+        batch.order.copy(command.reads(), command.writes())
+        region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
+        self._calls.copy_to_image(batch.commands, buffer.raw, image.raw, COPY_DESTINATION, 1, region)
+
+    def image_to_buffer(self, batch: Batch, command: CopyImageToBuffer) -> None:
+        image, (buffer, offset, _) = command.image, command.destination
+        batch.order.needs_host_barrier = True
+        batch.order.lay_out(image, COPY_SOURCE)
+        batch.order.copy(command.reads(), command.writes())
+        region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
+        self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, buffer.raw, 1, region)
+
+    def run_kernel(
+        self, batch: Batch, destination: BufferRange, source: BufferRange | None, word: int = 0
+    ) -> None:
+        """Copies `source`, or else fills with `word`. The caller has placed any barrier."""
+        calls, commands, size = self._calls, batch.commands, destination.size
+        into = destination.buffer.device_address + destination.offset
+        out_of = 0 if source is None else source.buffer.device_address + source.offset
+        type, stride = (ir.UINT, 4) if (into | out_of | size) % 16 else (_UVEC4, 16)
+        kernel = self._kernel(source is None, type)
+        batch.kernel = kernel
+        calls.bind_pipeline(commands, kernel.point, kernel.raw)
+        step = MOST_GROUPS * _GROUP * stride
+        for done in range(0, size, step):
+            count = min(size - done, step) // stride
+            uniforms = _UNIFORMS.pack(into + done, out_of + done, word, count)
+            calls.push(commands, kernel.layout, kernel.stages, 0, _UNIFORMS.size, uniforms)
+            calls.dispatch(commands, -(-count // _GROUP), 1, 1)
+
+    def _kernel(self, fills: bool, type: ir.Type) -> Kernel:
+        if (fills, type) not in self._kernels:
+            kernel = Kernel(self._device, self._samplers, _program(fills, type))
+            self.defer(kernel.destroy)
+            self._kernels[fills, type] = kernel
+        return self._kernels[fills, type]
+
+
+def _program(fills: bool, type: ir.Type) -> Program:
+    """One invocation for each element: `if at < count: destination[at] = word if fills else source[at]`."""
+    into = ir.Variable("into", ir.UINT64, ir.Space.UNIFORM, offset=0)
+    out_of = ir.Variable("out_of", ir.UINT64, ir.Space.UNIFORM, offset=8)
+    word = ir.Variable("word", ir.UINT, ir.Space.UNIFORM, offset=16)
+    count = ir.Variable("count", ir.INT, ir.Space.UNIFORM, offset=20)
+    group = ir.Variable("group", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.GROUP_ID)
+    local = ir.Variable("local", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.LOCAL_ID)
+    destination = ir.Variable(
+        "destination", ir.Array(type, None), ir.Space.STORAGE, address=into, written=True
+    )
+    source = ir.Variable("source", ir.Array(type, None), ir.Space.STORAGE, address=out_of)
+    at = primitive("add", primitive("mul", components(load(group), 0), _GROUP), components(load(local), 0))
+    value: ir.Expression = element(load(source), at)
+    if fills:
+        value = load(word) if type is ir.UINT else ir.Construct(type, (load(word),))
+    store = ir.Assign(element(load(destination), at), value)
+    name = "fill" if fills else "copy"
+    entry = ir.Function(name, (), None, (ir.If(primitive("lt", at, load(count)), (store,)),))
+    variables = into, out_of, word, count, group, local, destination, source
+    return Program(
+        (ir.Module(name, "compute", variables, entry, (_GROUP, 1, 1)),), _UNIFORMS.size, (), (), ()
+    )
