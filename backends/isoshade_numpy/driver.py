@@ -13,7 +13,11 @@ from isoshade.backend import (
     Adapter,
     Capability,
     Command,
+    CopyBuffer,
+    CopyBufferToImage,
+    CopyImageToBuffer,
     Dispatch,
+    FillBuffer,
     DriverInfo,
     Format,
     FormatUse,
@@ -32,7 +36,7 @@ from isoshade.backend import (
 from isoshade.ir import FLOAT
 from isoshade_numpy.arrays import Array
 from isoshade_numpy.compute import Kernel
-from isoshade_numpy.memory import Buffer, Image, bytes_in
+from isoshade_numpy.memory import OFFSET_BITS, Buffer, Image, bytes_in
 from isoshade_numpy.raster.pipeline import Pipeline
 from isoshade_numpy.raster.target import Target
 
@@ -59,7 +63,7 @@ _LIMITS = Limits(
 class NumpyDriver:
     def __init__(self, adapter: Adapter) -> None:
         formats = {name: _uses(format) for name, format in FORMATS.items()}
-        capabilities = frozenset(get_args(Capability)[:9])
+        capabilities = frozenset(get_args(Capability))
         version = f"numpy {np.__version__}"
         self.info = DriverInfo(
             adapter, version, capabilities, formats, _LIMITS, merge_draws=False, workarounds=frozenset()
@@ -84,6 +88,9 @@ class NumpyDriver:
     def create_kernel(self, program: Program) -> Kernel:
         with _computing():
             return Kernel(program)
+
+    def address_of(self, buffer: Buffer) -> int:
+        return buffer.serial << OFFSET_BITS
 
     def submit(self, commands: Sequence[Command], wait: bool) -> None:
         with _computing():
@@ -134,7 +141,15 @@ def _run(command: Command) -> None:
         case ReadBuffer():
             _copy(bytes_in(command.source), command.into.data)
         case ReadImage():
-            _copy(command.image.level(command.level).reshape(-1).view(np.uint8), command.into.data)
+            _copy(command.image.packed(command.level, command.layers), command.into.data)
+        case CopyBuffer():
+            _copy(bytes_in(command.source), bytes_in(command.destination))
+        case FillBuffer():
+            bytes_in(command.destination).view(np.uint32).fill(command.word)
+        case CopyBufferToImage():
+            _copy(bytes_in(command.source), command.image.packed(command.level, command.layers))
+        case CopyImageToBuffer():
+            _copy(command.image.packed(command.level, command.layers), bytes_in(command.destination))
         case _:
             raise Error("the numpy back end has no window to present to")
 

@@ -23,8 +23,8 @@ def atomic(node: ir.Atomic, path: Path, arguments: list[Evaluate]) -> Execute:
         operands = [argument(lanes)[0] for argument in arguments]
         # A helper lane stores nothing. Its exchange claims success, which ends a loop that retries.
         results = np.full(lanes.count, operands[0])
-        for (number,), storing, indices in accesses(path, lanes):
-            leaf = lanes.batch.memory[path.variable][number]
+        for memory, (number,), storing, indices in accesses(path, lanes):
+            leaf = memory[number]
             who, *columns = np.broadcast_arrays(
                 np.arange(lanes.count)[storing], *indices, *(pick(each, storing) for each in operands)
             )

@@ -16,6 +16,7 @@ from isoshade.ir import Variable
 from isoshade_numpy.arrays import Array
 from isoshade_numpy.memory import Image
 from isoshade_numpy.sampling.texture import Texture
+from isoshade_numpy.shading.addresses import AddressSpace
 from isoshade_numpy.shading.values import Value, zero
 
 
@@ -27,6 +28,7 @@ class Batch:
     memory: dict[Variable, list[Array]]  # arrays and shared variables, which are updated in place
     textures: dict[Variable, Texture]
     images: dict[Variable, Image]
+    addressed: AddressSpace
     workgroup: int  # its number of lanes
     helpers: Array | None  # given if lanes come in quads: those that are there only for derivatives
     discarded: Array

@@ -24,6 +24,7 @@ class Path(NamedTuple):
     indices: tuple[Evaluate, ...]  # into arrays
     options: list[list[int]]  # the numbers of the part's leaves
     choices: tuple[tuple[Evaluate, int], ...] = ()  # each index, and how many values it can take
+    address: Evaluate | None = None  # where `root` starts, if it is storage that is reached by address
 
     @property
     def variable(self) -> Variable:
@@ -39,7 +40,10 @@ class Path(NamedTuple):
 
 def path_of(place: ir.Expression, compile: _Compile) -> Path:
     if not isinstance(place, ir.Field | ir.Index | ir.Swizzle):
-        return Path(place, (), [list(range(len(leaves_of(place.type))))])
+        path = Path(place, (), [list(range(len(leaves_of(place.type))))])
+        if isinstance(place, ir.Load) and (address := place.variable.address):
+            return path._replace(address=compile(ir.Load(address.type, address)))
+        return path
     path, whole = path_of(place.base, compile), place.base.type
     parts: list[range | tuple[int, ...]]
     if isinstance(place, ir.Swizzle):
@@ -57,7 +61,7 @@ def path_of(place: ir.Expression, compile: _Compile) -> Path:
 
 
 def reader(path: Path, compile: _Compile) -> Evaluate:
-    read = _leaf_reader(path, compile)
+    read = _addressed_reader(path, path.address) if path.address else _leaf_reader(path, compile)
     first, *others = path.options
     if not others:
         return lambda lanes: read(lanes, first)
@@ -85,7 +89,16 @@ def _leaf_reader(path: Path, compile: _Compile) -> Callable[[Lanes, list[int]], 
         return [leaves[number] for number in numbers]
 
     def gather(lanes: Lanes, numbers: list[int]) -> Value:
-        leaves, indices, value = whole(lanes), _indices(path, lanes), []
+        indices = _indices(path, lanes)
+        try:
+            return gather_at(lanes, numbers, indices)
+        except IndexError:  # an index need be in range only in the lanes that are active
+            if lanes.active is None:
+                raise
+            return gather_at(lanes, numbers, tuple(np.where(lanes.active, each, 0) for each in indices))
+
+    def gather_at(lanes: Lanes, numbers: list[int], indices: tuple[Array, ...]) -> Value:
+        leaves, value = whole(lanes), []
         for number in numbers:
             leaf = leaves[number]
             if leaf.ndim == ranks[number]:
@@ -96,6 +109,25 @@ def _leaf_reader(path: Path, compile: _Compile) -> Callable[[Lanes, list[int]], 
         return value
 
     return gather if variable or path.indices else select
+
+
+def _addressed_reader(path: Path, address: Evaluate) -> Callable[[Lanes, list[int]], Value]:
+    storage, (index,) = path.variable, path.indices
+    dtype = leaves_of(storage.type)[0].dtype
+
+    def gather(lanes: Lanes, numbers: list[int]) -> Value:
+        active = slice(None) if lanes.active is None else np.flatnonzero(lanes.active)
+        found = list(lanes.batch.addressed.locate(storage, address(lanes)[0], index(lanes)[0], active, False))
+        leaves, who, elements = found[0]
+        if isinstance(who, slice) or not elements.ndim:
+            return [leaves[number][elements] for number in numbers]
+        value = [np.zeros(lanes.count, dtype) for _ in numbers]
+        for leaves, who, elements in found:
+            for part, number in zip(value, numbers, strict=True):
+                part[who] = leaves[number][elements]
+        return value
+
+    return gather
 
 
 def _indices(path: Path, lanes: Lanes) -> tuple[Array, ...]:
@@ -125,8 +157,16 @@ def writer(path: Path) -> Store:
     return write
 
 
-def accesses(path: Path, lanes: Lanes) -> Iterator[tuple[list[int], Array, tuple[Array, ...]]]:
-    """For a store to memory: the leaves of each option, the lanes that store there, and their indices."""
+class Access(NamedTuple):
+    """The share of a store that goes to one set of leaves."""
+
+    memory: list[Array]  # all the leaves of a variable, or of a buffer
+    numbers: list[int]  # those that are stored to
+    lanes: Array  # the numbers of the lanes that store, or a slice of all
+    indices: tuple[Array, ...]
+
+
+def accesses(path: Path, lanes: Lanes) -> Iterator[Access]:
     variable, indices = path.variable, _indices(path, lanes)
     allowed = lanes.real() if variable.space is Space.STORAGE else np.True_
     if variable.space is not Space.STORAGE:
@@ -134,9 +174,16 @@ def accesses(path: Path, lanes: Lanes) -> Iterator[tuple[list[int], Array, tuple
     option = path.option(lanes)
     for number, leaves in enumerate(path.options):
         mask, busy = lanes.among(allowed & (option == number))
-        if busy:
-            storing = slice(None) if busy == lanes.count else np.flatnonzero(mask)
-            yield leaves, storing, tuple([pick(index, storing) for index in indices])
+        if not busy:
+            continue
+        storing = slice(None) if busy == lanes.count else np.flatnonzero(mask)
+        if path.address is None:
+            chosen = tuple([pick(index, storing) for index in indices])
+            yield Access(lanes.batch.memory[variable], leaves, storing, chosen)
+            continue
+        found = lanes.batch.addressed.locate(variable, path.address(lanes)[0], indices[0], storing, True)
+        for memory, who, elements in found:
+            yield Access(memory, leaves, who, (elements,))
 
 
 def _memory_writer(path: Path) -> Store:
@@ -145,8 +192,8 @@ def _memory_writer(path: Path) -> Store:
     private = variable.space not in (Space.STORAGE, Space.SHARED)
 
     def write(lanes: Lanes, value: Value) -> None:
-        memory, count = lanes.batch.memory[variable], lanes.batch.count
-        for leaves, storing, indices in accesses(path, lanes):
+        count = lanes.batch.count
+        for memory, leaves, storing, indices in accesses(path, lanes):
             for number, new in zip(leaves, value, strict=True):
                 leaf, varies = memory[number], new.ndim > ranks[number] - len(path.indices)
                 if private and leaf.ndim == ranks[number]:

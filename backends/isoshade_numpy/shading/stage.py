@@ -12,6 +12,7 @@ from isoshade.ir import Space, Variable
 from isoshade_numpy.arrays import Array, pick
 from isoshade_numpy.memory import Image, bytes_in
 from isoshade_numpy.sampling.texture import Texture
+from isoshade_numpy.shading.addresses import AddressSpace
 from isoshade_numpy.shading.analysis import in_memory
 from isoshade_numpy.shading.lanes import Batch, Lanes
 from isoshade_numpy.shading.statements import Compiler
@@ -28,6 +29,7 @@ class Bound(NamedTuple):
     textures: dict[Variable, Texture]
     images: dict[Variable, Image]
     quads: bool  # whether the stage takes derivatives
+    addressed: AddressSpace = AddressSpace()
 
 
 class Stage:
@@ -98,7 +100,7 @@ class Stage:
             ]
         discarded = np.zeros(count, bool)
         lanes = Lanes(
-            Batch(count, memory, bound.textures, bound.images, self._workgroup, helpers, discarded), count
+            Batch(count, memory, bound.textures, bound.images, bound.addressed, self._workgroup, helpers, discarded), count
         )
         lanes.update({v: [pick(leaf, draws) for leaf in value] for v, value in bound.uniforms.items()})
         lanes.update(inputs)
@@ -111,7 +113,8 @@ def _uniform(variable: Variable, table: Array) -> list[Array]:
     first = from_bytes(variable.type, table[0, variable.offset :])
     if len(table) == 1:
         return first
-    columns = zip(first, table[:, variable.offset :].view(np.uint32).T, strict=False)
+    rows = table[:, variable.offset :][:, : ir.padded(variable.type)[0]]
+    columns = zip(first, rows.view(f"u{first[0].itemsize}").T, strict=True)
     return [leaf if (words == words[0]).all() else words.view(leaf.dtype) for leaf, words in columns]
 
 

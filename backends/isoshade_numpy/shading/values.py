@@ -20,6 +20,10 @@ DTYPES: dict[ir.Scalar, type[np.generic]] = {
     ir.INT: np.int32,
     ir.UINT: np.uint32,
     ir.BOOL: np.bool_,
+    ir.INT64: np.int64,
+    ir.UINT64: np.uint64,
+    ir.UINT8: np.uint8,
+    ir.UINT16: np.uint16,
 }
 
 
@@ -64,7 +68,8 @@ def constant(type: ir.Type, value: ir.Value) -> list[Array]:
 def from_bytes(type: ir.Type, data: Array) -> list[Array]:
     """Views of a number, a vector, or an array of either, that starts `data`."""
     element = type.element if isinstance(type, ir.Array) else type
-    size, words = ir.size_of(element), data.view(DTYPES[ir.scalar_of(element)])
+    size, scalar = ir.size_of(element), ir.scalar_of(element)
+    words = data[: len(data) - len(data) % (scalar.bits // 8)].view(DTYPES[scalar])
     if not isinstance(type, ir.Array):
         return list(words[:size])
     length = type.length or len(words) // size
