@@ -1,6 +1,7 @@
 """Fixtures and options for the whole suite. Nothing is skipped unless an option says so."""
 
 import os
+import signal
 import sys
 
 import pytest
@@ -43,6 +44,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A background job inherits SIGINT ignored. Tests send it, to this process and to its children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "needs(*names): skipped by --without NAME")
     if "validation" in config.getoption("without"):
         os.environ["ISOSHADE_VALIDATE"] = "0"

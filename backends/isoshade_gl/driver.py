@@ -37,6 +37,7 @@ from isoshade_gl.objects.resolve import FirstSample
 from isoshade_gl.objects.targets import Target
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
+from isoshade_gl.work.copies import run_copy
 from isoshade_gl.work.drawing import Drawer
 from isoshade_gl.work.reads import Pending, Read, Reader
 from isoshade_gl.work.staging import StagingBuffers
@@ -108,19 +109,19 @@ class GlDriver:
         return self._create(what, lambda cleanup: Target(self._state, self._first_sample, cleanup, spec))
 
     def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
-        self._reader.quick = False
+        self._reader.waits_are_short = False
         return self._create("a pipeline", lambda cleanup: Pipeline(self._compiler, cleanup, spec))
 
     def create_kernel(self, program: Program) -> Kernel:
-        self._reader.quick = False
+        self._reader.waits_are_short = False
         return self._create("a kernel", lambda cleanup: Kernel(self._compiler, cleanup, program))
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         reader, pending = self._reader, Pending()
         with self._context:
             try:
-                if reader.behind:
-                    reader.catch_up()
+                if reader.deferring:
+                    reader.run_deferred()
                 reads = self._run(commands, pending)
                 if not reads and not reader.unfinished and all(type(each) in _WRITES for each in commands):
                     unfinished = False  # their data is taken, and an idle device keeps up with them
@@ -187,8 +188,10 @@ class GlDriver:
                 offset = self._drawer.dispatch(command, offset)
             elif isinstance(command, WriteImage):
                 self._writer.write_image(command)
-            else:
+            elif isinstance(command, Present):
                 self._present(command)
+            else:
+                run_copy(self._state, command)
         return reads
 
     def _finish(self, pending: Pending) -> None:

@@ -1,20 +1,15 @@
 """Finds the devices that work, and opens a driver on one of them or on a window."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, nullcontext
 from functools import cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from isoshade.backend import Adapter, importing
+from isoshade.backend import Adapter
 from isoshade.errors import BackendUnavailable
 from isoshade_gl.contexts import Context, Screen, describe, egl, is_hardware
+from isoshade_gl.driver import GlDriver
 from isoshade_gl.raw import enums as GL
-
-if TYPE_CHECKING:
-    from isoshade_gl.driver import GlDriver
 
 USE_EGL = sys.platform not in ("win32", "darwin")
 
@@ -29,22 +24,9 @@ def adapters() -> tuple[Adapter, ...]:
 
 
 def open_headless(wanted: Adapter | None) -> GlDriver:
-    if USE_EGL:
-        egl.load()  # it sets a variable, which is not safe beside another thread
-    with ExitStack() as failure:
-        with importing("isoshade_gl.driver") if USE_EGL else nullcontext():
-            adapter, context = _chosen(wanted)
-            failure.callback(context.release)
-        from isoshade_gl.driver import GlDriver
-
-        failure.pop_all()
-    return GlDriver(context, adapter)
-
-
-def _chosen(wanted: Adapter | None) -> tuple[Adapter, Context]:
     for adapter, context in _working():
         if wanted in (None, adapter):
-            return adapter, context
+            return GlDriver(context, adapter)
         context.release()
     raise BackendUnavailable(f"OpenGL has no device {wanted}")
 
@@ -77,7 +59,6 @@ def open_window(wanted: Adapter | None, window: Any) -> GlDriver:
     import glfw
 
     from isoshade_gl.contexts.native import WindowContext
-    from isoshade_gl.driver import GlDriver
 
     context: egl.EglContext | WindowContext
     if USE_EGL:
@@ -124,5 +105,10 @@ def _working() -> Iterator[tuple[Adapter, Context]]:
 
 
 def _adapter(context: Context, number: int) -> Adapter:
-    name = describe(context, GL.RENDERER)
+    """Releases the context if it is interrupted, as nothing else owns that yet."""
+    try:
+        name = describe(context, GL.RENDERER)
+    except BaseException:
+        context.release()
+        raise
     return Adapter(number, name, is_hardware(name))

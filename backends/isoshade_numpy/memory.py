@@ -8,7 +8,6 @@ import numpy as np
 from isoshade.backend import BufferRange, ImageSpec
 from isoshade_numpy.arrays import Array
 
-
 # A device address is a buffer's serial number, followed by this many bits of offset.
 OFFSET_BITS = 32
 _serials = count(1)

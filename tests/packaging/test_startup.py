@@ -2,15 +2,12 @@
 
 import ast
 import sys
-import threading
-import time
 from pathlib import Path
 
 import pytest
 
 import isoshade as iso
 from isoshade import api
-from isoshade.backend import importing
 from support.command_line import python
 
 DEFINE = """
@@ -188,7 +185,6 @@ def test_an_exit_handler_registered_before_opening_finds_the_device_open(run):
 def test_ctrl_c_while_opening_leaves_nothing_behind(run, backends, name, moment):
     program = """
 import signal, threading
-signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
 from isoshade_gl.contexts import egl
 from isoshade_vulkan.device import api
 owners, make = [], api.Owner.__init__
@@ -219,40 +215,3 @@ assert [type(owner).__name__ for owner in owners if owner._cleanups] in ([], ["I
 def test_a_program_that_hides_one_of_numpys_imports_fails_without_hanging(tmp_path, backend):
     (tmp_path / "pickle.py").write_text(f"import isoshade; isoshade.open({backend!r})")
     assert "circular import" in python(tmp_path / "pickle.py").stderr
-
-
-@pytest.fixture
-def new_module(workdir, monkeypatch):
-    (workdir / "latecomer.py").write_text("import threading; THREAD = threading.current_thread()")
-    monkeypatch.syspath_prepend(workdir)
-    return "latecomer"
-
-
-def until(condition):
-    while not condition():
-        time.sleep(0.001)
-
-
-def test_a_thread_runs_only_while_there_is_something_to_import(new_module):
-    threads = threading.enumerate()
-    with importing(new_module):
-        until(lambda: new_module in sys.modules)
-    assert threading.enumerate() == threads
-    assert sys.modules[new_module].THREAD is not threading.current_thread()
-    with importing(new_module):
-        assert threading.enumerate() == threads
-
-
-def test_a_failure_to_import_reaches_the_caller():
-    threads = threading.enumerate()
-    with pytest.raises(ModuleNotFoundError, match="isoshade_absent"), importing("isoshade_absent"):
-        until(lambda: threading.enumerate() == threads)
-
-
-def test_a_process_that_may_have_no_more_threads_does_without(new_module, monkeypatch):
-    def refuse(thread):
-        raise RuntimeError("can't start new thread")
-
-    monkeypatch.setattr(threading.Thread, "start", refuse)
-    with importing(new_module):
-        assert new_module not in sys.modules

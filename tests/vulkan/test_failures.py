@@ -124,13 +124,11 @@ def test_ctrl_c_interrupts_a_wait_that_can_then_be_finished(pose_as, spy):
                 signal.raise_signal(signal.SIGINT)
             return lib.VK_TIMEOUT
 
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with Rig() as rig:
         finish = rig.driver.submit([ReadBuffer(rig.buffer(np.float32([1, 2])), into := block(8))], True)
         spy.result_for = slow
         with pytest.raises(KeyboardInterrupt):
             finish()
-        signal.signal(signal.SIGINT, previous)
         spy.result_for = lambda _: None
         finish()
         assert into.data[:8].view("f4").tolist() == [1, 2]

@@ -36,6 +36,8 @@ class _Loader:
 
 def wrap(context: Context) -> moderngl.Context:
     """Releasing the result releases `context`. The user's `moderngl.get_context()` stays as it was."""
+    # Every way of making a context also makes it moderngl's default, and no public name puts the
+    # user's back. Their next `get_context()` would give them ours.
     store: Any = vars(moderngl)["_store"]
     default = store.default_context
     settings: dict[str, Any] = {"context": _Loader(context)}

@@ -23,10 +23,10 @@ _BUFFER_BYTES = (1 << 31) - 4
 
 def driver_info(gl: Functions, adapter: Adapter, version: int, description: str) -> DriverInfo:
     compute = version >= COMPUTE_VERSION
-    capabilities: set[Capability] = {"points", "lines", "textures", "indirect"}
+    capabilities: set[Capability] = {"points", "lines", "textures", "indirect", "layer_reads"}
     limits = _drawing_limits(gl)
     if compute:
-        capabilities |= {"storage", "images", "compute", "fragment_stores"}
+        capabilities |= {"storage", "images", "compute", "fragment_stores", "copies", "indirect_dispatch"}
         if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.integer(GL.MAX_VERTEX_IMAGE_UNIFORMS):
             capabilities.add("vertex_stores")
         limits = _with_compute(gl, limits)

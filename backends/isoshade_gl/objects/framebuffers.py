@@ -31,7 +31,7 @@ def create_framebuffer(
     if depth:
         attachments[GL.DEPTH_ATTACHMENT] = depth
     for point, (target, texture, level, layer) in attachments.items():
-        if target == GL.TEXTURE_2D_ARRAY:
+        if target in (GL.TEXTURE_2D_ARRAY, GL.TEXTURE_3D):
             gl.FramebufferTextureLayer(GL.DRAW_FRAMEBUFFER, point, texture, level, layer)
         else:
             gl.FramebufferTexture2D(GL.DRAW_FRAMEBUFFER, point, target, texture, level)

@@ -3,14 +3,18 @@
 from contextlib import ExitStack
 from ctypes import c_void_p
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from isoshade.backend import DEPTH, Format, ImageSpec, WriteImage
+import moderngl
+
+from isoshade.backend import DEPTH, Format, ImageSpec
 from isoshade.ir import FLOAT
 from isoshade_gl.device.state import State
 from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate, names
+
+Triple: TypeAlias = tuple[int, int, int]
 
 _TARGETS = {
     "2d": GL.TEXTURE_2D,
@@ -81,42 +85,68 @@ class Image:
     @cached_property
     def framebuffer(self) -> int:
         """One that holds the first level of a 2d image."""
-        attachment = self.attachment(0, 0)
-        if self.spec.format == DEPTH:
-            return create_framebuffer(self._state, self._cleanup, (), attachment)
-        return create_framebuffer(self._state, self._cleanup, (attachment,), None)
+        return self._create_framebuffer(self._cleanup, 0, 0)
 
-    def write(self, command: WriteImage, address: int) -> None:
-        """Takes the data from host memory, or from that offset in the bound pixel buffer."""
-        gl, level, data = self._state.gl, command.level, command.data
-        (x, y, first), (width, height, layers) = command.origin, command.extent
+    def write(self, level: int, origin: Triple, extent: Triple, address: int) -> None:
+        """Fills a box from host memory, or from that offset in the bound pixel buffer."""
+        gl, (x, y, first), (width, height, layers) = self._state.gl, origin, extent
         _, channels, type = self.format
         self._state.bind_spare(self.target, self.name)
         if self.spec.kind in ("array", "3d"):
             gl.TexSubImage3D(self.target, level, x, y, first, width, height, layers, channels, type, address)
             return
         for layer in range(layers):
-            start = address + layer * len(data) // layers
+            start = address + layer * width * height * self.spec.format.texel_size
             gl.TexSubImage2D(self._face(first + layer), level, x, y, width, height, channels, type, start)
 
-    def read(self, level: int, size: int, address: int) -> None:
-        """Copies a level to host memory."""
+    def write_from(
+        self, buffer: moderngl.Buffer, offset: int, level: int, origin: Triple, extent: Triple
+    ) -> None:
+        try:
+            self._state.gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, buffer.glo)
+            self.write(level, origin, extent, offset)
+        finally:
+            self._state.gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, 0)
+
+    def read(self, level: int, layers: range | None, address: int) -> None:
+        """Copies some layers of a level, or all, to host memory."""
         state, spec = self._state, self.spec
         if spec.kind != "2d" or level:
-            self.read_level(level, size, address)
+            self._read_layers(level, layers, address)
             return
         _, channels, type = self.format
         state.read_from(self.framebuffer)  # on NVIDIA, two to three times as fast as GetTexImage
         state.gl.ReadPixels(0, 0, spec.width, spec.height, channels, type, c_void_p(address))
 
-    def read_level(self, level: int, size: int, address: int) -> None:
-        """The same, or to that offset in the bound pixel buffer, with no framebuffer to bind."""
+    def read_into(self, buffer: moderngl.Buffer, offset: int, level: int, layers: range | None) -> None:
+        try:
+            self._state.gl.BindBuffer(GL.PIXEL_PACK_BUFFER, buffer.glo)
+            self._read_layers(level, layers, offset)
+        finally:
+            self._state.gl.BindBuffer(GL.PIXEL_PACK_BUFFER, 0)
+
+    def _read_layers(self, level: int, layers: range | None, address: int) -> None:
+        gl, (width, height, count) = self._state.gl, self.spec.extent(level)
         _, channels, type = self.format
+        layers = layers or range(count)
         self._state.bind_spare(self.target, self.name)
-        faces = 6 if self.spec.kind == "cube" else 1
-        for face in range(faces):
-            start = c_void_p(address + face * size // faces)
-            self._state.gl.GetTexImage(self._face(face), level, channels, type, start)
+        if len(layers) == count and self.spec.kind != "cube":
+            gl.GetTexImage(self.target, level, channels, type, c_void_p(address))
+            return
+        for number, layer in enumerate(layers):
+            start = c_void_p(address + number * width * height * self.spec.format.texel_size)
+            if self.spec.kind == "cube":
+                gl.GetTexImage(self._face(layer), level, channels, type, start)
+                continue
+            with ExitStack() as cleanup:  # before 4.5, only a framebuffer gives one layer alone
+                self._state.read_from(self._create_framebuffer(cleanup, level, layer))
+                gl.ReadPixels(0, 0, width, height, channels, type, start)
+
+    def _create_framebuffer(self, cleanup: ExitStack, level: int, layer: int) -> int:
+        attachment = self.attachment(level, layer)
+        if self.spec.format == DEPTH:
+            return create_framebuffer(self._state, cleanup, (), attachment)
+        return create_framebuffer(self._state, cleanup, (attachment,), None)
 
     def _face(self, layer: int) -> int:
         return GL.TEXTURE_CUBE_MAP_POSITIVE_X + layer if self.spec.kind == "cube" else self.target

@@ -28,6 +28,7 @@ _RESULTS = {
 _SLOW = {
     "ClientWaitSync",
     "DispatchCompute",
+    "DispatchComputeIndirect",
     "Finish",
     "GetTexImage",
     "MapBufferRange",
@@ -62,6 +63,7 @@ class Functions:
     BufferData: Callable[[int, Size, Address, int], None]
     BufferStorage: Callable[[int, Size, Address, int], None]  # 4.4
     CheckFramebufferStatus: Callable[[int], int]
+    ClearBufferSubData: Callable[[int, int, Size, Size, int, int, Address], None]  # 4.3
     ClearBufferfv: Callable[[int, int, bytes], None]
     ClearBufferiv: Callable[[int, int, bytes], None]
     ClearBufferuiv: Callable[[int, int, bytes], None]
@@ -82,6 +84,7 @@ class Functions:
     Disable: Callable[[int], None]
     Disablei: Callable[[int, int], None]
     DispatchCompute: Callable[[int, int, int], None]  # 4.3
+    DispatchComputeIndirect: Callable[[Size], None]  # 4.3
     DrawArraysIndirect: Callable[[int, Address], None]
     DrawArraysInstanced: Callable[[int, int, int, int], None]
     DrawBuffers: Callable[[int, Values], None]

@@ -73,7 +73,11 @@ class Drawer:
         size, stride, _ = self._uniforms.slots[kernel.record_size]
         if size:
             self._uniforms.bind(0, offset, size)
-        self._between_barriers(self._gl.DispatchCompute, *command.groups)
+        if (counts := command.indirect) is None:
+            self._between_barriers(self._gl.DispatchCompute, *command.groups)
+        else:
+            self._gl.BindBuffer(GL.DISPATCH_INDIRECT_BUFFER, counts.buffer.glo)
+            self._between_barriers(self._gl.DispatchComputeIndirect, counts.offset)
         return offset + stride
 
     def forget(self, handle: Handle) -> None:

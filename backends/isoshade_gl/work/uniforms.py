@@ -65,8 +65,7 @@ class _Ring:
         else:
             self.close()
             self._buffer = self._mgl.buffer(reserve=size, dynamic=True)
-        # The C methods, for speed.
-        self._write, self._bind = self._buffer.mglo.write, self._buffer.mglo.bind_to_uniform_block
+        self._write, self._bind = self._buffer.write, self._buffer.bind_to_uniform_block
         if self._mapped:
             gl.BindBuffer(GL.UNIFORM_BUFFER, self._buffer.glo)
             gl.BufferStorage(GL.UNIFORM_BUFFER, size, None, _PERSISTENT)

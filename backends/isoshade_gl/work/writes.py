@@ -17,7 +17,7 @@ STAGED_IMAGE_BYTES = 256 << 10
 
 class Writer:
     def __init__(self, state: State, pool: StagingBuffers, copier: Copier) -> None:
-        self._gl, self._mgl = state.gl, state.mgl
+        self._mgl = state.mgl
         self._pool, self._copier = pool, copier
 
     def write_buffer(self, command: WriteBuffer) -> None:
@@ -32,13 +32,9 @@ class Writer:
         size = len(command.data)
         if size >= STAGED_IMAGE_BYTES and (staging := self._pool.take(size)):
             with self._filled(staging, command.data):
-                try:
-                    self._gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, staging.glo)
-                    command.image.write(command, 0)
-                finally:
-                    self._gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, 0)
+                command.image.write_from(staging, 0, command.level, command.origin, command.extent)
         else:
-            command.image.write(command, _address_of(command.data))
+            command.image.write(command.level, command.origin, command.extent, _address_of(command.data))
 
     @contextmanager
     def _filled(self, staging: moderngl.Buffer, data: Bytes) -> Iterator[None]:

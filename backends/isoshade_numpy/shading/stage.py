@@ -100,7 +100,17 @@ class Stage:
             ]
         discarded = np.zeros(count, bool)
         lanes = Lanes(
-            Batch(count, memory, bound.textures, bound.images, bound.addressed, self._workgroup, helpers, discarded), count
+            Batch(
+                count,
+                memory,
+                bound.textures,
+                bound.images,
+                bound.addressed,
+                self._workgroup,
+                helpers,
+                discarded,
+            ),
+            count,
         )
         lanes.update({v: [pick(leaf, draws) for leaf in value] for v, value in bound.uniforms.items()})
         lanes.update(inputs)

@@ -2,7 +2,19 @@
 
 from typing import Any
 
-from isoshade_vulkan.device.api import NULL, CData, Owner, array, fetch, ffi, lib, new, strings, structs
+from isoshade_vulkan.device.api import (
+    NULL,
+    CData,
+    Owner,
+    array,
+    check,
+    fetch,
+    ffi,
+    lib,
+    new,
+    strings,
+    structs,
+)
 from isoshade_vulkan.device.calls import Calls, raw
 from isoshade_vulkan.device.instance import LIFETIMES
 from isoshade_vulkan.device.physical import HOST_IMPORT, LINES, SWAPCHAIN, Physical
@@ -19,15 +31,17 @@ class Device(Owner):
         self.traits = physical.traits()
         copy_family = self.traits.copy_family
         self.families = sorted({family} if copy_family is None else {family, copy_family})
-        with LIFETIMES:
-            info = self._create_info(presents)
-            self.handle = fetch(
-                "VkDevice", "opening a device", lib.vkCreateDevice, physical.handle, info, NULL
+        with LIFETIMES, self:
+            # Ctrl-C is raised straight after the slow call, so the cleanup is in place before it.
+            out = ffi.new("VkDevice*")
+            self.defer(lambda: out[0] and lib.vkDestroyDevice(out[0], NULL))
+            check(
+                lib.vkCreateDevice(physical.handle, self._create_info(presents), NULL, out),
+                "opening a device",
             )
-        self.defer(lib.vkDestroyDevice, self.handle, NULL)
-        self.raw = raw(self.handle)
-        # The validation layer calls back into Python while it holds locks of its own.
-        self.calls = Calls(self.handle, keep_gil=not physical.instance.validate)
+            self.handle, self.raw = out[0], raw(out[0])
+            # The validation layer calls back into Python while it holds locks of its own.
+            self.calls = Calls(self.handle, keep_gil=not physical.instance.validate)
 
     def queue(self, family: int) -> CData:
         return fetch("VkQueue", "opening a device", lib.vkGetDeviceQueue, self.handle, family, 0)

@@ -23,6 +23,7 @@ class Device:
 
     def __init__(self, backend: str, driver: Driver) -> None:
         self.backend = backend
+        self.driver = driver  # for the conformance suite, and a plugin's own tests
         self.info: DriverInfo = driver.info
         self._queue = Queue(backend, driver)
         lifetime.track(self._queue, self)

@@ -38,7 +38,6 @@ from isoshade.backend.driver import (
 )
 from isoshade.backend.formats import DEPTH, FORMATS, Format, FormatUse
 from isoshade.backend.hooks import hookimpl
-from isoshade.backend.meanwhile import importing
 from isoshade.backend.specs import (
     Attribute,
     Blend,
@@ -116,6 +115,5 @@ __all__ = [
     "WriteBuffer",
     "WriteImage",
     "hookimpl",
-    "importing",
     "known_workarounds",
 ]

@@ -1,12 +1,14 @@
 """The cases, one module for each area. Importing a module registers its cases."""
 
 from isoshade.conformance.areas import (  # noqa: F401
+    addresses,
     arrays,
     atomics,
     blending,
     compute,
     control,
     conventions,
+    copies,
     depth,
     formats,
     geometry,
@@ -22,6 +24,7 @@ from isoshade.conformance.areas import (  # noqa: F401
     targets,
     textures,
     uniforms,
+    widths,
 )
 from isoshade.conformance.case import REGISTERED
 
