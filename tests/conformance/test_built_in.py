@@ -22,4 +22,7 @@ def test_case(device, case):
 
 
 def test_every_capability_is_declared(device):
-    assert device.info.capabilities == set(get_args(Capability))
+    glsl_lacks = (
+        {"int64", "int64_atomics", "narrow_storage", "addresses"} if device.backend == "gl" else set()
+    )
+    assert device.info.capabilities == set(get_args(Capability)) - glsl_lacks

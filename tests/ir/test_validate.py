@@ -46,6 +46,8 @@ TEXTURE = ir.Variable("texture", ir.Texture("2d"), Space.TEXTURE, binding=1)
 IMAGE = ir.Variable("image", ir.Image("2d", FLOAT, "rgba8"), Space.IMAGE, binding=1, written=True)
 POSITION = ir.Variable("position", VEC4, Space.OUTPUT, builtin=Builtin.POSITION)
 VARYING = ir.Variable("varying", FLOAT, Space.OUTPUT, location=0)
+WIDE, ADDRESS = local("wide", ir.UINT64), ir.Variable("address", ir.UINT64, Space.PRIVATE)
+ADDRESSED, BYTE = replace(INTS, binding=None, address=WIDE), index(buffer("bytes", ir.UINT8), 0)
 ANSWER = function("answer", [], INT, give(42))
 STORES = function("stores", [], INT, assign(PRIVATE, 1), give(1))
 
@@ -92,6 +94,10 @@ def nested_blocks(depth):
 
 
 ALWAYS_INVALID = {
+    "address": [
+        declares(replace(INTS, address=ADDRESS), ADDRESS),
+        declares(replace(ADDRESSED, address=PRIVATE), PRIVATE),
+    ],
     "argument-mismatch": [
         uses(call(ANSWER, 1)),
         uses(call(function("f", [x], INT, give(1)), 1)),
@@ -100,6 +106,7 @@ ALWAYS_INVALID = {
         does(ir.ImageStore(IMAGE, expression(v), expression(TEXEL))),
     ],
     "atomic-place": [
+        does(ir.Atomic("xor", index(buffer("wides", ir.UINT64), 0), each([WIDE]), WIDE)),
         does(ir.Atomic("add", expression(PRIVATE), (ONE,), i)),
         does(ir.Atomic("add", index(FLOATS, 0), each([1.0]), x)),
     ],
@@ -225,6 +232,11 @@ INVALID_ONCE_LOWERED = {
         uses(op("lt", v, v, type=BOOL)),
         uses(op("choose", c, v, v)),
         uses(op("any", c)),
+        uses(op("quotient", WIDE, WIDE)),
+        uses(op("neg", WIDE)),
+        uses(op("convert", WIDE, type=FLOAT)),
+        uses(op("bitcast", WIDE, type=UINT)),
+        does(assign(BYTE, op("add", BYTE, BYTE))),
         uses(op("convert", x, type=BOOL)),
     ],
     "binding": [
@@ -247,6 +259,7 @@ INVALID_ONCE_LOWERED = {
     "operand-range": [
         uses(op("quotient", i, 0)),
         uses(op("shl", i, 32)),
+        uses(op("shl", WIDE, ir.Constant(ir.UINT64, 64))),
         uses(index(v, 2)),
         uses(index(INTS, -1)),
     ],
@@ -284,6 +297,18 @@ def test_rules_for_every_module(rule, shader):
 def test_rules_for_lowered_modules(rule, shader):
     validate(shader)
     assert broken_rule(shader, lowered=True) == rule
+
+
+@pytest.mark.parametrize("type", [ir.UINT8, ir.Array(ir.UINT16, 2), ir.Vector(ir.INT64, 2)])
+def test_no_variable_is_narrow_or_a_wide_vector(type):
+    assert broken_rule(uses(local("odd", type)), lowered=False) == "malformed-type"
+
+
+def test_storage_at_a_local_address_belongs_to_one_function():
+    reader = function("reader", [WIDE], INT, give(index(ADDRESSED, 0)))
+    validate(uses(call(reader, ADDRESS)), lowered=True)
+    both = op("add", call(reader, ADDRESS), index(ADDRESSED, 0))
+    assert broken_rule(uses(both), lowered=True) == "shared-local"
 
 
 def test_every_rule_has_a_case():

@@ -118,13 +118,17 @@ def test_the_least_device_conforms(least):
         "maxFragmentCombinedOutputResources",
         "vertex_stores",
         "fragment_stores",
+        "int64",
+        "int64_atomics",
+        "narrow_storage",
+        "addresses",
     }
 
 
 def test_every_untyped_call_agrees_with_its_declaration(pose_as, checked_calls):
     pose_as("built for compute")
     assert check_backend(
-        "vulkan", chosen=cases("indirect", "compute", "targets.", "textures.", "uniforms.")
+        "vulkan", chosen=cases("copies.", "indirect", "compute", "targets.", "textures.", "uniforms.")
     ).conforms
     with Rig() as rig:  # a resolve into a later layer is what copies one image to another
         layer = Surface(rig.image("array", "rgba8", 4, 4, 2), 0, 1)

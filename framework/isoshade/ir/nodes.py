@@ -71,7 +71,8 @@ class Variable:
     - Storage, textures and images have a `binding`, unique in the program and counted from 1.
 
     Storage with an `address` has no binding. Its elements start at the device address which that
-    `UINT64` private or uniform holds at the time of each access, a multiple of an element's size.
+    `UINT64` holds at the time of each access, a multiple of an element's size. It is a private, a
+    uniform, or a local of the one function that uses the storage.
     Several such variables may view one buffer, and an element may lie more than 2**31 bytes in.
     If one is not `written`, nothing stores to its memory during the dispatch.
     """

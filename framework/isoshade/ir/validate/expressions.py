@@ -84,6 +84,8 @@ class Expressions:
             if variable not in self._listed:
                 message = f"`{variable.name}` is not among the module's variables"
                 raise InvalidModule("unlisted-variable", message, span)
+            if variable.address is not None:
+                self.check_variable(variable.address, span)
         elif (owner := self._owners.get(variable)) is None:
             self._owners[variable] = self.function
             self._values.check_type(variable.type, variable.span or span)

@@ -109,9 +109,9 @@ def _check_type(variable: Variable, values: Values) -> None:
 def _check_address(variable: Variable, address: Variable, module: Module) -> None:
     if variable.space is not Space.STORAGE or variable.binding is not None:
         raise _broken("address", variable, "has an address, so it must be storage with no binding")
-    if address.type is not UINT64 or address.space not in (Space.PRIVATE, Space.UNIFORM):
-        raise _broken("address", variable, "needs a private or uniform uint64 as its address")
-    if address not in module.variables:
+    if address.type is not UINT64 or address.space not in (Space.LOCAL, Space.PRIVATE, Space.UNIFORM):
+        raise _broken("address", variable, "needs a local, private or uniform uint64 as its address")
+    if address.space is not Space.LOCAL and address not in module.variables:
         raise _broken("unlisted-variable", address, "is not among the module's variables")
 
 
