@@ -19,7 +19,7 @@ def forgetful(uv: vec2, time: float) -> vec4:
         (lambda device: device.pipeline(iso.fullscreen, forgetful), "declare it as `iso.Uniform[float]`"),
         (lambda device: device.pipeline("void main() {}"), "`iso.glsl(source, stage)`"),
         (lambda device: device.buffer(1024), "`np.zeros(size)`"),
-        (lambda device: device.texture("a.png"), "`PIL.Image.open('a.png')`"),
+        (lambda device: device.texture("a.png"), "cannot read the picture a.png"),
         (lambda device: np.asarray(device.target(1, 1)), "`read()` gives a copy"),
         (lambda device: np.asarray(device.buffer([1])), "`read()` gives a copy"),
         (

@@ -130,5 +130,5 @@ def test_a_reference_file_loses_nothing_on_the_way(tmp_path):
     with pytest.raises(AssertionError, match=r"should be \(255, 0, 0, 255\)"):
         assert_image(grey, path, save_to=tmp_path)
     Image.fromarray(np.full((4, 4), 300, np.uint16)).save(path)
-    with pytest.raises(iso.Error, match="more than 8 bits"):
-        assert_image(grey, path)
+    with pytest.raises(AssertionError, match=r"should be \(0.0045777\)"):
+        assert_image(grey, path, save_to=tmp_path)

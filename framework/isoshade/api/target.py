@@ -173,7 +173,7 @@ class Target(View):
 
     def _repr_png_(self) -> bytes | None:
         """Shows the first image in a notebook."""
-        from isoshade.pictures import png_bytes
+        from isoshade.pictures.writing import png_bytes
 
         layout = None if self._released else self._own.layout
         return (

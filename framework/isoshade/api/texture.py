@@ -15,6 +15,7 @@ from isoshade.api.data.pixels import layered, natural_format, smaller_levels, te
 from isoshade.api.resource import Resource
 from isoshade.backend import DEPTH, FORMATS, Filter, Format, ImageSpec, ReadImage, Sampler, Wrap, WriteImage
 from isoshade.errors import Error, shown
+from isoshade.pictures.textures import texture_data
 from isoshade.runtime.queue import Owner, Queue
 from isoshade.runtime.readback import Readback, Reader
 
@@ -94,7 +95,7 @@ class Texture(Resource):
         if spec.format is DEPTH:
             raise Error("a depth image cannot be written; clear it, or draw to it")
         self._check_changeable("this texture")
-        given = layered(array, spec.kind != "2d")
+        given = layered(texture_data(array, spec.format, spec.kind != "2d"), spec.kind != "2d")
         x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
         extent, room = given.shape[2::-1], spec.extent(level)
         ends = (x + extent[0], y + extent[1], layer + extent[2])
@@ -210,8 +211,10 @@ def texture_from(
 ) -> Texture:
     queue = device._queue
     queue.abilities.require("textures", "a texture")
-    array = layered(picture, one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d")
-    format = _chosen_format(natural_format(array, picture), name, srgb)
+    has_layers = one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d"
+    named = None if name is None else FORMATS[one_of(name, "format", COLOR_FORMATS)]
+    array = layered(texture_data(picture, named, has_layers), has_layers)
+    format = _chosen_format(natural_format(array), name, srgb)
     layers, height, width, _ = array.shape
     if not array.size:
         raise Error(f"a texture needs at least one texel, but this is {_sized((width, height, layers))}")
@@ -233,8 +236,6 @@ def texture_from(
 
 
 def _chosen_format(natural: Format, name: str | None, srgb: bool) -> Format:
-    if name is not None:
-        one_of(name, "format", COLOR_FORMATS)
     if srgb and name not in (None, "rgba8_srgb"):
         raise Error(f"`srgb=True` means the format rgba8_srgb, not {name}")
     if srgb:

@@ -40,7 +40,7 @@ def render(
     device: str | None,
 ) -> None:
     """Draw one frame of a scene into a file, or debug one of its pixels."""
-    from isoshade.pictures import picture_writer
+    from isoshade.pictures.writing import picture_writer
     from isoshade.recording.files import check_writable, replacing
     from isoshade.scenes.loading import find_scene
     from isoshade.scenes.stream import opened

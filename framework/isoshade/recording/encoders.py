@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image, PngImagePlugin
 
 from isoshade.errors import Error
-from isoshade.pictures import png_bytes, to_image
+from isoshade.pictures.writing import png_bytes, to_image
 from isoshade.recording.files import publish, refuse_protected, writing
 
 LARGEST_DELAY = 0xFFFF  # GIF and APNG keep delays in 16-bit fields

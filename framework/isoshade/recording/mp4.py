@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade.errors import Error
-from isoshade.pictures import to_bytes, to_image
+from isoshade.pictures.writing import to_bytes, to_image
 from isoshade.recording.encoders import Plan
 from isoshade.recording.files import publish
 

@@ -271,9 +271,9 @@ class Scene:
             return write_clip(plan, pictures, flag(progress, "`progress`"))
 
     def _repr_png_(self) -> bytes:
-        from isoshade.pictures import png_bytes
+        from isoshade.pictures.writing import preview_png
 
-        return png_bytes(self.render())
+        return preview_png(self.render())
 
     @property
     def _colors(self) -> Mapping[str, str]:

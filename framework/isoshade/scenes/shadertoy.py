@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from isoshade.api import Device
-from isoshade.errors import Error
 from isoshade.frontend.glsl.shadertoy import Toy
 from isoshade.frontend.python import fullscreen
+from isoshade.pictures.reading import Pixels, as_fractions, as_rgba, read_picture
 from isoshade.scenes.definition import Scene
 from isoshade.scenes.frame import Draw, Frame
 
@@ -23,7 +22,7 @@ def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
     shader = Toy(path)
     shader.to_ir()
     black = np.array([[[0, 0, 0, 255]]], np.uint8)
-    pictures = [_picture(channels[number]) if number in channels else black for number in CHANNELS]
+    pictures = [_channel(channels[number]) if number in channels else black for number in CHANNELS]
     sizes = [(each.shape[1], each.shape[0], 1) if each is not black else (0, 0, 1) for each in pictures]
 
     def setup(device: Device) -> Draw:
@@ -54,18 +53,10 @@ def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
     return Scene(setup, name=path.stem)
 
 
-def _picture(path: Path) -> NDArray[np.uint8]:
+def _channel(path: Path) -> Pixels:
     """Bottom row first, as the site has it, so that the picture stands upright where v runs upwards."""
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(path) as file:
-            image = ImageOps.exif_transpose(file)
-            if image.mode.startswith("I;16"):  # Pillow would clip it, not scale it
-                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-            return np.asarray(image.convert("RGBA"))[::-1]
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise Error(f"cannot read the image {path}: {getattr(error, 'strerror', None) or error}") from None
+    pixels = read_picture(path, "the image")[::-1]
+    return as_rgba(pixels if pixels.dtype == np.uint8 else as_fractions(pixels).astype(np.float32))
 
 
 def _date(start: datetime, time: float) -> tuple[float, ...]:

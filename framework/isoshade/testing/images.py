@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade.errors import Error, shown
+from isoshade.pictures.reading import as_fractions, as_rgba, read_picture
 
 Pixels: TypeAlias = NDArray[Any]
 
@@ -138,21 +139,18 @@ def color_text(color: Pixels) -> str:
 
 def load_like(path: str | os.PathLike[str], actual: Pixels) -> tuple[Pixels, Pixels]:
     """`actual` and the picture in a file, in one form. An image file holds what `isoshade render` saves."""
-    from PIL import Image
+    from isoshade.pictures.writing import to_bytes
 
-    from isoshade.pictures import to_image
-
-    try:
-        if Path(path).suffix.lower() == ".npy":
-            return actual, np.load(path)
-        ours = to_image(_picture(actual, "actual"))
-        with Image.open(path) as theirs:
-            if theirs.mode.startswith(("I", "F")):  # converting would clip it
-                raise ValueError("it has more than 8 bits a channel; keep such a picture as .npy")
-            mode = ours.mode if ours.mode == theirs.mode else "RGBA"  # so that neither loses a channel
-            return np.asarray(ours.convert(mode)), np.asarray(theirs.convert(mode))
-    except (OSError, ValueError) as error:
-        raise Error(f"cannot read the reference picture {path}: {error}") from error
+    actual, expected = _picture(actual, "actual"), read_picture(path, "the reference picture")
+    if Path(path).suffix.lower() == ".npy":
+        return actual, expected
+    if expected.dtype == np.uint8:
+        actual = to_bytes(actual)
+    elif _is_color(actual):
+        expected = as_fractions(expected)
+    if actual.shape[2] != expected.shape[2]:
+        return as_rgba(actual), as_rgba(expected)  # so that neither loses a channel
+    return actual, expected
 
 
 def assert_image(
@@ -185,7 +183,7 @@ def _save_evidence(
 ) -> Path:
     from tempfile import mkdtemp
 
-    from isoshade.pictures import picture_writer
+    from isoshade.pictures.writing import picture_writer
 
     folder = Path(save_to or mkdtemp(prefix="isoshade-"))
     folder.mkdir(parents=True, exist_ok=True)

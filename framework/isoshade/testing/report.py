@@ -7,9 +7,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-import numpy as np
-
-from isoshade.pictures import png_bytes
+from isoshade.pictures.writing import preview_png
 from isoshade.testing.images import Difference, Pixels, difference_map
 from isoshade.testing.parity import Outcome, Shot
 
@@ -138,11 +136,8 @@ def _fill_shot(strip: Element, shot: Shot) -> None:
 
 
 def _add_figure(parent: Element, pixels: Pixels, caption: str, kind: str = "") -> None:
-    if pixels.dtype.kind in "iu" and pixels.dtype != np.uint8:  # ids: stretched, so that they show
-        numbers = pixels[..., :3].astype(np.float64)
-        pixels = (numbers - numbers.min()) / max(np.ptp(numbers), 1)
     figure = _add(parent, "figure", tabindex="0")
-    _add(figure, "img", src=f"data:image/png;base64,{b64encode(png_bytes(pixels)).decode()}", alt=caption)
+    _add(figure, "img", src=f"data:image/png;base64,{b64encode(preview_png(pixels)).decode()}", alt=caption)
     _add(figure, "figcaption", caption, kind=kind)
 
 

@@ -98,8 +98,8 @@ class Player:
         from isoshade.viewer.screenshots import save_screenshot
 
         try:
-            colors = self._screen.colors(self._current.canvas.target)
-            _say(f"saved {save_screenshot(colors, self._current.name)}")
+            pixels = self._screen.image_of(self._current.canvas.target).read()
+            _say(f"saved {save_screenshot(pixels, self._current.name)}")
         except Error as error:
             _say(f"Error: {error}")
 

@@ -48,18 +48,17 @@ class Screen:
         if self.visible:
             self.size = size
 
-    def colors(self, picture: Target | Texture) -> Texture:
-        """A picture as it is shown."""
+    def image_of(self, picture: Target | Texture) -> Texture:
         if not isinstance(picture, Target | Texture):
             raise Error(f"a window shows a target or a texture, not {shown(picture)}")
         picture._check(self.device._queue, "the picture")
         image = picture._as_texture(False) if isinstance(picture, Target) else picture
         if image._spec.kind != "2d" or image.size != picture.size:
             raise Error(f"a window shows a whole 2d image, and {picture!r} is not one")
-        return self._display.prepare(image)
+        return image
 
     def present(self, picture: Target | Texture) -> None:
-        colors = self.colors(picture)
+        colors = self._display.prepare(self.image_of(picture))
         if self._shared:
             plain = colors.size == self.size and colors.format in ("rgba8", "rgba8_srgb")
             if plain and self._shared.show(colors.read()):

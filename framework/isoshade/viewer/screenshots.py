@@ -4,16 +4,18 @@ import re
 from itertools import count
 from pathlib import Path
 
-from isoshade.api import Texture
-from isoshade.pictures import to_image
+from isoshade.pictures.reading import Pixels
+from isoshade.pictures.writing import to_image
 from isoshade.recording.files import writing
 
 _LONGEST_STEM = 50  # in characters, of up to 4 bytes each
 
 
-def save_screenshot(colors: Texture, name: str) -> Path:
+def save_screenshot(pixels: Pixels, name: str) -> Path:
     """Writes NAME-001.png, or the next number that is free, in the current folder."""
-    image = to_image(colors.read()).convert("RGBA")
+    if pixels.dtype.kind in "iu" and pixels.min() >= 0 and pixels.max() <= 255:
+        pixels = pixels.astype("uint8")  # a window shows integers as levels
+    image = to_image(pixels).convert("RGBA")
     image.putalpha(255)  # a window is opaque
     stem = re.sub(r"\W+", "-", name).strip("-")[:_LONGEST_STEM] or "scene"
     path = _claim(stem)

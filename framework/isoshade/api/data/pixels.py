@@ -1,7 +1,6 @@
 """Pictures as people have them, into texels and their mipmaps."""
 
 from collections.abc import Iterator
-from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,11 @@ from isoshade.errors import Error
 
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
 _SUFFIXES = {"uint8": "8", "bool": "8", "float16": "16f", "int32": "32i", "uint32": "32u"}
-_PLAIN_MODES = ("1", "L", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L")
 
 
 def layered(picture: Any, layers: bool) -> Array:
     """A picture, or a stack of them, as (layers, height, width, channels)."""
-    if isinstance(picture, str | PathLike):
-        raise Error(
-            f"a texture is made from pixels, not a file's name: pass `PIL.Image.open({str(picture)!r})`"
-        )
-    several = layers and isinstance(picture, list | tuple)
-    array = as_array(
-        list(map(_true_color, picture)) if several else _true_color(picture), "a texture's array"
-    )
+    array = as_array(picture, "a texture's array")
     given = array.shape
     array = array if layers else array[None]
     array = array[..., None] if array.ndim == 3 else array
@@ -35,18 +26,7 @@ def layered(picture: Any, layers: bool) -> Array:
     return array
 
 
-def _true_color(picture: Any) -> Any:
-    """numpy would read a Pillow image's palette numbers or CMYK inks as colours."""
-    if hasattr(picture, "getbands") and (picture.mode not in _PLAIN_MODES or "transparency" in picture.info):
-        return (picture.convert("LA") if picture.mode == "La" else picture).convert("RGBA")
-    return picture
-
-
-def natural_format(array: Array, picture: Any) -> Format:
-    """The format for `array`, which was made of `picture`. A grey Pillow image stays grey, not red."""
-    first = picture[0] if isinstance(picture, list | tuple) and picture else picture
-    if hasattr(first, "getbands") and first.mode in ("1", "L"):
-        return FORMATS["rgba8"]
+def natural_format(array: Array) -> Format:
     return FORMATS[_CHANNELS[array.shape[-1]] + _SUFFIXES.get(array.dtype.name, "32f")]
 
 

@@ -1,0 +1,1 @@
+"""Picture files: the one reader behind textures, channels and references, and the writers."""
