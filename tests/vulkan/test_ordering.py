@@ -12,14 +12,18 @@ from isoshade import ir
 from isoshade.backend import (
     Bindings,
     ColorState,
+    CopyBuffer,
+    CopyBufferToImage,
+    CopyImageToBuffer,
     Dispatch,
+    FillBuffer,
     ReadBuffer,
     ReadImage,
     Sampler,
     WriteBuffer,
     WriteImage,
 )
-from isoshade_vulkan.work import replays
+from isoshade_vulkan.work import copies, replays
 from isoshade_vulkan.work.recording import Recording
 from isoshade_vulkan.work.transfers import Transfers
 from support.build_ir import IVEC2, VEC4, assign, buffer, index, make, module, op, swizzle
@@ -106,8 +110,23 @@ class World:
         bindings = Bindings(buffers, textures, (to,) if kinds[1] == "image" else ())
         return Dispatch(self.kernels[kinds], record, bindings, (SIDE, SIDE, 1))
 
+    def copy(self, source, to):
+        """Or a fill, since nothing copies one image to another."""
+        if self.kinds[source] == self.kinds[to] == "image":
+            return self.fill(
+                source, self.chance.choice([each for each in self.kinds if self.kinds[each] == "buffer"])
+            )
+        self.values[to] = self.values[source]
+        if self.kinds[source] == "image":
+            return CopyImageToBuffer(source, 0, to)
+        return CopyBuffer(source, to) if self.kinds[to] == "buffer" else CopyBufferToImage(source, to, 0)
+
+    def fill(self, _, to):
+        self.values[to] = np.full(SIDE * SIDE, self.chance.randrange(100), "f4")
+        return FillBuffer(to, int(self.values[to].view("u4")[0]))
+
     def step(self):
-        action = self.chance.choice([self.write, self.read, self.read, self.move, self.move, self.move])
+        action = self.chance.choice([self.write, self.copy, *[self.read] * 2, *[self.move] * 3])
         return action(*self.chance.sample(list(self.kinds), 2))
 
     def batch(self):
@@ -116,6 +135,11 @@ class World:
     def check(self):
         for into, expected in self.reads:
             assert np.array_equal(into.data[:SIZE].view("f4"), expected)
+
+
+@pytest.fixture(autouse=True)
+def kernels_copy_at_any_size(monkeypatch):
+    monkeypatch.setattr(copies, "KERNEL_BYTES", 0)
 
 
 def test_every_command_sees_all_those_before_it(each_rig, monkeypatch):
