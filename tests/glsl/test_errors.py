@@ -142,6 +142,11 @@ def numbered(template, count):
     [
         (" " * 1_000_001, "characters in a shader"),
         (in_main("x = " + "(" * 200 + "x" + ")" * 200 + ";"), "levels"),
+        (in_main("x = " + "sin(" * 2000 + "x" + ")" * 2000 + ";"), "levels"),
+        (in_main("x = " * 2000 + "x;"), "levels"),
+        (in_main("do {" * 2000 + "} while (true);" * 2000), "levels"),
+        (in_main("float a[1] = " + "{" * 2000), "levels"),
+        (in_main("struct S {" * 2000), "levels"),
         (in_main("x = " + "- " * 2000 + "x;"), "levels"),
         (in_main("if (x > 0.0) " * 2000 + "x++;"), "levels"),
         (in_main("M40", "#define M0\n" + numbered("#define M{n} M{before} M{before}\n", 41)), "one use"),
@@ -223,8 +228,8 @@ def test_files_as_people_save_them(tmp_path, data):
     assert iso.compile(iso.glsl(data.decode(errors="replace"), "fragment"), "spirv") == clean
 
 
-def test_the_libraries_are_imported_only_when_needed():
-    program = "import sys, isoshade; isoshade.glsl; sys.exit('lark' in sys.modules or 'pcpp' in sys.modules)"
+def test_the_compiler_is_imported_only_when_needed():
+    program = "import sys, isoshade; isoshade.glsl; sys.exit('isoshade.frontend.glsl.text' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 

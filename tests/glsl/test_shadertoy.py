@@ -124,3 +124,58 @@ def test_compile_takes_glsl_files(workdir):
     assert succeeds("compile", "a.glsl", "--stage", "vertex") == succeeds("compile", "a.vert.glsl") == code
     assert "needs a stage" in refusal("compile", "a.glsl")
     assert "mainImage" in succeeds("compile", toy(workdir, "1"), "--to", "ir")
+
+
+def tab(body):
+    return f"\nvoid mainImage(out vec4 c, vec2 p) {{ {body} }}\n"
+
+
+GREEN = "c = vec4(0, 1, 0, 1);"
+IDIOMS = {
+    "a wrapper that renames the tab's own function": "void inner(out vec4 c, vec2 p);"
+    + tab("inner(c, p); c = c.grba;")
+    + "#define mainImage inner"
+    + tab("c = vec4(1, 0, 0, 1);"),
+    "a macro for the output": "#define gl_FragColor c" + tab("gl_FragColor = vec4(0, 1, 0, 1);"),
+    "macros for the words of main": tab(GREEN)
+    + "".join(f"#define {word} )\n" for word in ("main", "void", "vec2", "vec3", "vec4", "gl_FragCoord")),
+    "mainImage as a macro alone": "#define vec3 )\n#define mainImage(c, p) c.g = p.x * 2.",
+    "a call before the definition": "vec4 again() { vec4 c; mainImage(c, vec2(1)); return c; }" + tab(GREEN),
+    "an assertion that holds": tab("st_assert(p.x > 0.); st_assert(true, 2);" + GREEN),
+    "the tab's own st_assert": "void st_assert(bool holds) {}" + tab("st_assert(false);" + GREEN),
+    "main in a dead branch": tab(GREEN) + "#ifdef STANDALONE\nvoid main() {}\n#endif",
+    "an array of a new struct": "struct S { float x; }[2] s;" + tab("s[1].x = 1.; c.g = s[1].x;"),
+    "a comma after a struct": "struct S { float x; }, s, t[2];" + tab("s.x = 1.; c.g = s.x + t[1].x;"),
+    "a comma after a type": "struct S { float x; }; const float, k = 1.;"
+    + tab("S, s = S(k); for (float, x = s.x; c.g < 1.;) c.g += x;"),
+}
+
+
+@pytest.mark.parametrize("name", IDIOMS)
+def test_published_idioms(workdir, name):
+    (workdir / "toy.glsl").write_text(IDIOMS[name])
+    assert rendered("--backend", "numpy")[3, 0].tolist() == [0, 255, 0, 255]
+    assert "mainImage" in succeeds("compile", "toy.glsl", "--to", "ir")
+
+
+def test_a_failed_assertion_paints_its_pixel(workdir):
+    (workdir / "toy.glsl").write_text(tab("st_assert(p.y < 1.); st_assert(p.y < 2., int(p.x)); c = vec4(1);"))
+    pixels = rendered("--backend", "numpy")[..., :3] // 255
+    assert pixels[0].tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0]]
+    assert pixels[2:, 3].tolist() == [[1, 0, 0], [1, 1, 1]]
+
+
+def test_a_channel_by_its_newer_name(workdir):
+    Image.fromarray(np.full((2, 3), 0.2, np.float32)).save("grey.tif")
+    toy(workdir, "texture(iCh0.sampler, uv).b, iCh0.size.x / 255., iCh0.loaded - iCh1.loaded, 1")
+    assert rendered("--backend", "numpy", "--channel", "0=grey.tif")[0, 0].tolist() == [51, 3, 255, 255]
+
+
+def test_suffixes_in_capitals(workdir):
+    (workdir / "TOY.GLSL").write_text(tab(GREEN))
+    succeeds("render", "TOY.GLSL", "-o", "OUT.NPY", "--size", "1x1", "--backend", "numpy")
+    assert np.load("OUT.NPY").ravel().tolist() == [0, 255, 0, 255]
+    (workdir / "A.VERT").write_text("void main() { gl_Position = vec4(0.5); }")
+    assert iso.glsl(workdir / "A.VERT").stage == "vertex"
+    (workdir / "A.PY").write_text("from isoshade import fullscreen")
+    assert "gl_Position" in succeeds("compile", "A.PY:fullscreen")

@@ -25,7 +25,7 @@ def plain(device: iso.Device) -> iso.Draw:
 """
 RENDER = "assert plain.render(backend=sys.argv[1])[0, 0].tolist() == [255, 0, 0, 255]\n"
 NEVER_IN_A_FRAME = {
-    *("PIL", "click", "cloudpickle", "glfw", "lark", "pcpp", "pycparser", "vulkan"),
+    *("PIL", "click", "cloudpickle", "glfw", "tifffile", "pycparser", "vulkan"),
     *("concurrent.futures", "email.parser", "logging", "multiprocessing", "subprocess"),
     *("isoshade.cameras", "isoshade.debug", "isoshade.frontend.glsl", "isoshade.ir.printer"),
     *("isoshade.recording", "isoshade.testing", "isoshade.viewer", "isoshade_gallery.spin"),

@@ -48,8 +48,8 @@ def compile_shader(reference: str, target: str, stage: Stage | None, output: Pat
 
 
 def _shader(reference: str, stage: Stage | None) -> Shader:
-    from isoshade.frontend.glsl import SUFFIXES, glsl
-    from isoshade.frontend.glsl.shadertoy import Toy, is_toy
+    from isoshade.frontend.glsl import glsl, is_glsl_name
+    from isoshade.frontend.glsl.shadertoy import ShadertoyShader, is_shadertoy
     from isoshade.ir import Shader
     from isoshade.scenes.loading import find_in_file, split_reference
 
@@ -60,6 +60,6 @@ def _shader(reference: str, stage: Stage | None) -> Shader:
         shader: Shader = find_in_file(path, name, "shader", lambda value: isinstance(value, Shader))
         return shader
     path = Path(reference)
-    if not (reference.endswith(SUFFIXES) or path.is_file()):
+    if not (is_glsl_name(reference) or path.is_file()):
         raise click.ClickException(f"{reference!r} is not of the form FILE.py:NAME, nor a GLSL file")
-    return Toy(path) if stage in (None, "fragment") and is_toy(path) else glsl(path, stage)
+    return ShadertoyShader(path) if stage in (None, "fragment") and is_shadertoy(path) else glsl(path, stage)

@@ -13,7 +13,7 @@ from typing import Any
 
 from isoshade import plugins
 from isoshade.errors import Error, nearest
-from isoshade.frontend.glsl import SUFFIXES
+from isoshade.frontend.glsl import is_glsl_name
 from isoshade.scenes.definition import Scene, instead_of_show
 
 _files: dict[str, int] = {}  # each loaded file, and a number for it
@@ -21,7 +21,7 @@ _files: dict[str, int] = {}  # each loaded file, and a number for it
 
 def find_scene(reference: str, channels: Mapping[int, Path] | None = None) -> Scene:
     """The scene that a registered name, `file.py[:name]` or a Shadertoy file stands for."""
-    if reference.endswith(SUFFIXES):
+    if is_glsl_name(reference):
         from isoshade.scenes.shadertoy import shadertoy
 
         return shadertoy(Path(reference), channels or {})
@@ -36,10 +36,10 @@ def find_scene(reference: str, channels: Mapping[int, Path] | None = None) -> Sc
 
 def split_reference(reference: str) -> tuple[Path | None, str | None]:
     """The two parts of `file.py[:name]`. Neither is there if the text has another form."""
-    if reference.endswith(".py"):
+    if reference.lower().endswith(".py"):
         return Path(reference), None
     file, _, name = reference.rpartition(":")
-    return (Path(file), name or None) if file.endswith(".py") else (None, None)
+    return (Path(file), name or None) if file.lower().endswith(".py") else (None, None)
 
 
 def find_in_file(path: Path, name: str | None, noun: str, fits: Callable[[object], bool]) -> Any:
@@ -124,7 +124,7 @@ def is_users(namespace: Mapping[str, Any]) -> bool:
     """Whether these globals are those of a loaded file, or of a module imported from beside one."""
     name, file = namespace.get("__name__") or "", namespace.get("__file__") or ""
     package = name.partition(".")[0]
-    if package == "isoshade" or not file.endswith(".py"):
+    if package == "isoshade" or not file.lower().endswith(".py"):
         return False
     # The folder on the path that the module was found in: "a.b" is a/b.py or a/b/__init__.py.
     folder = (

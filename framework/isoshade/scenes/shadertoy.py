@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from isoshade.api import Device
-from isoshade.frontend.glsl.shadertoy import Toy
+from isoshade.frontend.glsl.shadertoy import ShadertoyShader
 from isoshade.frontend.python import fullscreen
 from isoshade.pictures.reading import Pixels, as_fractions, as_rgba, read_picture
 from isoshade.scenes.definition import Scene
@@ -19,7 +19,7 @@ CHANNELS = range(4)
 
 def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
     """A channel with no image is black."""
-    shader = Toy(path)
+    shader = ShadertoyShader(path)
     shader.to_ir()
     black = np.array([[[0, 0, 0, 255]]], np.uint8)
     pictures = [_channel(channels[number]) if number in channels else black for number in CHANNELS]
@@ -27,11 +27,14 @@ def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
 
     def setup(device: Device) -> Draw:
         pipeline = device.pipeline(fullscreen, shader, clip_space="gl")
-        used = {variable.name for variable in shader.to_ir().variables}
         fixed: dict[str, Any] = {"iChannelResolution": sizes, "iChannelTime": (0,) * 4, "iSampleRate": 44100}
+        used = {variable.name for variable in shader.to_ir().variables}
         for number, picture in enumerate(pictures):
-            if f"iChannel{number}" in used:
-                fixed[f"iChannel{number}"] = device.texture(picture, wrap="repeat", mipmaps=True)
+            is_sampled = used & {f"iChannel{number}", f"iCh{number}.sampler"}
+            texture = device.texture(picture, wrap="repeat", mipmaps=True) if is_sampled else None
+            fields = {"sampler": texture, "size": sizes[number], "time": 0, "loaded": int(number in channels)}
+            fixed |= {f"iCh{number}.{field}": value for field, value in fields.items()}
+            fixed[f"iChannel{number}"] = texture
         mouse, start = _Mouse(), datetime.now()
 
         def draw(frame: Frame) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from isoshade.frontend.glsl import SUFFIXES
+from isoshade.frontend.glsl import is_glsl_name
 from isoshade.scenes import Scene
 from isoshade.scenes.loading import find_scene, split_reference
 from isoshade.viewer.player import Options, play
@@ -13,7 +13,7 @@ from isoshade.viewer.reloading import Sources, origin_of
 
 
 def show_reference(reference: str, options: Options, reload: bool, channels: Mapping[int, Path]) -> None:
-    path = Path(reference) if reference.endswith(SUFFIXES) else split_reference(reference)[0]
+    path = Path(reference) if is_glsl_name(reference) else split_reference(reference)[0]
     with Sources() as sources:
         load = None
         if path and reload:

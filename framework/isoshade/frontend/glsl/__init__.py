@@ -1,5 +1,5 @@
-"""The GLSL front end. The compiler, and the libraries under it, are imported at the first use."""
+"""The GLSL front end. The compiler is imported at the first use."""
 
-from isoshade.frontend.glsl.shader import SUFFIXES, GlslShader, glsl
+from isoshade.frontend.glsl.shader import GlslShader, glsl, is_glsl_name
 
-__all__ = ["SUFFIXES", "GlslShader", "glsl"]
+__all__ = ["GlslShader", "glsl", "is_glsl_name"]

@@ -1,9 +1,7 @@
-"""Sources into a module: the global declarations in order, then the functions' bodies."""
+"""Compiles a parsed shader into a module: the global declarations in order, then the functions' bodies."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from isoshade import ir
 from isoshade.errors import ShaderError, nearest
@@ -20,21 +18,20 @@ from isoshade.frontend.glsl.model.frame import Frame, PointingAt
 from isoshade.frontend.glsl.model.types import holds_opaque, numbers_in
 from isoshade.frontend.glsl.model.unit import Overloads, Unit
 from isoshade.frontend.glsl.text import syntax
-from isoshade.frontend.glsl.text.parser import parse
-from isoshade.frontend.glsl.text.preprocessor import Preprocessor
-from isoshade.frontend.glsl.text.source import Source, scan
+from isoshade.frontend.glsl.text.source import scan
 from isoshade.ir import Space
 
 _FROM_THE_HOST = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
 _NAME_VARIABLES = ir.Load | ir.TextureRead | ir.Length | ir.ImageStore
 
 
-def compile_sources(
-    name: str, sources: Sequence[Source], stage: ir.Stage, dialect: Dialect, per_instance: frozenset[str]
-) -> tuple[ir.Module, dict[Path, str]]:
-    """The module, and the text of each file that was included."""
-    preprocessor = Preprocessor(dialect)
-    statements = parse(preprocessor.tokens(sources))
+def compile_statements(
+    name: str,
+    statements: list[syntax.Statement],
+    stage: ir.Stage,
+    dialect: Dialect,
+    per_instance: frozenset[str],
+) -> ir.Module:
     unit = Unit(stage, dialect, per_instance, _repeated_names(statements), _outputs_in(statements) == 1)
     top = Frame(unit)
     for statement in statements:
@@ -51,7 +48,7 @@ def compile_sources(
         main = compiled(unit, mains.by_types[()], (), 0).function
     if stage == "vertex":
         built_in(unit, scan("gl_Position")[0])
-    return _module(name, unit, replace(main, body=(*top.out, *main.body))), preprocessor.files
+    return _module(name, unit, replace(main, body=(*top.out, *main.body)))
 
 
 def _repeated_names(statements: list[syntax.Statement]) -> set[str]:

@@ -13,15 +13,14 @@ from isoshade.errors import ShaderError, nearest, shown
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from isoshade.frontend.glsl.dialect import Dialect
-    from isoshade.frontend.glsl.text.source import Source
+    from isoshade.frontend.glsl.text.preprocessor import Preprocessor
+    from isoshade.frontend.glsl.text.source import Source, Token
 
 STAGES: dict[str, ir.Stage] = {
     **dict.fromkeys((".vert", ".vs", ".vsh"), "vertex"),
     **dict.fromkeys((".frag", ".fs", ".fsh"), "fragment"),
     ".comp": "compute",
 }
-SUFFIXES = (".glsl", *STAGES)
 _OTHER_STAGES = {
     **dict.fromkeys((".geom", "geometry"), "geometry"),
     **dict.fromkeys((".tesc", ".tese", "tessellation", "tess_control", "tess_evaluation"), "tessellation"),
@@ -41,13 +40,17 @@ def glsl(
 
     if not isinstance(source, str | os.PathLike):
         raise ShaderError(f"`iso.glsl` takes GLSL text or a Path, not {type(source).__name__}")
-    if isinstance(source, str) and "\n" not in source and source.endswith(SUFFIXES):
+    if isinstance(source, str) and "\n" not in source and is_glsl_name(source):
         raise ShaderError(f"{source!r} is taken for GLSL text", help="for a file, pass a `pathlib.Path`")
     given = source if isinstance(source, str) else Path(source)
     names = _names(per_instance)
     shader = GlslShader(given, _stage(stage, [] if isinstance(given, str) else given.suffixes), names)
     shader.to_ir()
     return shader
+
+
+def is_glsl_name(name: str) -> bool:
+    return name.lower().endswith((".glsl", *STAGES))
 
 
 def _names(given: Any) -> frozenset[str]:
@@ -61,7 +64,7 @@ def _names(given: Any) -> frozenset[str]:
 def _stage(stage: object, suffixes: list[str]) -> ir.Stage:
     if not isinstance(stage, str | None):
         raise ShaderError(f'a stage is a string, such as "vertex", not {shown(stage)}')
-    for word in [str(stage)] if stage else reversed(suffixes):
+    for word in [str(stage)] if stage else map(str.lower, reversed(suffixes)):
         if word in _OTHER_STAGES or word.startswith("tess"):
             raise ShaderError(f"the {_OTHER_STAGES.get(word, 'tessellation')} stage is not supported")
         for suffix, known in STAGES.items():
@@ -92,7 +95,8 @@ class GlslShader:
         return {**vars(self), "_compiled": None}
 
     def to_ir(self) -> ir.Module:
-        from isoshade.frontend.glsl.compiler import compile_sources
+        from isoshade.frontend.glsl.compiler import compile_statements
+        from isoshade.frontend.glsl.text.parser import parse
         from isoshade.frontend.glsl.text.source import Source
 
         if self._compiled:
@@ -101,14 +105,16 @@ class GlslShader:
                 return module
         given = self._source
         own = Source(self.name, given) if isinstance(given, str) else Source.read(given)
-        sources, dialect = self._prepared(own)
-        name = own.path.name if own.path else self.name
-        module, files = compile_sources(name, sources, self.stage, dialect, self._per_instance)
+        tokens, preprocessor = self._preprocessed(own)
+        name, files = own.path.name if own.path else self.name, preprocessor.included
+        module = compile_statements(name, parse(tokens), self.stage, preprocessor.dialect, self._per_instance)
         self._compiled = module, {**files, own.path: own.text} if own.path else files
         return module
 
-    def _prepared(self, own: Source) -> tuple[list[Source], Dialect]:
-        """All that is compiled, and the dialect that holds until a `#version`."""
+    def _preprocessed(self, source: Source) -> tuple[list[Token], Preprocessor]:
+        """All the tokens to compile, and the preprocessor, which knows the dialect and the included files."""
         from isoshade.frontend.glsl.dialect import Dialect
+        from isoshade.frontend.glsl.text.preprocessor import Preprocessor
 
-        return [own], Dialect()
+        preprocessor = Preprocessor(Dialect())
+        return preprocessor.tokens(source), preprocessor

@@ -1,4 +1,4 @@
-"""The integer arithmetic of `#if`. pcpp's own has no bound on a shift."""
+"""The integer arithmetic of `#if`."""
 
 import operator
 from collections.abc import Callable
@@ -7,9 +7,10 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.text import syntax
+from isoshade.frontend.glsl.text.expressions import parse_directive_expression
 from isoshade.frontend.glsl.text.literals import number
-from isoshade.frontend.glsl.text.parser import parse_expression
-from isoshade.frontend.glsl.text.source import Token
+from isoshade.frontend.glsl.text.macros import Macros
+from isoshade.frontend.glsl.text.source import NUMBER, WORD, Token
 from isoshade.operations.numbers import as_int
 
 _UNARY: dict[str, Callable[[int], int]] = {
@@ -41,9 +42,27 @@ _BINARY: dict[str, Callable[[int, int], int]] = {
 }
 
 
-def evaluate(tokens: list[Token]) -> int:
-    """Macros are already expanded. As in C, any name that is left counts as 0."""
-    return _value(parse_expression(tokens), 1)
+def evaluate(tokens: list[Token], macros: Macros) -> int:
+    """As in C, a name that is not a macro counts as 0. A macro may itself say `defined`."""
+    expanded = macros.expand(_with_defined_replaced(tokens, macros))
+    if not expanded:
+        raise ShaderError("this directive needs an expression")
+    return _value(parse_directive_expression(_with_defined_replaced(expanded, macros)), 1)
+
+
+def _with_defined_replaced(tokens: list[Token], macros: Macros) -> list[Token]:
+    """Each `defined NAME` or `defined(NAME)` becomes 0 or 1."""
+    rest, result = tokens[::-1], []
+    while rest:
+        token = rest.pop()
+        if token.value == "defined":
+            enclosed = len(rest) > 2 and (rest[-1].value, rest[-3].value) == ("(", ")")
+            if not rest or (name := rest[-1 - enclosed]).kind != WORD:
+                raise ShaderError("`defined` takes the name of a macro", token.span)
+            del rest[-3 if enclosed else -1 :]
+            token = Token(NUMBER, str(int(name.value in macros)), token.origin, token.offset)
+        result.append(token)
+    return result
 
 
 def _value(node: syntax.Expression, depth: int) -> int:

@@ -1,153 +1,197 @@
-"""pcpp's macro expansion, kept linear and bounded, with each token's place in the user's file."""
+"""Defines and expands macros by C's rules, in bounded time, keeping each token's place in the user's file."""
 
-from __future__ import annotations
-
-from collections import Counter
-from typing import Any
-
-import pcpp
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from isoshade.errors import ShaderError
 from isoshade.frontend.glsl import limits
-from isoshade.frontend.glsl.text.source import BUILT_IN, NUMBER, SPACE, WORD, Source, Token, scan
+from isoshade.frontend.glsl.text.source import NUMBER, WORD, Token, scan
 
-_NOWHERE = Source(BUILT_IN, "")
-
-
-class _Lexer:
-    """The part of a PLY lexer through which pcpp reads a definition or a pasted token."""
-
-    def clone(self) -> _Lexer:
-        return _Lexer()
-
-    def input(self, text: str) -> None:
-        self._tokens = iter(scan(text))
-
-    def token(self) -> Token | None:
-        return next(self._tokens, None)
+_RESERVED = ("defined", "__LINE__", "__FILE__", "__VERSION__")
 
 
-class Macros(pcpp.Preprocessor):  # type: ignore[misc]
+class Macro(NamedTuple):
+    body: list[Token]
+    parameters: tuple[str, ...] | None = None  # None if it is used with no brackets
+    variadic: bool = False  # whether the last parameter takes all the remaining arguments
+
+
+class Macros:
     def __init__(self) -> None:
-        super().__init__()
-        self.lexer = _Lexer()  # pcpp's own cuts `1.e5` and `1.f` in pieces, which macros then replace
-        self.macros.clear()
-        self.expand_linemacro = self.expand_filemacro = self.expand_countermacro = False
-        self.line_shift: dict[str, int] = {}  # what `#line` adds to `__LINE__`, by file
-        self._active: list[str] = []  # the macros being expanded
+        self._macros = {"__LINE__": Macro([])}
+        self._line_shifts: dict[str, int] = {}  # what `#line` adds to `__LINE__`, by file
+        self._expanding: set[str] = set()
         self._depth = 0
-        self._copies = 1  # that the current macro makes of an argument
         self._work = self._work_before_use = 0
 
-    def set_macro(self, name: str, number: int) -> None:
-        self.macros[name] = pcpp.parser.Macro(name, [Token(NUMBER, str(number), _NOWHERE, 0)])
+    def __contains__(self, name: str) -> bool:
+        return name in self._macros
 
-    def on_error(self, file: object, line: object, message: str) -> None:
-        raise ShaderError(message[0].lower() + message[1:])
+    def define_number(self, name: str, number: int) -> None:
+        self._macros[name] = Macro(scan(str(number)))
 
-    def expand_macros(self, tokens: list[Token], expanding_from: list[str] | None = None) -> list[Token]:
-        """pcpp copies the rest of its input at each use of a macro, so it is given one use at a time."""
-        if self._depth:
-            return self._expand(tokens, expanding_from)
-        macros, result, start = self.macros, [], 0
-        tokens = [token for token in tokens if token.type != SPACE]
-        for at, token in enumerate(tokens):
-            if token.value in macros and at >= start:
-                result += tokens[start:at]
-                depth = self._left_open(token.value)
-                goes_on = depth or self._may_take_arguments(token.value)
-                start = _end_of_use(tokens, at, depth) if goes_on else at + 1
-                result += self._use(tokens[at:start])
-        return result + tokens[start:]
+    def define(self, name: Token, rest: list[Token]) -> None:
+        _check_name(name)
+        if rest and rest[0].value == "(" and rest[0].touches(name):
+            self._macros[name.value] = _with_parameters(rest)
+        else:
+            self._macros[name.value] = Macro(rest)
 
-    def _may_take_arguments(self, name: str) -> bool:
-        macro = self.macros[name]
-        last = macro.value[-1].value if macro.value else ""
-        return macro.arglist is not None or last == ")" or last in self.macros
+    def undefine(self, name: Token) -> None:
+        _check_name(name)
+        self._macros.pop(name.value, None)
 
-    def _left_open(self, name: str) -> int:
-        """The brackets to close after a macro that, like `#define X F(`, only starts the use of another."""
-        depth, before = 0, None
-        for token in self.macros[name].value:
-            if token.value == "(" and (depth or (before and before.arglist is not None)):
-                depth += 1
-            elif token.value == ")" and depth:
-                depth -= 1
-            if token.type != SPACE:
-                before = None if token.value == name else self.macros.get(token.value)
-        return depth
+    def number_next_line(self, directive: Token, number: int) -> None:
+        self._line_shifts[directive.origin.name] = number - directive.span.line - 1
 
-    def _use(self, written: list[Token]) -> list[Token]:
-        name = written[0]
-        self._work_before_use = self._work
-        line = name.span.line + self.line_shift.get(name.origin.name, 0)
-        self.macros["__LINE__"].value = [Token(NUMBER, str(line), name.origin, name.offset)]
-        try:
-            expanded = self._expand(list(written), [])
-        except ShaderError as error:
-            error.span = name.span
-            raise
-        except IndexError:  # pcpp pastes without looking
-            raise ShaderError("`##` in this macro does not make a token", name.span) from None
-        own = set(written)
-        return [token.moved_to(token if token in own else name) for token in expanded if token.type != SPACE]
+    def expand(self, tokens: list[Token]) -> list[Token]:
+        """A macro's replacement goes back on the input, so that it is scanned again with what follows it."""
+        macros, result = self._macros, []
+        # The next token is the last. A macro's name marks where that macro's replacement ends.
+        rest: list[Token | str] = [*reversed(tokens)]
+        for token in self._tokens_from(rest):
+            macro = macros.get(token.value)
+            if macro is None or token.is_final or not (macro.parameters is None or self._is_call(rest)):
+                result.append(token)
+                continue
+            if not self._depth:
+                self._work_before_use = self._work
+            try:
+                replacement = self._replacement(token, macro, rest)
+                self._nest()
+            except ShaderError as error:
+                error.span = error.span or token.span
+                raise
+            self._expanding.add(token.value)
+            rest.append(token.value)
+            rest += reversed(replacement)
+        return result
 
-    def _expand(self, tokens: list[Token], active: list[str] | None) -> list[Token]:
-        """`active` is None for an argument. pcpp then forgets its macros, and loops on `#define a f(a)`."""
-        outer, copies = self._active, self._copies if active is None else 1
-        self._active = outer if active is None else active
+    def _tokens_from(self, rest: list[Token | str]) -> Iterator[Token]:
+        while rest:
+            token = rest.pop()
+            if isinstance(token, str):
+                self._finish(token)
+            elif token.value in self._expanding and not token.is_final:
+                yield token.moved_to(token, is_final=True)
+            else:
+                yield token
+
+    def _nest(self) -> None:
         self._depth += 1
         limits.MACRO_DEPTH.check(self._depth)
-        self._spend(len(tokens) + 1)
-        calls = sum(token.value in self.macros for token in tokens)
-        self._spend(calls * len(tokens) // 1000)  # for pcpp's copying, which is that much quicker
-        result: list[Token] = super().expand_macros(tokens, self._active)
-        self._spend(len(result) * copies)
-        self._depth -= 1
-        self._active = outer
-        return result
 
-    def macro_expand_args(self, macro: Any, arguments: list[list[Token]]) -> list[Token]:
-        outer = self._copies
-        self._copies = max(Counter(number for _, number, _ in macro.patch).values(), default=1)
-        self._spend(sum(len(arguments[number]) for _, number, _ in macro.patch))
-        if macro.str_patch:
-            raise ShaderError("GLSL has no strings, so a macro cannot use `#`")
-        result: list[Token] = super().macro_expand_args(macro, arguments)
-        limits.TOKEN.check(max((len(token.value) for token in result), default=0))
-        self._copies = outer
-        return result
+    def _finish(self, name: str) -> None:
+        self._expanding.remove(name)
+        self._depth -= 1
+
+    def _is_call(self, rest: list[Token | str]) -> bool:
+        while rest and isinstance(name := rest[-1], str):
+            self._finish(name)
+            rest.pop()
+        return bool(rest) and isinstance(rest[-1], Token) and rest[-1].value == "("
+
+    def _replacement(self, name: Token, macro: Macro, rest: list[Token | str]) -> list[Token]:
+        if name.value == "__LINE__":
+            line = name.span.line + self._line_shifts.get(name.origin.name, 0)
+            return [Token(NUMBER, str(line), name.origin, name.offset)]
+        given = {} if macro.parameters is None else self._arguments(name, macro, rest)
+        expanded: dict[str, list[Token]] = {}
+        pieces: list[list[Token]] = []  # one for each token of the body, or run of tokens joined by `##`
+        texts = ["", *(token.value for token in macro.body), ""]
+        for before, token, after in zip(texts, macro.body, texts[2:], strict=False):
+            text = token.value
+            if text == "#" and after in given:
+                raise ShaderError("GLSL has no strings, so a macro cannot use `#`")
+            if text == "##":
+                if before in ("", "##") or not after:
+                    raise ShaderError("`##` in this macro does not make a token")
+                continue
+            if text not in given:
+                piece = [token.moved_to(name)]
+            elif "##" in (before, after):
+                piece = given[text]
+            else:
+                if text not in expanded:
+                    expanded[text] = self._expanded_argument(given[text])
+                piece = expanded[text]
+            self._spend(len(piece) or 1)
+            if before != "##":
+                pieces.append(list(piece))
+            elif macro.variadic and not piece and [each.value for each in pieces[-1]] == [","]:
+                pieces.pop()  # `, ## __VA_ARGS__` drops its comma when there are no more arguments
+            else:
+                _paste(pieces[-1], piece, name)
+        return [token for piece in pieces for token in piece]
+
+    def _expanded_argument(self, tokens: list[Token]) -> list[Token]:
+        self._nest()
+        expanded = self.expand(tokens)
+        self._depth -= 1
+        return expanded
+
+    def _arguments(self, name: Token, macro: Macro, rest: list[Token | str]) -> dict[str, list[Token]]:
+        """Takes a bracketed list from the input, and gives its tokens by parameter."""
+        parameters, depth = macro.parameters or (), 0
+        arguments: list[list[Token]] = [[]]
+        rest.pop()
+        for token in self._tokens_from(rest):
+            if token.value == ")" and not depth:
+                break
+            depth += (token.value == "(") - (token.value == ")")
+            if (
+                token.value == ","
+                and not depth
+                and not (macro.variadic and len(arguments) == len(parameters))
+            ):
+                arguments.append([])
+            else:
+                arguments[-1].append(token)
+        else:
+            raise ShaderError("the arguments of this macro are never closed")
+        self._spend(len(arguments) + sum(map(len, arguments)))
+        if macro.variadic and len(arguments) == len(parameters) - 1:
+            arguments.append([])
+        if len(arguments) != len(parameters) and (parameters or arguments != [[]]):
+            raise ShaderError(
+                f"macro {name.value} requires {len(parameters)} arguments, but was given {len(arguments)}"
+            )
+        return dict(zip(parameters, arguments, strict=False))
 
     def _spend(self, tokens: int) -> None:
         self._work += tokens
         limits.MACRO_USE.check(self._work - self._work_before_use)
         limits.MACRO_WORK.check(self._work)
 
-    def with_defined_replaced(self, tokens: list[Token]) -> list[Token]:
-        """Each `defined NAME` or `defined(NAME)` as 0 or 1."""
-        rest, result = [token for token in reversed(tokens) if token.type != SPACE], []
-        while rest:
-            token = rest.pop()
-            if token.value == "defined":
-                enclosed = len(rest) > 2 and (rest[-1].value, rest[-3].value) == ("(", ")")
-                if not rest or (name := rest[-1 - enclosed]).type != WORD:
-                    raise ShaderError("`defined` takes the name of a macro", token.span)
-                del rest[-3 if enclosed else -1 :]
-                token.type, token.value = NUMBER, str(int(name.value in self.macros))
-            result.append(token)
-        return result
+
+def _check_name(name: Token) -> None:
+    if name.kind != WORD or name.value in _RESERVED:
+        raise ShaderError(f"`{name.value}` cannot be the name of a macro", name.span)
 
 
-def _end_of_use(tokens: list[Token], name: int, depth: int) -> int:
-    """Where the bracketed groups after a macro's name end, with `depth` brackets open already."""
-    for at in range(name + 1, len(tokens)):
-        text = tokens[at].value
-        if text == "(":
-            depth += 1
-        elif not depth:
-            return at
-        elif text == ")":
-            depth -= 1
-    if depth:
-        raise ShaderError("the arguments of this macro are never closed", tokens[name].span)
-    return len(tokens)
+def _with_parameters(tokens: list[Token]) -> Macro:
+    """`tokens` start at the bracket after the macro's name."""
+    texts = [token.value for token in tokens]
+    if ")" not in texts:
+        raise ShaderError("this macro's parameters are never closed", tokens[0].span)
+    end = texts.index(")")
+    written = " ".join(texts[1:end])
+    variadic = written.endswith(". . .")
+    names = [name.strip() for name in written.removesuffix(". . .").split(",")] if written else []
+    if variadic and not names[-1]:
+        names[-1] = "__VA_ARGS__"
+    if not all(map(str.isidentifier, names)) or len(set(names)) < len(names):
+        raise ShaderError("a macro's parameters are different names, with commas between", tokens[0].span)
+    return Macro(tokens[end + 1 :], tuple(names), variadic)
+
+
+def _paste(left: list[Token], right: list[Token], name: Token) -> None:
+    """Extends `left` by `right`, making one token of the two that meet, if their text allows it."""
+    if not left or not right:
+        left += right
+        return
+    text = left.pop().value + right[0].value
+    limits.TOKEN.check(len(text))
+    if text.startswith(("//", "/*")):
+        raise ShaderError("`##` in this macro does not make a token")
+    left += [*(token.moved_to(name) for token in scan(text)), *right[1:]]

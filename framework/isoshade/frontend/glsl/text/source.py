@@ -6,6 +6,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 
 from isoshade.errors import ShaderError, Span
@@ -14,19 +15,18 @@ from isoshade.frontend.watching import on_read
 
 BUILT_IN = "<built in>"  # the name of source that is not the user's
 
-# These kinds have the names that pcpp knows them by.
-WORD, NUMBER, STRING, SPACE = "CPP_ID", "CPP_INTEGER", "CPP_STRING", "CPP_WS"
+# The kinds of token, besides symbols. Each is the name of a group in the pattern.
+WORD, NUMBER, STRING = "word", "number", "string"
 
 # Some alternative always matches, so this never backtracks.
 _TOKEN = re.compile(
     r"""[ \t\f\v\ufeff]*(?:(?://[^\n]*|/\*.*?\*/)[ \t\f\v\ufeff]*)*(?:
-      (?P<CPP_ID>[A-Za-z_]\w*)
-    | (?P<CPP_INTEGER>0[xX]\w*|\.?\d(?:[eE][+-]|[\w.])*)
+      (?P<word>[A-Za-z_]\w*)
+    | (?P<number>0[xX]\w*|\.?\d(?:[eE][+-]|[\w.])*)
     | (?P<newline>\n|\Z)
-    | (?P<CPP_STRING>"[^"\n]*")
-    | (?P<CPP_DPOUND>\#\#)
+    | (?P<string>"[^"\n]*")
     | (?P<unclosed>/\*)
-    | (?P<symbol>\+\+|--|&&|\|\||\^\^|(?:<<|>>|[-+*/%<>=!&|^])=?|.)
+    | (?P<symbol>\#\#|\+\+|--|&&|\|\||\^\^|(?:<<|>>|[-+*/%<>=!&|^])=?|.)
     )""",
     re.VERBOSE | re.DOTALL | re.ASCII,
 )
@@ -50,26 +50,23 @@ class Source:
                 text = stream.read(limits.SOURCE.most + 1)
         except OSError as error:
             raise ShaderError(f"cannot read {path}: {error.strerror}") from None
+        if "\0" in text[:8]:
+            raise ShaderError(f"cannot read {path}: it is UTF-16, or not text; save it as UTF-8")
         return cls(str(path), text, path)
 
     def lines(self) -> Iterator[list[Token]]:
-        """The tokens of each line that has any, with continued lines joined. Only directives keep spaces."""
+        """The tokens of each line that has any, with continued lines joined."""
         line: list[Token] = []
-        directive = False
         for match in _TOKEN.finditer("".join(self._pieces)):
             kind = match.lastgroup or ""
             if kind == "newline":
                 if line:
                     yield line
-                line, directive = [], False
+                line = []
                 continue
             token = Token(kind, match[kind], self, match.start(kind))
             if kind == "unclosed":
                 raise ShaderError("this comment is never closed", token.span)
-            if directive and match.start() < token.offset:
-                line.append(Token(SPACE, " ", self, match.start()))
-            elif not line:
-                directive = token.value == "#"
             line.append(token)
 
     def span(self, offset: int, length: int) -> Span:
@@ -77,8 +74,7 @@ class Source:
         starts, lines = self._lines
         number = bisect_right(starts, offset)
         column = offset - starts[number - 1]
-        place = self.name, number, column, column + length, lines[number - 1]
-        return tuple.__new__(Span, place)  # half the cost of `Span(...)`
+        return Span(self.name, number, column, column + length, lines[number - 1])
 
     @cached_property
     def _lines(self) -> tuple[list[int], list[str]]:
@@ -89,32 +85,39 @@ class Source:
 
 
 class Token:
-    """It has the attributes that pcpp expects. It and the parser overwrite all but `origin` and `offset`."""
+    """`origin`, `offset` and `length` are the text that errors point at, which may be a macro's use."""
 
-    __slots__ = ("expanded_from", "length", "lineno", "offset", "origin", "source", "type", "value")
+    __slots__ = ("is_final", "kind", "length", "offset", "origin", "value")
 
-    def __init__(self, type: str, value: str, origin: Source, offset: int) -> None:
-        self.type = type
+    def __init__(self, kind: str, value: str, origin: Source, offset: int) -> None:
+        self.kind = kind
         self.value = value
         self.origin = origin
         self.offset = offset
         self.length = len(value)
-        self.source = self.lineno = 0
-
-    def __copy__(self) -> Token:
-        return Token(self.type, self.value, self.origin, self.offset)
+        self.is_final = False  # true for a macro's name within its own expansion, which stays as it is
 
     @property
     def span(self) -> Span:
         return self.origin.span(self.offset, self.length)
 
-    def moved_to(self, place: Token) -> Token:
+    def touches(self, before: Token) -> bool:
+        """Whether it follows `before` with no space or comment between."""
+        return self.offset <= before.offset + before.length
+
+    def moved_to(self, place: Token, is_final: bool = False) -> Token:
         """A copy, for which errors point at `place`."""
-        token = Token(self.type, self.value, place.origin, place.offset)
-        token.length = place.length
+        token = Token(self.kind, self.value, place.origin, place.offset)
+        token.length, token.is_final = place.length, is_final
         return token
 
 
 def scan(text: str) -> list[Token]:
     """The tokens of text that is in no file."""
     return [token for line in Source(BUILT_IN, text).lines() for token in line]
+
+
+def text_of(line: list[Token]) -> str:
+    """A line as it was written, with one space for each gap."""
+    rest = (("" if token.touches(before) else " ") + token.value for before, token in pairwise(line))
+    return line[0].value + "".join(rest) if line else ""
