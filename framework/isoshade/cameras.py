@@ -12,7 +12,7 @@ import numpy as np
 
 from isoshade.api.checks import finite, positive
 from isoshade.errors import Error, shown
-from isoshade.scenes import Frame
+from isoshade.frames.frame import Frame
 
 if TYPE_CHECKING:
     from collections.abc import Iterable

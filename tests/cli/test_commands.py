@@ -8,7 +8,7 @@ from PIL import Image
 import isoshade as iso
 from isoshade import plugins
 from isoshade.backend import API_VERSION, Backend, hookimpl
-from isoshade.scenes.loading import run_file
+from isoshade.userfiles.running import run_file
 from support.command_line import isoshade, python, refusal, succeeds
 from support.sample_scenes import FLAT, distinct_colors
 

@@ -1,6 +1,7 @@
 """The Python function, called for a pixel, gives what the device draws there."""
 
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 import numpy as np
@@ -266,3 +267,30 @@ def test_refusals(device):
         iso.debug_pixel(target, 1, 1),
     ):
         pass
+
+
+@iso.vertex
+def storing_to_an_image(index: iso.VertexIndex, image: iso.Image2D) -> vec4:
+    image.store(ivec2(0, 0), vec4(1))
+    return vec4(index % 2 * 4 - 1, index // 2 * 4 - 1, 0, 1)
+
+
+@pytest.mark.parametrize("level", [None, 0, 1])
+def test_debugging_leaves_every_level_of_a_stored_image_as_the_draw_alone_does(device, level):
+    @iso.fragment
+    def white() -> vec4:
+        return vec4(1)
+
+    def levels_after(watch):
+        texture = device.texture(np.zeros((4, 4, 4), "f4"), mipmaps=True)
+        texture.write(np.full((2, 2, 4), 5, "f4"), level=1)
+        texture.write(np.full((1, 1, 4), 7, "f4"), level=2)
+        target = device.target(4, 4)
+        image = texture if level is None else texture.target(level=level)
+        with watch(target):
+            target.draw(device.pipeline(storing_to_an_image, white), 3, image=image)
+        return [texture.read(each).tolist() for each in range(3)]
+
+    debugged_levels = levels_after(lambda target: iso.debug_pixel(target, 1, 1))
+    assert debugged_levels == levels_after(nullcontext)
+    assert debugged_levels[2] == [[[7] * 4]]

@@ -1,6 +1,7 @@
 """The folders show the architecture, and imports go only the ways that docs/architecture.md says."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib import import_module
 from pathlib import Path
 
@@ -11,24 +12,23 @@ import isoshade
 ROOT = Path(__file__).parents[2]
 FRAMEWORK = ROOT / "framework" / "isoshade"
 
-# Each part may import those on the lines above its own, and those beside it.
-LAYERS = [
-    ["errors", "loading"],
-    ["ir", "pictures"],
-    ["backend", "operations"],
-    ["lang", "compiler", "plugins"],
-    ["frontend"],
-    ["runtime"],
-    ["api"],
-    ["cameras", "debug", "recording", "scenes", "testing", "viewer"],
-    ["__init__"],
-    ["conformance"],
-    ["cli"],
-    ["__main__"],
-]
-LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}
-# The registry checks that what a plugin offers as a scene is one.
-EXCEPTIONS = {("plugins", "scenes")}
+# Each part may import only those before it.
+PARTS = (
+    *("errors", "loading", "ir", "operations", "lang", "frontend", "backend", "pictures", "compiler"),
+    *(
+        "plugins",
+        "raster",
+        "runtime",
+        "api",
+        "userfiles",
+        "frames",
+        "cameras",
+        "debug",
+        "recording",
+        "viewer",
+    ),
+    *("scenes", "testing", "__init__", "conformance", "cli", "__main__"),
+)
 PUBLIC = {
     f"isoshade{part}" for part in ("", ".backend", ".errors", ".ir", ".ir.build", ".plugins", ".testing")
 }
@@ -40,16 +40,27 @@ PLUGINS = sorted(
 )
 
 
+FILES = {
+    ".".join(file.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__"): file
+    for package in (FRAMEWORK, *PLUGINS)
+    for file in package.rglob("*.py")
+}
+
+
 def imports_in(path):
-    """Each (module, name) of ours that a file or a package imports; the name is None for a whole module."""
+    """Each (module, name) of ours that a file or a package imports, in functions and for typing too.
+
+    The name is None for a whole module.
+    """
     for file in [path] if path.is_file() else sorted(path.rglob("*.py")):
         for node in ast.walk(ast.parse(file.read_bytes())):
             if isinstance(node, ast.Import):
                 yield from ((alias.name, None) for alias in node.names if alias.name.startswith("isoshade"))
-            elif isinstance(node, ast.ImportFrom) and (node.module or "").startswith("isoshade"):
-                for alias in node.names:
-                    is_part = node.module == "isoshade" and alias.name in LEVELS
-                    yield (f"isoshade.{alias.name}", None) if is_part else (node.module, alias.name)
+            elif isinstance(node, ast.ImportFrom):
+                assert not node.level, f"{file} has a relative import"
+                for alias in node.names if node.module.startswith("isoshade") else ():
+                    whole = f"{node.module}.{alias.name}"
+                    yield (whole, None) if whole in FILES else (node.module, alias.name)
 
 
 @pytest.mark.parametrize(
@@ -57,11 +68,16 @@ def imports_in(path):
     [path for path in sorted(FRAMEWORK.iterdir()) if path.suffix == ".py" or (path / "__init__.py").exists()],
     ids=lambda path: path.stem,
 )
-def test_the_framework_imports_only_downwards_and_no_plugin(path):
+def test_a_part_imports_only_earlier_parts_and_no_plugin(path):
     for module, _ in imports_in(path):
         package, part, *_ = [*module.split("."), "__init__"]
         assert package == "isoshade"
-        assert LEVELS[part] <= LEVELS[path.stem] or (path.stem, part) in EXCEPTIONS, module
+        assert PARTS.index(part) <= PARTS.index(path.stem), module
+
+
+def test_no_files_import_each_other_in_a_circle():
+    imports = {name: {module for module, _ in imports_in(file)} - {name} for name, file in FILES.items()}
+    assert len(list(TopologicalSorter(imports).static_order())) == len(FILES)
 
 
 @pytest.mark.parametrize("package", PLUGINS, ids=lambda package: package.name)

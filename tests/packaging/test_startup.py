@@ -123,7 +123,7 @@ with ThreadPoolExecutor(len(names)) as pool:
         "iso.compile(iso.fullscreen, 'spirv'), iso.compile(iso.fullscreen, 'glsl')",
         "iso.fullscreen.to_ir()",
         "iso.glsl('void main() {}', stage='fragment').to_ir()",
-        "iso.scene; import isoshade.recording.clip, isoshade.scenes.workers",
+        "iso.scene; import isoshade.recording.clip, isoshade.frames.workers",
         *(f"iso.open; import isoshade_{name}.driver" for name in DRIVERS),
     ],
 )

@@ -3,6 +3,7 @@ import multiprocessing
 import os
 import signal
 import threading
+import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
@@ -194,3 +195,46 @@ def test_a_dask_cluster_delivers_every_frame_though_a_worker_is_killed_in_mid_fr
     assert marker.exists()
     assert np.array_equal(frames, list(spin.frames(TIMES, size=fatal.size)))
     assert all(pixels.flags.writeable for pixels in [*frames, images["color"]])
+
+
+def failing_at(index, error):
+    def draw(frame):
+        frame.target.clear((frame.index / 255, 0, 0, 1))
+        if frame.index == index:
+            raise error()
+
+    return iso.Scene(lambda device: draw, size=(2, 2))
+
+
+def until_failure(frames, error, message):
+    indices = []
+    with pytest.raises(error, match=message) as caught:
+        for pixels in frames:
+            indices.append(pixels[0, 0, 0])
+    return indices, caught.value
+
+
+@pytest.mark.parametrize("index", [0, 3, 70])
+@pytest.mark.parametrize("threads", [False, True])
+def test_the_frames_before_a_failure_arrive(pool, threads, index):
+    scene = failing_at(index, lambda: KeyError("gone"))
+    with ThreadPoolExecutor(2) as own:
+        frames = scene.frames(range(200), backend="numpy", executor=own if threads else pool)
+        indices, error = until_failure(frames, KeyError, "gone")
+    assert indices == list(range(index))
+    assert "raise error()" in "".join(traceback.format_exception(error))
+
+
+def test_the_frames_before_an_error_that_cannot_travel_arrive(pool):
+    class Local(Exception):
+        def __init__(self, what, when):
+            super().__init__(f"{what} at {when}")
+
+    frames = failing_at(3, lambda: Local("lost", 3)).frames(range(9), backend="numpy", executor=pool)
+    assert until_failure(frames, iso.Error, "Local: lost at 3")[0] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("count", [3, 64, 70])
+def test_the_frames_before_a_bad_time_arrive(pool, count):
+    frames = failing_at(-1, None).frames([*range(count), float("nan"), 1], backend="numpy", executor=pool)
+    assert until_failure(frames, iso.Error, "a time")[0] == list(range(count))

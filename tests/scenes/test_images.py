@@ -8,7 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import plugins
-from isoshade.scenes import stream
+from isoshade.frames import stream
 from support.sample_scenes import Watched, clock
 
 NAMES = ("id", "depth", "color")

@@ -63,8 +63,8 @@ def test_a_command_says_so_and_keeps_the_old_file(workdir, command, old):
 def test_a_screenshot_leaves_no_broken_file(workdir):
     with iso.open("numpy") as device:
         picture = device.texture(np.random.default_rng(0).integers(0, 256, (256, 256, 4), "u1"))
-        save_screenshot(picture, "noise")
+        save_screenshot(picture.read(), "noise")
         before = files_in(workdir)
         with full_disk(), pytest.raises(iso.Error, match=r"cannot write noise-002\.png: File too large"):
-            save_screenshot(picture, "noise")
+            save_screenshot(picture.read(), "noise")
     assert files_in(workdir) == before

@@ -56,7 +56,7 @@ class _Commands(click.Group):
         except (Exception, SystemExit) as error:  # a user's file that exits has not done what was asked
             if context.params["traceback"]:
                 raise
-            from isoshade.scenes.explain import explain
+            from isoshade.userfiles.explain import explain
 
             raise click.ClickException(explain(error)) from error
 

@@ -23,7 +23,7 @@ def backends() -> None:
 
 def _report(backend: Backend) -> str:
     import isoshade
-    from isoshade.scenes.explain import explain
+    from isoshade.userfiles.explain import explain
 
     try:
         with isoshade.open(backend.name) as device:

@@ -40,10 +40,10 @@ def render(
     device: str | None,
 ) -> None:
     """Draw one frame of a scene into a file, or debug one of its pixels."""
+    from isoshade.frames.stream import opened, prepare
     from isoshade.pictures.writing import picture_writer
     from isoshade.recording.files import check_writable, replacing
     from isoshade.scenes.loading import find_scene
-    from isoshade.scenes.stream import opened
 
     def picture() -> Any:
         scene = find_scene(reference, channels)
@@ -56,7 +56,7 @@ def render(
         x, y = pixel
         try:
             with opened(backend, device) as open_device:
-                fragments, pixels = debug_frame(scene._stage(open_device, size), time, x, y, click.echo)
+                fragments, pixels = debug_frame(prepare(scene, open_device, size), time, x, y, click.echo)
         except BdbQuit:
             raise click.Abort from None
         covered = "" if fragments else "no fragment covers it; "

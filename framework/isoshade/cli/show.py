@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import click
@@ -28,7 +29,12 @@ def show(
 
     Escape closes, space pauses, and S saves a screenshot.
     """
+    from isoshade.frontend.glsl import is_glsl_name
+    from isoshade.scenes.loading import find_scene, split_reference
     from isoshade.viewer.player import Options
     from isoshade.viewer.show import show_reference
 
-    show_reference(reference, Options(size, time, frames, backend, device), not no_reload, channels)
+    path = Path(reference) if is_glsl_name(reference) else split_reference(reference)[0]
+    watched = [path, *channels.values()] if path and not no_reload else []
+    find = partial(find_scene, channels=channels)
+    show_reference(reference, find, watched, Options(size, time, frames, backend, device))

@@ -1,14 +1,15 @@
 """Draws again with a generated fragment stage, which only writes down the inputs that it is given."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from isoshade import ir
-from isoshade.api import Pipeline, Target
+from isoshade.api import Pipeline, Target, Texture
 from isoshade.api.data.arrays import Array, dtype_of
 from isoshade.api.view import View
 from isoshade.debug.quads import Quad
@@ -58,10 +59,17 @@ def capture(
 def _restored(stored_to: list[Any]) -> Iterator[None]:
     """Undoes the stores of a vertex stage, which the real draw is about to make again."""
     resources = [each._as_texture(False) if isinstance(each, Target) else each for each in stored_to]
-    before = [each.read() for each in resources]
+    writes = [write for resource in resources for write in _writes_of_contents(resource)]
     yield
-    for resource, contents in zip(resources, before, strict=True):
-        resource.write(contents)
+    for write in writes:
+        write()
+
+
+def _writes_of_contents(resource: Any) -> list[Callable[[], None]]:
+    """Writing a texture's level 0 remakes its mipmaps, so the other levels are put back after it."""
+    if not isinstance(resource, Texture):
+        return [partial(resource.write, resource.read())]
+    return [partial(resource.write, resource.read(level), level=level) for level in range(resource.levels)]
 
 
 def _probe(pipeline: Pipeline, inputs: list[Variable], record: ir.Struct) -> Pipeline:

@@ -16,10 +16,10 @@ from isoshade.debug.capture import capture
 from isoshade.debug.quads import Quad
 from isoshade.debug.questions import Questions
 from isoshade.errors import Discarded, Error, shown
-from isoshade.scenes import stream
+from isoshade.frames import stream
 
 if TYPE_CHECKING:
-    from isoshade.scenes.stream import Stage
+    from isoshade.frames.stream import PreparedScene
 
 Log: TypeAlias = Callable[[str], object] | None
 
@@ -63,10 +63,10 @@ def debug_pixel(target: Target, x: int, y: int, *, log: Log = None) -> Iterator[
         del queue.watched[owner]
 
 
-def debug_frame(stage: Stage, time: float, x: int, y: int, log: Log) -> tuple[list[Fragment], Array]:
+def debug_frame(scene: PreparedScene, time: float, x: int, y: int, log: Log) -> tuple[list[Fragment], Array]:
     """The fragments of one pixel of a scene's frame, and the picture."""
-    with debug_pixel(stage.target, x, y, log=log) as fragments:
-        (pixels,) = stage.play(stream.timeline([time]))
+    with debug_pixel(scene.target, x, y, log=log) as fragments:
+        (pixels,) = scene.play(stream.timeline([time]))
     return fragments, pixels
 
 

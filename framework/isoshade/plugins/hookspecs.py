@@ -1,18 +1,24 @@
 """The hooks that a plugin may implement. Each only registers objects."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Protocol, runtime_checkable
 
 import pluggy
 
 from isoshade.backend import Backend, CodeTarget
 
-if TYPE_CHECKING:
-    from isoshade.scenes import Scene
-
 hookspec = pluggy.HookspecMarker("isoshade")
 
 HOOKS = ("isoshade_backends", "isoshade_code_targets", "isoshade_scenes")
+
+
+@runtime_checkable
+class Scene(Protocol):
+    """How the registry recognises an `isoshade.Scene`. That class opens devices, so it sits above plugins."""
+
+    name: str
+    setup: object
+    expect: object
 
 
 @hookspec
@@ -28,6 +34,6 @@ def isoshade_code_targets() -> Iterable[CodeTarget]:
 
 
 @hookspec
-def isoshade_scenes() -> "Iterable[Scene]":
+def isoshade_scenes() -> Iterable[Scene]:
     """The scenes that the command line knows by name."""
     return ()

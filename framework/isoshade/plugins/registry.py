@@ -3,16 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from isoshade.backend import Backend, CodeTarget
 from isoshade.errors import BackendUnavailable, Error, nearest
+from isoshade.plugins.hookspecs import Scene
 from isoshade.plugins.plugin import Plugin, Problem
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
-
-    from isoshade.scenes import Scene
 
 Item = TypeVar("Item")
 
@@ -97,12 +96,7 @@ class _Catalogue(NamedTuple, Generic[Item]):
 
 _BACKENDS = _Catalogue("isoshade_backends", Backend, "back end")
 _CODE_TARGETS = _Catalogue("isoshade_code_targets", CodeTarget, "code target")
-
-
-def _scenes() -> "_Catalogue[Scene]":
-    from isoshade.scenes import Scene  # scenes open devices, which look back ends up here
-
-    return _Catalogue("isoshade_scenes", Scene, "scene")
+_SCENES = _Catalogue[Any]("isoshade_scenes", Scene, "scene")
 
 
 def backends() -> Mapping[str, Backend]:
@@ -122,15 +116,16 @@ def code_target(name: str) -> CodeTarget:
     return _CODE_TARGETS.find(name)
 
 
-def scenes() -> "Mapping[str, Scene]":
-    return _scenes().scan()[0]
+def scenes() -> Mapping[str, Any]:
+    """Each is an `isoshade.Scene`."""
+    return _SCENES.scan()[0]
 
 
-def scene(name: str) -> "Scene":
-    return _scenes().find(name)
+def scene(name: str) -> Any:
+    return _SCENES.find(name)
 
 
 def problems() -> list[Problem]:
     """Loads every plugin, and says what was ignored and why."""
-    found = [*_BACKENDS.scan()[1], *_CODE_TARGETS.scan()[1], *_scenes().scan()[1]]
+    found = [*_BACKENDS.scan()[1], *_CODE_TARGETS.scan()[1], *_SCENES.scan()[1]]
     return list(dict.fromkeys(found))

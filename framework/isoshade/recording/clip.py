@@ -15,9 +15,9 @@ import click
 from numpy.typing import NDArray
 
 from isoshade.errors import Error
-from isoshade.recording.encoders import NUMBER, AnimatedPng, Encoder, Gif, NumberedPngs, Plan
+from isoshade.frames.ordered import map_in_order
+from isoshade.recording.encoders import NUMBER, AnimatedPng, ClipSpec, Encoder, Gif, NumberedPngs
 from isoshade.recording.files import scratch_beside, writing
-from isoshade.scenes.ordered import map_in_order
 
 MOST_THREADS = 16
 QUEUED_PIXELS = 16 * 3840 * 2160  # larger frames get fewer threads, each of which has two waiting
@@ -44,28 +44,28 @@ class Clip:
         return f'<img src="{source}" alt="a recorded scene">'
 
 
-def write_clip(plan: Plan, pictures: Iterable[NDArray[Any]], progress: bool) -> Clip:
+def write_clip(spec: ClipSpec, pictures: Iterable[NDArray[Any]], progress: bool) -> Clip:
     """Whatever was at the path stays as it is unless the whole clip is written."""
-    kind = _encoder_for(plan.path)
-    width, height = plan.size
+    kind = _encoder_for(spec.path)
+    width, height = spec.size
     threads = min(os.cpu_count() or 1, MOST_THREADS, max(QUEUED_PIXELS // (2 * width * height), 2))
     with ExitStack() as stack:
-        with writing(plan.path):
+        with writing(spec.path):
             if kind is NumberedPngs:
-                plan.path.parent.mkdir(parents=True, exist_ok=True)
-            encoder = kind(plan, stack.enter_context(scratch_beside(plan.path)))
+                spec.path.parent.mkdir(parents=True, exist_ok=True)
+            encoder = kind(spec, stack.enter_context(scratch_beside(spec.path)))
         stack.callback(_close_quietly, encoder)
         pool = stack.enter_context(ThreadPoolExecutor(threads, "isoshade-encoder"))
         results = map_in_order(pool, lambda item: encoder.encode(*item), enumerate(pictures), 2 * threads)
         hidden = not (progress and sys.stderr and sys.stderr.isatty())
-        bar = click.progressbar(results, plan.frames, show_pos=True, file=sys.stderr, hidden=hidden)
+        bar = click.progressbar(results, spec.frames, show_pos=True, file=sys.stderr, hidden=hidden)
         with closing(results), bar:
             for index, encoded in enumerate(bar):
-                with writing(plan.path):
+                with writing(spec.path):
                     encoder.write(index, encoded)
-        with writing(plan.path):
+        with writing(spec.path):
             encoder.finish()
-    return Clip(plan.path)
+    return Clip(spec.path)
 
 
 def _close_quietly(encoder: Encoder) -> None:

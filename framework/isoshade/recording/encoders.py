@@ -17,7 +17,7 @@ LARGEST_DELAY = 0xFFFF  # GIF and APNG keep delays in 16-bit fields
 NUMBER = re.compile(r"%(0[0-9])?d")
 
 
-class Plan(NamedTuple):
+class ClipSpec(NamedTuple):
     path: Path  # where the clip belongs in the end
     frames: int
     fps: float
@@ -27,7 +27,7 @@ class Plan(NamedTuple):
 class Encoder(Protocol):
     """Writes in a scratch folder, and puts nothing in its place until `finish`."""
 
-    def __init__(self, plan: Plan, scratch: Path) -> None: ...
+    def __init__(self, spec: ClipSpec, scratch: Path) -> None: ...
 
     def encode(self, index: int, pixels: NDArray[Any]) -> Any:
         """The slow part, which runs on several threads at once."""
@@ -44,14 +44,14 @@ class Encoder(Protocol):
 class _OneFile:
     """A clip whose frames are appended to one draft."""
 
-    def __init__(self, plan: Plan, scratch: Path) -> None:
-        self._plan = plan
+    def __init__(self, spec: ClipSpec, scratch: Path) -> None:
+        self._spec = spec
         self._draft = scratch / "clip"
         self._file = self._draft.open("wb")
 
     def _publish(self) -> None:
         self._file.close()
-        publish(self._draft, self._plan.path)
+        publish(self._draft, self._spec.path)
 
     def close(self) -> None:
         self._file.close()
@@ -60,16 +60,16 @@ class _OneFile:
 class Gif(_OneFile):
     """Each frame has a palette of its own."""
 
-    def __init__(self, plan: Plan, scratch: Path) -> None:
+    def __init__(self, spec: ClipSpec, scratch: Path) -> None:
         # Players slow a delay of less than two hundredths of a second down to ten.
-        if not 100 / LARGEST_DELAY <= plan.fps <= 50:
-            raise Error(f"a GIF plays 0.002 to 50 frames a second, not {plan.fps:g}: try .apng or .mp4")
-        super().__init__(plan, scratch)
+        if not 100 / LARGEST_DELAY <= spec.fps <= 50:
+            raise Error(f"a GIF plays 0.002 to 50 frames a second, not {spec.fps:g}: try .apng or .mp4")
+        super().__init__(spec, scratch)
 
     def encode(self, index: int, pixels: NDArray[Any]) -> bytes:
         image = to_image(pixels).convert("RGB").quantize(dither=Image.Dither.NONE)
         # Rounding the moments and not the delays keeps the error from adding up.
-        start, end = (int(100 * frame / self._plan.fps + 0.5) for frame in (index, index + 1))
+        start, end = (int(100 * frame / self._spec.fps + 0.5) for frame in (index, index + 1))
         header = GifImagePlugin.getheader(image.copy(), info={"loop": 0})[0] if index == 0 else []
         frame = GifImagePlugin.getdata(image, duration=10 * (end - start), include_color_table=True)
         return b"".join([*header, *frame])
@@ -85,17 +85,17 @@ class Gif(_OneFile):
 class AnimatedPng(_OneFile):
     """Pillow's own writer holds every frame, and compresses none until it has the last."""
 
-    def __init__(self, plan: Plan, scratch: Path) -> None:
-        if not 1 / LARGEST_DELAY <= plan.fps <= LARGEST_DELAY:
-            raise Error(f"an animated PNG cannot play {plan.fps:g} frames a second")
-        rate = Fraction(plan.fps)
+    def __init__(self, spec: ClipSpec, scratch: Path) -> None:
+        if not 1 / LARGEST_DELAY <= spec.fps <= LARGEST_DELAY:
+            raise Error(f"an animated PNG cannot play {spec.fps:g} frames a second")
+        rate = Fraction(spec.fps)
         self._delay = (
             (1 / rate).limit_denominator(LARGEST_DELAY)
             if rate > 1
             else 1 / rate.limit_denominator(LARGEST_DELAY)
         )
         self._sequence = 0
-        super().__init__(plan, scratch)
+        super().__init__(spec, scratch)
 
     def encode(self, index: int, pixels: NDArray[Any]) -> tuple[bytes, bytes]:
         chunks = PngImagePlugin.getchunks(to_image(pixels))
@@ -106,10 +106,10 @@ class AnimatedPng(_OneFile):
         if index == 0:
             self._file.write(b"\x89PNG\r\n\x1a\n")
             PngImagePlugin.putchunk(self._file, b"IHDR", header)
-            PngImagePlugin.putchunk(self._file, b"acTL", struct.pack(">II", self._plan.frames, 0))
+            PngImagePlugin.putchunk(self._file, b"acTL", struct.pack(">II", self._spec.frames, 0))
         # The frame covers the canvas from (0, 0), and replaces what was there.
         self._put_numbered(
-            b"fcTL", struct.pack(">II8xHH2x", *self._plan.size, *self._delay.as_integer_ratio())
+            b"fcTL", struct.pack(">II8xHH2x", *self._spec.size, *self._delay.as_integer_ratio())
         )
         if index == 0:
             PngImagePlugin.putchunk(self._file, b"IDAT", data)
@@ -128,15 +128,15 @@ class AnimatedPng(_OneFile):
 class NumberedPngs:
     """The name holds a pattern such as %04d. Numbers start at 0."""
 
-    def __init__(self, plan: Plan, scratch: Path) -> None:
-        self._plan = plan
+    def __init__(self, spec: ClipSpec, scratch: Path) -> None:
+        self._spec = spec
         self._scratch = scratch
 
     def _destination(self, index: int) -> Path:
-        return self._plan.path.with_name(NUMBER.sub(lambda match: match[0] % index, self._plan.path.name))
+        return self._spec.path.with_name(NUMBER.sub(lambda match: match[0] % index, self._spec.path.name))
 
     def encode(self, index: int, pixels: NDArray[Any]) -> None:
-        with writing(self._plan.path):
+        with writing(self._spec.path):
             refuse_protected(self._destination(index))
             (self._scratch / str(index)).write_bytes(png_bytes(pixels))
 
@@ -151,7 +151,7 @@ class NumberedPngs:
             raise
 
     def _publish_rest(self) -> None:
-        for index in range(self._plan.frames):
+        for index in range(self._spec.frames):
             if (draft := self._scratch / str(index)).exists():
                 publish(draft, self._destination(index))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from isoshade.errors import Error
 from isoshade.pictures.writing import to_bytes, to_image
-from isoshade.recording.encoders import Plan
+from isoshade.recording.encoders import ClipSpec
 from isoshade.recording.files import publish
 
 # Code points of ITU-T H.273, and FFmpeg's for the limited range. Untagged, players guess by size.
@@ -20,20 +20,20 @@ BT709, SRGB_TRANSFER, LIMITED_RANGE = 1, 13, 1
 
 
 class Mp4:
-    def __init__(self, plan: Plan, scratch: Path) -> None:
-        if not 0.01 <= plan.fps <= 1000:
-            raise Error(f"an mp4 clip plays 0.01 to 1000 frames a second, not {plan.fps:g}")
-        self._path = plan.path
+    def __init__(self, spec: ClipSpec, scratch: Path) -> None:
+        if not 0.01 <= spec.fps <= 1000:
+            raise Error(f"an mp4 clip plays 0.01 to 1000 frames a second, not {spec.fps:g}")
+        self._path = spec.path
         self._draft = scratch / "clip"
         # The usual format halves the colour planes, which needs even sizes.
-        self._format = "yuv444p" if plan.size[0] % 2 or plan.size[1] % 2 else "yuv420p"
+        self._format = "yuv444p" if spec.size[0] % 2 or spec.size[1] % 2 else "yuv420p"
         with self._encoding():
             self._container = av.open(self._draft, "w", format="mp4", options={"movflags": "+faststart"})
-            rate = Fraction(plan.fps).limit_denominator(1001)
+            rate = Fraction(spec.fps).limit_denominator(1001)
             self._stream = self._container.add_stream("libx264", rate, {"crf": "18"})
         assert isinstance(self._stream, av.VideoStream)
         codec = self._stream.codec_context
-        codec.width, codec.height = plan.size
+        codec.width, codec.height = spec.size
         codec.pix_fmt = self._format
         codec.colorspace = codec.color_primaries = BT709
         codec.color_trc, codec.color_range = SRGB_TRANSFER, LIMITED_RANGE

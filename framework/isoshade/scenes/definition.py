@@ -5,34 +5,30 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from contextvars import ContextVar
-from functools import partial
+from copy import copy
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from isoshade import api
 from isoshade.api.checks import flag, listed, positive, whole
 from isoshade.errors import Error, shown
-from isoshade.scenes.arguments import Names, Size, checked_size, image_names
-from isoshade.scenes.frame import Draw
-from isoshade.scenes.stream import Images, Readbacks, Stage, opened, stream, timeline
+from isoshade.frames.arguments import Size, checked_size, image_names
+from isoshade.frames.base import DEFAULT_SIZE, SceneBase, color_formats
+from isoshade.frames.frame import Draw
+from isoshade.frames.stream import Images, opened, prepare, stream, timeline
+from isoshade.userfiles.running import instead_of_show
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from numpy.typing import NDArray
 
-    from isoshade.api import Device, Target
+    from isoshade.api import Device
     from isoshade.debug import Fragment
     from isoshade.recording.clip import Clip
-    from isoshade.testing import At
-
-DEFAULT_SIZE = (800, 600)
-
-# Set while a file is run only to get at its scene, when a call to `show` must open no window.
-instead_of_show: ContextVar[Callable[[Scene], None] | None] = ContextVar("instead_of_show", default=None)
+    from isoshade.scenes.expectations import At
 
 
-class Scene:
+class Scene(SceneBase):
     """A function that sets a device up and returns a draw function, with the target that it expects."""
 
     def __init__(
@@ -47,54 +43,10 @@ class Scene:
         period: float | None = None,
         expect: Iterable[At] = (),
     ) -> None:
-        if not callable(setup):
-            raise Error(f"a scene is made from a function, not {shown(setup)}; its options go by keyword")
-        if not isinstance(format, str | Mapping) or not format:
-            raise Error(
-                f"a scene's format is a name, or a dict of image names to formats, not {shown(format)}"
-            )
-        if not isinstance(name, str | None):
-            raise Error(f"a scene's name is a string, not {shown(name)}")
-        self.setup = setup
-        self.name: str = name or str(getattr(setup, "__name__", "scene"))
-        self.size = checked_size(size)
-        self.format = format if isinstance(format, str) else dict(format)
-        self.depth = flag(depth, "`depth`")
-        self.samples = samples
-        self.period = None if period is None else positive(period, "period")
+        super().__init__(
+            setup, name=name, size=size, format=format, depth=depth, samples=samples, period=period
+        )
         self.expect = _checked_expectations(expect)
-        self.__doc__ = setup.__doc__
-
-    def __repr__(self) -> str:
-        return f"<scene {self.name!r}, {self.size[0]}x{self.size[1]}>"
-
-    @property
-    def summary(self) -> str:
-        """The first line of the function's docstring."""
-        return (self.__doc__ or "").strip().partition("\n")[0]
-
-    def __call__(self, device: Device) -> Draw:
-        """Sets the scene up on a device, for a program that owns its loop or nests scenes."""
-        draw = self.setup(device)
-        if not callable(draw):
-            raise Error(f"scene {self.name!r} must return its draw function, but returned {shown(draw)}")
-        return draw
-
-    def target(self, device: Device, size: Size | None = None) -> Target:
-        """A new target of the kind that the scene draws to."""
-        if not isinstance(device, api.Device):
-            raise Error(f"a scene's target is made on a device, from `iso.open()`, not on {shown(device)}")
-        width, height = self._size(size)
-        return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
-
-    def _stage(self, device: Device, size: Size | None = None, images: Names | None = None) -> Stage:
-        """The scene, set up and ready to draw, and to read its picture or else the named images."""
-        target, colors = self.target(device, size), self._colors
-        if images is None:
-            return Stage(device, self(device), target, target.read_async, [next(iter(colors.values()))])
-        chosen = {name: target[name] if name in colors else target.depth for name in images}
-        formats = [image.format for image in chosen.values()]
-        return Stage(device, self(device), target, partial(Readbacks, chosen), formats)
 
     @overload
     def render(
@@ -177,7 +129,7 @@ class Scene:
             raise Error(f"frames() takes an iterable of times, not {shown(times)}")
         if device is not None and isinstance(backend, api.Device):
             raise Error("`device=` chooses what to open, and `backend=` is open already")
-        known = [*self._colors, *(["depth"] if self.depth else [])]
+        known = [*color_formats(self), *(["depth"] if self.depth else [])]
         names = None if images is None else image_names(images, known)
         if executor is None:
             if ahead is not None:
@@ -187,10 +139,12 @@ class Scene:
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
         if not hasattr(executor, "submit"):
             raise Error(f"`executor=` takes a concurrent.futures.Executor, not {shown(executor)}")
-        from isoshade.scenes.workers import spread
+        from isoshade.frames.workers import spread
 
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else whole(ahead, "ahead", 1)
-        return spread(self, timeline(times), self._size(size), names, backend, device, executor, ahead)
+        unchecked = copy(self)
+        unchecked.expect = ()  # workers do not need these, which may hold large pictures
+        return spread(unchecked, timeline(times), self._size(size), names, backend, device, executor, ahead)
 
     def debug_pixel(
         self,
@@ -210,7 +164,7 @@ class Scene:
         from isoshade.debug import debug_frame
 
         with opened(backend, device) as open_device:
-            return debug_frame(self._stage(open_device, size), time, x, y, log)[0]
+            return debug_frame(prepare(self, open_device, size), time, x, y, log)[0]
 
     def show(
         self,
@@ -254,30 +208,26 @@ class Scene:
         from pathlib import Path
 
         from isoshade.recording.clip import MOST_FRAMES, write_clip
-        from isoshade.recording.encoders import Plan
+        from isoshade.recording.encoders import ClipSpec
 
         if not isinstance(path, str | os.PathLike):
             raise Error(f"record() takes the name of a file, not {shown(path)}")
         destination = Path(path).absolute()  # the scene may change folder
-        plan = Plan(
+        spec = ClipSpec(
             destination, whole(frames, "frames", 1, MOST_FRAMES), positive(fps, "fps"), self._size(size)
         )
         period = self.period
-        times = (period * index / plan.frames if period else index / plan.fps for index in range(plan.frames))
+        times = (period * index / spec.frames if period else index / spec.fps for index in range(spec.frames))
         pictures = self.frames(
             times, size=size, backend=backend, device=device, executor=executor, ahead=ahead
         )
         with closing(pictures):
-            return write_clip(plan, pictures, flag(progress, "`progress`"))
+            return write_clip(spec, pictures, flag(progress, "`progress`"))
 
     def _repr_png_(self) -> bytes:
         from isoshade.pictures.writing import preview_png
 
         return preview_png(self.render())
-
-    @property
-    def _colors(self) -> Mapping[str, str]:
-        return {"color": self.format} if isinstance(self.format, str) else self.format
 
     def _size(self, size: Size | None) -> Size:
         return self.size if size is None else checked_size(size)
@@ -286,7 +236,7 @@ class Scene:
 def _checked_expectations(expect: Iterable[At]) -> tuple[At, ...]:
     moments = tuple(listed(expect, "`expect`")) if isinstance(expect, Iterable) else (expect,)
     if moments:
-        from isoshade.testing import At
+        from isoshade.scenes.expectations import At
 
         for moment in moments:
             if not isinstance(moment, At):

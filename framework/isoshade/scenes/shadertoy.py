@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from isoshade.api import Device
+from isoshade.frames.frame import Draw, Frame
 from isoshade.frontend.glsl.shadertoy import ShadertoyShader
 from isoshade.frontend.python import fullscreen
 from isoshade.pictures.reading import Pixels, as_fractions, as_rgba, read_picture
 from isoshade.scenes.definition import Scene
-from isoshade.scenes.frame import Draw, Frame
 
 CHANNELS = range(4)
 

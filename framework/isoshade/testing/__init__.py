@@ -1,7 +1,7 @@
 """Tools for testing shaders and scenes: expectations, image comparison and parity."""
 
-from isoshade.testing.evaluate import evaluate, evaluate_many
-from isoshade.testing.expectations import (
+from isoshade.pictures.comparing import Difference, Pixels, Tolerance, assert_image, compare
+from isoshade.scenes.expectations import (
     Area,
     At,
     Box,
@@ -14,7 +14,7 @@ from isoshade.testing.expectations import (
     mostly,
     project,
 )
-from isoshade.testing.images import Difference, Pixels, Tolerance, assert_image, compare
+from isoshade.testing.evaluate import evaluate, evaluate_many
 from isoshade.testing.parity import Outcome, assert_scene, check_parity
 
 __all__ = [

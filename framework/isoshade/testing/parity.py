@@ -10,11 +10,11 @@ from typing import Literal, NamedTuple
 from isoshade.api import Device
 from isoshade.backend import DriverInfo
 from isoshade.errors import Error, Unsupported, shown
+from isoshade.frames.stream import opened
+from isoshade.pictures.comparing import Difference, Pixels, compare
 from isoshade.scenes import Scene
-from isoshade.scenes.explain import explain
-from isoshade.scenes.stream import opened
-from isoshade.testing.expectations import At, Reference
-from isoshade.testing.images import Difference, Pixels, compare
+from isoshade.scenes.expectations import At, Reference
+from isoshade.userfiles.explain import explain
 
 
 class Shot(NamedTuple):

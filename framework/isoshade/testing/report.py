@@ -7,8 +7,8 @@ from math import isfinite
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from isoshade.pictures.comparing import Difference, Pixels, difference_map
 from isoshade.pictures.writing import preview_png
-from isoshade.testing.images import Difference, Pixels, difference_map
 from isoshade.testing.parity import Outcome, Shot
 
 STYLE = """

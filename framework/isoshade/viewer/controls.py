@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import glfw
 
-from isoshade.scenes import Mouse
+from isoshade.frames.frame import Mouse
 
 _KEYS = {
     code: name.removeprefix("KEY_").lower()

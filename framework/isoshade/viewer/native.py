@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import TypeVar
 
 from isoshade.errors import BackendUnavailable, Error
-from isoshade.scenes.arguments import Size
+from isoshade.frames.arguments import Size
 
 try:
     import glfw

@@ -7,7 +7,7 @@ from isoshade.api import Device
 from isoshade.api.opening import adapter_for, candidates, open_with
 from isoshade.backend import Backend, Driver
 from isoshade.errors import BackendUnavailable, Unsupported, shown
-from isoshade.scenes.arguments import Size
+from isoshade.frames.arguments import Size
 from isoshade.viewer.native import LARGEST_SIDE, NativeWindow, connect
 
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from isoshade.api.checks import finite, whole
 from isoshade.errors import Error
-from isoshade.scenes import Draw, Scene
-from isoshade.scenes.arguments import Size, checked_size
-from isoshade.scenes.definition import DEFAULT_SIZE
-from isoshade.scenes.explain import explain
+from isoshade.frames.arguments import Size, checked_size
+from isoshade.frames.base import DEFAULT_SIZE, SceneBase
+from isoshade.frames.frame import Draw
+from isoshade.userfiles.explain import explain
 from isoshade.viewer.clock import Clock, FrameRate
 from isoshade.viewer.reloading import Modules, Sources, free_old_modules
 from isoshade.viewer.screen import Canvas, Screen
@@ -43,7 +43,7 @@ class Version(NamedTuple):
     modules: Modules
 
 
-def play(scene: Scene, sources: Sources, load: Callable[[], Scene] | None, options: Options) -> None:
+def play(scene: SceneBase, sources: Sources, load: Callable[[], SceneBase] | None, options: Options) -> None:
     """Shows a scene until its window closes. `load` gives the scene anew once `sources` have changed."""
     screen = Screen(options.size or DEFAULT_SIZE, scene.name, options.backend, options.device)
     with closing(screen):
@@ -55,7 +55,7 @@ def play(scene: Scene, sources: Sources, load: Callable[[], Scene] | None, optio
 
 class Player:
     def __init__(
-        self, screen: Screen, sources: Sources, load: Callable[[], Scene] | None, options: Options
+        self, screen: Screen, sources: Sources, load: Callable[[], SceneBase] | None, options: Options
     ) -> None:
         self._screen, self._sources, self._load, self._options = screen, sources, load, options
         self._clock, self._rate = Clock(), FrameRate()
@@ -67,7 +67,7 @@ class Player:
         self._drawn_for: object = None
         self._title = ""
 
-    def start(self, scene: Scene) -> None:
+    def start(self, scene: SceneBase) -> None:
         self._current = self._set_up(scene)
         self._present()
 
@@ -116,7 +116,7 @@ class Player:
         self._drawn_for = self._viewpoint()
         self._rate.count()
 
-    def _set_up(self, scene: Scene) -> Version:
+    def _set_up(self, scene: SceneBase) -> Version:
         """With its first frame, which is when most of a scene's faults come out."""
         device = self._screen.device
         canvas = Canvas(self._screen, partial(scene.target, device))
@@ -138,7 +138,7 @@ class Player:
                 self._stopped = True
             self._report(error)
 
-    def _reload(self, load: Callable[[], Scene]) -> bool:
+    def _reload(self, load: Callable[[], SceneBase]) -> bool:
         kept = self._sources.modules()
         self._sources.forget()
         try:

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 from isoshade.api import Target, Texture
 from isoshade.errors import Error, shown
-from isoshade.scenes import Frame
-from isoshade.scenes.arguments import Size
+from isoshade.frames.arguments import Size
+from isoshade.frames.frame import Frame
 from isoshade.viewer.clock import Pacer
 from isoshade.viewer.controls import Controls, Inputs
 from isoshade.viewer.display import Display

@@ -5,8 +5,8 @@ from typing import Self
 
 from isoshade.api import Device, Target, Texture
 from isoshade.errors import Error, shown
-from isoshade.scenes import Frame
-from isoshade.scenes.arguments import checked_size
+from isoshade.frames.arguments import checked_size
+from isoshade.frames.frame import Frame
 from isoshade.viewer.clock import Clock
 from isoshade.viewer.screen import Canvas, Screen
 

@@ -13,8 +13,8 @@ import numpy as np
 from isoshade.api.checks import finite, one_of, whole
 from isoshade.api.data.arrays import as_array
 from isoshade.errors import Error, shown
-from isoshade.scenes import arguments
-from isoshade.testing.images import (
+from isoshade.frames import arguments
+from isoshade.pictures.comparing import (
     Difference,
     Pixels,
     Tolerance,

@@ -10,7 +10,6 @@ import pickle
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
 from functools import lru_cache
 from io import BytesIO
 from types import CodeType, FunctionType
@@ -19,8 +18,8 @@ from typing import Any
 import cloudpickle
 
 from isoshade.errors import Error
-from isoshade.scenes.definition import Scene
-from isoshade.scenes.loading import users_modules
+from isoshade.frames.base import SceneBase
+from isoshade.userfiles.running import users_modules
 
 _registry_lock = threading.Lock()
 
@@ -41,10 +40,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return reduced
 
 
-def pack(scene: Scene) -> bytes:
+def pack(scene: SceneBase) -> bytes:
     """A series of pickles: the scene, each function with its annotations' globals, then the sources."""
-    scene = copy(scene)
-    scene.expect = ()
     file = BytesIO()
     pickler = _Pickler(file)
     sources: dict[str, list[str]] = {}
@@ -64,9 +61,9 @@ def pack(scene: Scene) -> bytes:
     return file.getvalue()
 
 
-def unpack(data: bytes) -> Scene:
+def unpack(data: bytes) -> SceneBase:
     unpickler = pickle.Unpickler(BytesIO(data))
-    scene: Scene = unpickler.load()
+    scene: SceneBase = unpickler.load()
     while isinstance(part := unpickler.load(), tuple):
         function, names = part
         function.__globals__.update(names)

@@ -6,7 +6,7 @@ from traceback import extract_tb, walk_tb
 from typing import Any
 
 from isoshade.errors import Error, ShaderError, Span
-from isoshade.scenes.loading import is_users
+from isoshade.userfiles.running import is_users
 
 CALLERS_SHOWN = 3
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from isoshade import api
 from isoshade.api.checks import finite
 from isoshade.backend import FORMATS
-from isoshade.scenes.arguments import Names, Size
-from isoshade.scenes.frame import Draw, Frame
+from isoshade.frames.arguments import Names, Size
+from isoshade.frames.base import SceneBase, color_formats
+from isoshade.frames.frame import Draw, Frame
 
 if TYPE_CHECKING:
     from isoshade.api.data.arrays import Array
     from isoshade.runtime.readback import Readback
-    from isoshade.scenes.definition import Scene
 
 Tick: TypeAlias = tuple[float, float, int]  # a frame's time, dt and index
 Images: TypeAlias = dict[str, "Array"]
@@ -41,7 +42,7 @@ class Readbacks:
         return {name: read.result() for name, read in self._reads.items()}
 
 
-class Stage(NamedTuple):
+class PreparedScene(NamedTuple):
     """A scene that is set up on a device."""
 
     device: api.Device
@@ -51,7 +52,7 @@ class Stage(NamedTuple):
     formats: list[str]  # of what is read
 
     def play(self, ticks: Iterable[Tick]) -> Generator[Any, None, None]:
-        """Yields arrays, or dicts of them, as `read` has it."""
+        """Yields an array for each frame, or a dict of arrays if images were named."""
         device, draw, target, read, formats = self
         width, height = target.size
         frame_bytes = width * height * sum(FORMATS[format].texel_size for format in formats)
@@ -79,6 +80,18 @@ class Stage(NamedTuple):
             raise failure
 
 
+def prepare(
+    scene: SceneBase, device: api.Device, size: Size | None, images: Names | None = None
+) -> PreparedScene:
+    """Sets a scene up to draw, and to read its picture or else the named images."""
+    target, colors = scene.target(device, size), color_formats(scene)
+    if images is None:
+        return PreparedScene(device, scene(device), target, target.read_async, [next(iter(colors.values()))])
+    chosen = {name: target[name] if name in colors else target.depth for name in images}
+    formats = [image.format for image in chosen.values()]
+    return PreparedScene(device, scene(device), target, partial(Readbacks, chosen), formats)
+
+
 def timeline(times: Iterable[float]) -> Iterator[Tick]:
     previous = None
     for index, value in enumerate(times):
@@ -104,7 +117,7 @@ def opened(backend: str | api.Device | None, device: str | int | None) -> Iterat
 
 
 def stream(
-    scene: Scene,
+    scene: SceneBase,
     ticks: Iterable[Tick],
     size: Size,
     images: Names | None,
@@ -112,4 +125,4 @@ def stream(
     device: str | int | None,
 ) -> Generator[Any, None, None]:
     with opened(backend, device) as open_device:
-        yield from scene._stage(open_device, size, images).play(ticks)
+        yield from prepare(scene, open_device, size, images).play(ticks)

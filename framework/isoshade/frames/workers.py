@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
 from functools import cache, lru_cache, partial
@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 
 from isoshade import api
 from isoshade.errors import Error
-from isoshade.scenes import parcel
-from isoshade.scenes.arguments import Names, Size
-from isoshade.scenes.definition import Scene
-from isoshade.scenes.ordered import map_in_order
-from isoshade.scenes.stream import Images, Stage, Tick
+from isoshade.frames import parcel
+from isoshade.frames.arguments import Names, Size
+from isoshade.frames.base import SceneBase
+from isoshade.frames.failures import Failure
+from isoshade.frames.ordered import map_in_order
+from isoshade.frames.stream import Images, PreparedScene, Tick, prepare
 
 MOST_FRAMES_IN_A_TASK = 64
 SCENES_KEPT = 4  # by each worker, so that streams consumed side by side are set up once
@@ -36,7 +37,7 @@ class Job(NamedTuple):
 
 
 def spread(
-    scene: Scene,
+    scene: SceneBase,
     ticks: Iterator[Tick],
     size: Size,
     images: Names | None,
@@ -48,13 +49,35 @@ def spread(
     job = Job(uuid4().hex, parcel.pack(scene), size, images, backend, device)
     # A scene that carries much data gets longer tasks, so that it travels no more than its pictures.
     length = min(len(job.scene) // (4 * size[0] * size[1]) + 1, MOST_FRAMES_IN_A_TASK)
-    tasks = iter(lambda: tuple(islice(ticks, length)), ())
     try:
-        with closing(map_in_order(executor, partial(_draw, job), tasks, ahead)) as results:
-            for pictures in results:
+        with closing(map_in_order(executor, partial(_draw, job), _tasks(ticks, length), ahead)) as results:
+            for pictures, failure in results:
                 yield from map(_writeable if images is None else _all_writeable, pictures)
+                if failure:
+                    raise failure.error
     except BrokenExecutor as error:
         raise Error(f"a worker died, and this executor cannot replace it: {error}") from error
+
+
+def _tasks(ticks: Iterator[Tick], length: int) -> Iterator[tuple[Tick, ...]]:
+    while True:
+        task, failure = _until_failure(islice(ticks, length))
+        if task:
+            yield tuple(task)
+        if failure:
+            raise failure.error
+        if len(task) < length:
+            return
+
+
+def _until_failure(items: Iterable[Any]) -> tuple[list[Any], Failure | None]:
+    taken = []
+    try:
+        for item in items:
+            taken.append(item)
+    except Exception as error:
+        return taken, Failure(error)
+    return taken, None
 
 
 def _writeable(array: NDArray[Any]) -> NDArray[Any]:
@@ -71,19 +94,19 @@ class _Worker:
 
     def __init__(self) -> None:
         self.open = cache(api.open)
-        self.stage = lru_cache(SCENES_KEPT)(partial(_set_up, self.open))
+        self.prepared = lru_cache(SCENES_KEPT)(partial(_set_up, self.open))
 
 
-def _set_up(open_device: Any, job: Job) -> Stage:
-    return parcel.unpack(job.scene)._stage(open_device(job.backend, job.device), job.size, job.images)
+def _set_up(open_device: Any, job: Job) -> PreparedScene:
+    return prepare(parcel.unpack(job.scene), open_device(job.backend, job.device), job.size, job.images)
 
 
 _threads = threading.local()
 
 
-def _draw(job: Job, ticks: tuple[Tick, ...]) -> list[Any]:
+def _draw(job: Job, ticks: tuple[Tick, ...]) -> tuple[list[Any], Failure | None]:
     # By process as well: a forked child inherits its parent's worker, whose device it cannot use.
     workers: dict[int, _Worker] = vars(_threads).setdefault("workers", {})
     if os.getpid() not in workers:
         workers[os.getpid()] = _Worker()
-    return list(workers[os.getpid()].stage(job).play(ticks))
+    return _until_failure(workers[os.getpid()].prepared(job).play(ticks))

@@ -1,0 +1,1 @@
+"""Runs the Python files that users name, and words their failures."""
