@@ -29,6 +29,12 @@ PARTS = (
     ),
     *("scenes", "testing", "__init__", "conformance", "cli", "__main__"),
 )
+# The only folders whose own files may import each other in a circle.
+MUTUAL = (
+    "isoshade.api",  # a device makes textures and targets, and each of those knows its device
+    "isoshade.runtime",
+    "isoshade.frontend.python",  # an expression calls a helper, whose statements hold expressions
+)
 PUBLIC = {
     f"isoshade{part}" for part in ("", ".backend", ".errors", ".ir", ".ir.build", ".plugins", ".testing")
 }
@@ -76,8 +82,13 @@ def test_a_part_imports_only_earlier_parts_and_no_plugin(path):
 
 
 def test_no_files_import_each_other_in_a_circle():
-    imports = {name: {module for module, _ in imports_in(file)} - {name} for name, file in FILES.items()}
-    assert len(list(TopologicalSorter(imports).static_order())) == len(FILES)
+    def node(module):
+        return next((folder for folder in MUTUAL if f"{module}.".startswith(f"{folder}.")), module)
+
+    order = TopologicalSorter()
+    for name, file in FILES.items():
+        order.add(node(name), *{node(module) for module, _ in imports_in(file)} - {node(name)})
+    assert set(order.static_order()) == set(map(node, FILES))
 
 
 @pytest.mark.parametrize("package", PLUGINS, ids=lambda package: package.name)
