@@ -26,20 +26,20 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.errors import BackendUnavailable, Error
-from isoshade_gl.contexts import Context, Screen, describe
+from isoshade_gl.contexts import Context, WindowSurface, describe
 from isoshade_gl.contexts.wrapper import wrap
 from isoshade_gl.device import conventions
 from isoshade_gl.device.info import driver_info
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.images import Image
-from isoshade_gl.objects.programs import Compiler, Kernel, Pipeline
+from isoshade_gl.objects.programs import Kernel, Linker, Pipeline
 from isoshade_gl.objects.resolve import FirstSample
 from isoshade_gl.objects.targets import Target
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
 from isoshade_gl.work.copies import run_copy
 from isoshade_gl.work.drawing import Drawer
-from isoshade_gl.work.reads import Pending, Read, Reader
+from isoshade_gl.work.reads import PendingReads, Read, Reader
 from isoshade_gl.work.staging import StagingBuffers
 from isoshade_gl.work.uniforms import Uniforms
 from isoshade_gl.work.writes import Writer
@@ -52,7 +52,7 @@ _DYNAMIC_BYTES = 16 << 20  # on NVIDIA, a larger buffer is written and read fast
 class GlDriver:
     """Every method enters the context first, and raises any OpenGL error before it leaves."""
 
-    def __init__(self, context: Context, adapter: Adapter, screen: Screen | None = None) -> None:
+    def __init__(self, context: Context, adapter: Adapter, screen: WindowSurface | None = None) -> None:
         self._context, self._screen = context, screen
         self._objects: dict[Handle, ExitStack] = {}  # each with what destroys it
         self._cleanup = ExitStack()
@@ -74,8 +74,8 @@ class GlDriver:
             gl.check("in moderngl")
         self.info = driver_info(gl, adapter, self.version, description)
         conventions.adopt(gl, mgl)
-        self._state = state = State(gl, mgl, self.info.limits)
-        self._compiler = Compiler(state, self.info.needed_workarounds)
+        self._state = state = ContextState(gl, mgl, self.info.limits)
+        self._compiler = Linker(state, self.info.needed_workarounds)
         self._first_sample = FirstSample(state, self._compiler, self._cleanup)
         self._uniforms = Uniforms(state)
         self._drawer = Drawer(state, self._uniforms, adapter.hardware)
@@ -89,11 +89,11 @@ class GlDriver:
     def create_buffer(self, size: int) -> moderngl.Buffer:
         def create(cleanup: ExitStack) -> moderngl.Buffer:
             # llvmpipe makes a write wait for the fragments that read a buffer only if it was allocated
-            # as a storage buffer. Mesa allocates again only for another usage.
-            again = not self.info.adapter.hardware and "storage" in self.info.capabilities
-            buffer = self._mgl.buffer(reserve=size, dynamic=not again and size <= _DYNAMIC_BYTES)
+            # as a storage buffer. Mesa reallocates a buffer only if its usage hint changes.
+            reallocate = not self.info.adapter.hardware and "storage" in self.info.capabilities
+            buffer = self._mgl.buffer(reserve=size, dynamic=not reallocate and size <= _DYNAMIC_BYTES)
             cleanup.callback(buffer.release)
-            if again:
+            if reallocate:
                 self._gl.BindBuffer(GL.SHADER_STORAGE_BUFFER, buffer.glo)
                 self._gl.BufferData(GL.SHADER_STORAGE_BUFFER, size, None, GL.DYNAMIC_DRAW)
             return buffer
@@ -117,14 +117,14 @@ class GlDriver:
         return self._create("a kernel", lambda cleanup: Kernel(self._compiler, cleanup, program))
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
-        reader, pending = self._reader, Pending()
+        reader, pending = self._reader, PendingReads()
         with self._context:
             try:
                 if reader.deferring:
                     reader.run_deferred()
                 reads = self._run(commands, pending)
                 if not reads and not reader.unfinished and all(type(each) in _WRITES for each in commands):
-                    unfinished = False  # their data is taken, and an idle device keeps up with them
+                    unfinished = False  # OpenGL has copied the writes' data, so there is nothing to wait for
                 else:
                     unfinished = reader.end_batch(reads, pending, wait)
                 self._gl.check("while running commands")
@@ -170,7 +170,7 @@ class GlDriver:
         self._drawer.forget(handle)
         self._objects.pop(handle).close()
 
-    def _run(self, commands: Sequence[Command], pending: Pending) -> list[Read]:
+    def _run(self, commands: Sequence[Command], pending: PendingReads) -> list[Read]:
         """Runs all but the reads that end the batch, which it returns."""
         reads: list[Read] = []
         offset = self._uniforms.upload(commands)
@@ -194,7 +194,7 @@ class GlDriver:
                 run_copy(self._state, command)
         return reads
 
-    def _finish(self, pending: Pending) -> None:
+    def _finish(self, pending: PendingReads) -> None:
         with self._context:
             try:
                 self._reader.finish(pending)
@@ -215,7 +215,7 @@ class GlDriver:
             return
         state.read_from(command.image.framebuffer)
         state.draw_to(0)
-        state.unhinder()
+        state.unmask()
         filter = GL.NEAREST if (width, height) == (spec.width, spec.height) else GL.LINEAR
         gl.Disable(GL.FRAMEBUFFER_SRGB)  # stored values are shown as they are
         try:

@@ -7,7 +7,7 @@ from typing import Any
 
 from isoshade.backend import Adapter
 from isoshade.errors import BackendUnavailable
-from isoshade_gl.contexts import Context, Screen, describe, egl, is_hardware
+from isoshade_gl.contexts import Context, WindowSurface, describe, egl, is_hardware
 from isoshade_gl.driver import GlDriver
 from isoshade_gl.raw import enums as GL
 
@@ -73,7 +73,7 @@ def open_window(wanted: Adapter | None, window: Any) -> GlDriver:
             f"OpenGL cannot show a window on {wanted.name}: the window system chose {adapter.name}"
         )
     context.enable_vsync()
-    return GlDriver(context, adapter, Screen(partial(glfw.get_framebuffer_size, window), context.swap))
+    return GlDriver(context, adapter, WindowSurface(partial(glfw.get_framebuffer_size, window), context.swap))
 
 
 def _working() -> Iterator[tuple[Adapter, Context]]:

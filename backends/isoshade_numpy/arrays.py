@@ -1,4 +1,4 @@
-"""Two ways to do without a Python loop: counting out runs, and taking turns at an address."""
+"""Two ways to avoid a Python loop: enumerating runs, and applying updates that share an address."""
 
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -15,7 +15,7 @@ def pick(values: Array, index: Array) -> Array:
     return values[index] if values.ndim else values
 
 
-def count_out(counts: Array, limit: int) -> Iterator[tuple[Array, Array]]:
+def enumerate_runs(counts: Array, limit: int) -> Iterator[tuple[Array, Array]]:
     """Every (owner, number) with `number` in `range(counts[owner])`, in order, `limit` at a time."""
     ends = np.cumsum(counts)
     starts = ends - counts

@@ -1,4 +1,4 @@
-"""Kernels. A batch of lanes holds whole workgroups."""
+"""Kernels. A wave of lanes holds whole workgroups."""
 
 from math import prod
 
@@ -9,14 +9,14 @@ from isoshade.ir import Builtin
 from isoshade_numpy.arrays import Array
 from isoshade_numpy.memory import bytes_in
 from isoshade_numpy.shading.addresses import AddressSpace
-from isoshade_numpy.shading.stage import Stage
+from isoshade_numpy.shading.stage import CompiledStage
 
 
 class Kernel:
     def __init__(self, program: Program) -> None:
         (module,) = program.modules
         assert module.workgroup is not None
-        self._stage = Stage(module, program)
+        self._stage = CompiledStage(module, program)
         self._workgroup = module.workgroup
 
     def run(self, dispatch: Dispatch) -> None:

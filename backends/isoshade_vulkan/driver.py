@@ -30,25 +30,25 @@ from isoshade_vulkan.device.info import driver_info
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.buffers import ANY_USAGE, Buffer
 from isoshade_vulkan.objects.images import Image, Samplers
-from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.objects.passes import RenderPasses
 from isoshade_vulkan.objects.pipelines import GraphicsPipeline, Kernel
 from isoshade_vulkan.objects.resolves import Resolves
-from isoshade_vulkan.work.batch import Batch
 from isoshade_vulkan.work.copies import Copies
-from isoshade_vulkan.work.programs import ShaderCommands
-from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.queue import SubmissionQueue
 from isoshade_vulkan.work.replays import Replays
+from isoshade_vulkan.work.shaders import ShaderCommands
+from isoshade_vulkan.work.submission import Submission
 from isoshade_vulkan.work.transfers import OVERLAPPED_BYTES, Transfers
 
-_NONE = range(0)
+_NO_SIZES = range(0)
 
 
 class VulkanDriver:
     def __init__(self, parts: Owner, adapter: Adapter, device: Device, window: Any, surface: CData) -> None:
         self._parts, self.device, self.instance = parts, device, device.physical.instance
         self._objects: dict[Owner, None] = {}  # an ordered set of those not yet released
-        self._recorders: dict[type, Callable[[Batch, Any], None]] = {}
+        self._recorders: dict[type, Callable[[Submission, Any], None]] = {}
         self.info = driver_info(device, adapter)
         self._assemble()
         if window is not None:
@@ -79,15 +79,15 @@ class VulkanDriver:
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         queue = self._queue
-        self._transfers.overlapped = _NONE if wait else self._overlapped
+        self._transfers.overlapped = _NO_SIZES if wait else self._overlapped
         try:
             if commands and type(commands[0]) is WriteBuffer and not queue.in_flight:
                 commands = self._transfers.write_in_place(commands)
             if commands and not self._replays.send(commands):
                 self._record(commands)
-                batch = queue.batch
-                if batch is not None and not batch.empty:
-                    queue.send(batch)
+                submission = queue.submission
+                if submission is not None and not submission.empty:
+                    queue.send(submission)
         except BaseException:
             queue.abandon()
             raise
@@ -102,7 +102,7 @@ class VulkanDriver:
             del self._objects[handle]
 
     def close(self) -> None:
-        self.device.settle()
+        self.device.wait_idle()
         while self._objects:
             self._objects.popitem()[0].destroy()
         self._parts.destroy()
@@ -118,10 +118,14 @@ class VulkanDriver:
 
     def _assemble(self) -> None:
         device = self.device
-        self._overlapped = _NONE if device.traits.copy_family is None else OVERLAPPED_BYTES
-        self.memory = Memory(device)
+        self._overlapped = _NO_SIZES if device.traits.copy_family is None else OVERLAPPED_BYTES
+        self.memory = MemoryAllocator(device)
         self._parts.defer(self.memory.trim)
-        self._samplers, self._passes, self._queue = Samplers(device), RenderPasses(device), Queue(device)
+        self._samplers, self._passes, self._queue = (
+            Samplers(device),
+            RenderPasses(device),
+            SubmissionQueue(device),
+        )
         copies = Copies(device, self._samplers)
         self._transfers = transfers = Transfers(self.memory, self._queue, copies)
         self._resolves = Resolves(self.memory, self._samplers, self._passes)

@@ -41,7 +41,7 @@ def test_adapters_are_numbered_with_hardware_first_and_each_opens(device):
 
 
 def test_a_device_that_does_not_start_is_passed_over(device, monkeypatch):
-    real, broken = egl.devices(), egl.Device(0, False)
+    real, broken = egl.devices(), egl.EglDevice(0, False)
     monkeypatch.setattr(egl, "devices", lambda: [broken, *real])
     with iso.open("gl") as opened:
         assert opened.info.adapter == device.info.adapter

@@ -138,7 +138,7 @@ def test_a_read_whose_wait_failed_is_never_done_later(device, monkeypatch):
         patch.setattr(driver._gl, "ClientWaitSync", lambda *_: driver._gl.Viewport(0, 0, -1, -1))
         with pytest.raises(iso.DeviceLost, match="GL_INVALID_VALUE"):
             started.result()
-    assert driver._reader.behind is None
+    assert driver._reader.deferring is None
     with pytest.raises(iso.DeviceLost):
         started.result()
 

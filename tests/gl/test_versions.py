@@ -60,7 +60,9 @@ def test_it_declares_no_stores_and_refuses_compute_by_name(old):
                 print(error)
     """
     declared, refusal = script(source, **old).splitlines()
-    assert declared == f"OpenGL {old['MESA_GL_VERSION_OVERRIDE'][:3]} indirect lines points textures"
+    assert (
+        declared == f"OpenGL {old['MESA_GL_VERSION_OVERRIDE'][:3]} indirect layer_reads lines points textures"
+    )
     assert "compute" in refusal
 
 

@@ -1,4 +1,4 @@
-"""A program loads only what it uses, and a driver starts while the rest loads."""
+"""A program loads only what it uses."""
 
 import ast
 import sys
@@ -59,8 +59,8 @@ def test_the_commands_help_loads_no_compiler(run):
     assert not loaded & {"numpy", "pluggy", "isoshade.ir", "importlib.metadata"}
 
 
-def test_what_can_load_while_a_driver_starts_is_not_loaded_before(run):
-    program = DEFINE.replace(": iso.Device", "") + "import isoshade_vulkan.opening, isoshade_gl.opening\n"
+def test_defining_a_scene_loads_no_compiler_and_no_driver(run):
+    program = DEFINE.replace(": iso.Device", "")
     loaded = run(program + "iso.open, plain.frames([0])")
     assert not loaded & {"numpy", "isoshade.compiler", "isoshade.frontend.python.entry", *DRIVERS.values()}
 

@@ -281,17 +281,17 @@ def test_vulkan_memory_running_out_at_any_call_of_a_frame(monkeypatch):
 
 
 def test_reads_are_right_when_host_memory_cannot_be_imported(monkeypatch):
-    from isoshade_vulkan.objects.memory import Memory
+    from isoshade_vulkan.objects.memory import MemoryAllocator
 
-    allocate, refusals = Memory.allocate, []
+    allocate, refusals = MemoryAllocator.allocate, []
 
-    def no_import(memory, owner, size, kind, *chain):
-        if chain:
+    def no_import(memory, owner, size, kind, chain, imported=False):
+        if imported:
             refusals.append(size)
             raise iso.Error("Vulkan failed while importing (VK_ERROR_INVALID_EXTERNAL_HANDLE)")
-        return allocate(memory, owner, size, kind)
+        return allocate(memory, owner, size, kind, chain)
 
-    monkeypatch.setattr(Memory, "allocate", no_import)
+    monkeypatch.setattr(MemoryAllocator, "allocate", no_import)
     with iso.open("vulkan") as device:
         target = device.target(200, 200, format="r32f")
         for value in range(8):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from isoshade_vulkan.device.physical import Physical
+from isoshade_vulkan.device.physical import PhysicalDevice
 from support.vulkan_rig import Rig, Spy
 
 
@@ -31,11 +31,11 @@ KINDS = {
 @pytest.fixture
 def pose_as(monkeypatch):
     """Devices opened afterwards are of this kind, with these traits changed."""
-    real = Physical.traits
+    real = PhysicalDevice.traits
 
     def pose(kind, **changes):
         monkeypatch.setattr(
-            Physical, "traits", lambda self: KINDS[kind](self, real(self))._replace(**changes)
+            PhysicalDevice, "traits", lambda self: KINDS[kind](self, real(self))._replace(**changes)
         )
 
     return pose

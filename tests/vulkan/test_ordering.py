@@ -161,8 +161,8 @@ def test_every_command_sees_all_those_before_it(each_rig, monkeypatch):
 def test_so_does_every_command_that_is_replayed(each_rig, monkeypatch):
     monkeypatch.setattr(replays, "LEAST_PARTS", 0)
     monkeypatch.setattr(each_rig.inner, "_overlapped", each_rig.inner._overlapped and [SIZE])
-    replayed, leave = [], Recording.leave_layouts
-    monkeypatch.setattr(Recording, "leave_layouts", lambda self: (replayed.append(self), leave(self)))
+    replayed, leave = [], Recording.apply_final_layouts
+    monkeypatch.setattr(Recording, "apply_final_layouts", lambda self: (replayed.append(self), leave(self)))
     world, blocks = World(each_rig, random.Random()), [block(SIZE, reused=True) for _ in range(24)]
     for seed in range(20):
         for _ in range(8):

@@ -10,7 +10,7 @@ from isoshade.backend import FORMATS, Limits, Surface
 from isoshade.conformance import cases, check_backend
 from isoshade_vulkan.device import calls, formats, logical
 from isoshade_vulkan.device.api import NULL, address, ffi, lib
-from isoshade_vulkan.device.physical import Physical
+from isoshade_vulkan.device.physical import PhysicalDevice
 from isoshade_vulkan.objects import memory
 from support.vulkan_rig import Canvas, Rig
 
@@ -56,14 +56,14 @@ def required_uses(format):
 def least(monkeypatch, pose_as):
     """No optional feature, the smallest limits, the fewest formats, and reads that are not coherent."""
     pose_as("minimal", unified=False, mappable=False)
-    start, uses = Physical.__init__, formats._uses
+    start, uses = PhysicalDevice.__init__, formats._uses
 
     def shrunk(physical, *arguments):
         start(physical, *arguments)
         for name, value in LEAST.items():
             setattr(physical.limits, name, value)
 
-    monkeypatch.setattr(Physical, "__init__", shrunk)
+    monkeypatch.setattr(PhysicalDevice, "__init__", shrunk)
     monkeypatch.setattr(formats, "_uses", lambda device, each: uses(device, each) & required_uses(each))
     monkeypatch.setattr(memory, "_COHERENT", 0)
 

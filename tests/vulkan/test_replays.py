@@ -139,7 +139,7 @@ def counting(monkeypatch, owner, name):
 def sent(monkeypatch):
     """Gathers the replays, which begin as soon as they can."""
     monkeypatch.setattr(replays, "LEAST_PARTS", 0)
-    return counting(monkeypatch, Recording, "leave_layouts")
+    return counting(monkeypatch, Recording, "apply_final_layouts")
 
 
 def assert_as_plain(program, monkeypatch):

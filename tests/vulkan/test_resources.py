@@ -46,7 +46,7 @@ def test_a_size_class_wastes_at_most_an_eighth():
 
 def test_a_discrete_card_gets_each_placement_its_best_memory(rig):
     local, plain, cached, protected = 1, 6, 8, 32
-    chooser = memory.Memory(rig.inner.device)
+    chooser = memory.MemoryAllocator(rig.inner.device)
     chooser.type_flags = [0, local | protected, local | plain, local, plain, plain | cached, 2 | cached]
     assert chooser.types_for("device", 0x7F)[:2] == [3, 2]
     assert chooser.types_for("download", 0x7F) == [5, 6, 4, 2]  # reading the card's own memory is slowest

@@ -70,7 +70,7 @@ def test_a_reused_block_is_imported_once_and_written_directly(spy, rig):
     for _ in range(3):
         into.data[:] = 0
         finish = rig.driver.submit([ReadBuffer(source, into)], True)
-        rig.inner.device.settle()
+        rig.inner.device.wait_idle()
         assert np.array_equal(into.data, noise(8192))  # before `finish` could have copied it
         finish()
     assert spy.calls["vkAllocateMemory"] == before + 1

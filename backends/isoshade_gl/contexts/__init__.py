@@ -22,7 +22,7 @@ class Context(Protocol):
     def release(self) -> None: ...
 
 
-class Screen(NamedTuple):
+class WindowSurface(NamedTuple):
     """The window that a context draws to."""
 
     size: Callable[[], tuple[int, int]]

@@ -56,23 +56,25 @@ class Forked(BackendUnavailable):
     """The device works, but not in this process."""
 
 
-def _here(process: Callable[[], int] = os.getpid, thread: Callable[[], int] = threading.get_ident) -> object:
-    return process(), thread()  # the defaults outlast the module's globals
+def _process_and_thread(
+    process: Callable[[], int] = os.getpid, thread: Callable[[], int] = threading.get_ident
+) -> object:
+    return process(), thread()  # these still exist at exit, unlike the module's globals
 
 
-class _Farewell:
-    """Lets go of our context as its thread ends. Else no other thread could ever destroy it."""
+class _UnbindAtThreadExit:
+    """Lets go of our context as its thread ends. Otherwise no other thread could ever destroy it."""
 
     def __init__(self) -> None:
-        self._place = _here()
+        self._place = _process_and_thread()
 
-    def __del__(self, here: Callable[[], object] = _here) -> None:
-        # A fork or the interpreter's exit drops it from elsewhere.
+    def __del__(self, here: Callable[[], object] = _process_and_thread) -> None:
+        # After a fork, or at exit, this runs in some other thread, whose context must be left alone.
         if here() == self._place and (context := _ours.get(load().eglGetCurrentContext())):
-            context._unbind()
+            context.unbind()
 
 
-class Device(NamedTuple):
+class EglDevice(NamedTuple):
     handle: int
     software: bool
 
@@ -87,10 +89,10 @@ class EglContext:
         # The first call is slow, so it releases the GIL.
         self._make_current: Any = ctypes.CFUNCTYPE(*_SIGNATURES["MakeCurrent"])(("eglMakeCurrent", egl))
         self._restore: Callable[[], object] | None = None
-        self._entered = False
+        self.entered = False
         # Switching is slow, so a context stays current if it can. But making a GLX context current
         # beside it ends the process, and with an X display the user may do that at any time.
-        self._stays = not os.environ.get("DISPLAY")
+        self._stays_current = not os.environ.get("DISPLAY")
 
         config, count = c_void_p(), c_int()
         egl.eglChooseConfig(display, _attributes(*config_attributes), byref(config), 1, byref(count))
@@ -106,8 +108,8 @@ class EglContext:
         if not self._handle:
             raise BackendUnavailable("the driver has no OpenGL 4.0 or later")
         _ours[self._handle] = self
-        if threading.current_thread() is not threading.main_thread() and not hasattr(_threads, "farewell"):
-            _threads.farewell = _Farewell()
+        if threading.current_thread() is not threading.main_thread() and not hasattr(_threads, "unbinder"):
+            _threads.unbinder = _UnbindAtThreadExit()
 
     def load_opengl_function(self, name: str) -> int:
         return self._egl.eglGetProcAddress(name.encode()) or 0
@@ -116,17 +118,17 @@ class EglContext:
         current = self._current()
         if current != self._handle:
             self._displace(current)
-        self._entered = True
+        self.entered = True
 
     def __exit__(self, *exception: object) -> None:
-        self._entered = False
+        self.entered = False
         if self._restore:
             restore, self._restore = self._restore, None
             restore()
 
     def release(self) -> None:
         if self._current() == self._handle:
-            self._unbind()
+            self.unbind()
         del _ours[self._handle]
         self._egl.eglDestroyContext(self._display, self._handle)
 
@@ -142,19 +144,19 @@ class EglContext:
         make_current, self._make_current = self._make_current, self._egl.eglMakeCurrent
         return bool(make_current(self._display, self._surface, self._surface, self._handle))
 
-    def _unbind(self) -> None:
+    def unbind(self) -> None:
         self._egl.eglMakeCurrent(self._display, None, None, None)
 
     def _yield_to(self, resume: Callable[[], object]) -> None:
-        self._unbind()
+        self.unbind()
         resume()
 
     def _displace(self, current: int | None) -> None:
         """Becomes current, and notes how to put back what was."""
         egl = self._egl
-        restore: Callable[[], object] | None = None if self._stays else self._unbind
+        restore: Callable[[], object] | None = None if self._stays_current else self.unbind
         # One of ours is in the middle of a call only if a finalizer has interrupted it.
-        if current and (current not in _ours or _ours[current]._entered):
+        if current and (current not in _ours or _ours[current].entered):
             surfaces = map(egl.eglGetCurrentSurface, (_DRAW, _READ))
             restore = partial(egl.eglMakeCurrent, egl.eglGetCurrentDisplay(), *surfaces, current)
         if self._bind():
@@ -169,7 +171,7 @@ class EglContext:
         raise Error(f"the OpenGL context cannot be made current (EGL error {code:#x})")
 
 
-def devices() -> list[Device]:
+def devices() -> list[EglDevice]:
     """Hardware first."""
     if b"EGL_EXT_platform_device" not in (load().eglQueryString(None, _EXTENSIONS) or b""):
         return []
@@ -180,13 +182,13 @@ def devices() -> list[Device]:
     handles = (c_void_p * count.value)()
     query(count, handles, byref(count))
     found = (
-        Device(handle, b"EGL_MESA_device_software" in (describe(handle, _EXTENSIONS) or b""))
+        EglDevice(handle, b"EGL_MESA_device_software" in (describe(handle, _EXTENSIONS) or b""))
         for handle in filter(None, handles)
     )
     return sorted(found, key=lambda device: device.software)
 
 
-def device_context(device: Device) -> EglContext:
+def device_context(device: EglDevice) -> EglContext:
     egl, display = load(), _display(device)
     if not display or not egl.eglInitialize(display, None, None):
         raise BackendUnavailable(f"the driver does not start (EGL error {egl.eglGetError():#x})")
@@ -200,7 +202,7 @@ def surface_context(display: int, surface: int) -> EglContext:
     return EglContext(display, (_CONFIG_ID, config.value), surface)
 
 
-def _display(device: Device) -> Any:
+def _display(device: EglDevice) -> Any:
     """One that no parent process started: in a forked child, that would wait for threads that are gone.
 
     Mesa keeps a display for each list of attributes, and tells an empty list from none.

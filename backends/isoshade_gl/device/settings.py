@@ -46,7 +46,7 @@ OPAQUE = ColorState(None, "rgba")
 
 class Settings(NamedTuple):
     calls: tuple[Setting, ...]
-    hinders: bool  # whether they would change what a clear or a blit does
+    masks: bool  # whether they would change what a clear or a blit does
 
 
 def settings(

@@ -13,7 +13,7 @@ _UNKNOWN: Rect = (0, 0, -1, -1)
 _WRAPS = {"clamp": GL.CLAMP_TO_EDGE, "repeat": GL.REPEAT, "mirror": GL.MIRRORED_REPEAT}
 
 
-class State:
+class ContextState:
     """Callers on the hot path compare with the public attributes first, and save themselves a call."""
 
     def __init__(self, gl: Functions, mgl: moderngl.Context, limits: Limits) -> None:
@@ -30,7 +30,7 @@ class State:
         self.viewport = _UNKNOWN
         self.scissor: Rect | None = _UNKNOWN
         self.program = self.vertex_array = -1
-        self._hindered = True
+        self._masked = True
         self._drawing = self._reading = self._unit = -1
         self._calls: dict[Hashable, Call] = {}
         self._buffers: dict[int, object] = {}
@@ -57,13 +57,13 @@ class State:
                 call[0](*call[1])
                 calls[key] = call
         self.settings = wanted
-        self._hindered |= wanted.hinders
+        self._masked |= wanted.masks
 
-    def unhinder(self) -> None:
+    def unmask(self) -> None:
         """Lets a clear or a blit reach every sample and channel."""
-        if self._hindered:
+        if self._masked:
             self.apply(self._plain)
-            self._hindered = False
+            self._masked = False
         if self.scissor:
             self.set_scissor(None)
 

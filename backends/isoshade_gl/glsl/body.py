@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade_gl.glsl.interface import holds_struct
-from isoshade_gl.glsl.unit import Unit
+from isoshade_gl.glsl.unit import ShaderText
 
 _INDENT = "    "
 
@@ -21,12 +21,12 @@ def is_float(type: ir.Type) -> bool:
     return isinstance(type, ir.Scalar | ir.Vector | ir.Matrix) and ir.scalar_of(type) is ir.FLOAT
 
 
-class Body:
+class FunctionText:
     """The IR's locals last as long as the function, and start as zero. One that is assigned before
     it is read, and is not named outside that block, can be declared by the assignment instead.
     """
 
-    def __init__(self, unit: Unit, parameters: tuple[ir.Variable, ...], exact: bool) -> None:
+    def __init__(self, unit: ShaderText, parameters: tuple[ir.Variable, ...], exact: bool) -> None:
         self.exact = exact
         self.namer = unit.namer.scope()
         self._unit = unit

@@ -10,7 +10,7 @@ from itertools import repeat
 from typing import Any, NamedTuple, TypeAlias
 
 from isoshade import ir
-from isoshade_gl.glsl.body import Body, is_float
+from isoshade_gl.glsl.body import FunctionText, is_float
 from isoshade_gl.glsl.primitives import (
     ATOM,
     BIT_CASTS,
@@ -24,7 +24,7 @@ from isoshade_gl.glsl.primitives import (
     TEXTURE_FUNCTIONS,
     VECTOR_FUNCTIONS,
 )
-from isoshade_gl.glsl.unit import Unit
+from isoshade_gl.glsl.unit import ShaderText
 
 _Text: TypeAlias = tuple[str, int]  # with its precedence
 
@@ -42,7 +42,7 @@ def _rounds(node: ir.Expression) -> bool:
 
 
 class Expressions:
-    def __init__(self, unit: Unit, body: Body) -> None:
+    def __init__(self, unit: ShaderText, body: FunctionText) -> None:
         self.derivatives = 0  # how many have been written, counting those that sampling takes
         self._unit = unit
         self._values = unit.values

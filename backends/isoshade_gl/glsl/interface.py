@@ -2,7 +2,7 @@
 
 from isoshade import ir
 from isoshade_gl.glsl.names import UNIFORM_BLOCK, bound_name, resource_name, varying_name
-from isoshade_gl.glsl.values import Values
+from isoshade_gl.glsl.values import ValueWriter
 
 _BUILTINS = {
     ir.Builtin.VERTEX_INDEX: "gl_VertexID",
@@ -27,7 +27,7 @@ def holds_struct(type: ir.Type) -> bool:
 
 
 class Interface:
-    def __init__(self, module: ir.Module, version: int, namer: ir.Namer, values: Values) -> None:
+    def __init__(self, module: ir.Module, version: int, namer: ir.Namer, values: ValueWriter) -> None:
         self.has_barrier = False
         self._module = module
         self._namer = namer

@@ -2,7 +2,7 @@
 
 from isoshade import ir
 from isoshade_gl.glsl.statements import write_function
-from isoshade_gl.glsl.unit import Unit
+from isoshade_gl.glsl.unit import ShaderText
 
 # Doubling is exact, so this rounds once whether or not the driver fuses it.
 _REMAPPING_MAIN = """\
@@ -22,7 +22,7 @@ def emit(
     `UNIFORM_BLOCK` and `resource_name`. Without `const_tables`, constant arrays are plain globals:
     NVIDIA's compiler can read a local array in place of a `const` one.
     """
-    unit = Unit(module, version, const_tables)
+    unit = ShaderText(module, version, const_tables)
     *helpers, entry = ir.functions_of(module.entry)
     for helper in helpers:
         write_function(unit, helper, unit.namer.name(helper.name))

@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 
 from isoshade import ir
-from isoshade_gl.glsl.body import Body
+from isoshade_gl.glsl.body import FunctionText
 from isoshade_gl.glsl.expressions import Expressions
 from isoshade_gl.glsl.primitives import ATOMICS
-from isoshade_gl.glsl.unit import Unit
+from isoshade_gl.glsl.unit import ShaderText
 
 
-def write_function(unit: Unit, function: ir.Function, name: str, zeroed: Sequence[ir.Variable] = ()) -> None:
+def write_function(
+    unit: ShaderText, function: ir.Function, name: str, zeroed: Sequence[ir.Variable] = ()
+) -> None:
     """Defines `function`, whose callees are defined. The variables in `zeroed` start as zero."""
-    values, body = unit.values, Body(unit, function.parameters, function.exact)
+    values, body = unit.values, FunctionText(unit, function.parameters, function.exact)
     expressions = Expressions(unit, body)
     statements = _Statements(unit, body, expressions)
     statements.block(function.body)
@@ -48,7 +50,7 @@ def _starts(node: ir.Statement | None, loop: ir.Statement | None) -> bool:
 
 
 class _Statements:
-    def __init__(self, unit: Unit, body: Body, expressions: Expressions) -> None:
+    def __init__(self, unit: ShaderText, body: FunctionText, expressions: Expressions) -> None:
         self.assigned_first: set[ir.Variable] = set()  # globals that are always set before any other use
         self._may_have_returned = False
         self._interface = unit.interface

@@ -3,7 +3,7 @@
 from isoshade import ir
 from isoshade_gl.glsl.interface import Interface
 from isoshade_gl.glsl.names import is_reserved
-from isoshade_gl.glsl.values import Values
+from isoshade_gl.glsl.values import ValueWriter
 
 _COMPONENT_FORMS = {
     "choose": "{c}.{x} ? {a}.{x} : {b}.{x}",
@@ -12,11 +12,11 @@ _COMPONENT_FORMS = {
 }
 
 
-class Unit:
+class ShaderText:
     def __init__(self, module: ir.Module, version: int, const_tables: bool) -> None:
         self.version = version
         self.namer = ir.Namer(is_reserved)
-        self.values = Values(self.namer, const_tables)
+        self.values = ValueWriter(self.namer, const_tables)
         self.interface = Interface(module, version, self.namer, self.values)
         self.function_names: dict[ir.Function, str] = {}
         self.with_derivatives: set[ir.Function] = set()

@@ -34,7 +34,7 @@ def _zero_of(type: ir.Type) -> ir.Value:
     return tuple(map(_zero_of, ir.parts_of(type))) or 0
 
 
-class Values:
+class ValueWriter:
     def __init__(self, namer: ir.Namer, const_tables: bool) -> None:
         self.structs: list[str] = []
         self.tables: list[str] = []

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from isoshade.errors import Error
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate, names
 
@@ -18,7 +18,7 @@ class Attachment(NamedTuple):
 
 
 def create_framebuffer(
-    state: State, cleanup: ExitStack, colors: Sequence[Attachment], depth: Attachment | None
+    state: ContextState, cleanup: ExitStack, colors: Sequence[Attachment], depth: Attachment | None
 ) -> int:
     """It draws to all of its colour images, and reads from the first."""
     gl = state.gl

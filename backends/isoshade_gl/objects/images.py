@@ -9,7 +9,7 @@ import moderngl
 
 from isoshade.backend import DEPTH, Format, ImageSpec
 from isoshade.ir import FLOAT
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate, names
@@ -50,7 +50,7 @@ def gl_format(format: Format) -> GlFormat:
     return GlFormat(internal, (floats if format.scalar is FLOAT else integers)[column], type)
 
 
-def create_texture(state: State, cleanup: ExitStack, target: int) -> int:
+def create_texture(state: ContextState, cleanup: ExitStack, target: int) -> int:
     """A texture with no storage yet, bound to the spare unit."""
     name = generate(state.gl.GenTextures)
     cleanup.callback(state.gl.DeleteTextures, 1, names(name))
@@ -59,7 +59,7 @@ def create_texture(state: State, cleanup: ExitStack, target: int) -> int:
 
 
 class Image:
-    def __init__(self, state: State, cleanup: ExitStack, spec: ImageSpec) -> None:
+    def __init__(self, state: ContextState, cleanup: ExitStack, spec: ImageSpec) -> None:
         self._state, self._cleanup = state, cleanup
         self.spec = spec
         self.format = gl_format(spec.format)

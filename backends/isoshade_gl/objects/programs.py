@@ -12,7 +12,7 @@ from isoshade.errors import Error
 from isoshade_gl import glsl
 from isoshade_gl.device.conventions import has_clip_control
 from isoshade_gl.device.settings import settings
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 
 Linked: TypeAlias = moderngl.Program | moderngl.ComputeShader
@@ -28,8 +28,8 @@ _MODES = {
 }
 
 
-class Compiler:
-    def __init__(self, state: State, workarounds: frozenset[Workaround]) -> None:
+class Linker:
+    def __init__(self, state: ContextState, workarounds: frozenset[Workaround]) -> None:
         self._state, self.gl, self._mgl = state, state.gl, state.mgl
         self.const_tables = "mutable_tables" not in workarounds
         self.remaps_depth = not has_clip_control(state.gl, state.mgl.version_code)
@@ -101,14 +101,14 @@ class Compiler:
 class Kernel:
     """A linked program, and what running it takes."""
 
-    def __init__(self, compiler: Compiler, cleanup: ExitStack, program: Program) -> None:
+    def __init__(self, compiler: Linker, cleanup: ExitStack, program: Program) -> None:
         self.program = compiler.compile(cleanup, program).glo
         self.stores = any(variable.written for variable in (*program.buffers, *program.images))
         self.record_size = program.uniform_size
 
 
 class Pipeline(Kernel):
-    def __init__(self, compiler: Compiler, cleanup: ExitStack, spec: PipelineSpec) -> None:
+    def __init__(self, compiler: Linker, cleanup: ExitStack, spec: PipelineSpec) -> None:
         super().__init__(compiler, cleanup, spec.program)
         self.attributes = spec.attributes
         self.mode = _MODES[spec.topology]

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from isoshade.backend import DEPTH, Format, Rect
 from isoshade.ir import INT
 from isoshade_gl.device.settings import OPAQUE, settings
-from isoshade_gl.device.state import State
-from isoshade_gl.objects.programs import Compiler
+from isoshade_gl.device.state import ContextState
+from isoshade_gl.objects.programs import Linker
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate
 
@@ -24,21 +24,21 @@ layout(location = 0) out {0}vec4 texel;
 void main() {{ texel = texelFetch(source, ivec2(gl_FragCoord.xy), 0); }}
 """
 
-Copier = Callable[[int, int, Rect], None]  # a multisampled texture, a framebuffer, and their area
+Resolver = Callable[[int, int, Rect], None]  # a multisampled texture, a framebuffer, and their area
 
 
 class FirstSample:
-    def __init__(self, state: State, compiler: Compiler, cleanup: ExitStack) -> None:
+    def __init__(self, state: ContextState, compiler: Linker, cleanup: ExitStack) -> None:
         self._state, self._compiler, self._cleanup = state, compiler, cleanup
-        self._copiers: dict[str, Copier] = {}
+        self._copiers: dict[str, Resolver] = {}
 
-    def copier(self, format: Format) -> Copier:
+    def copier(self, format: Format) -> Resolver:
         source = _DEPTH if format == DEPTH else _INTEGERS.format("i" if format.scalar is INT else "u")
         if source not in self._copiers:
             self._copiers[source] = self._create(source)
         return self._copiers[source]
 
-    def _create(self, source: str) -> Copier:
+    def _create(self, source: str) -> Resolver:
         state = self._state
         program = self._compiler.link(self._cleanup, _COVER, source)
         self._compiler.set_unit(program, "source", state.spare_unit)

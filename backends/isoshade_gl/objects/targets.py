@@ -7,7 +7,7 @@ from struct import pack
 
 from isoshade.backend import DEPTH, Format, RenderPass, Surface, TargetSpec
 from isoshade.ir import FLOAT, INT, UINT, Scalar
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
 from isoshade_gl.objects.images import create_texture, gl_format
 from isoshade_gl.objects.resolve import FirstSample
@@ -15,7 +15,9 @@ from isoshade_gl.raw import enums as GL
 
 
 class Target:
-    def __init__(self, state: State, first_sample: FirstSample, cleanup: ExitStack, spec: TargetSpec) -> None:
+    def __init__(
+        self, state: ContextState, first_sample: FirstSample, cleanup: ExitStack, spec: TargetSpec
+    ) -> None:
         self._state, self._first_sample, self._cleanup = state, first_sample, cleanup
         self.area = (0, 0, spec.width, spec.height)
         self.resolves: list[Callable[[], None]] = []
@@ -42,10 +44,10 @@ class Target:
         state.draw_to(self._framebuffer)
         for index, clear, layout in self._clears:
             if color := command.clear_colors[index]:
-                state.unhinder()
+                state.unmask()
                 clear(GL.COLOR, index, pack(layout, *color))
         if command.clear_depth is not None:
-            state.unhinder()
+            state.unmask()
             state.gl.ClearBufferfv(GL.DEPTH, 0, pack("f", command.clear_depth))
 
     def _multisampled(self, final: Attachment, format: Format, index: int, samples: int) -> Attachment:
@@ -65,7 +67,7 @@ class Target:
 
     def _average(self, index: int, into: int) -> None:
         state = self._state
-        state.unhinder()
+        state.unmask()
         state.read_from(self._framebuffer)
         state.draw_to(into)
         state.gl.ReadBuffer(GL.COLOR_ATTACHMENT0 + index)

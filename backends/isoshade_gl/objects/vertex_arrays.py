@@ -8,7 +8,7 @@ import moderngl
 
 from isoshade.backend import Attribute, BufferRange
 from isoshade.ir import FLOAT, INT, scalar_of, size_of
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate
 
@@ -18,7 +18,7 @@ Key: TypeAlias = tuple[tuple[Attribute, ...], tuple[BufferRange, ...], moderngl.
 
 
 class VertexArrays:
-    def __init__(self, state: State, before_deleting: Callable[[], None]) -> None:
+    def __init__(self, state: ContextState, before_deleting: Callable[[], None]) -> None:
         self._state, self._before_deleting = state, before_deleting
         self._arrays: OrderedDict[Key, int] = OrderedDict()
         self._keys: dict[object, set[Key]] = {}  # by the buffers in them

@@ -3,11 +3,13 @@
 from struct import pack
 
 from isoshade.backend import CopyBuffer, CopyBufferToImage, CopyImageToBuffer, FillBuffer
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 
 
-def run_copy(state: State, command: CopyBuffer | FillBuffer | CopyBufferToImage | CopyImageToBuffer) -> None:
+def run_copy(
+    state: ContextState, command: CopyBuffer | FillBuffer | CopyBufferToImage | CopyImageToBuffer
+) -> None:
     match command:
         case CopyBuffer(source, destination):
             state.mgl.copy_buffer(

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from isoshade.backend import BufferRange, Dispatch, Draw, Handle, RenderPass
 from isoshade_gl.device.info import COMPUTE_VERSION
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.vertex_arrays import VertexArrays
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.work.uniforms import Uniforms
@@ -22,7 +22,7 @@ _Prepared: TypeAlias = tuple[int, int, int, Callable[[], None]]
 class Drawer:
     """Each method takes the offset of its first uniform record, and returns that of the next one's."""
 
-    def __init__(self, state: State, uniforms: Uniforms, hardware: bool) -> None:
+    def __init__(self, state: ContextState, uniforms: Uniforms, hardware: bool) -> None:
         self._state, self._gl, self._uniforms = state, state.gl, uniforms
         self._prepared: dict[Draw, _Prepared] = {}
         self._arrays = VertexArrays(state, self._prepared.clear)
@@ -110,7 +110,7 @@ class Drawer:
         return prepared
 
     def _between_barriers(self, run: Callable[..., None], *arguments: int) -> None:
-        """A shader's stores are all that OpenGL does not order, against earlier reads or later ones."""
+        """OpenGL orders everything itself but a shader's stores, which need a barrier on each side."""
         if self._drawn:
             self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
         run(*arguments)

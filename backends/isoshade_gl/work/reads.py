@@ -12,7 +12,7 @@ from typing import TypeAlias
 import moderngl
 
 from isoshade.backend import Copier, ReadBuffer, ReadImage
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.work.staging import StagingBuffers
 
@@ -24,7 +24,7 @@ _QUICK_SECONDS = 0.02
 _SLICE_NANOSECONDS = 50_000_000  # Python handles Ctrl-C between slices of a wait
 
 
-class Pending:
+class PendingReads:
     """What is left to do for one batch."""
 
     __slots__ = ("deferred", "fence", "staged")
@@ -36,21 +36,21 @@ class Pending:
 
 
 class Reader:
-    def __init__(self, state: State, pool: StagingBuffers, copier: Copier) -> None:
+    def __init__(self, state: ContextState, pool: StagingBuffers, copier: Copier) -> None:
         self._gl, self._mgl = state.gl, state.mgl
         self._pool, self._copier = pool, copier
-        # Whether the last wait was short, on hardware, and no shader is new since. Then the next may
-        # be left to a call that Ctrl-C cannot interrupt: a fence costs much of a quick frame's time.
+        # True on hardware if the last wait was short, and no shader has been made since. The next read
+        # then blocks in OpenGL, where Ctrl-C cannot interrupt it, as a fence would slow a quick frame.
         self.waits_are_short = False
-        self.deferring: Pending | None = None  # the batch whose reads are deferred
-        self.unfinished: list[Pending] = []
+        self.deferring: PendingReads | None = None  # the batch whose reads are deferred
+        self.unfinished: list[PendingReads] = []
 
-    def read(self, read: Read, pending: Pending) -> None:
+    def read(self, read: Read, pending: PendingReads) -> None:
         """Starts a read that later commands must not affect."""
         if not self._stage(read, pending):
             self._read_now(read)
 
-    def end_batch(self, reads: Sequence[Read], pending: Pending, awaited: bool) -> bool:
+    def end_batch(self, reads: Sequence[Read], pending: PendingReads, awaited: bool) -> bool:
         """Takes the reads that end a batch. Returns whether `finish` must follow."""
         direct = awaited and len(reads) == 1 and reads[0].size < DIRECT_BYTES
         if direct and self.waits_are_short and not pending.staged and not self.unfinished:
@@ -77,7 +77,7 @@ class Reader:
             self._gl.check("while reading results")
             self.deferring = None
 
-    def finish(self, pending: Pending) -> None:
+    def finish(self, pending: PendingReads) -> None:
         """Waits for a batch and completes its reads. If it is interrupted, it can be called again."""
         started = perf_counter()
         wait, flush = self._gl.ClientWaitSync, GL.SYNC_FLUSH_COMMANDS_BIT
@@ -99,7 +99,7 @@ class Reader:
         self.waits_are_short = self._pool.useful and perf_counter() - started < _QUICK_SECONDS
         self.discard(pending)
 
-    def discard(self, pending: Pending) -> None:
+    def discard(self, pending: PendingReads) -> None:
         """Frees what a batch holds."""
         if pending is self.deferring:
             self.deferring = None
@@ -115,7 +115,7 @@ class Reader:
         while self.unfinished:
             self.discard(self.unfinished[0])
 
-    def _stage(self, read: Read, pending: Pending) -> bool:
+    def _stage(self, read: Read, pending: PendingReads) -> bool:
         """False if there is no buffer for it."""
         size = read.size
         buffer = self._pool.take(size)

@@ -5,14 +5,14 @@ from ctypes import c_int
 import moderngl
 
 from isoshade.errors import Error
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 
 POOL_BYTES = 256 << 20
 
 
 class StagingBuffers:
-    def __init__(self, state: State, hardware: bool) -> None:
+    def __init__(self, state: ContextState, hardware: bool) -> None:
         self._gl, self._mgl = state.gl, state.mgl
         self.useful = hardware  # a software driver would only copy twice, on this thread
         self._idle: dict[int, list[moderngl.Buffer]] = {}  # by size
@@ -20,7 +20,7 @@ class StagingBuffers:
         self._bytes = 0  # idle or not
 
     def take(self, size: int) -> moderngl.Buffer | None:
-        """None if too many are in use, or they are of no use."""
+        """None if the pool is full, or the driver is a software one."""
         size = max(1 << (size - 1).bit_length(), 4096)
         if idle := self._idle.get(size):
             return idle.pop()
@@ -55,7 +55,9 @@ class StagingBuffers:
         if buffer in self._mapped:
             gl, mapped = self._gl, (c_int * 1)()
             gl.BindBuffer(GL.COPY_READ_BUFFER, buffer.glo)
-            gl.GetBufferParameteriv(GL.COPY_READ_BUFFER, GL.BUFFER_MAPPED, mapped)  # Ctrl-C leaves that open
+            gl.GetBufferParameteriv(
+                GL.COPY_READ_BUFFER, GL.BUFFER_MAPPED, mapped
+            )  # Ctrl-C may have come first
             if mapped[0]:
                 gl.UnmapBuffer(GL.COPY_READ_BUFFER)
             self._mapped.remove(buffer)

@@ -8,7 +8,7 @@ import moderngl
 
 from isoshade.backend import Command, Dispatch, RenderPass
 from isoshade.errors import Error
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 
 RING_BYTES = 1 << 20
@@ -36,7 +36,7 @@ class _Slots(dict[int, tuple[int, int, bytes]]):
 class _Ring:
     """When it is full it takes a new buffer. OpenGL keeps the old one for the draws that read it."""
 
-    def __init__(self, state: State, mapped: bool) -> None:
+    def __init__(self, state: ContextState, mapped: bool) -> None:
         self._gl, self._mgl, self._mapped = state.gl, state.mgl, mapped
         self._buffer: moderngl.Buffer | None = None
         self._end = self._size = 0
@@ -78,7 +78,7 @@ class _Ring:
 
 
 class Uniforms:
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: ContextState) -> None:
         self.slots = _Slots(state.gl.integer(GL.UNIFORM_BUFFER_OFFSET_ALIGNMENT))
         self._many = _Ring(state, mapped=False)
         self._few = _Ring(state, mapped=True) if state.mgl.version_code >= 440 else self._many

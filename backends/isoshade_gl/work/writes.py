@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import moderngl
 
 from isoshade.backend import Bytes, Copier, WriteBuffer, WriteImage
-from isoshade_gl.device.state import State
+from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.work.staging import StagingBuffers
 
@@ -16,7 +16,7 @@ STAGED_IMAGE_BYTES = 256 << 10
 
 
 class Writer:
-    def __init__(self, state: State, pool: StagingBuffers, copier: Copier) -> None:
+    def __init__(self, state: ContextState, pool: StagingBuffers, copier: Copier) -> None:
         self._mgl = state.mgl
         self._pool, self._copier = pool, copier
 

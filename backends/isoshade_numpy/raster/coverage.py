@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from isoshade.backend import Rect
-from isoshade_numpy.arrays import Array, count_out, pick
+from isoshade_numpy.arrays import Array, enumerate_runs, pick
 from isoshade_numpy.raster.shapes import PIXEL, Shapes
 
 # The standard places of a pixel's samples, as (x, y), for each number of them.
@@ -89,7 +89,7 @@ def _filled(
     left, upper, width, height = scissor
     first_rows = _clamped(_first_at(top, samples[:, 1].max()), upper, height)
     row_counts = _clamped(_first_at(bottom, samples[:, 1].min()), upper, height) - first_rows
-    for primitive, row in count_out(row_counts, _ROWS_AT_ONCE):
+    for primitive, row in enumerate_runs(row_counts, _ROWS_AT_ONCE):
         row += first_rows[primitive]
         starts, stops = [], []
         for across, down in samples:
@@ -101,7 +101,7 @@ def _filled(
             starts.append(_clamped(start, left, width))
             stops.append(_clamped(stop, left, width))
         first = np.minimum.reduce(starts)
-        for span, x in count_out(np.maximum(np.maximum.reduce(stops) - first, 0), limit):
+        for span, x in enumerate_runs(np.maximum(np.maximum.reduce(stops) - first, 0), limit):
             x += first[span]
             owner = primitive[span[0]] if primitive[span[0]] == primitive[span[-1]] else primitive[span]
             if len(samples) == 1:
@@ -137,7 +137,7 @@ def _lines(x: Array, y: Array, scissor: Rect, limit: int) -> Iterator[Fragments]
     bounds = _clamped(bounds, np.where(steep, top, left), np.where(steep, height, width))
     first = bounds.min(axis=0)
     ties_go_on = ~steep & (run * rise > 0)
-    for line, step in count_out(bounds.max(axis=0) - first, limit):
+    for line, step in enumerate_runs(bounds.max(axis=0) - first, limit):
         step += first[line]
         reach = aside[0][line] * run[line] + (step * PIXEL + _HALF - along[0][line]) * rise[line]
         reach /= run[line] * PIXEL

@@ -8,7 +8,7 @@ import numpy as np
 from isoshade.backend import Compare
 from isoshade_numpy.arrays import Array, Combine, Turns, later, pick, stable_order
 
-# Each test; and, if it writes, what the stored depth becomes when a sample is put to it, pass or fail.
+# Each test; and, if it writes, the stored depth after testing a sample, whether that passes or not.
 _TESTS: dict[Compare, tuple[Combine, Combine | None]] = {
     "never": (lambda new, old: np.zeros(len(old), bool), None),
     "less": (operator.lt, np.minimum),
@@ -42,14 +42,14 @@ class DepthTest:
         self._passes, update = _TESTS[compare]
         self._update = update if write else None
 
-    def hopeful(self, samples: Samples, stored: Array) -> Samples:
-        """Leaves out those that fail whatever the others do."""
+    def may_pass(self, samples: Samples, stored: Array) -> Samples:
+        """Leaves out the samples that fail against the stored depth, whatever other samples write first."""
         if self._update is later:
             return samples
         return samples.where(self._passes(samples.depth, stored[samples.address]))
 
     def run(self, samples: Samples, stored: Array, overlapping: bool) -> Samples:
-        """Of `hopeful` samples, those that pass. If they may overlap, they come sorted by address."""
+        """Of the samples that `may_pass`, those that do. If they may overlap, they come sorted by address."""
         if self._update is None:
             return samples
         found = stored[samples.address]

@@ -12,7 +12,7 @@ from isoshade_numpy.raster.depth import DepthTest, Samples
 from isoshade_numpy.raster.shapes import Shapes
 from isoshade_numpy.raster.target import Target
 from isoshade_numpy.raster.vertices import meshes
-from isoshade_numpy.shading.stage import Bound, Stage
+from isoshade_numpy.shading.stage import BoundResources, CompiledStage
 from isoshade_numpy.shading.values import Value
 from isoshade_numpy.texels import saturated
 
@@ -20,14 +20,16 @@ from isoshade_numpy.texels import saturated
 class Pipeline:
     def __init__(self, spec: PipelineSpec) -> None:
         self._spec = spec
-        self._vertex, self._fragment = (Stage(module, spec.program) for module in spec.program.modules)
+        self._vertex, self._fragment = (
+            CompiledStage(module, spec.program) for module in spec.program.modules
+        )
         outputs = self._fragment.outputs
         self._depth_output = next((each for each in outputs if each.builtin is Builtin.FRAG_DEPTH), None)
         self._test = DepthTest(spec.depth_test, spec.depth_write) if spec.depth_test else None
         self._blends = any(state.blend for state in spec.colors)
-        # A fragment that is hidden still stores, and one's depth may not be known until it has run.
-        self._may_skip = not (self._fragment.stores or self._depth_output)
-        self._settles_first = self._may_skip and not self._fragment.discards
+        # Hidden fragments must be shaded too if the shader stores, or if it gives the depth.
+        self._skips_hidden = not (self._fragment.stores or self._depth_output)
+        self._tests_early = self._skips_hidden and not self._fragment.discards
 
     def draw(self, draw: Draw, records: list[bytes], target: Target) -> None:
         """Draws that differ only in their uniforms share batches, in which each lane has its own."""
@@ -42,26 +44,26 @@ class Pipeline:
                 for batch in fragments(shapes, draw.scissor, target.samples, self._fragment.width):
                     self._paint(shapes, batch, fragment, target)
 
-    def _paint(self, shapes: Shapes, batch: Fragments, bound: Bound, target: Target) -> None:
+    def _paint(self, shapes: Shapes, batch: Fragments, bound: BoundResources, target: Target) -> None:
         overlapping = batch.primitive.ndim > 0
         samples = self._samples(shapes, batch, target)
-        if self._may_skip:
-            samples = self._hopeful(samples, target)
-        if self._settles_first:
-            samples = self._settle(samples, target, overlapping)
-        if not len(samples.address) or (self._settles_first and not self._fragment.outputs):
+        if self._skips_hidden:
+            samples = self._may_pass(samples, target)
+        if self._tests_early:
+            samples = self._test_depth(samples, target, overlapping)
+        if not len(samples.address) or (self._tests_early and not self._fragment.outputs):
             return
         batch, samples = _only_needed(batch, samples, target.samples)
         outputs, discarded = self._shade(shapes, batch, bound)
-        if not self._settles_first:
+        if not self._tests_early:
             samples = samples.where(~_by_sample(discarded, samples))
             if self._depth_output:
                 samples = samples._replace(
                     depth=_by_sample(saturated(outputs[self._depth_output][0]), samples)
                 )
-            if not self._may_skip:
-                samples = self._hopeful(samples, target)
-            samples = self._settle(samples, target, overlapping)
+            if not self._skips_hidden:
+                samples = self._may_pass(samples, target)
+            samples = self._test_depth(samples, target, overlapping)
         for variable, value in outputs.items():
             if variable.location is not None and len(samples.address):
                 attachment, state = target.colors[variable.location], self._spec.colors[variable.location]
@@ -82,14 +84,14 @@ class Pipeline:
         at = batch if fragment is None else batch.take(fragment)
         return Samples(fragment, address, shapes.depth(at.primitive, at.x + across, at.y + down))
 
-    def _hopeful(self, samples: Samples, target: Target) -> Samples:
+    def _may_pass(self, samples: Samples, target: Target) -> Samples:
         return (
-            self._test.hopeful(samples, target.depth.samples[:, 0])
+            self._test.may_pass(samples, target.depth.samples[:, 0])
             if self._test and target.depth
             else samples
         )
 
-    def _settle(self, samples: Samples, target: Target, overlapping: bool) -> Samples:
+    def _test_depth(self, samples: Samples, target: Target, overlapping: bool) -> Samples:
         """Tests and writes depth, and leaves the samples that will show."""
         if overlapping:
             samples = samples.by_address()
@@ -97,7 +99,9 @@ class Pipeline:
             samples = self._test.run(samples, target.depth.samples[:, 0], overlapping)
         return samples.where(Turns(samples.address).last) if overlapping and not self._blends else samples
 
-    def _shade(self, shapes: Shapes, batch: Fragments, bound: Bound) -> tuple[dict[Variable, Value], Array]:
+    def _shade(
+        self, shapes: Shapes, batch: Fragments, bound: BoundResources
+    ) -> tuple[dict[Variable, Value], Array]:
         """The outputs of each fragment, and whether it was discarded."""
         stage, helpers = self._fragment, None
         own: Array = slice(None)
@@ -109,7 +113,7 @@ class Pipeline:
         draws = shapes.draws[batch.primitive] if bound.draws > 1 else None
         lanes = stage.run(bound, len(batch.x), inputs, draws, helpers)
         outputs: dict[Variable, Value] = {v: [pick(leaf, own) for leaf in lanes[v]] for v in stage.outputs}
-        return outputs, lanes.batch.discarded[own]
+        return outputs, lanes.wave.discarded[own]
 
 
 def _by_sample(leaf: Array, samples: Samples) -> Array:

@@ -8,9 +8,9 @@ import numpy as np
 from isoshade import ir
 from isoshade.backend import Attribute, BufferRange, Draw, PipelineSpec, Topology
 from isoshade.ir import Builtin
-from isoshade_numpy.arrays import Array, count_out
+from isoshade_numpy.arrays import Array, enumerate_runs
 from isoshade_numpy.memory import bytes_in
-from isoshade_numpy.shading.stage import Bound, Stage
+from isoshade_numpy.shading.stage import BoundResources, CompiledStage
 from isoshade_numpy.shading.values import DTYPES, Value
 
 # The corners of a primitive, and how many vertices further on the next one starts.
@@ -39,7 +39,7 @@ class Mesh(NamedTuple):
     draws: Array  # for each vertex, the draw that it is of
 
 
-def meshes(spec: PipelineSpec, stage: Stage, bound: Bound, draw: Draw) -> Iterator[Mesh]:
+def meshes(spec: PipelineSpec, stage: CompiledStage, bound: BoundResources, draw: Draw) -> Iterator[Mesh]:
     for vertices, instances, draws, corners in _assemble(draw, bound.draws, spec.topology, stage.width):
         inputs = {}
         for variable in stage.inputs:
@@ -70,7 +70,7 @@ def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Itera
         commands = bytes_in(draw.indirect).view(np.uint32).reshape(-1, 5)[:, :3].astype(np.int64)
     counts, copies, firsts = commands.T
     in_each = np.maximum((counts - size) // stride + 1, 0)
-    for turn, serial in count_out(np.tile(in_each * copies, repeats), width // size):
+    for turn, serial in enumerate_runs(np.tile(in_each * copies, repeats), width // size):
         repeat, command = np.divmod(turn, len(commands))
         instance, number = np.divmod(serial, in_each[command])
         vertices = (firsts[command] + number * stride)[:, None] + np.arange(size)

@@ -24,7 +24,7 @@ class Summary(NamedTuple):
 
 
 def in_memory(variable: Variable) -> bool:
-    """Whether it is kept by the batch and updated in place, rather than by the lanes."""
+    """Whether it is kept by the wave and updated in place, rather than by the lanes."""
     return variable.space is Space.SHARED or holds_array(variable.type)
 
 

@@ -19,7 +19,7 @@ from isoshade_numpy.shading.values import Value, constant, leaves_of
 Call: TypeAlias = Callable[[Lanes, Sequence[Value]], tuple[Lanes | None, Value]]
 
 
-class Expressions:
+class ExpressionCompiler:
     def __init__(self, functions: dict[ir.Function, Call]) -> None:
         self._functions = functions
 

@@ -21,8 +21,8 @@ from isoshade_numpy.shading.values import Value, zero
 
 
 @dataclass(slots=True)
-class Batch:
-    """What all the lanes of one run share."""
+class Wave:
+    """Invocations that run in step, one in each lane, and what they share."""
 
     count: int
     memory: dict[Variable, list[Array]]  # arrays and shared variables, which are updated in place
@@ -36,12 +36,12 @@ class Batch:
 
 
 class Lanes(dict[Variable, Value]):
-    """The variables of some of a batch's lanes. What it has not assigned, it takes from its parent."""
+    """The variables of some of a wave's lanes. What it has not assigned, it takes from its parent."""
 
-    __slots__ = ("_ids", "active", "batch", "busy", "count", "index", "parent")
+    __slots__ = ("_ids", "active", "busy", "count", "index", "parent", "wave")
 
-    def __init__(self, batch: Batch, count: int, parent: Lanes | None = None, index: Array = None) -> None:
-        self.batch = batch
+    def __init__(self, wave: Wave, count: int, parent: Lanes | None = None, index: Array = None) -> None:
+        self.wave = wave
         self.count = count
         self.parent = parent
         self.index = index  # where its lanes are in the parent: None for all, and a scalar for one
@@ -58,7 +58,7 @@ class Lanes(dict[Variable, Value]):
 
     @property
     def ids(self) -> Array:
-        """Where its lanes are in the batch."""
+        """Where its lanes are in the wave."""
         if self._ids is None:
             self._ids = np.arange(self.count) if self.parent is None else self.parent.ids
             if self.index is not None:
@@ -74,7 +74,7 @@ class Lanes(dict[Variable, Value]):
 
     def split(self, mask: Array, busy: int) -> Lanes:
         """Hands some of the active lanes to a child, which must finish before the rest go on."""
-        child = Lanes(self.batch, self.count, self)
+        child = Lanes(self.wave, self.count, self)
         child.active, child.busy = mask, busy
         self.active = ~mask if self.active is None else self.active ^ mask
         self.busy -= busy
@@ -84,19 +84,19 @@ class Lanes(dict[Variable, Value]):
         """Sheds the idle lanes once they are the majority."""
         if self.busy * 2 > self.count:
             return self
-        in_quads = keep_quads and self.batch.helpers is not None
+        in_quads = keep_quads and self.wave.helpers is not None
         index = np.flatnonzero((self.active.view(np.uint32) != 0).repeat(4) if in_quads else self.active)
         if len(index) * 2 > self.count:
             return self
-        child = Lanes(self.batch, len(index), self, index if len(index) > 1 else index[0])
+        child = Lanes(self.wave, len(index), self, index if len(index) > 1 else index[0])
         if self.busy < len(index):
             child.active, child.busy = self.active[index], self.busy
         return child
 
     def real(self) -> Array:
         """Whether each lane may store to buffers and images."""
-        batch = self.batch
-        return np.True_ if batch.helpers is None else ~(batch.helpers | batch.discarded)[self.ids]
+        wave = self.wave
+        return np.True_ if wave.helpers is None else ~(wave.helpers | wave.discarded)[self.ids]
 
 
 Evaluate: TypeAlias = Callable[[Lanes], Value]

@@ -11,7 +11,7 @@ _LONG = 50_000
 
 
 @dataclass(slots=True)
-class Loop:
+class CompiledLoop:
     node: ir.Loop
     condition: Evaluate
     round: Execute
@@ -24,22 +24,22 @@ class Loop:
         self._repeat(lanes, _LONG)
         return self.end.close()
 
-    def _repeat(self, lanes: Lanes, patience: int) -> None:
-        batch, condition, round = lanes.batch, self.condition, self.round
-        start = batch.steps
+    def _repeat(self, lanes: Lanes, steps_before_check: int) -> None:
+        wave, condition, round = lanes.wave, self.condition, self.round
+        start = wave.steps
         while True:
-            batch.steps += self.steps
-            if batch.steps - start > MOST_STEPS:
+            wave.steps += self.steps
+            if wave.steps - start > MOST_STEPS:
                 raise ShaderError(
                     f"this loop seems endless: it is still running after {MOST_STEPS:,} operations, "
                     "which is the numpy back end's limit for one loop",
                     self.node.span,
                 )
-            if batch.steps - start > patience:
-                patience *= 4
-                if not self._leave_unless(lanes, ~batch.discarded[lanes.ids]):
+            if wave.steps - start > steps_before_check:
+                steps_before_check *= 4
+                if not self._leave_unless(lanes, ~wave.discarded[lanes.ids]):
                     return
-                self._scout(lanes)
+                self._run_one_ahead(lanes)
             if not self._leave_unless(lanes, condition(lanes)[0]):
                 return
             following = round(lanes.compacted())
@@ -56,14 +56,17 @@ class Loop:
             self.end.arrive(lanes.split(*lanes.among(~condition)))
         return staying > 0
 
-    def _scout(self, lanes: Lanes) -> None:
-        """Sends one invocation ahead, with those that it needs. Alone, it meets the limit far sooner."""
-        batch = lanes.batch
-        size = (batch.workgroup if batch.helpers is None else 4) if self.together else 1
+    def _run_one_ahead(self, lanes: Lanes) -> None:
+        """Finishes the loop for one invocation, with its quad or workgroup if it needs them.
+
+        Few lanes run quickly, so an endless loop reaches the limit far sooner.
+        """
+        wave = lanes.wave
+        size = (wave.workgroup if wave.helpers is None else 4) if self.together else 1
         party = lanes.ids // size
         if party.ndim:
             mask, busy = lanes.among(party == party[0 if lanes.active is None else lanes.active.argmax()])
             if busy < lanes.busy:
-                steps = batch.steps
+                steps = wave.steps
                 self._repeat(lanes.split(mask, busy).compacted(keep_quads=self.together), _LONG)
-                batch.steps = steps
+                wave.steps = steps

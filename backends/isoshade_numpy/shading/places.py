@@ -82,7 +82,7 @@ def reader(path: Path, compile: _Compile) -> Evaluate:
 def _leaf_reader(path: Path, compile: _Compile) -> Callable[[Lanes, list[int]], Value]:
     root, ranks = path.root, [len(leaf.shape) for leaf in leaves_of(path.root.type)]
     variable = root.variable if isinstance(root, ir.Load) and in_memory(root.variable) else None
-    whole = (lambda lanes: lanes.batch.memory[variable]) if variable else compile(root)
+    whole = (lambda lanes: lanes.wave.memory[variable]) if variable else compile(root)
 
     def select(lanes: Lanes, numbers: list[int]) -> Value:
         leaves = whole(lanes)
@@ -117,7 +117,7 @@ def _addressed_reader(path: Path, address: Evaluate) -> Callable[[Lanes, list[in
 
     def gather(lanes: Lanes, numbers: list[int]) -> Value:
         active = slice(None) if lanes.active is None else np.flatnonzero(lanes.active)
-        found = list(lanes.batch.addressed.locate(storage, address(lanes)[0], index(lanes)[0], active, False))
+        found = list(lanes.wave.addressed.locate(storage, address(lanes)[0], index(lanes)[0], active, False))
         leaves, who, elements = found[0]
         if isinstance(who, slice) or not elements.ndim:
             return [leaves[number][elements] for number in numbers]
@@ -136,7 +136,7 @@ def _indices(path: Path, lanes: Lanes) -> tuple[Array, ...]:
 
 def _rows(variable: Variable, lanes: Lanes) -> Array:
     """Each lane's place along the first axis of a variable in memory."""
-    return lanes.ids // lanes.batch.workgroup if variable.space is Space.SHARED else lanes.ids
+    return lanes.ids // lanes.wave.workgroup if variable.space is Space.SHARED else lanes.ids
 
 
 def writer(path: Path) -> Store:
@@ -179,9 +179,9 @@ def accesses(path: Path, lanes: Lanes) -> Iterator[Access]:
         storing = slice(None) if busy == lanes.count else np.flatnonzero(mask)
         if path.address is None:
             chosen = tuple([pick(index, storing) for index in indices])
-            yield Access(lanes.batch.memory[variable], leaves, storing, chosen)
+            yield Access(lanes.wave.memory[variable], leaves, storing, chosen)
             continue
-        found = lanes.batch.addressed.locate(variable, path.address(lanes)[0], indices[0], storing, True)
+        found = lanes.wave.addressed.locate(variable, path.address(lanes)[0], indices[0], storing, True)
         for memory, who, elements in found:
             yield Access(memory, leaves, who, (elements,))
 
@@ -192,7 +192,7 @@ def _memory_writer(path: Path) -> Store:
     private = variable.space not in (Space.STORAGE, Space.SHARED)
 
     def write(lanes: Lanes, value: Value) -> None:
-        count = lanes.batch.count
+        count = lanes.wave.count
         for memory, leaves, storing, indices in accesses(path, lanes):
             for number, new in zip(leaves, value, strict=True):
                 leaf, varies = memory[number], new.ndim > ranks[number] - len(path.indices)

@@ -14,15 +14,15 @@ from isoshade_numpy.memory import Image, bytes_in
 from isoshade_numpy.sampling.texture import Texture
 from isoshade_numpy.shading.addresses import AddressSpace
 from isoshade_numpy.shading.analysis import in_memory
-from isoshade_numpy.shading.lanes import Batch, Lanes
-from isoshade_numpy.shading.statements import Compiler
+from isoshade_numpy.shading.lanes import Lanes, Wave
+from isoshade_numpy.shading.statements import FunctionCompiler
 from isoshade_numpy.shading.values import Value, constant, from_bytes, leaves_of, zero
 
 _WIDTH = 1 << 15  # enough lanes to hide numpy's cost for each call, and few enough to stay in the cache
-_WORDS = 1 << 25  # in the variables of all the lanes of a batch
+_WORDS = 1 << 25  # in the variables of all the lanes of a wave
 
 
-class Bound(NamedTuple):
+class BoundResources(NamedTuple):
     draws: int
     uniforms: dict[Variable, Value]  # by draw, where the draws differ
     memory: dict[Variable, list[Array]]
@@ -32,9 +32,9 @@ class Bound(NamedTuple):
     addressed: AddressSpace = AddressSpace()
 
 
-class Stage:
+class CompiledStage:
     def __init__(self, module: ir.Module, program: Program) -> None:
-        compiler = Compiler()
+        compiler = FunctionCompiler()
         self._entry = compiler.compile(module.entry)
         self._program = program
         self._workgroup = prod(module.workgroup or ())
@@ -62,7 +62,7 @@ class Stage:
         words = sum(map(_words, own)) + sum(map(_words, self._shared)) // self._workgroup
         self.width = max(min(_WORDS // (words + 1), _WIDTH), 4)  # the most lanes to run at once
 
-    def bind(self, records: Sequence[bytes], bindings: Bindings) -> Bound:
+    def bind(self, records: Sequence[bytes], bindings: Bindings) -> BoundResources:
         """Takes the uniforms of several draws only if the stage `joins_draws`."""
         program = self._program
         table = np.frombuffer(b"".join(records), np.uint8).reshape(len(records), -1)
@@ -71,7 +71,7 @@ class Stage:
             given[variable] = from_bytes(variable.type, bytes_in(held))
         textures = {v: Texture(*pair) for v, pair in zip(program.textures, bindings.textures, strict=True)}
         images = dict(zip(program.images, bindings.images, strict=True))
-        return Bound(
+        return BoundResources(
             len(records),
             {variable: value for variable, value in given.items() if not in_memory(variable)},
             {variable: value for variable, value in given.items() if in_memory(variable)},
@@ -82,7 +82,7 @@ class Stage:
 
     def run(
         self,
-        bound: Bound,
+        bound: BoundResources,
         count: int,
         inputs: Mapping[Variable, Value],
         draws: Array = None,
@@ -100,7 +100,7 @@ class Stage:
             ]
         discarded = np.zeros(count, bool)
         lanes = Lanes(
-            Batch(
+            Wave(
                 count,
                 memory,
                 bound.textures,

@@ -7,9 +7,9 @@ from isoshade import ir
 from isoshade.ir import Space, Variable
 from isoshade_numpy.shading.analysis import Analysis, Variables, in_memory, own_nodes, steps_in
 from isoshade_numpy.shading.atomics import atomic
-from isoshade_numpy.shading.expressions import Call, Expressions
+from isoshade_numpy.shading.expressions import Call, ExpressionCompiler
 from isoshade_numpy.shading.lanes import Execute, Join, Lanes
-from isoshade_numpy.shading.loops import Loop
+from isoshade_numpy.shading.loops import CompiledLoop
 from isoshade_numpy.shading.places import Store, writer
 from isoshade_numpy.shading.textures import image_store
 from isoshade_numpy.shading.values import Value, zero
@@ -25,11 +25,11 @@ class _Scope(NamedTuple):
     live_in_loop: Variables = frozenset()  # what may be read after a `break` or a `continue`
 
 
-class Compiler:
+class FunctionCompiler:
     def __init__(self) -> None:
         self.arrays: set[Variable] = set()  # the locals that are kept in memory
         self._functions: dict[ir.Function, Call] = {}
-        self._expressions = Expressions(self._functions)
+        self._expressions = ExpressionCompiler(self._functions)
         self._analysis = Analysis()
 
     def compile(self, entry: ir.Function) -> Call:
@@ -53,7 +53,7 @@ class Compiler:
         def call(lanes: Lanes, arguments: Sequence[Value]) -> tuple[Lanes | None, Value]:
             lanes.update(zeros)
             for each in arrays:
-                lanes.batch.memory[each] = zero(each.type)
+                lanes.wave.memory[each] = zero(each.type)
             for store, argument in zip(stores, arguments, strict=True):
                 store(lanes, argument)
             return body(lanes), load(lanes)
@@ -81,7 +81,7 @@ class Compiler:
         steps = sum(1 + steps_in(own_nodes(statement)) for statement in block)
 
         def run(lanes: Lanes) -> Lanes | None:
-            lanes.batch.steps += steps
+            lanes.wave.steps += steps
             for statement in statements:
                 following = statement(lanes)
                 if following is None:
@@ -182,7 +182,7 @@ class Compiler:
         else:
             whole_round = self._block((*node.body, *node.step), scope, inside)
         condition, steps = self._expressions.compile(node.condition), 3 + steps_in(own_nodes(node))
-        return Loop(node, condition, whole_round, end, steps, summary.together).run
+        return CompiledLoop(node, condition, whole_round, end, steps, summary.together).run
 
 
 def _still_needed(assigned: Variables, live: Variables) -> list[Variable]:
@@ -215,6 +215,6 @@ def _until(end: Join, body: Execute) -> Execute:
 
 def _discard(lanes: Lanes) -> Lanes | None:
     """In a quad, a lane goes on as a helper, so that its neighbours keep their derivatives."""
-    batch = lanes.batch
-    batch.discarded[lanes.ids if lanes.active is None else lanes.ids[lanes.active]] = True
-    return None if batch.helpers is None else lanes
+    wave = lanes.wave
+    wave.discarded[lanes.ids if lanes.active is None else lanes.ids[lanes.active]] = True
+    return None if wave.helpers is None else lanes

@@ -16,14 +16,14 @@ def texture_read(node: ir.TextureRead, arguments: list[Evaluate]) -> Evaluate:
     variable, method = node.variable, node.method
 
     def read_texels(lanes: Lanes) -> Value:
-        image, values = lanes.batch.images[variable], [argument(lanes) for argument in arguments]
+        image, values = lanes.wave.images[variable], [argument(lanes) for argument in arguments]
         level = values[-1][0] if variable.space is ir.Space.TEXTURE else 0
         if method == "size":
             return [sides[level].astype(np.int32) for sides in image.extents[: ir.size_of(node.type)]]
         return _fetch(image, image.address(level, *values[0]))
 
     def sample(lanes: Lanes) -> Value:
-        return _sample(lanes.batch.textures[variable], method, *[argument(lanes) for argument in arguments])
+        return _sample(lanes.wave.textures[variable], method, *[argument(lanes) for argument in arguments])
 
     return read_texels if method in ("size", "fetch", "load") else sample
 
@@ -49,7 +49,7 @@ def image_store(node: ir.ImageStore, at: Evaluate, value: Evaluate) -> Execute:
     def run(lanes: Lanes) -> Lanes:
         mask, busy = lanes.among(lanes.real())
         if busy:
-            image = lanes.batch.images[node.variable]
+            image = lanes.wave.images[node.variable]
             storing = slice(None) if busy == lanes.count else np.flatnonzero(mask)
             addresses = image.address(0, *[pick(leaf, storing) for leaf in at(lanes)])
             texels = whole(encode(image.spec.format, [pick(leaf, storing) for leaf in value(lanes)]))

@@ -25,7 +25,7 @@ _USES: dict[FormatUse, int] = {
 }
 
 
-class Attachment(NamedTuple):
+class AttachmentKind(NamedTuple):
     """The terms in which colour and depth images differ."""
 
     aspect: int
@@ -33,19 +33,19 @@ class Attachment(NamedTuple):
     layout: int
 
 
-_COLOR = Attachment(
+_COLOR = AttachmentKind(
     lib.VK_IMAGE_ASPECT_COLOR_BIT,
     lib.VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT,
     lib.VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL,
 )
-_DEPTH = Attachment(
+_DEPTH = AttachmentKind(
     lib.VK_IMAGE_ASPECT_DEPTH_BIT,
     lib.VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
     lib.VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
 )
 
 
-def attachment_of(format: Format) -> Attachment:
+def attachment_of(format: Format) -> AttachmentKind:
     return _DEPTH if format == DEPTH else _COLOR
 
 

@@ -32,10 +32,10 @@ if hasattr(os, "register_at_fork"):  # or a child could inherit it from a thread
         before=LIFETIMES.acquire, after_in_parent=LIFETIMES.release, after_in_child=LIFETIMES.release
     )
 
-_lasting: dict[tuple[int, tuple[str, ...]], "Instance"] = {}  # by process and extensions
+_lasting: dict[tuple[int, tuple[str, ...]], "VulkanInstance"] = {}  # by process and extensions
 
 
-class Instance(Owner):
+class VulkanInstance(Owner):
     """With `validate`, the Khronos layer's warnings and errors gather in `messages`."""
 
     def __init__(self, extensions: Sequence[str] = (), validate: bool = False) -> None:
@@ -99,25 +99,25 @@ class Instance(Owner):
         return out[0]
 
 
-def lasting_instance(extensions: Sequence[str] = ()) -> Instance:
-    """One that the process's devices share, and that is never destroyed.
+def lasting_instance(extensions: Sequence[str] = ()) -> VulkanInstance:
+    """An instance that the process's devices share, and that is never destroyed.
 
-    The last instance takes the driver with it. NVIDIA's then ends every EGL context in the process,
+    Destroying the last instance unloads the driver. NVIDIA's then ends every EGL context in the process,
     and can be loaded again only so many times.
     """
     key = os.getpid(), tuple(extensions)
     with LIFETIMES:
         if key not in _lasting:
-            _lasting[key] = Instance(extensions)
+            _lasting[key] = VulkanInstance(extensions)
         return _lasting[key]
 
 
-def instance_for(owner: Owner, extensions: Sequence[str], validate: bool) -> Instance:
+def instance_for(owner: Owner, extensions: Sequence[str], validate: bool) -> VulkanInstance:
     """A device under validation has its own, so that it hears only its own messages."""
     lasting = lasting_instance(extensions)
     if not validate:
         return lasting
-    instance = Instance(extensions, validate)
+    instance = VulkanInstance(extensions, validate)
     owner.defer(instance.destroy)
     return instance
 

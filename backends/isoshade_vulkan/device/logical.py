@@ -17,7 +17,7 @@ from isoshade_vulkan.device.api import (
 )
 from isoshade_vulkan.device.calls import Calls, raw
 from isoshade_vulkan.device.instance import LIFETIMES
-from isoshade_vulkan.device.physical import HOST_IMPORT, LINES, SWAPCHAIN, Physical
+from isoshade_vulkan.device.physical import HOST_IMPORT, LINES, SWAPCHAIN, PhysicalDevice
 
 _PORTABILITY = "VK_KHR_portability_subset"
 # VkPhysicalDevicePortabilitySubsetFeaturesKHR is provisional, so the `vulkan` package lacks it.
@@ -25,7 +25,7 @@ _PORTABILITY_TYPE, _PORTABILITY_BYTES = 1000163000, 80
 
 
 class Device(Owner):
-    def __init__(self, physical: Physical, family: int, presents: bool) -> None:
+    def __init__(self, physical: PhysicalDevice, family: int, presents: bool) -> None:
         super().__init__()
         self.physical, self.limits, self.family = physical, physical.limits, family
         self.traits = physical.traits()
@@ -61,8 +61,8 @@ class Device(Owner):
         owner.defer(getattr(lib, f"vkDestroy{kind}"), self.handle, handle, NULL)
         return handle
 
-    def settle(self) -> None:
-        """Waits until nothing is in use. On a lost device nothing is, so that is no failure."""
+    def wait_idle(self) -> None:
+        """Waits until nothing is in use. It ignores a lost device, on which nothing is in use."""
         lib.vkDeviceWaitIdle(self.handle)
 
     def destroy(self) -> None:

@@ -16,7 +16,7 @@ from isoshade_vulkan.device.api import (
     new,
     text,
 )
-from isoshade_vulkan.device.instance import Instance
+from isoshade_vulkan.device.instance import VulkanInstance
 
 HOST_IMPORT = "VK_EXT_external_memory_host"
 LINES = "VK_EXT_line_rasterization"
@@ -69,7 +69,7 @@ class Traits(NamedTuple):
 
     features: frozenset[str]
     bresenham: bool
-    poll: bool  # polling a fence beats sleeping on it, unless the device needs the core
+    poll: bool  # whether to poll a fence before sleeping; a software device needs that core itself
     unified: bool  # device memory is the host's
     mappable: bool  # the host can write to all of it
     import_alignment: int | None  # None if host memory cannot be imported
@@ -89,8 +89,8 @@ class Traits(NamedTuple):
         return new("PhysicalDeviceFeatures2", pNext=chain, features=core)
 
 
-class Physical:
-    def __init__(self, instance: Instance, handle: CData) -> None:
+class PhysicalDevice:
+    def __init__(self, instance: VulkanInstance, handle: CData) -> None:
         self.instance, self.handle = instance, handle
         self.properties = self.query("VkPhysicalDeviceProperties", "Properties")
         self.limits = self.properties.limits
@@ -179,13 +179,13 @@ def is_built_for_compute(vendor: int, device: int) -> bool:
     return vendor == _NVIDIA and any(device in chip for chip in _BUILT_FOR_COMPUTE)
 
 
-def usable_devices(instance: Instance) -> dict[Adapter, Physical]:
+def usable_devices(instance: VulkanInstance) -> dict[Adapter, PhysicalDevice]:
     """The devices that the driver can run on, best first."""
     count = ffi.new("uint32_t*")
     # The loader reports a failure when drivers are installed and none of them has a device.
     lib.vkEnumeratePhysicalDevices(instance.handle, count, NULL)
     handles = listed("VkPhysicalDevice", lib.vkEnumeratePhysicalDevices, instance.handle) if count[0] else ()
-    found = [Physical(instance, handle) for handle in handles]
+    found = [PhysicalDevice(instance, handle) for handle in handles]
     usable = [
         each for each in found if each.properties.apiVersion >= VERSION and each.main_family() is not None
     ]
@@ -197,8 +197,8 @@ def usable_devices(instance: Instance) -> dict[Adapter, Physical]:
 
 
 def choose_device(
-    instance: Instance, wanted: Adapter | None, surface: CData
-) -> tuple[Adapter, Physical, int]:
+    instance: VulkanInstance, wanted: Adapter | None, surface: CData
+) -> tuple[Adapter, PhysicalDevice, int]:
     """The wanted device, or the best, with the queue family to use."""
     devices = usable_devices(instance)
     if wanted is not None:

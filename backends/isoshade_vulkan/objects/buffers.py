@@ -8,7 +8,7 @@ from isoshade_vulkan.device.api import NULL, CData, Owner, address, array, check
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.device.physical import HOST_POINTER, IMPORT_USAGE
-from isoshade_vulkan.objects.memory import ADDRESSABLE, Memory, Placement
+from isoshade_vulkan.objects.memory import ADDRESSABLE, MemoryAllocator, Placement
 
 COPY_USAGE = lib.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 UPLOAD_USAGE = COPY_USAGE | lib.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
@@ -28,7 +28,7 @@ class Buffer(Owner):
     """
 
     def __init__(
-        self, memory: Memory, size: int, usage: int, placement: Placement, shared: bool = False
+        self, memory: MemoryAllocator, size: int, usage: int, placement: Placement, shared: bool = False
     ) -> None:
         super().__init__()
         self._device, self.size = memory.device, size
@@ -49,7 +49,7 @@ class Buffer(Owner):
 class ImportedBlock(Owner):
     """A host block as a buffer that either queue can copy into."""
 
-    def __init__(self, memory: Memory, block: HostBlock) -> None:
+    def __init__(self, memory: MemoryAllocator, block: HostBlock) -> None:
         super().__init__()
         device, size, pointer = memory.device, block.data.nbytes, ffi.cast("void*", block.address)
         doing = "importing host memory"
@@ -74,7 +74,7 @@ class ImportedBlock(Owner):
 class Imports:
     """The host blocks that the device writes directly. None marks one that it cannot."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: MemoryAllocator) -> None:
         self._memory = memory
         self.known: dict[HostBlock, ImportedBlock | None] = {}
 
@@ -98,7 +98,7 @@ class Imports:
         if alignment is None or block.address % alignment or block.data.nbytes % alignment:
             return None
         if self._memory.allocations >= device.limits.maxMemoryAllocationCount // 2:
-            return None  # the rest are for objects that have no other way
+            return None  # the other allocations are kept for objects, which cannot do without
         try:
             return ImportedBlock(self._memory, block)
         except Error:

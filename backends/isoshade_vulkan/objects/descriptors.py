@@ -10,7 +10,7 @@ from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.buffers import Buffer
 from isoshade_vulkan.objects.images import FOR_SHADERS, Samplers
 
-REMEMBERED = 1024  # sets for one program, beyond which the least recent is rewritten once it is idle
+REMEMBERED = 1024  # sets for one program; past that, the least recently used idle one is rewritten
 
 _BUFFER_INFO = Struct("QQQ")  # VkDescriptorBufferInfo
 _IMAGE_INFO = Struct("QQI4x")  # VkDescriptorImageInfo, of the same size
@@ -27,7 +27,7 @@ class _Set:
 
 
 class DescriptorSets(Owner):
-    """A set whose resources were released is never found again: its key keeps their identities taken."""
+    """A set's key keeps its Python objects alive, so a new resource never matches a released one's set."""
 
     def __init__(
         self, device: Device, samplers: Samplers, program: Program, stages: int, block: bool

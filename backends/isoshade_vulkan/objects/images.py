@@ -13,7 +13,7 @@ from isoshade_vulkan.device.api import CData, Owner, address, lib
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.formats import attachment_of, image_limits, multisampled_usage, vulkan_format
 from isoshade_vulkan.device.logical import Device
-from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.memory import MemoryAllocator
 
 Triple: TypeAlias = tuple[int, int, int]
 
@@ -40,7 +40,9 @@ _pack_region = Struct("2I4I3i3I").pack
 class Image(Owner):
     """All of an image is in one `layout`: the one that the commands recorded so far leave it in."""
 
-    def __init__(self, memory: Memory, spec: ImageSpec, uses: Set[FormatUse], samples: int = 1) -> None:
+    def __init__(
+        self, memory: MemoryAllocator, spec: ImageSpec, uses: Set[FormatUse], samples: int = 1
+    ) -> None:
         super().__init__()
         self._device, self.spec, self.layout = memory.device, spec, UNDEFINED
         self.attachment = attachment_of(spec.format)

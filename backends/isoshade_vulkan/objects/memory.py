@@ -56,7 +56,7 @@ class _Kind(NamedTuple):
 class _Slab(Owner):
     """One allocation, cut into equal slots."""
 
-    def __init__(self, memory: "Memory", kind: _Kind, slots: int) -> None:
+    def __init__(self, memory: "MemoryAllocator", kind: _Kind, slots: int) -> None:
         super().__init__()
         self.kind, self.slots, self.size = kind, slots, slots * kind.slot_size
         self.free = list(range(0, self.size, kind.slot_size))
@@ -79,7 +79,7 @@ class Slot(NamedTuple):
     offset: int
 
 
-class Memory:
+class MemoryAllocator:
     def __init__(self, device: Device) -> None:
         self.device = device
         self.allocations = 0
@@ -90,7 +90,7 @@ class Memory:
         self._largest: int = device.physical.more_properties("Maintenance3Properties").maxMemoryAllocationSize
         self._choices: dict[tuple[Placement, int], list[int]] = {}
         # Dictionaries serve as ordered sets.
-        self._roomy: dict[_Kind, dict[_Slab, None]] = {}
+        self._with_room: dict[_Kind, dict[_Slab, None]] = {}
         self._idle: dict[_Slab, None] = {}
         self._idle_bytes = 0
         self._slots: Counter[_Kind] = Counter()
@@ -157,11 +157,11 @@ class Memory:
         """Frees empty slabs, oldest first, until at most `keep` bytes of them remain."""
         while self._idle_bytes > keep:
             slab = next(iter(self._idle))
-            del self._idle[slab], self._roomy[slab.kind][slab]
+            del self._idle[slab], self._with_room[slab.kind][slab]
             self._idle_bytes -= slab.size
             self._slots[slab.kind] -= slab.slots
             if not self._slots[slab.kind]:
-                del self._slots[slab.kind], self._roomy[slab.kind]
+                del self._slots[slab.kind], self._with_room[slab.kind]
             slab.destroy()
 
     def _free(self, handle: CData) -> None:
@@ -179,14 +179,14 @@ class Memory:
         raise failure
 
     def _take_slot(self, kind: _Kind) -> Slot:
-        roomy = self._roomy.get(kind)
+        roomy = self._with_room.get(kind)
         slab = next(reversed(roomy)) if roomy else self._grow(kind)
         if slab in self._idle:
             del self._idle[slab]
             self._idle_bytes -= slab.size
         offset = slab.free.pop()
         if not slab.free:
-            del self._roomy[kind][slab]
+            del self._with_room[kind][slab]
         return Slot(slab, offset)
 
     def _grow(self, kind: _Kind) -> _Slab:
@@ -198,13 +198,13 @@ class Memory:
             self.trim()
             slab = _Slab(self, kind, 1)
         self._slots[kind] += slab.slots
-        self._roomy.setdefault(kind, {})[slab] = None
+        self._with_room.setdefault(kind, {})[slab] = None
         return slab
 
     def _give_back(self, slot: Slot) -> None:
         slab = slot.slab
         slab.free.append(slot.offset)
-        self._roomy[slab.kind][slab] = None
+        self._with_room[slab.kind][slab] = None
         if len(slab.free) == slab.slots:
             self._idle[slab] = None
             self._idle_bytes += slab.size

@@ -7,7 +7,7 @@ from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, Owner, lib, new,
 from isoshade_vulkan.device.formats import attachment_of, resolves_by_draw, vulkan_format
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import UNDEFINED
-from isoshade_vulkan.objects.scopes import ATTACHMENTS, COPY, Scope
+from isoshade_vulkan.objects.scopes import ATTACHMENTS, COPY, SyncScope
 
 _OUTSIDE = _UNUSED = UINT32_MAX
 _AROUND = COPY | ATTACHMENTS
@@ -99,7 +99,7 @@ def _attachment(format: Format, samples: int, use: Use, resolved: bool) -> CData
     )
 
 
-def _dependency(source: int, before: Scope, destination: int, after: Scope) -> CData:
+def _dependency(source: int, before: SyncScope, destination: int, after: SyncScope) -> CData:
     return new(
         "SubpassDependency2",
         srcSubpass=source,

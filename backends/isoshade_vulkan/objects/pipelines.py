@@ -158,7 +158,7 @@ def _stage_bit(module: Module) -> int:
 
 
 def _check(device: Device, spec: PipelineSpec) -> None:
-    """Refuses, by Vulkan's name, what `DriverInfo` has no words for."""
+    """Refuses a pipeline that needs a Vulkan feature or limit which `DriverInfo` cannot express."""
     feature, limit = "independentBlend", "maxFragmentCombinedOutputResources"
     if len(set(spec.colors)) > 1 and feature not in device.traits.features:
         raise Unsupported(

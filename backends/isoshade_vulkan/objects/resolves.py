@@ -17,7 +17,7 @@ from isoshade.ir.build import cast, components, element, load
 from isoshade_vulkan.device.api import Owner
 from isoshade_vulkan.device.formats import resolves_by_draw
 from isoshade_vulkan.objects.images import Samplers
-from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.objects.passes import RenderPasses
 from isoshade_vulkan.objects.pipelines import GraphicsPipeline
 from isoshade_vulkan.objects.targets import Target
@@ -28,7 +28,7 @@ _CORNERS = ((-1.0, -1.0, 0.0, 1.0), (3.0, -1.0, 0.0, 1.0), (-1.0, 3.0, 0.0, 1.0)
 
 
 class Resolves(Owner):
-    def __init__(self, memory: Memory, samplers: Samplers, passes: RenderPasses) -> None:
+    def __init__(self, memory: MemoryAllocator, samplers: Samplers, passes: RenderPasses) -> None:
         super().__init__()
         self._memory, self._samplers, self._passes = memory, samplers, passes
         self._pipelines: dict[Format, GraphicsPipeline] = {}

@@ -8,7 +8,7 @@ from isoshade_vulkan.device.api import Owner, array, ffi, new
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.formats import resolves_by_draw
 from isoshade_vulkan.objects.images import COPY_SOURCE, Image
-from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.objects.passes import RenderPasses, Use, formats_of
 
 _SPARE_BYTES = 1 << 20
@@ -18,11 +18,11 @@ _PACK_DEPTH = Struct("f").pack_into
 
 
 class Target(Owner):
-    def __init__(self, memory: Memory, passes: RenderPasses, spec: TargetSpec) -> None:
+    def __init__(self, memory: MemoryAllocator, passes: RenderPasses, spec: TargetSpec) -> None:
         super().__init__()
         self._memory, self._passes, self._spec = memory, passes, spec
-        self.copies: list[tuple[Image, Surface]] = []  # to make after each pass
-        self.resolves: list[RenderPass] = []  # to run after those
+        self.copies: list[tuple[Image, Surface]] = []  # made after each pass
+        self.resolves: list[RenderPass] = []  # passes that run after those copies
         surfaces = [*spec.colors, spec.depth] if spec.depth else [*spec.colors]
         with self:
             if spec.layout.samples > 1:
@@ -47,7 +47,7 @@ class Target(Owner):
 
     @property
     def has_spares(self) -> bool:
-        """Whether it is small and plain enough, on a device that gains by them."""
+        """Whether replay may draw to copies of it: it is small and plain, and the device is discrete."""
         spec = self._spec
         return (
             not self._memory.device.traits.unified
@@ -57,7 +57,7 @@ class Target(Owner):
         )
 
     def spare(self, owner: Owner) -> "Target":
-        """One like it, with images of its own, for passes that clear them all."""
+        """A copy of this target with images of its own, for passes that clear all of them."""
         surfaces = []
         for like in self.images:
             image = Image(self._memory, like.spec, {"draw"})
@@ -93,12 +93,12 @@ class Target(Owner):
             begin = self._begins[key] = self._make_begin(command)
         return begin
 
-    def _own(self, memory: Memory, format: Format, samples: int) -> Surface:
+    def _own(self, memory: MemoryAllocator, format: Format, samples: int) -> Surface:
         image = Image(memory, ImageSpec("2d", format, self._spec.width, self._spec.height), {"draw"}, samples)
         self.defer(image.destroy)
         return Surface(image)
 
-    def _resolvable(self, memory: Memory, surface: Surface) -> Surface:
+    def _resolvable(self, memory: MemoryAllocator, surface: Surface) -> Surface:
         """Lavapipe 22.3 resolves into an image's first level and layer, whichever the view names."""
         if surface.level == surface.layer == 0 or resolves_by_draw(surface.image.spec.format):
             return surface

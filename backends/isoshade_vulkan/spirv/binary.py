@@ -61,7 +61,7 @@ def string(text: str) -> tuple[int, ...]:
     return struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))
 
 
-class Binary:
+class SpirvBinary:
     def __init__(self) -> None:
         self.capabilities = {Capability.Shader}
         self.head: list[int] = []  # imports, memory model, entry point and execution modes

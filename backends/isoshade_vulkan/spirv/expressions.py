@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from isoshade import ir
 from isoshade.ir.build import cast, constant, load, primitive
-from isoshade_vulkan.spirv.binary import Binary, Multisampled, instruction
+from isoshade_vulkan.spirv.binary import Multisampled, SpirvBinary, instruction
 from isoshade_vulkan.spirv.interface import Interface, Place
 from isoshade_vulkan.spirv.numbers import (
     Capability,
@@ -24,17 +24,17 @@ _NARROW = (ir.UINT8, ir.UINT16)
 _UNSIGNED = {ir.INT: ir.UINT, ir.INT64: ir.UINT64}
 
 
-class Context(NamedTuple):
+class ModuleContext(NamedTuple):
     """What the functions of a module share."""
 
-    binary: Binary
+    binary: SpirvBinary
     interface: Interface
     extended_set: int
     function_id: Callable[[ir.Function], int]
 
 
 class Expressions:
-    def __init__(self, context: Context, exact: bool) -> None:
+    def __init__(self, context: ModuleContext, exact: bool) -> None:
         self._exact = exact
         self.variables: list[int] = []  # these must open the function's first block
         self.code: list[int] = []

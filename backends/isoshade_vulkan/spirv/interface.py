@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from isoshade import ir
-from isoshade_vulkan.spirv.binary import Binary
+from isoshade_vulkan.spirv.binary import SpirvBinary
 from isoshade_vulkan.spirv.numbers import BuiltIn, Capability, Decoration, Op, StorageClass
 
 PUSH_BYTES = 128  # what every Vulkan device offers
@@ -37,7 +37,7 @@ def _end_of(uniform: ir.Variable) -> int:
 
 
 class Interface:
-    def __init__(self, binary: Binary, module: ir.Module, push: bool) -> None:
+    def __init__(self, binary: SpirvBinary, module: ir.Module, push: bool) -> None:
         self.stored: set[ir.Variable | None] = set()
         self.has_barrier = False
         self._binary = binary

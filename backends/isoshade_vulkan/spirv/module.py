@@ -1,8 +1,8 @@
 """A whole module: its entry point, and every function that this reaches."""
 
 from isoshade import ir
-from isoshade_vulkan.spirv.binary import Binary, instruction, string
-from isoshade_vulkan.spirv.expressions import Context
+from isoshade_vulkan.spirv.binary import SpirvBinary, instruction, string
+from isoshade_vulkan.spirv.expressions import ModuleContext
 from isoshade_vulkan.spirv.interface import Interface
 from isoshade_vulkan.spirv.numbers import (
     AddressingModel,
@@ -27,7 +27,7 @@ def emit(module: ir.Module, *, push: bool = True) -> bytes:
     The uniforms are push constants if `push` is set and they end within `PUSH_BYTES`, else a buffer at
     binding 0.
     """
-    binary = Binary()
+    binary = SpirvBinary()
     interface = Interface(binary, module, push)
     ids: dict[ir.Function, int] = {}
     pending: list[ir.Function] = []
@@ -38,7 +38,7 @@ def emit(module: ir.Module, *, push: bool = True) -> bytes:
             pending.append(function)
         return ids[function]
 
-    context = Context(binary, interface, binary.new_id(), function_id)
+    context = ModuleContext(binary, interface, binary.new_id(), function_id)
     inputs = [variable for variable in module.variables if variable.space is ir.Space.INPUT]
     outputs = [variable for variable in module.variables if variable.space is ir.Space.OUTPUT]
     connections = [interface.place(variable).variable for variable in inputs + outputs]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade_vulkan.spirv.binary import instruction
-from isoshade_vulkan.spirv.expressions import Context, Expressions
+from isoshade_vulkan.spirv.expressions import Expressions, ModuleContext
 from isoshade_vulkan.spirv.numbers import Capability, MemorySemantics, Op, Scope
 from isoshade_vulkan.spirv.primitives import ATOMICS
 
@@ -18,7 +18,7 @@ _BARRIER_SEMANTICS = (
 )
 
 
-def write_function(context: Context, function: ir.Function, zeroed: Sequence[ir.Variable] = ()) -> None:
+def write_function(context: ModuleContext, function: ir.Function, zeroed: Sequence[ir.Variable] = ()) -> None:
     """Appends `function` to the module. It starts by setting the variables in `zeroed` to zero."""
     binary, body = context.binary, Expressions(context, function.exact)
     result = binary.result_type(function)
@@ -50,7 +50,7 @@ class _Exits(NamedTuple):
 class _Statements:
     """The methods that return a bool say whether control goes on, in a block that is still open."""
 
-    def __init__(self, context: Context, body: Expressions) -> None:
+    def __init__(self, context: ModuleContext, body: Expressions) -> None:
         self._binary = context.binary
         self._interface = context.interface
         self._body = body

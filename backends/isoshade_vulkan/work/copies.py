@@ -21,7 +21,7 @@ from isoshade_vulkan.device.calls import wide
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Samplers
 from isoshade_vulkan.objects.pipelines import Kernel
-from isoshade_vulkan.work.batch import Batch, pack_buffer_copy, pack_buffer_offset
+from isoshade_vulkan.work.submission import Submission, pack_buffer_copy, pack_buffer_offset
 
 KERNEL_BYTES = 64 << 10  # for less, a dispatch costs the host more than it saves the device
 MOST_GROUPS = 65535  # in one dispatch, on any device
@@ -41,52 +41,52 @@ class Copies(Owner):
     def uses_kernel(self, size: int) -> bool:
         return self._has_kernels and size >= KERNEL_BYTES
 
-    def copy_buffer(self, batch: Batch, command: CopyBuffer) -> None:
+    def copy_buffer(self, submission: Submission, command: CopyBuffer) -> None:
         source, destination = command.source, command.destination
-        batch.order.needs_host_barrier = True
+        submission.order.needs_host_barrier = True
         if self.uses_kernel(source.size):
-            batch.order.dispatch(command.reads(), command.writes())
-            self.run_kernel(batch, destination, source)
+            submission.order.dispatch(command.reads(), command.writes())
+            self.run_kernel(submission, destination, source)
         else:
-            batch.order.copy(command.reads(), command.writes())
+            submission.order.copy(command.reads(), command.writes())
             region = pack_buffer_copy(source.offset, destination.offset, source.size)
-            self._calls.copy_buffer(batch.commands, source.buffer.raw, destination.buffer.raw, 1, region)
+            self._calls.copy_buffer(submission.commands, source.buffer.raw, destination.buffer.raw, 1, region)
 
-    def fill_buffer(self, batch: Batch, command: FillBuffer) -> None:
+    def fill_buffer(self, submission: Submission, command: FillBuffer) -> None:
         buffer, offset, size = command.destination
-        batch.order.needs_host_barrier = True
+        submission.order.needs_host_barrier = True
         if self.uses_kernel(size):
-            batch.order.dispatch(command.reads(), command.writes())
-            self.run_kernel(batch, command.destination, None, command.word)
+            submission.order.dispatch(command.reads(), command.writes())
+            self.run_kernel(submission, command.destination, None, command.word)
         else:
-            batch.order.copy(command.reads(), command.writes())
-            self._calls.fill_buffer(batch.commands, buffer.raw, wide(offset), wide(size), command.word)
+            submission.order.copy(command.reads(), command.writes())
+            self._calls.fill_buffer(submission.commands, buffer.raw, wide(offset), wide(size), command.word)
 
-    def buffer_to_image(self, batch: Batch, command: CopyBufferToImage) -> None:
+    def buffer_to_image(self, submission: Submission, command: CopyBufferToImage) -> None:
         image, (buffer, offset, _) = command.image, command.source
-        batch.order.lay_out(image, COPY_DESTINATION)
-        batch.order.copy(command.reads(), command.writes())
+        submission.order.lay_out(image, COPY_DESTINATION)
+        submission.order.copy(command.reads(), command.writes())
         region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
-        self._calls.copy_to_image(batch.commands, buffer.raw, image.raw, COPY_DESTINATION, 1, region)
+        self._calls.copy_to_image(submission.commands, buffer.raw, image.raw, COPY_DESTINATION, 1, region)
 
-    def image_to_buffer(self, batch: Batch, command: CopyImageToBuffer) -> None:
+    def image_to_buffer(self, submission: Submission, command: CopyImageToBuffer) -> None:
         image, (buffer, offset, _) = command.image, command.destination
-        batch.order.needs_host_barrier = True
-        batch.order.lay_out(image, COPY_SOURCE)
-        batch.order.copy(command.reads(), command.writes())
+        submission.order.needs_host_barrier = True
+        submission.order.lay_out(image, COPY_SOURCE)
+        submission.order.copy(command.reads(), command.writes())
         region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
-        self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, buffer.raw, 1, region)
+        self._calls.copy_from_image(submission.commands, image.raw, COPY_SOURCE, buffer.raw, 1, region)
 
     def run_kernel(
-        self, batch: Batch, destination: BufferRange, source: BufferRange | None, word: int = 0
+        self, submission: Submission, destination: BufferRange, source: BufferRange | None, word: int = 0
     ) -> None:
         """Copies `source`, or else fills with `word`. The caller has placed any barrier."""
-        calls, commands, size = self._calls, batch.commands, destination.size
+        calls, commands, size = self._calls, submission.commands, destination.size
         into = destination.buffer.device_address + destination.offset
         out_of = 0 if source is None else source.buffer.device_address + source.offset
         type, stride = (ir.UINT, 4) if (into | out_of | size) % 16 else (_UVEC4, 16)
         kernel = self._kernel(source is None, type)
-        batch.kernel = kernel
+        submission.kernel = kernel
         calls.bind_pipeline(commands, kernel.point, kernel.raw)
         step = MOST_GROUPS * _GROUP * stride
         for done in range(0, size, step):

@@ -14,7 +14,7 @@ from isoshade_vulkan.objects.scopes import (
     HOST,
     INDIRECT_COMPUTE,
     OUTSIDE_PASSES,
-    Scope,
+    SyncScope,
 )
 
 
@@ -32,7 +32,7 @@ def image_barrier(before: int, after: int, **fields: object) -> CData:
 
 
 @cache
-def _memory_barrier(before: Scope, after: Scope) -> tuple[object, ...]:
+def _memory_barrier(before: SyncScope, after: SyncScope) -> tuple[object, ...]:
     """The arguments of a `vkCmdPipelineBarrier` over all memory."""
     memory = new("MemoryBarrier", srcAccessMask=before.writes, dstAccessMask=after.accesses)
     return before.stages, after.stages, 0, 1, raw(memory), 0, None, 0, None
@@ -49,9 +49,9 @@ class _Unordered:
 
     __slots__ = ("read", "scope", "sources", "written")
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: SyncScope) -> None:
         self.scope = scope  # of the work that would have to wait
-        self.sources: set[Scope] = set()  # of the work that it would wait for
+        self.sources: set[SyncScope] = set()  # of the work that it would wait for
         self.read: set[object] = set()
         self.written: set[object] = set()
 
@@ -151,7 +151,7 @@ class Ordering:
         self._pass_must_wait = True
 
     def _access(
-        self, own: _Unordered, scope: Scope, reads: Collection[object], writes: Collection[object]
+        self, own: _Unordered, scope: SyncScope, reads: Collection[object], writes: Collection[object]
     ) -> None:
         if own.conflicts_with(reads, writes):
             self._calls.barrier(self._commands, *own.barrier())

@@ -7,11 +7,11 @@ from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present, Surface
 from isoshade_vulkan.device.api import NULL, CData, Owner, array, check, ffi, lib, new
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, UNDEFINED, Image
-from isoshade_vulkan.objects.memory import Memory
+from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.objects.scopes import COPY
-from isoshade_vulkan.work.batch import Batch
 from isoshade_vulkan.work.ordering import image_barrier
-from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.work.queue import SubmissionQueue
+from isoshade_vulkan.work.submission import Submission
 from isoshade_vulkan.work.swapchain import Swapchain, surface_format, window_size
 
 FRAMES_IN_FLIGHT = 2
@@ -24,7 +24,12 @@ _PRESENTABLE = lib.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR
 
 class Presenter(Owner):
     def __init__(
-        self, memory: Memory, queue: Queue, formats: Mapping[str, Set[FormatUse]], window: Any, surface: CData
+        self,
+        memory: MemoryAllocator,
+        queue: SubmissionQueue,
+        formats: Mapping[str, Set[FormatUse]],
+        window: Any,
+        surface: CData,
     ) -> None:
         super().__init__()
         self._memory, self._device, self._queue, self._formats = memory, memory.device, queue, formats
@@ -56,26 +61,26 @@ class Presenter(Owner):
         self._blit = ffi.new("VkImageBlit*", {"srcSubresource": _COLOR_LAYER, "dstSubresource": _COLOR_LAYER})
         self.defer(self._destroy_images)
 
-    def present(self, batch: Batch, command: Present) -> None:
+    def present(self, submission: Submission, command: Present) -> None:
         size = window_size(self._window)
         if not all(size):
             return
-        self._queue.send(batch)  # the device draws while the host waits for an image
+        self._queue.send(submission)  # the device draws while the host waits for an image
         self._queue.finish(self._serials[self._slot])
         swapchain, suboptimal = self._acquire(size)
         if swapchain is None:
             return
         self._stale = True  # if this frame fails, its image and semaphore can never be used again
         image, drawn = swapchain.frames[self._number[0]]
-        batch = self._queue.current()
-        self._record(batch, command.image, image, swapchain.size)
+        submission = self._queue.current()
+        self._record(submission, command.image, image, swapchain.size)
         submit, present = self._submit_info.source, self._present_info
-        submit.pWaitSemaphores, submit.pCommandBuffers = swapchain.acquired[self._slot], batch.handles
+        submit.pWaitSemaphores, submit.pCommandBuffers = swapchain.acquired[self._slot], submission.handles
         submit.pSignalSemaphores = present.pWaitSemaphores = drawn
         present.pSwapchains = swapchain.handles
-        self._serials[self._slot] = batch.serial
+        self._serials[self._slot] = submission.serial
         self._slot = (self._slot + 1) % FRAMES_IN_FLIGHT
-        self._queue.send(batch, self._submit_info)
+        self._queue.send(submission, self._submit_info)
         result = self._present_image(self._queue.handle, present)
         if result != lib.VK_ERROR_OUT_OF_DATE_KHR:
             check(result, "presenting")
@@ -104,7 +109,7 @@ class Presenter(Owner):
 
     def _rebuild(self, size: tuple[int, int]) -> Swapchain:
         self._queue.finish(max(self._serials))
-        self._device.settle()
+        self._device.wait_idle()
         old, self._swapchain = self._swapchain, None
         try:
             self._swapchain = Swapchain(
@@ -115,11 +120,13 @@ class Presenter(Owner):
                 old.destroy()
         return self._swapchain
 
-    def _record(self, batch: Batch, image: Image, destination: CData, size: tuple[int, int]) -> None:
-        source = self._as_encoded(batch, image) if image.spec.format.srgb else image
-        spec, commands = source.spec, batch.handles[0]
-        batch.order.lay_out(source, COPY_SOURCE)
-        batch.order.read((source,))
+    def _record(
+        self, submission: Submission, image: Image, destination: CData, size: tuple[int, int]
+    ) -> None:
+        source = self._as_encoded(submission, image) if image.spec.format.srgb else image
+        spec, commands = source.spec, submission.handles[0]
+        submission.order.lay_out(source, COPY_SOURCE)
+        submission.order.read((source,))
         self._blit.srcOffsets[1], self._blit.dstOffsets[1] = (spec.width, spec.height, 1), (*size, 1)
         smooth = size != (spec.width, spec.height) and "filter" in self._formats[spec.format.name]
         filter = lib.VK_FILTER_LINEAR if smooth else lib.VK_FILTER_NEAREST
@@ -131,7 +138,7 @@ class Presenter(Owner):
         )
         lib.vkCmdPipelineBarrier(commands, COPY.stages, end, 0, 0, NULL, 0, NULL, 1, self._to_present)
 
-    def _as_encoded(self, batch: Batch, image: Image) -> Image:
+    def _as_encoded(self, submission: Submission, image: Image) -> Image:
         """An sRGB image's bytes in a plain one, as a blit would decode them."""
         spec = ImageSpec("2d", FORMATS["rgba8"], image.spec.width, image.spec.height)
         if self._encoded is not None and self._encoded.spec != spec:
@@ -140,7 +147,7 @@ class Presenter(Owner):
             self._encoded = None
         if self._encoded is None:
             self._encoded = Image(self._memory, spec, frozenset())
-        batch.copy_image(image, Surface(self._encoded))
+        submission.copy_image(image, Surface(self._encoded))
         return self._encoded
 
     def _destroy_images(self) -> None:

@@ -6,9 +6,9 @@ from time import perf_counter
 from isoshade_vulkan.device.api import Owner, check, lib
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
-from isoshade_vulkan.work.batch import Batch
+from isoshade_vulkan.work.submission import Submission
 
-# Past either, sending a batch waits for the oldest.
+# Past either of these limits, sending a batch waits for the oldest.
 MOST_BATCHES = 16
 MOST_STAGED_BYTES = 256 << 20
 
@@ -19,8 +19,8 @@ _HOLD_SECONDS, _POLL_SECONDS = 0.0005, 0.003
 _NOT_READY = lib.VK_NOT_READY
 
 
-class Queue(Owner):
-    """Batches have rising serial numbers, and finish in that order."""
+class SubmissionQueue(Owner):
+    """Submissions have rising serial numbers, and finish in that order."""
 
     def __init__(self, device: Device) -> None:
         super().__init__()
@@ -31,129 +31,133 @@ class Queue(Owner):
         self._copier = None if copy_family is None else raw(device.queue(copy_family))
         self._poll = device.traits.poll
         self._serial = 0
-        self._batches: set[Batch] = set()
-        self._spare: list[Batch] = []
-        self._ready: Batch | None = None  # begun, and put aside while still empty
+        self._submissions: set[Submission] = set()
+        self._spare: list[Submission] = []
+        self._ready: Submission | None = None  # begun ahead of time, and still empty
         self._staged = 0
-        self.batch: Batch | None = None  # the one being recorded
-        self.in_flight: deque[Batch] = deque()
+        self.submission: Submission | None = None  # the one being recorded
+        self.in_flight: deque[Submission] = deque()
         self.finished = 0
-        self.defer(self._destroy_batches)
+        self.defer(self._destroy_submissions)
 
-    def current(self) -> Batch:
+    def current(self) -> Submission:
         """The batch that the next command goes into."""
-        batch = self.batch or self._begin()
-        if batch.empty:
+        submission = self.submission or self._begin()
+        if submission.empty:
             # A finished batch needs no barrier: its fence and the next submit make its writes visible.
-            batch.empty, batch.order.needs_full_barrier = False, bool(self.in_flight)
-        return batch
+            submission.empty, submission.order.needs_full_barrier = False, bool(self.in_flight)
+        return submission
 
-    def _begin(self) -> Batch:
-        if batch := self._ready:
+    def _begin(self) -> Submission:
+        if submission := self._ready:
             self._ready = None
-            self.adopt(batch)
+            self.adopt(submission)
         else:
-            batch = self._spare.pop() if self._spare else Batch(self._device)
-            batch.pool = self._spare
-            self.start(batch)
-        return batch
+            submission = self._spare.pop() if self._spare else Submission(self._device)
+            submission.pool = self._spare
+            self.start(submission)
+        return submission
 
-    def start(self, batch: Batch) -> None:
+    def start(self, submission: Submission) -> None:
         """Begins to record a batch, which is the queue's to destroy."""
-        self._batches.add(batch)
+        self._submissions.add(submission)
         try:
-            batch.begin()
+            submission.begin()
         except BaseException:
-            self._discard(batch)
+            self._discard(submission)
             raise
-        self.adopt(batch)
+        self.adopt(submission)
 
-    def adopt(self, batch: Batch) -> None:
+    def set_aside(self) -> None:
+        """Leaves the finished recording unsent, until it is adopted again."""
+        self.submission = None
+
+    def adopt(self, submission: Submission) -> None:
         """Makes a batch the next to be sent."""
         self._serial += 1
-        batch.serial, batch.settled = self._serial, self.finished
-        self._ready, self.batch = self.batch or self._ready, batch
+        submission.serial, submission.finished_before = self._serial, self.finished
+        self._ready, self.submission = self.submission or self._ready, submission
 
-    def send(self, batch: Batch, info: Raw | None = None) -> None:
+    def send(self, submission: Submission, info: Raw | None = None) -> None:
         """Submits the batch being recorded, perhaps by the caller's `VkSubmitInfo`."""
-        batch.end()
-        self.launch(batch, info)
+        submission.end()
+        self.launch(submission, info)
         self._begin()  # the next one now, while the device is busy and the host would only wait
 
-    def launch(self, batch: Batch, info: Raw | None = None) -> None:
+    def launch(self, submission: Submission, info: Raw | None = None) -> None:
         submit = self._calls.submit
-        batch.sent = True  # Ctrl-C during the call is raised straight after it
-        if batch.host_copies:
-            result = submit(self._main, 1, batch.hand_over_info, None)
+        submission.sent = True  # Ctrl-C during the call is raised straight after it
+        if submission.host_copies:
+            result = submit(self._main, 1, submission.hand_over_info, None)
         else:
-            result = submit(self._main, 1, batch.submit_info if info is None else info, batch.fence)
+            result = submit(self._main, 1, submission.submit_info if info is None else info, submission.fence)
         if result:
-            batch.sent = False
+            submission.sent = False
             check(result, "submitting commands")
-        if batch.host_copies:
-            batch.record_host_copies()
-            check(submit(self._copier, 1, batch.copy_info, batch.fence), "submitting copies")
+        if submission.host_copies:
+            submission.record_host_copies()
+            check(submit(self._copier, 1, submission.copy_info, submission.fence), "submitting copies")
         in_flight = self.in_flight
-        self.batch = None
-        self._staged += batch.staged
-        in_flight.append(batch)
+        self.submission = None
+        self._staged += submission.staged
+        in_flight.append(submission)
         while len(in_flight) > 1 and (len(in_flight) > MOST_BATCHES or self._staged > MOST_STAGED_BYTES):
             self.finish(in_flight[0].serial)
 
     def finish(self, serial: int) -> None:
         """Waits for every batch up to `serial` and completes its reads. Ctrl-C loses nothing."""
         in_flight = self.in_flight
-        while in_flight and (batch := in_flight[0]).serial <= serial:
-            self._wait(batch)
-            if batch.deliveries:
-                for deliver in batch.deliveries:
+        while in_flight and (submission := in_flight[0]).serial <= serial:
+            self._wait(submission)
+            if submission.pending_reads:
+                for deliver in submission.pending_reads:
                     deliver()
-                batch.deliveries.clear()
-            self.finished = batch.serial
-            self._staged -= batch.staged
+                submission.pending_reads.clear()
+            self.finished = submission.serial
+            self._staged -= submission.staged
             in_flight.popleft()
-            while batch.loans:
-                batch.loans.pop()()
-            if batch.pool is None:
-                self._discard(batch)
+            while submission.staging_returns:
+                submission.staging_returns.pop()()
+            if submission.pool is None:
+                self._discard(submission)
             else:
-                batch.pool.append(batch)
+                submission.pool.append(submission)
 
-    def retire(self, batch: Batch) -> None:
+    def retire(self, submission: Submission) -> None:
         """Destroys a batch as soon as it is not in flight."""
-        batch.pool = None
-        if batch not in self.in_flight:
-            self._discard(batch)
+        submission.pool = None
+        if submission not in self.in_flight:
+            self._discard(submission)
 
     def abandon(self) -> None:
         """After a failure, drops the batch being recorded and leaves the device idle."""
-        batch, self.batch = self.batch, None
-        if batch is not None and not batch.sent:
-            batch.order.restore_layouts()
-        self._device.settle()
-        if batch is not None:
-            self._discard(batch)
+        submission, self.submission = self.submission, None
+        if submission is not None and not submission.sent:
+            submission.order.restore_layouts()
+        self._device.wait_idle()
+        if submission is not None:
+            self._discard(submission)
         self.finish(self._serial)  # these may have reads in the same staging memory
-        while batch is not None and batch.loans:
-            batch.loans.pop()()
+        while submission is not None and submission.staging_returns:
+            submission.staging_returns.pop()()
 
-    def _wait(self, batch: Batch) -> None:
+    def _wait(self, submission: Submission) -> None:
         result = _NOT_READY
         if self._poll:
-            status, device, fence = self._calls.fence_status, self._device.raw, batch.fence
+            status, device, fence = self._calls.fence_status, self._device.raw, submission.fence
             start = perf_counter()
             while (result := status(device, fence)) == _NOT_READY and perf_counter() - start < _HOLD_SECONDS:
                 pass
             while result == _NOT_READY and perf_counter() - start < _POLL_SECONDS:
-                result = lib.vkGetFenceStatus(self._device.handle, batch.fences[0])
+                result = lib.vkGetFenceStatus(self._device.handle, submission.fences[0])
         while result:
             check(result, "waiting for its work")
-            result = lib.vkWaitForFences(self._device.handle, 1, batch.fences, True, SLEEP_NANOSECONDS)
+            result = lib.vkWaitForFences(self._device.handle, 1, submission.fences, True, SLEEP_NANOSECONDS)
 
-    def _discard(self, batch: Batch) -> None:
-        self._batches.discard(batch)
-        batch.destroy()
+    def _discard(self, submission: Submission) -> None:
+        self._submissions.discard(submission)
+        submission.destroy()
 
-    def _destroy_batches(self) -> None:
-        while self._batches:
-            self._batches.pop().destroy()
+    def _destroy_submissions(self) -> None:
+        while self._submissions:
+            self._submissions.pop().destroy()

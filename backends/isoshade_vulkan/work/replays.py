@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 from isoshade.backend import Bytes, Command, Present, ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import OutOfMemory
 from isoshade_vulkan.device.calls import Raw
-from isoshade_vulkan.objects.memory import Memory
-from isoshade_vulkan.work.queue import Queue
+from isoshade_vulkan.objects.memory import MemoryAllocator
+from isoshade_vulkan.work.queue import SubmissionQueue
 from isoshade_vulkan.work.recording import Recording
 from isoshade_vulkan.work.rewrites import (
     compile_replayable_pipelines,
@@ -25,7 +25,7 @@ LEAST_REPEATS, LEAST_PARTS = 3, 256
 # `CAUTION` times as often.
 PAYING_USES, CAUTION = 4, 16
 LARGEST_BYTES = 8 << 20  # of one recording's writes and overlapped reads; more dwarfs the cost of recording
-# Past any of these, everything is forgotten.
+# Past any of these limits, every recording is discarded.
 MOST_RECORDINGS, MOST_BYTES, MOST_PARTS = 128, 64 << 20, 1 << 15
 
 
@@ -41,7 +41,11 @@ class _KnownBatch:
 
 class Replays:
     def __init__(
-        self, memory: Memory, queue: Queue, transfers: Transfers, record: Callable[[Sequence[Command]], None]
+        self,
+        memory: MemoryAllocator,
+        queue: SubmissionQueue,
+        transfers: Transfers,
+        record: Callable[[Sequence[Command]], None],
     ) -> None:
         self._memory, self._queue, self._transfers, self._record = memory, queue, transfers, record
         self._known: dict[tuple[object, ...], _KnownBatch] = {}
@@ -57,7 +61,7 @@ class Replays:
         parts: list[object] = [not self._queue.in_flight]  # that decides the first barrier
         records: list[Bytes] = []
         writes: list[Bytes] = []
-        hosts: list[Raw] = []
+        host_buffers: list[Raw] = []
         snapshot_bytes = 0
         for command in commands:
             parts += command.key()
@@ -65,7 +69,7 @@ class Replays:
                 if (host := imported.get(command.into)) is None:
                     return False
                 if command.size in overlapped:  # the copy to the host is recorded apart, so any block will do
-                    hosts.append(host.raw)
+                    host_buffers.append(host.raw)
                     snapshot_bytes += command.size
                 else:
                     parts.append(host)
@@ -83,12 +87,12 @@ class Replays:
             if not known.idle_recordings:
                 return False
         recording = known.idle_recordings.pop()
-        if not recording.rewind(records, writes, hosts):
+        if not recording.refill(records, writes, host_buffers):
             self._queue.retire(recording)
             known.repeats_before_recording = _repeats_needed(key, recording.uses >= PAYING_USES)
             return False
         self._queue.adopt(recording)
-        recording.leave_layouts()
+        recording.apply_final_layouts()
         self._queue.launch(recording)
         return True
 
@@ -125,7 +129,7 @@ class Replays:
             self._queue.abandon()
             self.forget()
             return
-        self._queue.batch = None
+        self._queue.set_aside()
         self._bytes += recording.staged
         recording.pool = known.idle_recordings  # type: ignore[assignment]
         known.idle_recordings.append(recording)

@@ -20,7 +20,7 @@ from isoshade_vulkan.device.api import (
     listed,
     new,
 )
-from isoshade_vulkan.device.instance import Instance
+from isoshade_vulkan.device.instance import VulkanInstance
 from isoshade_vulkan.device.logical import Device
 
 # Not sRGB: what is stored is already encoded as it should be shown.
@@ -32,8 +32,8 @@ _FORMATS = (
 _QUERYING = "querying a window"
 
 
-class Frame(NamedTuple):
-    """A swapchain's image. Only acquiring it again shows that its last presentation is done with `drawn`."""
+class SwapchainImage(NamedTuple):
+    """Each has its own `drawn` semaphore, which is known to be free only once the image is acquired again."""
 
     image: CData
     drawn: CData  # an array of one semaphore
@@ -48,7 +48,7 @@ def surface_extensions() -> list[str]:
     return list(extensions)
 
 
-def create_surface(owner: Owner, instance: Instance, window: Any) -> CData:
+def create_surface(owner: Owner, instance: VulkanInstance, window: Any) -> CData:
     out = ffi.new("VkSurfaceKHR[1]")
     check(glfw.create_window_surface(instance.handle, window, None, out), "attaching to a window")
     owner.defer(instance.entry("vkDestroySurfaceKHR"), instance.handle, out[0], NULL)
@@ -91,7 +91,7 @@ class Swapchain(Owner):
         self._device = device
         self.window_size = size
         self.handle = NULL
-        self.frames: list[Frame] = []
+        self.frames: list[SwapchainImage] = []
         query = device.physical.instance.entry("vkGetPhysicalDeviceSurfaceCapabilitiesKHR")
         can = fetch("VkSurfaceCapabilitiesKHR", _QUERYING, query, device.physical.handle, surface)
         self.size = _extent(can, size)
@@ -100,7 +100,7 @@ class Swapchain(Owner):
         with self:
             self._create(can, surface, format, old.handle if old else NULL)
             images = listed("VkImage", device.entry("vkGetSwapchainImagesKHR"), device.handle, self.handle)
-            self.frames = [Frame(image, self._semaphore()) for image in images]
+            self.frames = [SwapchainImage(image, self._semaphore()) for image in images]
             self.acquired = [self._semaphore() for _ in range(slots)]  # one for each frame in flight
             self.handles = array("VkSwapchainKHR", [self.handle])
 

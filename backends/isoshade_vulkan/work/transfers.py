@@ -16,11 +16,11 @@ from isoshade.backend import (
 from isoshade_vulkan.device.api import Owner, address, ffi, lib
 from isoshade_vulkan.objects.buffers import COPY_USAGE, UPLOAD_USAGE, Buffer, ImportedBlock, Imports
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Triple
-from isoshade_vulkan.objects.memory import Memory
-from isoshade_vulkan.work.batch import Batch, bytes_view, pack_buffer_copy, pack_buffer_offset
+from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.work.copies import Copies
-from isoshade_vulkan.work.queue import Queue
-from isoshade_vulkan.work.staging import Ring
+from isoshade_vulkan.work.queue import SubmissionQueue
+from isoshade_vulkan.work.staging import StagingRing
+from isoshade_vulkan.work.submission import Submission, bytes_view, pack_buffer_copy, pack_buffer_offset
 
 CHUNK_BYTES = 16 << 20  # the device copies one chunk of a large write while the host fills the next
 # Reads of these sizes gain from the copy queue: smaller ones take less time than the hand-over,
@@ -30,7 +30,7 @@ THREADED_BYTES = 1 << 20
 
 
 class Transfers(Owner):
-    def __init__(self, memory: Memory, queue: Queue, copies: Copies) -> None:
+    def __init__(self, memory: MemoryAllocator, queue: SubmissionQueue, copies: Copies) -> None:
         super().__init__()
         self._copies = copies
         self._memory, self._queue, self._calls = memory, queue, memory.device.calls
@@ -38,9 +38,9 @@ class Transfers(Owner):
         self.imports = Imports(memory)
         self._copier = Copier()
         self.defer(self._copier.close)
-        self.uploads = Ring(memory, UPLOAD_USAGE, "upload", shared=False)
-        self._downloads = Ring(memory, COPY_USAGE, "download", shared=True)
-        self._snapshots = Ring(
+        self.uploads = StagingRing(memory, UPLOAD_USAGE, "upload", shared=False)
+        self._downloads = StagingRing(memory, COPY_USAGE, "download", shared=True)
+        self._snapshots = StagingRing(
             memory, COPY_USAGE | lib.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT, "device", shared=True
         )
         for part in (self.imports, self.uploads, self._downloads, self._snapshots):
@@ -56,49 +56,49 @@ class Transfers(Owner):
             done += 1
         return commands[done:]
 
-    def write_buffer(self, batch: Batch, command: WriteBuffer) -> None:
+    def write_buffer(self, submission: Submission, command: WriteBuffer) -> None:
         buffer, data = command.buffer, bytes_view(command.data)
         for start in range(0, len(data), CHUNK_BYTES):
             chunk = data[start : start + CHUNK_BYTES]
-            batch = self._with_room(batch)
-            page, offset = batch.stage(self.uploads, chunk, self._copy)
-            batch.order.copy(command.reads(), command.writes())
-            batch.order.needs_host_barrier = True
+            submission = self._with_room(submission)
+            page, offset = submission.stage(self.uploads, chunk, self._copy)
+            submission.order.copy(command.reads(), command.writes())
+            submission.order.needs_host_barrier = True
             region = pack_buffer_copy(offset, command.offset + start, len(chunk))
-            self._calls.copy_buffer(batch.commands, page.raw, buffer.raw, 1, region)
+            self._calls.copy_buffer(submission.commands, page.raw, buffer.raw, 1, region)
 
-    def write_image(self, batch: Batch, command: WriteImage) -> None:
+    def write_image(self, submission: Submission, command: WriteImage) -> None:
         image, data = command.image, bytes_view(command.data)
         texel_size = image.spec.format.texel_size
         for origin, extent in _chunks(command.origin, command.extent, texel_size):
             size = extent[0] * extent[1] * extent[2] * texel_size
-            batch = self._with_room(batch)
-            page, offset = batch.stage(self.uploads, data[:size], self._copy)
+            submission = self._with_room(submission)
+            page, offset = submission.stage(self.uploads, data[:size], self._copy)
             data = data[size:]
-            batch.order.lay_out(image, COPY_DESTINATION)
-            batch.order.copy(command.reads(), command.writes())
+            submission.order.lay_out(image, COPY_DESTINATION)
+            submission.order.copy(command.reads(), command.writes())
             region = pack_buffer_offset(offset) + image.region(command.level, origin, extent)
-            self._calls.copy_to_image(batch.commands, page.raw, image.raw, COPY_DESTINATION, 1, region)
+            self._calls.copy_to_image(submission.commands, page.raw, image.raw, COPY_DESTINATION, 1, region)
 
-    def read_buffer(self, batch: Batch, command: ReadBuffer) -> None:
+    def read_buffer(self, submission: Submission, command: ReadBuffer) -> None:
         buffer, start, size = command.source
-        destination, offset = self._destination(batch, command.into, size)
+        destination, offset = self._destination(submission, command.into, size)
         if size in self.overlapped and self._copies.uses_kernel(size):
-            batch.order.dispatch(command.reads(), ())
-            self._copies.run_kernel(batch, BufferRange(destination, offset, size), command.source)
+            submission.order.dispatch(command.reads(), ())
+            self._copies.run_kernel(submission, BufferRange(destination, offset, size), command.source)
             return
-        batch.order.read(command.reads())
+        submission.order.read(command.reads())
         self._calls.copy_buffer(
-            batch.commands, buffer.raw, destination.raw, 1, pack_buffer_copy(start, offset, size)
+            submission.commands, buffer.raw, destination.raw, 1, pack_buffer_copy(start, offset, size)
         )
 
-    def read_image(self, batch: Batch, command: ReadImage) -> None:
+    def read_image(self, submission: Submission, command: ReadImage) -> None:
         image = command.image
-        destination, offset = self._destination(batch, command.into, command.size)
-        batch.order.lay_out(image, COPY_SOURCE)
-        batch.order.read(command.reads())
+        destination, offset = self._destination(submission, command.into, command.size)
+        submission.order.lay_out(image, COPY_SOURCE)
+        submission.order.read(command.reads())
         region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
-        self._calls.copy_from_image(batch.commands, image.raw, COPY_SOURCE, destination.raw, 1, region)
+        self._calls.copy_from_image(submission.commands, image.raw, COPY_SOURCE, destination.raw, 1, region)
 
     def _copy(self, destination: memoryview, source: memoryview) -> None:
         """To or from mapped memory. A small copy keeps the GIL, which can be slow to get back."""
@@ -108,13 +108,15 @@ class Transfers(Owner):
             into, out_of = (address(ffi.from_buffer(each)) for each in (destination, source))
             self._copier.copy([(into, out_of, len(source))])
 
-    def _with_room(self, batch: Batch) -> Batch:
-        if batch.staged < CHUNK_BYTES or batch.replayed:
-            return batch
-        self._queue.send(batch)
+    def _with_room(self, submission: Submission) -> Submission:
+        if submission.staged < CHUNK_BYTES or submission.replayed:
+            return submission
+        self._queue.send(submission)
         return self._queue.current()
 
-    def _destination(self, batch: Batch, block: HostBlock, size: int) -> tuple[Buffer | ImportedBlock, int]:
+    def _destination(
+        self, submission: Submission, block: HostBlock, size: int
+    ) -> tuple[Buffer | ImportedBlock, int]:
         """The buffer and offset to which the main queue copies, so that the bytes end up in `block`."""
         imported = self.imports.known.get(block)
         if imported is None and block.reused:
@@ -123,15 +125,15 @@ class Transfers(Owner):
         if imported is not None:
             host, offset = imported, 0
         else:
-            page, offset = batch.borrow(self._downloads, size)
+            page, offset = submission.borrow(self._downloads, size)
             host = page
-            batch.deliveries.append(partial(self._deliver, page, offset, size, block))
+            submission.pending_reads.append(partial(self._deliver, page, offset, size, block))
         if size not in self.overlapped:
             return host, offset
         # A snapshot in device memory lets the next batch overwrite the source while this crosses the bus.
-        snapshot, start = batch.borrow(self._snapshots, size)
-        batch.host_copies.append((snapshot.raw, pack_buffer_copy(start, offset, size)))
-        batch.hosts.append(host.raw)
+        snapshot, start = submission.borrow(self._snapshots, size)
+        submission.host_copies.append((snapshot.raw, pack_buffer_copy(start, offset, size)))
+        submission.host_buffers.append(host.raw)
         return snapshot, start
 
     def _deliver(self, page: Buffer, offset: int, size: int, block: HostBlock) -> None:

@@ -1,4 +1,4 @@
-"""Checks that a back end does all that it declares, through the public API alone."""
+"""Checks that a back end does all that it declares, through the public API and the plugin API alone."""
 
 from isoshade.conformance.case import Case
 from isoshade.conformance.running import Report, Result, cases, check_backend, run_case

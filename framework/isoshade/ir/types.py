@@ -43,7 +43,7 @@ class Scalar(Enum):
 
 FLOAT, INT, UINT, BOOL = Scalar.FLOAT, Scalar.INT, Scalar.UINT, Scalar.BOOL
 INT64, UINT64, UINT8, UINT16 = Scalar.INT64, Scalar.UINT64, Scalar.UINT8, Scalar.UINT16
-SHADER_SCALARS = (FLOAT, INT, UINT, BOOL)
+SHADER_SCALARS: tuple[Scalar, ...] = (FLOAT, INT, UINT, BOOL)
 _BITS = {INT64: 64, UINT64: 64, UINT8: 8, UINT16: 16}
 
 

@@ -128,7 +128,8 @@ def each_atomic(device: iso.Device, kind: ir.AtomicKind) -> None:
     """Each invocation updates a cell of its own, and then one that all share."""
     start, given = 2**63 + 2**32 - 2, _held(_NUMBERS, ir.UINT64).tolist()
     cells, old = storage(ir.UINT64, 2, written=True), ir.Variable("old", ir.UINT64)
-    arguments = (*[constant(ir.UINT64, start)] * (kind == "compare_exchange"), at(storage(ir.UINT64, 1)))
+    new = at(storage(ir.UINT64, 1))
+    arguments = (constant(ir.UINT64, start), new) if kind == "compare_exchange" else (new,)
     body: list[ir.Statement] = [
         ir.Atomic(kind, at(cells), arguments, old),
         ir.Assign(at(storage(ir.UINT64, 3, written=True)), load(old)),

@@ -32,7 +32,7 @@ from isoshade.ir.validate.signatures import (
     has_defined_operands,
     texture_signature,
 )
-from isoshade.ir.validate.values import Values
+from isoshade.ir.validate.values import ValueChecker
 
 _RESOURCES = (Space.STORAGE, Space.TEXTURE, Space.IMAGE)
 
@@ -47,8 +47,8 @@ def _listed(types: Iterable[Type]) -> str:
     return f"({', '.join(map(str, types))})"
 
 
-class Expressions:
-    def __init__(self, module: Module, lowered: bool, values: Values) -> None:
+class ExpressionChecker:
+    def __init__(self, module: Module, lowered: bool, values: ValueChecker) -> None:
         self.function = module.entry  # the one being checked
         self.calls: list[Call | Invoke] = []  # that it makes
         self._stage = module.stage
@@ -194,15 +194,15 @@ class Expressions:
         return signature[1]
 
 
-_TYPE_RULES: dict[type, Callable[[Expressions, Any, int], Type | None]] = {
-    Constant: Expressions._constant,
-    Load: Expressions._load,
-    Operation: Expressions._operation,
-    Construct: Expressions._construct,
-    Swizzle: Expressions._swizzle,
-    Field: Expressions._field,
-    Index: Expressions._index,
-    Length: Expressions._length,
-    Call: Expressions.check_call,
-    TextureRead: Expressions._texture_read,
+_TYPE_RULES: dict[type, Callable[[ExpressionChecker, Any, int], Type | None]] = {
+    Constant: ExpressionChecker._constant,
+    Load: ExpressionChecker._load,
+    Operation: ExpressionChecker._operation,
+    Construct: ExpressionChecker._construct,
+    Swizzle: ExpressionChecker._swizzle,
+    Field: ExpressionChecker._field,
+    Index: ExpressionChecker._index,
+    Length: ExpressionChecker._length,
+    Call: ExpressionChecker.check_call,
+    TextureRead: ExpressionChecker._texture_read,
 }

@@ -28,21 +28,21 @@ from isoshade.ir.nodes import (
     Variable,
 )
 from isoshade.ir.types import BOOL, INT, UINT, UINT64, Type
-from isoshade.ir.validate.expressions import Expressions, check_same
+from isoshade.ir.validate.expressions import ExpressionChecker, check_same
 from isoshade.ir.validate.interface import check_interface
 from isoshade.ir.validate.rules import DEEPEST_BLOCK, DEEPEST_LOWERED_BLOCK, InvalidModule
 from isoshade.ir.validate.signatures import texture_signature
-from isoshade.ir.validate.values import Values
+from isoshade.ir.validate.values import ValueChecker
 
 _READ_ONLY = (Space.CONSTANT, Space.INPUT, Space.UNIFORM, Space.TEXTURE)
 
 
 def validate(module: Module, lowered: bool = False) -> None:
     """Raises `InvalidModule` at the first broken rule. With `lowered`, back ends' guarantees hold too."""
-    values = Values()
+    values = ValueChecker()
     check_interface(module, lowered, values)
-    expressions = Expressions(module, lowered, values)
-    statements = _Statements(expressions, lowered)
+    expressions = ExpressionChecker(module, lowered, values)
+    statements = _StatementChecker(expressions, lowered)
     calls: dict[Function, list[Call | Invoke]] = {}
     pending = [module.entry]
     while pending:
@@ -73,10 +73,10 @@ def _check_calls(calls: dict[Function, list[Call | Invoke]], with_effects: set[F
                 with_effects.add(caller)
 
 
-class _Statements:
+class _StatementChecker:
     """The methods that return a bool say whether control can pass the statement or block."""
 
-    def __init__(self, expressions: Expressions, lowered: bool) -> None:
+    def __init__(self, expressions: ExpressionChecker, lowered: bool) -> None:
         self.with_effects: set[Function] = set()  # of their own, not counting their callees'
         self._expressions = expressions
         self._lowered = lowered

@@ -19,7 +19,7 @@ from isoshade.ir.types import (
     size_of,
 )
 from isoshade.ir.validate.rules import InvalidModule, Rule
-from isoshade.ir.validate.values import Values
+from isoshade.ir.validate.values import ValueChecker
 
 _BUILTINS: dict[Builtin, tuple[Stage, Space, Type]] = {
     Builtin.VERTEX_INDEX: ("vertex", Space.INPUT, INT),
@@ -41,7 +41,7 @@ _CONNECTED = (Space.INPUT, Space.OUTPUT)
 _BOUND = (Space.STORAGE, Space.TEXTURE, Space.IMAGE)
 
 
-def check_interface(module: Module, lowered: bool, values: Values) -> None:
+def check_interface(module: Module, lowered: bool, values: ValueChecker) -> None:
     if module.entry.parameters or module.entry.result is not None:
         message = "an entry point has no parameters and no result"
         raise InvalidModule("entry-signature", message, module.entry.span)
@@ -82,7 +82,7 @@ def _check_workgroup(module: Module, lowered: bool) -> None:
         raise InvalidModule("workgroup", f"a workgroup is three positive sizes, not {size}", module.span)
 
 
-def _check_type(variable: Variable, values: Values) -> None:
+def _check_type(variable: Variable, values: ValueChecker) -> None:
     match variable.space, variable.type:
         case Space.LOCAL, _:
             raise _broken("variable-list", variable, "belongs to a function, not to the module")

@@ -11,7 +11,7 @@ from isoshade.ir.types import BOOL, FLOAT, Array, Matrix, Scalar, Struct, Type, 
 from isoshade.ir.validate.rules import InvalidModule
 
 
-class Values:
+class ValueChecker:
     """Remembers what has passed, so that a large type or table is checked once."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""One submission: its command buffer, the memory that it borrows, and what must happen once it is over."""
+"""What carries a batch to the device: a command buffer, staging memory, and the work left for the host."""
 
 from collections.abc import Callable, Sequence
 from struct import Struct
@@ -13,7 +13,7 @@ from isoshade_vulkan.objects.descriptors import DescriptorSets
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Image
 from isoshade_vulkan.objects.pipelines import Pipeline
 from isoshade_vulkan.work.ordering import TO_HOST, Ordering
-from isoshade_vulkan.work.staging import Ring
+from isoshade_vulkan.work.staging import StagingRing
 
 Copy: TypeAlias = Callable[[memoryview, memoryview], None]  # a destination, and a source
 
@@ -26,8 +26,8 @@ def bytes_view(data: Bytes) -> memoryview:
     return memoryview(data) if isinstance(data, bytes) else data.data
 
 
-class Batch(Owner):
-    """Batches are reused. `begin` starts one afresh, with no state and nothing left unordered."""
+class Submission(Owner):
+    """Submissions are pooled. `begin` starts one afresh, with nothing bound and no barrier owed."""
 
     begin_info = raw(new("CommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))
     replayed = False
@@ -48,16 +48,18 @@ class Batch(Owner):
         super().__init__()
         self._device, self._calls = device, device.calls
         self.block_alignment: int = max(device.limits.minUniformBufferOffsetAlignment, 16)
-        self.pool: list[Batch] | None = None  # it returns here when it has finished, or else is destroyed
+        self.pool: list[Submission] | None = (
+            None  # it returns here when it has finished, or else is destroyed
+        )
         self.serial = 0
-        self.settled = 0  # the serial of the last batch that had finished when this one began
+        self.finished_before = 0  # the serial of the last one that had finished when this one began
         self.empty = True
         self.sent = False
         self.staged = 0  # bytes of staging memory that it holds
         self.host_copies: list[tuple[Raw, bytes]] = []  # for the copy queue: each source and region
-        self.hosts: list[Raw] = []  # and each destination
-        self.deliveries: list[Callable[[], None]] = []  # finish its reads; may run twice
-        self.loans: list[Callable[[], None]] = []  # give back its staging memory
+        self.host_buffers: list[Raw] = []  # and each destination
+        self.pending_reads: list[Callable[[], None]] = []  # copies out of staging; may run twice
+        self.staging_returns: list[Callable[[], None]] = []  # called once it has finished
         with self:
             self.fences = array("VkFence", [device.make(self, "Fence")])
             self.fence, self._fences = raw(self.fences[0]), raw(self.fences)
@@ -73,7 +75,7 @@ class Batch(Owner):
         self.empty, self.staged = True, 0
         self.pipeline = self.kernel = self.bindings = self.indices = self.viewport = self.scissor = None
         self.dispatch_key = None
-        self.attributes, self.host_copies, self.hosts = (), [], []
+        self.attributes, self.host_copies, self.host_buffers = (), [], []
         self.order.begin()
         if result := self._calls.begin(self.commands, self.begin_info):
             check(result, "starting a batch")
@@ -83,18 +85,18 @@ class Batch(Owner):
             check(result, "starting a batch")
         self.sent = False
 
-    def borrow(self, ring: Ring, size: int) -> tuple[Buffer, int]:
+    def borrow(self, ring: StagingRing, size: int) -> tuple[Buffer, int]:
         """A buffer, and an aligned offset in it, where `size` bytes are this batch's until it finishes."""
         self.staged += size
-        return ring.take(size, self.loans)
+        return ring.take(size, self.staging_returns)
 
-    def stage(self, ring: Ring, data: memoryview, copy: Copy) -> tuple[Buffer, int]:
+    def stage(self, ring: StagingRing, data: memoryview, copy: Copy) -> tuple[Buffer, int]:
         """Where the device will find the data of a write."""
         page, start = self.borrow(ring, len(data))
         copy(page.view[start:], data)
         return page, start
 
-    def place(self, ring: Ring, records: Sequence[bytes]) -> tuple[Buffer, range]:
+    def place(self, ring: StagingRing, records: Sequence[bytes]) -> tuple[Buffer, range]:
         """Where it will find each of a pipeline's uniform records."""
         size = len(records[0])
         stride = round_up(size, self.block_alignment)
@@ -104,7 +106,7 @@ class Batch(Owner):
         return page, range(start, start + len(data), stride)
 
     def descriptors(self, sets: DescriptorSets, bindings: Bindings, block: Buffer | None) -> object:
-        return sets.get(bindings, block, self.serial, self.settled)
+        return sets.get(bindings, block, self.serial, self.finished_before)
 
     def end(self) -> None:
         self.order.end()
@@ -114,7 +116,7 @@ class Batch(Owner):
     def record_host_copies(self) -> None:
         calls, commands = self._calls, self._copy_commands
         check(calls.begin(commands, self.begin_info), "starting a batch")
-        for (source, region), destination in zip(self.host_copies, self.hosts, strict=True):
+        for (source, region), destination in zip(self.host_copies, self.host_buffers, strict=True):
             calls.copy_buffer(commands, source, destination, 1, region)
         calls.barrier(commands, *TO_HOST)
         check(calls.end(commands), "recording commands")
@@ -141,7 +143,7 @@ class Batch(Owner):
         return array("VkCommandBuffer", [handle])
 
     def _prepare_hand_over(self, family: int) -> None:
-        """Builds the two submissions of a batch with host copies. The second has the fence."""
+        """With host copies, the main queue signals a semaphore to the copy queue, which signals the fence."""
         handles = self._command_buffer(family)
         self._copy_commands = raw(handles[0])
         drawn = array("VkSemaphore", [self._device.make(self, "Semaphore")])
