@@ -7,7 +7,7 @@ _ADAPTER = Adapter(0, "numpy", hardware=False)
 
 @hookimpl
 def isoshade_backends() -> list[Backend]:
-    return [Backend("numpy", 1, lambda: [_ADAPTER], _open, rank=90)]
+    return [Backend("numpy", 1, lambda: [_ADAPTER], _open, rank=90, needs_driver=False)]
 
 
 def _open(adapter: Adapter | None) -> Driver:

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade.api import view
 from support.host_shaders import COVER, looked_up, placed, solid, white
 
 
@@ -38,7 +37,7 @@ def test_dropped_objects_are_released_with_each_target_before_its_images(device,
     target, pipeline, buffer = device.target(4, 4), device.pipeline(placed, white), device.buffer(COVER)
     target.draw(pipeline, position=buffer)
     target.cycle = target
-    handle, image = target._own.owner.handle, target["color"]._owner.handle
+    handle, image = target.core.handle, target["color"].core.image.handle
     del target, pipeline, buffer
     gc.collect()
     device.wait()
@@ -118,12 +117,12 @@ def test_two_devices_are_independent_and_share_nothing(device, backends):
 
 def test_a_dropped_device_is_closed_when_the_next_one_opens(backend):
     target = iso.open(backend).target(2, 2)
-    queue = target._queue
+    queue = target.core.queue
     iso.open(backend).close()
     assert not target.read().any()
     del target
     iso.open(backend).close()
-    assert queue.thread is None
+    assert queue.guard.thread is None
 
 
 UNCLOSED = """
@@ -152,11 +151,11 @@ def test_a_fork_is_refused_and_an_exit_without_close_is_clean(backend):
 FORKED_FROM_HARDWARE = """
 import ctypes, os, sys, isoshade as iso
 from isoshade.backend import Adapter
-from isoshade.runtime import lifetime
+from isoshade.runtime import open_devices
 
 libc = ctypes.CDLL(None)
 device = iso.open(sys.argv[1])
-lifetime.note_adapters([Adapter(0, "a card", True)])
+open_devices.note_adapters([Adapter(0, "a card", True)])
 libc["__cxa_atexit"](libc.puts, b"the driver's exit handler ran", None)
 if not os.fork():
     for name in (None, "vulkan", "gl", "numpy"):
@@ -187,17 +186,17 @@ def test_a_dropped_object_takes_only_its_own_plans_with_it(device, monkeypatch):
     kept, dropped = device.buffer(COVER), device.buffer(COVER)
     for buffer in (kept, dropped):
         target.draw(pipeline, position=buffer)
-    handle = dropped._owner.handle
+    assert len(device.core.plans) == 2
     del buffer, dropped
     device.wait()
-    assert not any(id(handle) in held for held in device._queue.plans._handles.values())
-    monkeypatch.setattr(view, "plan_draw", None)
+    assert len(device.core.plans) == 1
+    monkeypatch.setattr(type(pipeline.core), "_check", None)
     target.clear()
     target.draw(pipeline, position=kept)
     assert target.read().all()
     del pipeline
     device.wait()
-    assert not device._queue.plans.tree
+    assert len(device.core.plans) == 0
 
 
 def test_a_target_whose_image_is_released_is_refused_as_a_texture(device):
@@ -216,7 +215,7 @@ def test_the_last_draw_does_not_keep_what_was_dropped():
     with iso.open("numpy") as device:
         target, pipeline, buffer = device.target(4, 4), device.pipeline(placed, white), device.buffer(COVER)
         target.draw(pipeline, position=buffer)
-        handle = weakref.ref(buffer._owner.handle)
+        handle = weakref.ref(buffer.core.range.buffer)
         del buffer
         device.wait()
         assert handle() is None

@@ -64,12 +64,11 @@ def test_a_read_whose_batch_failed_gives_an_error_and_no_pixels(device, monkeypa
     device.flush()
     pending = target.read_async()
 
-    class Exhausted:
-        def submit(self, commands, wait):
-            raise iso.Error("out of device memory")
+    def exhausted(commands, wait):
+        raise iso.Error("out of device memory")
 
     with monkeypatch.context() as patch:
-        patch.setattr(device._queue, "driver", Exhausted())
+        patch.setattr(device.driver, "submit", exhausted)
         with pytest.raises(iso.Error, match="out of device memory"):
             device.flush()
     with pytest.raises(iso.Error, match="the read did not finish: out of device memory"):

@@ -21,4 +21,4 @@ def test_whole_and_partial_workgroups_in_turn(device, waits):
     kernel.run(4, marks=marks)
     expected[0, :4] += 1
     assert marks.read().tolist() == expected.tolist()
-    assert len(kernel._dispatcher.variants) == 2
+    assert len(kernel.core._variants) == 2

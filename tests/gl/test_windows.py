@@ -32,7 +32,7 @@ def test_a_screenshot_equals_the_stored_bytes_before_and_after_a_resize(run, use
             for size, srgb in [((64, 48), False), ((64, 48), True), ((401, 303), True), ((17, 5), False)]:
                 resize(handle, *size)
                 texels = noise(*size)
-                device._present(device.texture(texels, srgb=srgb))
+                device.texture(texels, srgb=srgb).core.present()
                 assert screen_shows(texels[..., :3]), size
     """
     run(source, use_egl)
@@ -45,7 +45,7 @@ def test_a_float_image_is_clamped_and_stretched_whatever_was_drawn_last(run):
             target.clear((7, -2, 0.2, 0))
             red = device.pipeline(place, paint, color_mask="r")
             other.view(scissor=(1, 1, 1, 1)).draw(red, point=WHOLE, color=WHITE)
-            device._present(target["color"])
+            target["color"].core.present()
             assert screen_shows(np.full((48, 64, 3), (255, 0, 51)))
             other.clear((0.1, 0.1, 0.15, 1))
             assert (other.read() == (89, 89, 108, 255)).all()
@@ -58,10 +58,10 @@ def test_a_window_with_no_area_is_left_alone(run):
         glfw.get_framebuffer_size = lambda _: size  # with no window manager, nothing can minimise it
         with window() as (_, device):
             texels = noise(64, 48)
-            device._present(device.texture(texels))
+            device.texture(texels).core.present()
             size[:] = 0, 0
             driver_of(device)._screen = driver_of(device)._screen._replace(swap=None)
-            device._present(device.texture(255 - texels))
+            device.texture(255 - texels).core.present()
             assert screen_shows(texels[..., :3])
     """)
 
@@ -76,7 +76,7 @@ def test_headless_devices_and_windows_take_turns(run, use_egl):
                     texels = noise(64, 48)
                     texture = device.texture(texels)
                     assert (painted(device, 2), painted(headless, 3)) == (2, 3)
-                    device._present(texture)
+                    texture.core.present()
                     assert screen_shows(texels[..., :3])
                 assert painted(headless, 4) == 4
     """

@@ -31,8 +31,6 @@ PARTS = (
 )
 # The only folders whose own files may import each other in a circle.
 MUTUAL = (
-    "isoshade.api",  # a device makes textures and targets, and each of those knows its device
-    "isoshade.runtime",
     "isoshade.frontend.python",  # an expression calls a helper, whose statements hold expressions
 )
 PUBLIC = {

@@ -50,7 +50,7 @@ def run(tmp_path):
 def test_a_bare_import_loads_next_to_nothing(run):
     loaded = run("import isoshade")
     ours = {name.removeprefix("isoshade.") for name in loaded if name.startswith("isoshade")}
-    assert ours == {"isoshade", "errors", "loading", "api", "runtime", "runtime.lifetime"}
+    assert ours == {"isoshade", "errors", "loading", "api", "runtime", "runtime.open_devices"}
     assert not loaded & {"numpy", "pluggy", "dataclasses", "ctypes", "importlib.metadata"}
 
 

@@ -20,8 +20,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the caps are se
 # The start of a row, and the constant that it states.
 CONSTANTS = {
     "Vertices": "isoshade.api.checks.INT_MAX",
-    "Invocations in one run": "isoshade.api.kernel.MAX_INVOCATIONS",
-    "Bytes in one element": "isoshade.api.pipeline.MAX_STRIDE",
+    "Invocations in one run": "isoshade.api.calls.dispatches.MAX_INVOCATIONS",
+    "Bytes in one element": "isoshade.api.inputs.buffers.MAX_STRIDE",
     "Items in nested lists": "isoshade.api.data.arrays.MAX_LISTED",
     "Numbers in a list of arrays": "isoshade.api.data.arrays.MAX_STACKED",
     "Lists inside each other": "isoshade.api.data.arrays.MAX_AXES",

@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 from hypothesis import Phase
 
-from isoshade.api.buffer import Buffer
-from isoshade.runtime.queue import Queue
+from isoshade.api.core.buffers import BufferCore
+from isoshade.runtime.encoder import Encoder
 from trust.machine import use_at_random
 
 
@@ -19,9 +19,9 @@ def test_every_back_end_does_as_the_model_does(backends):
 @pytest.mark.parametrize(
     ("owner", "name", "fault"),
     [
-        (Queue, "lengthen_run", lambda *_: None),
-        (Queue, "write", Queue.append),  # which keeps the caller's array instead of a copy
-        (Buffer, "_lend_to_shader", lambda _: None),
+        (Encoder, "_lengthen_run", lambda *_: None),
+        (Encoder, "write", Encoder.append),  # which keeps the caller's array instead of a copy
+        (BufferCore, "note_store", lambda *_: None),
     ],
 )
 def test_a_fault_that_all_back_ends_share_is_noticed(monkeypatch, owner, name, fault):

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 # At once, so that the exit handlers that a program goes on to register run while its devices are open.
-from isoshade.runtime import lifetime  # noqa: F401
+from isoshade.runtime import open_devices  # noqa: F401
 
 if TYPE_CHECKING:
     from isoshade.api.buffer import Buffer as Buffer
@@ -12,15 +12,15 @@ if TYPE_CHECKING:
     from isoshade.api.device import Device as Device
     from isoshade.api.geometry import DrawCommand as DrawCommand
     from isoshade.api.geometry import Geometry as Geometry
+    from isoshade.api.images import Target as Target
+    from isoshade.api.images import Texture as Texture
     from isoshade.api.kernel import Kernel as Kernel
     from isoshade.api.opening import open as open
     from isoshade.api.pipeline import Pipeline as Pipeline
-    from isoshade.api.target import Target as Target
-    from isoshade.api.texture import Texture as Texture
     from isoshade.api.view import View as View
     from isoshade.backend import Blend as Blend
     from isoshade.runtime.readback import Readback as Readback
-else:  # each is imported when it is first used, so that `open` can start a driver before numpy loads
+else:  # each is imported when it is first used, so that `import isoshade` does not load numpy
     from isoshade.loading import load
 
     _HOMES = {
@@ -32,8 +32,8 @@ else:  # each is imported when it is first used, so that `open` can start a driv
         "Kernel": "api.kernel",
         "Pipeline": "api.pipeline",
         "Readback": "runtime.readback",
-        "Target": "api.target",
-        "Texture": "api.texture",
+        "Target": "api.images",
+        "Texture": "api.images",
         "View": "api.view",
         "compile": "api.code",
         "dtype": "api.data.arrays",

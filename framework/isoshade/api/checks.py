@@ -25,9 +25,13 @@ def allocating(function: Callable[_Parameters, _Result]) -> Callable[_Parameters
         try:
             return function(*arguments, **keywords)
         except MemoryError as error:
-            raise Error(f"out of host memory: {error}".rstrip(": ")) from None
+            raise out_of_memory(error) from None
 
     return guarded
+
+
+def out_of_memory(cause: MemoryError) -> Error:
+    return Error(f"out of host memory: {cause}".rstrip(": "))
 
 
 def flag(value: object, what: str) -> bool:

@@ -5,28 +5,32 @@ from threading import get_ident
 from typing import Literal, NoReturn, Self
 
 from isoshade import ir
-from isoshade.api.buffer import Buffer
+from isoshade.api.buffer import Buffer, new_buffer
+from isoshade.api.calls.dispatches import KernelCore
+from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.checks import flag
+from isoshade.api.images import Target, Texture, checked_sampler, new_target, new_texture
 from isoshade.api.kernel import Kernel
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.state import BlendOption, checked_state
-from isoshade.api.target import Target, new_target
-from isoshade.api.texture import Texture, sampler, texture_from
-from isoshade.backend import Compare, Driver, DriverInfo, Filter, Present, Topology, Wrap
+from isoshade.backend import Compare, Driver, DriverInfo, Filter, Topology, Wrap
 from isoshade.errors import Error
-from isoshade.runtime import lifetime
+from isoshade.runtime import open_devices
 from isoshade.runtime.queue import Queue
 
 
 class Device:
-    """Calls take effect in order. A device belongs to the thread that opened it."""
+    """Calls take effect in order. A device belongs to the thread that opened it.
+
+    `core` is for the other parts of isoshade, and may change in any version.
+    """
 
     def __init__(self, backend: str, driver: Driver) -> None:
         self.backend = backend
         self.driver = driver  # for the conformance suite, and a plugin's own tests
         self.info: DriverInfo = driver.info
-        self._queue = Queue(backend, driver)
-        lifetime.track(self._queue, self)
+        self.core = self._queue = Queue(backend, driver)
+        open_devices.track(self._queue, self)
 
     def __repr__(self) -> str:
         return f"<Device {self.backend}: {self.info.adapter.name}>"
@@ -59,16 +63,18 @@ class Device:
 
         `exact=False` lets the driver fuse and reorder float arithmetic: faster, with other low bits.
         """
-        self._queue.collect()
+        self._queue.collect_garbage()
         if fragment is None and depth_test is None:
             depth_test = "less"
         state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
-        return Pipeline(self, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
+        return Pipeline(
+            self, PipelineCore(self._queue, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
+        )
 
     def kernel(self, shader: ir.Shader, *, exact: bool = True) -> Kernel:
         """Compiles a compute shader. `exact` is as for a pipeline."""
-        self._queue.collect()
-        return Kernel(self, shader, flag(exact, "`exact`"))
+        self._queue.collect_garbage()
+        return Kernel(self, KernelCore(self._queue, shader, flag(exact, "`exact`")))
 
     def target(
         self,
@@ -80,12 +86,14 @@ class Device:
         samples: int = 1,
     ) -> Target:
         """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone."""
-        self._queue.check()
-        return new_target(self, width, height, format, flag(depth, "`depth`"), samples)
+        self._queue.guard.check()
+        target = Target(self, new_target(self._queue, width, height, format, flag(depth, "`depth`"), samples))
+        target.clear()
+        return target
 
     def buffer(self, array: object) -> Buffer:
-        self._queue.check()
-        return Buffer(self, array)
+        self._queue.guard.check()
+        return Buffer(self, new_buffer(self._queue, array))
 
     def texture(
         self,
@@ -103,29 +111,24 @@ class Device:
         Row 0 is v = 0. Unless `format` says otherwise, uint8 reads as 0 to 1, int32 and uint32 stay
         integers, and other numbers become floats.
         """
-        self._queue.check()
+        self._queue.guard.check()
         srgb, mipmaps = flag(srgb, "`srgb`"), flag(mipmaps, "`mipmaps`")
-        return texture_from(self, array, kind, format, sampler(filter, wrap), srgb, mipmaps)
+        sampler = checked_sampler(filter, wrap)
+        return Texture(self, new_texture(self._queue, array, kind, format, sampler, srgb, mipmaps))
 
     def flush(self) -> None:
         """Starts the queued work, without waiting for it."""
-        self._queue.check()
+        self._queue.guard.check()
         self._queue.flush()
 
     def wait(self) -> None:
         """Returns once all queued work is done."""
-        self._queue.check()
+        self._queue.guard.check()
         self._queue.flush(wait=True)
 
     def close(self) -> None:
         """Finishes queued work and frees everything. Arrays that were read stay valid."""
-        if get_ident() == self._queue.opener:
-            lifetime.close(self._queue)
-        elif self._queue.thread is not None:
-            self._queue.refuse()
-
-    def _present(self, image: Texture) -> None:
-        """For a driver that was opened on a window."""
-        image._check_contents()
-        self._queue.append(Present(image._owner.handle))
-        self._queue.flush()
+        if get_ident() == self._queue.guard.opener:
+            open_devices.close(self._queue)
+        elif self._queue.guard.thread is not None:
+            self._queue.guard.refuse()

@@ -155,6 +155,9 @@ class Backend(NamedTuple):
     open: Callable[[Adapter | None], Driver | Any]
     rank: int = 50  # among equal hardware, `isoshade.open()` prefers the lowest; past 90, only by name
     windows: WindowSupport | None = None
+    # False if it runs on the processor with no system driver. It then opens in any forked child, and is
+    # tried only once no hardware has been found.
+    needs_driver: bool = True
 
 
 class CodeTarget(NamedTuple):

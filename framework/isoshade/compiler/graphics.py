@@ -31,13 +31,15 @@ class GraphicsVariant(NamedTuple):
     points: bool
     merged: bool = False
     scissored: bool = False  # whether the fragment stage repeats the scissor test
+    # In OpenGL's clip space, whether y = -1 is the last row, as in a window, or row 0, as in a texture.
+    flips_y: bool = True
 
 
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     if variant.scissored:
         linked = with_scissor(linked)
     resources = Resources(linked, variant.resources)
-    vertex, fragment = (StageBuilder(module, resources) for module in linked.modules)
+    vertex, fragment = (StageBuilder(module, resources, variant.flips_y) for module in linked.modules)
     attributes, varyings = count(), count()
     fetch_attributes(vertex, iter(variant.attributes), attributes, variant.sizes)
     wires: dict[Variable, list[Variable]] = {}
@@ -55,7 +57,11 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     if not variant.points and (point_coord := fragment.builtin(Builtin.POINT_COORD)):
         fragment.private(point_coord)
     if linked.gl_clip_space:
-        _turn_y_up(vertex, fragment)
+        _from_gl_clip_space(vertex, variant.flips_y)
+        if variant.flips_y:
+            _count_rows_upwards(fragment)
+        else:
+            _mirror_orientation(fragment, variant.points)
     if variant.merged:
         _bind_merged(vertex, fragment, attributes, varyings)
     else:
@@ -144,14 +150,27 @@ def _size_points(vertex: StageBuilder, points: bool) -> None:
         )
 
 
-def _turn_y_up(vertex: StageBuilder, fragment: StageBuilder) -> None:
+def _from_gl_clip_space(vertex: StageBuilder, flips_y: bool) -> None:
     if position := vertex.builtin(Builtin.POSITION):
         given = vertex.private(position)
         x, y, z, w = (component(given, number) for number in range(4))
         depth = primitive("mul", primitive("add", z, w), 0.5)
-        vertex.epilogue.append(
-            ir.Assign(vertex.declare(position), gathered([x, primitive("neg", y), depth, w]))
-        )
+        y = primitive("neg", y) if flips_y else y
+        vertex.epilogue.append(ir.Assign(vertex.declare(position), gathered([x, y, depth, w])))
+
+
+def _mirror_orientation(fragment: StageBuilder, points: bool) -> None:
+    """Unflipped, the image holds OpenGL's picture upside down, so its fronts and its tops are reversed."""
+    if facing := fragment.builtin(Builtin.FRONT_FACING):
+        given = fragment.declare(facing)
+        fragment.prologue.append(ir.Assign(fragment.private(facing), primitive("not", given)))
+    if points and (coord := fragment.builtin(Builtin.POINT_COORD)):
+        given = fragment.declare(coord)
+        mirrored = gathered([component(given, 0), primitive("sub", constant(FLOAT, 1), component(given, 1))])
+        fragment.prologue.append(ir.Assign(fragment.private(coord), mirrored))
+
+
+def _count_rows_upwards(fragment: StageBuilder) -> None:
     height = fragment.resources.implicit(Implicit.TARGET_HEIGHT)
     if height and (coord := fragment.builtin(Builtin.FRAG_COORD)):
         given = fragment.declare(coord)

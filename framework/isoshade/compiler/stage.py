@@ -15,10 +15,10 @@ from isoshade.ir.build import load
 
 
 class StageBuilder:
-    def __init__(self, module: Module, resources: Resources) -> None:
+    def __init__(self, module: Module, resources: Resources, flips_y: bool = True) -> None:
         self.module = module
         self.resources = resources
-        self.body = Body(module.stage, resources.linked.gl_clip_space, resources.linked.exact)
+        self.body = Body(module.stage, resources.linked.gl_clip_space and flips_y, resources.linked.exact)
         self.prologue: list[ir.Statement] = []
         self.epilogue: list[ir.Statement] = []
         self._inputs: dict[Variable, Expression] = {}

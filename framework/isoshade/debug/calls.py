@@ -6,7 +6,8 @@ from inspect import signature
 from typing import Any
 
 from isoshade import ir
-from isoshade.api import Pipeline
+from isoshade.api import Target
+from isoshade.api.calls.draws import PipelineCore
 from isoshade.debug.capture import inputs_of
 from isoshade.debug.quads import Quad, run_in_quad
 from isoshade.debug.questions import Questions
@@ -22,10 +23,10 @@ _RESOURCES = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
 class Caller:
     """For one draw. Stores go to copies, which its later fragments see and the device does not."""
 
-    def __init__(self, pipeline: Pipeline, given: dict[str, Any], questions: Questions) -> None:
-        linked = pipeline._inputs.linked
+    def __init__(self, pipeline: PipelineCore, given: dict[str, Any], questions: Questions) -> None:
+        linked = pipeline.linked
         self.name = linked.modules[1].name
-        self._shader: Any = pipeline._fragment
+        self._shader: Any = pipeline.fragment
         self._annotations = stage_annotations(self._shader) or {}
         self.is_python = stage_annotations(self._shader) is not None
         self._inputs = inputs_of(pipeline)
@@ -94,7 +95,8 @@ class Caller:
         key = variable, method, repr(arguments)
         if key not in self._reads:
             given = self._given[variable.name]
-            if self._y_up and getattr(given, "_drawn", True) and method != "size":
+            texture = given.core.as_texture() if isinstance(given, Target) else given.core
+            if self._y_up and texture.image.is_framebuffer and method != "size":
                 (type, (x, y)), *rest = arguments  # the kernel that reads counts rows from the top
                 top = given.size[1] - 1 if ir.scalar_of(type) is ir.INT else 1
                 arguments = [(type, (x, top - y)), *rest]

@@ -10,6 +10,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.api import Pipeline, Target, Texture
+from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.data.arrays import Array, dtype_of
 from isoshade.api.view import View
 from isoshade.debug.quads import Quad
@@ -24,30 +25,35 @@ _RECORDS, _COUNT, _CENTRE = "debug records", "debug count", "debug centre"
 _USUAL_FRAGMENTS = 64
 
 
-def inputs_of(pipeline: Pipeline) -> list[Variable]:
+def inputs_of(pipeline: PipelineCore) -> list[Variable]:
     """The fragment stage's varyings and built-in inputs. `FragCoord` is always among them."""
-    inputs = [each for each in pipeline._inputs.linked.modules[1].variables if each.space is Space.INPUT]
+    inputs = [each for each in pipeline.linked.modules[1].variables if each.space is Space.INPUT]
     if all(each.builtin is not Builtin.FRAG_COORD for each in inputs):
         inputs.append(Variable("frag_coord", _VEC4, Space.INPUT, builtin=Builtin.FRAG_COORD))
     return inputs
 
 
 def capture(
-    view: View, pipeline: Pipeline, probes: dict[Pipeline, Pipeline], geometry: Any, given: dict[str, Any]
+    view: View,
+    pipeline: PipelineCore,
+    probes: dict[PipelineCore, Pipeline],
+    geometry: Any,
+    given: dict[str, Any],
 ) -> list[Quad]:
     """The fragments of a draw through a view of one pixel. The target is left as it is."""
-    device, linked, inputs = view.device, pipeline._inputs.linked, inputs_of(pipeline)
+    device, linked, inputs = view.device, pipeline.linked, inputs_of(pipeline)
     record = ir.Struct("Inputs", tuple((f"input{n}", each.type) for n, each in enumerate(inputs)))
     if pipeline not in probes:
-        probes[pipeline] = _probe(pipeline, inputs, record)
-    probe, (x, y, _, _), y_up = probes[pipeline], view._scissor, linked.gl_clip_space
-    centre = x + 0.5, view._surfaces().height - y - 0.5 if y_up else y + 0.5
-    wanted = {name: given[name] for name in probe._inputs.linked.inputs.keys() & given.keys()}
+        probes[pipeline] = Pipeline(device, _probe(pipeline, inputs, record))
+    probe, (x, y, _, _), target = probes[pipeline], view.core.scissor, view.core.target
+    y_up = linked.gl_clip_space and target.form.is_framebuffer
+    centre = x + 0.5, target.size[1] - y - 0.5 if y_up else y + 0.5
+    wanted = {name: given[name] for name in probe.core.linked.inputs.keys() & given.keys()}
     room, found = 0, _USUAL_FRAGMENTS
     while found > room:
         room = found
         count, records = device.buffer([0]), device.buffer(np.zeros(3 * room, dtype_of(record)))
-        with _restored([wanted[name] for name in probe._inputs.linked.written & wanted.keys()]):
+        with _restored([wanted[name] for name in probe.core.linked.written & wanted.keys()]):
             view.draw(probe, geometry, **wanted, **{_RECORDS: records, _COUNT: count, _CENTRE: centre})
         found = int(count.read()[0])
     # A quad starts at even coordinates, so the neighbours of an odd pixel come before it.
@@ -58,7 +64,10 @@ def capture(
 @contextmanager
 def _restored(stored_to: list[Any]) -> Iterator[None]:
     """Undoes the stores of a vertex stage, which the real draw is about to make again."""
-    resources = [each._as_texture(False) if isinstance(each, Target) else each for each in stored_to]
+    resources = [
+        Texture(each.device, each.core.as_texture()) if isinstance(each, Target) else each
+        for each in stored_to
+    ]
     writes = [write for resource in resources for write in _writes_of_contents(resource)]
     yield
     for write in writes:
@@ -72,9 +81,9 @@ def _writes_of_contents(resource: Any) -> list[Callable[[], None]]:
     return [partial(resource.write, resource.read(level), level=level) for level in range(resource.levels)]
 
 
-def _probe(pipeline: Pipeline, inputs: list[Variable], record: ir.Struct) -> Pipeline:
+def _probe(pipeline: PipelineCore, inputs: list[Variable], record: ir.Struct) -> PipelineCore:
     """Each fragment adds three records: its inputs, and their derivatives along x and y."""
-    linked, state = pipeline._inputs.linked, pipeline._state
+    linked, state = pipeline.linked, pipeline.state
     records = Variable(_RECORDS, ir.Array(record, None), Space.STORAGE)
     count = Variable(_COUNT, ir.Array(INT, None), Space.STORAGE)
     centre = Variable(_CENTRE, _VEC2, Space.UNIFORM)
@@ -98,8 +107,8 @@ def _probe(pipeline: Pipeline, inputs: list[Variable], record: ir.Struct) -> Pip
         variables=(*inputs, records, count, centre),
         entry=ir.Function("record_inputs", (), None, tuple(body)),
     )
-    return Pipeline(
-        pipeline.device,
+    return PipelineCore(
+        pipeline.queue,
         ir.Prebuilt(linked.modules[0]),
         ir.Prebuilt(fragment),
         state._replace(depth_test=state.depth_test and "always", depth_write=False),

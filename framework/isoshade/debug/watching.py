@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from isoshade.api import Pipeline, Target
+from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.checks import whole
+from isoshade.api.core.targets import ViewCore
 from isoshade.api.data.arrays import Array
-from isoshade.api.view import View
 from isoshade.debug.calls import Caller
 from isoshade.debug.capture import capture
 from isoshade.debug.quads import Quad
@@ -46,21 +47,14 @@ def debug_pixel(target: Target, x: int, y: int, *, log: Log = None) -> Iterator[
         raise Error(f"a pixel is debugged on a target, not on {shown(target)}")
     if log is not None and not callable(log):
         raise Error(f"`log` must be a function, such as `print`, not {shown(log)}")
-    target._check()
+    target.core.check()
     width, height = target.size
     pixel = whole(x, "the pixel's x", 0, width - 1), whole(y, "the pixel's y", 0, height - 1)
-    queue, owner = target._queue, target._surfaces().owner
     for capability in ("fragment_stores", "compute"):
-        queue.abilities.require(capability, "debugging a pixel")
-    if owner in queue.watched:
-        raise Error("a pixel of this target is already being debugged")
+        target.core.queue.abilities.require(capability, "debugging a pixel")
     watcher = _Watcher(target, pixel, log or (lambda line: None))
-    queue.watched[owner] = watcher
-    queue.plans.clear()  # only a draw that has no plan looks for a watcher
-    try:
+    with target.core.watched_by(watcher):
         yield watcher.fragments
-    finally:
-        del queue.watched[owner]
 
 
 def debug_frame(scene: PreparedScene, time: float, x: int, y: int, log: Log) -> tuple[list[Fragment], Array]:
@@ -77,17 +71,17 @@ class _Watcher:
         self._pixel = pixel
         self._log = log
         self._questions = Questions(target.device)
-        self._probes: dict[Pipeline, Pipeline] = {}
+        self._probes: dict[PipelineCore, Pipeline] = {}
         self._draws = 0
 
-    def __call__(self, view: View, pipeline: Pipeline, geometry: Any, inputs: dict[str, Any]) -> None:
-        if pipeline in self._probes.values():
+    def __call__(self, view: ViewCore, pipeline: PipelineCore, geometry: Any, inputs: dict[str, Any]) -> None:
+        if any(pipeline is probe.core for probe in self._probes.values()):
             return
         self._draws += 1
-        (x, y), (left, top, width, height) = self._pixel, view._scissor
-        if pipeline._fragment is None or not (left <= x < left + width and top <= y < top + height):
+        (x, y), (left, top, width, height) = self._pixel, view.scissor
+        if pipeline.fragment is None or not (left <= x < left + width and top <= y < top + height):
             return
-        alone = self._target.view(viewport=view._viewport, scissor=(x, y, 1, 1))
+        alone = self._target.view(viewport=view.viewport, scissor=(x, y, 1, 1))
         caller = Caller(pipeline, inputs, self._questions)
         for quad in capture(alone, pipeline, self._probes, geometry, inputs):
             self.fragments.append(self._run(caller, quad))

@@ -1,1 +1,1 @@
-"""A device's command list: its batches, the memory that they use, and what a failed one loses."""
+"""Takes checked work to a driver: encoding, merging, submitting, lifetimes and cached plans."""

@@ -1,25 +1,37 @@
-"""What a failed or interrupted batch left undefined. It is refused until it is filled anew."""
+"""Tracks the contents that a failed or interrupted batch left undefined, until they are replaced."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from isoshade.backend import Bindings, Command, Dispatch, Handle, RenderPass, WriteBuffer, WriteImage
+from isoshade.backend import Command, Handle, Program
 from isoshade.errors import Error
 
 
 class Losses:
-    """Nothing that is lost can be an input, so a loss never spreads. Handles go by their identity."""
+    """Lost contents are refused as inputs, so a loss never spreads.
+
+    Handles are known by their identity, since a driver's objects need not be hashable.
+    """
 
     def __init__(self) -> None:
         self.reasons: dict[int, str] = {}  # for each buffer and image that is lost
-        self._changed: dict[int, tuple[Handle, ...]] = {}
+        self._contents: dict[int, tuple[int, ...]] = {}  # what a write to each tracked handle changes
+        self._programs: dict[int, Program] = {}
 
-    def note_use(self, handle: Handle, *changed: Handle) -> None:
-        """A command that uses `handle` may change these: a target's images, or what a shader stores to."""
-        self._changed[id(handle)] = changed
+    def track(self, handle: Handle, *images: Handle) -> None:
+        """Follows a buffer, an image, or a target with its `images`. Scratch memory has nothing to lose."""
+        self._contents[id(handle)] = tuple(map(id, images or (handle,)))
+
+    def note_program(self, handle: Handle, program: Program) -> None:
+        """The program of a pipeline or a kernel says which of a command's bindings are stored to."""
+        self._programs[id(handle)] = program
 
     def add(self, commands: Iterable[Command], reason: str) -> None:
         for command in commands:
-            self.reasons.update(dict.fromkeys(map(id, self._changed_by(command)), reason))
+            for handle in command.writes(lambda shaders: self._programs[id(shaders)]):
+                self.reasons.update(dict.fromkeys(self._contents.get(id(handle), ()), reason))
+
+    def __contains__(self, handle: Handle) -> bool:
+        return id(handle) in self.reasons
 
     def check(self, what: str, *handles: Handle) -> None:
         for handle in handles:
@@ -29,35 +41,17 @@ class Losses:
                     "clear or write all of it, or make it again"
                 )
 
-    def mend(self, *handles: Handle) -> None:
+    def note_replaced(self, *handles: Handle) -> None:
+        """All of their contents have been written anew."""
         for handle in handles:
             self.reasons.pop(id(handle), None)
 
     def forget(self, handle: Handle) -> None:
         self.reasons.pop(id(handle), None)
-        self._changed.pop(id(handle), None)
+        self._contents.pop(id(handle), None)
+        self._programs.pop(id(handle), None)
 
     def clear(self) -> None:
         self.reasons.clear()
-        self._changed.clear()
-
-    def _changed_by(self, command: Command) -> Iterator[Handle]:
-        used: list[Handle] = []
-        match command:
-            case WriteBuffer():
-                yield command.buffer
-            case WriteImage():
-                yield command.image
-            case Dispatch():
-                used = _storable(command.bindings)
-            case RenderPass():
-                used = [
-                    command.target,
-                    *(each for draw in command.draws for each in _storable(draw.bindings)),
-                ]
-        for handle in used:
-            yield from self._changed.get(id(handle), ())
-
-
-def _storable(bindings: Bindings) -> list[Handle]:
-    return [*(held.buffer for held in bindings.buffers), *bindings.images]
+        self._contents.clear()
+        self._programs.clear()

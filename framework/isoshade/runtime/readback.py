@@ -1,21 +1,17 @@
 """Reads land in pooled host memory, which the caller's array then holds with no copy."""
 
-from __future__ import annotations
-
 import ctypes
 import mmap
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from isoshade.backend import HostBlock
 from isoshade.errors import Error
-
-if TYPE_CHECKING:
-    from isoshade.runtime.queue import Batch, Queue
+from isoshade.runtime.batch import CommandBatch
 
 Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
@@ -25,30 +21,34 @@ POOL_BLOCKS = 1024  # each may be one of a driver's 4,096 allocations
 # Asking for all of a block's pages at once beats faulting each in. numpy gives larger ones huge pages.
 _POPULATED = range(128 << 10, 4 << 20)
 
-Layout: TypeAlias = tuple[int, tuple[int, ...], DType]  # a result's size in bytes, shape and dtype
+ResultLayout: TypeAlias = tuple[int, tuple[int, ...], DType]  # a result's size in bytes, shape and dtype
 
 
 class Readback:
     """A read that is under way."""
 
-    __slots__ = ("_array", "_batch", "_finish", "_queue")
+    __slots__ = ("_array", "_batch", "_convert", "_wait_for")
 
     def __init__(
-        self, queue: Queue, batch: Batch, array: Array, finish: Callable[[Array], Array] | None
+        self,
+        batch: CommandBatch,
+        wait_for: Callable[[CommandBatch], None],
+        array: Array,
+        convert: Callable[[Array], Array] | None,
     ) -> None:
-        self._queue = queue
         self._batch = batch
+        self._wait_for = wait_for
         self._array = array
-        self._finish = finish
+        self._convert = convert
 
     def result(self) -> Array:
         """Waits for the array, which is the caller's: nothing later changes it."""
         if not self._batch.finished:
-            self._queue.finish(self._batch)
+            self._wait_for(self._batch)
         if self._batch.failure:
             raise Error(f"the read did not finish: {self._batch.failure}")
-        if self._finish:
-            self._array, self._finish = self._finish(self._array), None
+        if self._convert:
+            self._array, self._convert = self._convert(self._array), None
         return self._array
 
 
@@ -56,14 +56,14 @@ Reader: TypeAlias = Callable[[bool], Readback]  # queues a read, given whether i
 
 
 class _Loan(weakref.ref[Any]):
-    """Watches a lease: the base of an array and all its slices, which dies only when they have."""
+    """A weak reference to a lease: the base of an array and its slices, which lives as long as any does."""
 
     __slots__ = ("block",)
     block: HostBlock | None  # None once the pool has forgotten it
 
 
-class _Shelf:
-    """The blocks of one size. A loan puts itself in `ended`, from any thread, and runs no Python to do so."""
+class _SizeClass:
+    """The blocks of one size. A loan adds itself to `ended` on any thread, without running Python."""
 
     __slots__ = ("blocks", "ended", "lease_at")
 
@@ -78,16 +78,16 @@ class BlockPool:
 
     def __init__(self, discard: Callable[[HostBlock], None]) -> None:
         self._discard = discard
-        self._loans: OrderedDict[HostBlock, _Loan | None] = OrderedDict()  # each block's last
-        self._shelves: dict[int, _Shelf] = {}
+        self._loans: OrderedDict[HostBlock, _Loan | None] = OrderedDict()  # the latest loan of each
+        self._size_classes: dict[int, _SizeClass] = {}
         self._bytes = 0
 
     def take(self, size: int) -> HostBlock:
         """A block of at least that size, which is nobody else's until it has been lent and has come back."""
         size += -size % mmap.PAGESIZE
-        shelf = self._shelves.get(size)
-        while shelf and shelf.ended:
-            if block := shelf.ended.pop().block:
+        size_class = self._size_classes.get(size)
+        while size_class and size_class.ended:
+            if block := size_class.ended.pop().block:
                 block.reused = True
                 self._loans.move_to_end(block)
                 return block
@@ -97,16 +97,16 @@ class BlockPool:
             self._loans[block] = None
         return block
 
-    def lend(self, block: HostBlock, shape: tuple[int, ...], dtype: DType, held: list[object]) -> Array:
-        """The array over a block that was just taken. It comes back when that and `held` have let go."""
+    def lend(self, block: HostBlock, shape: tuple[int, ...], dtype: DType, leases: list[object]) -> Array:
+        """The array over a block just taken. The block is free again once it and `leases` are gone."""
         size = len(block.data)
         if size > POOL_BYTES:
             return np.ndarray(shape, dtype, block.data)
-        shelf = self._shelves[size]
-        lease = shelf.lease_at(block.address)
+        size_class = self._size_classes[size]
+        lease = size_class.lease_at(block.address)
         lease.memory = block.data
-        held.append(lease)
-        loan = _Loan(lease, shelf.ended.append)
+        leases.append(lease)
+        loan = _Loan(lease, size_class.ended.append)
         loan.block = block
         self._loans[block] = loan
         return np.ndarray(shape, dtype, lease)
@@ -114,8 +114,8 @@ class BlockPool:
     def _make_room(self, size: int) -> None:
         while self._loans and (self._bytes + size > POOL_BYTES or len(self._loans) >= POOL_BLOCKS):
             self._forget_oldest()
-        shelf = self._shelves.get(size) or self._shelves.setdefault(size, _Shelf(size))
-        shelf.blocks += 1
+        size_class = self._size_classes.get(size) or self._size_classes.setdefault(size, _SizeClass(size))
+        size_class.blocks += 1
         self._bytes += size
 
     def _forget_oldest(self) -> None:
@@ -124,15 +124,15 @@ class BlockPool:
             loan.block = None
         size = len(block.data)
         self._bytes -= size
-        self._shelves[size].blocks -= 1
-        if not self._shelves[size].blocks:
-            del self._shelves[size]
+        self._size_classes[size].blocks -= 1
+        if not self._size_classes[size].blocks:
+            del self._size_classes[size]
         if block.reused:
             self._discard(block)
 
     def clear(self) -> None:
         self._loans.clear()
-        self._shelves.clear()
+        self._size_classes.clear()
 
 
 def _new_block(size: int) -> HostBlock:

@@ -51,9 +51,9 @@ class Screen:
     def image_of(self, picture: Target | Texture) -> Texture:
         if not isinstance(picture, Target | Texture):
             raise Error(f"a window shows a target or a texture, not {shown(picture)}")
-        picture._check(self.device._queue, "the picture")
-        image = picture._as_texture(False) if isinstance(picture, Target) else picture
-        if image._spec.kind != "2d" or image.size != picture.size:
+        picture.core.check_argument(self.device.core, "the picture")
+        image = Texture(self.device, picture.core.as_texture()) if isinstance(picture, Target) else picture
+        if image.core.spec.kind != "2d":
             raise Error(f"a window shows a whole 2d image, and {picture!r} is not one")
         return image
 
@@ -65,7 +65,7 @@ class Screen:
                 return
             self._shared.close()  # for good: a driver's frame may arrive late, and cover one of its own
             self._shared = None
-        self._presenter._present(colors)
+        colors.core.present()
 
     def pace(self) -> None:
         """A software driver does not wait for the display, so a loop would keep every core busy."""

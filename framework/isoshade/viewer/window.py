@@ -98,7 +98,7 @@ class Window:
     def _check(self) -> None:
         if self.closed:
             raise Error("this window is closed")
-        self.device._queue.check()
+        self.device.core.guard.check()
 
 
 def _checked_title(title: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from isoshade import ir
 from isoshade.errors import Error, Unsupported, shown
 from isoshade.lang import reflection
-
-Array: TypeAlias = NDArray[Any]
-DType: TypeAlias = np.dtype[Any]
+from isoshade.runtime.readback import Array as Array
+from isoshade.runtime.readback import DType as DType
 
 MAX_LISTED = 1 << 27  # numbers in nested lists, which may repeat one row and so take no memory
 MAX_STACKED = 1 << 30
@@ -69,7 +68,7 @@ def as_array(value: object, what: str) -> Array:
             _check_nesting(value, what)
             array = np.asarray(value)
     except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
-        raise Error(f"{what} cannot be read as an array: {error}") from None
+        raise Error(f"{what} ({type(value).__name__}) cannot be read as an array: {error}") from None
     if array.dtype.kind not in _WORDS and not array.dtype.names:
         raise Error(f"{what} must hold real numbers of up to 64 bits, not {shown(value)}")
     return array
@@ -92,7 +91,7 @@ def _check_nesting(value: Any, what: str) -> None:
 
 
 def cast(array: Array, to: DType, what: str) -> Array:
-    """`array` in another dtype, refusing any value that an integer type cannot hold. Fields go by name."""
+    """`array` in another dtype, refusing any value that it cannot hold. Fields go by name."""
     if array.dtype == to:
         return array
     if to.names or array.dtype.names:
@@ -106,8 +105,17 @@ def cast(array: Array, to: DType, what: str) -> Array:
             raise Error(
                 f"{what} holds {fractions.flat[0]}, which is not a whole number, so does not fit {to}"
             )
-    with np.errstate(over="ignore"):
+    if to.kind != "f" or (array.dtype.itemsize <= to.itemsize and array.dtype.kind == "f"):
         return array.astype(to, order="C")
+    try:
+        with np.errstate(over="raise"):
+            return array.astype(to, order="C")
+    except FloatingPointError:
+        finite = array[np.isfinite(array)]
+        largest = max(finite.min().item(), finite.max().item(), key=abs)
+        raise Error(
+            f"{what} holds {largest}, which does not fit {to}: its largest number is {np.finfo(to).max:g}"
+        ) from None
 
 
 def _cast_fields(array: Array, to: DType, what: str) -> Array:

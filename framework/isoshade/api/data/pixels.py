@@ -1,27 +1,44 @@
-"""Pictures as people have them, into texels and their mipmaps."""
+"""Pictures as people have them, into texels."""
 
-from collections.abc import Iterator
+import re
 from typing import Any
 
 import numpy as np
 
+from isoshade.api.checks import one_of
 from isoshade.api.data.arrays import Array, as_array, cast
-from isoshade.backend import FORMATS, Format, ImageSpec
-from isoshade.errors import Error
+from isoshade.backend import DEPTH, FORMATS, Format
+from isoshade.errors import Error, shown
+from isoshade.pictures.textures import texture_data
 
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
 _SUFFIXES = {"uint8": "8", "bool": "8", "float16": "16f", "int32": "32i", "uint32": "32u"}
+_COLOR_FORMATS = [name for name in FORMATS if name != DEPTH.name]
+_INTEGER_FORMAT = re.compile(r"(r|rg|rgb|rgba)(?:8|16|32)(i|u|ui|uint)")
 
 
-def layered(picture: Any, layers: bool) -> Array:
+def color_format(name: str) -> Format:
+    """The format of that name. For one that is not known, the error suggests one that holds its numbers."""
+    if isinstance(name, str) and (asked := _INTEGER_FORMAT.fullmatch(name)):
+        wide = f"{'rgba' if asked[1] == 'rgb' else asked[1]}32{asked[2][0]}"
+        if wide != name:
+            raise Error(f"unknown format {shown(name)}; integers are held in 32 bits, so use {wide!r}")
+    return FORMATS[one_of(name, "format", _COLOR_FORMATS)]
+
+
+def layered(picture: Any, format: Format | None, layers: bool) -> Array:
     """A picture, or a stack of them, as (layers, height, width, channels)."""
-    array = as_array(picture, "a texture's array")
+    array = as_array(texture_data(picture, format, layers), "a texture's array")
     given = array.shape
     array = array if layers else array[None]
     array = array[..., None] if array.ndim == 3 else array
     if array.ndim != 4 or array.shape[3] not in _CHANNELS or array.dtype.names:
         axes = "layers, height, width" if layers else "height, width"
-        hint = '; for a stack, give `kind="cube"`, "array" or "3d"' if len(given) == 4 and not layers else ""
+        hint = ""
+        if not layers and len(given) in (3, 4) and not array.dtype.names:
+            hint = '; for a stack of pictures or a volume, give `kind="array"`, "cube" or "3d"'
+            if len(given) == 3 and given[0] in _CHANNELS:
+                hint += "; if the channels come first, pass `np.moveaxis(array, 0, -1)`"
         raise Error(f"a texture must have the shape ({axes}), and up to 4 channels, not {given}{hint}")
     return array
 
@@ -36,7 +53,7 @@ def texels(array: Array, format: Format) -> Array:
     if channels != format.channels and (format.channels != 4 or channels == 2):
         raise Error(f"an array with {channels} channels does not fit the format {format.name}")
     if format.dtype == "uint8" and array.dtype.kind in "fb":
-        array = np.rint(np.nan_to_num(cast(array, np.dtype(np.float32), "")).clip(0, 1) * 255)
+        array = _in_8_bits(array, format)
     array = cast(array, np.dtype(format.dtype), "a texture's array")
     if channels == format.channels:
         return array
@@ -47,38 +64,15 @@ def texels(array: Array, format: Format) -> Array:
     return filled
 
 
-def smaller_levels(top: Array, spec: ImageSpec) -> Iterator[Array]:
-    """Levels 1 and on: means by area, in linear light. Made here because drivers filter differently."""
-    format = spec.format
-    level = SRGB_TO_LINEAR[top] if format.srgb else top.astype(np.float32)
-    if format.srgb:
-        level[..., 3] = top[..., 3] / np.float32(255)
-    for _ in range(1, spec.levels):
-        for axis in range(0 if spec.kind == "3d" else 1, 3):
-            level = _halved(level, axis)
-        if format.srgb:
-            yield texels(np.concatenate([_to_srgb(level[..., :3]), level[..., 3:]], axis=-1), format)
-        else:
-            yield (np.rint(level) if format.dtype == "uint8" else level).astype(format.dtype)
-
-
-def _halved(level: Array, axis: int) -> Array:
-    size = level.shape[axis]
-    if size == 1:
-        return level
-    rows, half = np.moveaxis(level, axis, -1), size // 2
-    if size % 2:
-        start = np.arange(half, dtype=np.float32)
-        mean = (
-            rows[..., :-1:2] * (half - start) + rows[..., 1::2] * half + rows[..., 2::2] * (start + 1)
-        ) / size
-    else:
-        mean = rows[..., ::2] * 0.5 + rows[..., 1::2] * 0.5
-    return np.asarray(np.moveaxis(mean, -1, axis))
-
-
-def _to_srgb(linear: Array) -> Array:
-    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * linear ** (1 / 2.4) - 0.055)
+def _in_8_bits(array: Array, format: Format) -> Array:
+    codes: Array = np.rint(cast(array, np.dtype(np.float32), "a texture's array").clip(-1, 2) * 255)
+    if codes.size and not (codes.min() >= 0 and codes.max() <= 255):
+        outside = array[~((codes >= 0) & (codes <= 255))].flat[0]
+        raise Error(
+            f"a texture's array holds {outside}, but floats fill {format.name} from 0 to 1; "
+            "scale or clip them, or use a float format"
+        )
+    return codes.astype(np.uint8)
 
 
 _ENCODED = np.arange(256) / 255

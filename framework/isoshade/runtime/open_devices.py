@@ -24,7 +24,6 @@ _hardware: dict[int, str] = {}  # the name of a GPU whose driver was started, by
 
 def track(queue: Queue, device: object) -> None:
     _open[queue] = weakref.ref(device), threading.current_thread()
-    note_adapters([queue.driver.info.adapter])
 
 
 def note_adapters(adapters: Iterable[Adapter]) -> None:
@@ -60,9 +59,9 @@ def close_abandoned(everything: bool = False) -> None:
                 close(queue)
 
 
-def _disown() -> None:
+def _fence_off_in_child() -> None:
     for queue in _open:
-        queue.thread, queue.refusal = None, "this device was opened before a fork; open one in each process"
+        queue.guard.shut("this device was opened before a fork; open one in each process")
     _inherited.extend(_open)
     _open.clear()
     if _hardware:
@@ -83,4 +82,4 @@ def _skip_drivers_exit() -> None:
 
 atexit.register(close_abandoned, everything=True)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown)
+    os.register_at_fork(after_in_child=_fence_off_in_child)

@@ -1,0 +1,1 @@
+"""Pipelines and kernels: from a call, through its plan, to the encoder."""

@@ -1,0 +1,139 @@
+"""Checks a kernel run, and plans the dispatches that give exactly the invocations that were asked for."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import product
+from math import prod
+from typing import Any, TypeAlias
+
+from isoshade import ir
+from isoshade.api.calls.shaders import CheckedCall, ShaderCore
+from isoshade.api.checks import whole, wholes
+from isoshade.api.code import module_of
+from isoshade.api.inputs.bindings import Bound
+from isoshade.api.inputs.buffers import Elements
+from isoshade.api.inputs.elements import layout_of
+from isoshade.backend import Bindings, BufferRange, Handle, Sampler
+from isoshade.compiler import Compilation, ComputeVariant, Profile, Source, default_workgroup, shared_bytes
+from isoshade.errors import Unsupported
+from isoshade.operations import INT_MAX
+from isoshade.runtime.encoder import Encoder
+from isoshade.runtime.feeds import plan_over
+from isoshade.runtime.lifetimes import Owner
+from isoshade.runtime.plans import DispatchPlan
+from isoshade.runtime.queue import Queue
+
+MAX_INVOCATIONS = 1 << 36
+
+_Triple: TypeAlias = tuple[int, int, int]
+_Parts: TypeAlias = list[tuple[bytes, _Triple]]
+_INTS = layout_of(ir.INT, (), (Source.DECLARED,))
+
+
+class KernelCore(ShaderCore):
+    noun = "kernel"
+
+    def __init__(self, queue: Queue, shader: object, exact: bool = True) -> None:
+        abilities = queue.abilities
+        module = module_of(shader, "compute")
+        abilities.require("compute", f"the kernel `{module.name}`")
+        for axis, side in enumerate(module.workgroup or ()):
+            abilities.within("workgroup", side, "a side of the workgroup", axis)
+        abilities.within("workgroup_invocations", prod(module.workgroup or ()), "the workgroup's size")
+        shared = shared_bytes(v.type for v in module.variables if v.space is ir.Space.SHARED)
+        abilities.within("shared_bytes", shared, "the shared memory's size in bytes")
+        self._compilation = Compilation([module], Profile.of(abilities.info), exact=exact)
+        super().__init__(queue, self._compilation.linked, queue.encoder.dispatch, ())
+        self._workgroups = {axes: module.workgroup or default_workgroup(axes) for axes in (1, 2, 3)}
+        self._variants: dict[ComputeVariant, Owner] = {}
+        self._handles: dict[object, Handle] = {}  # the same, by a key that is quicker to make
+
+    def _extent_key(self, size: object, inputs: dict[str, Any]) -> tuple[int, ...]:
+        return _extent(size)
+
+    def _check(self, place: object, size: object, inputs: dict[str, Any]) -> CheckedCall | None:
+        if self.released:
+            self.check()
+        extent = _extent(size)
+        bound = self._bindings.check(inputs, None)
+        handle, parts = self._dispatches(extent, bound)
+        if not parts:
+            return None
+        bound.handles.append(handle)
+        assemble = partial(_assemble, handle, bound.sampled, bound.storage_images, parts)
+        return CheckedCall(plan_over(bound.supplies, assemble, bound.handles), bound)
+
+    def prepared(
+        self, size: int, lengths: Iterable[int], uniforms: dict[str, int]
+    ) -> Callable[[Encoder, list[BufferRange]], None]:
+        """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` ints."""
+        bound = Bound()
+        bound.buffers += [Elements(_INTS, length, BufferRange(None, 0, 0), None) for length in lengths]
+        handle, parts = self._dispatches((size,), bound)
+        record = self._pack(uniforms)
+
+        def encode(encoder: Encoder, buffers: list[BufferRange]) -> None:
+            encoder.dispatch(_assemble(handle, (), (), parts, buffers), record)
+
+        return encode
+
+    def _dispatches(self, extent: tuple[int, ...], bound: Bound) -> tuple[Handle, _Parts]:
+        """Splits the work wherever it is past the driver's limit on groups."""
+        x, y, z = (*extent, 1, 1)[:3]
+        if x * y * z > MAX_INVOCATIONS:
+            raise Unsupported(
+                f"{x * y * z:,} invocations are past the limit of {MAX_INVOCATIONS:,} for one run"
+            )
+        workgroup = wide, high, deep = self._workgroups[len(extent)]
+        handle = self._handle(bound, workgroup, bool(x % wide or y % high or z % deep))
+        groups = -(-x // wide), -(-y // high), -(-z // deep)
+        most, implicit = self.queue.abilities.limits.groups, self._bindings.implicit
+        if 0 < groups[0] <= most[0] and 0 < groups[1] <= most[1] and 0 < groups[2] <= most[2]:
+            return handle, [(implicit(bound, (x, y, z, 0, 0, 0)), groups)]
+        axes = [
+            [(first, min(limit, count - first)) for first in range(0, count, limit)]
+            for count, limit in zip(groups, most, strict=True)
+        ]
+        return handle, [
+            (implicit(bound, (x, y, z, first_x, first_y, first_z)), (nx, ny, nz))
+            for (first_x, nx), (first_y, ny), (first_z, nz) in product(*axes)
+        ]
+
+    def _handle(self, bound: Bound, workgroup: _Triple, surplus: bool) -> Handle:
+        """The driver's kernel. With `surplus`, the last workgroups have invocations that must do nothing."""
+        key = bound.layouts, workgroup, surplus
+        if key not in self._handles:
+            queue, variant = self.queue, ComputeVariant(self._bindings.variant(bound), workgroup, surplus)
+            if variant not in self._variants:
+                program = self._compilation.program(variant)
+                owner = queue.lifetimes.own(queue.driver.create_kernel(program))
+                queue.losses.note_program(owner.handle, program)
+                self._variants[variant] = owner
+            self._handles[key] = self._variants[variant].handle
+        return self._handles[key]
+
+    def _drop(self) -> None:
+        self._handles.clear()
+        self._variants.clear()
+
+
+def _assemble(
+    kernel: Handle,
+    textures: tuple[tuple[Handle, Sampler], ...],
+    images: tuple[Handle, ...],
+    parts: _Parts,
+    buffers: list[BufferRange],
+) -> DispatchPlan:
+    return DispatchPlan(kernel, Bindings(tuple(buffers), textures, images), parts)
+
+
+def _extent(size: object) -> tuple[int, ...]:
+    if type(size) is tuple and 0 < len(size) < 4:
+        for length in size:
+            if type(length) is not int or not 0 <= length <= INT_MAX:
+                break
+        else:
+            return size
+    if isinstance(size, int) or not isinstance(size, Iterable):
+        return (whole(size, "`size`"),)
+    return wholes(size, "`size`", range(1, 4))

@@ -1,0 +1,107 @@
+"""A buffer's memory, and what the host knows of the values in it."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from isoshade.api.checks import allocating
+from isoshade.api.core.base import Core
+from isoshade.api.data.arrays import Array, DType, bytes_of, cast, stored, words_of
+from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
+from isoshade.runtime.queue import Queue
+from isoshade.runtime.readback import Readback
+
+
+class BufferCore(Core):
+    noun = "buffer"
+
+    def __init__(self, queue: Queue, values: Array) -> None:
+        super().__init__(queue)
+        self.shape: tuple[int, ...] = values.shape
+        self.dtype: DType = values.dtype
+        self.words = stored(values.dtype)  # the 32-bit dtype that is on the device
+        self.size = values.size * self.words.itemsize
+        self.shader_wrote = False  # if so, the host no longer knows its values
+        self._bounds: tuple[int, int] | None = None
+        queue.abilities.within("buffer_bytes", self.size, "the buffer's size in bytes")
+        data = words_of(values, "a buffer's array")
+        queue.collect_garbage()
+        self._owner = queue.lifetimes.own(queue.driver.create_buffer(max(self.size, 4)))
+        self.range = BufferRange(self._owner.handle, 0, self.size)
+        queue.losses.track(self._owner.handle)
+        if self.size:
+            queue.write(WriteBuffer(self._owner.handle, 0, data))
+
+    def check_argument(self, queue: Queue, what: str) -> None:
+        if queue is not self.queue or self.released or queue.losses.reasons:
+            super().check_argument(queue, what)
+            queue.losses.check(what, self._owner.handle)
+
+    def write(self, values: Array, start: int) -> None:
+        """Replaces rows, given in a shape that fits."""
+        everything = len(values) == self.shape[0]
+        words = stored(self.dtype) if everything else self.words
+        if self.dtype.kind != "f":
+            values = cast(values, self.dtype, "the array to write")
+        elif self.dtype.itemsize < 4:  # the device holds more digits, but `read` must be able to give them
+            cast(values, self.dtype, "the array to write")
+        values = cast(values, words, "the array to write")
+        if not values.size:
+            return
+        self.words = words
+        if (self.shader_wrote and words.kind != "f") or self._bounds:  # no plan depends on floats
+            self.token = object()
+            self.shader_wrote &= not everything
+            self._bounds = _bounds_of(values) if everything and self._bounds else None
+        offset = start * (self.size // self.shape[0])
+        self.queue.write(WriteBuffer(self._owner.handle, offset, bytes_of(values)))
+        if everything:
+            self.queue.losses.note_replaced(self._owner.handle)
+
+    def read(self, wait: bool) -> Readback:
+        self.check()
+        if self.queue.losses.reasons:
+            self.queue.losses.check("this buffer", self._owner.handle)
+        convert = None if self.words == self.dtype else partial(_in_dtype, self.dtype)
+        layout = self.size, self.shape, self.words
+        return self.queue.read(partial(ReadBuffer, self.range), layout, convert, wait)
+
+    def bounds(self) -> tuple[int, int]:
+        """The least and the greatest of its integers. The first call waits for a read."""
+        if self._bounds is None:
+            self._bounds = _bounds_of(self.read(True).result())
+        return self._bounds
+
+    def note_store(self, words: DType) -> None:
+        """A shader is about to store numbers of that dtype to it."""
+        if words != self.words and words.kind in "iu" and has_either_sign(self.dtype):
+            self.words, self.token = words, object()
+        if not self.shader_wrote:
+            self.shader_wrote, self._bounds, self.token = True, None, object()
+
+    def _drop(self) -> None:
+        del self._owner, self.range
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class BufferField:
+    """One field of a buffer of structs, to pass as an attribute."""
+
+    buffer: BufferCore
+    name: str
+
+    def __repr__(self) -> str:
+        return f"<field {self.name!r} of a Buffer>"
+
+
+def has_either_sign(dtype: DType) -> bool:
+    """A buffer of 64-bit integers has room for whatever a shader stores, as ints or as uints."""
+    return dtype.kind in "iu" and dtype.itemsize > 4
+
+
+def _bounds_of(values: Array) -> tuple[int, int]:
+    return int(values.min()), int(values.max())
+
+
+@allocating
+def _in_dtype(dtype: DType, words: Array) -> Array:
+    return cast(words, dtype, "the buffer")

@@ -1,0 +1,103 @@
+"""An image on the device, which any number of textures and targets may share."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from isoshade.api.data.arrays import Array, bytes_of
+from isoshade.backend import DEPTH, ImageSpec, ReadImage, Surface, WriteImage
+from isoshade.runtime.queue import Queue
+from isoshade.runtime.readback import Reader
+
+
+class Subresource(NamedTuple):
+    """One layer or cube face of one level."""
+
+    level: int = 0
+    layer: int = 0
+
+
+class DeviceImage:
+    """`is_framebuffer` is true of a target's own images: in OpenGL's clip space, v runs up them.
+
+    `is_resolved` is true if a multisampled target replaces all of it after each pass.
+    """
+
+    def __init__(
+        self, queue: Queue, spec: ImageSpec, is_framebuffer: bool = False, is_resolved: bool = False
+    ) -> None:
+        self.spec = spec
+        self.is_framebuffer = is_framebuffer
+        self.is_resolved = is_resolved
+        self.token = object()
+        self.owner = queue.lifetimes.own(queue.driver.create_image(spec))
+        self.handle = self.owner.handle
+        self._queue = queue
+        self._copies: dict[Subresource, DeviceImage] = {}
+        self._current_copies: set[Subresource] = set()
+        queue.losses.track(self.handle)
+
+    def reader(self, level: int, layer: int | None = None) -> Reader:
+        """What reads a level, or one layer of it."""
+        spec, queue = self.spec, self._queue
+        width, height, layers = spec.extent(level)
+        shape: tuple[int, ...] = (height, width, spec.format.channels)[: 2 if spec.format is DEPTH else 3]
+        command: Callable[..., ReadImage] = ReadImage
+        convert = None
+        if layer is None and spec.kind != "2d":
+            shape = layers, *shape
+        elif layer is not None and layers > 1:
+            if "layer_reads" in queue.abilities.info.capabilities:
+                command, layers = partial(ReadImage, layers=range(layer, layer + 1)), 1
+            else:  # a copy of the one layer, so that the memory of the others goes back to the pool
+                shape, convert = (layers, *shape), partial(np.take, indices=layer, axis=0)
+        size = width * height * layers * spec.format.texel_size
+        layout = size, shape, np.dtype(spec.format.dtype)
+        return partial(queue.read, partial(command, self.handle, level, size), layout, convert)
+
+    def write(self, texels: Array, level: int, origin: tuple[int, int, int] = (0, 0, 0)) -> None:
+        """Takes (layers, height, width, channels) in the image's own format."""
+        layers, height, width, _ = texels.shape
+        self.note_change()
+        self._queue.write(WriteImage(self.handle, level, origin, (width, height, layers), bytes_of(texels)))
+
+    def copy_of(self, part: Subresource) -> "DeviceImage":
+        """A 2d image that holds what `part` holds now, for shaders: drivers bind only whole images."""
+        copy = self._copies.get(part)
+        if copy is None:
+            width, height, _ = self.spec.extent(part.level)
+            spec = ImageSpec("2d", self.spec.format, width, height)
+            copy = self._copies[part] = DeviceImage(self._queue, spec)
+        if part not in self._current_copies or copy.handle in self._queue.losses:
+            _copy(self._queue, self, part, copy, Subresource())
+            self._queue.losses.note_replaced(copy.handle)
+            # A call that has a plan does not call `note_change`, so each must be checked again.
+            self._queue.plans.forget([self.handle])
+            self._current_copies.add(part)
+        return copy
+
+    def has_current_copy(self, part: Subresource) -> bool:
+        return part in self._current_copies
+
+    def copy_back(self, part: Subresource) -> None:
+        """Brings in what a shader has stored to `copy_of(part)`."""
+        _copy(self._queue, self._copies[part], Subresource(), self, part)
+
+    def note_change(self) -> None:
+        """Its contents are about to change, which outdates its copies and the plans that read them."""
+        if self._current_copies:
+            self._queue.plans.forget([self._copies[part].handle for part in self._current_copies])
+            self._current_copies.clear()
+
+
+def _copy(queue: Queue, source: DeviceImage, part: Subresource, into: DeviceImage, at: Subresource) -> None:
+    if "copies" in queue.abilities.info.capabilities:
+        width, height, _ = source.spec.extent(part.level)
+        size = width * height * source.spec.format.texel_size
+        into.note_change()
+        if queue.encoder.copy_surface(Surface(source.handle, *part), Surface(into.handle, *at), size):
+            queue.flush()
+    else:
+        into.write(source.reader(*part)(True).result()[None], at.level, (0, 0, at.layer))

@@ -1,0 +1,104 @@
+"""An image, or one level and layer of one, with the way that it is sampled."""
+
+from isoshade.api.core.base import Core
+from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.data.arrays import Array
+from isoshade.api.data.mipmaps import smaller_levels
+from isoshade.backend import ImageSpec, Present, Sampler
+from isoshade.errors import Error
+from isoshade.runtime.queue import Queue
+from isoshade.runtime.readback import Readback, Reader
+
+
+class TextureCore(Core):
+    """With a `part`, it is a 2d texture of one level, and its methods count levels and layers from there."""
+
+    noun = "texture"
+
+    def __init__(
+        self, queue: Queue, image: DeviceImage, sampler: Sampler, part: Subresource | None = None
+    ) -> None:
+        super().__init__(queue)
+        self.image = image
+        self.sampler = sampler
+        self.part = part
+        self.token = image.token, sampler, part  # so that one made anew finds the old plans
+        self.spec = spec = image.spec
+        if part is not None:
+            self.spec = spec = ImageSpec("2d", spec.format, *spec.extent(part.level)[:2])
+        self.form = spec.kind, spec.format.name, sampler, image.is_framebuffer  # all that a shader must suit
+        self._readers: dict[int, Reader] = {}  # by level
+
+    def check_argument(self, queue: Queue, what: str) -> None:
+        if queue is not self.queue or self.released or queue.losses.reasons:
+            super().check_argument(queue, what)
+            queue.losses.check(what, self.image.handle)
+
+    def check_contents(self) -> None:
+        self.check()
+        self.queue.losses.check("this texture", self.image.handle)
+
+    def check_changeable(self, what: str) -> None:
+        if self.image.is_resolved:
+            raise Error(
+                f"{what} is an image of a multisampled target, so only that target's clears and draws "
+                "can change it"
+            )
+
+    def narrowed(self, part: Subresource) -> "TextureCore":
+        """One level and layer, as a texture. Level 0 of a 2d texture keeps the mipmaps below it."""
+        if self.spec.kind == "2d" and part.level == 0:
+            return self
+        return TextureCore(self.queue, self.image, self.sampler, part)
+
+    def read(self, level: int, wait: bool) -> Readback:
+        reader = self._readers.get(level)
+        if reader is None or self.queue.losses.reasons:
+            self.check_contents()
+            reader = self._readers[level] = self.image.reader(*self.part or (level, None))
+        return reader(wait)
+
+    def write(self, texels: Array, level: int, origin: tuple[int, int, int]) -> None:
+        """Takes (layers, height, width, channels) that fit. Writing to level 0 remakes the mipmaps."""
+        whole_level = texels.shape[2::-1] == self.spec.extent(level)
+        if not whole_level or self.part is not None:
+            self.check_contents()
+        if self.part is not None:
+            level, origin = self.part.level, (origin[0], origin[1], self.part.layer)
+        self.image.write(texels, level, origin)
+        if level == 0 and self.image.spec.levels > 1:
+            self.build_mipmaps(texels if whole_level else None)
+        if level == 0 and whole_level:
+            self.queue.losses.note_replaced(self.image.handle)
+
+    def build_mipmaps(self, top: Array | None = None) -> None:
+        """Remakes the smaller levels of its layers. `top` is level 0, if the caller has it."""
+        if top is None:
+            top = self.read(0, True).result()
+            top = top[None] if self.spec.kind == "2d" else top
+        origin = 0, 0, self.part.layer if self.part else 0
+        for level, texels in enumerate(smaller_levels(top, self.image.spec), 1):
+            self.image.write(texels, level, origin)
+
+    def present(self) -> None:
+        """Shows it in the window that the driver was opened on."""
+        self.check_contents()
+        image = self.image if self.part is None else self.image.copy_of(self.part)
+        self.queue.encoder.append(Present(image.handle))
+        self.queue.flush()
+
+    def _drop(self) -> None:
+        self.queue.plans.forget([self.image.handle])  # a target that stands for it keeps its own token
+        self._readers.clear()
+        del self.image
+
+
+def check_size(queue: Queue, spec: ImageSpec) -> None:
+    limit = "image_size_3d" if spec.kind == "3d" else "image_size"
+    queue.abilities.within(limit, spec.width, "the width")
+    queue.abilities.within(limit, spec.height, "the height")
+    queue.abilities.within(
+        limit if spec.kind == "3d" else "image_layers", spec.layers, "the number of layers"
+    )
+    size = spec.width * spec.height * spec.layers * spec.format.texel_size
+    queue.abilities.within("buffer_bytes", size, "the image's size in bytes")

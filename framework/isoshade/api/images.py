@@ -1,0 +1,282 @@
+"""Textures and targets. Each gives the other, so they share a file."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+from isoshade import ir
+from isoshade.api.checks import allocating, flag, one_of, whole, wholes
+from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.core.targets import ClearValues, RegionCore, TargetCore, blank_target, target_over
+from isoshade.api.core.textures import TextureCore, check_size
+from isoshade.api.data.arrays import Array
+from isoshade.api.data.colors import clear_color, clear_depth
+from isoshade.api.data.pixels import color_format, layered, natural_format, texels
+from isoshade.api.resource import Resource
+from isoshade.api.view import View
+from isoshade.backend import DEPTH, FORMATS, Filter, ImageSpec, Rect, Sampler, Wrap
+from isoshade.errors import Error, shown
+from isoshade.runtime.queue import Queue
+from isoshade.runtime.readback import Readback
+
+_MAX_KNOWN_CLEARS = 64
+_IMMUTABLE = (tuple, int, float, type(None))
+
+
+class Texture(Resource):
+    """A shader's texture or storage image. Each image of a target is one too."""
+
+    core: TextureCore
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height."""
+        return self.core.spec.width, self.core.spec.height
+
+    @property
+    def format(self) -> str:
+        return self.core.spec.format.name
+
+    @property
+    def levels(self) -> int:
+        return self.core.spec.levels
+
+    def __repr__(self) -> str:
+        return f"<Texture {self.core.spec.kind} {self.size[0]}x{self.size[1]} {self.format}>"
+
+    def sampled(self, *, filter: Filter | None = None, wrap: Wrap | None = None) -> "Texture":
+        """The same image, sampled another way."""
+        core, own = self.core, self.core.sampler
+        core.check()
+        sampler = checked_sampler(
+            own.filter if filter is None else filter, own.wrap if wrap is None else wrap
+        )
+        return Texture(self.device, TextureCore(core.queue, core.image, sampler, core.part))
+
+    def target(self, *, level: int = 0, layer: int = 0, depth: bool = False) -> "Target":
+        """A target that draws over one level of one layer or cube face."""
+        core = self.core
+        core.check()
+        if core.spec.kind == "3d" or core.spec.format is DEPTH:
+            raise Error(f"{self!r} cannot be drawn to: only the colours of a 2d, array or cube texture can")
+        core.check_changeable("this texture")
+        part = Subresource(self._level(level), whole(layer, "`layer`", 0, core.spec.layers - 1))
+        target = Target(self.device, target_over(core, part, flag(depth, "`depth`")))
+        target.clear(None)
+        return target
+
+    @allocating
+    def write(self, array: object, *, at: tuple[int, ...] | None = None, level: int = 0) -> None:
+        """Replaces a level, or the part of it that starts at (x, y) or (x, y, layer).
+
+        Writing to level 0 remakes the mipmaps.
+        """
+        self.core.check()
+        spec, level = self.core.spec, self._level(level)
+        if spec.format is DEPTH:
+            raise Error("a depth image cannot be written; clear it, or draw to it")
+        self.core.check_changeable("this texture")
+        given = layered(array, spec.format, spec.kind != "2d")
+        x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
+        extent, room = given.shape[2::-1], spec.extent(level)
+        ends = (x + extent[0], y + extent[1], layer + extent[2])
+        if (at is None and extent != room) or any(end > limit for end, limit in zip(ends, room, strict=True)):
+            place = "; give `at` to replace a part" if at is None else f" at {shown(at)}"
+            raise Error(f"{_sized(extent)} texels do not match this level of {_sized(room)}{place}")
+        data = texels(given, spec.format)
+        if data.size:
+            self.core.write(data, level, (x, y, layer))
+
+    @allocating
+    def build_mipmaps(self) -> None:
+        """Remakes the smaller levels from level 0, after drawing or storing to it."""
+        core = self.core
+        core.check()
+        if core.part is not None and core.part.level:
+            raise Error(
+                f"{self!r} is level {core.part.level} of a texture, and mipmaps are made from level 0; "
+                "call `build_mipmaps()` on that texture"
+            )
+        if core.image.spec.levels > 1:
+            core.build_mipmaps()
+        elif max(self.size) > 1:
+            raise Error(
+                f"{self!r} has no mipmaps to build; make it with `device.texture(array, mipmaps=True)`, "
+                "and draw to it through its `.target()`"
+            )
+
+    def read(self, level: int = 0) -> Array:
+        """A (height, width, channels) array of the caller's own, top row first.
+
+        Layers add an axis in front, and depth has none for channels.
+        """
+        return self.core.read(self._level(level), True).result()
+
+    def read_async(self, level: int = 0) -> Readback:
+        return self.core.read(self._level(level), False)
+
+    def _level(self, level: int) -> int:
+        return whole(level, "`level`", 0, self.core.spec.levels - 1)
+
+
+class Target(View):
+    """Colour images, a depth image or both. As a shader's texture it stands for its first image."""
+
+    core: TargetCore
+
+    def __init__(self, device: Any, core: TargetCore) -> None:
+        super().__init__(device, core)
+        self.size = core.size
+        self.samples = core.form.layout.samples
+        self._colors = {name: Texture(device, each) for name, each in core.colors.items()}
+        self._depth = Texture(device, core.depth) if core.depth else None
+        formats = {name: texture.format for name, texture in self._colors.items()}
+        self.format: str | dict[str, str] | None = formats if core.form.names else formats.get("color")
+        self._known_clears: dict[object, ClearValues] = {}  # by the arguments that they were checked from
+
+    def __repr__(self) -> str:
+        return f"<Target {self.size[0]}x{self.size[1]} {self.format or DEPTH.name}>"
+
+    def __getitem__(self, name: str) -> Texture:
+        """The colour image of that name."""
+        self.core.check()
+        return self._colors[one_of(name, "image", self._colors)]
+
+    @property
+    def depth(self) -> Texture:
+        self.core.check()
+        return self._depth or Texture(self.device, self.core.depth_texture())
+
+    def clear(self, color: object = 0, /, **by_name: object) -> None:
+        """Fills the first image with a linear colour, the others with zeros, and depth with 1.
+
+        A keyword gives the value for the image of that name, or for `depth`. None keeps an image.
+        """
+        self.core.check()
+        key: object = (color, *by_name.items()) if by_name else (color,)
+        try:
+            values = self._known_clears.get(key)
+        except TypeError:  # a list, an array or a vector, which may change
+            values = key = None
+        if values is None:
+            values = self._clear_values(color, by_name)
+            if key and all(isinstance(value, _IMMUTABLE) for value in (color, *by_name.values())):
+                if len(self._known_clears) == _MAX_KNOWN_CLEARS:
+                    self._known_clears.clear()
+                self._known_clears[key] = values
+        self.core.clear(values[0], values[1])
+
+    def _clear_values(self, first: object, by_name: dict[str, object]) -> ClearValues:
+        for name in by_name:
+            one_of(name, "image", [*self._colors, "depth"] if self._depth else self._colors)
+        colors = [
+            clear_color(by_name.get(name, 0 if number else first), texture.spec.format, name)
+            for number, (name, texture) in enumerate(self.core.colors.items())
+        ]
+        depth = 1 if "depth" in self._colors else by_name.get("depth", 1)
+        return tuple(colors), clear_depth(depth) if self._depth else None
+
+    def view(self, *, viewport: Rect | None = None, scissor: Rect | None = None) -> View:
+        """Something to draw to that maps clip space onto `viewport`, and touches only `scissor`.
+
+        Both are (x, y, width, height) in pixels from the top left.
+        """
+        core = self.core
+        core.check()
+        mapped = core.viewport if viewport is None else self._rect(viewport, "`viewport`")
+        kept = _overlap(core.viewport, mapped)
+        if scissor is not None:
+            kept = _overlap(kept, self._rect(scissor, "`scissor`"))
+        return View(self.device, RegionCore(core, mapped, kept))
+
+    def _rect(self, given: object, what: str) -> Rect:
+        reach = self.core.queue.abilities.limits.image_size
+        x, y, width, height = wholes(given, what, range(4, 5), -reach)
+        if not (0 <= width <= reach and 0 <= height <= reach and x < reach and y < reach):
+            raise Error(
+                f"{what} must have a size from 0 to {reach} and start within as much, not {shown(given)}"
+            )
+        return x, y, width, height
+
+    def read(self) -> Array:
+        """The first image, as a (height, width, channels) array of the caller's own, top row first."""
+        return self.core.read(True).result()
+
+    def read_async(self) -> Readback:
+        """Queues the read, and lets drawing go on."""
+        return self.core.read(False)
+
+    def release(self) -> None:
+        super().release()
+        self._colors, self._depth = {}, None
+
+    def _repr_png_(self) -> bytes | None:
+        """Shows the first image in a notebook."""
+        from isoshade.pictures.writing import png_bytes
+
+        formats = () if self.core.released else self.core.form.layout.colors
+        return png_bytes(self.read()) if formats and formats[0].scalar is ir.FLOAT else None
+
+
+def checked_sampler(filter: Filter, wrap: Wrap) -> Sampler:
+    return Sampler(one_of(filter, "filter", get_args(Filter)), one_of(wrap, "wrap", get_args(Wrap)))
+
+
+@allocating
+def new_texture(
+    queue: Queue,
+    picture: object,
+    kind: ir.ImageKind,
+    format_name: str | None,
+    sampler: Sampler,
+    srgb: bool,
+    mipmaps: bool,
+) -> TextureCore:
+    queue.abilities.require("textures", "a texture")
+    asked = None if format_name is None else color_format(format_name)
+    if srgb and format_name not in (None, "rgba8_srgb"):
+        raise Error(f"`srgb=True` means the format rgba8_srgb, not {format_name}")
+    asked = FORMATS["rgba8_srgb"] if srgb else asked
+    array = layered(picture, asked, one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d")
+    format = asked or natural_format(array)
+    layers, height, width, _ = array.shape
+    if not array.size:
+        raise Error(f"a texture needs at least one texel, but this is {_sized((width, height, layers))}")
+    if kind == "cube" and (layers != 6 or width != height):
+        raise Error(f"a cube needs 6 square faces, not {layers} of {width}x{height}")
+    if mipmaps and format.scalar is not ir.FLOAT:
+        raise Error(f"mipmaps are means, so the integer format {format.name} cannot have them")
+    levels = max(width, height, layers if kind == "3d" else 1).bit_length() if mipmaps else 1
+    spec = ImageSpec(kind, format, width, height, layers, levels)
+    queue.abilities.require_format(format, "sample")
+    check_size(queue, spec)
+    data = texels(array, format)
+    queue.collect_garbage()
+    texture = TextureCore(queue, DeviceImage(queue, spec), sampler)
+    texture.write(data, 0, (0, 0, 0))
+    return texture
+
+
+def new_target(queue: Queue, width: int, height: int, format: Any, depth: bool, samples: int) -> TargetCore:
+    size = whole(width, "the width", 1), whole(height, "the height", 1)
+    given = format if isinstance(format, Mapping) else {} if format is None else {"color": format}
+    if not all(isinstance(name, str) for name in given):
+        raise Error(f"the names of a target's images must be strings, not {shown(list(given))}")
+    formats = {name: color_format(each) for name, each in given.items()}
+    if not formats and not depth:
+        raise Error("a target needs a colour format, or `depth=True`")
+    if (samples := whole(samples, "`samples`", 1)) not in (1, 4):
+        raise Error(f"`samples` must be 1 or 4, not {samples}")
+    return blank_target(queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples)
+
+
+def _overlap(first: Rect, second: Rect) -> Rect:
+    x, y = max(first[0], second[0]), max(first[1], second[1])
+    right, bottom = (
+        min(first[0] + first[2], second[0] + second[2]),
+        min(first[1] + first[3], second[1] + second[3]),
+    )
+    return x, y, max(right - x, 0), max(bottom - y, 0)
+
+
+def _sized(extent: tuple[int, ...]) -> str:
+    return "x".join(map(str, extent if extent[2] != 1 else extent[:2]))

@@ -1,0 +1,98 @@
+"""The inputs that take a texture or a target: sampled textures, and storage images."""
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from isoshade import ir
+from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.core.targets import TargetCore
+from isoshade.api.core.textures import TextureCore
+from isoshade.api.resource import Resource
+from isoshade.backend import DEPTH, Handle, Sampler
+from isoshade.errors import Error, shown
+from isoshade.runtime.queue import Queue
+
+
+@dataclass(slots=True, eq=False)
+class ImageLayout:
+    """How a shader sees every texture of one form."""
+
+    sampler: Sampler
+    format: str
+    is_framebuffer: bool
+
+
+@dataclass(slots=True, eq=False)
+class BoundImage:
+    """A checked texture. With a `part`, the shader is given a copy of that part of `image`."""
+
+    layout: ImageLayout
+    image: DeviceImage
+    part: Subresource | None
+    handle: Handle  # of the image, or of that copy
+    top_level: int
+
+
+class ImageSlot:
+    """Each kind, format and sampler is checked against the shader's declaration once."""
+
+    def __init__(self, queue: Queue, variable: ir.Variable, written: bool) -> None:
+        assert isinstance(variable.type, ir.Texture | ir.Image)
+        self.name = variable.name
+        self.what = f"`{variable.name}`"
+        self.written = written
+        self._queue = queue
+        self._type = variable.type
+        self._compares = isinstance(variable.type, ir.Texture) and variable.type.compare
+        self._layouts: dict[object, ImageLayout] = {}
+
+    def as_array(self, value: object) -> NoReturn:
+        raise Error(
+            f"{self.what} must be a texture or a target, not {shown(value)}; `device.texture` makes one"
+        )
+
+    def check(self, value: Any, drawn_to: TargetCore | None) -> BoundImage:
+        given = texture = value.core if isinstance(value, Resource) else None
+        if isinstance(given, TargetCore):
+            given.check_argument(self._queue, self.what)
+            texture = given.as_texture(self._compares)
+        if not isinstance(texture, TextureCore):
+            self.as_array(value)
+        texture.check_argument(self._queue, self.what)
+        if self.written:
+            texture.check_changeable(self.what)
+        layout = self._layouts.get(texture.form) or self._add_layout(texture)
+        image, part = texture.image, texture.part
+        if drawn_to is not None and image in drawn_to.images:
+            # One level may be read while another is drawn, as it is read through a copy.
+            part = given.part if isinstance(given, TargetCore) else part
+            if part is None or part == drawn_to.part or image is not drawn_to.images[0]:
+                raise Error(f"{self.what} is an image of the target being drawn to; draw to another target")
+        if part is None:
+            return BoundImage(layout, image, None, image.handle, texture.spec.levels - 1)
+        return BoundImage(layout, image, part, image.copy_of(part).handle, 0)
+
+    def _add_layout(self, texture: TextureCore) -> ImageLayout:
+        wanted, spec, abilities = self._type, texture.spec, self._queue.abilities
+        is_depth = spec.format is DEPTH
+        if (
+            spec.kind != wanted.kind
+            or spec.format.scalar is not wanted.scalar
+            or (self._compares and not is_depth)
+        ):
+            raise Error(
+                f"{self.what} is <Texture {spec.kind} {spec.width}x{spec.height} {spec.format.name}>, "
+                f"but the shader declares a {wanted}; `device.texture` takes `kind` and `format`"
+            )
+        abilities.require_format(spec.format, "store" if isinstance(wanted, ir.Image) else "sample")
+        filter, wrap, _ = texture.sampler
+        # Not every driver can filter depths, though all can filter comparisons with them.
+        if isinstance(wanted, ir.Image) or wanted.scalar is not ir.FLOAT or (is_depth and not self._compares):
+            filter = "nearest"
+        elif filter == "linear" and not self._compares:
+            abilities.require_format(spec.format, "filter")
+        layout = ImageLayout(
+            Sampler(filter, wrap, self._compares), spec.format.name, texture.image.is_framebuffer
+        )
+        self._layouts[texture.form] = layout
+        return layout

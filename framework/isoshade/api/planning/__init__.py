@@ -1,1 +1,0 @@
-"""Checks the inputs of a draw or a dispatch once, and makes the plan that its repeats follow."""

@@ -1,0 +1,181 @@
+"""Writes checked calls into the open batch as commands.
+
+The encoder cannot submit that batch. It only says when the batch is full, and the queue submits it
+between calls. So scratch memory that a call takes is always in the same batch as the call's command.
+
+Python looks for Ctrl-C at calls and in loops. Where several fields must change together, they are
+assigned in one statement that has neither.
+"""
+
+from typing import Any
+
+from isoshade.backend import (
+    BufferRange,
+    Bytes,
+    Command,
+    CopyBufferToImage,
+    CopyImageToBuffer,
+    Dispatch,
+    Draw,
+    Handle,
+    RenderPass,
+    Surface,
+    WriteBuffer,
+    WriteImage,
+)
+from isoshade.runtime.batch import CommandBatch
+from isoshade.runtime.merging import MERGE_AT, merged_draw
+from isoshade.runtime.plans import DispatchPlan, DrawPlan, MergedPipeline, PlanCache
+from isoshade.runtime.scratch import Scratch
+from isoshade.runtime.submitter import SMALL_BYTES
+
+# A batch's load is its bytes, plus a like amount for each piece of work. Submitting at a fixed load
+# bounds memory and keeps the device busy, while several small frames still share one submit.
+_FULL_LOAD = 32 << 20
+_COMMAND_LOAD = 128 << 10
+_RECORD_LOAD = 1 << 10  # for each draw in a long run, beyond its bytes
+_READ_LOAD = 8  # for each byte
+
+
+class Encoder:
+    """The methods that return a bool return whether the batch is now full."""
+
+    def __init__(self, scratch: Scratch, plans: PlanCache) -> None:
+        self.batch = CommandBatch()
+        self._scratch = scratch
+        self._plans = plans
+        self._load = 0
+        self._pass: RenderPass | None = None  # the last command, if it can take more draws
+        # A run is consecutive draws of one plan. Each only adds its record to the pass; the pass's
+        # list of draws catches up when the run ends.
+        self._run: DrawPlan | None = None
+        self._records: list[bytes] = []
+        self._draws: list[Draw] = []
+        self._room = 0  # the number of records at which the run must be lengthened or ended
+        self._run_is_long = False
+        self._merged: MergedPipeline | None = None
+
+    def draw(self, plan: DrawPlan, record: bytes) -> bool:
+        record += plan.implicit
+        if plan is self._run:
+            if len(self._records) < self._room:
+                self._records.append(record)
+                return False
+            if not self._run_is_long:
+                self._lengthen_run(plan, record)
+                return False
+        if len(self._records) > len(self._draws):
+            self._end_run()
+        current = self._pass
+        if current is None or current.target is not plan.target or (plan.stores and current.draws):
+            current = RenderPass(plan.target, plan.kept_colors, None, [], [])
+            self.append(current)
+        draws, records = current.draws, current.uniforms
+        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
+        if plan.stores:  # such a draw has its pass to itself
+            self._pass, self._run, draws[:], records[:] = None, None, [plan.draw], [record]
+        else:
+            self._run, self._records, self._draws, self._room = plan, records, draws, len(draws) + MERGE_AT
+            records.append(record)
+            draws.append(plan.draw)
+            self._pass = current
+        return self._load >= _FULL_LOAD
+
+    def _lengthen_run(self, plan: DrawPlan, record: bytes) -> None:
+        """The run is now worth merging, and may grow until it fills a batch."""
+        merged = plan.merged_pipeline() if plan.merged_pipeline else None
+        room = self._room + _FULL_LOAD // (len(record) + _RECORD_LOAD)
+        self._merged, self._room, self._run_is_long = merged, room, True
+        self._records.append(record)
+
+    def _end_run(self) -> None:
+        """Gives the pass a draw for each record of the run, or one draw for them all."""
+        plan, records, draws = self._run, self._records, self._draws
+        assert plan is not None
+        if self._run_is_long:
+            self._run_is_long, first = False, len(draws) - 1
+            self._load += (len(records) - first) * (len(records[-1]) + _RECORD_LOAD)
+            if self._merged:
+                draw = merged_draw(plan, self._merged, records[first:], self.upload, self._plans)
+                self._run, draws[first], records[first + 1 :] = None, draw, ()
+        draws += [plan.draw] * (len(records) - len(draws))
+        self._run = None
+
+    def clear(self, target: Handle, colors: tuple[Any, ...], depth: float | None) -> bool:
+        last = self._pass
+        if last and last.target is target and not last.uniforms:
+            last.clear_colors = tuple(
+                old if new is None else new for new, old in zip(colors, last.clear_colors, strict=True)
+            )
+            last.clear_depth = last.clear_depth if depth is None else depth
+            return False
+        opened = RenderPass(target, colors, depth, [], [])
+        full = self.append(opened)
+        self._pass = opened
+        return full
+
+    def dispatch(self, plan: DispatchPlan, record: bytes) -> bool:
+        for implicit, groups in plan.parts:
+            self.append(Dispatch(plan.kernel, record + implicit, plan.bindings, groups))
+        return self._load >= _FULL_LOAD
+
+    def write(self, command: WriteBuffer | WriteImage) -> bool:
+        """A small write takes a copy of its data. A large one fills the batch, to be submitted at once."""
+        size = len(command.data)
+        if size <= SMALL_BYTES:
+            command.data = bytes(command.data)
+        if self._goes_before_clear(command):
+            self.batch.commands.insert(-1, command)
+            self._load += _COMMAND_LOAD
+        else:
+            self.append(command)
+        self._load += size if size <= SMALL_BYTES else _FULL_LOAD
+        return self._load >= _FULL_LOAD
+
+    def would_be_first(self, command: WriteBuffer | WriteImage) -> bool:
+        """Whether a write need not wait for anything in the open batch."""
+        return len(self.batch.commands) == (1 if self._goes_before_clear(command) else 0)
+
+    def _goes_before_clear(self, command: WriteBuffer | WriteImage) -> bool:
+        """A write to a buffer goes ahead of a clear, so that the clear and later draws stay one pass."""
+        return type(command) is WriteBuffer and self._pass is not None and not self._pass.uniforms
+
+    def read(self, command: Command, size: int) -> bool:
+        self._load += size * _READ_LOAD
+        return self.append(command)
+
+    def copy_surface(self, source: Surface, destination: Surface, size: int) -> bool:
+        """Copies one layer of one level, of `size` bytes, over another of the same shape and format."""
+        between = self.reserve(size)
+        image, level, layer = source
+        self.append(CopyImageToBuffer(image, level, between, range(layer, layer + 1)))
+        image, level, layer = destination
+        return self.append(CopyBufferToImage(between, image, level, range(layer, layer + 1)))
+
+    def append(self, command: Command) -> bool:
+        if len(self._records) > len(self._draws):
+            self._end_run()
+        self._pass = self._run = None
+        self.batch.commands.append(command)
+        self._load += _COMMAND_LOAD
+        return self._load >= _FULL_LOAD
+
+    def upload(self, data: Bytes, alone: bool = False) -> BufferRange:
+        """Scratch memory that holds `data`: at the start of a buffer, if `alone`."""
+        self._load += len(data)
+        return self._scratch.upload(data, alone)
+
+    def reserve(self, size: int) -> BufferRange:
+        """Scratch memory for a command to fill."""
+        self._load += size
+        return self._scratch.reserve(size)
+
+    def finish(self) -> CommandBatch:
+        """Hands over the open batch, and starts the next."""
+        if len(self._records) > len(self._draws):
+            self._end_run()
+        batch, following = self.batch, CommandBatch()
+        self._pass = self._run = self._merged = None
+        # The finished run is dropped too, so that its resources can be freed.
+        self.batch, self._records, self._draws, self._load = following, [], [], 0
+        return batch
