@@ -1,0 +1,62 @@
+"""Compiles LLVM IR for a CPU, and loads the result into this process."""
+
+from collections.abc import Iterable, Mapping
+from functools import cache
+from itertools import count
+from typing import NamedTuple
+
+import llvmlite.binding as llvm
+
+from isoshade import BackendUnavailable
+from isoshade.backend import Adapter
+from isoshade_llvm.toolchain import optimised, target_machine
+
+LANES = 8  # one register of AVX2, or two of NEON
+
+
+class Processor(NamedTuple):
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def architecture(self) -> str:
+        return self.triple.partition("-")[0].replace("arm64", "aarch64")
+
+
+@cache
+def host() -> Processor:
+    processor = Processor(llvm.get_process_triple(), llvm.get_host_cpu_name(), "")
+    if processor.architecture not in ("x86_64", "aarch64"):
+        raise BackendUnavailable(f"it runs on x86-64 and AArch64, and this is {processor.architecture}")
+    return processor._replace(features=llvm.get_host_cpu_features().flatten())
+
+
+def adapter() -> Adapter:
+    return Adapter(0, f"CPU ({host().architecture}, {host().name})", hardware=False)
+
+
+def compiled(text: str, processor: Processor, thorough: bool = False, coroutines: bool = False) -> bytes:
+    """An object file."""
+    machine = target_machine(*processor)
+    with optimised(text, machine, thorough, coroutines) as module:
+        code: bytes = machine.emit_object(module)
+    return code
+
+
+class Linker:
+    def __init__(self) -> None:
+        self._jit = llvm.create_lljit_compiler(target_machine(*host()), use_jit_link=True)
+        self._numbers = count()
+
+    def load(self, code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> llvm.ResourceTracker:
+        """The code stays until the result is closed, and that gives the address of each export."""
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name, address in imports.items():
+            builder.import_symbol(name, address)
+        for name in exports:
+            builder.export_symbol(name)
+        return builder.link(self._jit, f"library{next(self._numbers)}")
+
+    def close(self) -> None:
+        self._jit.close()

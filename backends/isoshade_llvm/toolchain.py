@@ -1,0 +1,49 @@
+"""LLVM's targets and passes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import llvmlite.binding as llvm
+
+
+def target_machine(triple: str, name: str, features: str) -> llvm.TargetMachine:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    target = llvm.Target.from_triple(triple)
+    return target.create_target_machine(name, features, opt=2, reloc="pic", codemodel="small")
+
+
+@contextmanager
+def optimised(text: str, machine: llvm.TargetMachine, thorough: bool, coroutines: bool = False) -> Iterator[llvm.ModuleRef]:
+    """A module in a context of its own, as LLVM frees types and constants only with that.
+
+    Unless it is `thorough`, only a few passes run. The emitter has already inlined, made SSA form and shared
+    values, and LLVM's usual passes would narrow its masks to a form that x86 is slow at.
+    """
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()  # an exception, where the passes would end the process
+        if thorough or coroutines:
+            _run_passes(module, machine, 2 if thorough else 0)
+        if not thorough:
+            _run_passes(module, machine, None)
+        yield module
+
+
+def _run_passes(module: llvm.ModuleRef, machine: llvm.TargetMachine, level: int | None) -> None:
+    with llvm.create_pipeline_tuning_options(level or 0) as options:
+        options.slp_vectorization = False
+        with llvm.create_pass_builder(machine, options) as builder:
+            with _few_passes() if level is None else builder.getModulePassManager() as passes:
+                passes.run(module, builder)
+
+
+def _few_passes() -> llvm.ModulePassManager:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_always_inliner_pass()
+    passes.add_sroa_pass()
+    passes.add_sccp_pass()
+    passes.add_dead_arg_elimination_pass()
+    passes.add_aggressive_dce_pass()
+    passes.add_simplify_cfg_pass()
+    return passes
