@@ -1,5 +1,6 @@
 """The plugin API: with `isoshade.ir` and the errors, all that a back end imports."""
 
+from isoshade.backend import disk_cache
 from isoshade.backend.commands import (
     Bindings,
     BufferRange,
@@ -114,6 +115,7 @@ __all__ = [
     "Wrap",
     "WriteBuffer",
     "WriteImage",
+    "disk_cache",
     "hookimpl",
     "known_workarounds",
 ]
