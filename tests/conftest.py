@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import tempfile
 
 import pytest
 
@@ -51,6 +52,9 @@ def pytest_configure(config):
         os.environ["ISOSHADE_VALIDATE"] = "0"
     os.environ.setdefault("ISOSHADE_VALIDATE", "1")
     os.environ.pop("ISOSHADE_BACKEND", None)
+    cache = tempfile.TemporaryDirectory(prefix="isoshade-cache-")  # never the user's own
+    config.add_cleanup(cache.cleanup)
+    os.environ["ISOSHADE_CACHE"] = cache.name
     if "checkers" not in config.getoption("without"):
         config.pluginmanager.register(EmittedCode())
 

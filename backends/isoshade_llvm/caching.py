@@ -15,7 +15,10 @@ def cached(processor: str, program: Program | None, build: Callable[[], bytes]) 
     """What `build` makes of a program, or of none, for a processor that is named with all that matters."""
     key = [_source_digest(), llvmlite.__version__, processor]
     if program:
-        key += [*map(ir.digest, program.modules), str([(each.binding, each.written) for each in program.buffers])]
+        key += [
+            *map(ir.digest, program.modules),
+            str([(each.binding, each.written) for each in program.buffers]),
+        ]
         key.append(str(program.uniform_size))
     return disk_cache.cached(" ".join(key), build)
 

@@ -3,7 +3,16 @@
 from isoshade.backend import Adapter, BufferRange, Capability, Dispatch, DriverInfo, Limits
 
 _CAPABILITIES: frozenset[Capability] = frozenset(
-    ("compute", "storage", "copies", "indirect_dispatch", "int64", "int64_atomics", "narrow_storage", "addresses")
+    (
+        "compute",
+        "storage",
+        "copies",
+        "indirect_dispatch",
+        "int64",
+        "int64_atomics",
+        "narrow_storage",
+        "addresses",
+    )
 )
 
 # They are the same on both, so that what runs on one runs on the other.

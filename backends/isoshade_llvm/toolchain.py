@@ -14,7 +14,9 @@ def target_machine(triple: str, name: str, features: str) -> llvm.TargetMachine:
 
 
 @contextmanager
-def optimised(text: str, machine: llvm.TargetMachine, thorough: bool, coroutines: bool = False) -> Iterator[llvm.ModuleRef]:
+def optimised(
+    text: str, machine: llvm.TargetMachine, thorough: bool, coroutines: bool = False
+) -> Iterator[llvm.ModuleRef]:
     """A module in a context of its own, as LLVM frees types and constants only with that.
 
     Unless it is `thorough`, only a few passes run. The emitter has already inlined, made SSA form and shared
@@ -31,11 +33,12 @@ def optimised(text: str, machine: llvm.TargetMachine, thorough: bool, coroutines
 
 
 def _run_passes(module: llvm.ModuleRef, machine: llvm.TargetMachine, level: int | None) -> None:
-    with llvm.create_pipeline_tuning_options(level or 0) as options:
-        options.slp_vectorization = False
-        with llvm.create_pass_builder(machine, options) as builder:
-            with _few_passes() if level is None else builder.getModulePassManager() as passes:
-                passes.run(module, builder)
+    with (
+        llvm.create_pipeline_tuning_options(level or 0) as options,
+        llvm.create_pass_builder(machine, options) as builder,
+        _few_passes() if level is None else builder.getModulePassManager() as passes,
+    ):
+        passes.run(module, builder)
 
 
 def _few_passes() -> llvm.ModulePassManager:

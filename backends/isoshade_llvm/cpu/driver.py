@@ -79,7 +79,9 @@ class CpuDriver:
             case CopyBuffer(source, destination):
                 return transfer_step(pool.copy, address_in(destination), address_in(source), source.size)
         assert isinstance(command, FillBuffer)
-        return transfer_step(pool.fill, address_in(command.destination), command.word, command.destination.size)
+        return transfer_step(
+            pool.fill, address_in(command.destination), command.word, command.destination.size
+        )
 
     def release(self, handle: Handle) -> None:
         """A buffer goes with its last reference."""

@@ -56,7 +56,9 @@ _PYTHON_FUNCTIONS = (
     "PyErr_CheckSignals",
 )
 _new_lock = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", ctypes.pythonapi))
-_take_lock = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(("PyThread_acquire_lock", ctypes.pythonapi))
+_take_lock = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(
+    ("PyThread_acquire_lock", ctypes.pythonapi)
+)
 _free_lock = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyThread_free_lock", ctypes.pythonapi))
 
 
@@ -82,7 +84,11 @@ def pool_text(architecture: str) -> str:
 
 def dispatch_step(function: int, groups: tuple[int, int, int], indirect: int, arguments: bytes) -> bytes:
     padding = bytes(-len(arguments) % 8)
-    return _STEP.pack(function, indirect, *groups, _STEP.size + len(arguments) + len(padding)) + arguments + padding
+    return (
+        _STEP.pack(function, indirect, *groups, _STEP.size + len(arguments) + len(padding))
+        + arguments
+        + padding
+    )
 
 
 def transfer_step(function: int, destination: int, source: int, size: int) -> bytes:
@@ -102,14 +108,23 @@ def usable_cores() -> int:
 class Pool:
     def __init__(self, linker: native.Linker) -> None:
         host, count = native.host(), usable_cores()
-        code = cached(str(host), None, lambda: native.compiled(pool_text(host.architecture), host, thorough=True))
-        imports = {name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0 for name in _PYTHON_FUNCTIONS}
-        self._library = linker.load(code, imports, ("lead", "serve", "dismiss", "isoshade_poll", "copy", "fill"))
+        code = cached(
+            str(host), None, lambda: native.compiled(pool_text(host.architecture), host, thorough=True)
+        )
+        imports = {
+            name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
+            for name in _PYTHON_FUNCTIONS
+        }
+        self._library = linker.load(
+            code, imports, ("lead", "serve", "dismiss", "isoshade_poll", "copy", "fill")
+        )
         self.copy: int = self._library["copy"]
         self.fill: int = self._library["fill"]
         self.kernel_imports: dict[str, int] = {"isoshade_poll": self._library["isoshade_poll"]}
         # `lead` is called with the GIL, and ctypes raises whatever a signal handler left it.
-        self._lead = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)(self._library["lead"])
+        self._lead = ctypes.PYFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int64)(
+            self._library["lead"]
+        )
         self._workers = (_Worker * count)()
         self._shared = _Shared(count=count, workers=ctypes.addressof(self._workers))
         self._scratch: list[Buffer] = []  # one, unless Ctrl-C came as it was being replaced
@@ -122,7 +137,9 @@ class Pool:
     def start(self) -> None:
         with suppress(RuntimeError):  # the process may have no more threads, and those that it has will do
             for worker in self._workers[1:]:
-                thread = threading.Thread(target=self._serve, args=(worker,), name="isoshade-cpu", daemon=True)
+                thread = threading.Thread(
+                    target=self._serve, args=(worker,), name="isoshade-cpu", daemon=True
+                )
                 self._threads.append(thread)
                 thread.start()
 

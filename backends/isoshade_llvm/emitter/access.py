@@ -39,7 +39,9 @@ class Access(Arithmetic):
         if place.memory.by_column:  # the columns of a vector or matrix follow each other
             row = self._scaled_sum(index, place.rows * ir.size_of(part), place.index)
             return place._replace(type=part, index=row)
-        word = self._scaled_sum(self.convert(place.index, INT64), ir.size_of(type), self.convert(index, INT64))
+        word = self._scaled_sum(
+            self.convert(place.index, INT64), ir.size_of(type), self.convert(index, INT64)
+        )
         return place._replace(type=part, index=word, pitch=size_of(part))
 
     def _scaled_sum(self, scaled: Value, factor: int, added: Value) -> Value:
@@ -76,12 +78,16 @@ class Access(Arithmetic):
     def load(self, place: Place, mask: Value) -> list[Value]:
         type = place.type
         if not self._is_one_access(place):
-            return [leaf for n in range(len(ir.parts_of(type))) for leaf in self.load(self.part(place, n), mask)]
+            return [
+                leaf for n in range(len(ir.parts_of(type))) for leaf in self.load(self.part(place, n), mask)
+            ]
         scalar, place = ir.scalar_of(type), self.addressed(place)
         wide = not place.index.is_uniform
         texts = self._load_lanes(place, mask) if wide else self._load_uniform(place)
         if scalar is BOOL:
-            return [Value(BOOL, texts[0], True) if wide else self.apply("ne", Value(INT, texts[0]), ZEROS[INT])]
+            return [
+                Value(BOOL, texts[0], True) if wide else self.apply("ne", Value(INT, texts[0]), ZEROS[INT])
+            ]
         nan = NanBits.COPIED if scalar is FLOAT else NanBits.CANONICAL
         return [Value(scalar, text, wide, 0, nan) for text in texts]
 
@@ -115,7 +121,11 @@ class Access(Arithmetic):
     def _as_stored(self, value: Value) -> Value:
         if value.scalar is not BOOL:
             return self.with_final_bits(value)
-        return Value(INT, value.text, True) if value.wide else Value(INT, self.pure(f"sext i1 {value.text} to i32"))
+        return (
+            Value(INT, value.text, True)
+            if value.wide
+            else Value(INT, self.pure(f"sext i1 {value.text} to i32"))
+        )
 
     # Loads.
 
@@ -149,7 +159,9 @@ class Access(Arithmetic):
 
         def contiguous() -> list[str]:
             count = (self.lanes - 1) * step + width
-            return self._by_component(self._read(f"<{count} x {word}>", place, first, size), count, place, step)
+            return self._by_component(
+                self._read(f"<{count} x {word}>", place, first, size), count, place, step
+            )
 
         whole = self.all(self.both(mask, regular))
         return self.either(whole, f"<{self.lanes} x {word}>", contiguous, lambda: self._gather(place, mask))
@@ -177,7 +189,9 @@ class Access(Arithmetic):
         if width == 1:
             vector = "poison"
             for lane, text in enumerate(loaded):
-                vector = self.pure(f"insertelement <{self.lanes} x {word}> {vector}, {word} {text}, i32 {lane}")
+                vector = self.pure(
+                    f"insertelement <{self.lanes} x {word}> {vector}, {word} {text}, i32 {lane}"
+                )
             return [vector]
         return self._by_component(self._concatenated(loaded, width, word), self.lanes * width, place, width)
 
@@ -236,7 +250,9 @@ class Access(Arithmetic):
                 self._scatter(place, values, mask)
             else:
                 predicate = self.predicate(self.widened(mask))
-                self.do(f"call void @llvm.masked.store({type} {words}, {_aligned(pointer, size)}, {predicate})")
+                self.do(
+                    f"call void @llvm.masked.store({type} {words}, {_aligned(pointer, size)}, {predicate})"
+                )
             return []
 
         self.either(self.all(mask), "", whole, partial)

@@ -60,7 +60,9 @@ class Analysis:
         if summary.must_inline or is_rarely_called(function):
             return summary.must_inline
         calls = self._calls[function]
-        return summary.weight * 8 <= self._inline_weight or summary.weight * (calls - 1) <= self._inline_weight
+        return (
+            summary.weight * 8 <= self._inline_weight or summary.weight * (calls - 1) <= self._inline_weight
+        )
 
     def variables(self, bits: int) -> list[ir.Variable]:
         found = []
@@ -125,7 +127,9 @@ class Analysis:
                 case ir.Assign():
                     changed = self._bit(root) if (root := ir.root_of(node.place)) else 0
                 case ir.Invoke():
-                    changed = self.summaries[node.function].changes | (self._bit(node.result) if node.result else 0)
+                    changed = self.summaries[node.function].changes | (
+                        self._bit(node.result) if node.result else 0
+                    )
                 case ir.Atomic():
                     changed = self._bit(node.result)
             self._used[node], self._changed[node] = used, changed
@@ -158,7 +162,11 @@ class Analysis:
             if record and isinstance(node, ir.If | ir.Loop):
                 self._live[node, "after"] |= live
             match node:
-                case ir.Assign(place=ir.Load(variable=result)) | ir.Invoke(result=result) | ir.Atomic(result=result):
+                case (
+                    ir.Assign(place=ir.Load(variable=result))
+                    | ir.Invoke(result=result)
+                    | ir.Atomic(result=result)
+                ):
                     live &= ~self._bit(result) if result else -1
                 case ir.If():
                     then = self._live_before(node.then, live, jumps, record)

@@ -55,7 +55,7 @@ class Arithmetic(Code):
         return self._logic("and", first, second)
 
     def choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
-        if condition.known is not None or then.text == otherwise.text and then.shape == otherwise.shape:
+        if condition.known is not None or (then.text == otherwise.text and then.shape == otherwise.shape):
             return otherwise if condition.known == 0 else then
         shape = then.shape.joined(otherwise.shape)
         if condition.wide:
@@ -137,7 +137,9 @@ class Arithmetic(Code):
 
     def _simplified(self, name: str, first: Value, second: Value) -> Value | None:
         if first.known is not None and second.known is not None and name in _FOLDS:
-            return constant(BOOL if name in _COMPARISONS else first.scalar, _FOLDS[name](first.known, second.known))
+            return constant(
+                BOOL if name in _COMPARISONS else first.scalar, _FOLDS[name](first.known, second.known)
+            )
         if name in ("add", "mul") and first.known is not None:
             first, second = second, first
         if (name, second.known) in (("add", 0), ("sub", 0), ("mul", 1)):
@@ -175,7 +177,9 @@ class Arithmetic(Code):
     def _quotient_in_doubles(self, dividend: Value, divisor: Value) -> Value:
         """It is exact, has vector instructions, and does not trap on whatever a lane that is off holds."""
         sign, doubles = "s" if dividend.scalar.is_signed else "u", f"<{self.lanes} x double>"
-        a, b = (self.pure(f"{sign}itofp {self.typed(self.widened(v))} to {doubles}") for v in (dividend, divisor))
+        a, b = (
+            self.pure(f"{sign}itofp {self.typed(self.widened(v))} to {doubles}") for v in (dividend, divisor)
+        )
         ratio = self.pure(f"fdiv {doubles} {a}, {b}")
         text = self.pure(f"fpto{sign}i {doubles} {ratio} to {self.vector(dividend.scalar)}")
         return self._frozen(Value(dividend.scalar, text, True))

@@ -43,12 +43,20 @@ def _update(code: Access, kind: ir.AtomicKind, place: Place, index: Value, opera
         old = Value(scalar, code.fresh(f"load {type}, {pointer}"))
         code.do(f"store {code.typed(_updated(code, kind, old, operands))}, {pointer}")
         return old
-    scope = "" if on_cpu else 'syncscope("block") ' if place.memory.kind == "shared" else 'syncscope("device") '
+    scope = (
+        "" if on_cpu else 'syncscope("block") ' if place.memory.kind == "shared" else 'syncscope("device") '
+    )
     listed = ", ".join(map(code.typed, operands))
     if kind == "compare_exchange":
         pair = code.fresh(f"cmpxchg {pointer}, {listed} {scope}monotonic monotonic")
         return Value(scalar, code.pure(f"extractvalue {{{type}, i1}} {pair}, 0"))
-    name = "xchg" if kind == "exchange" else f"u{kind}" if kind in ("min", "max") and not scalar.is_signed else kind
+    name = (
+        "xchg"
+        if kind == "exchange"
+        else f"u{kind}"
+        if kind in ("min", "max") and not scalar.is_signed
+        else kind
+    )
 
     def locked() -> list[str]:
         return [code.fresh(f"atomicrmw {name} {pointer}, {listed} {scope}monotonic")]

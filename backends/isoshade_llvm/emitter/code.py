@@ -123,7 +123,9 @@ class Code:
         before, head, counter = self.block, self.join(self.block), self.name()
         yield counter
         following, latch = step(counter), self.block
-        head.lines.insert(0, f"{counter} = phi {type} [{first}, %{before.label}], [{following}, %{latch.label}]")
+        head.lines.insert(
+            0, f"{counter} = phi {type} [{first}, %{before.label}], [{following}, %{latch.label}]"
+        )
         more = self.pure(f"icmp ne {type} {following}, {last}")
         self.block = self.new_block(latch)
         latch.end = f"br i1 {more}, label %{head.label}, label %{self.block.label}"
@@ -212,7 +214,9 @@ class Code:
         return self.pure(f"icmp ne i32 {self.bits(mask)}, 0") if mask.wide else mask.text
 
     def all(self, mask: Value) -> str:
-        return self.pure(f"icmp eq i32 {self.bits(mask)}, {(1 << self.lanes) - 1}") if mask.wide else mask.text
+        return (
+            self.pure(f"icmp eq i32 {self.bits(mask)}, {(1 << self.lanes) - 1}") if mask.wide else mask.text
+        )
 
     def reshaped(self, value: Value, shape: Shape) -> Value:
         """`value` as a phi or a `select` of that shape needs it."""
@@ -229,6 +233,8 @@ class Code:
         words = words._replace(text=self.pure(f"bitcast {self.typed(value)} to {self.type_of(words)}"))
         test = self.pure(f"fcmp uno {self.typed(value)}, zeroinitializer")
         test = f"<{self.lanes} x i1> {test}" if value.wide else f"i1 {test}"
-        chosen = self.pure(f"select {test}, {self.typed(self.reshaped(nan, words.shape))}, {self.typed(words)}")
+        chosen = self.pure(
+            f"select {test}, {self.typed(self.reshaped(nan, words.shape))}, {self.typed(words)}"
+        )
         text = self.pure(f"bitcast {self.type_of(words)} {chosen} to {self.type_of(value)}")
         return Value(FLOAT, text, value.wide)

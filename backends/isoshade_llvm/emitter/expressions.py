@@ -65,11 +65,15 @@ class Expressions(ABC):
             case Space.LOCAL | Space.PRIVATE | Space.INPUT:
                 return self.local(variable, variable.type) if is_bulky(variable.type) else self.flow[variable]
             case Space.UNIFORM:
-                return Place(variable.type, _ARGUMENTS, uniforms_offset(self.unit.program) + (variable.offset or 0))
+                return Place(
+                    variable.type, _ARGUMENTS, uniforms_offset(self.unit.program) + (variable.offset or 0)
+                )
             case Space.CONSTANT:
                 return self._constant(variable)
             case Space.SHARED:
-                return Place(variable.type, Memory("shared", self.unit.machine.shared_memory(self.code, variable)))
+                return Place(
+                    variable.type, Memory("shared", self.unit.machine.shared_memory(self.code, variable))
+                )
         return Place(variable.type, self._storage(variable))
 
     def local(self, owner: Hashable, type: ir.Type) -> Place:

@@ -21,7 +21,7 @@ from isoshade_llvm.emitter.values import FALSE, TRUE, ZEROS, Shape, Value
 Leaves: TypeAlias = Sequence[Value]
 
 # What a state holds: a variable; the mask, under None; or the same for lanes parked at a depth of scopes.
-_Slot: TypeAlias = ir.Variable | None | tuple[int, ir.Variable | None]
+_Slot: TypeAlias = ir.Variable | tuple[int, ir.Variable | None] | None
 _State: TypeAlias = dict[_Slot, Leaves]
 _Edge: TypeAlias = tuple[Block, _State]
 
@@ -193,8 +193,8 @@ class Flow:
         else:
             start = self._state
             with self.scope(variables) as scope:
-                for self._code.block, arm in zip(self._code.fork(condition.text), arms, strict=True):
-                    self._state, self.reachable = start.copy(), True
+                for block, arm in zip(self._code.fork(condition.text), arms, strict=True):
+                    self._code.block, self._state, self.reachable = block, start.copy(), True
                     if arm:
                         arm()
                     if self.reachable:

@@ -85,9 +85,13 @@ class _Body(Expressions):
             case ir.Assign():
                 self.assign(node.place, self.copied(node.value))
             case ir.If():
-                then, otherwise = (partial(self._block, arm) if arm else None for arm in (node.then, node.otherwise))
+                then, otherwise = (
+                    partial(self._block, arm) if arm else None for arm in (node.then, node.otherwise)
+                )
                 (condition,) = self.leaves(node.condition)
-                cheap = (_is_cheap(node.then), _is_cheap(node.otherwise)) if condition.wide else (False, False)
+                cheap = (
+                    (_is_cheap(node.then), _is_cheap(node.otherwise)) if condition.wide else (False, False)
+                )
                 flow.branch(condition, self.unit.analysis.merged(node), (then, otherwise), cheap)
             case ir.Loop():
                 self._loop(node)
@@ -103,7 +107,9 @@ class _Body(Expressions):
                     self.assign(load(node.result), result)
             case ir.Atomic():
                 operands = [self.leaves(argument)[0] for argument in node.arguments]
-                flow[node.result] = [atomic(self.code, node.kind, self.place(node.place), operands, flow.mask)]
+                flow[node.result] = [
+                    atomic(self.code, node.kind, self.place(node.place), operands, flow.mask)
+                ]
             case ir.Barrier():
                 self.unit.machine.barrier(self.code)
 
@@ -134,13 +140,19 @@ class _Body(Expressions):
     def _rounds(self, node: ir.Loop) -> int | None:
         """The most rounds that a loop can have, if it plainly counts up from one constant to another."""
         match node.condition, node.step:
+            case ir.Operation(name="lt", arguments=(ir.Load() as tested, stop)), (ir.Assign(stepped, total),):
+                counter = tested.variable
+            case _:
+                return None
+        match stepped, total, stop:
             case (
-                ir.Operation(name="lt", arguments=(ir.Load(ir.INT, counter), ir.Constant(value=int(stop)))),
-                (ir.Assign(ir.Load(variable=stepped), ir.Operation(name="add", arguments=(ir.Load() as old, ir.Constant(value=int(step))))),),
-            ) if counter is stepped is old.variable and step > 0 and stop + step < 2**31:  # fmt: skip
+                ir.Load(ir.INT),
+                ir.Operation(name="add", arguments=(ir.Load() as old, ir.Constant(value=int(step)))),
+                ir.Constant(value=int(end)),
+            ) if counter is stepped.variable is old.variable and 0 < step < 2**31 - end:
                 start = self.flow[counter][0].known
                 if start is not None and not self.unit.analysis.changes(node.body, counter):
-                    return len(range(start, stop, step))
+                    return len(range(start, end, step))
         return None
 
     # Calls.
@@ -191,13 +203,17 @@ class _Body(Expressions):
         returned = code.fresh(f"call fastcc {type} {name}({listed})")
         if summary.has_loop:
             unit.machine.end_call(code, self._leave)
-        leaves = iter([s.named(code.pure(f"extractvalue {type} {returned}, {n}")) for n, s in enumerate(shapes)])
+        leaves = iter(
+            [s.named(code.pure(f"extractvalue {type} {returned}, {n}")) for n, s in enumerate(shapes)]
+        )
         for variable in unit.analysis.variables(summary.changes):
             flow[variable] = _next_of(variable, leaves)
         return list(leaves)
 
 
-def _define(unit: Unit, function: ir.Function, all_on: bool, shapes: tuple[Shape, ...]) -> tuple[str, list[Shape]]:
+def _define(
+    unit: Unit, function: ir.Function, all_on: bool, shapes: tuple[Shape, ...]
+) -> tuple[str, list[Shape]]:
     code, analysis = Access(unit.machine.lanes), unit.analysis
     summary, parameters = analysis.summaries[function], [shape.named(code.name()) for shape in shapes]
     leaves = iter(parameters)
@@ -213,7 +229,10 @@ def _define(unit: Unit, function: ir.Function, all_on: bool, shapes: tuple[Shape
         for number, value in enumerate(results):
             packed = code.pure(f"insertvalue {type} {packed}, {code.typed(value)}, {number}")
         code.block.end = f"ret {type} {packed}"
-    name, listed = f"@function{len(unit.definitions)}", ", ".join([unit.machine.context, *map(code.typed, parameters)])
+    name, listed = (
+        f"@function{len(unit.definitions)}",
+        ", ".join([unit.machine.context, *map(code.typed, parameters)]),
+    )
     attributes = "nounwind cold" if is_rarely_called(function) else "nounwind"
     text = code.text().replace(_GIVE_UP, f"ret {type} poison")
     unit.definitions.append(f"define internal fastcc {type} {name}({listed}) {attributes} {{\n{text}}}")

@@ -36,6 +36,8 @@ class Unit:
             name, data = f"@table{len(self._tables)}", by_column(source.type, [source.value])
             pointer, escaped = self.machine.global_pointer, data.hex("\\")
             space = pointer.removeprefix("ptr")
-            self.definitions.append(f'{name} = private{space} constant [{len(data)} x i8] c"\\{escaped}", align 8')
+            self.definitions.append(
+                f'{name} = private{space} constant [{len(data)} x i8] c"\\{escaped}", align 8'
+            )
             self._tables[source] = Place(source.type, Memory("table", f"{pointer} {name}", read_only=True))
         return self._tables[source]

@@ -28,7 +28,7 @@ def cached(key: str, make: Callable[[], bytes]) -> bytes:
 
 
 def get(key: str) -> bytes | None:
-    """The key must name everything that the bytes depend on, such as the version of the code that made them."""
+    """The key must name everything that the bytes depend on, such as the version of what made them."""
     with suppress(OSError):
         path = _path_of(key)
         stored = path.read_bytes()
@@ -61,7 +61,9 @@ def _path_of(key: str) -> Path:
     root = Path(chosen or Path(home, "isoshade"), "compiled")
     root.mkdir(0o700, parents=True, exist_ok=True)
     status = root.lstat()
-    if os.name == "posix" and (status.st_uid != os.geteuid() or status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)):
+    if os.name == "posix" and (
+        status.st_uid != os.geteuid() or status.st_mode & (stat.S_IRWXG | stat.S_IRWXO)
+    ):
         raise PermissionError(f"{root} is not private")
     name = sha256(key.encode(errors="surrogatepass")).hexdigest()
     folder = root / str(int(name, 16) % _FOLDERS)

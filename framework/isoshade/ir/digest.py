@@ -25,7 +25,7 @@ def digest(module: Module) -> str:
                 tokens += "again", numbers[item]
                 continue
             numbers[item] = len(numbers)
-        if names := _field_names(kind):
+        if (names := _field_names(kind)) is not None:  # a barrier has none
             tokens.append(kind.__name__)
             pending += [getattr(item, name) for name in names]
             if kind is Constant or kind is Variable:
@@ -41,7 +41,7 @@ def digest(module: Module) -> str:
 
 
 @cache
-def _field_names(kind: type) -> list[str]:
+def _field_names(kind: type) -> list[str] | None:
     """The fields to visit. A constant's value holds no nodes and may be large, so it is taken whole."""
     skipped = ("span", "value") if kind in (Constant, Variable) else ("span",)
-    return [field.name for field in fields(kind) if field.name not in skipped] if is_dataclass(kind) else []
+    return [field.name for field in fields(kind) if field.name not in skipped] if is_dataclass(kind) else None
