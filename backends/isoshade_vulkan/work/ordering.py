@@ -31,11 +31,17 @@ def image_barrier(before: int, after: int, **fields: object) -> CData:
     )
 
 
-@cache
 def _memory_barrier(before: SyncScope, after: SyncScope) -> tuple[object, ...]:
     """The arguments of a `vkCmdPipelineBarrier` over all memory."""
     memory = new("MemoryBarrier", srcAccessMask=before.writes, dstAccessMask=after.accesses)
     return before.stages, after.stages, 0, 1, raw(memory), 0, None, 0, None
+
+
+@cache
+def _narrow_barrier(stages: int, after: SyncScope) -> tuple[object, ...]:
+    """One that waits only for the kinds of copy and dispatch whose stages are given."""
+    before = (scope for scope in (COPY, COMPUTE, INDIRECT_COMPUTE) if scope.stages & stages == scope.stages)
+    return _memory_barrier(reduce(or_, before), after)
 
 
 TO_HOST = _memory_barrier(COPY, HOST)
@@ -47,24 +53,17 @@ _FULL = _memory_barrier(DEVICE, DEVICE)
 class _Unordered:
     """What copies and dispatches have touched since the last barrier that made one kind of work wait."""
 
-    __slots__ = ("read", "scope", "sources", "written")
+    __slots__ = ("read", "stages", "written")
 
-    def __init__(self, scope: SyncScope) -> None:
-        self.scope = scope  # of the work that would have to wait
-        self.sources: set[SyncScope] = set()  # of the work that it would wait for
+    def __init__(self) -> None:
+        self.stages = 0  # of the work that touched them
         self.read: set[object] = set()
         self.written: set[object] = set()
 
-    def conflicts_with(self, reads: Collection[object], writes: Collection[object]) -> bool:
-        written = self.written
-        return not (written.isdisjoint(reads) and written.isdisjoint(writes) and self.read.isdisjoint(writes))
-
-    def barrier(self) -> tuple[object, ...]:
-        return _memory_barrier(reduce(or_, self.sources), self.scope)
-
     def clear(self) -> None:
-        if self.sources:
-            self.sources, self.read, self.written = set(), set(), set()
+        self.stages = 0
+        self.read.clear()
+        self.written.clear()
 
 
 class Ordering:
@@ -82,7 +81,7 @@ class Ordering:
         self._transition = image_barrier(DEVICE.writes, DEVICE.accesses)
         stages = DEVICE.stages
         self._transition_arguments = stages, stages, 0, 0, None, 0, None, 1, raw(self._transition)
-        self._for_copies, self._for_kernels = _Unordered(COPY), _Unordered(COMPUTE)
+        self._for_copies, self._for_kernels = self._both = _Unordered(), _Unordered()
         self._unready_counts: set[object] = set()  # written since an indirect dispatch last waited
         self._drawn: set[Image] = set()  # since the last full barrier
         self.begin()
@@ -136,7 +135,7 @@ class Ordering:
         barrier.subresourceRange.aspectMask = image.attachment.aspect
         self._calls.barrier(self._commands, *self._transition_arguments)
         image.layout = layout
-        for unordered in (self._for_copies, self._for_kernels):
+        for unordered in self._both:
             unordered.read.discard(image)
             unordered.written.discard(image)
 
@@ -153,11 +152,12 @@ class Ordering:
     def _access(
         self, own: _Unordered, scope: SyncScope, reads: Collection[object], writes: Collection[object]
     ) -> None:
-        if own.conflicts_with(reads, writes):
-            self._calls.barrier(self._commands, *own.barrier())
+        written = own.written
+        if not (written.isdisjoint(reads) and written.isdisjoint(writes) and own.read.isdisjoint(writes)):
+            self._calls.barrier(self._commands, *_narrow_barrier(own.stages, scope))
             own.clear()
-        for unordered in (self._for_copies, self._for_kernels):
-            unordered.sources.add(scope)
+        for unordered in self._both:
+            unordered.stages |= scope.stages
             unordered.read.update(reads)
             unordered.written.update(writes)
         self._unready_counts.update(writes)

@@ -28,6 +28,8 @@ LARGEST_BYTES = 8 << 20  # of one recording's writes and overlapped reads; more 
 # Past any of these limits, every recording is discarded.
 MOST_RECORDINGS, MOST_BYTES, MOST_PARTS = 128, 64 << 20, 1 << 15
 
+_TRANSFERS = frozenset((ReadBuffer, ReadImage, WriteBuffer, WriteImage))
+
 
 class _KnownBatch:
     """What is remembered of the batches that have one key."""
@@ -65,7 +67,9 @@ class Replays:
         snapshot_bytes = 0
         for command in commands:
             parts += command.key()
-            if type(command) is ReadImage or type(command) is ReadBuffer:
+            if type(command) not in _TRANSFERS:
+                records += command.payload()
+            elif type(command) is ReadImage or type(command) is ReadBuffer:
                 if (host := imported.get(command.into)) is None:
                     return False
                 if command.size in overlapped:  # the copy to the host is recorded apart, so any block will do
@@ -73,10 +77,8 @@ class Replays:
                     snapshot_bytes += command.size
                 else:
                     parts.append(host)
-            elif type(command) is WriteBuffer or type(command) is WriteImage:
-                writes += command.payload()
             else:
-                records += command.payload()
+                writes += command.payload()
         key = tuple(parts)
         known = self._known.get(key) or self._add(key)
         if not known.idle_recordings:

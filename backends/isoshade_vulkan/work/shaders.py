@@ -57,22 +57,21 @@ class ShaderCommands:
         if kernel.sets is not None and not kernel.block_size and bindings != submission.kernel_bindings:
             submission.kernel_bindings = bindings
             self._bind(submission, kernel, bindings)
-        if (key := command.key()) != submission.dispatch_key:
-            writes = command.writes(_program_of)
-            submission.dispatch_key, submission.dispatch_accesses = key, (command.reads(), writes)
-            submission.order.needs_host_barrier |= bool(writes)
-        if (counts := command.indirect) is None:
-            submission.order.dispatch(*submission.dispatch_accesses)
-            run = partial(calls.dispatch, commands, *command.groups)
-        else:
-            submission.order.dispatch(*submission.dispatch_accesses, counts.buffer)
-            run = partial(calls.dispatch_indirect, commands, counts.buffer.raw, wide(counts.offset))
+        if (accesses := submission.accesses.get(key := command.key())) is None:
+            accesses = submission.accesses[key] = set(command.reads()), set(command.writes(_program_of))
+            submission.order.needs_host_barrier |= bool(accesses[1])
+        counts = command.indirect
+        submission.order.dispatch(*accesses, counts and counts.buffer)
+        arguments: tuple[object, ...]
+        run, arguments = calls.dispatch, (commands, *command.groups)
+        if counts is not None:
+            run, arguments = calls.dispatch_indirect, (commands, counts.buffer.raw, wide(counts.offset))
         if kernel.block_size:
-            self._with_blocks(submission, kernel, bindings, [command.uniforms], run)
+            self._with_blocks(submission, kernel, bindings, [command.uniforms], partial(run, *arguments))
             return
         if kernel.push_size:
             calls.push(commands, kernel.layout, kernel.stages, 0, kernel.push_size, command.uniforms)
-        run()
+        run(*arguments)
 
     def _draw(self, submission: Submission, draw: Draw, records: list[bytes]) -> None:
         calls, commands, pipeline = self._calls, submission.commands, draw.pipeline

@@ -41,8 +41,6 @@ class Submission(Owner):
     scissor: Rect | None
     kernel: Pipeline | None
     kernel_bindings: Bindings | None
-    dispatch_key: tuple[object, ...] | None  # of the last dispatch
-    dispatch_accesses: tuple[Sequence[object], Sequence[object]]  # what it read, and wrote
 
     def __init__(self, device: Device) -> None:
         super().__init__()
@@ -53,6 +51,8 @@ class Submission(Owner):
         )
         self.serial = 0
         self.finished_before = 0  # the serial of the last one that had finished when this one began
+        # What the dispatches with each key read and write, since most come many times.
+        self.accesses: dict[tuple[object, ...], tuple[set[object], set[object]]] = {}
         self.empty = True
         self.sent = False
         self.staged = 0  # bytes of staging memory that it holds
@@ -74,7 +74,7 @@ class Submission(Owner):
         self.reset_fence()
         self.empty, self.staged = True, 0
         self.pipeline = self.kernel = self.bindings = self.indices = self.viewport = self.scissor = None
-        self.dispatch_key = None
+        self.accesses.clear()
         self.attributes, self.host_copies, self.host_buffers = (), [], []
         self.order.begin()
         if result := self._calls.begin(self.commands, self.begin_info):

@@ -7,6 +7,7 @@ none samples an image that it draws or stores to. Every command describes itself
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -22,6 +23,7 @@ Rect: TypeAlias = tuple[int, int, int, int]  # x, y, width, height, from the top
 Key: TypeAlias = tuple[object, ...]
 ProgramOf: TypeAlias = Callable[[Handle], Program]  # from a pipeline or a kernel
 
+_handle = itemgetter(0)  # of a buffer's range, or of a texture with its sampler
 _pack_color = Struct("4d").pack
 
 
@@ -39,11 +41,11 @@ class Bindings(NamedTuple):
     images: tuple[Handle, ...] = ()  # level 0
 
     def reads(self) -> list[Handle]:
-        return [*(held.buffer for held in self.buffers), *(image for image, _ in self.textures), *self.images]
+        return [*map(_handle, (*self.buffers, *self.textures)), *self.images]
 
     def writes(self, program: Program | None = None) -> list[Handle]:
         """What the program stores to. Without it, all that any program could."""
-        handles = [*(held.buffer for held in self.buffers), *self.images]
+        handles = [*map(_handle, self.buffers), *self.images]
         if program is None:
             return handles
         variables = (*program.buffers, *program.images)
