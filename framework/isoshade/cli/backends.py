@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @click.command()
 def backends() -> None:
-    """List the back ends and their devices, and say how to mend those that do not work."""
+    """List the back ends and their devices, and say how to fix those that do not work."""
     from isoshade import plugins
 
     for backend in plugins.backends().values():
@@ -32,7 +32,14 @@ def _report(backend: Backend) -> str:
         capabilities = ", ".join(sorted(info.capabilities)) or "triangles only"
     except (Exception, SystemExit) as error:  # a plugin's back end may fail in any way
         return f"{backend.name}: unavailable\n{indent(explain(error), '  ')}"
-    return "\n  ".join([f"{backend.name}: works, {info.version}", *adapters, f"capabilities: {capabilities}"])
+    return "\n  ".join(
+        [
+            f"{backend.name}: works, {info.version}",
+            *adapters,
+            f"rasteriser: {info.raster}",
+            f"capabilities: {capabilities}",
+        ]
+    )
 
 
 def _line(adapter: Adapter, default: bool) -> str:

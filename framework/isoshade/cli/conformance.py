@@ -9,6 +9,7 @@ import click
 from isoshade.cli import options
 
 if TYPE_CHECKING:
+    from isoshade.api.opening import Raster
     from isoshade.conformance import Report, Result
 
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 @click.argument("patterns", metavar="[CASE]...", nargs=-1)
 @options.backend
 @options.device
+@options.raster
 @click.option("--json", "as_json", is_flag=True, help="Print every result as JSON.")
 @click.option("-v", "--verbose", is_flag=True, help="Name each case on standard error as it starts.")
 @click.pass_context
@@ -24,6 +26,7 @@ def conformance(
     patterns: tuple[str, ...],
     backend: str | None,
     device: str | None,
+    raster: "Raster | None",
     as_json: bool,
     verbose: bool,
 ) -> None:
@@ -38,7 +41,11 @@ def conformance(
     chosen = cases(*patterns)
     with redirect_stdout(sys.stderr):  # what a back end prints is not part of the report
         report = check_backend(
-            backend, device, chosen, lambda case: click.echo(case.name, err=True) if verbose else None
+            backend,
+            device,
+            chosen,
+            lambda case: click.echo(case.name, err=True) if verbose else None,
+            raster=raster,
         )
     click.echo(json.dumps(report.as_json(), indent=2) if as_json else _table(report))
     context.exit(0 if report.conforms else 1)

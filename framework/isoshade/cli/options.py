@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+RASTERISERS = click.Choice(["driver", "kernels"])
+
 
 def parse_size(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
     if text is None:
@@ -51,6 +53,11 @@ channels = click.option(
 )
 backend = click.option(
     "--backend", metavar="NAME", help="One from `isoshade backends`. [default: the best that works]"
+)
+raster = click.option(
+    "--raster",
+    type=RASTERISERS,
+    help="The driver's own rasteriser, or isoshade's, made of kernels. [default: by the kind of device]",
 )
 device = click.option(
     "--device",

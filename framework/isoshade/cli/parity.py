@@ -1,5 +1,8 @@
+from __future__ import annotations
+
 import sys
 from contextlib import ExitStack, redirect_stdout
+from itertools import product
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
@@ -11,6 +14,7 @@ from isoshade.cli import options
 from isoshade.errors import Error
 
 if TYPE_CHECKING:
+    from isoshade.api.opening import Raster
     from isoshade.testing import Outcome
     from isoshade.testing.report import Report
 
@@ -22,6 +26,13 @@ if TYPE_CHECKING:
 )
 @options.device
 @click.option(
+    "--raster",
+    "rasters",
+    type=options.RASTERISERS,
+    multiple=True,
+    help="Give both to compare them. [default: by the kind of device]",
+)
+@click.option(
     "--report",
     "folder",
     type=options.Output(folder=True),
@@ -32,6 +43,7 @@ def parity(
     references: tuple[str, ...],
     names: tuple[str, ...],
     device: str | None,
+    rasters: tuple[Raster, ...],
     folder: Path | None,
     as_json: bool,
 ) -> None:
@@ -45,7 +57,7 @@ def parity(
     from isoshade.testing.report import as_data, as_page
 
     with redirect_stdout(sys.stderr if as_json else sys.stdout):
-        report = _run(references, names, device)
+        report = _run(references, names, device, rasters)
         click.echo(report.summary())
     if as_json:
         click.echo(json.dumps(as_data(report), indent=2))
@@ -58,10 +70,12 @@ def parity(
     click.get_current_context().exit(0 if report.ok() else 1)
 
 
-def _run(references: tuple[str, ...], names: tuple[str, ...], device: str | None) -> "Report":
+def _run(
+    references: tuple[str, ...], names: tuple[str, ...], device: str | None, rasters: tuple[Raster, ...]
+) -> Report:
     from isoshade import plugins
     from isoshade.scenes.loading import find_scene
-    from isoshade.testing import check_parity
+    from isoshade.testing.parity import check_parity, labels_of
     from isoshade.testing.report import Report
 
     scenes = [*map(find_scene, references)] or [*plugins.scenes().values()]
@@ -69,9 +83,9 @@ def _run(references: tuple[str, ...], names: tuple[str, ...], device: str | None
         click.echo(f"warning: {problem}", err=True)
     rows = []
     with ExitStack() as stack:
-        devices, unavailable = _open_devices(stack, names, device)
+        devices, unavailable = _open_devices(stack, names, device, rasters)
         scene_margin = max((len(scene.name) for scene in scenes), default=0)
-        name_margin = max(len(opened.backend) for opened in devices)
+        name_margin = max(map(len, labels_of(devices)))
         for scene in scenes:
             rows.append(check_parity(scene, devices))
             for outcome in rows[-1]:
@@ -82,28 +96,29 @@ def _run(references: tuple[str, ...], names: tuple[str, ...], device: str | None
 
 
 def _open_devices(
-    stack: ExitStack, names: tuple[str, ...], device: str | None
-) -> "tuple[list[api.Device], dict[str, str]]":
+    stack: ExitStack, names: tuple[str, ...], device: str | None, rasters: tuple[Raster, ...]
+) -> tuple[list[api.Device], dict[str, str]]:
     """Those that open, and why the others do not. One that was asked for by name must."""
     from isoshade import plugins
 
     devices, unavailable = [], {}
-    for name in dict.fromkeys(names or plugins.backends()):
+    for name, raster in dict.fromkeys(product(names or plugins.backends(), rasters or [None])):
+        label = f"{name}/{raster}" if len(set(rasters)) > 1 else name
         try:
-            devices.append(stack.enter_context(api.open(name, device)))
+            devices.append(stack.enter_context(api.open(name, device, raster)))
         except Error as error:
             if names:
                 raise
-            unavailable[name] = str(error)
-            click.echo(f"{name}: unavailable\n{indent(unavailable[name], '  ')}")
+            unavailable[label] = str(error)
+            click.echo(f"{label}: unavailable\n{indent(unavailable[label], '  ')}")
         else:
-            click.echo(f"{name}: {devices[-1].info.adapter.name}")
+            click.echo(f"{label}: {devices[-1].info.adapter.name}")
     if not devices:
         raise click.ClickException("no back end works, so nothing was checked")
     return devices, unavailable
 
 
-def _judged(outcome: "Outcome") -> str:
+def _judged(outcome: Outcome) -> str:
     if outcome.failures:
         return "FAILED\n" + indent("\n".join(outcome.failures), "    ")
     if outcome.unsupported:

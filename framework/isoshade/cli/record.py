@@ -2,10 +2,14 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from isoshade.cli import options
+
+if TYPE_CHECKING:
+    from isoshade.api.opening import Raster
 
 
 @click.command()
@@ -25,6 +29,7 @@ from isoshade.cli import options
 @options.channels
 @options.backend
 @options.device
+@options.raster
 def record(
     reference: str,
     output: Path,
@@ -34,13 +39,14 @@ def record(
     channels: dict[int, Path],
     backend: str | None,
     device: str | None,
+    raster: "Raster | None",
 ) -> None:
     """Record a scene as a clip."""
     from isoshade.scenes.loading import find_scene
 
     with _stopping_as_ctrl_c_does():
         find_scene(reference, channels).record(
-            output, frames=frames, fps=fps, size=size, backend=backend, device=device
+            output, frames=frames, fps=fps, size=size, backend=backend, device=device, raster=raster
         )
 
 

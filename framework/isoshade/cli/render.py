@@ -1,10 +1,13 @@
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from isoshade.cli import options
+
+if TYPE_CHECKING:
+    from isoshade.api.opening import Raster
 
 
 def parse_pixel(context: click.Context, option: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -29,6 +32,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
 @options.channels
 @options.backend
 @options.device
+@options.raster
 def render(
     reference: str,
     output: Path | None,
@@ -38,9 +42,11 @@ def render(
     channels: dict[int, Path],
     backend: str | None,
     device: str | None,
+    raster: "Raster | None",
 ) -> None:
     """Draw one frame of a scene into a file, or debug one of its pixels."""
-    from isoshade.frames.stream import opened, prepare
+    from isoshade.frames.devices import DeviceChoice
+    from isoshade.frames.stream import prepare
     from isoshade.pictures.writing import picture_writer
     from isoshade.recording.files import check_writable, replacing
     from isoshade.scenes.loading import find_scene
@@ -48,14 +54,14 @@ def render(
     def picture() -> Any:
         scene = find_scene(reference, channels)
         if pixel is None:
-            return scene.render(time, size=size, backend=backend, device=device)
+            return scene.render(time, size=size, backend=backend, device=device, raster=raster)
         from bdb import BdbQuit
 
         from isoshade.debug import debug_frame
 
         x, y = pixel
         try:
-            with opened(backend, device) as open_device:
+            with DeviceChoice(backend, device, raster).opened() as open_device:
                 fragments, pixels = debug_frame(prepare(scene, open_device, size), time, x, y, click.echo)
         except BdbQuit:
             raise click.Abort from None

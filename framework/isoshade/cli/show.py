@@ -1,9 +1,13 @@
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from isoshade.cli import options
+
+if TYPE_CHECKING:
+    from isoshade.api.opening import Raster
 
 
 @click.command()
@@ -15,6 +19,7 @@ from isoshade.cli import options
 @options.channels
 @options.backend
 @options.device
+@options.raster
 def show(
     reference: str,
     size: tuple[int, int] | None,
@@ -24,6 +29,7 @@ def show(
     channels: dict[int, Path],
     backend: str | None,
     device: str | int | None,
+    raster: "Raster | None",
 ) -> None:
     """Show a scene in a window, and reload it whenever its files are saved.
 
@@ -37,4 +43,4 @@ def show(
     path = Path(reference) if is_glsl_name(reference) else split_reference(reference)[0]
     watched = [path, *channels.values()] if path and not no_reload else []
     find = partial(find_scene, channels=channels)
-    show_reference(reference, find, watched, Options(size, time, frames, backend, device))
+    show_reference(reference, find, watched, Options(size, time, frames, backend, device, raster))

@@ -6,6 +6,7 @@ from traceback import format_exception
 from typing import Any, Literal, NamedTuple
 
 import isoshade as iso
+from isoshade.api.opening import Raster
 from isoshade.backend import DriverInfo
 from isoshade.conformance.areas import ALL
 from isoshade.conformance.case import Case
@@ -87,9 +88,11 @@ def check_backend(
     device: int | str | None = None,
     chosen: Iterable[Case] = ALL,
     starting: Callable[[Case], object] = lambda case: None,
+    *,
+    raster: Raster | None = None,
 ) -> Report:
-    """Runs cases on the device that `isoshade.open(name, device)` gives."""
-    opened = iso.open(name, device)
+    """Runs cases on the device that `isoshade.open(name, device, raster)` gives."""
+    opened = iso.open(name, device, raster)
     report = Report(opened.backend, opened.info, [])
     try:
         for case in chosen:
@@ -98,7 +101,7 @@ def check_backend(
             if report.results[-1].verdict == "failed":  # it may have left the device broken
                 with suppress(Exception):
                     opened.close()
-                opened = iso.open(report.backend, device)
+                opened = iso.open(report.backend, device, raster)
     finally:
         opened.close()
     return report

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from functools import partial
-from threading import get_ident
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from isoshade import api
@@ -14,6 +12,7 @@ from isoshade.api.checks import finite
 from isoshade.backend import FORMATS
 from isoshade.frames.arguments import Names, Size
 from isoshade.frames.base import SceneBase, color_formats
+from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.frame import Draw, Frame
 
 if TYPE_CHECKING:
@@ -100,29 +99,8 @@ def timeline(times: Iterable[float]) -> Iterator[Tick]:
         previous = time
 
 
-@contextmanager
-def opened(backend: str | api.Device | None, device: str | int | None) -> Iterator[api.Device]:
-    """A device for the length of a block: one's own, or the caller's, which stays open."""
-    # Asking for `Device` imports it, which is better left until a driver is starting.
-    if not isinstance(backend, str | None) and isinstance(backend, api.Device):
-        yield backend
-        return
-    own, thread = api.open(backend, device), get_ident()
-    try:
-        yield own
-    finally:
-        # An abandoned stream may be collected on any thread. A dropped device is closed later.
-        if get_ident() == thread:
-            own.close()
-
-
 def stream(
-    scene: SceneBase,
-    ticks: Iterable[Tick],
-    size: Size,
-    images: Names | None,
-    backend: str | api.Device | None,
-    device: str | int | None,
+    scene: SceneBase, ticks: Iterable[Tick], size: Size, images: Names | None, choice: DeviceChoice
 ) -> Generator[Any, None, None]:
-    with opened(backend, device) as open_device:
-        yield from prepare(scene, open_device, size, images).play(ticks)
+    with choice.opened() as device:
+        yield from prepare(scene, device, size, images).play(ticks)

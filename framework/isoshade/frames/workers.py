@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
 from functools import cache, lru_cache, partial
@@ -17,6 +17,7 @@ from isoshade.errors import Error
 from isoshade.frames import parcel
 from isoshade.frames.arguments import Names, Size
 from isoshade.frames.base import SceneBase
+from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.failures import Failure
 from isoshade.frames.ordered import map_in_order
 from isoshade.frames.stream import Images, PreparedScene, Tick, prepare
@@ -32,8 +33,7 @@ class Job(NamedTuple):
     scene: bytes
     size: Size
     images: Names | None
-    backend: str | None
-    device: str | int | None
+    choice: DeviceChoice
 
 
 def spread(
@@ -41,12 +41,11 @@ def spread(
     ticks: Iterator[Tick],
     size: Size,
     images: Names | None,
-    backend: str | None,
-    device: str | int | None,
+    choice: DeviceChoice,
     executor: Executor,
     ahead: int,
 ) -> Generator[Any, None, None]:
-    job = Job(uuid4().hex, parcel.pack(scene), size, images, backend, device)
+    job = Job(uuid4().hex, parcel.pack(scene), size, images, choice)
     # A scene that carries much data gets longer tasks, so that it travels no more than its pictures.
     length = min(len(job.scene) // (4 * size[0] * size[1]) + 1, MOST_FRAMES_IN_A_TASK)
     try:
@@ -93,12 +92,12 @@ class _Worker:
     """What one thread of one process keeps between tasks."""
 
     def __init__(self) -> None:
-        self.open = cache(api.open)
+        self.open = cache(DeviceChoice.open)
         self.prepared = lru_cache(SCENES_KEPT)(partial(_set_up, self.open))
 
 
-def _set_up(open_device: Any, job: Job) -> PreparedScene:
-    return prepare(parcel.unpack(job.scene), open_device(job.backend, job.device), job.size, job.images)
+def _set_up(open_device: Callable[[DeviceChoice], api.Device], job: Job) -> PreparedScene:
+    return prepare(parcel.unpack(job.scene), open_device(job.choice), job.size, job.images)
 
 
 _threads = threading.local()

@@ -13,8 +13,9 @@ from isoshade.api.checks import flag, listed, positive, whole
 from isoshade.errors import Error, shown
 from isoshade.frames.arguments import Size, checked_size, image_names
 from isoshade.frames.base import DEFAULT_SIZE, SceneBase, color_formats
+from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.frame import Draw
-from isoshade.frames.stream import Images, opened, prepare, stream, timeline
+from isoshade.frames.stream import Images, prepare, stream, timeline
 from isoshade.userfiles.running import instead_of_show
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from isoshade.api import Device
+    from isoshade.api.opening import Raster
     from isoshade.debug import Fragment
     from isoshade.recording.clip import Clip
     from isoshade.scenes.expectations import At
@@ -57,6 +59,7 @@ class Scene(SceneBase):
         images: None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
     ) -> NDArray[Any]: ...
     @overload
     def render(
@@ -67,6 +70,7 @@ class Scene(SceneBase):
         images: Iterable[str],
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
     ) -> Images: ...
     def render(
         self,
@@ -76,9 +80,10 @@ class Scene(SceneBase):
         images: Iterable[str] | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
     ) -> NDArray[Any] | Images:
         """One of `frames`. `backend` is a name, or an open device, which stays open."""
-        frames = self.frames([time], size=size, images=images, backend=backend, device=device)
+        frames = self.frames([time], size=size, images=images, backend=backend, device=device, raster=raster)
         (frame,) = cast("Iterable[NDArray[Any] | Images]", frames)
         return frame
 
@@ -91,6 +96,7 @@ class Scene(SceneBase):
         images: None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
         executor: Executor | None = None,
         ahead: int | None = None,
     ) -> Generator[NDArray[Any], None, None]: ...
@@ -103,6 +109,7 @@ class Scene(SceneBase):
         images: Iterable[str],
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
         executor: Executor | None = None,
         ahead: int | None = None,
     ) -> Generator[Images, None, None]: ...
@@ -114,6 +121,7 @@ class Scene(SceneBase):
         images: Iterable[str] | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
         executor: Executor | None = None,
         ahead: int | None = None,
     ) -> Generator[NDArray[Any] | Images, None, None]:
@@ -127,14 +135,13 @@ class Scene(SceneBase):
         """
         if not isinstance(times, Iterable) or getattr(times, "ndim", 1) == 0:
             raise Error(f"frames() takes an iterable of times, not {shown(times)}")
-        if device is not None and isinstance(backend, api.Device):
-            raise Error("`device=` chooses what to open, and `backend=` is open already")
+        choice = DeviceChoice(backend, device, raster)
         known = [*color_formats(self), *(["depth"] if self.depth else [])]
         names = None if images is None else image_names(images, known)
         if executor is None:
             if ahead is not None:
                 raise Error("`ahead=` bounds the tasks of an `executor=`, and there is none")
-            return stream(self, timeline(times), self._size(size), names, backend, device)
+            return stream(self, timeline(times), self._size(size), names, choice)
         if isinstance(backend, api.Device):
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
         if not hasattr(executor, "submit"):
@@ -144,7 +151,7 @@ class Scene(SceneBase):
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else whole(ahead, "ahead", 1)
         unchecked = copy(self)
         unchecked.expect = ()  # workers do not need these, which may hold large pictures
-        return spread(unchecked, timeline(times), self._size(size), names, backend, device, executor, ahead)
+        return spread(unchecked, timeline(times), self._size(size), names, choice, executor, ahead)
 
     def debug_pixel(
         self,
@@ -155,6 +162,7 @@ class Scene(SceneBase):
         size: Size | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
         log: Callable[[str], object] | None = None,
     ) -> list[Fragment]:
         """Draws one frame, and calls the Python fragment function for each fragment that covers a pixel.
@@ -163,7 +171,7 @@ class Scene(SceneBase):
         """
         from isoshade.debug import debug_frame
 
-        with opened(backend, device) as open_device:
+        with DeviceChoice(backend, device, raster).opened() as open_device:
             return debug_frame(prepare(self, open_device, size), time, x, y, log)[0]
 
     def show(
@@ -174,6 +182,7 @@ class Scene(SceneBase):
         frames: int | None = None,
         backend: str | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
         reload: bool = True,
     ) -> None:
         """Plays the scene in a window, 800x600 by default, until that is closed or `frames` are drawn.
@@ -185,7 +194,7 @@ class Scene(SceneBase):
         from isoshade.viewer.player import Options
         from isoshade.viewer.show import show_scene
 
-        show_scene(self, Options(size, time, frames, backend, device), flag(reload, "`reload`"))
+        show_scene(self, Options(size, time, frames, backend, device, raster), flag(reload, "`reload`"))
 
     def record(
         self,
@@ -196,6 +205,7 @@ class Scene(SceneBase):
         size: Size | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
+        raster: Raster | None = None,
         executor: Executor | None = None,
         ahead: int | None = None,
         progress: bool = True,
@@ -219,7 +229,7 @@ class Scene(SceneBase):
         period = self.period
         times = (period * index / spec.frames if period else index / spec.fps for index in range(spec.frames))
         pictures = self.frames(
-            times, size=size, backend=backend, device=device, executor=executor, ahead=ahead
+            times, size=size, backend=backend, device=device, raster=raster, executor=executor, ahead=ahead
         )
         with closing(pictures):
             return write_clip(spec, pictures, flag(progress, "`progress`"))

@@ -16,12 +16,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from isoshade import api, ir
 from isoshade.api import checks
 from isoshade.errors import Discarded, Error, Unsupported, shown
+from isoshade.frames.devices import DeviceChoice
 from isoshade.frontend.python import fullscreen
 from isoshade.ir.build import load
 from isoshade.operations import apply, convert
 from isoshade.operations.tracing import part
 
 if TYPE_CHECKING:
+    from isoshade.api.opening import Raster
     from isoshade.frontend.python.probe import Probe
 
 _Result = TypeVar("_Result")
@@ -33,14 +35,18 @@ _local = threading.local()
 
 
 def evaluate(
-    function: Callable[..., _Result], /, *args: object, backend: str | api.Device | None = None
+    function: Callable[..., _Result],
+    /,
+    *args: object,
+    backend: str | api.Device | None = None,
+    raster: Raster | None = None,
 ) -> _Result:
     """What `function(*args)` gives on a back end, named or already open.
 
     Arguments are converted by their annotations, and are run-time values. Functions, strings and None
     are compile-time ones. Raises `iso.Discarded` if the function discards.
     """
-    return evaluate_many(function, [args], backend=backend)[0]
+    return evaluate_many(function, [args], backend=backend, raster=raster)[0]
 
 
 def evaluate_many(
@@ -49,6 +55,7 @@ def evaluate_many(
     /,
     *,
     backend: str | api.Device | None = None,
+    raster: Raster | None = None,
 ) -> list[_Result]:
     """`evaluate` for each row of arguments, compiled once."""
     import numpy as np
@@ -64,7 +71,7 @@ def evaluate_many(
     if stride > _MOST_QUADS:
         raise Unsupported(f"the arguments of one call may hold at most {4 * _MOST_QUADS:,} numbers")
     height = min(len(listed), _MOST_QUADS // stride)
-    device = backend if isinstance(backend, api.Device) else _device(backend)
+    device = _device(DeviceChoice(backend, raster=raster))
     shader = ir.Prebuilt(_module(probe, getattr(function, "__name__", "evaluate"), stride, height))
     pipeline, target = device.pipeline(fullscreen, shader), device.target(width, 2 * height, format="rgba32u")
     results = []
@@ -88,14 +95,17 @@ def evaluate_many(
     return results
 
 
-def _device(name: str | None) -> api.Device:
-    """One for each thread and back end. A forked child opens its own."""
-    if not isinstance(name, str | None):
-        raise Error(f"`backend` must be a name or an open device, not {shown(name)}")
-    key = os.getpid(), name or os.environ.get("ISOSHADE_BACKEND")
+def _device(choice: DeviceChoice) -> api.Device:
+    """One for each thread and choice. A forked child opens its own."""
+    if isinstance(choice.backend, api.Device):
+        return choice.backend
+    if not isinstance(choice.backend, str | None):
+        raise Error(f"`backend` must be a name or an open device, not {shown(choice.backend)}")
+    backend = choice.backend or os.environ.get("ISOSHADE_BACKEND")
+    key = os.getpid(), backend, repr(choice.raster), os.environ.get("ISOSHADE_RASTER")
     devices: dict[object, api.Device] = vars(_local).setdefault("devices", {})
     if key not in devices:
-        devices[key] = api.open(name)
+        devices[key] = choice.open()
     return devices[key]
 
 

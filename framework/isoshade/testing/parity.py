@@ -1,16 +1,18 @@
 """Holds each back end to a scene's expectations, and to the other back ends."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from typing import Literal, NamedTuple
 
 from isoshade.api import Device
+from isoshade.api.opening import Raster
 from isoshade.backend import DriverInfo
 from isoshade.errors import Error, Unsupported, shown
-from isoshade.frames.stream import opened
+from isoshade.frames.devices import DeviceChoice
 from isoshade.pictures.comparing import Difference, Pixels, compare
 from isoshade.scenes import Scene
 from isoshade.scenes.expectations import At, Reference
@@ -30,7 +32,7 @@ class Outcome:
     """How one scene fared on one back end."""
 
     scene: Scene
-    backend: str
+    backend: str  # its name, with the rasteriser's after a slash if it is compared with itself
     info: DriverInfo
     shots: list[Shot] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -50,7 +52,7 @@ def check_parity(scene: Scene, devices: Sequence[Device]) -> list[Outcome]:
     """One outcome for each device. A scene with no expectations is still compared, at time 0."""
     if not isinstance(scene, Scene):
         raise Error(f"{shown(scene)} is not a scene: decorate a function with `@iso.scene`")
-    outcomes = [_check(scene, device) for device in devices]
+    outcomes = list(map(partial(_check, scene), devices, labels_of(devices)))
     for earlier, later in combinations(outcomes, 2):
         hardware = earlier.info.adapter.hardware or later.info.adapter.hardware
         for theirs, shot in zip(earlier.shots, later.shots, strict=False):
@@ -59,8 +61,16 @@ def check_parity(scene: Scene, devices: Sequence[Device]) -> list[Outcome]:
     return outcomes
 
 
-def _check(scene: Scene, device: Device) -> Outcome:
-    outcome = Outcome(scene, device.backend, device.info)
+def labels_of(devices: Sequence[Device]) -> list[str]:
+    """What tells the devices apart in a report, such as "gl", or "vulkan/kernels" beside "vulkan/driver"."""
+    kinds = Counter(backend for backend, _ in {(each.backend, each.info.raster) for each in devices})
+    return [
+        f"{each.backend}/{each.info.raster}" if kinds[each.backend] > 1 else each.backend for each in devices
+    ]
+
+
+def _check(scene: Scene, device: Device, label: str) -> Outcome:
+    outcome = Outcome(scene, label, device.info)
     try:
         for moment in scene.expect or [At(0)]:
             [picture] = deque(scene.frames(moment.times(), size=moment.size, backend=device), maxlen=1)
@@ -78,11 +88,12 @@ def _check(scene: Scene, device: Device) -> Outcome:
     return outcome
 
 
-def assert_scene(scene: Scene, *backends: str | Device) -> None:
+def assert_scene(scene: Scene, *backends: str | Device, raster: Raster | None = None) -> None:
     """Raises `AssertionError` unless every back end, or the default one, draws the scene as expected."""
     __tracebackhide__ = True
     with ExitStack() as stack:
-        devices = [stack.enter_context(opened(backend, None)) for backend in backends or [None]]
+        choices = [DeviceChoice(backend, raster=raster) for backend in backends or [None]]
+        devices = [stack.enter_context(choice.opened()) for choice in choices]
         outcomes = check_parity(scene, devices)
     lines = [
         f"{scene.name} on {outcome.backend}: {failure}"

@@ -55,6 +55,7 @@ def as_data(report: Report) -> dict[str, Any]:
         column.backend: {
             "device": column.info.adapter.name,
             "hardware": column.info.adapter.hardware,
+            "raster": column.info.raster,
             "version": column.info.version,
         }
         for column in report.columns()

@@ -2,9 +2,9 @@
 
 from contextlib import ExitStack
 
-from isoshade import plugins
+from isoshade import api, plugins
 from isoshade.api import Device
-from isoshade.api.opening import adapter_for, candidates, open_with
+from isoshade.api.opening import Raster, adapter_for, candidates, open_with
 from isoshade.backend import Backend, Driver
 from isoshade.errors import BackendUnavailable, Unsupported, shown
 from isoshade.frames.arguments import Size
@@ -12,7 +12,7 @@ from isoshade.viewer.native import LARGEST_SIDE, NativeWindow, connect
 
 
 def open_window(
-    stack: ExitStack, size: Size, backend: str | None, device: int | str | None
+    stack: ExitStack, size: Size, backend: str | None, device: int | str | None, raster: Raster | None
 ) -> tuple[NativeWindow, Device, Device]:
     """A hidden window, the device to draw with and the one that presents. `stack` closes them."""
     if max(size) > LARGEST_SIDE:
@@ -21,12 +21,12 @@ def open_window(
         )
     backends = candidates(backend)
     connect()
-    window, drawer = _open_best(stack, size, backends, device)
+    window, drawer = _open_best(stack, size, backends, device, raster)
     if window:
         return window, drawer, drawer
     able = [each for each in plugins.backends().values() if each.windows]
     try:
-        window, presenter = _open_best(stack, size, able, None)
+        window, presenter = _open_best(stack, size, able, None, "driver")
     except BackendUnavailable as error:
         raise BackendUnavailable(
             f"the {drawer.backend} back end needs another to show its pictures in a window, but {error}"
@@ -36,7 +36,7 @@ def open_window(
 
 
 def _open_best(
-    stack: ExitStack, size: Size, backends: list[Backend], device: int | str | None
+    stack: ExitStack, size: Size, backends: list[Backend], device: int | str | None, raster: Raster | None
 ) -> tuple[NativeWindow | None, Device]:
     """The best of the back ends, with its window if it can present."""
     windows: dict[str, NativeWindow] = {}
@@ -49,7 +49,11 @@ def _open_best(
         return backend.windows.open(adapter, windows[backend.name].handle)
 
     try:
-        opened = open_with(open_driver, backends)
+        opened = open_with(open_driver, backends, raster)
+        if opened.info.raster == "kernels" and opened.backend in windows:
+            # Our rasteriser keeps its pictures in buffers, which a window cannot show.
+            opened.close()
+            return None, stack.enter_context(api.open(opened.backend, device, "kernels"))
         if window := windows.pop(opened.backend, None):
             stack.callback(window.destroy)  # only after its driver has closed
         return window, stack.enter_context(opened)

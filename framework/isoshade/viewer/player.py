@@ -8,6 +8,7 @@ from functools import partial
 from typing import NamedTuple
 
 from isoshade.api.checks import finite, whole
+from isoshade.api.opening import Raster
 from isoshade.errors import Error
 from isoshade.frames.arguments import Size, checked_size
 from isoshade.frames.base import DEFAULT_SIZE, SceneBase
@@ -27,6 +28,7 @@ class Options:
     frames: int | None = None
     backend: str | None = None
     device: str | int | None = None
+    raster: Raster | None = None
 
     def __post_init__(self) -> None:
         self.size = None if self.size is None else checked_size(self.size)
@@ -45,7 +47,7 @@ class Version(NamedTuple):
 
 def play(scene: SceneBase, sources: Sources, load: Callable[[], SceneBase] | None, options: Options) -> None:
     """Shows a scene until its window closes. `load` gives the scene anew once `sources` have changed."""
-    screen = Screen(options.size or DEFAULT_SIZE, scene.name, options.backend, options.device)
+    screen = Screen(options.size or DEFAULT_SIZE, scene.name, options.backend, options.device, options.raster)
     with closing(screen):
         player = Player(screen, sources, load, options)
         player.start(scene)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 
 from isoshade.api import Target, Texture
+from isoshade.api.opening import Raster
 from isoshade.errors import Error, shown
 from isoshade.frames.arguments import Size
 from isoshade.frames.frame import Frame
@@ -18,9 +19,11 @@ IDLE_SECONDS = 0.1
 
 
 class Screen:
-    def __init__(self, size: Size, title: str, backend: str | None, device: int | str | None) -> None:
+    def __init__(
+        self, size: Size, title: str, backend: str | None, device: int | str | None, raster: Raster | None
+    ) -> None:
         with ExitStack() as stack:
-            self.native, self.device, self._presenter = open_window(stack, size, backend, device)
+            self.native, self.device, self._presenter = open_window(stack, size, backend, device, raster)
             self._controls = Controls(self.native.handle)
             self._display = Display(self._presenter)
             software = not self._presenter.info.adapter.hardware

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Self
 
 from isoshade.api import Device, Target, Texture
+from isoshade.api.opening import Raster
 from isoshade.errors import Error, shown
 from isoshade.frames.arguments import checked_size
 from isoshade.frames.frame import Frame
@@ -12,7 +13,7 @@ from isoshade.viewer.screen import Canvas, Screen
 
 
 class Window:
-    """A resizable window with a device of its own. `backend` and `device` are as for `isoshade.open`.
+    """A resizable window with a device of its own. The last three options are as for `isoshade.open`.
 
     with iso.Window(800, 600) as window:
         for frame in window.frames():
@@ -30,9 +31,10 @@ class Window:
         samples: int = 1,
         backend: str | None = None,
         device: int | str | None = None,
+        raster: Raster | None = None,
     ) -> None:
         self._title = _checked_title(title)
-        self._screen = Screen(checked_size((width, height)), title, backend, device)
+        self._screen = Screen(checked_size((width, height)), title, backend, device, raster)
         self.device: Device = self._screen.device
         self.closed = False
         self._clock = Clock()

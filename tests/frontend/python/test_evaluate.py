@@ -103,8 +103,8 @@ def test_bad_arguments(rows, message):
 
 
 def test_each_thread_keeps_one_device(backend, monkeypatch):
-    opened, results = [], []
-    monkeypatch.setattr(api, "open", lambda name: opened.append(iso.open(name)) or opened[-1])
+    opened, results, real = [], [], iso.open
+    monkeypatch.setattr(api, "open", lambda *choice: opened.append(real(*choice)) or opened[-1])
 
     def work():
         results.extend(evaluate(same, number, backend=backend) for number in (1, 2))

@@ -180,7 +180,8 @@ def _first(name: str, arguments: list[Token]) -> Token:
 
 def _branch_ends(lines: list[list[Token]]) -> dict[int, int]:
     """For each line that starts a branch, the number of the `#elif`, `#else` or `#endif` that ends it."""
-    ends, unended = {}, []
+    ends: dict[int, int] = {}
+    unended: list[int] = []
     for at, line in enumerate(lines):
         if not (name := _directive_name(line)):
             continue
