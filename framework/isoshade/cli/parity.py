@@ -16,7 +16,7 @@ from isoshade.errors import Error
 if TYPE_CHECKING:
     from isoshade.api.opening import Raster
     from isoshade.testing import Outcome
-    from isoshade.testing.report import Report
+    from isoshade.testing.report import ParityReport
 
 
 @click.command()
@@ -72,11 +72,11 @@ def parity(
 
 def _run(
     references: tuple[str, ...], names: tuple[str, ...], device: str | None, rasters: tuple[Raster, ...]
-) -> Report:
+) -> ParityReport:
     from isoshade import plugins
     from isoshade.scenes.loading import find_scene
     from isoshade.testing.parity import check_parity, labels_of
-    from isoshade.testing.report import Report
+    from isoshade.testing.report import ParityReport
 
     scenes = [*map(find_scene, references)] or [*plugins.scenes().values()]
     for problem in plugins.problems():
@@ -92,13 +92,13 @@ def _run(
                 click.echo(
                     f"{scene.name:{scene_margin}}  {outcome.backend:{name_margin}}  {_judged(outcome)}"
                 )
-    return Report(rows, unavailable)
+    return ParityReport(rows, unavailable)
 
 
 def _open_devices(
     stack: ExitStack, names: tuple[str, ...], device: str | None, rasters: tuple[Raster, ...]
 ) -> tuple[list[api.Device], dict[str, str]]:
-    """Those that open, and why the others do not. One that was asked for by name must."""
+    """The devices that open, and why the others do not. A back end that was named must open."""
     from isoshade import plugins
 
     devices, unavailable = [], {}

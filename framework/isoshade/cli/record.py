@@ -52,7 +52,7 @@ def record(
 
 @contextmanager
 def _stopping_as_ctrl_c_does() -> Iterator[None]:
-    """Being told to stop, or losing the terminal, tidies up too. What `nohup` ignores stays ignored."""
+    """Makes SIGTERM and SIGHUP remove the unfinished clip, as Ctrl-C does, unless `nohup` ignores them."""
     stops = [each for each in signal.Signals if each.name in ("SIGTERM", "SIGHUP")]
     fatal = [each for each in stops if signal.getsignal(each) == signal.SIG_DFL]
     for each in fatal:

@@ -27,7 +27,7 @@ class Frame:
     mouse: Mouse = Mouse()  # noqa: RUF009 (immutable)
     scroll: float = 0.0  # wheel notches since the window opened
     keys: frozenset[str] = frozenset()  # the keys and mouse buttons held down
-    drag: tuple[float, float] = (0.0, 0.0)  # the pointer's travel with its left button down, in all
+    drag: tuple[float, float] = (0.0, 0.0)  # how far the pointer has moved with its left button down
 
 
 Draw: TypeAlias = Callable[[Frame], None]

@@ -25,7 +25,7 @@ Images: TypeAlias = dict[str, "Array"]
 # A submit costs as much as several small frames, so they share one.
 BATCH_BYTES = 3 << 20
 BATCH_FRAMES = 12
-# Two batches keep the device busy while a third is consumed, unless they are too large to hold.
+# Two batches keep the device busy while a third is consumed. Past this size, only one is drawn ahead.
 AHEAD_BYTES = 128 << 20
 
 
@@ -48,7 +48,7 @@ class PreparedScene(NamedTuple):
     draw: Draw
     target: api.Target
     read: Callable[[], Readback | Readbacks]
-    formats: list[str]  # of what is read
+    formats: list[str]  # of the images that are read
 
     def play(self, ticks: Iterable[Tick]) -> Generator[Any, None, None]:
         """Yields an array for each frame, or a dict of arrays if images were named."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from isoshade import api
 from isoshade.errors import Error
-from isoshade.frames import parcel
+from isoshade.frames import pickling
 from isoshade.frames.arguments import Names, Size
 from isoshade.frames.base import SceneBase
 from isoshade.frames.devices import DeviceChoice
@@ -27,7 +27,7 @@ SCENES_KEPT = 4  # by each worker, so that streams consumed side by side are set
 
 
 class Job(NamedTuple):
-    """Travels with every task, since any worker may be new."""
+    """All that a worker needs to set the scene up. Every task carries it, since any worker may be new."""
 
     token: str  # makes each stream start from a fresh set-up
     scene: bytes
@@ -45,8 +45,8 @@ def spread(
     executor: Executor,
     ahead: int,
 ) -> Generator[Any, None, None]:
-    job = Job(uuid4().hex, parcel.pack(scene), size, images, choice)
-    # A scene that carries much data gets longer tasks, so that it travels no more than its pictures.
+    job = Job(uuid4().hex, pickling.pack(scene), size, images, choice)
+    # A scene that carries much data gets longer tasks, so that sending it costs no more than its pictures do.
     length = min(len(job.scene) // (4 * size[0] * size[1]) + 1, MOST_FRAMES_IN_A_TASK)
     try:
         with closing(map_in_order(executor, partial(_draw, job), _tasks(ticks, length), ahead)) as results:
@@ -97,7 +97,7 @@ class _Worker:
 
 
 def _set_up(open_device: Callable[[DeviceChoice], api.Device], job: Job) -> PreparedScene:
-    return prepare(parcel.unpack(job.scene), open_device(job.choice), job.size, job.images)
+    return prepare(pickling.unpack(job.scene), open_device(job.choice), job.size, job.images)
 
 
 _threads = threading.local()

@@ -1,4 +1,4 @@
-"""One plugin, held at arm's length: whatever goes wrong in it becomes a `Problem`."""
+"""Loads one plugin and calls its hooks. Whatever goes wrong in it becomes a `Problem`, not an exception."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -21,11 +21,11 @@ class Problem(NamedTuple):
         return f"plugin {self.plugin!r} {self.message}"
 
 
-class Offer(NamedTuple):
+class HookResult(NamedTuple):
     """The usable objects that one hook returned, and what was wrong with the rest."""
 
     objects: list[Any]
-    faults: list[str]
+    problems: list[str]
 
 
 class Plugin:
@@ -36,7 +36,7 @@ class Plugin:
         self._load = load
         self._hooks: _Hooks | None = None
 
-    def offer(self, hook: str, kind: type) -> Offer:
+    def offer(self, hook: str, kind: type) -> HookResult:
         if self._hooks is None:
             self._hooks = _Hooks(self._load)
         return self._hooks.offer(hook, kind)
@@ -48,57 +48,57 @@ class _Hooks:
     def __init__(self, load: Callable[[], object]) -> None:
         self._manager = pluggy.PluginManager("isoshade")
         self._manager.add_hookspecs(hookspecs)
-        self._offers: dict[str, Offer] = {}
+        self._results: dict[str, HookResult] = {}
         try:
-            self._faults = self._register(load())
+            self._problems = self._register(load())
         except FAILURES as error:
-            self._faults = [f"failed to load: {describe(error)}"]
-            self._offers = {hook: Offer([], self._faults) for hook in hookspecs.HOOKS}
+            self._problems = [f"failed to load: {describe(error)}"]
+            self._results = {hook: HookResult([], self._problems) for hook in hookspecs.HOOKS}
 
     def _register(self, plugin: object) -> list[str]:
         self._manager.register(plugin, "plugin")
         marked = [caller.name for caller in self._manager.get_hookcallers(plugin) or ()]
-        faults = [
+        problems = [
             f"has an unknown hook {name!r}: {nearest(name, hookspecs.HOOKS)}"
             for name in marked
             if name not in hookspecs.HOOKS
         ]
-        faults += [
+        problems += [
             f"defines {name} without `@isoshade.backend.hookimpl`"
             for name in hookspecs.HOOKS
             if name not in marked and hasattr(plugin, name)
         ]
-        return faults if faults or marked else ["has no hooks"]
+        return problems if problems or marked else ["has no hooks"]
 
-    def offer(self, hook: str, kind: type) -> Offer:
-        if hook not in self._offers:
-            self._offers[hook] = self._call(hook, kind)
-        return self._offers[hook]
+    def offer(self, hook: str, kind: type) -> HookResult:
+        if hook not in self._results:
+            self._results[hook] = self._call(hook, kind)
+        return self._results[hook]
 
-    def _call(self, hook: str, kind: type) -> Offer:
-        offer = Offer([], list(self._faults))
+    def _call(self, hook: str, kind: type) -> HookResult:
+        offer = HookResult([], list(self._problems))
         try:
             caller = getattr(self._manager.hook, hook)
             results = caller()  # pluggy drops a None
             if caller.get_hookimpls() and not results:
-                offer.faults.append(f"returned nothing from {hook}, not a list of {kind.__name__}")
+                offer.problems.append(f"returned nothing from {hook}, not a list of {kind.__name__}")
             for result in results:
                 # A lone Backend is a tuple, and would be taken apart.
                 if isinstance(result, kind | str) or not isinstance(result, Iterable):
                     wrong = type(result).__name__
-                    offer.faults.append(f"returned {wrong} from {hook}, not a list of {kind.__name__}")
+                    offer.problems.append(f"returned {wrong} from {hook}, not a list of {kind.__name__}")
                     continue
                 for item in result:
-                    if fault := _fault_in(item, hook, kind):
-                        offer.faults.append(fault)
+                    if problem := _problem_with(item, hook, kind):
+                        offer.problems.append(problem)
                     else:
                         offer.objects.append(_guarded(item))
         except FAILURES as error:
-            offer.faults.append(f"failed in {hook}: {describe(error)}")
+            offer.problems.append(f"failed in {hook}: {describe(error)}")
         return offer
 
 
-def _fault_in(item: object, hook: str, kind: type) -> str | None:
+def _problem_with(item: object, hook: str, kind: type) -> str | None:
     if not isinstance(item, kind):
         return f"listed {type(item).__name__} in {hook}, not {kind.__name__}"
     if not isinstance(item, Backend | CodeTarget):

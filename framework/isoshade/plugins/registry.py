@@ -33,7 +33,7 @@ def _built_in() -> list[Plugin]:
 
 @cache
 def _installed() -> list[Plugin]:
-    """The rest. Finding them reads a file of every installed package."""
+    """Other packages' plugins. They are found late, since that reads a file of every installed package."""
     from importlib.metadata import entry_points
 
     return _by_name(point for point in entry_points(group="isoshade") if point not in _own_points())
@@ -60,7 +60,7 @@ def added(plugin: object, name: str | None = None) -> Iterator[None]:
 
 
 class _Catalogue(NamedTuple, Generic[Item]):
-    """Everything of one kind."""
+    """All that the plugins offer through one hook: back ends, code targets or scenes."""
 
     hook: str
     kind: type[Item]
@@ -73,7 +73,7 @@ class _Catalogue(NamedTuple, Generic[Item]):
         problems: list[Problem] = []
         for plugin in _plugins():
             offer = plugin.offer(self.hook, self.kind)
-            problems += [Problem(plugin.name, fault) for fault in offer.faults]
+            problems += [Problem(plugin.name, problem) for problem in offer.problems]
             for item in offer.objects:
                 if item.name in found:
                     clash = f"offers a {self.noun} {item.name!r}, a name that {owners[item.name]!r} has taken"

@@ -20,7 +20,7 @@ from isoshade.recording.encoders import NUMBER, AnimatedPng, ClipSpec, Encoder, 
 from isoshade.recording.files import scratch_beside, writing
 
 MOST_THREADS = 16
-QUEUED_PIXELS = 16 * 3840 * 2160  # larger frames get fewer threads, each of which has two waiting
+QUEUED_PIXELS = 16 * 3840 * 2160  # each thread has two frames waiting, so large frames get fewer threads
 MOST_FRAMES = 10_000_000
 MEDIA_TYPES = {".gif": "image/gif", ".apng": "image/png", ".png": "image/png", ".mp4": "video/mp4"}
 

@@ -27,7 +27,7 @@ def refuse_protected(path: Path) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """So that a bad path fails before the work, and not after it."""
+    """Lets a bad path fail before the work, and not after it."""
     with scratch_beside(path):
         pass
 

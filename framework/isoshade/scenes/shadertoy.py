@@ -35,7 +35,7 @@ def shadertoy(path: Path, channels: Mapping[int, Path]) -> Scene:
             fields = {"sampler": texture, "size": sizes[number], "time": 0, "loaded": int(number in channels)}
             fixed |= {f"iCh{number}.{field}": value for field, value in fields.items()}
             fixed[f"iChannel{number}"] = texture
-        mouse, start = _Mouse(), datetime.now()
+        mouse, start = _MouseUniform(), datetime.now()
 
         def draw(frame: Frame) -> None:
             inputs = {
@@ -69,7 +69,7 @@ def _date(start: datetime, time: float) -> tuple[float, ...]:
     return date.year, date.month - 1, date.day, seconds
 
 
-class _Mouse:
+class _MouseUniform:
     """`iMouse`: xy is where the button was last down, and zw where it was pressed.
 
     z is negative while the button is up, and w is negative in all but the frame of the press.

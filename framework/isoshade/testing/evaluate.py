@@ -1,6 +1,6 @@
 """Runs a helper on a back end, to see what it gives in 32 bits.
 
-Each row of arguments is two rows of pixels, so that derivatives see only it. The arguments arrive as the
+Each call gets two rows of pixels, so that its derivatives see no other call. The arguments arrive as the
 words of a uniform, so that no driver can fold them, and each pixel holds four words of the result.
 """
 

@@ -29,7 +29,7 @@ figure:focus { width: 512px; image-rendering: pixelated }
 """
 
 
-class Report(NamedTuple):
+class ParityReport(NamedTuple):
     rows: Sequence[Sequence[Outcome]]  # one for each scene, with the back ends in one order
     unavailable: Mapping[str, str]  # back ends that did not open, and why
 
@@ -49,7 +49,7 @@ class Report(NamedTuple):
         return self.rows[0] if self.rows else ()
 
 
-def as_data(report: Report) -> dict[str, Any]:
+def as_data(report: ParityReport) -> dict[str, Any]:
     """Plain values, ready for JSON."""
     backends = {
         column.backend: {
@@ -95,7 +95,7 @@ def _measures(difference: Difference) -> dict[str, Any]:
     }
 
 
-def as_page(report: Report) -> str:
+def as_page(report: ParityReport) -> str:
     page = Element("html", lang="en")
     head, body = _add(page, "head"), _add(page, "body")
     _add(head, "meta", charset="utf-8")

@@ -27,7 +27,7 @@ class Clock:
 
 
 class Pacer:
-    """Holds a loop to a usual display's rate. A slow loop never sleeps, and is not made up for."""
+    """Holds a loop to a usual display's rate. A slow loop never sleeps, and does not catch up later."""
 
     def __init__(self) -> None:
         self._due = perf_counter()
@@ -45,7 +45,7 @@ class FrameRate:
         self.restart()
 
     def restart(self) -> None:
-        """Leaves the time so far out of the next figure."""
+        """Starts a new measurement, so that a pause does not lower the rate."""
         self._frames, self._since = 0, perf_counter()
 
     def count(self) -> None:

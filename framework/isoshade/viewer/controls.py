@@ -18,8 +18,8 @@ _BUTTONS = {
 }
 
 
-class Inputs(NamedTuple):
-    """As in `Frame`."""
+class UserInput(NamedTuple):
+    """The fields of `Frame` that come from the keyboard and the mouse."""
 
     mouse: Mouse = Mouse()
     scroll: float = 0.0
@@ -40,14 +40,14 @@ class Controls:
         glfw.set_cursor_pos_callback(window, self._on_move)
         glfw.set_scroll_callback(window, self._on_scroll)
 
-    def take(self, pixels: tuple[int, int]) -> tuple[Inputs, list[str]]:
+    def take(self, pixels: tuple[int, int]) -> tuple[UserInput, list[str]]:
         """The inputs now, and each press since the last call. A tap between two calls counts as held."""
         pressed, self._pressed = self._pressed, []
         # On macOS and Wayland the pointer moves in units that are not pixels.
         units = glfw.get_window_size(self._window)
         x, y = (at * size / max(unit, 1) for at, size, unit in zip(self._pointer, pixels, units, strict=True))
         keys = frozenset((*self._held.values(), *pressed))
-        return Inputs(Mouse(x, y), self._scroll, keys, self._drag), pressed
+        return UserInput(Mouse(x, y), self._scroll, keys, self._drag), pressed
 
     def _on_key(self, _window: Any, key: int, scancode: int, action: int, _modifiers: int) -> None:
         if key != glfw.KEY_UNKNOWN:

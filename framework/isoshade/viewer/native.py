@@ -51,10 +51,10 @@ class NativeWindow:
         if not self.handle:
             raise BackendUnavailable(f"cannot make a window: {reason}")
 
-    def reveal(self) -> None:
+    def show(self) -> None:
         glfw.show_window(self.handle)
 
-    def name(self, title: str) -> None:
+    def set_title(self, title: str) -> None:
         glfw.set_window_title(self.handle, title.encode(errors="replace").decode())
 
     def size(self) -> Size:
@@ -69,10 +69,10 @@ class NativeWindow:
     def asked_to_close(self) -> bool:
         return bool(glfw.window_should_close(self.handle))
 
-    def handle_events(self, patience: float) -> None:
-        """Waits up to `patience` seconds for the first."""
-        if patience:
-            glfw.wait_events_timeout(patience)
+    def handle_events(self, timeout: float) -> None:
+        """Waits up to `timeout` seconds for the first."""
+        if timeout:
+            glfw.wait_events_timeout(timeout)
         else:
             glfw.poll_events()
 

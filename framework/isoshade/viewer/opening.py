@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from isoshade import api, plugins
+from isoshade import plugins
 from isoshade.api import Device
 from isoshade.api.opening import Raster, adapter_for, candidates, open_with
 from isoshade.backend import Backend, Driver
@@ -24,9 +24,9 @@ def open_window(
     window, drawer = _open_best(stack, size, backends, device, raster)
     if window:
         return window, drawer, drawer
-    able = [each for each in plugins.backends().values() if each.windows]
+    with_windows = [each for each in plugins.backends().values() if each.windows]
     try:
-        window, presenter = _open_best(stack, size, able, None, "driver")
+        window, presenter = _open_best(stack, size, with_windows, None, "driver")
     except BackendUnavailable as error:
         raise BackendUnavailable(
             f"the {drawer.backend} back end needs another to show its pictures in a window, but {error}"
@@ -50,10 +50,6 @@ def _open_best(
 
     try:
         opened = open_with(open_driver, backends, raster)
-        if opened.info.raster == "kernels" and opened.backend in windows:
-            # Our rasteriser keeps its pictures in buffers, which a window cannot show.
-            opened.close()
-            return None, stack.enter_context(api.open(opened.backend, device, "kernels"))
         if window := windows.pop(opened.backend, None):
             stack.callback(window.destroy)  # only after its driver has closed
         return window, stack.enter_context(opened)

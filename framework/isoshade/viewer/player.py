@@ -36,7 +36,7 @@ class Options:
         self.frames = None if self.frames is None else whole(self.frames, "frames", 1)
 
 
-class Version(NamedTuple):
+class LoadedScene(NamedTuple):
     """A scene that has been set up and has drawn a frame."""
 
     name: str
@@ -51,7 +51,7 @@ def play(scene: SceneBase, sources: Sources, load: Callable[[], SceneBase] | Non
     with closing(screen):
         player = Player(screen, sources, load, options)
         player.start(scene)
-        del scene  # or the first version's data would outlive it
+        del scene  # so that a reload can free the first version's data
         player.run()
 
 
@@ -61,12 +61,12 @@ class Player:
     ) -> None:
         self._screen, self._sources, self._load, self._options = screen, sources, load, options
         self._clock, self._rate = Clock(), FrameRate()
-        self._current: Version
-        self._spare: Version | None = None  # the one before, in case the current one fails later on
-        self._stopped = False  # the current one has failed, and there was no spare
-        self._broken = False  # the last save is not what is shown
+        self._current: LoadedScene
+        self._previous: LoadedScene | None = None  # shown again if the current scene fails later on
+        self._stopped = False  # the current scene has failed, and there was no previous one
+        self._save_failed = False  # the files as last saved do not work, so an older scene is shown
         self._drawn = 0
-        self._drawn_for: object = None
+        self._drawn_for: object = None  # the viewpoint of the last frame
         self._title = ""
 
     def start(self, scene: SceneBase) -> None:
@@ -76,17 +76,17 @@ class Player:
     def run(self) -> None:
         screen = self._screen
         while self._drawn != self._options.frames and screen.poll(self._clock.paused or self._stopped):
-            if not self._obey_keys():
+            if not self._handle_keys():
                 return
             reloaded = self._load is not None and self._sources.changed() and self._reload(self._load)
-            if screen.visible and not reloaded and self._due():
+            if screen.visible and not reloaded and self._needs_frame():
                 self._advance()
             elif not reloaded:
                 self._rate.restart()
             self._present()
             screen.pace()
 
-    def _obey_keys(self) -> bool:
+    def _handle_keys(self) -> bool:
         for key in self._screen.pressed:
             if key == "escape":
                 return False
@@ -101,11 +101,11 @@ class Player:
 
         try:
             pixels = self._screen.image_of(self._current.canvas.target).read()
-            _say(f"saved {save_screenshot(pixels, self._current.name)}")
+            _print_status(f"saved {save_screenshot(pixels, self._current.name)}")
         except Error as error:
-            _say(f"Error: {error}")
+            _print_status(f"Error: {error}")
 
-    def _due(self) -> bool:
+    def _needs_frame(self) -> bool:
         """A paused scene is not drawn, so that one that steps with each frame holds still too."""
         return not self._stopped and (not self._clock.paused or self._viewpoint() != self._drawn_for)
 
@@ -118,21 +118,21 @@ class Player:
         self._drawn_for = self._viewpoint()
         self._rate.count()
 
-    def _set_up(self, scene: SceneBase) -> Version:
-        """With its first frame, which is when most of a scene's faults come out."""
+    def _set_up(self, scene: SceneBase) -> LoadedScene:
+        """Also draws the first frame, since that is when most of a scene's faults show."""
         device = self._screen.device
         canvas = Canvas(self._screen, partial(scene.target, device))
         draw = scene(device)
         self._rate.restart()
         self._draw(draw, canvas)
-        return Version(scene.name, draw, canvas, self._sources.modules())
+        return LoadedScene(scene.name, draw, canvas, self._sources.modules())
 
     def _advance(self) -> None:
         try:
             self._draw(self._current.draw, self._current.canvas)
         except Exception as error:
-            if self._spare:
-                self._current, self._spare, self._drawn_for = self._spare, None, None
+            if self._previous:
+                self._current, self._previous, self._drawn_for = self._previous, None, None
                 self._sources.restore(self._current.modules)
             elif self._load is None or self._options.frames is not None:
                 raise
@@ -150,16 +150,16 @@ class Player:
             self._sources.restore(kept)
             succeeded = False
         else:
-            self._spare = None if self._stopped else self._current._replace(modules=kept)
-            self._current, self._stopped, self._broken = version, False, False
-            _say(f"reloaded {version.name}")
+            self._previous = None if self._stopped else self._current._replace(modules=kept)
+            self._current, self._stopped, self._save_failed = version, False, False
+            _print_status(f"reloaded {version.name}")
             succeeded = True
         free_old_modules()
         return succeeded
 
     def _report(self, error: BaseException) -> None:
-        self._broken = True
-        _say(f"Error: {explain(error, self._sources.is_users)}")
+        self._save_failed = True
+        _print_status(f"Error: {explain(error, self._sources.is_users)}")
 
     def _present(self) -> None:
         if self._screen.visible:
@@ -169,12 +169,12 @@ class Player:
             parts.append("paused")
         elif self._rate.per_second and not self._stopped:
             parts.append(f"{self._rate.per_second:.{0 if self._rate.per_second >= 10 else 1}f} fps")
-        if self._broken:
+        if self._save_failed:
             parts.append("error: see the terminal")
         if (title := " - ".join(parts)) != self._title:
             self._title = title
-            self._screen.native.name(title)
+            self._screen.native.set_title(title)
 
 
-def _say(message: str) -> None:
+def _print_status(message: str) -> None:
     print(message, file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from isoshade.errors import Error, shown
 from isoshade.frames.arguments import Size
 from isoshade.frames.frame import Frame
 from isoshade.viewer.clock import Pacer
-from isoshade.viewer.controls import Controls, Inputs
+from isoshade.viewer.controls import Controls, UserInput
 from isoshade.viewer.display import Display
 from isoshade.viewer.opening import open_window
 from isoshade.viewer.shared_memory import shared_memory
@@ -29,13 +29,13 @@ class Screen:
             software = not self._presenter.info.adapter.hardware
             self._shared = shared_memory(stack, self.native.handle) if software else None
             self._pacer = Pacer() if software else None
-            self.native.name(title)
-            self.native.reveal()
+            self.native.set_title(title)
+            self.native.show()
             self._stack = stack.pop_all()
-        self.size = size  # in pixels; the last at which it could be seen
+        self.size = size  # in pixels; a minimised window keeps its last size
         self.visible = True
-        self.inputs = Inputs()
-        self.pressed: list[str] = []  # since the poll before the last
+        self.inputs = UserInput()
+        self.pressed: list[str] = []  # the keys that went down between the last two polls
         self._measure()
 
     def poll(self, idle: bool = False) -> bool:
@@ -66,7 +66,7 @@ class Screen:
             plain = colors.size == self.size and colors.format in ("rgba8", "rgba8_srgb")
             if plain and self._shared.show(colors.read()):
                 return
-            self._shared.close()  # for good: a driver's frame may arrive late, and cover one of its own
+            self._shared.close()  # for good, since a late frame from the driver could cover a newer one
             self._shared = None
         colors.core.present()
 

@@ -126,7 +126,7 @@ class SharedMemory:
 
 
 def shared_memory(stack: ExitStack, handle: Any) -> SharedMemory | None:
-    """One for a GLFW window, if its server is of that kind. `stack` closes it."""
+    """Shared memory for a GLFW window, if its server has MIT-SHM and no DRI3. `stack` closes it."""
     try:
         if not hasattr(os, "memfd_create") or glfw.get_platform() != glfw.PLATFORM_X11:
             return None

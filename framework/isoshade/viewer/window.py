@@ -66,7 +66,7 @@ class Window:
     def title(self, title: str) -> None:
         self._check()
         self._title = _checked_title(title)
-        self._screen.native.name(title)
+        self._screen.native.set_title(title)
 
     def frames(self) -> Iterator[Frame]:
         """Frames until the window is closed. Each is presented when the loop comes back for the next."""

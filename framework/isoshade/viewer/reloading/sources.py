@@ -23,11 +23,11 @@ _SETTLE_SECONDS = 0.05  # so that a file is not read between the steps of a save
 
 
 class Sources:
-    """Within its `with` block it sees every import and GLSL file. It leaves the modules as they were."""
+    """Within its `with` block it sees every import, GLSL file and picture. It leaves the modules as they were."""
 
     def __init__(self) -> None:
         self._ownership = Ownership()
-        self._stamps: dict[str, object] = {}  # of each file, from before it was read
+        self._stamps: dict[str, object] = {}  # each file's times and size, taken before it was read
         self._next_poll = 0.0
 
     def __enter__(self) -> Self:
@@ -98,7 +98,7 @@ class Sources:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        """As a finder it also learns of modules that fail to import, whose next save may mend the scene."""
+        """As a finder it also learns of modules that fail to import, whose next save may fix the scene."""
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 if (
@@ -118,7 +118,7 @@ class Sources:
 
 
 def free_old_modules() -> None:
-    """Each is a cycle, and may hold much of a device's memory."""
+    """A module refers to itself, so only the collector frees it, with the device memory that it holds."""
     # `typing` caches `Uniform[Struct]`, and so the struct's module. It has no public way to let go.
     for clear in getattr(typing, "_cleanups", ()):
         clear()

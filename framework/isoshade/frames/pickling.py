@@ -25,7 +25,7 @@ _registry_lock = threading.Lock()
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    """Notes the functions that travel by value."""
+    """Also lists the functions that are pickled with their code, and not by name."""
 
     def __init__(self, file: BytesIO) -> None:
         super().__init__(file)
@@ -48,7 +48,7 @@ def pack(scene: SceneBase) -> bytes:
     try:
         with _users_modules_by_value():
             pickler.dump(scene)
-            for function in pickler.functions:  # grows on the way
+            for function in pickler.functions:  # the list grows as more functions are pickled
                 name = function.__code__.co_filename
                 lines = sources.setdefault(name, linecache.getlines(name))
                 names = _annotation_names("".join(lines)) & function.__globals__.keys()
