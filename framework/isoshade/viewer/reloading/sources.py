@@ -23,7 +23,7 @@ _SETTLE_SECONDS = 0.05  # so that a file is not read between the steps of a save
 
 
 class Sources:
-    """Within its `with` block it sees every import, GLSL file and picture. It leaves the modules as they were."""
+    """Within its `with` block it sees each import, shader and picture. It leaves the modules unchanged."""
 
     def __init__(self) -> None:
         self._ownership = Ownership()

@@ -71,7 +71,7 @@ def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Va
 
     def use(chosen: list[Value]) -> Value:
         assert isinstance(chosen[0], Resource)
-        return _Use(frame, name, chosen[0], list(arguments), span).result()
+        return _TextureCall(frame, name, chosen[0], list(arguments), span).result()
 
     return frame.for_the_chosen(values[:1], use)
 
@@ -89,7 +89,7 @@ def _float(number: float) -> ir.Constant:
     return ir.Constant(ir.FLOAT, number)
 
 
-class _Use:
+class _TextureCall:
     """One call. It takes its arguments in order, and turns them into those of the IR's few methods."""
 
     def __init__(
