@@ -64,3 +64,10 @@ def test_an_unrelated_run_imports_nothing_of_isoshades_but_the_plugin(run_pytest
     source = f"import sys\ndef test_it():\n    {check}"
     results, output = run_pytest(source)
     assert results == {"": "PASSED"}, output
+
+
+def test_the_rasteriser_can_be_chosen(run_pytest, monkeypatch):
+    monkeypatch.setenv("ISOSHADE_RASTER", "kernels")
+    source = "def test_it(iso_device):\n    assert iso_device.info.raster == 'driver'"
+    _, output = run_pytest(source, "--iso-backend=numpy", "--iso-raster=driver")
+    assert "test_it[numpy-driver] PASSED" in output
