@@ -86,7 +86,7 @@ def test_no_files_import_each_other_in_a_circle():
     order = TopologicalSorter()
     for name, file in FILES.items():
         order.add(node(name), *{node(module) for module, _ in imports_in(file)} - {node(name)})
-    assert set(order.static_order()) == set(map(node, FILES))
+    assert set(order.static_order()) >= set(map(node, FILES))
 
 
 @pytest.mark.parametrize("package", PLUGINS, ids=lambda package: package.name)

@@ -10,7 +10,7 @@ from isoshade.api import Target
 from isoshade.api.calls.draws import PipelineCore
 from isoshade.debug.capture import inputs_of
 from isoshade.debug.quads import Quad, run_in_quad
-from isoshade.debug.questions import Questions
+from isoshade.debug.resources import ResourceReader
 from isoshade.debug.textures import LiveImage, LiveTexture
 from isoshade.frontend.python.decorators import stage_annotations
 from isoshade.ir import Builtin, Space, Variable
@@ -20,10 +20,10 @@ from isoshade.lang.reflection.coercion import coerce_to
 _RESOURCES = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
 
 
-class Caller:
-    """For one draw. Stores go to copies, which its later fragments see and the device does not."""
+class FragmentCaller:
+    """Serves one draw. Stores go to copies, which its later fragments see and the device does not."""
 
-    def __init__(self, pipeline: PipelineCore, given: dict[str, Any], questions: Questions) -> None:
+    def __init__(self, pipeline: PipelineCore, given: dict[str, Any], reader: ResourceReader) -> None:
         linked = pipeline.linked
         self.name = linked.modules[1].name
         self._shader: Any = pipeline.fragment
@@ -34,7 +34,7 @@ class Caller:
         self._written = linked.written
         self._y_up = linked.gl_clip_space
         self._given = given
-        self._questions = questions
+        self._reader = reader
         self._reads: dict[object, Any] = {}
 
     def named(self, values: list[Any]) -> dict[str, Any]:
@@ -52,9 +52,9 @@ class Caller:
         contents: dict[str, Any] = {}
         for name, variable in self._resources.items():
             if variable.space is Space.UNIFORM:
-                contents[name] = self._questions.uniform(variable, self._given[name])
+                contents[name] = self._reader.uniform(variable, self._given[name])
             elif variable.space is Space.STORAGE:
-                contents[name] = self._questions.elements(variable, self._given[name])
+                contents[name] = self._reader.elements(variable, self._given[name])
             elif variable.space is Space.IMAGE:
                 contents[name] = {}
         return contents
@@ -100,7 +100,7 @@ class Caller:
                 (type, (x, y)), *rest = arguments  # the kernel that reads counts rows from the top
                 top = given.size[1] - 1 if ir.scalar_of(type) is ir.INT else 1
                 arguments = [(type, (x, top - y)), *rest]
-            (self._reads[key],) = self._questions.texels(variable, given, method, result, arguments)
+            (self._reads[key],) = self._reader.texels(variable, given, method, result, arguments)
         return coerce_to(self._reads[key], result)
 
 

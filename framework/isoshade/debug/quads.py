@@ -1,4 +1,4 @@
-"""Derivatives for Python code, from running it for the pixel's three neighbours too, unseen and unheard."""
+"""Derivatives for Python code, found by also running it, silently, for the pixel's three neighbours."""
 
 import io
 import sys
@@ -12,7 +12,7 @@ from isoshade.operations import cpu_derivative
 
 _MOST_ROUNDS = 8  # one more is needed for each derivative that depends on an earlier one
 
-# What one run took derivatives of, by where it did so and how often it had been there.
+# The values whose derivatives one run took, by the place in the code and the number of the visit.
 _Log: TypeAlias = dict[tuple[object, int], float]
 _Run: TypeAlias = Callable[[list[Any]], Any]
 
@@ -25,7 +25,7 @@ class Quad(NamedTuple):
 
 
 def run_in_quad(quad: Quad, run: _Run, rehearsal: Callable[[], _Run]) -> Any:
-    """Calls `run` once, for the pixel itself. `rehearsal` makes a twin whose stores are lost."""
+    """Calls `run` once, for the pixel itself. `rehearsal` makes a copy of it that keeps no stores."""
     logs: list[_Log] = []
 
     def rehearsed() -> list[_Log]:
@@ -37,9 +37,9 @@ def run_in_quad(quad: Quad, run: _Run, rehearsal: Callable[[], _Run]) -> Any:
 
 
 def _rehearse(quad: Quad, rehearsal: Callable[[], _Run]) -> list[_Log]:
-    """Runs all four lanes on what the others did last time, until that changes nothing."""
+    """Runs each of the four pixels with the others' values from the last round, until none changes."""
     logs: list[_Log] = [{} for _ in quad.lanes]
-    with _unobserved():
+    with _silenced():
         for _ in range(_MOST_ROUNDS):
             lanes = [_Lane(quad, number, logs.copy) for number in range(4)]
             for lane in lanes:
@@ -52,7 +52,7 @@ def _rehearse(quad: Quad, rehearsal: Callable[[], _Run]) -> list[_Log]:
 
 
 @contextmanager
-def _unobserved() -> Iterator[None]:
+def _silenced() -> Iterator[None]:
     hook, trace = sys.breakpointhook, sys.gettrace()
     sys.breakpointhook = lambda *args, **kwargs: None
     sys.settrace(None)
@@ -80,7 +80,7 @@ class _Lane:
             cpu_derivative.reset(token)
 
     def _derivative(self, axis: int, value: float) -> float:
-        """If the neighbour never came this way, the other two pixels' difference stands in, or else 0."""
+        """If the neighbour never reached this call, the other two pixels' difference is used, or else 0."""
         place = []
         for frame, line in walk_stack(sys._getframe()):
             if frame.f_code is _Lane.call.__code__:

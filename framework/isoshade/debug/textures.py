@@ -12,10 +12,10 @@ from isoshade.lang.reflection.coercion import coerce_to
 Read: TypeAlias = Callable[[ir.TextureMethod, ir.Type, list[tuple[ir.Type, Any]]], Any]
 
 
-class _Texels:
+class _LiveResource:
     def __init__(self, type: ir.Texture | ir.Image, read: Read) -> None:
         self._type = type
-        self._ask = read
+        self._read_on_device = read
 
     def __repr__(self) -> str:
         return f"<{self._type}>"
@@ -23,10 +23,10 @@ class _Texels:
     def _read(self, method: ir.TextureMethod, *values: Any) -> Any:
         signature = texture_signature(self._type, method)
         assert signature is not None, "the shader compiled, so its resource has this method"
-        return self._ask(method, signature[1], list(zip(signature[0], values, strict=True)))
+        return self._read_on_device(method, signature[1], list(zip(signature[0], values, strict=True)))
 
 
-class LiveTexture(_Texels):
+class LiveTexture(_LiveResource):
     def __init__(self, type: ir.Texture, read: Read, has_levels: bool) -> None:
         super().__init__(type, read)
         self._has_levels = has_levels
@@ -50,7 +50,7 @@ class LiveTexture(_Texels):
         return self._read("size", level)
 
 
-class LiveImage(_Texels):
+class LiveImage(_LiveResource):
     """Keeps what is stored to it apart from the device's image, which the real draw will store to."""
 
     def __init__(self, type: ir.Image, read: Read, stored: dict[tuple[int, ...], Any]) -> None:

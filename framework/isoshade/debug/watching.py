@@ -12,10 +12,10 @@ from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.checks import whole
 from isoshade.api.core.targets import ViewCore
 from isoshade.api.data.arrays import Array
-from isoshade.debug.calls import Caller
+from isoshade.debug.calls import FragmentCaller
 from isoshade.debug.capture import capture
 from isoshade.debug.quads import Quad
-from isoshade.debug.questions import Questions
+from isoshade.debug.resources import ResourceReader
 from isoshade.errors import Discarded, Error, shown
 from isoshade.frames import stream
 
@@ -70,7 +70,7 @@ class _Watcher:
         self._target = target
         self._pixel = pixel
         self._log = log
-        self._questions = Questions(target.device)
+        self._reader = ResourceReader(target.device)
         self._probes: dict[PipelineCore, Pipeline] = {}
         self._draws = 0
 
@@ -82,11 +82,11 @@ class _Watcher:
         if pipeline.fragment is None or not (left <= x < left + width and top <= y < top + height):
             return
         alone = self._target.view(viewport=view.viewport, scissor=(x, y, 1, 1))
-        caller = Caller(pipeline, inputs, self._questions)
+        caller = FragmentCaller(pipeline, inputs, self._reader)
         for quad in capture(alone, pipeline, self._probes, geometry, inputs):
             self.fragments.append(self._run(caller, quad))
 
-    def _run(self, caller: Caller, quad: Quad) -> Fragment:
+    def _run(self, caller: FragmentCaller, quad: Quad) -> Fragment:
         name, inputs = caller.name, caller.named(quad.lanes[0])
         listed = ", ".join(f"{key}={value!r}" for key, value in inputs.items())
         self._log(f"fragment {len(self.fragments) + 1}, of draw {self._draws}: {name}({listed})")

@@ -71,7 +71,7 @@ class Sources:
         spec, file = namespace.get("__spec__"), namespace.get("__file__")
         name = getattr(spec, "name", "")
         if isinstance(file, str):
-            return file.endswith(".py") and self._ownership.owns(file, name)
+            return file.lower().endswith(".py") and self._ownership.owns(file, name)
         # A package with no __init__.py has no code, but holds on to its modules.
         folders = list(getattr(spec, "submodule_search_locations", None) or ())
         return bool(folders) and all(self._ownership.owns(folder, name) for folder in folders)

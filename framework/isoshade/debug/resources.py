@@ -1,4 +1,4 @@
-"""Asks the device what a shader would see in a uniform, a buffer or a texture."""
+"""Reads what a shader would see in a uniform, a buffer or a texture, by running small kernels."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -17,8 +17,8 @@ _ID = Variable("id", ir.Vector(INT, 3), Space.INPUT, builtin=ir.Builtin.GLOBAL_I
 _NUMBER = component(load(_ID), 0)
 
 
-class Questions:
-    """Each takes one of a shader's variables, and what the draw passes for it."""
+class ResourceReader:
+    """Each method takes one of a shader's variables, and what the draw passes for it."""
 
     def __init__(self, device: Device) -> None:
         self._device = device
@@ -26,13 +26,13 @@ class Questions:
 
     def uniform(self, variable: Variable, given: object) -> Any:
         return coerce_to(
-            self._ask("uniform", [variable.type], [given], variable.space, load)[0], variable.type
+            self._evaluate("uniform", [variable.type], [given], variable.space, load)[0], variable.type
         )
 
     def elements(self, variable: Variable, given: object) -> Array:
         asked = [variable.type], [given], variable.space
-        (length,) = self._ask("length", *asked, lambda buffer: ir.Length(INT, buffer))
-        return self._ask("elements", *asked, lambda buffer: element(load(buffer), _NUMBER), length)
+        (length,) = self._evaluate("length", *asked, lambda buffer: ir.Length(INT, buffer))
+        return self._evaluate("elements", *asked, lambda buffer: element(load(buffer), _NUMBER), length)
 
     def texels(
         self,
@@ -46,11 +46,11 @@ class Questions:
             return ir.TextureRead(result, method, texture, tuple(map(load, uniforms)))
 
         types, values = zip((variable.type, given), *arguments, strict=True)
-        return self._ask(method, types, values, variable.space, read)
+        return self._evaluate(method, types, values, variable.space, read)
 
-    def _ask(
+    def _evaluate(
         self,
-        question: str,
+        purpose: str,
         types: Sequence[ir.Type],
         values: Sequence[object],
         space: Space,
@@ -58,16 +58,16 @@ class Questions:
         count: int = 1,
     ) -> Array:
         """Evaluates an expression of some inputs. The first is in `space`, and the rest are uniforms."""
-        names, key = [f"input{number}" for number in range(len(types))], (question, space, *types)
+        names, key = [f"input{number}" for number in range(len(types))], (purpose, space, *types)
         if key not in self._kernels:
             inputs = [Variable(name, type, Space.UNIFORM) for name, type in zip(names, types, strict=True)]
             inputs[0] = replace(inputs[0], space=space)
-            answer = expression(*inputs)
-            answers = Variable("answers", ir.Array(answer.type, None), Space.STORAGE)
-            entry = ir.Function(question, (), None, (ir.Assign(element(load(answers), _NUMBER), answer),))
-            module = ir.Module(question, "compute", (_ID, answers, *inputs), entry)
-            self._kernels[key] = self._device.kernel(ir.Prebuilt(module)), answer.type
+            result = expression(*inputs)
+            results = Variable("results", ir.Array(result.type, None), Space.STORAGE)
+            entry = ir.Function(purpose, (), None, (ir.Assign(element(load(results), _NUMBER), result),))
+            module = ir.Module(purpose, "compute", (_ID, results, *inputs), entry)
+            self._kernels[key] = self._device.kernel(ir.Prebuilt(module)), result.type
         kernel, type = self._kernels[key]
         buffer = self._device.buffer(np.zeros(count, dtype_of(type)))
-        kernel.run(count, answers=buffer, **dict(zip(names, values, strict=True)))
+        kernel.run(count, results=buffer, **dict(zip(names, values, strict=True)))
         return buffer.read()
