@@ -8,7 +8,6 @@ import numpy as np
 
 from isoshade import Error
 from isoshade.backend import (
-    DEPTH,
     FORMATS,
     Adapter,
     Capability,
@@ -19,8 +18,6 @@ from isoshade.backend import (
     Dispatch,
     DriverInfo,
     FillBuffer,
-    Format,
-    FormatUse,
     Handle,
     ImageSpec,
     Limits,
@@ -33,7 +30,6 @@ from isoshade.backend import (
     WriteBuffer,
     WriteImage,
 )
-from isoshade.ir import FLOAT
 from isoshade_numpy.arrays import Array
 from isoshade_numpy.compute import Kernel
 from isoshade_numpy.memory import OFFSET_BITS, Buffer, Image, bytes_in
@@ -62,8 +58,8 @@ _LIMITS = Limits(
 
 class NumpyDriver:
     def __init__(self, adapter: Adapter) -> None:
-        formats = {name: _uses(format) for name, format in FORMATS.items()}
-        capabilities = frozenset(get_args(Capability))
+        formats = {name: format.uses for name, format in FORMATS.items()}
+        capabilities = frozenset(get_args(Capability)) - {"batches"}
         version = f"numpy {np.__version__}"
         self.info = DriverInfo(
             adapter, version, capabilities, formats, _LIMITS, merge_draws=False, workarounds=frozenset()
@@ -102,15 +98,6 @@ class NumpyDriver:
 
     def close(self) -> None:
         """No work is ever under way."""
-
-
-def _uses(format: Format) -> frozenset[FormatUse]:
-    uses: set[FormatUse] = {"sample", "draw", "multisample"}
-    if format.scalar is FLOAT and format != DEPTH:
-        uses |= {"filter", "blend"}
-    if format != DEPTH and not format.srgb:
-        uses.add("store")
-    return frozenset(uses)
 
 
 @contextmanager

@@ -22,6 +22,7 @@ Capability: TypeAlias = Literal[
     "compute",
     "vertex_stores",
     "fragment_stores",
+    "batches",
     "layer_reads",
     "copies",
     "indirect_dispatch",

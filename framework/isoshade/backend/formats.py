@@ -16,6 +16,16 @@ class Format(NamedTuple):
     texel_size: int  # in bytes
     srgb: bool = False
 
+    @property
+    def uses(self) -> frozenset[FormatUse]:
+        """All that a driver could declare for it."""
+        uses: set[FormatUse] = {"sample", "draw", "multisample"}
+        if self.scalar is FLOAT and self != DEPTH:
+            uses |= {"filter", "blend"}
+        if self != DEPTH and not self.srgb:
+            uses.add("store")
+        return frozenset(uses)
+
     def encode(self, color: Sequence[float]) -> Sequence[float]:
         """The numbers that are stored for a linear colour in range, one for each channel."""
         if self.dtype != "uint8":

@@ -63,6 +63,8 @@ def convert(expression: ir.Expression, scalar: ir.Scalar, span: Span | None = No
     """Each component of a scalar or vector as a `scalar`, as a constructor converts it."""
     if expression.type is scalar is ir.FLOAT:
         return expression
+    if expression.type in (ir.INT64, ir.UINT64):  # only library code has these, and the table has no rows
+        return ir.Operation(scalar, "convert", (expression,), span)
     type: ir.Type = scalar
     if isinstance(expression.type, ir.Vector):
         type = (

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.frontend.python.library import compile_library
 from isoshade.ir.build import load
 from isoshade.ir.validate import validate
+from isoshade.raster.linking.modules import lowered
 
 Long = Annotated[int, ir.INT64]
 
@@ -19,7 +19,7 @@ def test_narrow_ints_widen_to_64_bits_and_back():
     def high_half(a: Long, b: int) -> int:
         return int(a * b + 1 >> 32)
 
-    found = [(each.name, each.type) for each in operations_in(compile_library(high_half, ir.INT, ir.INT))]
+    found = [(each.name, each.type) for each in operations_in(lowered(high_half, ir.INT, ir.INT))]
     assert {("mul", ir.INT64), ("shr", ir.INT64), ("convert", ir.INT64), ("convert", ir.INT)} <= set(found)
 
 
@@ -27,7 +27,7 @@ def test_ints_wrap_and_indices_go_unchecked():
     def pick(items, a, b):
         return items[a * b >> 3]
 
-    function = compile_library(pick, ir.Array(ir.FLOAT, 4), ir.INT, ir.INT)
+    function = lowered(pick, ir.Array(ir.FLOAT, 4), ir.INT, ir.INT)
     assert [each.name for each in operations_in(function)] == ["shr", "mul"]
 
 
@@ -45,6 +45,6 @@ def test_ir_functions_and_variables_can_be_used():
         remember(3)
         pairs[1] = Pair(last, 1 << 40)
 
-    entry = compile_library(main)
+    entry = lowered(main)
     validate(ir.Module("main", "compute", (pairs, last), entry, (1, 1, 1)), lowered=True)
     assert remember in ir.functions_of(entry) and ir.has_effects(entry)

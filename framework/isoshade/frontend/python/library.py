@@ -14,7 +14,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, cast
 
-from isoshade import ir, operations
+from isoshade import ir
 from isoshade.frontend.python.calls.helpers import call_helper, closure_of
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import Frame, Program
@@ -22,8 +22,10 @@ from isoshade.frontend.python.model.values import Resource, Runtime, Static, Val
 from isoshade.frontend.python.syntax.rules import RULES
 
 
-def compile_library(function: Callable[..., object], *arguments: object) -> ir.Function:
-    """A call to `function`, as a function of primitives only.
+def compile_library(
+    function: Callable[..., object], *arguments: object
+) -> tuple[ir.Function, set[ir.Function]]:
+    """A function that calls `function`; and the IR functions that it reaches, which were given to it.
 
     Each `ir.Type` among the arguments becomes a parameter. The others are compile-time values.
     """
@@ -42,7 +44,7 @@ def compile_library(function: Callable[..., object], *arguments: object) -> ir.F
     result = None if is_none(returned) else data.materialise(frame, returned).expression
     body = (*frame.body, ir.Return(result)) if result else tuple(frame.body)
     call = ir.Function(function.__name__, tuple(parameters), result.type if result else None, body)
-    return _Expansion({each.function for each in program.specialisations.values()} | {call}).function(call)
+    return call, program.ir_callees
 
 
 def _caller() -> None:
@@ -62,23 +64,3 @@ def _with_ir_values(kind: type[ast.AST]) -> Callable[[Frame, Any], Value]:
         return value
 
     return rule
-
-
-class _Expansion(ir.Rewriter):
-    """Expands operations into primitives. The IR functions that the library calls have only those already."""
-
-    def __init__(self, own: set[ir.Function]) -> None:
-        super().__init__()
-        self._own = own
-
-    def function(self, old: ir.Function) -> ir.Function:
-        return super().function(old) if old in self._own else old
-
-    def expression(self, old: ir.Expression) -> ir.Expression:
-        new = super().expression(old)
-        if not isinstance(new, ir.Operation):
-            return new
-        if all(each.type not in (ir.INT64, ir.UINT64) for each in new.arguments):
-            return operations.expand(new)
-        narrows = new.name in ("to_int", "to_uint")
-        return ir.Operation(new.type, "convert", new.arguments) if narrows else new

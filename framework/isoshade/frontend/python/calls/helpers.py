@@ -230,6 +230,7 @@ def call_ir(frame: Frame, function: ir.Function, arguments: Sequence[Value]) -> 
     parts = [ir.Variable("result", function.result)] if function.result else []
     result = load(parts[0], kind) if kind else NONE
     frame.costly += 1
+    frame.program.ir_callees.add(function)
     helper = Specialisation(function, result, parts, kind, ir.has_effects(function), False, 0, None)
     return _result(frame, helper, given)
 

@@ -54,6 +54,7 @@ class Program:
     tables: dict[ir.Expression, Runtime] = field(default_factory=dict)
     never_negative: set[ir.Variable] = field(default_factory=set)
     is_library: bool = False  # whether the framework wrote the code: see `library.py`
+    ir_callees: set[ir.Function] = field(default_factory=set)  # those that library code calls
     has_barrier: bool = False
     lacks_point_size: bool = False  # a fragment shader's struct declares it, but is not given it
     has_flags: bool = False

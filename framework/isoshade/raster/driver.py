@@ -1,0 +1,222 @@
+"""The driver: it hands buffers and plain kernels straight on, and turns all else into kernels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from mmap import PAGESIZE, mmap
+from typing import Any
+
+import numpy as np
+
+from isoshade.backend import (
+    FORMATS,
+    Capability,
+    Command,
+    CopyBufferToImage,
+    CopyImageToBuffer,
+    Dispatch,
+    DriverInfo,
+    Handle,
+    HostBlock,
+    ImageSpec,
+    PipelineSpec,
+    Present,
+    Program,
+    ReadBuffer,
+    ReadImage,
+    RenderPass,
+    TargetSpec,
+    WriteImage,
+)
+from isoshade.compiler import apply_workarounds
+from isoshade.errors import Unsupported
+from isoshade.raster.compute import ImageKernel
+from isoshade.raster.images import Image, Target
+from isoshade.raster.kernels.indirect import COMMAND_WORDS
+from isoshade.raster.memory import Memory
+from isoshade.raster.pipelines import Pipeline
+from isoshade.raster.planning.plan import Plan, Planner, reserve_for
+from isoshade.raster.planning.regions import machine_for
+from isoshade.raster.transfers import Transfers
+from isoshade.raster.utilities import Utilities
+
+NEEDED: tuple[Capability, ...] = (
+    "compute",
+    "storage",
+    "addresses",
+    "copies",
+    "indirect_dispatch",
+    "int64",
+    "int64_atomics",
+    "narrow_storage",
+)
+_ADDED: tuple[Capability, ...] = (
+    "points",
+    "lines",
+    "textures",
+    "indirect",
+    "images",
+    "vertex_stores",
+    "fragment_stores",
+    "layer_reads",
+    "batches",
+)
+_OWN_UNIFORM_BYTES = 4096  # the most that a kernel's block holds beyond a user's uniforms
+_MOST_PLANNED_DRAWS = 1 << 16
+
+
+class RasterDriver:
+    def __init__(self, driver: Any) -> None:
+        self.info = _with_graphics(driver.info)
+        self._driver = driver
+        self._machine = machine_for(driver.info)
+        self._memory = Memory(driver)
+        self._utilities = Utilities(self._create_kernel)
+        self._transfers = transfers = Transfers(self._memory, self._utilities)
+        self._translations: dict[type, Callable[[Any], list[Command]]] = {
+            WriteImage: transfers.write,
+            ReadImage: transfers.read,
+            CopyImageToBuffer: transfers.copy_out,
+            CopyBufferToImage: transfers.copy_in,
+            Present: transfers.present,
+        }
+        self._new_images: list[Image] = []  # whose tables of levels are still to be written
+        self._plans: dict[object, Plan] = {}
+        self._planned_draws = 0
+        self._plans_generation = self._memory.generation
+        self.create_buffer, self.address_of, self.close = (
+            driver.create_buffer,
+            driver.address_of,
+            driver.close,
+        )
+
+    def create_image(self, spec: ImageSpec) -> Image:
+        image = Image(self._memory, spec)
+        if spec.levels > 1:
+            self._new_images.append(image)
+        return image
+
+    def create_target(self, spec: TargetSpec) -> Target:
+        reserve_for(spec, self._memory, self._machine)
+        return Target(self._memory, spec)
+
+    def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
+        return Pipeline(spec, self._machine.tiling, self._create_kernel)
+
+    def create_kernel(self, program: Program) -> Handle:
+        if program.textures or program.images:
+            return ImageKernel(program, self._create_kernel)
+        return self._create_kernel(program)
+
+    def _create_kernel(self, program: Program) -> Handle:
+        return self._driver.create_kernel(apply_workarounds(program, self._driver.info.needed_workarounds))
+
+    def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
+        memory = self._memory
+        try:
+            work: list[Command] = [image.table_of_levels() for image in self._new_images]
+            for command in commands:
+                if isinstance(command, RenderPass):
+                    self._add_pass(command, work)
+                elif isinstance(command, Dispatch) and isinstance(command.kernel, ImageKernel):
+                    work.append(command.kernel.dispatch(command))
+                elif translate := self._translations.get(type(command)):
+                    work += translate(command)
+                else:
+                    work.append(command)
+            finish = self._start(work, wait)
+        except BaseException:
+            memory.uploads.writes()
+            memory.distrust()
+            raise
+        self._new_images.clear()
+        if not memory.retired:
+            return finish
+        retired, memory.retired = memory.retired, []
+
+        def finish_and_release() -> None:
+            if finish:
+                finish()
+            while retired:
+                self._driver.release(retired.pop())
+
+        return finish_and_release
+
+    def _start(self, work: list[Command], wait: bool) -> Callable[[], None] | None:
+        work[:0] = self._memory.uploads.writes()
+        finish: Callable[[], None] | None = self._driver.submit(work, wait) if work else None
+        return finish
+
+    def _add_pass(self, render_pass: RenderPass, work: list[Command]) -> None:
+        draws, memory = render_pass.draws, self._memory
+        if len(draws) == 1 and draws[0].indirect and draws[0].pipeline.vertex_stores:
+            render_pass = self._with_counts_read(render_pass, work)
+        if self._plans_generation != memory.generation or self._planned_draws > _MOST_PLANNED_DRAWS:
+            self._plans, self._planned_draws, self._plans_generation = {}, 0, memory.generation
+        key = render_pass.key()
+        plan = self._plans.get(key)
+        if plan is None:
+            plan = self._plans[key] = Planner(
+                render_pass, memory, self._machine, self._utilities, work
+            ).plan()
+            self._planned_draws += len(draws) + 16
+        plan.add_to(work, render_pass.uniforms, memory.uploads)
+
+    def _with_counts_read(self, render_pass: RenderPass, work: list[Command]) -> RenderPass:
+        """A vertex shader that stores must run in a pass of its own, which needs room for every vertex.
+
+        So this one kind of draw waits for its commands, and becomes direct draws.
+        """
+        [draw] = render_pass.draws
+        assert draw.indirect is not None
+        size = draw.indirect.size
+        block = HostBlock(np.frombuffer(mmap(-1, size + -size % PAGESIZE), np.uint8))
+        if finish := self._start([*work, ReadBuffer(draw.indirect, block)], True):
+            finish()
+        work.clear()
+        records = block.data[:size].view(np.int32).reshape(-1, COMMAND_WORDS).tolist()
+        draws = [
+            replace(draw, indirect=None, count=n, instances=copies, first=first)
+            for n, copies, first, *_ in records
+        ]
+        return replace(render_pass, draws=draws, uniforms=render_pass.uniforms * len(draws))
+
+    def release(self, handle: Handle) -> None:
+        owned = [handle]
+        if isinstance(handle, Image):
+            self._new_images = [image for image in self._new_images if image is not handle]
+            owned = [handle.first.buffer]
+        elif isinstance(handle, Target):
+            owned = handle.own_buffers
+        elif isinstance(handle, Pipeline | ImageKernel):
+            owned = handle.handles()
+        if not isinstance(handle, HostBlock):
+            self._plans.clear()
+        for each in owned:
+            self._driver.release(each)
+
+
+def _with_graphics(info: DriverInfo) -> DriverInfo:
+    if lacking := [name for name in NEEDED if name not in info.capabilities]:
+        raise Unsupported(
+            f"{info.adapter.name} cannot rasterise with kernels: it lacks {', '.join(lacking)}", lacking[0]
+        )
+    limits = info.limits._replace(
+        image_size=16384,
+        image_size_3d=2048,
+        image_layers=2048,
+        uniform_bytes=info.limits.uniform_bytes - _OWN_UNIFORM_BYTES,
+        attributes=32,
+        varyings=32,
+        color_images=8,
+        textures=32,
+        images=32,
+    )
+    return info._replace(
+        capabilities=info.capabilities.union(_ADDED),
+        formats={name: format.uses for name, format in FORMATS.items()},
+        limits=limits,
+        merge_draws=True,
+        graphics=True,
+        raster="kernels",
+        workarounds=frozenset(),
+    )

@@ -1,0 +1,144 @@
+"""From a serial to its primitive: finds the draw, shades the vertices, and sets the shape up.
+
+Nothing of this is kept in memory. Each kernel that needs a primitive makes it again, which costs a GPU less
+than storing it, and leaves no limit on their number. Only a costly vertex shader, or one that stores, has
+a pass of its own.
+"""
+
+from typing import Any
+
+from isoshade import lang
+from isoshade.lang import ivec4, uint, vec4
+from isoshade.raster.kernels import memory
+from isoshade.raster.kernels.geometry import intersection
+from isoshade.raster.kernels.memory import Address, group_id, offset_by, read_int, read_ivec4
+from isoshade.raster.kernels.uniforms import launch, only_draw
+from isoshade.raster.kernels.variant import Variant
+
+# A row of a table is two vectors: (first serial, primitives, primitives in an instance, first vertex or
+# index), and (first instance, offset of the draw's resources, offset of its uniforms, 0).
+ROW_WORDS = 8
+# The rows of an indirect draw come after its counts of workgroups and its number of primitives.
+INDIRECT_HEADER_BYTES = 16
+
+
+@lang.struct
+class Origin:
+    """Where the shaders of a primitive find their inputs. A launch with one draw needs no address."""
+
+    serial: int
+    is_own: bool  # false if it is another pipeline's
+    resources: Address
+    record: Address
+
+
+@lang.struct
+class Source:
+    origin: Origin
+    number: int  # of the primitive within its draw
+    per_instance: int
+    first: int
+    first_instance: int
+    viewport: vec4
+    scissor: ivec4
+    indices: Address
+
+
+def picture_number() -> int:
+    return launch.first_picture + group_id.z
+
+
+def end_serial(variant: Variant) -> int:
+    return read_int(launch.rows - INDIRECT_HEADER_BYTES, 3) if variant.draws == "indirect" else launch.end
+
+
+def assemble(variant: Variant, serial: int) -> Any:
+    """Gives `(origin, shape, the varyings of each corner)`."""
+    source = _source_of(variant, serial)
+    if not source.origin.is_own:
+        return source.origin, *variant.no_primitive()[1:]
+    if variant.has_vertex_pass:
+        vertices = tuple([_saved_vertex(variant, serial, corner) for corner in range(variant.corners)])
+    else:
+        vertices = _shade_vertices(variant, source)
+    shape = variant.shape.set_up(
+        variant, vertices, source.viewport, intersection(source.scissor, launch.region)
+    )
+    return source.origin, shape, tuple([varyings for _, _, varyings in vertices])
+
+
+def vertex_pass(variant: Variant) -> None:
+    """The kernel that shades each primitive's vertices once, and saves them."""
+    serial = launch.start + memory.group_number() * variant.tiling.threads + variant.tiling.thread()
+    if serial < launch.end:
+        vertices = _shade_vertices(variant, _source_of(variant, serial))
+        for corner in range(variant.corners):
+            position, size, (interpolated, flat) = vertices[corner]
+            address = _vertex_address(variant, serial, corner)
+            for number, value in enumerate((*position, size, *interpolated)):
+                memory.store_float(address, number, value)
+            for number, word in enumerate(flat):
+                memory.store_uint(address, 5 + len(interpolated) + number, word)
+
+
+def _saved_vertex(variant: Variant, serial: int, corner: int) -> Any:
+    address, stages = _vertex_address(variant, serial, corner), variant.stages
+    floats = tuple([memory.read_float(address, n) for n in range(5 + stages.interpolated_count)])
+    flat = tuple([memory.read_uint(address, len(floats) + n) for n in range(stages.flat_count)])
+    return vec4(*floats[:4]), floats[4], (floats[5:], flat)
+
+
+def _vertex_address(variant: Variant, serial: int, corner: int) -> Address:
+    primitive = group_id.z * (launch.end - launch.start) + serial - launch.start
+    return offset_by(launch.vertices, primitive * variant.corners + corner, 4 * variant.vertex_words)
+
+
+def _shade_vertices(variant: Variant, source: Source) -> Any:
+    number, instance = source.number, 0
+    if number >= source.per_instance:  # spares most draws a division
+        instance = int(uint(number) // uint(source.per_instance))
+        number -= instance * source.per_instance
+    first = source.first + number * (1 if variant.is_strip else variant.corners)
+
+    def shaded(corner: int) -> Any:
+        index = first + corner
+        if variant.is_strip and variant.corners == 3 and corner > 0 and number & 1:
+            index = first + 3 - corner  # every other one is turned over, so that all face one way
+        if variant.is_indexed:
+            index = read_int(source.indices, index)
+        return variant.stages.vertex(source.origin, index, source.first_instance + instance)
+
+    return tuple([shaded(corner) for corner in range(variant.corners)])
+
+
+def _source_of(variant: Variant, serial: int) -> Source:
+    if variant.draws == "one":
+        origin = Origin(serial, launch.start <= serial < launch.end, 0, 0)
+        counts = (
+            serial - only_draw.first_serial,
+            only_draw.per_instance,
+            only_draw.first,
+            only_draw.first_instance,
+        )
+        return Source(origin, *counts, only_draw.viewport, only_draw.scissor, only_draw.indices)
+    row = _last_row_from(variant, serial)
+    start, count, per_instance, first = read_ivec4(variant.rows, 2 * row)
+    first_instance, resources, record, _ = read_ivec4(variant.rows, 2 * row + 1)
+    counts = serial - start, per_instance, first, first_instance
+    if variant.draws == "indirect":
+        return Source(
+            Origin(serial, True, 0, 0), *counts, only_draw.viewport, only_draw.scissor, only_draw.indices
+        )
+    origin = Origin(serial, start <= serial < start + count, variant.rows + resources, variant.rows + record)
+    viewport, scissor = memory.read_vec4(origin.resources, 0), read_ivec4(origin.resources, 1)
+    return Source(origin, *counts, viewport, scissor, memory.read_address(origin.resources, 4))
+
+
+def _last_row_from(variant: Variant, serial: int) -> int:
+    """The last row that starts at `serial` or before it. Every invocation takes as many steps."""
+    row, left = 0, launch.row_count
+    while left > 1:
+        half = left >> 1
+        row = row + half if read_int(variant.rows, (row + half) * ROW_WORDS) <= serial else row
+        left -= half
+    return row

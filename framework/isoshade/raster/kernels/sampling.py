@@ -1,0 +1,185 @@
+"""Textures and storage images, by the equations in the Vulkan specification's chapter on image operations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from isoshade import ir, lang
+from isoshade.backend import Sampler
+from isoshade.lang import ivec2, ivec3, ivec4, vec2, vec3
+from isoshade.raster.kernels import cubes
+from isoshade.raster.kernels.memory import Address, offset_by, read_uint
+from isoshade.raster.kernels.texels import Codec
+
+# Levels start at multiples of this many bytes. An image that has several keeps a table of their starts,
+# in such units, in as many bytes before its first.
+LEVEL_ALIGNMENT = 256
+
+
+@lang.struct
+class ImageView:
+    address: Address  # of the first level
+    size: ivec4  # width, height, layers, levels
+
+
+@dataclass(frozen=True)
+class Access:
+    """All that the code must know of an image that is bound. A storage image has no sampler."""
+
+    kind: ir.ImageKind
+    codec: Codec
+    sampler: Sampler | None
+    has_levels: bool
+
+    @property
+    def is_linear(self) -> bool:
+        return self.sampler is not None and self.sampler.filter == "linear"
+
+    @property
+    def wrap(self) -> str:
+        return self.sampler.wrap if self.sampler else "clamp"
+
+
+def size(access: Access, image: ImageView) -> ivec2 | ivec3:
+    return image.size.xy if access.kind in ("2d", "cube") else image.size.xyz
+
+
+def fetch(access: Access, image: ImageView, at: Any, level: int = 0) -> Any:
+    texel = _texel(access, _level(access, image, level), ivec3(at, 0) if access.kind == "2d" else at)
+    return access.codec.scaled(texel)
+
+
+def store(access: Access, image: ImageView, at: Any, color: Any) -> None:
+    address = _layer(access, image, 0 if access.kind == "2d" else at.z)
+    access.codec.store(address, at.y * image.size.x + at.x, access.codec.encode(color))
+
+
+def level_of_detail(access: Access, image: ImageView, at: Any, across: Any, down: Any) -> float:
+    """log2 of the longer of a pixel's two sides, in texels."""
+
+    def squared_length(gradient: Any) -> float:
+        if access.kind == "3d":
+            side = gradient * vec3(image.size.xyz)
+        elif access.kind == "cube":
+            side = cubes.gradient_on_face(at, gradient) * float(image.size.x)
+        else:
+            side = gradient.xy * vec2(image.size.xy)
+        return lang.dot(side, side)
+
+    return lang.log2(max(squared_length(across), squared_length(down))) * 0.5
+
+
+def sample(access: Access, image: ImageView, at: Any, detail: float) -> Any:
+    def in_level(number: int) -> Any:
+        level = _level(access, image, number)
+        return _filtered(access, level, at, lambda texel: _texel(access, level, texel))
+
+    if not access.has_levels:
+        return access.codec.scaled(in_level(0))
+    within = min(detail, float(image.size.w - 1)) if detail > 0 else 0.0
+    if not access.is_linear:
+        return access.codec.scaled(in_level(int(lang.ceil(within + 0.5)) - 1))
+    lower = int(within)
+    color = in_level(lower)
+    if within > lower:
+        color = _mix(access, color, in_level(lower + 1), within - lower)
+    return access.codec.scaled(color)
+
+
+def compare(access: Access, image: ImageView, at: Any, reference: float) -> Any:
+    return _filtered(access, image, at, lambda texel: float(reference <= _texel(access, image, texel).x))
+
+
+def _level(access: Access, image: ImageView, number: int) -> ImageView:
+    if not access.has_levels:
+        return image
+    start = read_uint(image.address - LEVEL_ALIGNMENT, number)
+    shrunk = lang.max(image.size.xyz >> number, 1)
+    layers = shrunk.z if access.kind == "3d" else image.size.z
+    return ImageView(offset_by(image.address, start, LEVEL_ALIGNMENT), ivec4(shrunk.xy, layers, 1))
+
+
+def _layer(access: Access, level: ImageView, number: int) -> Address:
+    if access.kind == "2d":
+        return level.address
+    rows = number * level.size.y
+    return offset_by(level.address, rows, level.size.x * access.codec.format.texel_size)
+
+
+def _texel(access: Access, level: ImageView, at: ivec3) -> Any:
+    address, changing = _layer(access, level, at.z), access.sampler is None
+    return access.codec.unscaled(access.codec.load(address, at.y * level.size.x + at.x, changing))
+
+
+def _filtered(access: Access, level: ImageView, at: Any, read: Callable[[ivec3], Any]) -> Any:
+    if access.kind == "cube":
+        return _filtered_on_cube(access, level.size.x, at, read)
+    left, right, across = _taps(access, at.x, level.size.x)
+    top, bottom, down = _taps(access, at.y, level.size.y)
+
+    def in_layer(layer: int) -> Any:
+        first = read(ivec3(left, top, layer))
+        if not access.is_linear:
+            return first
+        upper = _mix(access, first, read(ivec3(right, top, layer)), across)
+        lower = _mix(access, read(ivec3(left, bottom, layer)), read(ivec3(right, bottom, layer)), across)
+        return _mix(access, upper, lower, down)
+
+    if access.kind != "3d":
+        return in_layer(0 if access.kind == "2d" else lang.clamp(int(lang.round(at.z)), 0, level.size.z - 1))
+    near, far, inwards = _taps(access, at.z, level.size.z)
+    return _mix(access, in_layer(near), in_layer(far), inwards) if access.is_linear else in_layer(near)
+
+
+def _taps(access: Access, coordinate: float, side: int) -> tuple[int, int, float]:
+    """The two texels that a coordinate falls between, and the second one's share."""
+    position = coordinate * side - 0.5 if access.is_linear else coordinate * side
+    first = lang.floor(position)
+    share = position - first if position > first else 0.0
+    if access.wrap == "clamp":
+        index = min(int(first), side)
+        return lang.clamp(index, 0, side - 1), lang.clamp(index + 1, 0, side - 1), share
+    # The remainder is found in floats, where it is much quicker. Rounding leaves it at most one period out.
+    period = side if access.wrap == "repeat" else 2 * side
+    index = int(first - lang.floor(first * (1 / period)) * period)
+    index = lang.clamp(
+        index + period if index < 0 else index - period if index >= period else index, 0, period - 1
+    )
+    following = 0 if index == period - 1 else index + 1
+    if access.wrap == "repeat":
+        return index, following, share
+    return min(index, period - 1 - index), min(following, period - 1 - following), share
+
+
+def _filtered_on_cube(access: Access, side: int, direction: vec3, read: Callable[[ivec3], Any]) -> Any:
+    face = cubes.face_of(direction)
+    along = cubes.on_face(face, direction)
+    ratio = along.xy / along.z
+    position = (lang.select(ratio > -1.0, lang.min(ratio, 1.0), -1.0) * 0.5 + 0.5) * side
+    if not access.is_linear:
+        return read(ivec3(lang.min(ivec2(position), side - 1), face))
+    first = lang.floor(position - 0.5)
+    share = position - 0.5 - first
+    taps = tuple([ivec2(first) + ivec2(x, y) for y in (0, 1) for x in (0, 1)])
+    found = tuple([read(cubes.across_seam(face, tap, side)) for tap in taps])
+
+    def or_mean(number: int) -> Any:
+        """Only three texels meet at a corner of the cube. The fourth is their mean."""
+        if lang.any((taps[number] >= 0) & (taps[number] < side)):
+            return found[number]
+        return (found[number ^ 1] + found[number ^ 2] + found[number ^ 3]) / 3
+
+    upper, lower = (
+        _mix(access, or_mean(0), or_mean(1), share.x),
+        _mix(access, or_mean(2), or_mean(3), share.x),
+    )
+    return _mix(access, upper, lower, share.y)
+
+
+def _mix(access: Access, first: Any, second: Any, share: float) -> Any:
+    """Exact between equal values, and at a share of 0, even beside an infinity."""
+    mixed = first + (second - first) * share
+    if access.codec.is_unorm:
+        return mixed
+    weighted = first if share == 0 else first * (1 - share) + second * share
+    return lang.select(lang.isfinite(mixed), mixed, weighted)

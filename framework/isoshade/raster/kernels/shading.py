@@ -1,0 +1,38 @@
+"""Interpolates a primitive's varyings, and runs the fragment stage on them."""
+
+from typing import Any
+
+from isoshade import lang
+from isoshade.lang import ivec2, vec2
+from isoshade.raster.kernels.variant import Variant
+
+
+def shade(variant: Variant, primitive: Any, pixel: ivec2) -> Any:
+    """Gives `(discarded, depth, *colours)`.
+
+    For derivatives, the stage is also given the inputs of the other three pixels of the 2x2 square, as
+    this primitive would have them. It works out only as much of those as its derivatives depend on.
+    """
+    origin, shape, varyings = primitive
+    lanes = ((0, 0), (1, 0), (0, 1), (1, 1)) if variant.stages.has_derivatives else ((0, 0),)
+    inputs = [_inputs(variant, shape, varyings, pixel ^ ivec2(*lane)) for lane in lanes]
+    if variant.stages.has_derivatives:
+        return variant.stages.fragment(
+            origin, *inputs, lang.select(lang.equal(pixel & 1, 0), vec2(1), vec2(-1))
+        )
+    return variant.stages.fragment(origin, *inputs)
+
+
+def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
+    fragment, stages = shape.fragment(pixel), variant.stages
+
+    def interpolated(number: int) -> float:
+        """From the first vertex, so that a value which all of them have is kept exactly."""
+        shares = fragment.smooth if number < stages.perspective_count else fragment.linear
+        first: float = varyings[0][0][number]
+        return sum(
+            [(varyings[n][0][number] - first) * shares[n - 1] for n in range(1, variant.corners)], first
+        )
+
+    floats = tuple([interpolated(number) for number in range(stages.interpolated_count)])
+    return fragment.coord, shape.is_front, fragment.point, floats, varyings[0][1]

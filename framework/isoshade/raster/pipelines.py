@@ -1,0 +1,195 @@
+"""A pipeline's kernels. They are compiled when a draw shows the formats and samplers of its textures."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from math import inf
+from typing import Any, NamedTuple
+
+from isoshade import ir
+from isoshade.backend import DEPTH, Handle, PipelineSpec, Program, Topology
+from isoshade.lang import reflection
+from isoshade.operations import sequence_type
+from isoshade.raster.kernels import bins, cover, tiles
+from isoshade.raster.kernels.assembly import Origin
+from isoshade.raster.kernels.lines import Line
+from isoshade.raster.kernels.memory import zero_of
+from isoshade.raster.kernels.points import Point
+from isoshade.raster.kernels.sampling import Access
+from isoshade.raster.kernels.texels import codec_for
+from isoshade.raster.kernels.triangles import Triangle
+from isoshade.raster.kernels.uniforms import LAUNCH_BLOCK, ONLY_DRAW_BLOCK, Block, launch
+from isoshade.raster.kernels.variant import SAMPLES, Attachment, Draws, Shared, Stages, Tiling, Variant
+from isoshade.raster.linking.discards import discards
+from isoshade.raster.linking.modules import lowered, program_of
+from isoshade.raster.linking.stages import (
+    FIRST_COLOR,
+    Resources,
+    color_outputs,
+    link_stages,
+    stores,
+    writes_depth,
+)
+
+# The shape, its corners, and how many vertices further on the next one starts.
+_TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
+    "points": (Point, 1, 1),
+    "lines": (Line, 2, 2),
+    "line_strip": (Line, 2, 1),
+    "triangles": (Triangle, 3, 3),
+    "triangle_strip": (Triangle, 3, 1),
+}
+_STAGED_BYTES = 13 << 10  # with the marks and the counts, this fits the 16 KiB that every driver has
+_COSTLY_OPERATIONS = 400  # in a vertex shader, from which on it is not worth running again for each pixel
+
+
+class Usage(NamedTuple):
+    """What tells one set of a pipeline's kernels from another."""
+
+    draws: Draws
+    is_indexed: bool
+    accesses: tuple[Access, ...]
+
+
+class Pipeline:
+    def __init__(
+        self, spec: PipelineSpec, tiling: Tiling, create_kernel: Callable[[Program], Handle]
+    ) -> None:
+        self.spec, self.tiling, self.create_kernel = spec, tiling, create_kernel
+        self.shape, self.corners, self.stride = _TOPOLOGIES[spec.topology]
+        vertex, fragment = spec.program.modules
+        self.vertex_stores = stores(vertex)
+        self.has_vertex_pass = self.vertex_stores or _operations_in(vertex.entry, {}) > _COSTLY_OPERATIONS
+        # An opaque draw leaves each sample with the values of one fragment, which can be found unshaded.
+        has_winner = spec.depth_test is None or (
+            spec.depth_write and spec.depth_test in ("less", "less_equal", "greater", "greater_equal")
+        )
+        self.is_opaque = has_winner and not (
+            any(state.blend for state in spec.colors)
+            or discards(*fragment.entry.body)
+            or writes_depth(fragment)
+            or stores(fragment)
+        )
+        self._kernels: dict[Usage, Kernels] = {}
+
+    def primitives_in(self, vertices: int) -> int:
+        return max((vertices - self.corners) // self.stride + 1, 0)
+
+    def kernels(self, usage: Usage) -> "Kernels":
+        if usage not in self._kernels:
+            self._kernels[usage] = Kernels(self, usage)
+        return self._kernels[usage]
+
+    def handles(self) -> list[Handle]:
+        return [handle for kernels in self._kernels.values() for handle in kernels.compiled.values()]
+
+
+class Kernels:
+    """All have one block of uniforms: the launch; any only draw; the attachments; and then either the
+    address of a table, or the draw's resources and its own uniforms.
+    """
+
+    def __init__(self, pipeline: Pipeline, usage: Usage) -> None:
+        self.compiled: dict[Callable[[Variant], None], Handle] = {}
+        self._create_kernel = pipeline.create_kernel
+        spec, has_table = pipeline.spec, usage.draws == "table"
+        self._block = block = Block(LAUNCH_BLOCK if has_table else ONLY_DRAW_BLOCK)
+        colors, depth = _attachments(spec, block)
+        resources = Resources(spec, usage.accesses, _table_entry() if has_table else block, has_table)
+        self.entry_packer = resources.packer
+        self.packer = block.packer() if has_table else resources.packer
+        rows = block.add("table", ir.UINT64) if has_table else launch.rows
+        stages = link_stages(spec, resources)
+        shape = reflection.type_of(pipeline.shape)
+        primitive = sequence_type(
+            [reflection.type_of(Origin), shape, ir.Array(_varyings(stages), pipeline.corners)]
+        )
+        numbered = sequence_type([ir.INT, shape])
+        staged = numbered if pipeline.is_opaque else primitive
+        batch = min(pipeline.tiling.threads, _STAGED_BYTES // ir.padded(staged)[0])
+        shared = Shared(
+            _shared("total", ir.INT, 1),
+            _shared("counts", ir.INT, bins.MOST_SUMMARY_WORDS),
+            _shared("marks", ir.UINT, tiles.mark_words(pipeline.tiling, batch)),
+            _shared("staged", staged, batch),
+            _shared("huge", numbered, cover.MOST_HUGE),
+        )
+        self.variant = Variant(
+            shape=pipeline.shape,
+            corners=pipeline.corners,
+            is_strip=pipeline.stride < pipeline.corners,
+            is_indexed=usage.is_indexed,
+            draws=usage.draws,
+            rows=rows,
+            has_vertex_pass=pipeline.has_vertex_pass and usage.draws != "indirect",
+            is_opaque=pipeline.is_opaque,
+            cull=spec.cull,
+            depth_test=spec.depth_test,
+            depth_write=spec.depth_write,
+            depth_bias=spec.depth_bias,
+            samples=SAMPLES[spec.layout.samples],
+            colors=colors,
+            depth=depth,
+            stages=stages,
+            tiling=pipeline.tiling,
+            batch=batch,
+            shared=shared,
+            no_shape=zero_of(shape),
+            no_primitive=zero_of(primitive),
+        )
+
+    def handle(self, function: Callable[[Variant], None]) -> Handle:
+        if function not in self.compiled:
+            workgroup = self.variant.tiling.width, self.variant.tiling.height, 1
+            program = program_of(lowered(function, self.variant), self._block, workgroup)
+            self.compiled[function] = self._create_kernel(program)
+        return self.compiled[function]
+
+
+def _table_entry() -> Block:
+    block = Block()
+    block.add("viewport", ir.Vector(ir.FLOAT, 4))
+    block.add("scissor", ir.Vector(ir.INT, 4))
+    block.add("indices", ir.UINT64)
+    return block
+
+
+def _attachments(spec: PipelineSpec, block: Block) -> tuple[tuple[Attachment, ...], Attachment | None]:
+    layout = spec.layout
+    planes = []
+    for number, format in enumerate((*layout.colors, DEPTH) if layout.depth else layout.colors):
+        clear_texel, address = block.add("clear", ir.Vector(ir.UINT, 4)), block.add("samples", ir.UINT64)
+        planes.append(Attachment(1 << number, codec_for(format), layout.samples, address, clear_texel, None))
+    for result, output in enumerate(color_outputs(spec.program.modules[1]), FIRST_COLOR):
+        assert output.location is not None
+        plane, state = planes[output.location], spec.colors[output.location]
+        channels = "rgba"[: plane.codec.format.channels]
+        kept = "".join(channel for channel in channels if channel not in state.mask)
+        if kept != channels:
+            kept_bits = plane.codec.bits_of(kept) if kept else None
+            planes[output.location] = replace(plane, output=result, blend=state.blend, kept_bits=kept_bits)
+    return tuple(planes[: len(layout.colors)]), planes[-1] if layout.depth else None
+
+
+def _varyings(stages: Stages) -> ir.Type:
+    return sequence_type(
+        [ir.Array(ir.FLOAT, stages.interpolated_count), ir.Array(ir.UINT, stages.flat_count)]
+    )
+
+
+def _shared(name: str, element: ir.Type, length: int) -> Any:
+    return ir.Variable(name, ir.Array(element, length), ir.Space.SHARED)
+
+
+def _operations_in(function: ir.Function, known: dict[ir.Function, float]) -> float:
+    """With every call inlined. A loop may be any amount."""
+    if function not in known:
+        total = 0.0
+        for node in ir.walk(*function.body):
+            if isinstance(node, ir.Call | ir.Invoke):
+                total += _operations_in(node.function, known)
+            elif isinstance(node, ir.Operation):
+                total += ir.size_of(node.type)
+            elif isinstance(node, ir.Loop):
+                total = inf
+        known[function] = total
+    return known[function]

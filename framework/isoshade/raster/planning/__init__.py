@@ -1,0 +1,1 @@
+"""From a render pass to the launches that draw it."""

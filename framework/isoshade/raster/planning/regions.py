@@ -1,0 +1,74 @@
+"""Cuts a segment's work into parts that fit the scratch memory, and each part into tiles."""
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from isoshade.backend import DriverInfo, TargetSpec
+from isoshade.raster.kernels.bins import MOST_SUMMARY_WORDS
+from isoshade.raster.kernels.variant import Tiling
+from isoshade.raster.memory import VISIBILITY_BYTES
+from isoshade.raster.utilities import MOST_LAYERS
+
+Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
+
+KEY_BYTES = 8
+SUMMARY_BYTES = 4 * 33  # a summary word with its leaves
+MOST_BIN_BYTES = MOST_SUMMARY_WORDS * SUMMARY_BYTES
+
+
+class Machine(NamedTuple):
+    """How work is best cut up for a kind of device. No choice here changes a pixel."""
+
+    tiling: Tiling
+    enough_tiles: int  # to keep it busy
+    key_bytes: int  # that the pictures of a batch share at a time, so that they stay in the cache
+    most_primitives: int  # in one launch
+
+
+def machine_for(info: DriverInfo) -> Machine:
+    if "loop_budget" in info.needed_workarounds:  # an invocation has few rounds, so it gets little to do
+        return Machine(Tiling(16, 8, 16, 8), 1, VISIBILITY_BYTES, 1 << 14)
+    if info.lanes and not info.graphics:
+        return Machine(Tiling(info.lanes, 1, 64, 16), 32, 8 << 20, 1 << 31)
+    return Machine(Tiling(16, 8, 32, 32), 2048, VISIBILITY_BYTES, 1 << 31)
+
+
+class Region(NamedTuple):
+    box: Box
+    pictures: range
+    tile_shift: tuple[int, int]
+    tiles: tuple[int, int]
+    key_bytes: int
+
+    @property
+    def tile_count(self) -> int:
+        return self.tiles[0] * self.tiles[1] * len(self.pictures)
+
+
+def slices_of(machine: Machine, target: TargetSpec, box: Box) -> Iterator[list[Region]]:
+    """Some of the pictures at a time, as one region, or as bands if one picture is too large."""
+    left, top, right, bottom = box
+    row_bytes = (right - left) * target.layout.samples * KEY_BYTES
+    at_once = min(max(machine.key_bytes // (row_bytes * (bottom - top)), 1), MOST_LAYERS)
+    rows = VISIBILITY_BYTES // row_bytes
+    for first in range(0, target.pictures, at_once):
+        pictures = range(first, min(first + at_once, target.pictures))
+        bands = [(left, start, right, min(start + rows, bottom)) for start in range(top, bottom, rows)]
+        yield [
+            _tiled(machine, band, pictures, row_bytes * (band[3] - band[1]) * len(pictures)) for band in bands
+        ]
+
+
+def _tiled(machine: Machine, box: Box, pictures: range, key_bytes: int) -> Region:
+    """The largest tiles of which there are enough."""
+    tiling = machine.tiling
+    width, height = tiling.widest_tile, tiling.tallest_tile
+    while True:
+        tiles = -(-(box[2] - box[0]) // width), -(-(box[3] - box[1]) // height)
+        region = Region(box, pictures, (width.bit_length() - 1, height.bit_length() - 1), tiles, key_bytes)
+        if region.tile_count >= machine.enough_tiles or (width, height) == (tiling.width, tiling.height):
+            return region
+        if height > tiling.height and (height >= width or width == tiling.width):
+            height //= 2
+        else:
+            width //= 2

@@ -1,0 +1,86 @@
+"""Gathers a pass's draws into segments, each of which is drawn by a few launches.
+
+Opaque draws with one depth test share a segment whatever their pipelines, since their keys settle the
+order. Other draws share one while they follow each other with the same kernels.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from isoshade.backend import Draw
+from isoshade.raster.compute import accesses_of
+from isoshade.raster.kernels.indirect import MOST_SERIALS
+from isoshade.raster.kernels.sampling import Access
+from isoshade.raster.pipelines import Pipeline, Usage
+
+
+class Row(NamedTuple):
+    """A draw, or some instances of one that has too many primitives for a segment."""
+
+    start: int  # the serial of its first primitive
+    primitives: int
+    per_instance: int
+    first_instance: int
+    draw: Draw
+    record: int  # the number of its uniforms in the pass
+
+
+@dataclass(eq=False)
+class Group:
+    """The draws of a segment that have the same kernels."""
+
+    pipeline: Pipeline
+    is_indexed: bool
+    accesses: tuple[Access, ...]
+    rows: list[Row] = field(default_factory=list)
+
+    @property
+    def usage(self) -> Usage:
+        if self.rows[0].draw.indirect:
+            return Usage("indirect", self.is_indexed, self.accesses)
+        return Usage("one" if len(self.rows) == 1 else "table", self.is_indexed, self.accesses)
+
+
+@dataclass(eq=False)
+class Segment:
+    groups: dict[object, Group] = field(default_factory=dict)
+    serials: int = 0  # for an indirect draw, the most that it may have
+
+
+def segments_of(draws: Sequence[Draw]) -> list[Segment]:
+    segments: list[Segment] = []
+    keys: dict[Draw, tuple[tuple[Pipeline, bool, tuple[Access, ...]], object]] = {}
+    current = None
+    for record, draw in enumerate(draws):
+        pipeline: Pipeline = draw.pipeline
+        if draw not in keys:
+            kernels = pipeline, draw.indices is not None, accesses_of(draw.bindings)
+            is_unordered = pipeline.is_opaque and not pipeline.has_vertex_pass
+            keys[draw] = (
+                kernels,
+                (pipeline.spec.depth_test, pipeline.spec.colors) if is_unordered else kernels,
+            )
+        kernels, company = keys[draw]
+        for first_instance, count in _parts(draw):
+            if draw.indirect or company != current or segments[-1].serials + count > MOST_SERIALS:
+                segments.append(Segment())
+                current = None if draw.indirect else company
+            segment = segments[-1]
+            group = segment.groups.get(kernels) or segment.groups.setdefault(kernels, Group(*kernels))
+            group.rows.append(
+                Row(segment.serials, count, pipeline.primitives_in(draw.count), first_instance, draw, record)
+            )
+            segment.serials += count
+    return segments
+
+
+def _parts(draw: Draw) -> Iterator[tuple[int, int]]:
+    """The first instance and the number of primitives of each."""
+    per_instance = draw.pipeline.primitives_in(draw.count)
+    if draw.indirect:
+        yield 0, MOST_SERIALS
+    elif per_instance:
+        step = max(MOST_SERIALS // per_instance, 1)
+        for first in range(0, draw.instances, step):
+            yield first, min(step, draw.instances - first) * per_instance
