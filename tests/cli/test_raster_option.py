@@ -1,5 +1,6 @@
 """The choice of rasteriser reaches `iso.open` from everything that takes a back end."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -61,3 +62,13 @@ def test_from_the_command_line(command):
 def test_an_open_device_takes_no_choice():
     with iso.open("numpy", raster="driver") as device, pytest.raises(iso.Error, match="is open already"):
         clock.render(backend=device, raster="kernels")
+
+
+def test_parity_compares_one_back_ends_two_rasterisers():
+    report = succeeds("parity", "rgb", "--backend=vulkan", "--raster=driver", "--raster=kernels", "--json")
+    data = json.loads(report)
+    assert {name: each["raster"] for name, each in data["backends"].items()} == {
+        "vulkan/driver": "driver",
+        "vulkan/kernels": "kernels",
+    }
+    assert "vulkan/driver" in [each["against"] for each in data["results"][1]["comparisons"]]

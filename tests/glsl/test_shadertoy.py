@@ -124,6 +124,7 @@ def test_compile_takes_glsl_files(workdir):
     assert succeeds("compile", "a.glsl", "--stage", "vertex") == succeeds("compile", "a.vert.glsl") == code
     assert "needs a stage" in refusal("compile", "a.glsl")
     assert "mainImage" in succeeds("compile", toy(workdir, "1"), "--to", "ir")
+    assert "has no `#endif`" in refusal("compile", toy(workdir, "1", "#if 1"))
 
 
 def tab(body):

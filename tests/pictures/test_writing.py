@@ -10,6 +10,7 @@ from PIL import Image
 import isoshade as iso
 from isoshade.pictures.writing import picture_writer
 from isoshade.testing import assert_image
+from isoshade.viewer.screenshots import save_screenshot
 
 
 def saved(pixels, path):
@@ -59,3 +60,13 @@ def test_a_clip_of_metres_is_refused(tmp_path, name):
 
 def test_a_notebook_shows_metres_stretched():
     assert np.asarray(Image.open(BytesIO(distances._repr_png_())))[0].tolist() == [0, 255]
+
+
+def test_a_screenshot_of_metres_is_refused_and_one_of_levels_is_saved(workdir):
+    with pytest.raises(iso.Error, match="only 0 to 1"):
+        save_screenshot(np.full((1, 1, 1), 2.5, "f4"), "metres")
+    with pytest.raises(iso.Error, match="numbers, not colours"):
+        save_screenshot(np.full((1, 1, 1), 300, "i4"), "labels")
+    assert not list(workdir.iterdir())
+    path = save_screenshot(np.full((1, 1, 1), 51, "i4"), "levels")
+    assert np.asarray(Image.open(path)).ravel().tolist() == [51, 51, 51, 255]

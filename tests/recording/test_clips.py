@@ -146,7 +146,7 @@ def test_frames_are_written_while_later_ones_are_drawn(workdir, monkeypatch, nam
         write(self, index, encoded)
 
     monkeypatch.setattr(kind, "write", noting_write)
-    clip.write_clip(encoders.Plan(workdir / name, 200, 30, (16, 16)), pictures(), progress=False)
+    clip.write_clip(encoders.ClipSpec(workdir / name, 200, 30, (16, 16)), pictures(), progress=False)
     assert len(leads) == 200
     assert 0 < max(leads) < 2 * clip.MOST_THREADS
 

@@ -49,7 +49,7 @@ def is_shadertoy(path: Path) -> bool:
     try:
         tokens = preprocessor.tokens(source)
     except ShaderError:  # compiling it will say what is wrong
-        return False
+        return "mainImage" in source.text
     has_main = any((word.value, after.value) == ("main", "(") for word, after in pairwise(tokens))
     return not has_main and (_mentions(tokens, "mainImage") or "mainImage" in preprocessor.macros)
 
