@@ -20,7 +20,7 @@ def profile_of(version, **fields):
 
 
 def test_a_driver_that_names_no_workarounds_gets_those_known_for_its_version():
-    assert "hidden_loop_exits" in profile_of(MESA).workarounds
+    assert "llvmpipe_loops" in profile_of(MESA).workarounds
     assert not profile_of("toy 1.0").workarounds
 
 

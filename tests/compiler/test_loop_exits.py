@@ -93,4 +93,4 @@ def test_a_counted_loop_is_left_for_the_driver_to_unroll():
     ],
 )
 def test_only_flawed_drivers_need_it(version, flawed):
-    assert ("hidden_loop_exits" in known_workarounds(version)) is flawed
+    assert ("hidden_loop_exits" in known_workarounds(version, hardware=True)) is flawed

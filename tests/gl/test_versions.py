@@ -79,3 +79,12 @@ def test_an_older_one_is_unavailable(mesa):
             print(error)
     """
     assert "no OpenGL 4.0 or later" in script(source, MESA_GL_VERSION_OVERRIDE="3.3")
+
+
+@pytest.mark.parametrize("old", ["4.0", "4.1FC"], indirect=True)
+def test_a_loop_that_is_ended_early_is_an_error_without_storage_buffers(old):
+    test = TESTS / "compiler" / "test_loop_limit.py"
+    # glslang does not know that the extension for atomic counters allows them a `binding`.
+    options = "-p", "no:cacheprovider", "--without=checkers", "--backend=gl"
+    report = python("-m", "pytest", "-q", *options, test, "-k", "a_draw_that_runs_out", **old)
+    assert "2 passed" in report or "no limit on loops" in report

@@ -11,6 +11,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import vec4
+from support.drivers import innermost
 
 TESTS = Path(__file__).parents[1]
 WHOLE = np.float32([[-1, -1, 0.5, 1], [3, -1, 0.5, 1], [-1, 3, 0.5, 1]])  # clockwise, over any target
@@ -46,7 +47,7 @@ def painted(device, value):
 
 
 def driver_of(device):
-    return device._queue.driver
+    return innermost(device.driver)
 
 
 def census(context):

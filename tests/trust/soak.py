@@ -13,6 +13,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import vec4
+from support.drivers import innermost
 from support.host_shaders import COVER, doubled, placed, solid
 
 FULL = {"frames": 100_000, "pipelines": 10_000, "devices": 1_000}
@@ -33,7 +34,7 @@ def usage(device):
     with open("/proc/self/statm") as sizes:
         resident = int(sizes.read().split()[1]) * os.sysconf("SC_PAGESIZE") / 2**20
     driver = device and device._queue.driver
-    objects = getattr(getattr(driver, "_driver", driver), "_objects", ())
+    objects = getattr(innermost(driver), "_objects", ())
     files = len(os.listdir("/proc/self/fd"))
     # Mesa adds a few writers of its shader cache whenever they fall behind.
     threads = sum("disk$" not in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))

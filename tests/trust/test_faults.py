@@ -10,6 +10,7 @@ import pytest
 
 import isoshade as iso
 from isoshade_gl.raw import enums as GL
+from support.drivers import innermost
 from support.host_shaders import COVER, doubled, looked_up, placed, solid
 from support.interrupts import interrupted_at
 from support.vulkan_rig import Spy
@@ -17,7 +18,7 @@ from support.vulkan_rig import Spy
 
 def driver_of(device):
     driver = device._queue.driver
-    return getattr(driver, "_driver", driver)  # under Vulkan's validation
+    return innermost(driver)
 
 
 @contextmanager

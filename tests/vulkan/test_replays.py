@@ -13,6 +13,7 @@ from isoshade_vulkan.objects import descriptors, pipelines
 from isoshade_vulkan.objects.targets import Target
 from isoshade_vulkan.work import replays
 from isoshade_vulkan.work.recording import Recording
+from support.drivers import innermost
 from support.host_shaders import COVER, colored, interpolated, looked_up, moved, placed, solid, tinted
 from support.interrupts import interrupted_at
 
@@ -170,7 +171,7 @@ def test_a_replay_records_nothing(pose_as, spy, sent):
     pose_as("discrete")
     with iso.open("vulkan") as device:
         driver = device._queue.driver
-        spy.watch(getattr(driver, "_driver", driver).device)
+        spy.watch(innermost(driver).device)
         frame = uniforms(device)
         for number in range(FRAMES):
             frame(number)
@@ -317,7 +318,7 @@ def test_ctrl_c_at_any_moment_of_a_recording_or_a_replay(stream, sent):
 
 def test_memory_running_out_at_any_call_of_a_recording_or_a_replay(stream, spy):
     driver = stream.device._queue.driver
-    spy.watch(getattr(driver, "_driver", driver).device)
+    spy.watch(innermost(driver).device)
     fallible, refused = ("vkCreate", "vkAllocate", "vkBind", "vkMap"), 0
     for failing in count():
         stream.forget()

@@ -33,7 +33,12 @@ def driver_info(gl: Functions, adapter: Adapter, version: int, description: str)
     formats = {name: _uses(gl, format, compute) for name, format in FORMATS.items()}
     text = f"OpenGL {description}"
     return DriverInfo(
-        adapter, text, frozenset(capabilities), formats, limits, workarounds=known_workarounds(text)
+        adapter,
+        text,
+        frozenset(capabilities),
+        formats,
+        limits,
+        workarounds=known_workarounds(text, adapter.hardware),
     )
 
 

@@ -20,6 +20,7 @@ class ContextState:
         self.gl, self.mgl = gl, mgl
         self.spare_unit = limits.textures  # no user's program samples it
         self._plain = settings(gl, [OPAQUE] * limits.color_images)
+        self.has_storage = limits.buffers > 0
         self._samplers: dict[Sampler, int] = {}
         self.forget()
 
@@ -104,7 +105,10 @@ class ContextState:
         gl = self.gl
         for unit, part in enumerate(bindings.buffers):
             if self._buffers.get(unit) != part:
-                part.buffer.bind_to_storage_buffer(unit, offset=part.offset, size=part.size)
+                if self.has_storage:
+                    part.buffer.bind_to_storage_buffer(unit, offset=part.offset, size=part.size)
+                else:  # the one buffer that comes even so is the counter of `llvmpipe_loops`
+                    gl.BindBufferBase(GL.ATOMIC_COUNTER_BUFFER, unit, part.buffer.glo)
                 self._buffers[unit] = part
         for unit, (image, sampler) in enumerate(bindings.textures):
             if self._textures.get(unit) is not image:

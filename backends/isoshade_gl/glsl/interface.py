@@ -27,7 +27,12 @@ def holds_struct(type: ir.Type) -> bool:
 
 
 class Interface:
-    def __init__(self, module: ir.Module, version: int, namer: ir.Namer, values: ValueWriter) -> None:
+    def __init__(
+        self, module: ir.Module, version: int, namer: ir.Namer, values: ValueWriter, atomic_counters: bool
+    ) -> None:
+        self.counters = [
+            each for each in module.variables if atomic_counters and each.space is ir.Space.STORAGE
+        ]
         self.has_barrier = False
         self._module = module
         self._namer = namer
@@ -45,7 +50,8 @@ class Interface:
 
     def needs_430(self) -> bool:
         return self._module.stage == "compute" or any(
-            variable.space in (ir.Space.STORAGE, ir.Space.IMAGE) for variable in self.names
+            variable.space in (ir.Space.STORAGE, ir.Space.IMAGE) and variable not in self.counters
+            for variable in self.names
         )
 
     def uniform_block(self) -> str:
@@ -88,6 +94,8 @@ class Interface:
         match variable.space:
             case ir.Space.INPUT | ir.Space.OUTPUT:
                 return self._connection(variable)
+            case ir.Space.STORAGE if variable in self.counters:
+                return f"layout(binding = 0) uniform atomic_uint {name}"
             case ir.Space.STORAGE:
                 block = f"{resource_name(variable)} {{ {self._declarator(variable)}; }}"
                 return f"layout(std430) {self._access(variable)}buffer {block}"

@@ -5,6 +5,7 @@ import re
 from isoshade import ir
 
 UNIFORM_BLOCK = "Uniforms"
+POINT_SCALE = "b0_point_scale"  # reserved like a resource's name, and no resource has binding 0
 
 _KEYWORDS = """
     active asm atomic_uint attribute bool break buffer case cast centroid class coherent common const

@@ -90,6 +90,8 @@ class _Statements:
                     self._line(f"{call};")
                 else:
                     self._set(node.result, call)
+            case ir.Atomic() if (counter := ir.root_of(node.place)) and counter in self._interface.counters:
+                self._set(node.result, f"atomicCounterIncrement({body.name(counter)})")
             case ir.Atomic():
                 arguments = ", ".join(map(self._text, (node.place, *node.arguments)))
                 self._set(node.result, f"{ATOMICS[node.kind]}({arguments})")

@@ -13,11 +13,11 @@ _COMPONENT_FORMS = {
 
 
 class ShaderText:
-    def __init__(self, module: ir.Module, version: int, const_tables: bool) -> None:
+    def __init__(self, module: ir.Module, version: int, const_tables: bool, atomic_counters: bool) -> None:
         self.version = version
         self.namer = ir.Namer(is_reserved)
         self.values = ValueWriter(self.namer, const_tables)
-        self.interface = Interface(module, version, self.namer, self.values)
+        self.interface = Interface(module, version, self.namer, self.values, atomic_counters)
         self.function_names: dict[ir.Function, str] = {}
         self.with_derivatives: set[ir.Function] = set()
         self.definitions: list[str] = []

@@ -42,10 +42,15 @@ class Linker:
         """The uniform block needs no binding: it starts at 0."""
         gl, mgl, modules = self.gl, self._mgl, program.modules
         version = min(mgl.version_code, _NEWEST_GLSL)
-        sources = [
-            glsl.emit(module, version, remap_depth=self.remaps_depth, const_tables=self.const_tables)
-            for module in modules
-        ]
+        emit = partial(
+            glsl.emit,
+            version=version,
+            remap_depth=self.remaps_depth,
+            const_tables=self.const_tables,
+            atomic_counters=not self._state.has_storage,
+            scale_points=True,
+        )
+        sources = [emit(module) for module in modules]
         linked: Linked
         if modules[0].stage == "compute":
             linked = self._build(cleanup, lambda: mgl.compute_shader(*sources))
@@ -54,7 +59,7 @@ class Linker:
         for variables in (program.textures, program.images):
             for unit, variable in enumerate(variables):
                 self.set_unit(linked, glsl.resource_name(variable), unit)
-        for unit, variable in enumerate(program.buffers):
+        for unit, variable in enumerate(program.buffers if self._state.has_storage else ()):
             name = glsl.resource_name(variable).encode()
             index = gl.GetProgramResourceIndex(linked.glo, GL.SHADER_STORAGE_BLOCK, name)
             if index >= 0:  # the linker drops what is never used
@@ -112,6 +117,8 @@ class Pipeline(Kernel):
         super().__init__(compiler, cleanup, spec.program)
         self.attributes = spec.attributes
         self.mode = _MODES[spec.topology]
+        if self.mode == GL.POINTS:
+            self.point_scale = compiler.gl.GetUniformLocation(self.program, glsl.POINT_SCALE.encode())
         self.settings = compiler.settings(
             spec.colors,
             cull=spec.cull,

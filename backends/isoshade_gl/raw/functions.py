@@ -52,6 +52,7 @@ class Functions:
 
     ActiveTexture: Callable[[int], None]
     BindBuffer: Callable[[int, int], None]
+    BindBufferBase: Callable[[int, int, int], None]
     BindFramebuffer: Callable[[int, int], None]
     BindImageTexture: Callable[[int, int, int, bool, int, int, int], None]  # 4.2
     BindSampler: Callable[[int, int], None]
@@ -131,6 +132,7 @@ class Functions:
     TexSubImage2D: Callable[[int, int, int, int, int, int, int, int, Address], None]
     TexSubImage3D: Callable[[int, int, int, int, int, int, int, int, int, int, Address], None]
     Uniform1i: Callable[[int, int], None]
+    Uniform2f: Callable[[int, Float, Float], None]
     UnmapBuffer: Callable[[int], bool]
     UseProgram: Callable[[int], None]
     VertexAttribDivisor: Callable[[int, int], None]

@@ -10,6 +10,7 @@ from isoshade_gl.device.info import COMPUTE_VERSION
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.vertex_arrays import VertexArrays
 from isoshade_gl.raw import enums as GL
+from isoshade_gl.work.points import Points
 from isoshade_gl.work.uniforms import Uniforms
 
 _INDIRECT_STRIDE = 20
@@ -26,6 +27,7 @@ class Drawer:
         self._state, self._gl, self._uniforms = state, state.gl, uniforms
         self._prepared: dict[Draw, _Prepared] = {}
         self._arrays = VertexArrays(state, self._prepared.clear)
+        self._points = Points(state)
         self._drawn = True  # whether any pass has run since the last barrier
         self._hardware = hardware
         self._only_cleared = False  # whether the last pass, in software, drew nothing
@@ -37,10 +39,13 @@ class Drawer:
             self._gl.Finish()  # llvmpipe's vertex stage waits for an image only when it is newly bound
         self._only_cleared = not (command.draws or self._hardware)
         target.begin(command)
-        last = None
+        last, stores = None, False
         for draw in command.draws:
             if draw is not last:
                 last, pipeline = draw, draw.pipeline
+                if pipeline.stores and not stores:  # the draws of one pass need no barrier between them
+                    stores = True
+                    self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
                 array, size, stride, render = self._prepared.get(draw) or self._prepare(draw)
                 if pipeline.program != state.program:
                     state.use(pipeline.program)
@@ -59,6 +64,8 @@ class Drawer:
                 uniforms.bind(0, offset, size)
                 offset += stride
             render()
+        if stores:
+            self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
         for resolve in target.resolves:
             resolve()
         self._drawn = True
@@ -101,8 +108,8 @@ class Drawer:
             )
         else:
             render = partial(gl.DrawArraysInstanced, pipeline.mode, draw.first, draw.count, draw.instances)
-        if pipeline.stores:
-            render = partial(self._between_barriers, render)
+        if pipeline.mode == GL.POINTS:
+            render = partial(self._points.draw, pipeline.point_scale, draw.viewport, render)
         if len(self._prepared) >= _MOST_PREPARED:
             self._prepared.clear()
         size, stride, _ = self._uniforms.slots[pipeline.record_size]

@@ -45,7 +45,7 @@ def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
         _limits(device),
         prefers_kernels=device.traits.built_for_compute,
         lanes=None if device.physical.hardware else subgroup_size,
-        workarounds=known_workarounds(description),
+        workarounds=known_workarounds(description, adapter.hardware),
     )
 
 

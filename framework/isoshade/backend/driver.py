@@ -79,7 +79,9 @@ class DriverInfo(NamedTuple):
 
     @property
     def needed_workarounds(self) -> frozenset[Workaround]:
-        return known_workarounds(self.version) if self.workarounds is None else self.workarounds
+        if self.workarounds is None:
+            return known_workarounds(self.version, self.adapter.hardware)
+        return self.workarounds
 
 
 class ComputeDriver(Protocol):

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 Workaround: TypeAlias = Literal[
     # The compiler applies these. Each has a file in `compiler/workarounds` that describes the fault.
     "flat_nesting",
+    "llvmpipe_loops",  # its shaders may be given one more buffer, in any stage, and add to its first uint
     "hidden_loop_exits",
     "extremes_as_choices",
     "logic_as_choices",
@@ -23,7 +24,8 @@ Workaround: TypeAlias = Literal[
 _FIRST_SOUND_MESA = (26, 2)  # 22.3 has the faults, and the versions between are taken to have them too
 
 _ANY_MESA: set[Workaround] = {"flat_nesting", "scissor_in_shader"}
-_OLD_MESA: set[Workaround] = {"hidden_loop_exits"}
+_OLD_MESA_HARDWARE: set[Workaround] = {"hidden_loop_exits"}
+_OLD_MESA_SOFTWARE: set[Workaround] = {"llvmpipe_loops"}
 _NVIDIA_VULKAN: set[Workaround] = {"extremes_as_choices", "hidden_loop_exits"}
 _NVIDIA_OPENGL: set[Workaround] = {
     "extremes_as_choices",
@@ -35,11 +37,12 @@ _NVIDIA_OPENGL: set[Workaround] = {
 }
 
 
-def known_workarounds(version: str) -> frozenset[Workaround]:
+def known_workarounds(version: str, hardware: bool) -> frozenset[Workaround]:
     """What is needed by the driver that describes itself as `version`."""
     if mesa := re.search(r"Mesa (\d+)\.(\d+)", version):
-        is_old = (int(mesa[1]), int(mesa[2])) < _FIRST_SOUND_MESA
-        return frozenset(_ANY_MESA | _OLD_MESA if is_old else _ANY_MESA)
+        if (int(mesa[1]), int(mesa[2])) >= _FIRST_SOUND_MESA:
+            return frozenset(_ANY_MESA)
+        return frozenset(_ANY_MESA | (_OLD_MESA_HARDWARE if hardware else _OLD_MESA_SOFTWARE))
     if "NVIDIA" in version:
         return frozenset(_NVIDIA_VULKAN if "Vulkan" in version else _NVIDIA_OPENGL)
     return frozenset()

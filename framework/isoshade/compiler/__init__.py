@@ -21,8 +21,11 @@ from isoshade.compiler.link import Linked, passed
 from isoshade.compiler.resources import ResourceVariant
 from isoshade.compiler.uniforms import Implicit, UniformField
 from isoshade.compiler.workarounds import apply_workarounds
+from isoshade.compiler.workarounds.loop_checks import add_loop_checks
+from isoshade.compiler.workarounds.loop_limit import LOOP_ALLOWANCE
 
 __all__ = [
+    "LOOP_ALLOWANCE",
     "UNORM_STEP",
     "Compilation",
     "ComputeVariant",
@@ -34,6 +37,7 @@ __all__ = [
     "ResourceVariant",
     "Source",
     "UniformField",
+    "add_loop_checks",
     "apply_workarounds",
     "default_workgroup",
     "element_of",

@@ -25,6 +25,9 @@ def count_in(type: ir.Type) -> int:
 
 
 def count_up(counter: Variable, start: Expression, stop: int, step: int, body: ir.Block) -> ir.Block:
+    """A loop from `start`, which is never negative."""
     at = load(counter)
     advance = ir.Assign(at, primitive("add", at, step))
-    return ir.Assign(at, start), ir.Loop(primitive("lt", at, stop), body, (advance,))
+    return ir.Assign(at, start), ir.Loop(
+        primitive("lt", at, stop), body, (advance,), most_rounds=-(-stop // step)
+    )

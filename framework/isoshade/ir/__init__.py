@@ -42,6 +42,7 @@ from isoshade.ir.nodes import (
 from isoshade.ir.padding import padded
 from isoshade.ir.primitives import INT64_PRIMITIVES, PRIMITIVES
 from isoshade.ir.rewrite import Rewriter
+from isoshade.ir.rounds import assigned_in, most_rounds
 from isoshade.ir.types import (
     BOOL,
     FLOAT,
@@ -126,6 +127,7 @@ __all__ = [
     "Value",
     "Variable",
     "Vector",
+    "assigned_in",
     "children",
     "digest",
     "functions_of",
@@ -133,6 +135,7 @@ __all__ = [
     "holds_array",
     "identifier",
     "locals_of",
+    "most_rounds",
     "padded",
     "parts_of",
     "root_of",

@@ -19,7 +19,7 @@ def digest(module: Module) -> str:
     pending: list[Any] = [module]
     while pending:
         item = pending.pop()
-        kind = type(item)
+        kind: type = type(item)
         if kind is Variable or kind is Function:
             if item in numbers:
                 tokens += "again", numbers[item]

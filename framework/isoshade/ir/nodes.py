@@ -276,6 +276,7 @@ class Loop:
     body: Block
     step: tuple[Assign, ...] = ()
     span: Span | None = None
+    most_rounds: int | None = None  # a bound that its maker knows, though the code may not show it
 
 
 @by_identity

@@ -75,7 +75,8 @@ class Rewriter:
                 return (If(condition, self.block(old.then), self.block(old.otherwise), old.span),)
             case Loop():
                 step = tuple(map(self.assign, old.step))
-                return (Loop(self.expression(old.condition), self.block(old.body), step, old.span),)
+                condition = self.expression(old.condition)
+                return (Loop(condition, self.block(old.body), step, old.span, old.most_rounds),)
             case Return(value=value) if value is not None:
                 return (Return(self.expression(value), old.span),)
             case Invoke():

@@ -93,7 +93,7 @@ class Known(Term):
     def branch(self, name: str, then: Formula, otherwise: Formula, *operands: Term) -> Term:
         return (then if self.value else otherwise)(*operands)
 
-    def repeat(self, others: Sequence[Term], while_: Formula, step: Step) -> Term:
+    def repeat(self, others: Sequence[Term], while_: Formula, step: Step, most_rounds: int) -> Term:
         state: Sequence[Term] = (self, *others)
         while while_(*state).value:
             state = step(*state)

@@ -56,7 +56,7 @@ class Term(ABC):
         """`then(*operands)` if this bool holds, else `otherwise(*operands)`. Only one is evaluated."""
 
     @abstractmethod
-    def repeat(self, others: Sequence[Term], while_: Formula, step: Step) -> Term:
+    def repeat(self, others: Sequence[Term], while_: Formula, step: Step, most_rounds: int) -> Term:
         """This term's last value in a loop, where `step` gives the next `(self, *others)`."""
 
     @property

@@ -227,7 +227,7 @@ class Traced(Term):
         function = ir.Function(f"{name}_{type}", (condition, *parameters), type, body)
         return Traced(ir.Call(type, function, tuple(map(_node, (self, *operands)))))
 
-    def repeat(self, others: Sequence[Term], while_: Formula, step: Step) -> Term:
+    def repeat(self, others: Sequence[Term], while_: Formula, step: Step, most_rounds: int) -> Term:
         terms = (self, *others)
         parameters, state = _parameters(step, terms)
         changes = [
@@ -236,7 +236,7 @@ class Traced(Term):
         # Naming each new value twice puts it in a local, so that all are found before any is stored.
         body, values = _share([new for _, new in changes] * 2)
         body += map(ir.Assign, (old for old, _ in changes), values)
-        loop = ir.Loop(_node(while_(*state)), tuple(body))
+        loop = ir.Loop(_node(while_(*state)), tuple(body), most_rounds=most_rounds)
         name = f"{step.__name__.strip('_')}_{self.type}"
         function = ir.Function(name, parameters, self.type, (loop, ir.Return(state[0].node)))
         return Traced(ir.Call(self.type, function, tuple(map(_node, terms))))

@@ -116,8 +116,6 @@ class Variants:
                 self._leaves, variant.sources, variant.strides, variant.sizes, strict=True
             )
         ]
-        for member in merged_members(linked) if merged else ():
-            attributes.append(Attribute(ir.shaped(ir.UINT, words_in(member.type)), linked.uniform_size, True))
         points, flips_y = state.topology == "points", variant.target.is_framebuffer
         program = self._compilation.program(
             GraphicsVariant(
@@ -132,6 +130,10 @@ class Variants:
             ),
         )
         self._queue.abilities.within("uniform_bytes", program.uniform_size, "the uniforms' size in bytes")
+        for member in merged_members(linked) if merged else ():
+            attributes.append(
+                Attribute(ir.shaped(ir.UINT, words_in(member.type)), program.uniform_size, True)
+            )
         return PipelineSpec(
             program,
             layout,

@@ -7,24 +7,28 @@ from isoshade.compiler.workarounds.extremes import extremes_as_choices
 from isoshade.compiler.workarounds.logic import logic_as_choices
 from isoshade.compiler.workarounds.loop_exits import hide_loop_exits
 from isoshade.compiler.workarounds.loop_headers import move_loop_tests
+from isoshade.compiler.workarounds.loop_limit import stretch_loop_limit
+from isoshade.compiler.workarounds.loop_results import leave_loops_at_the_top
 from isoshade.compiler.workarounds.matrices import matrices_as_arrays
 from isoshade.compiler.workarounds.nesting import flatten_nesting
 from isoshade.ir import Module
 
 # In the order in which they run.
-WORKAROUND_PASSES: dict[Workaround, Callable[[Module], Module]] = {
-    "flat_nesting": flatten_nesting,
-    "hidden_loop_exits": hide_loop_exits,
-    "extremes_as_choices": extremes_as_choices,
-    "matrices_as_arrays": matrices_as_arrays,
-    "loop_tests_in_body": move_loop_tests,
-    "logic_as_choices": logic_as_choices,
-}
+WORKAROUND_PASSES: tuple[tuple[Workaround, Callable[[Module], Module]], ...] = (
+    ("llvmpipe_loops", stretch_loop_limit),
+    ("flat_nesting", flatten_nesting),
+    ("llvmpipe_loops", leave_loops_at_the_top),
+    ("hidden_loop_exits", hide_loop_exits),
+    ("extremes_as_choices", extremes_as_choices),
+    ("matrices_as_arrays", matrices_as_arrays),
+    ("loop_tests_in_body", move_loop_tests),
+    ("logic_as_choices", logic_as_choices),
+)
 
 
 def apply_workarounds(program: Program, workarounds: Collection[Workaround]) -> Program:
     """The last step before a driver sees a program. Its uniforms and bindings stay as they are."""
-    for name, rewrite in WORKAROUND_PASSES.items():
+    for name, rewrite in WORKAROUND_PASSES:
         if name in workarounds:
             program = program._replace(modules=tuple(map(rewrite, program.modules)))
     return program

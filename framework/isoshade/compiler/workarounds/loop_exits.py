@@ -12,8 +12,7 @@ from isoshade import ir
 from isoshade.ir import Builtin, Expression, Space, Variable
 from isoshade.ir.build import cast, component, constant, load, primitive
 
-# Built-in inputs that are never negative.
-_UNSIGNED: dict[ir.Stage, tuple[Builtin, ir.Type]] = {
+_NEVER_NEGATIVE: dict[ir.Stage, tuple[Builtin, ir.Type]] = {
     "vertex": (Builtin.INSTANCE_INDEX, ir.INT),
     "fragment": (Builtin.FRAG_COORD, ir.Vector(ir.FLOAT, 4)),
     "compute": (Builtin.GROUP_ID, ir.Vector(ir.INT, 3)),
@@ -23,21 +22,28 @@ _UNSIGNED: dict[ir.Stage, tuple[Builtin, ir.Type]] = {
 def hide_loop_exits(module: ir.Module) -> ir.Module:
     if ir.Loop not in map(type, ir.walk(*module.entry.body, calls=True)):
         return module
-    builtin, kind = _UNSIGNED[module.stage]
-    declared = next((variable for variable in module.variables if variable.builtin is builtin), None)
-    source = declared or Variable(builtin.value, kind, Space.INPUT, builtin=builtin)
-    hider = _Hider(primitive("lt", component(load(source), 0), 0))
-    hidden = hider.module(module)
-    if not hider.used:
-        return module
-    return replace(hidden, variables=module.variables + (() if declared else (source,)))
+    zero, with_input = opaque_zero(module)
+    hider = _Hider(zero)
+    hidden = hider.module(with_input)
+    return hidden if hider.used else module
+
+
+def opaque_zero(module: ir.Module) -> tuple[Expression, ir.Module]:
+    """A uint that no driver's compiler knows to be zero, and the module with the input that it reads."""
+    builtin, kind = _NEVER_NEGATIVE[module.stage]
+    source = next((variable for variable in module.variables if variable.builtin is builtin), None)
+    if source is None:
+        source = Variable(builtin.value, kind, Space.INPUT, builtin=builtin)
+        module = replace(module, variables=(*module.variables, source))
+    never = primitive("lt", component(load(source), 0), 0)
+    return primitive("choose", never, constant(ir.UINT, 1), constant(ir.UINT, 0)), module
 
 
 class _Hider(ir.Rewriter):
-    def __init__(self, never: Expression) -> None:
+    def __init__(self, zero: Expression) -> None:
         super().__init__()
         self.used = False
-        self._never = never
+        self._zero = zero
         self._loops = 0
         self._exits = 0  # counts the statements seen that jump
 
@@ -49,7 +55,7 @@ class _Hider(ir.Rewriter):
         self._loops -= is_loop
         if isinstance(new, ir.If) and self._loops and self._exits > exits:
             return (replace(new, condition=self._opaque(new.condition)),)
-        if isinstance(new, ir.Loop) and not _is_counted(new):
+        if isinstance(new, ir.Loop) and not is_counted(new):
             return (replace(new, condition=self._opaque(new.condition)),)
         return (new,)
 
@@ -63,13 +69,12 @@ class _Hider(ir.Rewriter):
         match condition:
             # Through an operand, which is mostly a constant, so that the work is done outside the loop.
             case ir.Operation(arguments=(left, right)) if right.type in (ir.INT, ir.UINT, ir.FLOAT):
-                zero = primitive("choose", self._never, constant(ir.UINT, 1), constant(ir.UINT, 0))
-                bits = primitive("bit_xor", cast("bitcast", right, ir.UINT), zero)
+                bits = primitive("bit_xor", cast("bitcast", right, ir.UINT), self._zero)
                 return replace(condition, arguments=(left, cast("bitcast", bits, ir.scalar_of(right.type))))
-        return primitive("ne", condition, self._never)
+        return primitive("ne", condition, primitive("ne", self._zero, 0))
 
 
-def _is_counted(loop: ir.Loop) -> bool:
+def is_counted(loop: ir.Loop) -> bool:
     """Whether the loop tests its own counter, before the step, against something fixed.
 
     Mesa counts those rightly, and needs to see them in order to unroll.
@@ -80,10 +85,6 @@ def _is_counted(loop: ir.Loop) -> bool:
             step=(ir.Assign(place=ir.Load(variable=stepped)),),
         ) if counter is stepped:
             read = {node.variable for node in ir.walk(limit) if isinstance(node, ir.Load)}
-            assigned = {
-                ir.root_of(node.place) if isinstance(node, ir.Assign) else node.result
-                for node in ir.walk(*loop.body)
-                if isinstance(node, ir.Assign | ir.Invoke)
-            }
+            assigned = set(ir.assigned_in(*loop.body))
             return counter not in read and assigned.isdisjoint({counter, *read})
     return False

@@ -152,7 +152,10 @@ def _whole_power(x: Term, y: Term) -> Term:
         power = _multiplied(x, int(abs(known)))
     else:
         power = x.like(1).repeat(
-            [x, abs(y).bits(ir.UINT)], lambda result, base, exponent: any_(exponent > 0), _squaring_step
+            [x, abs(y).bits(ir.UINT)],
+            lambda result, base, exponent: any_(exponent > 0),
+            _squaring_step,
+            most_rounds=32,
         )
     if y.scalar is ir.UINT:
         return power

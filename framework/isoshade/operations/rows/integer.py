@@ -152,7 +152,8 @@ def _euclid_step(x: Term, y: Term) -> tuple[Term, Term]:
 def gcd(x: Term, y: Term) -> Term:
     """The greatest common divisor."""
     x, y = abs(x).bits(ir.UINT), abs(y).bits(ir.UINT)
-    return x.repeat([y], lambda x, y: any_(ne(y, 0)), _euclid_step).bits(ir.INT)
+    # The slowest pair is the two greatest Fibonacci numbers below 2**32, given in the wrong order.
+    return x.repeat([y], lambda x, y: any_(ne(y, 0)), _euclid_step, most_rounds=46).bits(ir.INT)
 
 
 @row("I, I -> I", math.lcm, public=(), twins=(math.lcm,))
