@@ -1,6 +1,8 @@
 """What the two drivers share: what they declare, and how a kernel is given its arguments."""
 
-from isoshade.backend import Adapter, BufferRange, Capability, Dispatch, DriverInfo, Limits
+from isoshade.backend import Adapter, BufferRange, Capability, Dispatch, DriverInfo, Limits, Program
+
+POINTER_BYTES = 8
 
 _CAPABILITIES: frozenset[Capability] = frozenset(
     (
@@ -39,9 +41,13 @@ def address_in(range: BufferRange) -> int:
     return address
 
 
+def uniforms_offset(program: Program) -> int:
+    return POINTER_BYTES * len(program.buffers)
+
+
 def arguments_of(dispatch: Dispatch) -> bytes:
-    """As the emitter has them: the address of each bound buffer, and then the record of uniforms."""
+    """The address of each bound buffer, and then the record of uniforms."""
     addresses = b""
     for buffer, offset, _ in dispatch.bindings.buffers:
-        addresses += (buffer.address + offset).to_bytes(8, "little")
+        addresses += (buffer.address + offset).to_bytes(POINTER_BYTES, "little")
     return addresses + dispatch.uniforms

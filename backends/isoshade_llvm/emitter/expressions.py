@@ -7,10 +7,11 @@ from typing import TypeAlias
 
 from isoshade import ir
 from isoshade.ir import Space
+from isoshade_llvm.drivers import POINTER_BYTES, uniforms_offset
 from isoshade_llvm.emitter.access import Access
 from isoshade_llvm.emitter.flow import Flow, Leaves
 from isoshade_llvm.emitter.layout import Memory, Place, flattened, is_bulky, leaves_of, size_of
-from isoshade_llvm.emitter.unit import POINTER_BYTES, Unit, uniforms_offset
+from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Value, constant, integer
 
 # A value that is in memory stays there until its leaves are needed. A bulky one's never are.

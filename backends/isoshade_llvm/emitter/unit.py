@@ -10,13 +10,6 @@ from isoshade_llvm.emitter.layout import Memory, Place, by_column
 from isoshade_llvm.emitter.machine import Machine
 from isoshade_llvm.emitter.values import Shape
 
-POINTER_BYTES = 8
-
-
-def uniforms_offset(program: Program) -> int:
-    """A kernel's arguments are the address of each of its buffers, and then its record of uniforms."""
-    return POINTER_BYTES * len(program.buffers)
-
 
 class Unit:
     def __init__(self, program: Program, machine: Machine) -> None:
