@@ -10,8 +10,8 @@ from isoshade.backend import Adapter, Backend, ComputeDriver, hookimpl
 @hookimpl
 def isoshade_backends() -> list[Backend]:
     return [
-        Backend("cuda", 1, _cuda_adapters, _open_cuda, rank=95),
-        Backend("cpu", 1, _cpu_adapters, _open_cpu, rank=96, needs_driver=False),
+        Backend("cuda", 1, _cuda_adapters, _open_cuda, rank=30),
+        Backend("cpu", 1, _cpu_adapters, _open_cpu, rank=5, needs_driver=False),
     ]
 
 
