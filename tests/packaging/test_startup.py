@@ -25,7 +25,7 @@ def plain(device: iso.Device) -> iso.Draw:
 """
 RENDER = "assert plain.render(backend=sys.argv[1])[0, 0].tolist() == [255, 0, 0, 255]\n"
 NEVER_IN_A_FRAME = {
-    *("PIL", "click", "cloudpickle", "glfw", "tifffile", "pycparser", "vulkan"),
+    *("PIL", "click", "cloudpickle", "glfw", "tifffile", "pycparser"),
     *("concurrent.futures", "email.parser", "logging", "multiprocessing", "subprocess"),
     *("isoshade.cameras", "isoshade.debug", "isoshade.frontend.glsl", "isoshade.ir.printer"),
     *("isoshade.recording", "isoshade.testing", "isoshade.viewer", "isoshade_gallery.spin"),
@@ -68,6 +68,7 @@ def test_defining_a_scene_loads_no_compiler_and_no_driver(run):
 def test_a_first_frame_loads_only_its_own_driver_and_no_tool(run, backend):
     loaded = run(DEFINE + RENDER, backend)
     assert not loaded & (NEVER_IN_A_FRAME | {DRIVERS[name] for name in DRIVERS if name != backend})
+    assert ("vulkan" in loaded) == (backend == "vulkan")
 
 
 @pytest.mark.parametrize("package", [iso, api], ids=lambda package: package.__name__)
@@ -205,7 +206,7 @@ except KeyboardInterrupt:
     print("interrupted")
 assert threading.active_count() == 1 and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 assert not egl._ours
-assert [type(owner).__name__ for owner in owners if owner._cleanups] in ([], ["Instance"])  # which lasts
+assert [type(owner).__name__ for owner in owners if owner._cleanups] in ([], ["VulkanInstance"])  # which lasts
 """
     if name not in backends:
         pytest.skip(f"{name} is not under test")

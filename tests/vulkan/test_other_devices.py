@@ -130,6 +130,8 @@ def test_the_least_device_conforms(least, monkeypatch):
 
 def test_every_untyped_call_agrees_with_its_declaration(pose_as, checked_calls):
     pose_as("built for compute")
+    assert check_backend("vulkan", chosen=cases("changes_only_its_range")).conforms
+    pose_as("discrete")
     assert check_backend(
         "vulkan", chosen=cases("copies.", "indirect", "compute", "targets.", "textures.", "uniforms.")
     ).conforms

@@ -53,9 +53,10 @@ _FULL = _memory_barrier(DEVICE, DEVICE)
 class _Unordered:
     """What copies and dispatches have touched since the last barrier that made one kind of work wait."""
 
-    __slots__ = ("read", "stages", "written")
+    __slots__ = ("read", "stages", "waiting", "written")
 
-    def __init__(self) -> None:
+    def __init__(self, waiting: SyncScope) -> None:
+        self.waiting = waiting
         self.stages = 0  # of the work that touched them
         self.read: set[object] = set()
         self.written: set[object] = set()
@@ -81,7 +82,7 @@ class Ordering:
         self._transition = image_barrier(DEVICE.writes, DEVICE.accesses)
         stages = DEVICE.stages
         self._transition_arguments = stages, stages, 0, 0, None, 0, None, 1, raw(self._transition)
-        self._for_copies, self._for_kernels = self._both = _Unordered(), _Unordered()
+        self._for_copies, self._for_kernels = self._both = _Unordered(COPY), _Unordered(COMPUTE)
         self._unready_counts: set[object] = set()  # written since an indirect dispatch last waited
         self._drawn: set[Image] = set()  # since the last full barrier
         self.begin()
@@ -154,7 +155,7 @@ class Ordering:
     ) -> None:
         written = own.written
         if not (written.isdisjoint(reads) and written.isdisjoint(writes) and own.read.isdisjoint(writes)):
-            self._calls.barrier(self._commands, *_narrow_barrier(own.stages, scope))
+            self._calls.barrier(self._commands, *_narrow_barrier(own.stages, own.waiting))
             own.clear()
         for unordered in self._both:
             unordered.stages |= scope.stages
