@@ -191,3 +191,13 @@ def test_a_shadertoy_file_reloads_with_its_includes_and_images(show, tmp_path):
     Image.new("L", (1, 1), 40).save(tmp_path / "grey.png")
     live.shows_red(40)
     assert "Traceback" not in live.escape()
+
+
+def test_a_scene_reloads_when_the_picture_of_a_texture_is_saved(show, tmp_path):
+    Image.new("L", (1, 1), 30).save(tmp_path / "grey.png")
+    setup = "red = device.texture('grey.png').read()[0, 0, 0] / 255"
+    save(tmp_path / "scene.py", plain(10, setup=setup, draw="frame.target.clear((red, 0, 0, 1)); return"))
+    live = show("scene.py", *SMALL, "--raster", "driver")
+    live.shows_red(30)
+    Image.new("L", (1, 1), 40).save(tmp_path / "grey.png")
+    live.shows_red(40)

@@ -312,3 +312,13 @@ def test_misuse_is_a_clear_error():
                 other.submit(method).result()
     with pytest.raises(iso.Error, match="this window is closed"):
         window.present()
+
+
+@pytest.mark.parametrize(
+    ("name", "raster"), [("vulkan", "kernels"), ("vulkan", "driver"), ("blind", "kernels")]
+)
+def test_a_window_shows_what_either_rasteriser_draws(odd_backends, either_route, name, raster):
+    with iso.Window(64, 48, backend=name, raster=raster) as window:
+        assert window.device.info.raster == raster
+        window.target.clear((0.2, 0.4, 1, 1))
+        assert_shows(window, np.full((48, 64, 3), (51, 102, 255)))
