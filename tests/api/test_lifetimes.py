@@ -190,7 +190,7 @@ def test_a_dropped_object_takes_only_its_own_plans_with_it(device, monkeypatch):
     del buffer, dropped
     device.wait()
     assert len(device.core.plans) == 1
-    monkeypatch.setattr(type(pipeline.core), "_check", None)
+    monkeypatch.setattr(type(pipeline.core), "_bind", None)
     target.clear()
     target.draw(pipeline, position=kept)
     assert target.read().all()

@@ -25,6 +25,7 @@ from isoshade.operations.signatures import widens
 
 _ALPHABETS = ("xyzw", "rgba", "stpq")
 _PLAIN_NUMBERS = frozenset((float, int))
+components_of = operator.attrgetter("_values")  # of a vector, sooner than iterating over it gives them
 _CASTS: dict[ir.Scalar, Callable[[Any], Any]] = {**ON_CPU, ir.UINT: uint}
 
 

@@ -24,7 +24,7 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.runtime.batch import CommandBatch
-from isoshade.runtime.merging import MERGE_AT, merged_draw
+from isoshade.runtime.merging import MERGE_AT, Run, merged_draw
 from isoshade.runtime.plans import DispatchPlan, DrawPlan, MergedPipeline, PlanCache
 from isoshade.runtime.scratch import Scratch
 from isoshade.runtime.submitter import SMALL_BYTES
@@ -46,25 +46,20 @@ class Encoder:
         self._plans = plans
         self._load = 0
         self._pass: RenderPass | None = None  # the last command, if it can take more draws
-        # A run is consecutive draws of one plan. Each only adds its record to the pass; the pass's
-        # list of draws catches up when the run ends.
-        self._run: DrawPlan | None = None
-        self._records: list[bytes] = []
-        self._draws: list[Draw] = []
-        self._room = 0  # the number of records at which the run must be lengthened or ended
+        self.run = Run()
+        self._draws: list[Draw] = []  # of the run's pass
         self._run_is_long = False
         self._merged: MergedPipeline | None = None
 
     def draw(self, plan: DrawPlan, record: bytes) -> bool:
+        run = self.run
         record += plan.implicit
-        if plan is self._run:
-            if len(self._records) < self._room:
-                self._records.append(record)
-                return False
-            if not self._run_is_long:
-                self._lengthen_run(plan, record)
-                return False
-        if len(self._records) > len(self._draws):
+        if plan is run.plan and not (self._run_is_long and len(run.records) >= run.room):
+            if len(run.records) >= run.room:
+                self._lengthen_run(plan, len(record))
+            run.records.append(record)
+            return False
+        if len(run.records) > len(self._draws):
             self._end_run()
         current = self._pass
         if current is None or current.target is not plan.target or (plan.stores and current.draws):
@@ -73,33 +68,32 @@ class Encoder:
         draws, records = current.draws, current.uniforms
         self._load += _COMMAND_LOAD + MERGE_AT * len(record)
         if plan.stores:  # such a draw has its pass to itself
-            self._pass, self._run, draws[:], records[:] = None, None, [plan.draw], [record]
+            self._pass, run.plan, draws[:], records[:] = None, None, [plan.draw], [record]
         else:
-            self._run, self._records, self._draws, self._room = plan, records, draws, len(draws) + MERGE_AT
+            run.plan, run.records, self._draws, run.room = plan, records, draws, len(draws) + MERGE_AT
             records.append(record)
             draws.append(plan.draw)
             self._pass = current
         return self._load >= _FULL_LOAD
 
-    def _lengthen_run(self, plan: DrawPlan, record: bytes) -> None:
+    def _lengthen_run(self, plan: DrawPlan, record_size: int) -> None:
         """The run is now worth merging, and may grow until it fills a batch."""
         merged = plan.merged_pipeline() if plan.merged_pipeline else None
-        room = self._room + _FULL_LOAD // (len(record) + _RECORD_LOAD)
-        self._merged, self._room, self._run_is_long = merged, room, True
-        self._records.append(record)
+        room = self.run.room + _FULL_LOAD // (record_size + _RECORD_LOAD)
+        self._merged, self.run.room, self._run_is_long = merged, room, True
 
     def _end_run(self) -> None:
         """Gives the pass a draw for each record of the run, or one draw for them all."""
-        plan, records, draws = self._run, self._records, self._draws
+        plan, records, draws = self.run.plan, self.run.records, self._draws
         assert plan is not None
         if self._run_is_long:
             self._run_is_long, first = False, len(draws) - 1
             self._load += (len(records) - first) * (len(records[-1]) + _RECORD_LOAD)
             if self._merged:
                 draw = merged_draw(plan, self._merged, records[first:], self.upload, self._plans)
-                self._run, draws[first], records[first + 1 :] = None, draw, ()
+                self.run.plan, draws[first], records[first + 1 :] = None, draw, ()
         draws += [plan.draw] * (len(records) - len(draws))
-        self._run = None
+        self.run.plan = None
 
     def clear(self, target: Handle, colors: tuple[Any, ...], depth: float | None) -> bool:
         last = self._pass
@@ -153,9 +147,9 @@ class Encoder:
         return self.append(CopyBufferToImage(between, image, level, range(layer, layer + 1)))
 
     def append(self, command: Command) -> bool:
-        if len(self._records) > len(self._draws):
+        if len(self.run.records) > len(self._draws):
             self._end_run()
-        self._pass = self._run = None
+        self._pass = self.run.plan = None
         self.batch.commands.append(command)
         self._load += _COMMAND_LOAD
         return self._load >= _FULL_LOAD
@@ -172,10 +166,10 @@ class Encoder:
 
     def finish(self) -> CommandBatch:
         """Hands over the open batch, and starts the next."""
-        if len(self._records) > len(self._draws):
+        if len(self.run.records) > len(self._draws):
             self._end_run()
         batch, following = self.batch, CommandBatch()
-        self._pass = self._run = self._merged = None
+        self._pass = self.run.plan = self._merged = None
         # The finished run is dropped too, so that its resources can be freed.
-        self.batch, self._records, self._draws, self._load = following, [], [], 0
+        self.batch, self.run.records, self._draws, self._load = following, [], [], 0
         return batch

@@ -4,16 +4,16 @@ Plans hold handles but none of their owners, so caching a plan keeps no object a
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 from isoshade.backend import Bindings, BufferRange, Draw, Handle
 
 MAX_PLANS = 1 << 14
 
-PlanKey: TypeAlias = tuple[object, ...]
-_Plan = TypeVar("_Plan")
+Tree: TypeAlias = dict[object, Any]
+Path: TypeAlias = Sequence[object]
 
 
 class MergedPipeline(NamedTuple):
@@ -31,6 +31,7 @@ class DrawPlan:
     implicit: bytes  # the end of each uniform record: the uniforms that the compiler added
     stores: bool  # whether a shader stores to a buffer or an image
     merged_pipeline: Callable[[], MergedPipeline] | None  # None if these draws cannot be merged
+    merged_draws: dict[object, Draw] | None = None  # those that its runs have been merged into
 
 
 @dataclass(slots=True, eq=False)
@@ -41,47 +42,66 @@ class DispatchPlan:
     parts: list[tuple[bytes, tuple[int, int, int]]]
 
 
-def range_key(held: BufferRange) -> object:
+def range_key(held: BufferRange) -> tuple[int, int, int]:
     """A range as part of a key. A handle goes by its identity: it may have no hash, or equal another."""
     return id(held.buffer), held.offset, held.size
 
 
 class PlanCache:
-    """Keeps each plan until one of the handles in it is forgotten, or the cache is full."""
+    """Bounds the plans of a device, and drops those that hold a handle which is about to be released.
+
+    Each pipeline and kernel keeps its plans in a tree of dicts, which a call can walk sooner than it could
+    build and hash one key. Each step names one of the call's objects. The dict at the end of a path holds
+    the plans for those objects.
+    """
 
     def __init__(self) -> None:
-        self._plans: dict[PlanKey, Any] = {}
-        self._keys: dict[int, PlanKey] = {}  # by serial number
-        # For each handle's identity, the serial numbers of the plans that hold it, or once did.
+        self._paths: dict[int, tuple[Tree, Path]] = {}  # by serial number
+        # For each handle's identity, the serial numbers of the paths that hold it, or once did.
         self._holders: defaultdict[int, list[int]] = defaultdict(list)
-        self._added = 0
-        self.find: Callable[[PlanKey], Any] = self._plans.get  # gives None for a miss
+        self._count = 0
 
     def __len__(self) -> int:
-        return len(self._plans)
+        return len(self._paths)
 
-    def add(self, key: PlanKey, plan: _Plan, handles: Iterable[Handle]) -> _Plan:
-        if self._added >= MAX_PLANS:
-            self.clear()
-        serial = self._added = self._added + 1
-        self._keys[serial] = key
-        holders = self._holders
+    def add(self, tree: Tree, path: Path, plans: Tree, handles: Iterable[Handle]) -> None:
+        """The paths of one tree must be of one length."""
+        self.count_plan()
+        serial, holders = self._count, self._holders
+        self._paths[serial] = tree, path
         for handle in handles:
             holders[id(handle)].append(serial)
-        self._plans[key] = plan
-        return plan
+        *steps, last = path
+        for step in steps:
+            tree = tree.setdefault(step, {})
+        tree[last] = plans
+
+    def count_plan(self) -> None:
+        """Is called for each plan that is kept, however deep. A full cache starts again."""
+        if self._count >= MAX_PLANS:
+            self.clear()
+        self._count += 1
 
     def forget(self, handles: Iterable[Handle]) -> None:
         """Drops the plans that hold any of the handles."""
         for handle in handles:
             for serial in self._holders.get(id(handle), ()):
-                if serial in self._keys:
-                    self._plans.pop(self._keys[serial], None)
-                    del self._keys[serial]
+                if serial in self._paths:
+                    _prune(*self._paths[serial])
+                    del self._paths[serial]
             self._holders.pop(id(handle), None)
 
     def clear(self) -> None:
-        self._plans.clear()
-        self._keys.clear()
+        for tree, _ in self._paths.values():
+            tree.clear()
+        self._paths.clear()
         self._holders.clear()
-        self._added = 0
+        self._count = 0
+
+
+def _prune(branch: Tree, path: Path) -> None:
+    step = path[0]
+    if len(path) > 1 and step in branch:
+        _prune(branch[step], path[1:])
+    if len(path) == 1 or not branch.get(step):
+        branch.pop(step, None)

@@ -28,7 +28,7 @@ class Queue:
         self.own_kernels: dict[object, object] = {}  # those that the framework runs itself, by their shader
         discard = self.lifetimes.garbage.append
         self._submitter = Submitter(driver, self.guard, self.lifetimes, self.losses, self.plans)
-        self._scratch = Scratch(driver, self.abilities, self._submitter, discard)
+        self._scratch = Scratch(driver, self.abilities, self._submitter, self.plans, discard)
         self._blocks = BlockPool(discard)
         self.encoder = Encoder(self._scratch, self.plans)
 

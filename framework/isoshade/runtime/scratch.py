@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable
 
 from isoshade.backend import BufferRange, Bytes, Driver, Handle, WriteBuffer
 from isoshade.runtime.abilities import Abilities
+from isoshade.runtime.plans import PlanCache
 from isoshade.runtime.submitter import Submitter
 
 _ARENA_BYTES = 1 << 20
 _MAX_IDLE_BYTES = 256 << 20
 _ALIGNMENT = 256
+_GAPS = [bytes(size) for size in range(_ALIGNMENT)]
 
 
 def ranges_from(whole: BufferRange, offsets: Iterable[int]) -> list[BufferRange]:
@@ -20,12 +22,18 @@ class Scratch:
     """Every command that uses an idle buffer has been submitted, so filling one may go ahead of the batch."""
 
     def __init__(
-        self, driver: Driver, abilities: Abilities, submitter: Submitter, discard: Callable[[Handle], None]
+        self,
+        driver: Driver,
+        abilities: Abilities,
+        submitter: Submitter,
+        plans: PlanCache,
+        discard: Callable[[Handle], None],
     ) -> None:
         self.in_use: list[BufferRange] = []  # the buffers that the open batch has taken
         self._driver = driver
         self._abilities = abilities
         self._submitter = submitter
+        self._plans = plans
         self._discard = discard
         self._idle: list[BufferRange] = []
         # Small uploads are gathered in an arena, which reaches the device as one write.
@@ -56,8 +64,8 @@ class Scratch:
             self._close_arena()
             self._arena, self._filled = self.reserve(_ARENA_BYTES).buffer, 0
         gap = -self._filled % _ALIGNMENT
-        offset = self._filled + gap
-        pieces = [bytes(gap), bytes(data)] if gap else [bytes(data)]  # a lone piece is joined with no copy
+        offset, data = self._filled + gap, data if type(data) is bytes else bytes(data)
+        pieces = (_GAPS[gap], data) if gap else (data,)  # a lone piece is joined with no copy
         self._pieces[len(self._pieces) :], self._filled = pieces, offset + size  # Ctrl-C cannot split this
         return BufferRange(self._arena, offset, size)
 
@@ -81,6 +89,7 @@ class Scratch:
         while excess > 0:
             oldest = self._idle.pop()
             excess -= oldest.size
+            self._plans.clear()  # any of them may remember a range in it
             self._discard(oldest.buffer)
 
     def clear(self) -> None:

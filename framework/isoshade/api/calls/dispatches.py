@@ -7,18 +7,17 @@ from math import prod
 from typing import Any, TypeAlias
 
 from isoshade import ir
-from isoshade.api.calls.shaders import CheckedCall, ShaderCore
+from isoshade.api.calls.shaders import ShaderCore
 from isoshade.api.checks import whole, wholes
 from isoshade.api.code import module_of
-from isoshade.api.inputs.bindings import Bound
-from isoshade.api.inputs.buffers import Elements
+from isoshade.api.inputs.bound import Bound
 from isoshade.api.inputs.elements import layout_of
-from isoshade.backend import Bindings, BufferRange, Handle, Sampler
+from isoshade.backend import Bindings, BufferRange, Handle
 from isoshade.compiler import Compilation, ComputeVariant, Profile, Source, default_workgroup, shared_bytes
 from isoshade.errors import Unsupported
 from isoshade.operations import INT_MAX
 from isoshade.runtime.encoder import Encoder
-from isoshade.runtime.feeds import plan_over
+from isoshade.runtime.feeds import PartialPlan
 from isoshade.runtime.lifetimes import Owner
 from isoshade.runtime.plans import DispatchPlan
 from isoshade.runtime.queue import Queue
@@ -27,6 +26,7 @@ MAX_INVOCATIONS = 1 << 36
 
 _Triple: TypeAlias = tuple[int, int, int]
 _Parts: TypeAlias = list[tuple[bytes, _Triple]]
+_ONES = 1, 1
 _INTS = layout_of(ir.INT, (), (Source.DECLARED,))
 
 
@@ -48,38 +48,48 @@ class KernelCore(ShaderCore):
         self._variants: dict[ComputeVariant, Owner] = {}
         self._handles: dict[object, Handle] = {}  # the same, by a key that is quicker to make
 
-    def _extent_key(self, size: object, inputs: dict[str, Any]) -> tuple[int, ...]:
-        return _extent(size)
+    def _split_extent(
+        self, place: Any, size: object, inputs: dict[str, Any]
+    ) -> tuple[object, object, object]:
+        extent = _extent(size)
+        return place.token, extent, extent
 
-    def _check(self, place: object, size: object, inputs: dict[str, Any]) -> CheckedCall | None:
+    def _bind(self, place: object, size: object, inputs: dict[str, Any]) -> Bound:
         if self.released:
             self.check()
-        extent = _extent(size)
-        bound = self._bindings.check(inputs, None)
-        handle, parts = self._dispatches(extent, bound)
+        bound = Bound()
+        self._bindings.bind(inputs, bound, None)
+        return bound
+
+    def _plan(
+        self, bound: Bound, size: Any, inputs: dict[str, Any]
+    ) -> DispatchPlan | PartialPlan[DispatchPlan] | None:
+        extent = size if type(size) is tuple else (whole(size, "`size`"),)
+        handle, parts = self._dispatches(extent, bound, bound.lengths_of(inputs))
         if not parts:
             return None
         bound.handles.append(handle)
-        assemble = partial(_assemble, handle, bound.sampled, bound.storage_images, parts)
-        return CheckedCall(plan_over(bound.supplies, assemble, bound.handles), bound)
+        if bound.is_fed:
+            return PartialPlan(bound.supplies, partial(_assemble, handle, bound, parts))
+        return _assemble(handle, bound, parts, bound.supplies)
 
     def prepared(
-        self, size: int, lengths: Iterable[int], uniforms: dict[str, int]
+        self, size: int, lengths: list[int], uniforms: dict[str, int]
     ) -> Callable[[Encoder, list[BufferRange]], None]:
         """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` ints."""
         bound = Bound()
-        bound.buffers += [Elements(_INTS, length, BufferRange(None, 0, 0), None) for length in lengths]
-        handle, parts = self._dispatches((size,), bound)
-        record = self._pack(uniforms)
+        bound.layouts = (_INTS,) * len(lengths)
+        handle, parts = self._dispatches((size,), bound, lengths)
+        record = self._uniforms.pack(uniforms)
 
         def encode(encoder: Encoder, buffers: list[BufferRange]) -> None:
-            encoder.dispatch(_assemble(handle, (), (), parts, buffers), record)
+            encoder.dispatch(_assemble(handle, bound, parts, buffers), record)
 
         return encode
 
-    def _dispatches(self, extent: tuple[int, ...], bound: Bound) -> tuple[Handle, _Parts]:
+    def _dispatches(self, extent: tuple[int, ...], bound: Bound, lengths: list[int]) -> tuple[Handle, _Parts]:
         """Splits the work wherever it is past the driver's limit on groups."""
-        x, y, z = (*extent, 1, 1)[:3]
+        x, y, z = (extent + _ONES)[:3]
         if x * y * z > MAX_INVOCATIONS:
             raise Unsupported(
                 f"{x * y * z:,} invocations are past the limit of {MAX_INVOCATIONS:,} for one run"
@@ -89,13 +99,13 @@ class KernelCore(ShaderCore):
         groups = -(-x // wide), -(-y // high), -(-z // deep)
         most, implicit = self.queue.abilities.limits.groups, self._bindings.implicit
         if 0 < groups[0] <= most[0] and 0 < groups[1] <= most[1] and 0 < groups[2] <= most[2]:
-            return handle, [(implicit(bound, (x, y, z, 0, 0, 0)), groups)]
+            return handle, [(implicit(bound, lengths, (x, y, z, 0, 0, 0)), groups)]
         axes = [
             [(first, min(limit, count - first)) for first in range(0, count, limit)]
             for count, limit in zip(groups, most, strict=True)
         ]
         return handle, [
-            (implicit(bound, (x, y, z, first_x, first_y, first_z)), (nx, ny, nz))
+            (implicit(bound, lengths, (x, y, z, first_x, first_y, first_z)), (nx, ny, nz))
             for (first_x, nx), (first_y, ny), (first_z, nz) in product(*axes)
         ]
 
@@ -103,7 +113,10 @@ class KernelCore(ShaderCore):
         """The driver's kernel. With `surplus`, the last workgroups have invocations that must do nothing."""
         key = bound.layouts, workgroup, surplus
         if key not in self._handles:
-            queue, variant = self.queue, ComputeVariant(self._bindings.variant(bound), workgroup, surplus)
+            queue, variant = (
+                self.queue,
+                ComputeVariant(self._bindings.variant(bound.layouts), workgroup, surplus),
+            )
             if variant not in self._variants:
                 program = self._compilation.program(variant)
                 owner = queue.lifetimes.own(queue.driver.create_kernel(program))
@@ -113,18 +126,13 @@ class KernelCore(ShaderCore):
         return self._handles[key]
 
     def _drop(self) -> None:
+        super()._drop()
         self._handles.clear()
         self._variants.clear()
 
 
-def _assemble(
-    kernel: Handle,
-    textures: tuple[tuple[Handle, Sampler], ...],
-    images: tuple[Handle, ...],
-    parts: _Parts,
-    buffers: list[BufferRange],
-) -> DispatchPlan:
-    return DispatchPlan(kernel, Bindings(tuple(buffers), textures, images), parts)
+def _assemble(kernel: Handle, bound: Bound, parts: _Parts, buffers: list[Any]) -> DispatchPlan:
+    return DispatchPlan(kernel, Bindings(tuple(buffers), bound.textures, bound.images), parts)
 
 
 def _extent(size: object) -> tuple[int, ...]:

@@ -1,43 +1,56 @@
 """Checks a draw, so that no vertex is fetched from outside its buffer, and makes its plan."""
 
 import struct
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from isoshade import ir
-from isoshade.api.calls.counts import Lengths, checked_count, constant_hint, shortest
+from isoshade.api.calls.counts import Counted, Counts, checked_counts, constant_hint, shortest
 from isoshade.api.calls.indices import (
-    INDICES,
-    INDIRECT,
+    DRAW_COMMAND,
     check_rows,
     checked_words,
-    commands_clamped_on_host,
     safe_commands,
     safe_indices,
 )
-from isoshade.api.calls.shaders import CheckedCall, ShaderCore, key_of
+from isoshade.api.calls.shaders import INDICES, INDIRECT, ShaderCore, key_of
 from isoshade.api.calls.variants import DriverPipeline, PipelineVariant, Variants
-from isoshade.api.checks import one_of, whole
+from isoshade.api.checks import one_of
 from isoshade.api.code import module_of
+from isoshade.api.core.buffers import BufferField
 from isoshade.api.core.targets import TargetCore, ViewCore
-from isoshade.api.data.arrays import conform
-from isoshade.api.geometry import DrawCommand, Geometry
-from isoshade.api.inputs.bindings import Bound
-from isoshade.api.inputs.buffers import MAX_STRIDE, AttributeSlot, BufferSlot, Elements
+from isoshade.api.geometry import Geometry
+from isoshade.api.inputs.bound import Bound
+from isoshade.api.inputs.buffers import MAX_STRIDE, AttributeSlot, BufferSlot
 from isoshade.api.inputs.elements import ElementLayout
+from isoshade.api.resource import Resource
 from isoshade.api.state import State
-from isoshade.backend import Bindings, BufferRange, Draw
+from isoshade.backend import Bindings, BufferRange, Draw, Handle, Rect
 from isoshade.compiler import Compilation, Implicit, Profile
 from isoshade.errors import Error, shown
-from isoshade.lang.reflection import type_of
-from isoshade.runtime.feeds import Feed, Supply, plan_over
+from isoshade.runtime.feeds import PartialPlan, Supply
 from isoshade.runtime.plans import DrawPlan
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.scratch import ranges_from
 
 _NO_FRAGMENT = ir.Module("", "fragment", (), ir.Function("main", (), None, ()))
-_DRAW_COMMAND = type_of(DrawCommand)
+_NO_BINDINGS = Bindings()
+
+
+class DrawSetup(Bound):
+    """A draw's checked inputs, with its pipeline and its target: all of it but its counts."""
+
+    pipeline: DriverPipeline
+    attributes: tuple[ElementLayout, ...]
+    stores: bool
+    target: Handle
+    kept_colors: tuple[None, ...]
+    height: tuple[int, ...]  # the target's, if the shaders need it
+    viewport: Rect
+    scissor: Rect
+    scissored: bool  # whether the shader makes the scissor test again
 
 
 class PipelineCore(ShaderCore):
@@ -70,192 +83,186 @@ class PipelineCore(ShaderCore):
         self._pipelines: dict[object, DriverPipeline] = {}  # the same, by a key that is quicker to make
         self._attributes = [AttributeSlot(queue, v, modules[0].pads_attributes) for v in linked.attributes]
         self._indices = BufferSlot(queue, INDICES, ir.UINT, "`indices`")
-        self._commands = BufferSlot(queue, INDIRECT, _DRAW_COMMAND, "`indirect`")
+        self._commands = BufferSlot(queue, INDIRECT, DRAW_COMMAND, "`indirect`")
+        self._has_implicit = any(field.implicit for field in linked.uniforms)
         self._needs_height = any(field.implicit is Implicit.TARGET_HEIGHT for field in linked.uniforms)
         self._scissors_in_shader = "scissor_in_shader" in info.needed_workarounds
+        self._has_bindings = bool(linked.buffers or linked.textures or linked.images)
+        self._stores = bool(linked.written)
+        # Each input's place in a setup's lists, where the storage buffers come first.
+        places = list(enumerate(self._attributes, len(linked.buffers)))
+        self._index_place = len(linked.buffers) + len(places)
+        self._by_vertex = [(place, slot) for place, slot in places if not slot.per_instance]
+        self._by_instance = [(place, slot) for place, slot in places if slot.per_instance]
+        self._by_index = [(self._index_place, self._indices)]
         super().__init__(queue, linked, queue.encoder.draw, self._attributes)
 
-    def _extent_key(self, geometry: object, inputs: dict[str, Any]) -> object:
+    def _split_extent(
+        self, view: Any, geometry: object, inputs: dict[str, Any]
+    ) -> tuple[object, object, object]:
         if not isinstance(geometry, Geometry):
             if not isinstance(geometry, (np.integer, int)):
                 raise Error(
                     f"the geometry must be a vertex count or an `iso.Geometry`, not {shown(geometry)}"
                 )
-            return int(geometry)
-        indices = commands = None
+            return view.token, int(geometry), int(geometry)
+        counts = geometry.vertices, geometry.instances, geometry.first
+        if geometry.indirect is None and isinstance(geometry.indices, Resource):  # a mesh, as a rule
+            inputs[INDICES] = geometry.indices
+            return (view.token, geometry.indices.core.token, None), counts, counts
+        indices = commands = index_rows = command_rows = None
         if geometry.indices is not None:
             inputs[INDICES] = geometry.indices
-            indices = key_of(self._indices, inputs)
+            indices, index_rows = key_of(self._indices, inputs)
         if geometry.indirect is not None:
             inputs[INDIRECT] = geometry.indirect
-            commands = key_of(self._commands, inputs)
-        return geometry.vertices, geometry.instances, geometry.first, indices, commands
+            commands, command_rows = key_of(self._commands, inputs)
+        return (view.token, indices, commands), counts, (counts, index_rows, command_rows)
 
-    def _check(self, view: ViewCore, geometry: Any, inputs: dict[str, Any]) -> CheckedCall | None:
+    def _bind(self, view: ViewCore, geometry: Any, inputs: dict[str, Any]) -> DrawSetup:
         queue, target = self.queue, view.target
         if view.released or target.released or target.queue is not queue or self.released:
             view.check()
             target.check()
             self.check_argument(target.queue, "the pipeline")
+        setup = DrawSetup()
         if target.watcher is not None:
             target.watcher(view, self, geometry, inputs)
+            setup.reusable = False
         if queue.losses.reasons:
             target.check_contents()
-
-        fetched, layouts, per_vertex, per_instance = self._check_attributes(inputs)
-        bound = self._bindings.check(inputs, target)
-        indices = commands = None
+        if self._has_bindings:
+            self._bindings.bind(inputs, setup, target)
+        bound_before = len(setup.layouts)
+        for slot in self._attributes:
+            slot.bind(inputs[slot.name], setup)
+        layouts = setup.layouts
         if INDICES in inputs:
-            indices = self._indices.check(inputs[INDICES])
-            check_rows(inputs[INDICES].shape, self.state.topology)
+            self._indices.bind(inputs[INDICES], setup)
         if INDIRECT in inputs:
             queue.abilities.require("indirect", "an indirect draw")
-            commands = self._commands.check(inputs[INDIRECT])
-        if self.linked.written:
-            self._check_not_fetched(bound, [*fetched, indices] if indices else fetched)
-        counted = [(indices.length, self._indices)] if indices else per_vertex
-        count, instances, first = _counts(geometry, counted, per_instance)
-        viewport, scissor = view.viewport, view.scissor
-        scissored = self._scissors_in_shader and target.form.layout.samples > 1 and scissor != viewport
-        handle, merged = self._driver_pipeline(target, layouts, bound, scissored)
-        if not count or not instances or (commands and not commands.length):
-            return None
+            self._commands.bind(inputs[INDIRECT], setup)
+            setup.reusable &= "compute" in queue.abilities.info.capabilities  # or the host reads them
+        if self._stores:
+            self._check_not_fetched(inputs)
+        scissored = (
+            self._scissors_in_shader and target.form.layout.samples > 1 and view.scissor != view.viewport
+        )
+        key = target.form_key, layouts, scissored
+        setup.pipeline = self._pipelines.get(key) or self._add_pipeline(key, target, layouts, scissored)
+        setup.attributes = layouts[bound_before:]
+        setup.target, setup.kept_colors, setup.stores = target.handle, target.kept_colors, self._stores
+        setup.viewport, setup.scissor, setup.scissored = view.viewport, view.scissor, scissored
+        setup.height = target.size[1:] if self._needs_height else ()
+        setup.handles += setup.pipeline.handle, target.handle
+        if not target.covers_images:
+            setup.handles.append(target.images[0].handle)
+            setup.changes += (target.images[0].note_change,)
+        return setup
 
-        supplies, handles = bound.supplies, bound.handles
-        for elements in fetched:
-            supplies.append(elements.supply)
-            if elements.buffer is not None:
-                handles.append(elements.buffer.range.buffer)
-        if indices:
-            supplies.append(self._safe_indices(indices, per_vertex, commands is not None, handles))
-        if not (scissor[2] and scissor[3]):
-            if indices and indices.buffer is None:
-                checked_words(inputs[INDICES], shortest(per_vertex), "")
-            return None
-        reusable = target.watcher is None
-        if commands:
-            supplies.append(self._safe_commands(commands, inputs[INDIRECT], count, instances, handles))
-            reusable &= "compute" in queue.abilities.info.capabilities
-        handles += handle, target.handle, target.image_handles[0]
-        implicit = self._implicit(bound, target, scissor if scissored else None)
-
-        # The plan must hold handles alone, so this function names nothing that owns one.
-        drawn_to, kept_colors, stores = target.handle, target.kept_colors, bool(self.linked.written)
-        textures, images, buffers = bound.sampled, bound.storage_images, len(bound.buffers)
-        is_indexed, is_indirect = indices is not None, commands is not None
-        merged = merged if instances == 1 and not is_indirect else None
-
-        def assemble(ranges: list[BufferRange]) -> DrawPlan:
-            """Takes the ranges of the storage buffers, the attributes, the indices and the commands."""
-            indirect = ranges.pop() if is_indirect else None
-            indexed = ranges.pop() if is_indexed else None
-            bindings = Bindings(tuple(ranges[:buffers]), textures, images)
-            leaves = _leaf_ranges(ranges[buffers:], layouts)
-            draw = Draw(
-                handle, bindings, leaves, count, instances, first, indexed, indirect, viewport, scissor
-            )
-            return DrawPlan(drawn_to, kept_colors, draw, implicit, stores, merged)
-
-        return CheckedCall(plan_over(supplies, assemble, handles), bound, reusable)
-
-    def _check_attributes(
-        self, inputs: dict[str, Any]
-    ) -> tuple[list[Elements], tuple[ElementLayout, ...], Lengths, Lengths]:
-        """Gives each attribute and its layout, and the lengths of those by vertex and by instance."""
-        fetched = []
-        layouts: tuple[ElementLayout, ...] = ()
-        per_vertex: list[tuple[int, BufferSlot]] = []
-        per_instance: list[tuple[int, BufferSlot]] = []
-        for slot in self._attributes:
-            elements = slot.check(inputs[slot.name])
-            fetched.append(elements)
-            layouts += (elements.layout,)
-            (per_instance if slot.per_instance else per_vertex).append((elements.length, slot))
-        return fetched, layouts, per_vertex, per_instance
-
-    def _check_not_fetched(self, bound: Bound, fetched: list[Elements]) -> None:
-        for slot, stored in zip(self._bindings.buffers, bound.buffers, strict=True):
-            if slot.written and any(stored.buffer is each.buffer for each in fetched):
+    def _check_not_fetched(self, inputs: dict[str, Any]) -> None:
+        values = [inputs.get(slot.name) for slot in (*self._attributes, self._indices)]
+        fetched = [
+            each.buffer if isinstance(each, BufferField) else getattr(each, "core", None) for each in values
+        ]
+        for slot in self._bindings.buffers:
+            if slot.written and inputs[slot.name].core in fetched:
                 raise Error(
                     f"this draw stores to {slot.what} while it fetches vertices from it; use a second buffer"
                 )
 
-    def _driver_pipeline(
-        self, target: TargetCore, layouts: tuple[ElementLayout, ...], bound: Bound, scissored: bool
+    def _add_pipeline(
+        self, key: object, target: TargetCore, layouts: tuple[Any, ...], scissored: bool
     ) -> DriverPipeline:
-        key = target.form_key, layouts, bound.layouts, scissored
-        pipeline = self._pipelines.get(key)
-        if pipeline is None:
-            for slot, layout in zip(self._attributes, layouts, strict=True):
-                if layout.stride > MAX_STRIDE:
-                    raise Error(
-                        f"each element of {slot.what} is {layout.stride} bytes; the limit is {MAX_STRIDE}"
-                    )
-            variant = PipelineVariant(
-                target.form,
-                self._bindings.variant(bound),
-                tuple(source for layout in layouts for source in layout.sources),
-                tuple(layout.stride for layout in layouts for _ in layout.sizes),
-                tuple(size for layout in layouts for size in layout.sizes),
-                scissored,
-            )
-            pipeline = self._pipelines[key] = self._variants.pipeline(variant)
+        attributes: tuple[ElementLayout, ...] = layouts[len(layouts) - len(self._attributes) :]
+        for slot, layout in zip(self._attributes, attributes, strict=True):
+            if layout.stride > MAX_STRIDE:
+                raise Error(
+                    f"each element of {slot.what} is {layout.stride} bytes; the limit is {MAX_STRIDE}"
+                )
+        variant = PipelineVariant(
+            target.form,
+            self._bindings.variant(layouts),
+            tuple(source for layout in attributes for source in layout.sources),
+            tuple(layout.stride for layout in attributes for _ in layout.sizes),
+            tuple(size for layout in attributes for size in layout.sizes),
+            scissored,
+        )
+        pipeline = self._pipelines[key] = self._variants.pipeline(variant)
         return pipeline
 
-    def _safe_indices(
-        self, indices: Elements, per_vertex: Lengths, indirect: bool, handles: list[Any]
-    ) -> Supply:
-        if indices.buffer is not None:
-            handles.append(indices.buffer.range.buffer)
-        return safe_indices(self.queue, indices, shortest(per_vertex), constant_hint(per_vertex), indirect)
-
-    def _safe_commands(
-        self, commands: Elements, given: Any, count: int, instances: int, handles: list[Any]
-    ) -> Feed:
-        if commands.buffer is not None:
-            handles.append(commands.buffer.range.buffer)
-        if "compute" in self.queue.abilities.info.capabilities:
-            return safe_commands(self.queue, commands, count, instances)
-        records = given if commands.buffer is None else given.read()
-        return commands_clamped_on_host(conform(records, _DRAW_COMMAND, "`indirect`"), count, instances)
-
-    def _implicit(self, bound: Bound, target: TargetCore, scissor: tuple[int, ...] | None) -> bytes:
-        implicit = self._bindings.implicit(bound, target.size[1:] if self._needs_height else ())
-        if scissor is not None:
-            x, y, width, height = scissor
+    def _plan(
+        self, setup: DrawSetup, given_counts: Any, inputs: dict[str, Any]
+    ) -> DrawPlan | PartialPlan[DrawPlan] | None:
+        lengths, indexed, indirect = setup.lengths_of(inputs), INDICES in inputs, INDIRECT in inputs
+        counted: Counted = self._by_index if indexed else self._by_vertex
+        if indirect:  # the most that any of its commands may ask for
+            counts = shortest(counted, lengths), shortest(self._by_instance, lengths), 0
+        else:
+            counts = checked_counts(given_counts, counted, self._by_instance, lengths)
+        if not (counts[0] and counts[1]) or (indirect and not lengths[-1]):
+            return None
+        supplies = setup.supplies[: self._index_place]
+        if indexed or indirect:
+            geometry = self._safe_geometry(setup, lengths, counts, inputs)
+            is_fed = setup.is_fed or indirect or type(geometry[0]) is not BufferRange
+            supplies = geometry + supplies  # fed first, as they may yet be refused
+        else:
+            is_fed = setup.is_fed
+        if not (setup.scissor[2] and setup.scissor[3]):
+            if isinstance(indices := inputs.get(INDICES), np.ndarray):
+                checked_words(indices, shortest(self._by_vertex, lengths), "")
+            return None
+        implicit = self._bindings.implicit(setup, lengths, setup.height) if self._has_implicit else b""
+        if setup.scissored:
+            x, y, width, height = setup.scissor
             implicit += struct.pack("=4i", x, y, x + width, y + height)
-        return implicit
+        if is_fed:
+            return PartialPlan(supplies, partial(_assemble, setup, counts, implicit, indexed, indirect))
+        return _assemble(setup, counts, implicit, indexed, indirect, supplies)
 
-    def _note_changes(self, view: ViewCore, bound: Bound) -> None:
-        view.target.images[0].note_change()
-        if self.linked.written:
-            self._bindings.note_stores(bound)
+    def _safe_geometry(
+        self, setup: DrawSetup, lengths: list[int], counts: Counts, inputs: dict[str, Any]
+    ) -> list[Supply]:
+        """The indices and then the commands that a draw has, checked or clamped."""
+        queue, supplies = self.queue, []
+        if INDICES in inputs:
+            given, length = inputs[INDICES], lengths[self._index_place]
+            check_rows(given.shape, self.state.topology)
+            vertices = shortest(self._by_vertex, lengths)
+            hint = constant_hint(self._by_vertex, lengths) if vertices == 1 else ""
+            supplies.append(safe_indices(queue, given, length, vertices, hint, INDIRECT in inputs))
+        if INDIRECT in inputs:
+            supplies.append(
+                safe_commands(queue, inputs[INDIRECT], setup.supplies[-1], lengths[-1], *counts[:2])
+            )
+        return supplies
 
     def _drop(self) -> None:
+        super()._drop()
         self._pipelines.clear()
         self._variants.clear()
 
 
-def _counts(geometry: Any, per_vertex: Lengths, per_instance: Lengths) -> tuple[int, int, int]:
-    """The vertices, the instances and the first vertex. For an indirect draw, the most that it may have."""
-    if not isinstance(geometry, Geometry):
-        vertices, instances, first = None if geometry is None else whole(geometry, "`vertices`"), None, 0
-    elif geometry.indirect is not None:
-        return shortest(per_vertex), shortest(per_instance), 0
-    else:
-        vertices, instances, first = geometry.vertices, geometry.instances, geometry.first
-    if vertices is None and not per_vertex:
-        raise Error("with no attributes to count, a draw needs the number of vertices: `draw(pipeline, 3)`")
-    vertices = checked_count(vertices, first, per_vertex, "vertices")
-    if instances is None and not per_instance:
-        return vertices, 1, first
-    return vertices, checked_count(instances, 0, per_instance, "instances"), first
-
-
-def _leaf_ranges(ranges: list[BufferRange], layouts: tuple[ElementLayout, ...]) -> tuple[BufferRange, ...]:
-    """Where each scalar or vector of the attributes starts."""
+def _assemble(
+    setup: DrawSetup, counts: Counts, implicit: bytes, indexed: bool, indirect: bool, ranges: list[Any]
+) -> DrawPlan:
+    """Takes the ranges of the indices, the commands, the storage buffers and the attributes."""
+    indices = ranges[0] if indexed else None
+    commands = ranges[indexed] if indirect else None
+    place = len(ranges) - len(setup.attributes)
+    buffers = ranges[indexed + indirect : place]
+    bindings = _NO_BINDINGS
+    if buffers or setup.textures or setup.images:
+        bindings = Bindings(tuple(buffers), setup.textures, setup.images)
     leaves: tuple[BufferRange, ...] = ()
-    for number, layout in enumerate(layouts):
-        offsets = layout.offsets
-        leaves += (ranges[number],) if offsets == (0,) else tuple(ranges_from(ranges[number], offsets))
-    return leaves
+    for layout in setup.attributes:
+        whole, place = ranges[place], place + 1
+        leaves += (whole,) if layout.offsets == (0,) else tuple(ranges_from(whole, layout.offsets))
+    count, instances, first = counts
+    handle, merged = setup.pipeline
+    draw = Draw(
+        handle, bindings, leaves, count, instances, first, indices, commands, setup.viewport, setup.scissor
+    )
+    merged = merged if instances == 1 and not indirect else None
+    return DrawPlan(setup.target, setup.kept_colors, draw, implicit, setup.stores, merged)

@@ -11,20 +11,21 @@ import numpy as np
 
 from isoshade import ir, lang
 from isoshade.api.calls.dispatches import KernelCore
-from isoshade.api.data.arrays import Array, bytes_of, words_of
-from isoshade.api.inputs.buffers import Elements
+from isoshade.api.calls.shaders import INDICES
+from isoshade.api.core.buffers import BufferCore
+from isoshade.api.data.arrays import Array, bytes_of, conform
+from isoshade.api.geometry import DrawCommand
 from isoshade.api.inputs.elements import array_words
 from isoshade.backend import BufferRange, Topology
 from isoshade.errors import Error
 from isoshade.frontend.python import compute
 from isoshade.lang import GlobalId, Storage, Uniform
+from isoshade.lang.reflection import type_of
 from isoshade.runtime.encoder import Encoder
 from isoshade.runtime.feeds import Feed, Supply
 from isoshade.runtime.queue import Queue
 
-# A geometry's arrays travel among a draw's inputs, under names that no shader can declare.
-INDICES, INDIRECT = "<indices>", "<indirect>"
-
+DRAW_COMMAND = type_of(DrawCommand)
 _INDEX_WORDS = np.dtype(np.uint32)
 
 
@@ -65,17 +66,17 @@ def check_rows(shape: tuple[int, ...], topology: Topology) -> None:
     raise Error(f"`indices` has rows of {shape[-1]}, but {problem}. To draw them in order, pass them flat")
 
 
-def safe_indices(queue: Queue, indices: Elements, vertices: int, hint: str, at_start: bool) -> Supply:
+def safe_indices(queue: Queue, given: Any, length: int, vertices: int, hint: str, at_start: bool) -> Supply:
     """`hint` ends the error for an index with no vertex. `at_start` asks for the start of a buffer."""
-    buffer = indices.buffer
-    if buffer is None:
+    if isinstance(given, np.ndarray):
         return partial(_upload_indices, vertices, hint, at_start)
+    buffer: BufferCore = given.core
     if buffer.shader_wrote and vertices:
-        return _clamped(queue, _clamp_indices, indices, 1, 1, vertices=vertices)
+        return _clamped(queue, _clamp_indices, buffer.range, length, 1, 1, vertices=vertices)
     least, most = buffer.bounds()
     if least < 0 or most >= vertices:
         raise _no_such_vertex(least if least < 0 else most, vertices, hint)
-    return indices.supply
+    return buffer.range
 
 
 def checked_words(indices: Array, vertices: int, hint: str) -> Array:
@@ -99,31 +100,31 @@ def _no_such_vertex(index: int, vertices: int, hint: str) -> Error:
     return Error(f"`indices` holds {index}, but the attributes have {vertices:,} vertices{hint}")
 
 
-def safe_commands(queue: Queue, commands: Elements, vertices: int, instances: int) -> Feed:
-    return _clamped(queue, _clamp_commands, commands, 3, 5, vertices=vertices, instances=instances)
-
-
-def commands_clamped_on_host(words: Array, vertices: int, instances: int) -> Feed:
-    """For a driver that has no compute: the kernel's own function runs here."""
-    given = words_of(words, "`indirect`").view(np.int32).tolist()
-    safe = [0] * (len(given) // 3 * 5)
-    for number in range(len(given) // 3):
-        _clamp_commands(lang.ivec3(number, 0, 0), given, safe, vertices, instances)
+def safe_commands(
+    queue: Queue, given: Any, supply: Supply, length: int, vertices: int, instances: int
+) -> Feed:
+    if "compute" in queue.abilities.info.capabilities:
+        return _clamped(queue, _clamp_commands, supply, length, 3, 5, vertices=vertices, instances=instances)
+    # With no compute the host wrote them, and the kernel's own function runs here.
+    records = conform(given if isinstance(given, np.ndarray) else given.read(), DRAW_COMMAND, "`indirect`")
+    words = bytes_of(records).view(np.int32).tolist()
+    safe = [0] * (5 * length)
+    for number in range(length):
+        _clamp_commands(lang.ivec3(number, 0, 0), words, safe, vertices, instances)
     data = bytes_of(np.array(safe, np.int32))
     return lambda encoder, _: encoder.upload(data)
 
 
 def _clamped(
-    queue: Queue, shader: object, given: Elements, words_in: int, words_out: int, **uniforms: int
+    queue: Queue, shader: object, given: Supply, length: int, words_in: int, words_out: int, **uniforms: int
 ) -> Feed:
     """The feed that runs `shader` once for each element of `given`."""
     kernel = queue.own_kernels.get(shader)
     if not isinstance(kernel, KernelCore):
         kernel = queue.own_kernels[shader] = KernelCore(queue, shader)
-    length = given.length
     queue.abilities.within("storage_bytes", 4 * words_out * length, "the size in bytes to be clamped")
-    run = kernel.prepared(length, (words_in * length, words_out * length), uniforms)
-    return partial(_run_clamp, run, given.supply, 4 * words_out * length)
+    run = kernel.prepared(length, [words_in * length, words_out * length], uniforms)
+    return partial(_run_clamp, run, given, 4 * words_out * length)
 
 
 def _run_clamp(

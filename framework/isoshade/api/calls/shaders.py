@@ -1,7 +1,6 @@
 """The way that every draw and kernel run takes: find its plan or check it anew, then encode it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from threading import get_ident
 from typing import Any, Protocol
 
@@ -11,14 +10,20 @@ from isoshade.api.checks import out_of_memory
 from isoshade.api.core.base import Core
 from isoshade.api.core.buffers import BufferField
 from isoshade.api.data.arrays import Array
-from isoshade.api.inputs.bindings import BindingSlots, Bound
+from isoshade.api.inputs.bindings import BindingSlots
+from isoshade.api.inputs.bound import Bound
 from isoshade.api.inputs.keywords import Keywords
-from isoshade.api.inputs.packing import block_packer
+from isoshade.api.inputs.packing import DECLINED, UniformPacker
 from isoshade.api.resource import Resource
 from isoshade.compiler import Linked
 from isoshade.runtime.feeds import PartialPlan
-from isoshade.runtime.plans import PlanKey
 from isoshade.runtime.queue import Queue
+
+# A geometry's arrays travel among a draw's inputs, under names that no shader can declare.
+INDICES, INDIRECT = "<indices>", "<indirect>"
+
+_BOUND = object()  # in a dict of plans, the key of the checked inputs that they share
+_NO_PLANS: dict[object, Any] = {}  # stays empty
 
 
 class Slot(Protocol):
@@ -29,33 +34,32 @@ class Slot(Protocol):
     def as_array(self, value: object) -> Array: ...
 
 
-@dataclass(slots=True, eq=False)
-class CheckedCall:
-    plan: Any  # a `DrawPlan` or a `DispatchPlan`, or a `PartialPlan` of one
-    bound: Bound
-    reusable: bool = True  # whether the plan holds for every call with the same key
-
-
-def key_of(slot: Slot, inputs: dict[str, Any]) -> object:
-    """All that the checks look at in an input: which resource it is, or an array's dtype and shape.
+def key_of(slot: Slot, inputs: dict[str, Any]) -> tuple[object, object]:
+    """All that the checks look at in an input, in two parts: which resource it is, or else an array's
+    dtype and the shape of its rows; and the number of those rows.
 
     A value in any other form is replaced, in `inputs`, by an array.
     """
     value = inputs[slot.name]
-    if isinstance(value, Resource):
-        return value.core.token
-    if type(value) is BufferField:
-        return value.buffer.token, value.name
     if type(value) is not np.ndarray:
+        if isinstance(value, Resource):
+            return value.core.token, None
+        if type(value) is BufferField:
+            return (value.buffer.token, value.name), None
         value = inputs[slot.name] = slot.as_array(value)
-    return value.dtype, value.shape
+    shape = value.shape
+    return (value.dtype, shape[1:]), shape[0] if shape else None
 
 
 class ShaderCore(Core):
-    """A pipeline or a kernel.
+    """A pipeline or a kernel. A call goes through three steps, of which the first two are cached:
 
-    A call has two phases. Checking may read from the device, and so submit the open batch, but it takes
-    no scratch memory: it only describes that, as feeds. Encoding runs the feeds, and cannot submit.
+    1. `_bind` checks its objects, and the dtypes of its arrays.
+    2. `_plan` checks its counts and the lengths of its arrays, and gives a plan.
+    3. The plan's feeds and its command are encoded.
+
+    The checks may read from the device, and so submit the open batch, but they take no scratch memory:
+    they only describe that, as feeds. Those are given the encoder, which cannot submit.
     """
 
     def __init__(
@@ -65,69 +69,117 @@ class ShaderCore(Core):
         self.linked = linked
         self._bindings = BindingSlots(queue, linked)
         self._slots: list[Slot] = [*attributes, *self._bindings.buffers, *self._bindings.images]
-        self._names = frozenset(linked.inputs)
         self._keywords = Keywords(linked)
-        self._pack = block_packer([field for field in linked.uniforms if not field.implicit])
-        self._guard = queue.guard
-        self._find_plan = queue.plans.find
+        self._uniforms = UniformPacker([field for field in linked.uniforms if not field.implicit])
         self._encode = encode
+        self._tree: dict[object, Any] = {}  # its part of the plan cache
+        # What every call needs, one look-up away.
+        self._input_count = len(linked.inputs)
+        self._only_uniform = self._uniforms.quick[0] if len(self._uniforms.quick) == 1 else None
+        self._guard, self._run = queue.guard, queue.encoder.run
 
     def call(self, place: Any, extent: Any, inputs: dict[str, Any]) -> None:
-        """For a draw, `place` is the view and `extent` the geometry. For a run, the kernel and the size."""
+        """For a draw, `place` is the view and `extent` the geometry. For a run, the kernel and the size.
+
+        Each function call would add a fifteenth to a repeated draw, so that takes none from here on.
+        """
         if get_ident() != self._guard.thread:
             self._guard.refuse()
-        if inputs.keys() != self._names:
+        if len(inputs) != self._input_count:
             inputs = self._keywords.complete(inputs)
         try:
-            record = self._pack(inputs)
-            key: PlanKey = (
-                self.token,
-                place.token,
-                extent if type(extent) is int or extent is None else self._extent_key(extent, inputs),
-            )
+            if self._only_uniform:
+                name, pack_items, pack = self._only_uniform
+                value = inputs[name]
+                try:
+                    record = pack_items(*value) if type(value) is tuple else pack(value)
+                except DECLINED:
+                    record = self._uniforms.convert(inputs)
+            else:
+                record = self._uniforms.pack(inputs)
+
+            # The objects lead to a dict of plans, in which the counts and the arrays' lengths are the key.
+            if type(extent) is int or extent is None:
+                where = place.token
+                counts = key = extent
+            else:
+                where, counts, key = self._split_extent(place, extent, inputs)
+            plans = self._tree.get(where, _NO_PLANS)
             if self._slots:
                 for slot in self._slots:
-                    key += (key_of(slot, inputs),)
-            plan = self._find_plan(key)
+                    value = inputs[slot.name]
+                    if isinstance(value, Resource):
+                        plans = plans.get(value.core.token, _NO_PLANS)
+                    else:
+                        step, rows = key_of(slot, inputs)
+                        plans, key = plans.get(step, _NO_PLANS), (key, rows)
+            plan, run = plans.get(key), self._run
+
             if plan is None:
-                self._call_anew(key, place, extent, inputs, record)
+                if plans is _NO_PLANS:
+                    self._call_with_new_objects(place, extent, inputs, record, where, counts, key)
+                    return
+                if (plan := self._plan(plans[_BOUND], counts, inputs)) is None:
+                    return
+                self.queue.plans.count_plan()
+                plans[key] = plan
+            elif plan is run.plan and len(run.records) < run.room:
+                run.records.append(record + plan.implicit)
                 return
             if type(plan) is PartialPlan:
                 plan = plan.fill(self.queue.encoder, self.queue.plans, inputs)
         except MemoryError as error:
             raise out_of_memory(error) from None
-        if self._encode(plan, record):
-            self.queue.flush()
-
-    def _call_anew(
-        self, key: PlanKey, place: Any, extent: Any, inputs: dict[str, Any], record: bytes
-    ) -> None:
-        checked = self._check(place, extent, inputs)
-        if checked is None:
+        except KeyError:
+            if inputs.keys() >= self.linked.inputs.keys():
+                raise
+        else:
+            if self._encode(plan, record):
+                self.queue.flush()
             return
-        queue, plan, bound = self.queue, checked.plan, checked.bound
+        # There are as many keywords as inputs, but one is misspelt or is another name for its input.
+        given = {name: value for name, value in inputs.items() if name not in (INDICES, INDIRECT)}
+        self.call(place, extent, self._keywords.complete(given))
+
+    def _call_with_new_objects(
+        self,
+        place: Any,
+        extent: Any,
+        inputs: dict[str, Any],
+        record: bytes,
+        where: object,
+        counts: Any,
+        key: object,
+    ) -> None:
+        queue, path = self.queue, [where]
+        for slot in self._slots:
+            path.append(key_of(slot, inputs)[0])
+        bound = self._bind(place, extent, inputs)
+        plan = ready = self._plan(bound, counts, inputs)
+        if plan is None:
+            return
         if type(plan) is PartialPlan:
-            plan = plan.fill(queue.encoder, queue.plans, inputs)
-        # Nothing can refuse the call from here on.
-        self._note_changes(place, bound)
-        reusable = checked.reusable
-        for each in bound.images:
-            reusable &= each.part is None or each.image.has_current_copy(each.part)
-        if reusable:
-            queue.plans.add(key, checked.plan, bound.handles)
-        if self._encode(plan, record):
+            ready = plan.fill(queue.encoder, queue.plans, inputs)
+        afterwards = bound.commit() if bound.changes or bound.copies else ()
+        if bound.reusable:
+            queue.plans.add(self._tree, path, {_BOUND: bound, key: plan}, bound.handles)
+        if self._encode(ready, record):
             queue.flush()
-        if not reusable:
-            self._bindings.copy_back(bound)
+        for step in afterwards:
+            step()
 
-    def _note_changes(self, place: Any, bound: Bound) -> None:
-        if self.linked.written:
-            self._bindings.note_stores(bound)
-
-    def _extent_key(self, extent: Any, inputs: dict[str, Any]) -> object:
-        """All that the checks look at in an extent that is not a plain int or None."""
+    def _split_extent(self, place: Any, extent: Any, inputs: dict[str, Any]) -> tuple[object, Any, object]:
+        """For an extent that is not a plain int or None: the first step to its plans, which names the
+        place and any objects in the extent; its counts; and their key.
+        """
         raise NotImplementedError
 
-    def _check(self, place: Any, extent: Any, inputs: dict[str, Any]) -> CheckedCall | None:
-        """Refuses a wrong call. Gives None if there is nothing to do."""
+    def _bind(self, place: Any, extent: Any, inputs: dict[str, Any]) -> Bound:
         raise NotImplementedError
+
+    def _plan(self, bound: Any, counts: Any, inputs: dict[str, Any]) -> Any:
+        """A `DrawPlan` or a `DispatchPlan`, or a `PartialPlan` of one. None if there is nothing to do."""
+        raise NotImplementedError
+
+    def _drop(self) -> None:
+        self._tree.clear()

@@ -1,5 +1,7 @@
 """What the cores of all resources share."""
 
+from threading import get_ident
+
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 
@@ -17,7 +19,8 @@ class Core:
 
     def check(self) -> None:
         """Refuses use from another thread, or after release."""
-        self.queue.guard.check()
+        if get_ident() != self.queue.guard.thread:
+            self.queue.guard.refuse()
         if self.released:
             raise Error(f"this {self.noun} has been released")
 

@@ -88,7 +88,8 @@ class TargetCore(ViewCore):
         self.handle = self._owner.handle
         self.image_handles = [image.handle for image in self.images]
         queue.losses.track(self.handle, *self.image_handles)
-        self._covers_images = all(image.spec.layers == image.spec.levels == 1 for image in self.images)
+        # False if an image has other levels or layers, which shaders may be reading through copies.
+        self.covers_images = all(image.spec.layers == image.spec.levels == 1 for image in self.images)
         self._reader = self.images[0].reader(*part)
 
     @property
@@ -111,12 +112,13 @@ class TargetCore(ViewCore):
     def clear(self, colors: tuple[Any, ...], depth: float | None) -> None:
         queue = self.queue
         if queue.losses.reasons and not (
-            self._covers_images and all(colors) and (depth is not None or self.depth is None)
+            self.covers_images and all(colors) and (depth is not None or self.depth is None)
         ):
             self.check_contents()
         if depth is None and not any(colors):
             return
-        self.images[0].note_change()
+        if not self.covers_images:
+            self.images[0].note_change()
         full = queue.encoder.clear(self.handle, colors, depth)
         if queue.losses.reasons:
             queue.losses.note_replaced(*self.image_handles)

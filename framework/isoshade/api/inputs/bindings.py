@@ -1,33 +1,17 @@
 """The storage buffers, textures and images of a pipeline or a kernel, checked together."""
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from isoshade import ir
 from isoshade.api.core.targets import TargetCore
-from isoshade.api.inputs.buffers import Elements, LargeUniformSlot, StorageSlot
-from isoshade.api.inputs.textures import BoundImage, ImageSlot
-from isoshade.backend import Handle, Sampler
+from isoshade.api.inputs.bound import Bound
+from isoshade.api.inputs.buffers import LargeUniformSlot, StorageSlot
+from isoshade.api.inputs.textures import ImageSlot
 from isoshade.compiler import Implicit, Linked, ResourceVariant, element_of, words_in
 from isoshade.errors import Error
-from isoshade.runtime.feeds import Supply
 from isoshade.runtime.queue import Queue
-
-
-class Bound:
-    """What one call binds, in the order of the slots."""
-
-    __slots__ = ("buffers", "handles", "images", "layouts", "sampled", "storage_images", "supplies")
-
-    def __init__(self) -> None:
-        self.buffers: list[Elements] = []
-        self.images: list[BoundImage] = []  # the textures, then the storage images
-        self.supplies: list[Supply] = []  # one for each buffer
-        self.sampled: tuple[tuple[Handle, Sampler], ...] = ()
-        self.storage_images: tuple[Handle, ...] = ()
-        self.layouts: tuple[object, ...] = ()  # calls with equal layouts need the same program
-        self.handles: list[Handle] = []  # all that the call's plan depends on
 
 
 class BindingSlots:
@@ -53,69 +37,37 @@ class BindingSlots:
         ).pack
         self._measured = sum(field.implicit is Implicit.LENGTH for field in implicit)
 
-    def check(self, inputs: Mapping[str, Any], drawn_to: TargetCore | None) -> Bound:
-        bound = Bound()
+    def bind(self, inputs: Mapping[str, Any], bound: Bound, drawn_to: TargetCore | None) -> None:
+        """Comes before any other slot's, so that these are the first of `bound`'s lists."""
         for storage in self.buffers:
-            elements = storage.check(inputs[storage.name])
-            bound.buffers.append(elements)
-            bound.supplies.append(elements.supply)
-            bound.layouts += (elements.layout,)
-            if elements.buffer is not None:
-                bound.handles.append(elements.buffer.range.buffer)
+            storage.bind(inputs[storage.name], bound)
         for slot in self.images:
-            image = slot.check(inputs[slot.name], drawn_to)
-            if len(bound.images) < self._textures:
-                bound.sampled += ((image.handle, image.layout.sampler),)
-            else:
-                self._check_not_sampled(image, bound)
-                bound.storage_images += (image.handle,)
-            bound.images.append(image)
-            bound.layouts += (image.layout,)
-            bound.handles += image.handle, image.image.handle
-        return bound
+            slot.bind(inputs[slot.name], bound, drawn_to)
+        for stored in bound.images:
+            for slot, (sampled, _) in zip(self.images, bound.textures, strict=False):
+                if sampled is stored:
+                    raise Error(
+                        f"{slot.what} is also passed as a storage image; one call cannot use it both ways"
+                    )
 
-    def _check_not_sampled(self, stored: BoundImage, bound: Bound) -> None:
-        for slot, (handle, _) in zip(self.images, bound.sampled, strict=False):
-            if handle is stored.handle:
-                raise Error(
-                    f"{slot.what} is also passed as a storage image; one call cannot use it both ways"
-                )
-
-    def variant(self, bound: Bound) -> ResourceVariant:
-        named = zip(self.images, bound.images, strict=True)
+    def variant(self, layouts: Sequence[Any]) -> ResourceVariant:
+        buffers = len(self.buffers)
+        images = list(zip(self.images, layouts[buffers:], strict=False))
         return ResourceVariant(
-            tuple(elements.layout.sources[0] for elements in bound.buffers),
-            tuple(image.layout.format for image in bound.images[self._textures :]),
-            frozenset(
-                slot.name for slot, each in named if self._gl_clip_space and each.layout.is_framebuffer
-            ),
+            tuple(layout.sources[0] for layout in layouts[:buffers]),
+            tuple(layout.format for _, layout in images[self._textures :]),
+            frozenset(slot.name for slot, layout in images if self._gl_clip_space and layout.is_framebuffer),
         )
 
-    def implicit(self, bound: Bound, of_the_call: tuple[int, ...]) -> bytes:
+    def implicit(self, bound: Bound, lengths: list[int], of_the_call: tuple[int, ...]) -> bytes:
         """The uniforms that the compiler added. It lays out the lengths of buffers, then the top levels
         of textures, and last what describes the draw or the dispatch.
         """
-        numbers = []
-        for elements in bound.buffers[: self._measured]:
-            numbers.append(elements.length)
+        numbers = lengths[: self._measured]
         for number in self._levelled:
-            numbers.append(bound.images[number].top_level)
-        return self._pack_implicit(*numbers, *of_the_call)
-
-    def note_stores(self, bound: Bound) -> None:
-        """Tells each buffer and image that the call is about to store to it."""
-        for storage, elements in zip(self.buffers, bound.buffers, strict=True):
-            if storage.written and elements.buffer is not None:
-                elements.buffer.note_store(storage.words)
-        for slot, image in zip(self.images, bound.images, strict=True):
-            if slot.written:
-                image.image.note_change()
-
-    def copy_back(self, bound: Bound) -> None:
-        """After the call, carries what it stored to a copy of a level or a layer over to the image."""
-        for slot, image in zip(self.images, bound.images, strict=True):
-            if slot.written and image.part is not None:
-                image.image.copy_back(image.part)
+            numbers.append(bound.top_levels[number])
+        numbers += of_the_call
+        return self._pack_implicit(*numbers)
 
 
 def _check_abilities(queue: Queue, linked: Linked) -> None:

@@ -22,8 +22,6 @@ from isoshade.backend import Bytes
 from isoshade.compiler import UNORM_STEP, Source, leaves_of, scalars_in, words_in
 from isoshade.errors import Error
 
-_COPIED_BYTES = 16 << 10  # up to this, copying an array is quicker than viewing it as bytes
-
 
 @dataclass(slots=True, eq=False)
 class ElementLayout:
@@ -35,6 +33,7 @@ class ElementLayout:
     sources: tuple[Source, ...]  # for each leaf, what its words hold
     sizes: tuple[int, ...]  # for each leaf, its components
     offsets: tuple[int, ...]  # for each leaf, where it starts in an element
+    changes_sign: bool = False  # whether ints are read as uints, or the reverse
 
 
 def layout_of(
@@ -68,18 +67,13 @@ def field_layout(record: DType, name: str, type: ir.Type, what: str) -> ElementL
 
 def array_layout(array: Array, type: ir.Type, what: str, attribute: bool) -> ElementLayout:
     """An array is converted on the host, so the shader always finds the words that it declares."""
-    _conformed(array[:1] if array.ndim else array, type, what, attribute)  # refuses a dtype that cannot serve
+    _conformed(array[:0] if array.ndim else array, type, what, attribute)  # refuses a dtype that cannot serve
     as_rows = _rows_are_structs(array.dtype, array.shape, type)
     return layout_of(type, array.shape[-1:] if as_rows else dtype_of(type).shape, (Source.DECLARED,))
 
 
 def array_words(array: Array, type: ir.Type, what: str, attribute: bool) -> Bytes:
     return words_of(_conformed(array, type, what, attribute), what)
-
-
-def own_words(array: Array) -> Bytes:
-    """For an array that already has the dtype that the shader reads."""
-    return array.tobytes() if array.nbytes <= _COPIED_BYTES else bytes_of(array)
 
 
 def _conformed(value: Array, type: ir.Type, what: str, attribute: bool) -> Array:

@@ -13,28 +13,47 @@ from isoshade.api.data.arrays import Array, conform, dtype_of, words_of
 from isoshade.api.resource import Resource
 from isoshade.compiler import UniformField, leaves_of, scalars_in, words_in
 from isoshade.errors import Error, shown
-from isoshade.lang.reflection import class_of
+from isoshade.lang.reflection import class_of, components_of
 
-# Packs the usual forms of a value at little cost, and raises one of `_DECLINED` for any other.
+# Packs the usual forms of a value at little cost, and raises one of `DECLINED` for any other.
 _QuickPacker: TypeAlias = Callable[[Any], bytes]
-_DECLINED = (TypeError, ValueError, OverflowError, RuntimeError, struct.error)
+DECLINED = (TypeError, ValueError, OverflowError, RuntimeError, struct.error)
 
 _CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.BOOL: "I"}
 
 
-def block_packer(fields: Sequence[UniformField]) -> Callable[[Mapping[str, Any]], bytes]:
-    """The function from a call's inputs to the bytes of `fields`."""
-    packers = [_field_packer(field) for field in fields]
-    if len(packers) == 1:
-        return packers[0]
+class UniformPacker:
+    """`quick` has, for each uniform, its name and two packers: for a tuple's items, and for a whole value.
 
-    def pack_all(inputs: Mapping[str, Any]) -> bytes:
+    Those raise one of `DECLINED` for a value in an unusual form, which `convert` then takes.
+    """
+
+    def __init__(self, fields: Sequence[UniformField]) -> None:
+        self.quick = [(field.name, *_field_packers(field)) for field in fields]
+        self._fields = fields
+
+    def pack(self, inputs: Mapping[str, Any]) -> bytes:
         record = b""
-        for packer in packers:
-            record += packer(inputs)
+        try:
+            for name, pack_items, pack in self.quick:
+                value = inputs[name]
+                record += pack_items(*value) if type(value) is tuple else pack(value)
+        except DECLINED:
+            return self.convert(inputs)
         return record
 
-    return pack_all
+    def convert(self, inputs: Mapping[str, Any]) -> bytes:
+        """Packs values in any form, or says what is wrong with one."""
+        record = b""
+        for field, (name, _, pack) in zip(self._fields, self.quick, strict=True):
+            try:
+                record += pack(inputs[name])
+            except DECLINED:
+                try:
+                    record += _pack_any(field, inputs[name])
+                except Error as error:
+                    raise error from None  # that a quick packer declined it is of no interest
+        return record
 
 
 def checked_array(type: ir.Type, value: object, what: str) -> Array:
@@ -50,27 +69,18 @@ def checked_array(type: ir.Type, value: object, what: str) -> Array:
     return array
 
 
-def _field_packer(field: UniformField) -> Callable[[Mapping[str, Any]], bytes]:
-    name, kind = field.name, field.type
+def _field_packers(field: UniformField) -> tuple[Callable[..., bytes], _QuickPacker]:
+    kind = field.type
     sizes = [4 * words_in(kind)] if ir.holds_array(kind) else [4 * words_in(m.type) for m in field.members]
     ends = [*field.starts[1:], field.size]
     gaps = [end - start - size for start, end, size in zip(field.starts, ends, sizes, strict=True)]
     quick = _unbroken_packer(kind, *gaps) if ir.holds_array(kind) else _quick_packer(kind, iter(gaps))
-    from_tuple = _numbers_packer(kind, iter(gaps)) if isinstance(kind, ir.Vector) else None
-
-    def pack(inputs: Mapping[str, Any]) -> bytes:
-        value = inputs[name]
-        try:
-            return from_tuple(*value) if from_tuple and type(value) is tuple else quick(value)
-        except _DECLINED:
-            pass
-        return _pack_any(field, value)
-
-    return pack
+    if isinstance(kind, ir.Vector):
+        return _numbers_packer(kind, iter(gaps)), quick
+    return lambda *items: quick(items), quick
 
 
 def _pack_any(field: UniformField, value: object) -> bytes:
-    """Converts a value in any form, or says what is wrong with it."""
     what = f"the uniform `{field.name}`"
     data = words_of(checked_array(field.type, value, what), what).tobytes()
     record, at = bytearray(field.size), 0
@@ -103,10 +113,14 @@ def _quick_packer(kind: ir.Type, gaps: Iterator[int]) -> _QuickPacker:
     def pack(value: Any) -> bytes:
         given = type(value)
         if given is not np.ndarray:
-            if is_vector and (given is own_class or given is tuple or given is list):
+            if is_vector and given is own_class:
+                return numbers(*components_of(value))
+            if is_vector and (given is tuple or given is list):
                 return numbers(*value)
             if given is own_class:  # it iterates over its columns, and the block holds rows
-                return numbers(*[number for row in zip(*value, strict=True) for number in row])
+                return numbers(
+                    *[number for row in zip(*map(components_of, value), strict=True) for number in row]
+                )
             raise TypeError
         if value.shape != shape:
             raise TypeError

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from isoshade import ir
-from isoshade.api.core.images import DeviceImage, Subresource
 from isoshade.api.core.targets import TargetCore
 from isoshade.api.core.textures import TextureCore
+from isoshade.api.inputs.bound import Bound
 from isoshade.api.resource import Resource
-from isoshade.backend import DEPTH, Handle, Sampler
+from isoshade.backend import DEPTH, Sampler
 from isoshade.errors import Error, shown
 from isoshade.runtime.queue import Queue
 
@@ -22,17 +22,6 @@ class ImageLayout:
     is_framebuffer: bool
 
 
-@dataclass(slots=True, eq=False)
-class BoundImage:
-    """A checked texture. With a `part`, the shader is given a copy of that part of `image`."""
-
-    layout: ImageLayout
-    image: DeviceImage
-    part: Subresource | None
-    handle: Handle  # of the image, or of that copy
-    top_level: int
-
-
 class ImageSlot:
     """Each kind, format and sampler is checked against the shader's declaration once."""
 
@@ -43,6 +32,7 @@ class ImageSlot:
         self.written = written
         self._queue = queue
         self._type = variable.type
+        self._is_sampled = isinstance(variable.type, ir.Texture)
         self._compares = isinstance(variable.type, ir.Texture) and variable.type.compare
         self._layouts: dict[object, ImageLayout] = {}
 
@@ -51,7 +41,8 @@ class ImageSlot:
             f"{self.what} must be a texture or a target, not {shown(value)}; `device.texture` makes one"
         )
 
-    def check(self, value: Any, drawn_to: TargetCore | None) -> BoundImage:
+    def bind(self, value: Any, bound: Bound, drawn_to: TargetCore | None) -> None:
+        """Checks a value, and adds it to `bound`."""
         given = texture = value.core if isinstance(value, Resource) else None
         if isinstance(given, TargetCore):
             given.check_argument(self._queue, self.what)
@@ -68,9 +59,20 @@ class ImageSlot:
             part = given.part if isinstance(given, TargetCore) else part
             if part is None or part == drawn_to.part or image is not drawn_to.images[0]:
                 raise Error(f"{self.what} is an image of the target being drawn to; draw to another target")
-        if part is None:
-            return BoundImage(layout, image, None, image.handle, texture.spec.levels - 1)
-        return BoundImage(layout, image, part, image.copy_of(part).handle, 0)
+        handle = image.handle
+        if part is not None:
+            handle = image.copy_of(part).handle
+            bound.copies += ((image, part, self.written),)
+            bound.handles.append(image.handle)
+        if self.written:
+            bound.changes += (image.note_change,)
+        bound.layouts += (layout,)
+        bound.handles.append(handle)
+        if self._is_sampled:
+            bound.textures += ((handle, layout.sampler),)
+            bound.top_levels += (0 if part else image.spec.levels - 1,)
+        else:
+            bound.images += (handle,)
 
     def _add_layout(self, texture: TextureCore) -> ImageLayout:
         wanted, spec, abilities = self._type, texture.spec, self._queue.abilities

@@ -13,7 +13,7 @@ from isoshade.lang.reflection.declarations import (
     type_of,
 )
 from isoshade.lang.reflection.scopes import annotations_of, local_scope
-from isoshade.lang.vector import swizzle_of
+from isoshade.lang.vector import components_of, swizzle_of
 from isoshade.operations import sequence_type, tuple_type
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "class_of",
     "coerce",
     "coerce_to",
+    "components_of",
     "constant_of",
     "defaults_of",
     "describe",
