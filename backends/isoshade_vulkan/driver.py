@@ -25,7 +25,7 @@ from isoshade.backend import (
     WriteBuffer,
     WriteImage,
 )
-from isoshade_vulkan.device.api import CData, Owner
+from isoshade_vulkan.device.api import CData, DestructionStack
 from isoshade_vulkan.device.info import driver_info
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.buffers import ANY_USAGE, Buffer
@@ -45,9 +45,11 @@ _NO_SIZES = range(0)
 
 
 class VulkanDriver:
-    def __init__(self, parts: Owner, adapter: Adapter, device: Device, window: Any, surface: CData) -> None:
+    def __init__(
+        self, parts: DestructionStack, adapter: Adapter, device: Device, window: Any, surface: CData
+    ) -> None:
         self._parts, self.device, self.instance = parts, device, device.physical.instance
-        self._objects: dict[Owner, None] = {}  # an ordered set of those not yet released
+        self._objects: dict[DestructionStack, None] = {}  # an ordered set of those not yet released
         self._recorders: dict[type, Callable[[Submission, Any], None]] = {}
         self.info = driver_info(device, adapter)
         self._assemble()
@@ -112,7 +114,7 @@ class VulkanDriver:
         for command in commands:
             recorders[type(command)](queue.current(), command)
 
-    def _keep(self, made: Owner) -> Owner:
+    def _keep(self, made: DestructionStack) -> DestructionStack:
         self._objects[made] = None
         return made
 

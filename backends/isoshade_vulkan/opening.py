@@ -5,7 +5,7 @@ from typing import Any
 
 from isoshade.backend import Adapter, Driver
 from isoshade.errors import BackendUnavailable, Error
-from isoshade_vulkan.device.api import CData, Owner
+from isoshade_vulkan.device.api import CData, DestructionStack
 from isoshade_vulkan.device.instance import instance_for, lasting_instance
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.device.physical import choose_device, usable_devices
@@ -23,7 +23,7 @@ def adapters() -> list[Adapter]:
 def open_driver(adapter: Adapter | None, window: Any = None) -> Driver:
     validate = os.environ.get("ISOSHADE_VALIDATE", "") not in ("", "0")
     try:
-        with Owner() as parts:
+        with DestructionStack() as parts:
             adapter, device, surface = _open_device(parts, adapter, window, validate)
             driver = VulkanDriver(parts, adapter, device, window, surface)
     except Error as error:
@@ -32,7 +32,7 @@ def open_driver(adapter: Adapter | None, window: Any = None) -> Driver:
 
 
 def _open_device(
-    parts: Owner, wanted: Adapter | None, window: Any, validate: bool
+    parts: DestructionStack, wanted: Adapter | None, window: Any, validate: bool
 ) -> tuple[Adapter, Device, CData]:
     """The last result is the window's surface, if there is a window."""
     if window is None:

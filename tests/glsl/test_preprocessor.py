@@ -5,7 +5,7 @@ import pytest
 import isoshade as iso
 from isoshade.frontend.glsl.dialect import Dialect
 from isoshade.frontend.glsl.text.preprocessor import Preprocessor
-from isoshade.frontend.glsl.text.source import Source
+from isoshade.frontend.glsl.text.source import SourceText
 
 MAIN = "\nvoid main() { gl_FragColor = vec4(0.125); }"
 
@@ -32,7 +32,7 @@ MAIN = "\nvoid main() { gl_FragColor = vec4(0.125); }"
     ],
 )
 def test_expansion(source, wanted):
-    tokens = Preprocessor(Dialect()).tokens(Source("test", source))
+    tokens = Preprocessor(Dialect()).tokens(SourceText("test", source))
     assert " ".join(token.value for token in tokens) == wanted
 
 

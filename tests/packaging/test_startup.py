@@ -188,8 +188,8 @@ def test_ctrl_c_while_opening_leaves_nothing_behind(run, backends, name, moment)
 import signal, threading
 from isoshade_gl.contexts import egl
 from isoshade_vulkan.device import api
-owners, make = [], api.Owner.__init__
-api.Owner.__init__ = lambda self: make(self) or owners.append(self)
+owners, make = [], api.DestructionStack.__init__
+api.DestructionStack.__init__ = lambda self: make(self) or owners.append(self)
 moments = [sys.argv[2]]
 
 def interrupt(frame, *_):

@@ -24,7 +24,7 @@ from isoshade_llvm.drivers import address_in, arguments_of, driver_info
 
 
 class _Kernel:
-    def __init__(self, program: Program, linker: native.Linker, pool: Pool) -> None:
+    def __init__(self, program: Program, linker: native.JitLinker, pool: Pool) -> None:
         code = cached(str(native.host()), program, lambda: compile_kernel(program, native.host()))
         self.library = linker.load(code, pool.kernel_imports, ("run", "scratch_bytes"))
         self.run: int = self.library["run"]
@@ -41,7 +41,7 @@ def compile_kernel(program: Program, processor: native.Processor) -> bytes:
 class CpuDriver:
     def __init__(self) -> None:
         self.info = driver_info(native.adapter(), f"llvmlite {llvmlite.__version__}", native.LANES)
-        self._linker = native.Linker()
+        self._linker = native.JitLinker()
         self._kernels: set[_Kernel] = set()
         self._pool = Pool(self._linker)
         try:

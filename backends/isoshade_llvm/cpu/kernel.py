@@ -10,10 +10,10 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import INT, UINT, Builtin
 from isoshade_llvm.cpu.native import LANES
-from isoshade_llvm.emitter.access import Access
+from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.functions import emit_entry
 from isoshade_llvm.emitter.layout import size_of
-from isoshade_llvm.emitter.machine import Machine
+from isoshade_llvm.emitter.machine import Architecture
 from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Value, constant, integer
 
@@ -155,7 +155,7 @@ define i64 @scratch_bytes() nounwind {{
 """
 
 
-class _Cpu(Machine):
+class _Cpu(Architecture):
     lanes = LANES
     inline_weight = 400
     global_pointer = "ptr"
@@ -166,7 +166,7 @@ class _Cpu(Machine):
         self.shared_bytes = self.local_bytes = self._stack_bytes = 0
         self._shared_offsets: dict[ir.Variable, int] = {}
 
-    def local_memory(self, code: Access, size: int) -> str:
+    def local_memory(self, code: LoadsAndStores, size: int) -> str:
         if self._stack_bytes + size <= _STACK_BYTES:
             self._stack_bytes += size
             return code.allocate(f"[{size} x i8], align 32")
@@ -175,31 +175,31 @@ class _Cpu(Machine):
         code.entry.lines.insert(0, f"{pointer} = getelementptr i8, ptr %locals, i64 {offset}")
         return f"ptr {pointer}"
 
-    def shared_memory(self, code: Access, variable: ir.Variable) -> str:
+    def shared_memory(self, code: LoadsAndStores, variable: ir.Variable) -> str:
         if variable not in self._shared_offsets:
             self._shared_offsets[variable] = self.shared_bytes
             self.shared_bytes = _padded(self.shared_bytes + size_of(variable.type))
         return "ptr " + code.pure(f"getelementptr i8, ptr %shared, i64 {self._shared_offsets[variable]}")
 
-    def barrier(self, code: Access) -> None:
+    def barrier(self, code: LoadsAndStores) -> None:
         if self.gangs > 1:
             outcome, suspending = code.fresh("call i8 @llvm.coro.suspend(token none, i1 false)"), code.block
             code.block = code.new_block(suspending)
             suspending.end = f"switch i8 {outcome}, label %suspend [i8 0, label %{code.block.label}]"
 
-    def end_round(self, code: Access, leave: str) -> None:
+    def end_round(self, code: LoadsAndStores, leave: str) -> None:
         """A worker starts with its countdown of rounds: see `pool.ll`."""
         left = code.fresh(f"sub i32 {code.fresh('load i32, ptr %worker')}, 1")
         code.do(f"store i32 {left}, ptr %worker")
         with code.where(code.pure(f"icmp eq i32 {left}, 0"), unlikely=True):
             _leave_if(code, code.fresh("call preserve_mostcc i1 @isoshade_poll(ptr %worker)"), leave)
 
-    def end_call(self, code: Access, leave: str) -> None:
+    def end_call(self, code: LoadsAndStores, leave: str) -> None:
         stopped = code.pure("getelementptr i32, ptr %worker, i32 1")
         _leave_if(code, code.fresh(f"load i1, ptr {stopped}"), leave)
 
 
-def _leave_if(code: Access, condition: str, leave: str) -> None:
+def _leave_if(code: LoadsAndStores, condition: str, leave: str) -> None:
     leaving, code.block = code.fork(condition, unlikely=True)
     leaving.end = leave
 
@@ -211,7 +211,7 @@ def _padded(size: int) -> int:
 def kernel_text(program: Program) -> tuple[str, bool]:
     """The module, and whether it has coroutines."""
     (module,) = program.modules
-    machine, code = _Cpu(module), Access(LANES)
+    machine, code = _Cpu(module), LoadsAndStores(LANES)
     unit = Unit(program, machine)
     suspends = machine.gangs > 1 and unit.analysis.summaries[unit.entry].has_barrier
     local_id, mask = _local_id(code, module.workgroup or (1, 1, 1), machine.gangs)
@@ -244,7 +244,7 @@ def kernel_text(program: Program) -> tuple[str, bool]:
     return "\n".join([*unit.definitions, gang, run]), suspends
 
 
-def _local_id(code: Access, workgroup: tuple[int, int, int], gangs: int) -> tuple[list[Value], Value]:
+def _local_id(code: LoadsAndStores, workgroup: tuple[int, int, int], gangs: int) -> tuple[list[Value], Value]:
     """Invocations fill the gangs in the order of their local index. Also gives the lanes that have one."""
     gang = Value(UINT, "%gang") if gangs > 1 else constant(UINT, 0)
     first = code.apply("mul", gang, constant(UINT, LANES))
@@ -265,7 +265,7 @@ def _local_id(code: Access, workgroup: tuple[int, int, int], gangs: int) -> tupl
     return axes, TRUE if below % LANES == 0 else code.apply("lt", index, constant(UINT, below))
 
 
-def _coordinate(code: Access, index: Value, below: int, side: int) -> Value:
+def _coordinate(code: LoadsAndStores, index: Value, below: int, side: int) -> Value:
     steps = code.apply("quotient", index, constant(UINT, below))
     wrapped = code.apply("mul", code.apply("quotient", steps, constant(UINT, side)), constant(UINT, side))
     return code.convert(code.apply("sub", steps, wrapped), INT)

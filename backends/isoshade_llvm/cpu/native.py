@@ -44,7 +44,7 @@ def compiled(text: str, processor: Processor, thorough: bool = False, coroutines
     return code
 
 
-class Linker:
+class JitLinker:
     def __init__(self) -> None:
         self._jit = llvm.create_lljit_compiler(target_machine(*host()), use_jit_link=True)
         self._numbers = count()

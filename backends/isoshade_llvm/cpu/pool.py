@@ -62,7 +62,7 @@ _take_lock = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(
 _free_lock = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyThread_free_lock", ctypes.pythonapi))
 
 
-class _Shared(ctypes.Structure):
+class _PoolRecord(ctypes.Structure):
     _fields_ = (("native", ctypes.c_int64 * 24), ("count", ctypes.c_int64), ("workers", ctypes.c_void_p))
 
 
@@ -106,7 +106,7 @@ def usable_cores() -> int:
 
 
 class Pool:
-    def __init__(self, linker: native.Linker) -> None:
+    def __init__(self, linker: native.JitLinker) -> None:
         host, count = native.host(), usable_cores()
         code = cached(
             str(host), None, lambda: native.compiled(pool_text(host.architecture), host, thorough=True)
@@ -126,7 +126,7 @@ class Pool:
             self._library["lead"]
         )
         self._workers = (_Worker * count)()
-        self._shared = _Shared(count=count, workers=ctypes.addressof(self._workers))
+        self._shared = _PoolRecord(count=count, workers=ctypes.addressof(self._workers))
         self._scratch: list[Buffer] = []  # one, unless Ctrl-C came as it was being replaced
         self._scratch_bytes = 0  # for each worker
         self._threads: list[threading.Thread] = []

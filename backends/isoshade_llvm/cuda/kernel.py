@@ -8,10 +8,10 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import FLOAT, INT, Builtin
 from isoshade_llvm.cuda.launching import arguments_size, fits_parameters
-from isoshade_llvm.emitter.access import Access
+from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.functions import emit_entry
 from isoshade_llvm.emitter.layout import size_of
-from isoshade_llvm.emitter.machine import Machine
+from isoshade_llvm.emitter.machine import Architecture
 from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Value, constant, integer
 from isoshade_llvm.toolchain import optimised, target_machine
@@ -29,7 +29,7 @@ _APPROXIMATIONS = {
 }
 
 
-class _Gpu(Machine):
+class _Gpu(Architecture):
     lanes = 1
     inline_weight = 4000
     global_pointer = "ptr addrspace(1)"
@@ -39,22 +39,22 @@ class _Gpu(Machine):
     def __init__(self) -> None:
         self.shared: dict[ir.Variable, str] = {}
 
-    def local_memory(self, code: Access, size: int) -> str:
+    def local_memory(self, code: LoadsAndStores, size: int) -> str:
         return code.allocate(f"[{size} x i8], align 8")
 
-    def shared_memory(self, code: Access, variable: ir.Variable) -> str:
+    def shared_memory(self, code: LoadsAndStores, variable: ir.Variable) -> str:
         return "ptr addrspace(3) " + self.shared.setdefault(variable, f"@shared{len(self.shared)}")
 
-    def barrier(self, code: Access) -> None:
+    def barrier(self, code: LoadsAndStores) -> None:
         code.do("call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)")
 
-    def end_round(self, code: Access, leave: str) -> None:
+    def end_round(self, code: LoadsAndStores, leave: str) -> None:
         """Nothing interrupts a GPU."""
 
-    def end_call(self, code: Access, leave: str) -> None:
+    def end_call(self, code: LoadsAndStores, leave: str) -> None:
         """No function gives up."""
 
-    def approximate(self, code: Access, name: str, operands: Sequence[Value]) -> Value:
+    def approximate(self, code: LoadsAndStores, name: str, operands: Sequence[Value]) -> Value:
         if name == "exp":
             name, operands = "exp2", [code.apply("mul", operands[0], constant(FLOAT, log2(e)), exact=False)]
         elif name == "positive_pow":
@@ -74,7 +74,7 @@ def ptx(program: Program, architecture: int, indirect: bool = False) -> str:
 
 def kernel_text(program: Program, indirect: bool) -> str:
     (module,) = program.modules
-    machine, code, workgroup = _Gpu(), Access(1), module.workgroup or (1, 1, 1)
+    machine, code, workgroup = _Gpu(), LoadsAndStores(1), module.workgroup or (1, 1, 1)
     unit = Unit(program, machine)
     if fits_parameters(program):
         size = max(arguments_size(program), 8)
@@ -108,12 +108,12 @@ def kernel_text(program: Program, indirect: bool) -> str:
     return "\n".join([*shared, *unit.definitions, f"{head} {{\n{code.text()}}}"])
 
 
-def _register(code: Access, name: str) -> str:
+def _register(code: LoadsAndStores, name: str) -> str:
     return code.pure(f"call i32 @llvm.nvvm.read.ptx.sreg.{name}()")
 
 
 @contextmanager
-def _each_group(code: Access) -> Iterator[list[str]]:
+def _each_group(code: LoadsAndStores) -> Iterator[list[str]]:
     """A loop over this block's share of the groups whose three counts are at `%counts`."""
 
     def long(word: str) -> str:

@@ -15,7 +15,7 @@ _MOST_WORDS_A_LANE = 4  # lanes that are further apart are loaded one by one
 _SMALL_OFFSET = 1 << 16
 
 
-class Access(Arithmetic):
+class LoadsAndStores(Arithmetic):
     # Parts of places.
 
     def part(self, place: Place, number: int) -> Place:

@@ -18,7 +18,7 @@ _ACCESS_WEIGHT = 8
 
 
 @dataclass
-class Summary:
+class FunctionSummary:
     """Of a function, with those that it calls."""
 
     weight: int = 0  # roughly its instructions, after inlining
@@ -37,9 +37,9 @@ class _Live(NamedTuple):
     at_continue: int = 0
 
 
-class Analysis:
+class KernelAnalysis:
     def __init__(self, entry: ir.Function, inline_weight: int) -> None:
-        self.summaries: dict[ir.Function, Summary] = {}
+        self.summaries: dict[ir.Function, FunctionSummary] = {}
         self.loop_weights: dict[ir.Loop, int] = {}
         self._inline_weight = inline_weight
         self._variables: list[ir.Variable] = []
@@ -96,7 +96,7 @@ class Analysis:
         return bit
 
     def _summarise(self, function: ir.Function) -> None:
-        summary = self.summaries[function] = Summary()
+        summary = self.summaries[function] = FunctionSummary()
         summary.changes = self._scan(function.body, summary) & self._globals
         summary.needs = (summary.needs | summary.changes) & self._globals
         summary.bulky_locals = [each for each in ir.locals_of(function) if is_bulky(each.type)]
@@ -104,7 +104,7 @@ class Analysis:
         summary.must_inline |= any(map(is_bulky, passed))
         self._live_before(function.body, 0, _Live(), record=True)
 
-    def _scan(self, block: ir.Block, summary: Summary) -> int:
+    def _scan(self, block: ir.Block, summary: FunctionSummary) -> int:
         """Notes what each statement uses and changes, and gives all that the block changes."""
         total = 0
         for node in block:
@@ -136,7 +136,7 @@ class Analysis:
             total |= changed
         return total
 
-    def _scan_expressions(self, roots: tuple[ir.Node, ...], summary: Summary) -> int:
+    def _scan_expressions(self, roots: tuple[ir.Node, ...], summary: FunctionSummary) -> int:
         used = 0
         for node in ir.walk(*roots):
             if isinstance(node, ir.Load):

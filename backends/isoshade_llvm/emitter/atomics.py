@@ -1,14 +1,16 @@
 """Atomic updates. The lanes of a gang take their turns in order, or as one where they share an address."""
 
 from isoshade import ir
-from isoshade_llvm.emitter.access import Access
+from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.layout import Place, size_of
 from isoshade_llvm.emitter.values import TRUE, TYPE_NAMES, ZEROS, Value
 
 _PRIMITIVES = {"add": "add", "min": "min", "max": "max", "and": "bit_and", "or": "bit_or", "xor": "bit_xor"}
 
 
-def atomic(code: Access, kind: ir.AtomicKind, place: Place, operands: list[Value], mask: Value) -> Value:
+def atomic(
+    code: LoadsAndStores, kind: ir.AtomicKind, place: Place, operands: list[Value], mask: Value
+) -> Value:
     """Gives the value that each lane found."""
     place, scalar = code.addressed(place), operands[0].scalar
     if code.lanes == 1:
@@ -24,7 +26,7 @@ def atomic(code: Access, kind: ir.AtomicKind, place: Place, operands: list[Value
     return Value(scalar, code.fresh(f"load {code.vector(scalar)}, {found}"), True)
 
 
-def _add_together(code: Access, place: Place, amount: Value, mask: Value) -> Value:
+def _add_together(code: LoadsAndStores, place: Place, amount: Value, mask: Value) -> Value:
     """Adds the sum once. Each lane finds the old value, plus the amounts of the lanes before it."""
     zero, vector = ZEROS[amount.scalar], code.vector(amount.scalar)
     own = running = code.widened(code.choose(mask, amount, zero))._replace(stride=0)
@@ -36,7 +38,9 @@ def _add_together(code: Access, place: Place, amount: Value, mask: Value) -> Val
     return code.apply("add", old, code.apply("sub", running, own))
 
 
-def _update(code: Access, kind: ir.AtomicKind, place: Place, index: Value, operands: list[Value]) -> Value:
+def _update(
+    code: LoadsAndStores, kind: ir.AtomicKind, place: Place, index: Value, operands: list[Value]
+) -> Value:
     scalar, on_cpu = operands[0].scalar, code.lanes > 1
     type, pointer = TYPE_NAMES[scalar], code.pointer(place, index)
     if on_cpu and place.memory.kind == "shared":  # one thread runs the whole workgroup
@@ -69,7 +73,7 @@ def _update(code: Access, kind: ir.AtomicKind, place: Place, index: Value, opera
     return Value(scalar, code.either(changes.text, type, locked, lambda: [seen.text])[0])
 
 
-def _updated(code: Access, kind: ir.AtomicKind, old: Value, operands: list[Value]) -> Value:
+def _updated(code: LoadsAndStores, kind: ir.AtomicKind, old: Value, operands: list[Value]) -> Value:
     if kind in _PRIMITIVES:
         return code.apply(_PRIMITIVES[kind], old, operands[0])
     matches = TRUE if kind == "exchange" else code.apply("eq", old, operands[0])

@@ -7,12 +7,12 @@ from isoshade.ir import BOOL, FLOAT, INT, Scalar
 from isoshade_llvm.emitter.values import CANONICAL_NAN, TRUE, TYPE_NAMES, NanBits, Shape, Value
 
 
-class Block:
+class BasicBlock:
     """Instructions may still be added to a block that has its `end`, as a later phi may need them."""
 
     __slots__ = ("bit", "dominators", "end", "label", "lines")
 
-    def __init__(self, number: int, predecessors: Iterable["Block"]) -> None:
+    def __init__(self, number: int, predecessors: Iterable["BasicBlock"]) -> None:
         self.label = f"b{number}"
         self.lines: list[str] = []
         self.end = "unreachable"
@@ -26,7 +26,7 @@ class Block:
 class Code:
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
-        self.blocks: list[Block] = []
+        self.blocks: list[BasicBlock] = []
         self._allocations: list[str] = []
         self._names = 0
         self._labels = 0
@@ -74,20 +74,20 @@ class Code:
 
     # Control.
 
-    def new_block(self, *predecessors: Block) -> Block:
+    def new_block(self, *predecessors: BasicBlock) -> BasicBlock:
         """A loop's back edge does not count among the `predecessors`."""
         self._labels += 1
-        self.blocks.append(Block(self._labels, predecessors))
+        self.blocks.append(BasicBlock(self._labels, predecessors))
         return self.blocks[-1]
 
-    def join(self, *predecessors: Block) -> Block:
+    def join(self, *predecessors: BasicBlock) -> BasicBlock:
         """Goes on in a new block, to which these jump."""
         self.block = self.new_block(*predecessors)
         for block in predecessors:
             block.end = f"br label %{self.block.label}"
         return self.block
 
-    def fork(self, condition: str, unlikely: bool = False) -> tuple[Block, Block]:
+    def fork(self, condition: str, unlikely: bool = False) -> tuple[BasicBlock, BasicBlock]:
         """Ends the block with a branch on a scalar, and goes on where it is true."""
         then, otherwise = self.new_block(self.block), self.new_block(self.block)
         weights = ', !prof !{!"branch_weights", i32 1, i32 2000}' if unlikely else ""

@@ -45,7 +45,7 @@ def _op(name: str, *operands: Expression | float) -> Expression:
     return ir.Operation(ir.BOOL if name in ("lt", "gt", "eq", "ne") else scalar, name, arguments)
 
 
-class _Body(list[ir.Statement]):
+class _Formula(list[ir.Statement]):
     def let(self, value: Expression) -> Expression:
         variable = load(ir.Variable("term", value.type))
         self.append(ir.Assign(variable, value))
@@ -76,7 +76,7 @@ class _Body(list[ir.Statement]):
         return x
 
 
-def _small_angle(body: _Body, x: Expression) -> Expression:
+def _small_angle(body: _Formula, x: Expression) -> Expression:
     """The angle from -pi to pi that is whole turns away from `x`, to within 2**-22."""
     # A float is a 24-bit integer times a power of two, and only the fraction of a turn counts of each power.
     fractions = tuple((_TURNS_PER_RADIAN << biased >> (192 + 150 - 64)) % 2**64 for biased in range(256))
@@ -89,7 +89,7 @@ def _small_angle(body: _Body, x: Expression) -> Expression:
     return _op("add", angle, _op("sub", x, x))  # NaN for an infinity
 
 
-def _sine(body: _Body, x: Expression, quarter_turns: int) -> Expression:
+def _sine(body: _Formula, x: Expression, quarter_turns: int) -> Expression:
     body.append(ir.If(_op("gt", _op("abs", x), _LARGE_ANGLE), (ir.Assign(x, _call("small_angle", x)),)))
     nearest = body.let(_op("round_even", _op("mul", x, 2 / math.pi)))
     quadrant = body.let(_op("add", cast("convert", nearest, INT), quarter_turns))
@@ -102,19 +102,19 @@ def _sine(body: _Body, x: Expression, quarter_turns: int) -> Expression:
     return result if quarter_turns else _op("choose", _op("eq", x, 0), _op("mul", x, 1), result)  # keeps -0
 
 
-def _exp2(body: _Body, x: Expression) -> Expression:
+def _exp2(body: _Formula, x: Expression) -> Expression:
     x = body.clamped(x, -160, 160)
     nearest = body.let(_op("round_even", x))
     return body.scaled(body.polynomial(body.let(_op("sub", x, nearest)), _EXP2), nearest)
 
 
-def _exp(body: _Body, x: Expression) -> Expression:
+def _exp(body: _Formula, x: Expression) -> Expression:
     x = body.clamped(x, -110, 110)
     nearest = body.let(_op("round_even", _op("mul", x, math.log2(math.e))))
     return body.scaled(body.polynomial(body.remainder(x, nearest, _LN2), _EXP), nearest)
 
 
-def _log2(body: _Body, x: Expression) -> Expression:
+def _log2(body: _Formula, x: Expression) -> Expression:
     is_tiny = body.let(_op("lt", x, _LEAST_NORMAL))
     bits = body.let(cast("bitcast", _op("mul", x, _op("choose", is_tiny, 2.0**24, 1.0)), INT))
     exponent = body.let(_op("shr", _op("sub", bits, _ROOT_HALF_BITS), 23))
@@ -139,7 +139,7 @@ _FORMULAS: dict[str, Callable[..., Expression]] = {
 
 @cache
 def _function(name: str, type: ir.Type, arity: int) -> ir.Function:
-    parameters, body = tuple(ir.Variable("x", type) for _ in range(arity)), _Body()
+    parameters, body = tuple(ir.Variable("x", type) for _ in range(arity)), _Formula()
     if type is FLOAT:
         result = _FORMULAS[name](body, *map(load, parameters))
     else:

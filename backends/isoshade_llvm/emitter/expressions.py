@@ -8,8 +8,8 @@ from typing import TypeAlias
 from isoshade import ir
 from isoshade.ir import Space
 from isoshade_llvm.drivers import POINTER_BYTES, uniforms_offset
-from isoshade_llvm.emitter.access import Access
-from isoshade_llvm.emitter.flow import Flow, Leaves
+from isoshade_llvm.emitter.access import LoadsAndStores
+from isoshade_llvm.emitter.flow import ControlFlow, Leaves
 from isoshade_llvm.emitter.layout import Memory, Place, flattened, is_bulky, leaves_of, size_of
 from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Value, constant, integer
@@ -21,10 +21,10 @@ _ARGUMENTS = Memory("uniform", "ptr %arguments", read_only=True)
 
 
 class Expressions(ABC):
-    def __init__(self, unit: Unit, code: Access, mask: Value) -> None:
+    def __init__(self, unit: Unit, code: LoadsAndStores, mask: Value) -> None:
         self.unit = unit
         self.code = code
-        self.flow = Flow(code, mask)
+        self.flow = ControlFlow(code, mask)
         self.exact = True
         self._local_memory: dict[Hashable, Memory] = {}
 

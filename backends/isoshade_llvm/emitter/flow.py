@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from isoshade import ir
-from isoshade_llvm.emitter.access import Access
-from isoshade_llvm.emitter.code import Block
+from isoshade_llvm.emitter.access import LoadsAndStores
+from isoshade_llvm.emitter.code import BasicBlock
 from isoshade_llvm.emitter.layout import leaves_of
 from isoshade_llvm.emitter.values import FALSE, TRUE, ZEROS, Shape, Value
 
@@ -23,13 +23,13 @@ Leaves: TypeAlias = Sequence[Value]
 # What a state holds: a variable; the mask, under None; or the same for lanes parked at a depth of scopes.
 _Slot: TypeAlias = ir.Variable | tuple[int, ir.Variable | None] | None
 _State: TypeAlias = dict[_Slot, Leaves]
-_Edge: TypeAlias = tuple[Block, _State]
+_Edge: TypeAlias = tuple[BasicBlock, _State]
 
 _TRIES_BEFORE_WIDENING_ALL = 6
 
 
 @dataclass(eq=False)
-class Scope:
+class FlowScope:
     """A stretch of code at whose end paths meet: a branch, a loop, one round of it, or a function."""
 
     variables: Sequence[ir.Variable]  # those that it changes, and that are live at its end
@@ -39,12 +39,12 @@ class Scope:
     loses_lanes: bool = False  # whether lanes jump from it to beyond its end
 
 
-class Flow:
-    def __init__(self, code: Access, mask: Value) -> None:
+class ControlFlow:
+    def __init__(self, code: LoadsAndStores, mask: Value) -> None:
         self._code = code
         self._state: _State = {None: (mask,)}
         self._parked: list[_Slot] = []  # every slot that was ever parked in a scope that is still open
-        self._scopes: list[Scope] = []
+        self._scopes: list[FlowScope] = []
         self._loop_shapes: dict[Hashable, dict[_Slot, list[Shape]]] = {}
         self.reachable = True
 
@@ -68,7 +68,7 @@ class Flow:
     # Scopes and jumps.
 
     @contextmanager
-    def scope(self, variables: Sequence[ir.Variable]) -> Iterator[Scope]:
+    def scope(self, variables: Sequence[ir.Variable]) -> Iterator[FlowScope]:
         """Afterwards, only `variables` have changed."""
         before, scope = self._state.copy(), self._open(variables)
         yield scope
@@ -76,7 +76,7 @@ class Flow:
         if scope.loses_lanes:
             self._skip_if_all_off()
 
-    def jump(self, target: Scope) -> None:
+    def jump(self, target: FlowScope) -> None:
         landing = self._landing(target)
         if landing is not target:
             self._park(target)
@@ -84,22 +84,22 @@ class Flow:
             scope.loses_lanes |= landing is not target
         self._leave_for(landing)
 
-    def _open(self, variables: Sequence[ir.Variable], diverged: bool = False) -> Scope:
-        self._scopes.append(Scope(variables, len(self._scopes), diverged))
+    def _open(self, variables: Sequence[ir.Variable], diverged: bool = False) -> FlowScope:
+        self._scopes.append(FlowScope(variables, len(self._scopes), diverged))
         return self._scopes[-1]
 
-    def _landing(self, target: Scope) -> Scope:
+    def _landing(self, target: FlowScope) -> FlowScope:
         """The innermost scope, on the way to `target`, at whose end lanes are waiting."""
         for scope in reversed(self._scopes[target.depth + 1 :]):
             if scope.diverged or (scope.depth, None) in self._state:
                 return scope
         return target
 
-    def _leave_for(self, scope: Scope) -> None:
+    def _leave_for(self, scope: FlowScope) -> None:
         scope.edges.append((self._code.block, self._state))
         self.reachable = False
 
-    def _park(self, target: Scope) -> None:
+    def _park(self, target: FlowScope) -> None:
         code, state, mask = self._code, self._state, self.mask
         for variable in (None, *target.variables):
             slot = target.depth, variable
@@ -116,7 +116,7 @@ class Flow:
     def _blended(self, mask: Value, then: Leaves, otherwise: Leaves) -> Leaves:
         return [self._code.choose(mask, a, b) for a, b in zip(then, otherwise, strict=True)]
 
-    def _close(self, scope: Scope, before: _State) -> None:
+    def _close(self, scope: FlowScope, before: _State) -> None:
         if self.reachable:
             self._leave_for(scope)
         self._scopes.pop()
@@ -128,7 +128,7 @@ class Flow:
                 self._state[None] = before[None]
         self._parked = [slot for slot in self._parked if isinstance(slot, tuple) and slot[0] < scope.depth]
 
-    def _unpark(self, scope: Scope) -> None:
+    def _unpark(self, scope: FlowScope) -> None:
         state = self._state
         if waiting := state.pop((scope.depth, None), None):
             for variable in scope.variables:
@@ -158,7 +158,7 @@ class Flow:
             state[slot] = [self._phi(meeting, blocks, values) for values in arriving]
         code.block, self._state = meeting, state
 
-    def _phi(self, meeting: Block, blocks: list[Block], values: Leaves) -> Value:
+    def _phi(self, meeting: BasicBlock, blocks: list[BasicBlock], values: Leaves) -> Value:
         first = values[0]
         shape = first.shape
         if all(value.text == first.text and value.shape == shape for value in values):
@@ -169,7 +169,9 @@ class Flow:
         self._write_phi(meeting, result, blocks, values)
         return result
 
-    def _write_phi(self, meeting: Block, result: Value, blocks: list[Block], values: Leaves) -> None:
+    def _write_phi(
+        self, meeting: BasicBlock, result: Value, blocks: list[BasicBlock], values: Leaves
+    ) -> None:
         code, sources = self._code, []
         for code.block, value in zip(blocks, values, strict=True):
             sources.append(f"[{code.reshaped(value, result.shape).text}, %{code.block.label}]")

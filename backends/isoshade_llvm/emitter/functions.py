@@ -10,11 +10,11 @@ from itertools import islice
 from isoshade import ir
 from isoshade.ir import Builtin, Space
 from isoshade.ir.build import load
-from isoshade_llvm.emitter.access import Access
+from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.atomics import atomic
 from isoshade_llvm.emitter.elementary import is_rarely_called
 from isoshade_llvm.emitter.expressions import Datum, Expressions
-from isoshade_llvm.emitter.flow import Leaves, Scope
+from isoshade_llvm.emitter.flow import FlowScope, Leaves
 from isoshade_llvm.emitter.layout import is_bulky, leaves_of
 from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Shape, Value
@@ -29,7 +29,7 @@ _DEEPEST_RECURSION = 100_000  # the IR bounds the depth of blocks, expressions a
 _GIVE_UP = "ret poison"
 
 
-def emit_entry(unit: Unit, code: Access, ids: dict[Builtin, Leaves], mask: Value, leave: str) -> None:
+def emit_entry(unit: Unit, code: LoadsAndStores, ids: dict[Builtin, Leaves], mask: Value, leave: str) -> None:
     """Emits a gang's run of the kernel. `leave` is the terminator for when it is interrupted."""
     body = _Body(unit, code, mask, leave)
     for variable in unit.module.variables:
@@ -58,15 +58,15 @@ class _Inlined:
     """One call that is being inlined."""
 
     path: tuple[object, ...]  # the calls that lead to it
-    scope: Scope
+    scope: FlowScope
     result: ir.Variable | None
-    loops: list[tuple[Scope, Scope]] = field(default_factory=list)  # where `break` and `continue` go
+    loops: list[tuple[FlowScope, FlowScope]] = field(default_factory=list)  # where `break` and `continue` go
 
 
 class _Body(Expressions):
     """The body of one LLVM function."""
 
-    def __init__(self, unit: Unit, code: Access, mask: Value, leave: str) -> None:
+    def __init__(self, unit: Unit, code: LoadsAndStores, mask: Value, leave: str) -> None:
         super().__init__(unit, code, mask)
         self._leave = leave
         self._calls: list[_Inlined] = []
@@ -214,7 +214,7 @@ class _Body(Expressions):
 def _define(
     unit: Unit, function: ir.Function, all_on: bool, shapes: tuple[Shape, ...]
 ) -> tuple[str, list[Shape]]:
-    code, analysis = Access(unit.machine.lanes), unit.analysis
+    code, analysis = LoadsAndStores(unit.machine.lanes), unit.analysis
     summary, parameters = analysis.summaries[function], [shape.named(code.name()) for shape in shapes]
     leaves = iter(parameters)
     body = _Body(unit, code, TRUE if all_on else next(leaves), _GIVE_UP)
@@ -239,7 +239,7 @@ def _define(
     return name, [value.shape for value in results]
 
 
-def _struct(code: Access, shapes: Sequence[Shape]) -> str:
+def _struct(code: LoadsAndStores, shapes: Sequence[Shape]) -> str:
     return f"{{{', '.join(map(code.type_of, shapes))}}}"
 
 

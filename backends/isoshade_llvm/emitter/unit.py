@@ -4,20 +4,20 @@ from collections.abc import Hashable
 
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade_llvm.emitter.analysis import Analysis
+from isoshade_llvm.emitter.analysis import KernelAnalysis
 from isoshade_llvm.emitter.elementary import WithFormulas
 from isoshade_llvm.emitter.layout import Memory, Place, by_column
-from isoshade_llvm.emitter.machine import Machine
+from isoshade_llvm.emitter.machine import Architecture
 from isoshade_llvm.emitter.values import Shape
 
 
 class Unit:
-    def __init__(self, program: Program, machine: Machine) -> None:
+    def __init__(self, program: Program, machine: Architecture) -> None:
         (self.module,) = program.modules
         self.program = program
         self.machine = machine
         self.entry = WithFormulas(machine.approximated).function(self.module.entry)
-        self.analysis = Analysis(self.entry, machine.inline_weight)
+        self.analysis = KernelAnalysis(self.entry, machine.inline_weight)
         self.definitions: list[str] = []
         # The name of each function that is not inlined, and its results, by the shapes that it is given.
         self.specialised: dict[Hashable, tuple[str, list[Shape]]] = {}

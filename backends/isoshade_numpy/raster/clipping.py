@@ -11,7 +11,7 @@ from isoshade_numpy.raster.vertices import Mesh, Varying
 GUARD_BAND = 1 << 15  # pixels from the viewport's centre: near enough for exact arithmetic in float64
 
 
-class _Plane(NamedTuple):
+class _ClipPlane(NamedTuple):
     """Keeps what has `side * position[axis] <= reach * w`."""
 
     axis: int
@@ -31,8 +31,10 @@ class _Plane(NamedTuple):
 
 def clip(mesh: Mesh, viewport: Rect) -> Mesh:
     """A primitive with a NaN or an infinity in a position is dropped."""
-    planes = [_Plane(2, -1, 0), _Plane(2, 1, 1)]
-    planes += [_Plane(axis, side, 2 * GUARD_BAND / viewport[2 + axis]) for axis in (0, 1) for side in (-1, 1)]
+    planes = [_ClipPlane(2, -1, 0), _ClipPlane(2, 1, 1)]
+    planes += [
+        _ClipPlane(axis, side, 2 * GUARD_BAND / viewport[2 + axis]) for axis in (0, 1) for side in (-1, 1)
+    ]
     finite = np.isfinite(mesh.positions).all(axis=0)
     outside = np.zeros(len(finite), np.uint8)
     for bit, plane in enumerate(planes):
@@ -52,7 +54,7 @@ def clip(mesh: Mesh, viewport: Rect) -> Mesh:
     return _with_pieces(mesh, kept, cut[sources], points)
 
 
-def _cut_lines(points: Array, planes: list[_Plane]) -> tuple[Array, Array]:
+def _cut_lines(points: Array, planes: list[_ClipPlane]) -> tuple[Array, Array]:
     """`points` go by coordinate, corner and primitive. Gives those of the pieces, and whose each piece is."""
     left = np.ones(points.shape[2], bool)
     for plane in planes:
@@ -62,7 +64,7 @@ def _cut_lines(points: Array, planes: list[_Plane]) -> tuple[Array, Array]:
     return points[:, :, left], np.flatnonzero(left)
 
 
-def _cut_triangles(points: Array, planes: list[_Plane]) -> tuple[Array, Array]:
+def _cut_triangles(points: Array, planes: list[_ClipPlane]) -> tuple[Array, Array]:
     """Sutherland and Hodgman's way, on all the polygons laid end to end. Each then becomes a fan."""
     owners = np.arange(points.shape[2]).repeat(3)
     points = points.transpose(0, 2, 1).reshape(len(points), -1)

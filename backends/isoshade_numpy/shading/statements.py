@@ -17,7 +17,7 @@ from isoshade_numpy.shading.values import Value, zero
 _WORTH_COMPACTING = 16  # steps in a branch
 
 
-class _Scope(NamedTuple):
+class _JumpTargets(NamedTuple):
     """Where jumps lead."""
 
     joins: dict[str, Join]  # by the kind of jump
@@ -65,10 +65,12 @@ class FunctionCompiler:
         if block and isinstance(last := block[-1], ir.Return):
             given = (ir.Assign(ir.Load(result.type, result), last.value),) if result and last.value else ()
             block = (*block[:-1], *given)
-        body = self._block(block, _Scope({"return": end}, result), frozenset([result] if result else ()))
+        body = self._block(
+            block, _JumpTargets({"return": end}, result), frozenset([result] if result else ())
+        )
         return _until(end, body) if self._analysis.block(block).jumps else body
 
-    def _block(self, block: ir.Block, scope: _Scope, live: Variables) -> Execute:
+    def _block(self, block: ir.Block, scope: _JumpTargets, live: Variables) -> Execute:
         """`live` are the locals that may be read afterwards."""
         statements = []
         for statement in reversed(block):
@@ -91,7 +93,7 @@ class FunctionCompiler:
 
         return run
 
-    def _statement(self, node: ir.Statement, scope: _Scope, live: Variables) -> Execute:
+    def _statement(self, node: ir.Statement, scope: _JumpTargets, live: Variables) -> Execute:
         expressions = self._expressions
         match node:
             case ir.Assign():
@@ -139,7 +141,7 @@ class FunctionCompiler:
 
         return run
 
-    def _if(self, node: ir.If, scope: _Scope, live: Variables) -> Execute:
+    def _if(self, node: ir.If, scope: _JumpTargets, live: Variables) -> Execute:
         condition = self._expressions.compile(node.condition)
         then, otherwise = self._block(node.then, scope, live), self._block(node.otherwise, scope, live)
         long_then, long_otherwise = (
@@ -166,11 +168,11 @@ class FunctionCompiler:
 
         return run
 
-    def _loop(self, node: ir.Loop, scope: _Scope, live: Variables) -> Execute:
+    def _loop(self, node: ir.Loop, scope: _JumpTargets, live: Variables) -> Execute:
         summary = self._analysis.statement(node)
         inside = live | summary.reads
         end, next_round = (_join(_still_needed(summary.assigns, each)) for each in (live, inside))
-        scope = _Scope({**scope.joins, "break": end, "continue": next_round}, scope.result, inside)
+        scope = _JumpTargets({**scope.joins, "break": end, "continue": next_round}, scope.result, inside)
         if "continue" in self._analysis.block(node.body).jumps:
             body = _until(next_round, self._block(node.body, scope, inside))
             step = self._block(node.step, scope, inside)

@@ -140,7 +140,7 @@ def round_up(size: int, multiple: int) -> int:
     return -(-size // multiple) * multiple
 
 
-class Owner:
+class DestructionStack:
     """Destroys what it was given, newest first. As a context, it does so only if the block fails."""
 
     def __init__(self) -> None:

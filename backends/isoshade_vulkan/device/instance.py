@@ -11,7 +11,7 @@ from isoshade_vulkan.device.api import (
     NULL,
     VERSION,
     CData,
-    Owner,
+    DestructionStack,
     array,
     check,
     ffi,
@@ -35,7 +35,7 @@ if hasattr(os, "register_at_fork"):  # or a child could inherit it from a thread
 _lasting: dict[tuple[int, tuple[str, ...]], "VulkanInstance"] = {}  # by process and extensions
 
 
-class VulkanInstance(Owner):
+class VulkanInstance(DestructionStack):
     """With `validate`, the Khronos layer's warnings and errors gather in `messages`."""
 
     def __init__(self, extensions: Sequence[str] = (), validate: bool = False) -> None:
@@ -112,7 +112,7 @@ def lasting_instance(extensions: Sequence[str] = ()) -> VulkanInstance:
         return _lasting[key]
 
 
-def instance_for(owner: Owner, extensions: Sequence[str], validate: bool) -> VulkanInstance:
+def instance_for(owner: DestructionStack, extensions: Sequence[str], validate: bool) -> VulkanInstance:
     """A device under validation has its own, so that it hears only its own messages."""
     lasting = lasting_instance(extensions)
     if not validate:

@@ -5,7 +5,7 @@ from typing import Any
 from isoshade_vulkan.device.api import (
     NULL,
     CData,
-    Owner,
+    DestructionStack,
     array,
     check,
     fetch,
@@ -24,7 +24,7 @@ _PORTABILITY = "VK_KHR_portability_subset"
 _PORTABILITY_TYPE, _PORTABILITY_BYTES = 1000163000, 80
 
 
-class Device(Owner):
+class Device(DestructionStack):
     def __init__(self, physical: PhysicalDevice, family: int, presents: bool) -> None:
         super().__init__()
         self.physical, self.limits, self.family = physical, physical.limits, family
@@ -50,12 +50,12 @@ class Device(Owner):
         """An extension's function."""
         return ffi.cast(f"PFN_{name}", lib.vkGetDeviceProcAddr(self.handle, name.encode()))
 
-    def make(self, owner: Owner, kind: str, /, **fields: Any) -> CData:
+    def make(self, owner: DestructionStack, kind: str, /, **fields: Any) -> CData:
         """Creates a `Vk<kind>` from the fields of its `Vk<kind>CreateInfo`, for `owner` to destroy."""
         info, create = new(f"{kind}CreateInfo", **fields), getattr(lib, f"vkCreate{kind}")
         return self.adopt(owner, kind, create, info)
 
-    def adopt(self, owner: Owner, kind: str, create: Any, *arguments: Any) -> CData:
+    def adopt(self, owner: DestructionStack, kind: str, create: Any, *arguments: Any) -> CData:
         """`make`, for a function that does not follow its pattern."""
         handle = fetch(f"Vk{kind}", f"creating a Vk{kind}", create, self.handle, *arguments, NULL)
         owner.defer(getattr(lib, f"vkDestroy{kind}"), self.handle, handle, NULL)

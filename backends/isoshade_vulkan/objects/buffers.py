@@ -4,7 +4,18 @@ from functools import cached_property
 
 from isoshade.backend import HostBlock
 from isoshade.errors import Error
-from isoshade_vulkan.device.api import NULL, CData, Owner, address, array, check, fetch, ffi, lib, new
+from isoshade_vulkan.device.api import (
+    NULL,
+    CData,
+    DestructionStack,
+    address,
+    array,
+    check,
+    fetch,
+    ffi,
+    lib,
+    new,
+)
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.device.physical import HOST_POINTER, IMPORT_USAGE
@@ -21,7 +32,7 @@ ANY_USAGE = (
 )
 
 
-class Buffer(Owner):
+class Buffer(DestructionStack):
     """`view` is its mapped bytes, or empty. A `shared` buffer may be used on both queues.
 
     `packed_handle` is its handle as an integer, for packing into structs.
@@ -46,7 +57,7 @@ class Buffer(Owner):
         return int(lib.vkGetBufferDeviceAddress(self._device.handle, info))
 
 
-class ImportedBlock(Owner):
+class ImportedBlock(DestructionStack):
     """A host block as a buffer that either queue can copy into."""
 
     def __init__(self, memory: MemoryAllocator, block: HostBlock) -> None:
@@ -105,7 +116,9 @@ class Imports:
             return None  # a staging copy gives the same bytes
 
 
-def _create(owner: Owner, device: Device, size: int, usage: int, shared: bool, chain: CData = NULL) -> CData:
+def _create(
+    owner: DestructionStack, device: Device, size: int, usage: int, shared: bool, chain: CData = NULL
+) -> CData:
     concurrent = shared and len(device.families) > 1
     return device.make(
         owner,

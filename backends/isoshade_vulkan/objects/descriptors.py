@@ -4,7 +4,7 @@ from collections import OrderedDict
 from struct import Struct
 
 from isoshade.backend import Bindings, Program
-from isoshade_vulkan.device.api import Owner, array, check, ffi, lib, new, round_up
+from isoshade_vulkan.device.api import DestructionStack, array, check, ffi, lib, new, round_up
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.buffers import Buffer
@@ -26,7 +26,7 @@ class _Set:
         self.serial = 0  # of the last batch to use it
 
 
-class DescriptorSets(Owner):
+class DescriptorSets(DestructionStack):
     """A set's key keeps its Python objects alive, so a new resource never matches a released one's set."""
 
     def __init__(
@@ -77,7 +77,7 @@ class DescriptorSets(Owner):
         found.serial = serial
         return found.array
 
-    def lend(self, owner: Owner, bindings: Bindings, block: Buffer | None) -> object:
+    def lend(self, owner: DestructionStack, bindings: Bindings, block: Buffer | None) -> object:
         """The same, but a set that stays as it is until `owner` is destroyed."""
         found = self._written(bindings, block, -1)
         owner.defer(self._unused.append, found)
@@ -109,7 +109,7 @@ class DescriptorSets(Owner):
     def _grow(self, count: int) -> None:
         """Adds a pool and takes all of it at once, so that none is ever overdrawn or fragmented."""
         sizes = [(type, count * self._types.count(type)) for type in set(self._types)]
-        with Owner() as owner:
+        with DestructionStack() as owner:
             pool = self._device.make(
                 owner,
                 "DescriptorPool",

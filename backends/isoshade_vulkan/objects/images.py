@@ -9,7 +9,7 @@ from typing import TypeAlias
 from isoshade.backend import FormatUse, ImageSpec, Sampler
 from isoshade.errors import Unsupported
 from isoshade.ir import ImageKind
-from isoshade_vulkan.device.api import CData, Owner, address, lib
+from isoshade_vulkan.device.api import CData, DestructionStack, address, lib
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.device.formats import attachment_of, image_limits, multisampled_usage, vulkan_format
 from isoshade_vulkan.device.logical import Device
@@ -37,7 +37,7 @@ _NO_LOD_CLAMP = 1000.0  # VK_LOD_CLAMP_NONE
 _pack_region = Struct("2I4I3i3I").pack
 
 
-class Image(Owner):
+class Image(DestructionStack):
     """All of an image is in one `layout`: the one that the commands recorded so far leave it in."""
 
     def __init__(
@@ -96,10 +96,12 @@ class Image(Owner):
         width, height, _ = self.spec.extent(level)
         return self.region(level, (0, 0, layers.start), (width, height, len(layers)))
 
-    def surface_view(self, owner: Owner, level: int, layer: int) -> CData:
+    def surface_view(self, owner: DestructionStack, level: int, layer: int) -> CData:
         return self._view(owner, "2d", (level, 1, layer, 1))
 
-    def _view(self, owner: Owner, kind: ImageKind, levels_and_layers: tuple[int, int, int, int]) -> CData:
+    def _view(
+        self, owner: DestructionStack, kind: ImageKind, levels_and_layers: tuple[int, int, int, int]
+    ) -> CData:
         return self._device.make(
             owner,
             "ImageView",
@@ -129,7 +131,7 @@ class Image(Owner):
             )
 
 
-class Samplers(Owner):
+class Samplers(DestructionStack):
     """There are only twelve, so each is made when first used and then kept."""
 
     def __init__(self, device: Device) -> None:

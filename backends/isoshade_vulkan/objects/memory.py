@@ -4,7 +4,18 @@ import mmap
 from collections import Counter
 from typing import Literal, NamedTuple, TypeAlias
 
-from isoshade_vulkan.device.api import NULL, CData, OutOfMemory, Owner, check, fetch, ffi, lib, new, round_up
+from isoshade_vulkan.device.api import (
+    NULL,
+    CData,
+    DestructionStack,
+    OutOfMemory,
+    check,
+    fetch,
+    ffi,
+    lib,
+    new,
+    round_up,
+)
 from isoshade_vulkan.device.logical import Device
 
 # Images never share a slab with buffers, so `bufferImageGranularity` has no bearing.
@@ -53,7 +64,7 @@ class _Kind(NamedTuple):
     slot_size: int
 
 
-class _Slab(Owner):
+class _Slab(DestructionStack):
     """One allocation, cut into equal slots."""
 
     def __init__(self, memory: "MemoryAllocator", kind: _Kind, slots: int) -> None:
@@ -74,7 +85,7 @@ class _Slab(Owner):
                 )
 
 
-class Slot(NamedTuple):
+class Allocation(NamedTuple):
     slab: _Slab
     offset: int
 
@@ -96,8 +107,8 @@ class MemoryAllocator:
         self._slots: Counter[_Kind] = Counter()
 
     def bind(
-        self, owner: Owner, kind: Literal["Buffer", "Image"], handle: CData, placement: Placement
-    ) -> Slot:
+        self, owner: DestructionStack, kind: Literal["Buffer", "Image"], handle: CData, placement: Placement
+    ) -> Allocation:
         """Gives a buffer or an image memory, until `owner` is destroyed."""
         device = self.device.handle
         query = getattr(lib, f"vkGet{kind}MemoryRequirements")
@@ -127,7 +138,7 @@ class MemoryAllocator:
         return self._choices[placement, allowed]
 
     def allocate(
-        self, owner: Owner, size: int, memory_type: int, chain: CData, imported: bool = False
+        self, owner: DestructionStack, size: int, memory_type: int, chain: CData, imported: bool = False
     ) -> CData:
         """A whole `VkDeviceMemory`, until `owner` is destroyed."""
         most = self.device.limits.maxMemoryAllocationCount
@@ -146,7 +157,7 @@ class MemoryAllocator:
         owner.defer(self._free, handle)
         return handle
 
-    def invalidate(self, slot: Slot, offset: int, size: int) -> None:
+    def invalidate(self, slot: Allocation, offset: int, size: int) -> None:
         """Lets the host see what the device wrote to mapped memory, from an aligned offset."""
         if not slot.slab.coherent:
             start, size = slot.offset + offset, round_up(size, ALIGNMENT)
@@ -168,7 +179,7 @@ class MemoryAllocator:
         lib.vkFreeMemory(self.device.handle, handle, NULL)
         self.allocations -= 1
 
-    def _take(self, needs: CData, placement: Placement) -> Slot:
+    def _take(self, needs: CData, placement: Placement) -> Allocation:
         size = round_up(size_class(needs.size), needs.alignment)
         failure = OutOfMemory(f"Vulkan has no {placement} memory for this object")
         for memory_type in self.types_for(placement, needs.memoryTypeBits):
@@ -178,7 +189,7 @@ class MemoryAllocator:
                 failure = error
         raise failure
 
-    def _take_slot(self, kind: _Kind) -> Slot:
+    def _take_slot(self, kind: _Kind) -> Allocation:
         roomy = self._with_room.get(kind)
         slab = next(reversed(roomy)) if roomy else self._grow(kind)
         if slab in self._idle:
@@ -187,7 +198,7 @@ class MemoryAllocator:
         offset = slab.free.pop()
         if not slab.free:
             del self._with_room[kind][slab]
-        return Slot(slab, offset)
+        return Allocation(slab, offset)
 
     def _grow(self, kind: _Kind) -> _Slab:
         """Doubles the room for a kind, within the bounds on a slab."""
@@ -201,7 +212,7 @@ class MemoryAllocator:
         self._with_room.setdefault(kind, {})[slab] = None
         return slab
 
-    def _give_back(self, slot: Slot) -> None:
+    def _give_back(self, slot: Allocation) -> None:
         slab = slot.slab
         slab.free.append(slot.offset)
         self._with_room[slab.kind][slab] = None

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from isoshade.backend import DEPTH, Format, TargetLayout
-from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, Owner, lib, new, structs
+from isoshade_vulkan.device.api import NULL, UINT32_MAX, CData, DestructionStack, lib, new, structs
 from isoshade_vulkan.device.formats import attachment_of, resolves_by_draw, vulkan_format
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import UNDEFINED
@@ -25,7 +25,7 @@ def formats_of(layout: TargetLayout) -> tuple[Format, ...]:
     return (*layout.colors, DEPTH) if layout.depth else layout.colors
 
 
-class RenderPasses(Owner):
+class RenderPasses(DestructionStack):
     """All the passes for one `TargetLayout` are compatible."""
 
     def __init__(self, device: Device) -> None:

@@ -7,7 +7,7 @@ from isoshade.backend import ColorState, PipelineSpec, Program
 from isoshade.errors import Unsupported
 from isoshade.ir import Module, Space, scalar_of, size_of
 from isoshade_vulkan import spirv
-from isoshade_vulkan.device.api import NULL, CData, Owner, array, ffi, lib, new, structs
+from isoshade_vulkan.device.api import NULL, CData, DestructionStack, array, ffi, lib, new, structs
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.formats import color_format
 from isoshade_vulkan.device.logical import Device
@@ -42,7 +42,7 @@ _COMPARISONS = {
 }
 
 
-class Pipeline(Owner):
+class Pipeline(DestructionStack):
     """Uniforms are `push_size` bytes of push constants, or a block of `block_size` bytes. One is 0."""
 
     raw: Raw

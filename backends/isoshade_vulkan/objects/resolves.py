@@ -14,7 +14,7 @@ from isoshade.backend import (
     TargetSpec,
 )
 from isoshade.ir.build import cast, components, element, load
-from isoshade_vulkan.device.api import Owner
+from isoshade_vulkan.device.api import DestructionStack
 from isoshade_vulkan.device.formats import resolves_by_draw
 from isoshade_vulkan.objects.images import Samplers
 from isoshade_vulkan.objects.memory import MemoryAllocator
@@ -27,7 +27,7 @@ _VEC4 = ir.Vector(ir.FLOAT, 4)
 _CORNERS = ((-1.0, -1.0, 0.0, 1.0), (3.0, -1.0, 0.0, 1.0), (-1.0, 3.0, 0.0, 1.0))
 
 
-class Resolves(Owner):
+class Resolves(DestructionStack):
     def __init__(self, memory: MemoryAllocator, samplers: Samplers, passes: RenderPasses) -> None:
         super().__init__()
         self._memory, self._samplers, self._passes = memory, samplers, passes

@@ -4,7 +4,7 @@ from struct import Struct
 
 from isoshade.backend import Format, ImageSpec, RenderPass, Surface, TargetSpec
 from isoshade.ir import FLOAT, INT, UINT
-from isoshade_vulkan.device.api import Owner, array, ffi, new
+from isoshade_vulkan.device.api import DestructionStack, array, ffi, new
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.formats import resolves_by_draw
 from isoshade_vulkan.objects.images import COPY_SOURCE, Image
@@ -17,7 +17,7 @@ _PACK_COLOR = {FLOAT: Struct("4f").pack_into, INT: Struct("4i").pack_into, UINT:
 _PACK_DEPTH = Struct("f").pack_into
 
 
-class Target(Owner):
+class Target(DestructionStack):
     def __init__(self, memory: MemoryAllocator, passes: RenderPasses, spec: TargetSpec) -> None:
         super().__init__()
         self._memory, self._passes, self._spec = memory, passes, spec
@@ -56,7 +56,7 @@ class Target(Owner):
             and all(image.spec.kind == "2d" and image.spec.levels == 1 for image in self.images)
         )
 
-    def spare(self, owner: Owner) -> "Target":
+    def spare(self, owner: DestructionStack) -> "Target":
         """A copy of this target with images of its own, for passes that clear all of them."""
         surfaces = []
         for like in self.images:

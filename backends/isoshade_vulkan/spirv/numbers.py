@@ -264,7 +264,7 @@ class MemorySemantics:
     ImageMemory = 2048
 
 
-class Scope:
+class MemoryScope:
     Device = 1
     Workgroup = 2
 

@@ -16,7 +16,7 @@ from isoshade.backend import (
     Program,
 )
 from isoshade.ir.build import components, element, load, primitive
-from isoshade_vulkan.device.api import Owner
+from isoshade_vulkan.device.api import DestructionStack
 from isoshade_vulkan.device.calls import wide
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Samplers
@@ -31,7 +31,7 @@ _UVEC4 = ir.Vector(ir.UINT, 4)
 _UNIFORMS = Struct("QQIi")  # as `_program` declares them
 
 
-class Copies(Owner):
+class Copies(DestructionStack):
     def __init__(self, device: Device, samplers: Samplers) -> None:
         super().__init__()
         self._device, self._calls, self._samplers = device, device.calls, samplers

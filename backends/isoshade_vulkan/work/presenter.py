@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present, Surface
-from isoshade_vulkan.device.api import NULL, CData, Owner, array, check, ffi, lib, new
+from isoshade_vulkan.device.api import NULL, CData, DestructionStack, array, check, ffi, lib, new
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, UNDEFINED, Image
 from isoshade_vulkan.objects.memory import MemoryAllocator
@@ -22,7 +22,7 @@ _COLOR_LAYER = (lib.VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1)
 _PRESENTABLE = lib.VK_IMAGE_LAYOUT_PRESENT_SRC_KHR
 
 
-class Presenter(Owner):
+class Presenter(DestructionStack):
     def __init__(
         self,
         memory: MemoryAllocator,

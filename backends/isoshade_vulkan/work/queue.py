@@ -3,7 +3,7 @@
 from collections import deque
 from time import perf_counter
 
-from isoshade_vulkan.device.api import Owner, check, lib
+from isoshade_vulkan.device.api import DestructionStack, check, lib
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.work.submission import Submission
@@ -19,7 +19,7 @@ _HOLD_SECONDS, _POLL_SECONDS = 0.0005, 0.003
 _NOT_READY = lib.VK_NOT_READY
 
 
-class SubmissionQueue(Owner):
+class SubmissionQueue(DestructionStack):
     """Submissions have rising serial numbers, and finish in that order."""
 
     def __init__(self, device: Device) -> None:

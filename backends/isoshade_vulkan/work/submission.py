@@ -5,7 +5,7 @@ from struct import Struct
 from typing import TypeAlias
 
 from isoshade.backend import Bindings, BufferRange, Bytes, Rect, Surface
-from isoshade_vulkan.device.api import CData, Owner, array, check, fetch, lib, new, round_up
+from isoshade_vulkan.device.api import CData, DestructionStack, array, check, fetch, lib, new, round_up
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.buffers import Buffer
@@ -26,7 +26,7 @@ def bytes_view(data: Bytes) -> memoryview:
     return memoryview(data) if isinstance(data, bytes) else data.data
 
 
-class Submission(Owner):
+class Submission(DestructionStack):
     """Submissions are pooled. `begin` starts one afresh, with nothing bound and no barrier owed."""
 
     begin_info = raw(new("CommandBufferBeginInfo", flags=lib.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT))

@@ -11,7 +11,7 @@ from isoshade_vulkan.device.api import (
     NULL,
     UINT32_MAX,
     CData,
-    Owner,
+    DestructionStack,
     array,
     check,
     fetch,
@@ -48,7 +48,7 @@ def surface_extensions() -> list[str]:
     return list(extensions)
 
 
-def create_surface(owner: Owner, instance: VulkanInstance, window: Any) -> CData:
+def create_surface(owner: DestructionStack, instance: VulkanInstance, window: Any) -> CData:
     out = ffi.new("VkSurfaceKHR[1]")
     check(glfw.create_window_surface(instance.handle, window, None, out), "attaching to a window")
     owner.defer(instance.entry("vkDestroySurfaceKHR"), instance.handle, out[0], NULL)
@@ -75,7 +75,7 @@ def surface_format(device: Device, surface: CData) -> int:
     raise BackendUnavailable(f"{physical.name} offers this window no format that Vulkan can copy to")
 
 
-class Swapchain(Owner):
+class Swapchain(DestructionStack):
     """Has no `frames` if the surface has no area. Destroy it only while the device is idle."""
 
     def __init__(

@@ -13,7 +13,7 @@ from isoshade.backend import (
     WriteBuffer,
     WriteImage,
 )
-from isoshade_vulkan.device.api import Owner, address, ffi, lib
+from isoshade_vulkan.device.api import DestructionStack, address, ffi, lib
 from isoshade_vulkan.objects.buffers import COPY_USAGE, UPLOAD_USAGE, Buffer, ImportedBlock, Imports
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Triple
 from isoshade_vulkan.objects.memory import MemoryAllocator
@@ -29,7 +29,7 @@ OVERLAPPED_BYTES = range(64 << 10, 128 << 20)
 THREADED_BYTES = 1 << 20
 
 
-class Transfers(Owner):
+class Transfers(DestructionStack):
     def __init__(self, memory: MemoryAllocator, queue: SubmissionQueue, copies: Copies) -> None:
         super().__init__()
         self._copies = copies

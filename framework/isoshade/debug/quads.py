@@ -33,7 +33,7 @@ def run_in_quad(quad: Quad, run: _Run, rehearsal: Callable[[], _Run]) -> Any:
             logs.extend(_rehearse(quad, rehearsal))
         return logs
 
-    return _Lane(quad, 0, rehearsed).call(run)
+    return _QuadPixel(quad, 0, rehearsed).call(run)
 
 
 def _rehearse(quad: Quad, rehearsal: Callable[[], _Run]) -> list[_Log]:
@@ -41,7 +41,7 @@ def _rehearse(quad: Quad, rehearsal: Callable[[], _Run]) -> list[_Log]:
     logs: list[_Log] = [{} for _ in quad.lanes]
     with _silenced():
         for _ in range(_MOST_ROUNDS):
-            lanes = [_Lane(quad, number, logs.copy) for number in range(4)]
+            lanes = [_QuadPixel(quad, number, logs.copy) for number in range(4)]
             for lane in lanes:
                 with suppress(Exception):  # a neighbour may discard, or fail where the pixel does not
                     lane.call(rehearsal())
@@ -64,7 +64,7 @@ def _silenced() -> Iterator[None]:
         sys.settrace(trace)
 
 
-class _Lane:
+class _QuadPixel:
     def __init__(self, quad: Quad, number: int, others: Callable[[], list[_Log]]) -> None:
         self.log: _Log = {}
         self._quad = quad
@@ -83,7 +83,7 @@ class _Lane:
         """If the neighbour never reached this call, the other two pixels' difference is used, or else 0."""
         place = []
         for frame, line in walk_stack(sys._getframe()):
-            if frame.f_code is _Lane.call.__code__:
+            if frame.f_code is _QuadPixel.call.__code__:
                 break
             place.append((frame.f_code, line))
         site = tuple(place)

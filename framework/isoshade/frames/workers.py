@@ -88,7 +88,7 @@ def _all_writeable(images: Images) -> Images:
     return {name: _writeable(array) for name, array in images.items()}
 
 
-class _Worker:
+class _WorkerState:
     """What one thread of one process keeps between tasks."""
 
     def __init__(self) -> None:
@@ -105,7 +105,7 @@ _threads = threading.local()
 
 def _draw(job: Job, ticks: tuple[Tick, ...]) -> tuple[list[Any], Failure | None]:
     # By process as well: a forked child inherits its parent's worker, whose device it cannot use.
-    workers: dict[int, _Worker] = vars(_threads).setdefault("workers", {})
+    workers: dict[int, _WorkerState] = vars(_threads).setdefault("workers", {})
     if os.getpid() not in workers:
-        workers[os.getpid()] = _Worker()
+        workers[os.getpid()] = _WorkerState()
     return _until_failure(workers[os.getpid()].prepared(job).play(ticks))

@@ -16,7 +16,7 @@ def checked_barriers(entry: ir.Function) -> ir.Function:
 
     The usual guard, `if id >= count: return` at the kernel's top level, retires the invocation instead.
     """
-    function, varying, body = _Function({}), 0, list(entry.body)
+    function, varying, body = _Divergence({}), 0, list(entry.body)
     last = max((number for number, statement in enumerate(body) if _waits(statement)), default=0)
     for number, statement in enumerate(entry.body):
         match statement:
@@ -42,7 +42,7 @@ class _Jumps:
     continued: Span | None = None
 
 
-class _Function:
+class _Divergence:
     """Sets of variables are bit masks. A `split` is the condition that only some invocations passed."""
 
     def __init__(self, results: dict[object, bool]) -> None:
@@ -67,7 +67,7 @@ class _Function:
         arguments = tuple(self.varies(argument, varying) for argument in call.arguments)
         key = call.function, arguments, split is None
         if key not in self.results:
-            callee = _Function(self.results)
+            callee = _Divergence(self.results)
             pairs = zip(call.function.parameters, arguments, strict=True)
             try:
                 callee.block(

@@ -33,7 +33,7 @@ __all__ = [
 ]
 
 
-class Qualifier(Enum):
+class InputQualifier(Enum):
     PER_INSTANCE = "per_instance"
     FLAT = "flat"
     LINEAR = "linear"
@@ -69,13 +69,13 @@ GenFloat = TypeVar("GenFloat", float, vec2, vec3, vec4)
 
 Uniform: TypeAlias = Annotated[_T, Space.UNIFORM]
 """One value for a whole draw or kernel run."""
-PerInstance: TypeAlias = Annotated[_T, Qualifier.PER_INSTANCE]
+PerInstance: TypeAlias = Annotated[_T, InputQualifier.PER_INSTANCE]
 """An attribute that advances once for each instance."""
 Shared: TypeAlias = Annotated[_T, Space.SHARED]
 """Memory that a workgroup shares. It starts as zeros, and the host passes nothing."""
-Flat: TypeAlias = Annotated[_T, Qualifier.FLAT]
+Flat: TypeAlias = Annotated[_T, InputQualifier.FLAT]
 """A varying that takes the first vertex's value."""
-NoPerspective: TypeAlias = Annotated[_T, Qualifier.LINEAR]
+NoPerspective: TypeAlias = Annotated[_T, InputQualifier.LINEAR]
 """A varying that is interpolated linearly across the picture."""
 
 Position: TypeAlias = Annotated[vec4, Builtin.POSITION]

@@ -105,7 +105,7 @@ class _Substitution(_KeepsFunctions):
         return self._arguments[old.variable] if isinstance(old, ir.Load) else super().expression(old)
 
 
-class _Sharing(_KeepsFunctions):
+class _CommonSubexpressions(_KeepsFunctions):
     """Turns a graph into trees, with a local for each node that is used more than once."""
 
     def __init__(self, uses: Counter[ir.Node]) -> None:
@@ -131,7 +131,7 @@ def _share(roots: Sequence[ir.Expression]) -> tuple[list[ir.Assign], tuple[ir.Ex
         uses[node] += 1
         if uses[node] == 1:
             pending += ir.children(node)
-    sharing = _Sharing(uses)
+    sharing = _CommonSubexpressions(uses)
     return sharing.assignments, sharing.each(tuple(roots))
 
 

@@ -6,8 +6,8 @@ from struct import Struct
 from isoshade import ir
 from isoshade.backend import Bindings, Dispatch, Handle, Program
 from isoshade.raster.images import Image
-from isoshade.raster.kernels.sampling import Access
-from isoshade.raster.kernels.uniforms import Block
+from isoshade.raster.kernels.sampling import ImageAccess
+from isoshade.raster.kernels.uniforms import UniformBlock
 from isoshade.raster.linking.images import Embedding, add_image
 from isoshade.raster.linking.modules import program_of
 
@@ -16,7 +16,7 @@ def images_in(bindings: Bindings) -> list[Image]:
     return [*(image for image, _ in bindings.textures), *bindings.images]
 
 
-def accesses_of(bindings: Bindings) -> tuple[Access, ...]:
+def accesses_of(bindings: Bindings) -> tuple[ImageAccess, ...]:
     textures = [image.access(sampler) for image, sampler in bindings.textures]
     return *textures, *[image.access(None) for image in bindings.images]
 
@@ -26,7 +26,7 @@ class ImageKernel:
 
     def __init__(self, program: Program, create_kernel: Callable[[Program], Handle]) -> None:
         self._program, self._create_kernel = program, create_kernel
-        self._variants: dict[tuple[Access, ...], tuple[Handle, Struct]] = {}
+        self._variants: dict[tuple[ImageAccess, ...], tuple[Handle, Struct]] = {}
 
     def handles(self) -> list[Handle]:
         return [kernel for kernel, _ in self._variants.values()]
@@ -50,8 +50,8 @@ class ImageKernel:
             *addressed,
         )
 
-    def _compile(self, accesses: tuple[Access, ...]) -> tuple[Handle, Struct]:
-        program, block = self._program, Block()
+    def _compile(self, accesses: tuple[ImageAccess, ...]) -> tuple[Handle, Struct]:
+        program, block = self._program, UniformBlock()
         [module] = program.modules
         pairs = zip((*program.textures, *program.images), accesses, strict=True)
         embedding = Embedding({each.binding: add_image(block, each.name, access) for each, access in pairs})

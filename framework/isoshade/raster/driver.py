@@ -32,7 +32,7 @@ from isoshade.errors import Unsupported
 from isoshade.raster.compute import ImageKernel
 from isoshade.raster.images import Image, Target
 from isoshade.raster.kernels.indirect import COMMAND_WORDS
-from isoshade.raster.memory import Memory
+from isoshade.raster.memory import WorkingMemory
 from isoshade.raster.pipelines import Pipeline
 from isoshade.raster.planning.plan import Plan, Planner, reserve_for
 from isoshade.raster.planning.regions import machine_for
@@ -69,7 +69,7 @@ class RasterDriver:
         self.info = _with_graphics(driver.info)
         self._driver = driver
         self._machine = machine_for(driver.info)
-        self._memory = Memory(driver)
+        self._memory = WorkingMemory(driver)
         self._utilities = Utilities(self._create_kernel)
         self._transfers = transfers = Transfers(self._memory, self._utilities)
         self._translations: dict[type, Callable[[Any], list[Command]]] = {

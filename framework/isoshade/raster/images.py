@@ -16,15 +16,15 @@ from isoshade.backend import (
     TargetSpec,
     WriteBuffer,
 )
-from isoshade.raster.kernels.sampling import LEVEL_ALIGNMENT, Access
+from isoshade.raster.kernels.sampling import LEVEL_ALIGNMENT, ImageAccess
 from isoshade.raster.kernels.texels import codec_for
-from isoshade.raster.memory import Memory, Place
+from isoshade.raster.memory import BufferLocation, WorkingMemory
 
 
 class Image:
     """Each level is its layers' rows, packed: just what a read gives."""
 
-    def __init__(self, memory: Memory, spec: ImageSpec) -> None:
+    def __init__(self, memory: WorkingMemory, spec: ImageSpec) -> None:
         self.spec = spec
         sizes = [prod(spec.extent(level)) * spec.format.texel_size for level in range(spec.levels)]
         self._starts = list(accumulate((size + -size % LEVEL_ALIGNMENT for size in sizes), initial=0))
@@ -36,7 +36,7 @@ class Image:
         starts = [start // LEVEL_ALIGNMENT for start in self._starts]
         return WriteBuffer(self.first.buffer, 0, pack(f"={len(starts)}I", *starts))
 
-    def place(self, level: int, x: int = 0, y: int = 0, layer: int = 0) -> Place:
+    def place(self, level: int, x: int = 0, y: int = 0, layer: int = 0) -> BufferLocation:
         width, height, _ = self.spec.extent(level)
         return self.first.after(
             self._starts[level] + ((layer * height + y) * width + x) * self.spec.format.texel_size
@@ -50,21 +50,21 @@ class Image:
             return None
         return BufferRange(place.buffer, place.offset, size + -size % 4)
 
-    def access(self, sampler: Sampler | None) -> Access:
+    def access(self, sampler: Sampler | None) -> ImageAccess:
         has_levels = self.spec.levels > 1 and sampler is not None
-        return Access(self.spec.kind, codec_for(self.spec.format), sampler, has_levels)
+        return ImageAccess(self.spec.kind, codec_for(self.spec.format), sampler, has_levels)
 
 
 class Plane(NamedTuple):
     """One colour or depth image of a target."""
 
     format: Format
-    samples: Place  # which draws go to
-    surface: Place  # the same, unless there are several samples to resolve
+    samples: BufferLocation  # which draws go to
+    surface: BufferLocation  # the same, unless there are several samples to resolve
 
 
 class Target:
-    def __init__(self, memory: Memory, spec: TargetSpec) -> None:
+    def __init__(self, memory: WorkingMemory, spec: TargetSpec) -> None:
         self.spec = spec
         self.pixels = spec.width * spec.height
         surfaces: list[tuple[Surface, Format]] = list(zip(spec.colors, spec.layout.colors, strict=True))

@@ -11,35 +11,35 @@ VERTEX_BYTES = 64 << 20
 _LEAST_BYTES = 64 << 10
 
 
-class Place(NamedTuple):
+class BufferLocation(NamedTuple):
     buffer: Handle
     offset: int
     address: int
 
-    def after(self, size: int) -> "Place":
-        return Place(self.buffer, self.offset + size, self.address + size)
+    def after(self, size: int) -> "BufferLocation":
+        return BufferLocation(self.buffer, self.offset + size, self.address + size)
 
 
-class Memory:
+class WorkingMemory:
     def __init__(self, driver: Any) -> None:
         self.driver = driver
         self.retired: list[Handle] = []  # to be released once the work that is queued has finished
         self.generation = 0  # changes whenever plans that were made before no longer hold
-        self.visibility = Scratch(self, resting_word=0xFFFFFFFF)
-        self.bins = Scratch(self, resting_word=0)
-        self.vertices = Scratch(self)
-        self.rows = Scratch(self)  # of an indirect draw
-        self.staging = Scratch(self)  # for texels that do not start or end at a word
+        self.visibility = GrowingBuffer(self, resting_word=0xFFFFFFFF)
+        self.bins = GrowingBuffer(self, resting_word=0)
+        self.vertices = GrowingBuffer(self)
+        self.rows = GrowingBuffer(self)  # of an indirect draw
+        self.staging = GrowingBuffer(self)  # for texels that do not start or end at a word
         self.uploads = Uploads(self)
 
-    def allocate(self, size: int) -> Place:
+    def allocate(self, size: int) -> BufferLocation:
         limit = self.driver.info.limits.buffer_bytes
         if size > limit:
             raise Unsupported(
                 f"this needs a buffer of {size:,} bytes; the limit is {limit:,}", "buffer_bytes"
             )
         buffer = self.driver.create_buffer(size + -size % 4)
-        return Place(buffer, 0, self.driver.address_of(buffer))
+        return BufferLocation(buffer, 0, self.driver.address_of(buffer))
 
     def distrust(self) -> None:
         """After work that may have stopped half way, which leaves keys and bits behind."""
@@ -47,19 +47,19 @@ class Memory:
         self.generation += 1
 
 
-class Scratch:
+class GrowingBuffer:
     """A buffer that grows to the most that was asked of it.
 
     With a `resting_word`, kernels find that in every word, and leave it there again.
     """
 
-    def __init__(self, memory: Memory, resting_word: int | None = None) -> None:
+    def __init__(self, memory: WorkingMemory, resting_word: int | None = None) -> None:
         self.size = 0
         self.at_rest = 0  # bytes
         self._memory, self._resting_word = memory, resting_word
-        self._place: Place | None = None
+        self._place: BufferLocation | None = None
 
-    def reserve(self, size: int) -> Place:
+    def reserve(self, size: int) -> BufferLocation:
         if self._place is None or size > self.size:
             size = max(1 << (size - 1).bit_length(), _LEAST_BYTES)
             old, self._place = self._place, self._memory.allocate(size)
@@ -69,7 +69,7 @@ class Scratch:
                 self._memory.generation += 1
         return self._place
 
-    def take(self, size: int, commands: list[Command]) -> Place:
+    def take(self, size: int, commands: list[Command]) -> BufferLocation:
         """Adds to `commands` whatever makes the first `size` bytes ready."""
         place = self.reserve(size)
         if self._resting_word is not None and size > self.at_rest:
@@ -83,14 +83,14 @@ class Scratch:
 class Uploads:
     """Gathers a batch's small tables, so that one write at its start brings them all."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: WorkingMemory) -> None:
         self._memory = memory
-        self._scratch = Scratch(memory)
-        self._place: Place | None = None
+        self._scratch = GrowingBuffer(memory)
+        self._place: BufferLocation | None = None
         self._data = bytearray()
         self._writes: list[Command] = []
 
-    def add(self, data: bytes) -> Place:
+    def add(self, data: bytes) -> BufferLocation:
         """The place is a multiple of 16."""
         size = len(data) + -len(data) % 16
         if self._place is None or len(self._data) + size > self._scratch.size:

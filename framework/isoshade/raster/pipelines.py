@@ -14,10 +14,10 @@ from isoshade.raster.kernels.assembly import Origin
 from isoshade.raster.kernels.lines import Line
 from isoshade.raster.kernels.memory import zero_of
 from isoshade.raster.kernels.points import Point
-from isoshade.raster.kernels.sampling import Access
+from isoshade.raster.kernels.sampling import ImageAccess
 from isoshade.raster.kernels.texels import codec_for
 from isoshade.raster.kernels.triangles import Triangle
-from isoshade.raster.kernels.uniforms import LAUNCH_BLOCK, ONLY_DRAW_BLOCK, Block, launch
+from isoshade.raster.kernels.uniforms import LAUNCH_BLOCK, ONLY_DRAW_BLOCK, UniformBlock, launch
 from isoshade.raster.kernels.variant import SAMPLES, Attachment, Draws, Shared, Stages, Tiling, Variant
 from isoshade.raster.linking.discards import discards
 from isoshade.raster.linking.modules import lowered, program_of
@@ -47,7 +47,7 @@ class Usage(NamedTuple):
 
     draws: Draws
     is_indexed: bool
-    accesses: tuple[Access, ...]
+    accesses: tuple[ImageAccess, ...]
 
 
 class Pipeline:
@@ -92,7 +92,7 @@ class Kernels:
         self.compiled: dict[Callable[[Variant], None], Handle] = {}
         self._create_kernel = pipeline.create_kernel
         spec, has_table = pipeline.spec, usage.draws == "table"
-        self._block = block = Block(LAUNCH_BLOCK if has_table else ONLY_DRAW_BLOCK)
+        self._block = block = UniformBlock(LAUNCH_BLOCK if has_table else ONLY_DRAW_BLOCK)
         colors, depth = _attachments(spec, block)
         resources = Resources(spec, usage.accesses, _table_entry() if has_table else block, has_table)
         self.entry_packer = resources.packer
@@ -145,15 +145,15 @@ class Kernels:
         return self.compiled[function]
 
 
-def _table_entry() -> Block:
-    block = Block()
+def _table_entry() -> UniformBlock:
+    block = UniformBlock()
     block.add("viewport", ir.Vector(ir.FLOAT, 4))
     block.add("scissor", ir.Vector(ir.INT, 4))
     block.add("indices", ir.UINT64)
     return block
 
 
-def _attachments(spec: PipelineSpec, block: Block) -> tuple[tuple[Attachment, ...], Attachment | None]:
+def _attachments(spec: PipelineSpec, block: UniformBlock) -> tuple[tuple[Attachment, ...], Attachment | None]:
     layout = spec.layout
     planes = []
     for number, format in enumerate((*layout.colors, DEPTH) if layout.depth else layout.colors):

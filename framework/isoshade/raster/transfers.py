@@ -17,14 +17,14 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.raster.images import Image
-from isoshade.raster.memory import Memory, Place
+from isoshade.raster.memory import BufferLocation, WorkingMemory
 from isoshade.raster.utilities import Utilities
 
 
 class Transfers:
     """Buffer commands move whole words. Texels that do not fill theirs go through a kernel."""
 
-    def __init__(self, memory: Memory, utilities: Utilities) -> None:
+    def __init__(self, memory: WorkingMemory, utilities: Utilities) -> None:
         self._memory, self._utilities = memory, utilities
         self._shown: tuple[ImageSpec, Handle] | None = None
 
@@ -56,7 +56,9 @@ class Transfers:
         source = command.source
         if words := image.words(command.level, (0, 0, first), size):
             return [CopyBuffer(source._replace(size=words.size), words)]
-        start = Place(source.buffer, 0, self._memory.driver.address_of(source.buffer)).after(source.offset)
+        start = BufferLocation(source.buffer, 0, self._memory.driver.address_of(source.buffer)).after(
+            source.offset
+        )
         place = image.place(command.level, layer=first)
         return [*self._utilities.copy(image.spec.format, start, place, extent, extent[:2])]
 

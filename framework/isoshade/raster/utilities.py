@@ -13,9 +13,9 @@ from isoshade.raster.images import Plane, Target
 from isoshade.raster.kernels import indirect, transfers
 from isoshade.raster.kernels.memory import GROUPS_IN_A_ROW
 from isoshade.raster.kernels.texels import codec_for
-from isoshade.raster.kernels.uniforms import Block
+from isoshade.raster.kernels.uniforms import UniformBlock
 from isoshade.raster.linking.modules import lowered, program_of
-from isoshade.raster.memory import Place
+from isoshade.raster.memory import BufferLocation
 
 NO_BINDINGS = Bindings()
 MOST_LAYERS = 65535  # in one launch: the least limit that any driver has on an axis
@@ -59,8 +59,8 @@ class Utilities:
     def copy(
         self,
         format: Format,
-        source: Place,
-        destination: Place,
+        source: BufferLocation,
+        destination: BufferLocation,
         extent: tuple[int, int, int],
         sides: tuple[int, int],
     ) -> list[Dispatch]:
@@ -77,7 +77,7 @@ class Utilities:
 
         return self._over_layers(transfers.copy, format, count, layers, arguments, source, destination)
 
-    def list_commands(self, commands: Place, rows: Place, *numbers: int) -> Dispatch:
+    def list_commands(self, commands: BufferLocation, rows: BufferLocation, *numbers: int) -> Dispatch:
         kernel, packer = self._kernel(indirect.list_commands, indirect.THREADS)
         uniforms = packer.pack(commands.address, rows.address, *numbers)
         return Dispatch(kernel, uniforms, NO_BINDINGS, (1, 1, 1), None, (commands.buffer,), (rows.buffer,))
@@ -89,8 +89,8 @@ class Utilities:
         count: int,
         layers: int,
         arguments: Callable[[int], tuple[int, ...]],
-        source: Place | None,
-        destination: Place,
+        source: BufferLocation | None,
+        destination: BufferLocation,
     ) -> list[Dispatch]:
         kernel, packer = self._kernel(function, transfers.THREADS, codec_for(format))
         buffers = (source.buffer,) if source else (), (destination.buffer,)
@@ -109,7 +109,7 @@ class Utilities:
     def _kernel(self, function: Callable[..., None], threads: int, *known: Any) -> tuple[Handle, Struct]:
         """The function's parameters, after the `known` ones, are the kernel's uniforms."""
         if (function, *known) not in self._kernels:
-            block = Block()
+            block = UniformBlock()
             for name, parameter in list(signature(function).parameters.items())[len(known) :]:
                 block.add(name, reflection.type_of(parameter.annotation))
             call = lowered(function, *known, *[member.type for member in block.members])

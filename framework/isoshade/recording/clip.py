@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from isoshade.errors import Error
 from isoshade.frames.ordered import map_in_order
-from isoshade.recording.encoders import NUMBER, AnimatedPng, ClipSpec, Encoder, Gif, NumberedPngs
+from isoshade.recording.encoders import NUMBER, AnimatedPng, ClipEncoder, ClipSpec, Gif, NumberedPngs
 from isoshade.recording.files import scratch_beside, writing
 
 MOST_THREADS = 16
@@ -68,12 +68,12 @@ def write_clip(spec: ClipSpec, pictures: Iterable[NDArray[Any]], progress: bool)
     return Clip(spec.path)
 
 
-def _close_quietly(encoder: Encoder) -> None:
+def _close_quietly(encoder: ClipEncoder) -> None:
     with suppress(OSError):  # on a full disk closing fails too, and would hide the first error
         encoder.close()
 
 
-def _encoder_for(path: Path) -> type[Encoder]:
+def _encoder_for(path: Path) -> type[ClipEncoder]:
     match path.suffix.lower():
         case ".png" if NUMBER.search(path.name):
             return NumberedPngs

@@ -24,7 +24,7 @@ class ClipSpec(NamedTuple):
     size: tuple[int, int]
 
 
-class Encoder(Protocol):
+class ClipEncoder(Protocol):
     """Writes in a scratch folder, and puts nothing in its place until `finish`."""
 
     def __init__(self, spec: ClipSpec, scratch: Path) -> None: ...

@@ -24,7 +24,7 @@ from isoshade.operations.tracing import part
 
 if TYPE_CHECKING:
     from isoshade.api.opening import Raster
-    from isoshade.frontend.python.probe import Probe
+    from isoshade.frontend.python.probe import CompiledCall
 
 _Result = TypeVar("_Result")
 
@@ -144,7 +144,7 @@ def _to_words(value: ir.Expression) -> Iterator[ir.Expression]:
         yield from _to_words(part(value, number))
 
 
-def _module(probe: Probe, name: str, stride: int, height: int) -> ir.Module:
+def _module(probe: CompiledCall, name: str, stride: int, height: int) -> ir.Module:
     uniform = ir.Variable("words", ir.Array(_UVEC4, stride * height), ir.Space.UNIFORM)
     pixel = ir.Variable("pixel", ir.Vector(ir.FLOAT, 4), ir.Space.INPUT, builtin=ir.Builtin.FRAG_COORD)
     output = ir.Variable("", _UVEC4, ir.Space.OUTPUT)

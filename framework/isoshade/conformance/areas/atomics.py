@@ -23,14 +23,14 @@ _KINDS: dict[Callable[..., Any], np.ufunc] = {
 
 
 @iso.struct
-class _Mixed:
+class _MixedCell:
     weight: float
     signed: int
     unsigned: uint
 
 
 def _cells(device: iso.Device, count: int) -> iso.Buffer:
-    return device.buffer(np.array([(1.5, _START, _START)] * count, iso.dtype(_Mixed)))
+    return device.buffer(np.array([(1.5, _START, _START)] * count, iso.dtype(_MixedCell)))
 
 
 def _folded(combine: np.ufunc, words: Array, dtype: str) -> Array:
@@ -47,7 +47,7 @@ def in_buffers_and_mixed_structs(device: iso.Device, atomic: Callable[..., Any])
         words: iso.Storage[uint],
         ints: iso.Storage[int],
         uints: iso.Storage[uint],
-        cells: iso.Storage[_Mixed],
+        cells: iso.Storage[_MixedCell],
     ) -> None:
         word = words[id.x]
         atomic(ints, id.x % 32, int(word))
@@ -72,8 +72,8 @@ def in_shared_memory(device: iso.Device, atomic: Callable[..., Any]) -> None:
         index: iso.LocalIndex,
         words: iso.Storage[uint],
         ints: iso.Shared[Annotated[list[int], iso.Length(32)]],
-        shared: iso.Shared[Annotated[list[_Mixed], iso.Length(32)]],
-        cells: iso.Storage[_Mixed],
+        shared: iso.Shared[Annotated[list[_MixedCell], iso.Length(32)]],
+        cells: iso.Storage[_MixedCell],
     ) -> None:
         if index < 32:
             ints[index] = _START
@@ -83,7 +83,7 @@ def in_shared_memory(device: iso.Device, atomic: Callable[..., Any]) -> None:
         atomic(shared, index % 32, words[index], field="unsigned")
         iso.barrier()
         if index < 32:
-            cells[index] = _Mixed(0.0, ints[index], shared[index].unsigned)
+            cells[index] = _MixedCell(0.0, ints[index], shared[index].unsigned)
 
     words, cells = noise(_COUNT, below=2**32), _cells(device, 32)
     device.kernel(kernel).run(_COUNT, words=words, cells=cells)
@@ -92,7 +92,7 @@ def in_shared_memory(device: iso.Device, atomic: Callable[..., Any]) -> None:
 
 
 @iso.compute
-def _take_turns(id: iso.GlobalId, cells: iso.Storage[_Mixed], seen: iso.Storage[iso.ivec4]) -> None:
+def _take_turns(id: iso.GlobalId, cells: iso.Storage[_MixedCell], seen: iso.Storage[iso.ivec4]) -> None:
     ticket = iso.atomic_add(cells, 0, 1, field="signed")
     before = iso.atomic_exchange(cells, 1, id.x, field="signed")
     winner = iso.atomic_compare_exchange(cells, 2, _START, id.x, field="signed")

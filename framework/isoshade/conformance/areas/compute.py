@@ -125,7 +125,7 @@ def a_barrier_orders_stores_to_buffers(device: iso.Device) -> None:
 
 
 @iso.struct
-class _Slot:
+class _SharedEntry:
     weight: float
     corner: ivec3
 
@@ -134,12 +134,12 @@ class _Slot:
 def _peek(
     id: iso.GlobalId,
     index: iso.LocalIndex,
-    slots: iso.Shared[Annotated[list[_Slot], iso.Length(9)]],
+    slots: iso.Shared[Annotated[list[_SharedEntry], iso.Length(9)]],
     seen: iso.Storage[float],
 ) -> None:
     seen[id.x] = slots[index + 5].weight + slots[index].corner.z
     iso.barrier()
-    slots[index + 5] = _Slot(3.0, ivec3(4))
+    slots[index + 5] = _SharedEntry(3.0, ivec3(4))
     slots[index].corner.z = 7
     iso.barrier()
     seen[id.x] += slots[8 - index].weight * 100

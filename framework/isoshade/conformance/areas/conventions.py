@@ -149,7 +149,7 @@ def flat_varyings_come_from_the_first_vertex(
 
 
 @iso.struct
-class _Mixed:
+class _MixedVaryings:
     position: iso.Position
     pair: ivec2
     big: uint
@@ -159,14 +159,14 @@ class _Mixed:
 
 
 @iso.vertex
-def _send(at: vec4, seed: iso.Uniform[int]) -> _Mixed:
-    return _Mixed(
+def _send(at: vec4, seed: iso.Uniform[int]) -> _MixedVaryings:
+    return _MixedVaryings(
         at, ivec2(-seed, 0x7FFFFFFF - seed), ~uint(seed), seed > 0, mat2(1, 2, 3, seed), vec3(4, 5, seed)
     )
 
 
 @iso.fragment
-def _receive(v: _Mixed) -> iso.ivec4:
+def _receive(v: _MixedVaryings) -> iso.ivec4:
     floats = iso.dot(v.turn @ vec2(1, 10), vec2(1, 100)) + v.normal.z * 1e5
     return iso.ivec4(v.pair, int(~v.big) if v.chosen else 0, round(floats))
 

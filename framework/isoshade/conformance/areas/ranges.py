@@ -67,14 +67,14 @@ def reads_of_buffers(device: iso.Device) -> None:
 
 
 @iso.struct
-class _Record:
+class _Element:
     slots: Annotated[list[int], iso.Length(4)]
     guard: int
 
 
 @iso.compute
 def _store_wildly(
-    id: iso.GlobalId, wild: iso.Storage[int], row: iso.Storage[int], records: iso.Storage[_Record]
+    id: iso.GlobalId, wild: iso.Storage[int], row: iso.Storage[int], records: iso.Storage[_Element]
 ) -> None:
     n = wild[id.x]
     row[n] = -1
@@ -86,7 +86,7 @@ def _store_wildly(
 @case("compute")
 def stores_and_atomics_in_buffers(device: iso.Device) -> None:
     words = noise(4, 5).astype(np.int32)
-    row, records = device.buffer(words[:, 0]), device.buffer(words.view(iso.dtype(_Record)))
+    row, records = device.buffer(words[:, 0]), device.buffer(words.view(iso.dtype(_Element)))
     kernel = device.kernel(_store_wildly)
     kernel.run(len(_WILD), wild=_WILD, row=row, records=records)
     kernel.run(

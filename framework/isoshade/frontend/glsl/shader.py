@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from isoshade.frontend.glsl.text.preprocessor import Preprocessor
-    from isoshade.frontend.glsl.text.source import Source, Token
+    from isoshade.frontend.glsl.text.source import SourceText, Token
 
 STAGES: dict[str, ir.Stage] = {
     **dict.fromkeys((".vert", ".vs", ".vsh"), "vertex"),
@@ -97,21 +97,21 @@ class GlslShader:
     def to_ir(self) -> ir.Module:
         from isoshade.frontend.glsl.compiler import compile_statements
         from isoshade.frontend.glsl.text.parser import parse
-        from isoshade.frontend.glsl.text.source import Source
+        from isoshade.frontend.glsl.text.source import SourceText
 
         if self._compiled:
             module, files = self._compiled
-            if all(path.exists() and Source.read(path).text == text for path, text in files.items()):
+            if all(path.exists() and SourceText.read(path).text == text for path, text in files.items()):
                 return module
         given = self._source
-        own = Source(self.name, given) if isinstance(given, str) else Source.read(given)
+        own = SourceText(self.name, given) if isinstance(given, str) else SourceText.read(given)
         tokens, preprocessor = self._preprocessed(own)
         name, files = own.path.name if own.path else self.name, preprocessor.included
         module = compile_statements(name, parse(tokens), self.stage, preprocessor.dialect, self._per_instance)
         self._compiled = module, {**files, own.path: own.text} if own.path else files
         return module
 
-    def _preprocessed(self, source: Source) -> tuple[list[Token], Preprocessor]:
+    def _preprocessed(self, source: SourceText) -> tuple[list[Token], Preprocessor]:
         """All the tokens to compile, and the preprocessor, which knows the dialect and the included files."""
         from isoshade.frontend.glsl.dialect import Dialect
         from isoshade.frontend.glsl.text.preprocessor import Preprocessor

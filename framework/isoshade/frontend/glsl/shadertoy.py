@@ -9,7 +9,7 @@ from isoshade.frontend.glsl.dialect import Dialect
 from isoshade.frontend.glsl.shader import GlslShader
 from isoshade.frontend.glsl.text.parser import parse
 from isoshade.frontend.glsl.text.preprocessor import Preprocessor
-from isoshade.frontend.glsl.text.source import BUILT_IN, Source, Token, scan
+from isoshade.frontend.glsl.text.source import BUILT_IN, SourceText, Token, scan
 
 # On the site, all of this comes before the tab. So none of it is preprocessed with the tab's macros.
 _INPUTS = """
@@ -45,7 +45,7 @@ void main() {{
 
 def is_shadertoy(path: Path) -> bool:
     """Whether a file has a `mainImage` and no `main`, once its directives are carried out."""
-    source, preprocessor = Source.read(path), _preprocessor()
+    source, preprocessor = SourceText.read(path), _preprocessor()
     try:
         tokens = preprocessor.tokens(source)
     except ShaderError:  # compiling it will say what is wrong
@@ -65,19 +65,21 @@ class ShadertoyShader(GlslShader):
         except ShaderError as error:
             if error.span is None or error.span.file != BUILT_IN:
                 raise
-            parse(_preprocessor().tokens(Source.read(self._path)))  # a bracket left open is the tab's error
+            parse(
+                _preprocessor().tokens(SourceText.read(self._path))
+            )  # a bracket left open is the tab's error
             raise ShaderError(
                 f"{self.name} is not a Shadertoy file: {error.message}",
                 help="it needs `void mainImage(out vec4 fragColor, in vec2 fragCoord)`, and no `main`",
                 notes=error.notes,
             ) from None
 
-    def _preprocessed(self, source: Source) -> tuple[list[Token], Preprocessor]:
+    def _preprocessed(self, source: SourceText) -> tuple[list[Token], Preprocessor]:
         preprocessor = _preprocessor()
         tab, before = preprocessor.tokens(source), _INPUTS
         if not _mentions(tab, "mainImage") and "mainImage" in preprocessor.macros:
             # Older tabs save a few characters by making `mainImage` a macro, with no function at all.
-            use = preprocessor.tokens(Source(BUILT_IN, "mainImage(shadertoy_color, shadertoy_position);"))
+            use = preprocessor.tokens(SourceText(BUILT_IN, "mainImage(shadertoy_color, shadertoy_position);"))
             tab = [*tab, *scan(_SIGNATURE + "{"), *use, *scan("}")]
         if _calls_undeclared(tab, "mainImage"):
             before += _SIGNATURE + ";"

@@ -40,7 +40,7 @@ class PythonShader(Protocol[_P, _R_co]):
         """Compiles with globals, closures and helpers as they are now."""
 
 
-class _Stage:
+class _StageShader:
     def __init__(
         self,
         function: FunctionType,
@@ -92,7 +92,7 @@ def _shader(
     if not isinstance(function, FunctionType) or hasattr(function, "to_ir"):
         raise ShaderError(f"`@iso.{stage}` goes on a plain function, not on {shown(function)}")
     scope = reflection.local_scope(function.__annotations__, sys._getframe(2))
-    compiled = _Stage(function, stage, workgroup, scope)
+    compiled = _StageShader(function, stage, workgroup, scope)
 
     # A true function, because pickle and cloudpickle each know when to send one by name.
     def shader(*args: Any, **kwargs: Any) -> Any:
@@ -112,7 +112,7 @@ def undecorated(function: FunctionType) -> FunctionType:
 def stage_annotations(shader: object) -> dict[str, Any] | None:
     """The resolved annotations of a Python shader; None for a shader in another language."""
     stage = getattr(getattr(shader, "to_ir", None), "__self__", None)
-    return stage.annotations if isinstance(stage, _Stage) else None
+    return stage.annotations if isinstance(stage, _StageShader) else None
 
 
 def vertex(function: Callable[_P, _R]) -> PythonShader[_P, _R]:

@@ -23,7 +23,7 @@ from isoshade.frontend.python.syntax.rules import RULES
 from isoshade.lang import reflection
 
 
-class Probe(NamedTuple):
+class CompiledCall(NamedTuple):
     """A call, as statements of a fragment shader."""
 
     variables: tuple[ir.Variable, ...]  # of the module
@@ -38,7 +38,7 @@ def _caller() -> None:
     """Stands for the shader that makes the call."""
 
 
-def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -> Probe:
+def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -> CompiledCall:
     """Arguments that are data become run-time values. Others must be the same in every row."""
     program = Program("fragment", RULES, [])
     frame = Frame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
@@ -73,7 +73,7 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
             called = program.closures.get(function) if isinstance(function, FunctionType) else None
             error.span = called.definition.span if called else None
         raise
-    return Probe(
+    return CompiledCall(
         tuple(program.variables),
         tuple(parameters),
         [tuple(column[number] for column in columns) for number in range(len(rows))],

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from isoshade import ir
 from isoshade.errors import ShaderError, shown
 from isoshade.lang import resources
-from isoshade.lang.annotations import Length, Location, Qualifier
+from isoshade.lang.annotations import InputQualifier, Length, Location
 from isoshade.lang.cpu import CLASSES
 from isoshade.lang.reflection.scopes import evaluated, structs_around
 from isoshade.operations import sequence_type
@@ -220,16 +220,16 @@ def _marked(plain: Any, markers: tuple[Any, ...]) -> Declaration:
             declaration = declaration._replace(location=marker.number)
         elif marker is ir.INT64 or marker is ir.UINT64:
             declaration = declaration._replace(type=marker)
-        elif marker is Qualifier.FLAT or marker is Qualifier.LINEAR:
+        elif marker is InputQualifier.FLAT or marker is InputQualifier.LINEAR:
             declaration = declaration._replace(interpolation=marker.value)
-        elif isinstance(marker, ir.Space | ir.Builtin | Qualifier):
+        elif isinstance(marker, ir.Space | ir.Builtin | InputQualifier):
             declaration = _placed(declaration, marker)
     return declaration
 
 
-def _placed(declaration: Declaration, marker: ir.Space | ir.Builtin | Qualifier) -> Declaration:
+def _placed(declaration: Declaration, marker: ir.Space | ir.Builtin | InputQualifier) -> Declaration:
     if declaration.space:
-        already = declaration.builtin or (Qualifier.PER_INSTANCE if declaration.per_instance else None)
+        already = declaration.builtin or (InputQualifier.PER_INSTANCE if declaration.per_instance else None)
         first, second = (
             each.value.title().replace("_", "") for each in (already or declaration.space, marker)
         )

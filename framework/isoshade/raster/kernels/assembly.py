@@ -33,7 +33,7 @@ class Origin:
 
 
 @lang.struct
-class Source:
+class PrimitiveSource:
     origin: Origin
     number: int  # of the primitive within its draw
     per_instance: int
@@ -93,7 +93,7 @@ def _vertex_address(variant: Variant, serial: int, corner: int) -> Address:
     return offset_by(launch.vertices, primitive * variant.corners + corner, 4 * variant.vertex_words)
 
 
-def _shade_vertices(variant: Variant, source: Source) -> Any:
+def _shade_vertices(variant: Variant, source: PrimitiveSource) -> Any:
     number, instance = source.number, 0
     if number >= source.per_instance:  # spares most draws a division
         instance = int(uint(number) // uint(source.per_instance))
@@ -111,7 +111,7 @@ def _shade_vertices(variant: Variant, source: Source) -> Any:
     return tuple([shaded(corner) for corner in range(variant.corners)])
 
 
-def _source_of(variant: Variant, serial: int) -> Source:
+def _source_of(variant: Variant, serial: int) -> PrimitiveSource:
     if variant.draws == "one":
         origin = Origin(serial, launch.start <= serial < launch.end, 0, 0)
         counts = (
@@ -120,18 +120,18 @@ def _source_of(variant: Variant, serial: int) -> Source:
             only_draw.first,
             only_draw.first_instance,
         )
-        return Source(origin, *counts, only_draw.viewport, only_draw.scissor, only_draw.indices)
+        return PrimitiveSource(origin, *counts, only_draw.viewport, only_draw.scissor, only_draw.indices)
     row = _last_row_from(variant, serial)
     start, count, per_instance, first = read_ivec4(variant.rows, 2 * row)
     first_instance, resources, record, _ = read_ivec4(variant.rows, 2 * row + 1)
     counts = serial - start, per_instance, first, first_instance
     if variant.draws == "indirect":
-        return Source(
+        return PrimitiveSource(
             Origin(serial, True, 0, 0), *counts, only_draw.viewport, only_draw.scissor, only_draw.indices
         )
     origin = Origin(serial, start <= serial < start + count, variant.rows + resources, variant.rows + record)
     viewport, scissor = memory.read_vec4(origin.resources, 0), read_ivec4(origin.resources, 1)
-    return Source(origin, *counts, viewport, scissor, memory.read_address(origin.resources, 4))
+    return PrimitiveSource(origin, *counts, viewport, scissor, memory.read_address(origin.resources, 4))
 
 
 def _last_row_from(variant: Variant, serial: int) -> int:

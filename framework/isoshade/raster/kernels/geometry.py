@@ -18,7 +18,7 @@ GUARD_BAND = float(PIXEL << 15)
 
 
 @lang.struct
-class Fragment:
+class FragmentInputs:
     coord: vec4
     smooth: vec2  # the shares of the second and the third vertex, with perspective
     linear: vec2  # the same without it

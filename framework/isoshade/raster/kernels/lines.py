@@ -14,7 +14,7 @@ from isoshade.raster.kernels.geometry import (
     HALF_PIXEL,
     PIXEL,
     SUB_PIXEL_BITS,
-    Fragment,
+    FragmentInputs,
     centre_of,
 )
 from isoshade.raster.kernels.memory import Long
@@ -79,13 +79,13 @@ class Line:
         value = geometry.long_dot(self.normal, centre_of(pixel)) + self.constant
         return value >= 0 and value < self.width, self.fragment(pixel).coord.z
 
-    def fragment(self, pixel: ivec2) -> Fragment:
+    def fragment(self, pixel: ivec2) -> FragmentInputs:
         along = lang.dot(vec2(centre_of(pixel) - self.start), self.progress)
         depth = self.depths.x + (self.depths.y - self.depths.x) * along
         inverse_w = self.inverse_w.x + (self.inverse_w.y - self.inverse_w.x) * along
         part = lang.dot(vec2(1 - along, along) * self.inverse_w, self.shares)
         coord = vec4(vec2(pixel) + 0.5, saturated(depth), inverse_w)
-        return Fragment(coord, vec2(part / inverse_w, 0), vec2(part * self.second_w, 0), vec2(0))
+        return FragmentInputs(coord, vec2(part / inverse_w, 0), vec2(part * self.second_w, 0), vec2(0))
 
 
 def _clipped(first: vec4, second: vec4, reach: vec2) -> tuple[tuple[vec4, vec4], vec2, bool]:

@@ -5,7 +5,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.lang import ivec2, ivec4, vec2, vec4
 from isoshade.raster.kernels import geometry
-from isoshade.raster.kernels.geometry import GUARD_BAND, HALF_PIXEL, PIXEL, Fragment, centre_of
+from isoshade.raster.kernels.geometry import GUARD_BAND, HALF_PIXEL, PIXEL, FragmentInputs, centre_of
 from isoshade.raster.kernels.texels import saturated
 from isoshade.raster.kernels.variant import Variant
 
@@ -46,9 +46,9 @@ class Point:
         before, after = _reach(self.size)
         return lang.all((from_centre >= -before) & (from_centre < after)), self.depth
 
-    def fragment(self, pixel: ivec2) -> Fragment:
+    def fragment(self, pixel: ivec2) -> FragmentInputs:
         within = 0.5 + vec2(centre_of(pixel) - self.centre) / (self.size * PIXEL)
-        return Fragment(vec4(vec2(pixel) + 0.5, self.depth, self.inverse_w), vec2(0), vec2(0), within)
+        return FragmentInputs(vec4(vec2(pixel) + 0.5, self.depth, self.inverse_w), vec2(0), vec2(0), within)
 
 
 def _reach(size: float) -> tuple[int, int]:

@@ -23,7 +23,7 @@ class ImageView:
 
 
 @dataclass(frozen=True)
-class Access:
+class ImageAccess:
     """All that the code must know of an image that is bound. A storage image has no sampler."""
 
     kind: ir.ImageKind
@@ -40,21 +40,21 @@ class Access:
         return self.sampler.wrap if self.sampler else "clamp"
 
 
-def size(access: Access, image: ImageView) -> ivec2 | ivec3:
+def size(access: ImageAccess, image: ImageView) -> ivec2 | ivec3:
     return image.size.xy if access.kind in ("2d", "cube") else image.size.xyz
 
 
-def fetch(access: Access, image: ImageView, at: Any, level: int = 0) -> Any:
+def fetch(access: ImageAccess, image: ImageView, at: Any, level: int = 0) -> Any:
     texel = _texel(access, _level(access, image, level), ivec3(at, 0) if access.kind == "2d" else at)
     return access.codec.scaled(texel)
 
 
-def store(access: Access, image: ImageView, at: Any, color: Any) -> None:
+def store(access: ImageAccess, image: ImageView, at: Any, color: Any) -> None:
     address = _layer(access, image, 0 if access.kind == "2d" else at.z)
     access.codec.store(address, at.y * image.size.x + at.x, access.codec.encode(color))
 
 
-def level_of_detail(access: Access, image: ImageView, at: Any, across: Any, down: Any) -> float:
+def level_of_detail(access: ImageAccess, image: ImageView, at: Any, across: Any, down: Any) -> float:
     """log2 of the longer of a pixel's two sides, in texels."""
 
     def squared_length(gradient: Any) -> float:
@@ -69,7 +69,7 @@ def level_of_detail(access: Access, image: ImageView, at: Any, across: Any, down
     return lang.log2(max(squared_length(across), squared_length(down))) * 0.5
 
 
-def sample(access: Access, image: ImageView, at: Any, detail: float) -> Any:
+def sample(access: ImageAccess, image: ImageView, at: Any, detail: float) -> Any:
     def in_level(number: int) -> Any:
         level = _level(access, image, number)
         return _filtered(access, level, at, lambda texel: _texel(access, level, texel))
@@ -86,11 +86,11 @@ def sample(access: Access, image: ImageView, at: Any, detail: float) -> Any:
     return access.codec.scaled(color)
 
 
-def compare(access: Access, image: ImageView, at: Any, reference: float) -> Any:
+def compare(access: ImageAccess, image: ImageView, at: Any, reference: float) -> Any:
     return _filtered(access, image, at, lambda texel: float(reference <= _texel(access, image, texel).x))
 
 
-def _level(access: Access, image: ImageView, number: int) -> ImageView:
+def _level(access: ImageAccess, image: ImageView, number: int) -> ImageView:
     if not access.has_levels:
         return image
     start = read_uint(image.address - LEVEL_ALIGNMENT, number)
@@ -99,19 +99,19 @@ def _level(access: Access, image: ImageView, number: int) -> ImageView:
     return ImageView(offset_by(image.address, start, LEVEL_ALIGNMENT), ivec4(shrunk.xy, layers, 1))
 
 
-def _layer(access: Access, level: ImageView, number: int) -> Address:
+def _layer(access: ImageAccess, level: ImageView, number: int) -> Address:
     if access.kind == "2d":
         return level.address
     rows = number * level.size.y
     return offset_by(level.address, rows, level.size.x * access.codec.format.texel_size)
 
 
-def _texel(access: Access, level: ImageView, at: ivec3) -> Any:
+def _texel(access: ImageAccess, level: ImageView, at: ivec3) -> Any:
     address, changing = _layer(access, level, at.z), access.sampler is None
     return access.codec.unscaled(access.codec.load(address, at.y * level.size.x + at.x, changing))
 
 
-def _filtered(access: Access, level: ImageView, at: Any, read: Callable[[ivec3], Any]) -> Any:
+def _filtered(access: ImageAccess, level: ImageView, at: Any, read: Callable[[ivec3], Any]) -> Any:
     if access.kind == "cube":
         return _filtered_on_cube(access, level.size.x, at, read)
     left, right, across = _taps(access, at.x, level.size.x)
@@ -131,7 +131,7 @@ def _filtered(access: Access, level: ImageView, at: Any, read: Callable[[ivec3],
     return _mix(access, in_layer(near), in_layer(far), inwards) if access.is_linear else in_layer(near)
 
 
-def _taps(access: Access, coordinate: float, side: int) -> tuple[int, int, float]:
+def _taps(access: ImageAccess, coordinate: float, side: int) -> tuple[int, int, float]:
     """The two texels that a coordinate falls between, and the second one's share."""
     position = coordinate * side - 0.5 if access.is_linear else coordinate * side
     first = lang.floor(position)
@@ -151,7 +151,7 @@ def _taps(access: Access, coordinate: float, side: int) -> tuple[int, int, float
     return min(index, period - 1 - index), min(following, period - 1 - following), share
 
 
-def _filtered_on_cube(access: Access, side: int, direction: vec3, read: Callable[[ivec3], Any]) -> Any:
+def _filtered_on_cube(access: ImageAccess, side: int, direction: vec3, read: Callable[[ivec3], Any]) -> Any:
     face = cubes.face_of(direction)
     along = cubes.on_face(face, direction)
     ratio = along.xy / along.z
@@ -176,7 +176,7 @@ def _filtered_on_cube(access: Access, side: int, direction: vec3, read: Callable
     return _mix(access, upper, lower, share.y)
 
 
-def _mix(access: Access, first: Any, second: Any, share: float) -> Any:
+def _mix(access: ImageAccess, first: Any, second: Any, share: float) -> Any:
     """Exact between equal values, and at a share of 0, even beside an infinity."""
     mixed = first + (second - first) * share
     if access.codec.is_unorm:

@@ -5,7 +5,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.lang import ivec2, ivec3, ivec4, vec2, vec3, vec4
 from isoshade.raster.kernels import edges, geometry
-from isoshade.raster.kernels.geometry import PIXEL, Fragment, as_float, centre_of, long_dot
+from isoshade.raster.kernels.geometry import PIXEL, FragmentInputs, as_float, centre_of, long_dot
 from isoshade.raster.kernels.memory import Long
 from isoshade.raster.kernels.texels import saturated
 from isoshade.raster.kernels.variant import Variant
@@ -92,13 +92,13 @@ class Triangle:
         is_clipped = self.is_cut and (depth < 0 or depth > 1)
         return lang.all(values >= self.least) and not is_clipped, saturated(depth + self.bias)
 
-    def fragment(self, pixel: ivec2) -> Fragment:
+    def fragment(self, pixel: ivec2) -> FragmentInputs:
         values = self._edge_values(centre_of(pixel), False)
         parts = values * self.weights
         total = parts.x + parts.y + parts.z
         inverse_w = 1 / self.w.x if self.w.x == self.w.y and self.w.x == self.w.z else total
         coord = vec4(vec2(pixel) + 0.5, saturated(self._depth(values) + self.bias), inverse_w)
-        return Fragment(coord, parts.yz * (1 / total), parts.yz * self.w.yz, vec2(0))
+        return FragmentInputs(coord, parts.yz * (1 / total), parts.yz * self.w.yz, vec2(0))
 
     def _edge_values(self, place: ivec2, is_short: bool) -> vec3:
         """Both ways give the same floats, so a triangle has one depth however it is drawn."""

@@ -13,10 +13,10 @@ _CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.UINT64: "Q"}
 _Fields = TypeVar("_Fields")
 
 
-class Block:
+class UniformBlock:
     """Lays members out by the rules of std140."""
 
-    def __init__(self, start: "Block | None" = None) -> None:
+    def __init__(self, start: "UniformBlock | None" = None) -> None:
         self.members: list[ir.Variable] = [*start.members] if start else []
         self.size: int = start.size if start else 0
         self._format: str = start._format if start else "="
@@ -92,7 +92,7 @@ class OnlyDraw:
     first_instance: int
 
 
-LAUNCH_BLOCK = Block()
+LAUNCH_BLOCK = UniformBlock()
 launch = LAUNCH_BLOCK.add_fields(Launch)
-ONLY_DRAW_BLOCK = Block(LAUNCH_BLOCK)
+ONLY_DRAW_BLOCK = UniformBlock(LAUNCH_BLOCK)
 only_draw = ONLY_DRAW_BLOCK.add_fields(OnlyDraw)

@@ -58,7 +58,7 @@ class _Lane(Renaming):
         return self.hoisted.get(old) or super().expression(old)
 
 
-class _Scope(NamedTuple):
+class _InlinedCall(NamedTuple):
     """A call that is being inlined. Each jump turns off the masks from that of its construct inwards."""
 
     lanes: list[_Lane]
@@ -83,23 +83,23 @@ class _Lockstep:
             zero = load(Variable("zero", local.type))
             self.body += [ir.Assign(load(lane.variable(local)), zero) for lane in lanes]
         results = _new("result", function.result) if function.result else []
-        self._block(function.body, _Scope(lanes, results, (self._masks(masks),)))
+        self._block(function.body, _InlinedCall(lanes, results, (self._masks(masks),)))
         return results
 
-    def _block(self, block: ir.Block, scope: _Scope) -> None:
+    def _block(self, block: ir.Block, scope: _InlinedCall) -> None:
         for statement in block:
             if self._needs_lockstep(statement) or _jumps_out(statement):
                 self._statement(statement, scope)
             else:
                 self._in_each_lane(statement, scope)
 
-    def _in_each_lane(self, statement: ir.Statement, scope: _Scope) -> None:
+    def _in_each_lane(self, statement: ir.Statement, scope: _InlinedCall) -> None:
         self.body += [
             ir.If(mask, lane.statement(statement))
             for lane, mask in zip(scope.lanes, scope.masks[-1], strict=True)
         ]
 
-    def _statement(self, statement: ir.Statement, scope: _Scope) -> None:
+    def _statement(self, statement: ir.Statement, scope: _InlinedCall) -> None:
         masks = scope.masks[-1]
         match statement:
             case ir.If():
@@ -132,7 +132,7 @@ class _Lockstep:
                 self._hoist(statement, scope)
                 self._in_each_lane(statement, scope)
 
-    def _loop(self, loop: ir.Loop, scope: _Scope) -> None:
+    def _loop(self, loop: ir.Loop, scope: _InlinedCall) -> None:
         looping = self._masks(scope.masks[-1])
         around = scope._replace(masks=(*scope.masks, looping), loop=len(scope.masks))
         start = len(self.body)
@@ -141,11 +141,11 @@ class _Lockstep:
         self._block(loop.step, around)
         self.body[start:] = [ir.Loop(self._any(looping), tuple(self.body[start:]))]
 
-    def _values(self, expression: Expression, scope: _Scope) -> _Lanes:
+    def _values(self, expression: Expression, scope: _InlinedCall) -> _Lanes:
         self._hoist(expression, scope)
         return [lane.expression(expression) for lane in scope.lanes]
 
-    def _hoist(self, node: ir.Node, scope: _Scope) -> None:
+    def _hoist(self, node: ir.Node, scope: _InlinedCall) -> None:
         """Works out the derivatives under `node` first, so that what is left can be copied for each lane."""
         if isinstance(node, ir.Operation) and node.name in _AXES:
             axis, operands = _AXES[node.name], _new("operand", node.type)

@@ -9,8 +9,8 @@ from isoshade.ir import FLOAT, Expression, Function, Variable
 from isoshade.ir.build import constant, load, primitive
 from isoshade.lang import reflection
 from isoshade.raster.kernels import sampling
-from isoshade.raster.kernels.sampling import Access
-from isoshade.raster.kernels.uniforms import Block
+from isoshade.raster.kernels.sampling import ImageAccess
+from isoshade.raster.kernels.uniforms import UniformBlock
 from isoshade.raster.linking.copying import Renaming
 from isoshade.raster.linking.modules import lowered
 
@@ -26,20 +26,20 @@ _METHODS = {
 _compiled = lru_cache(maxsize=256)(lowered)
 
 
-class BoundImage(NamedTuple):
-    access: Access
+class ImageUniforms(NamedTuple):
+    access: ImageAccess
     size: Variable  # these two are members of a block
     address: Variable
 
 
-def add_image(block: Block, name: str, access: Access) -> BoundImage:
-    return BoundImage(access, block.add(f"{name}_size", ir.Vector(ir.INT, 4)), block.add(name, ir.UINT64))
+def add_image(block: UniformBlock, name: str, access: ImageAccess) -> ImageUniforms:
+    return ImageUniforms(access, block.add(f"{name}_size", ir.Vector(ir.INT, 4)), block.add(name, ir.UINT64))
 
 
 class Embedding(Renaming):
     """Copies a shader for use in a kernel. `variables` says which of the kernel's stand for its own."""
 
-    def __init__(self, images: Mapping[int | None, BoundImage], all_exact: bool = False) -> None:
+    def __init__(self, images: Mapping[int | None, ImageUniforms], all_exact: bool = False) -> None:
         self.variables: dict[Variable, Variable] = {}
         super().__init__(self.variables, all_exact)
         self._images = images  # by binding
@@ -59,13 +59,13 @@ class Embedding(Renaming):
         function = _reader(old.method, access, tuple(each.type for each in arguments))
         return ir.Call(old.type, function, arguments)
 
-    def _image(self, variable: Variable) -> tuple[Access, Expression]:
+    def _image(self, variable: Variable) -> tuple[ImageAccess, Expression]:
         image = self._images[variable.binding]
         return image.access, ir.Construct(_VIEW, self.each((load(image.address), load(image.size))))
 
 
 @lru_cache(maxsize=256)
-def _reader(method: ir.TextureMethod, access: Access, types: tuple[ir.Type, ...]) -> Function:
+def _reader(method: ir.TextureMethod, access: ImageAccess, types: tuple[ir.Type, ...]) -> Function:
     """Takes a view, and then the method's own arguments."""
     if method in _METHODS:
         return _compiled(_METHODS[method], access, *types)

@@ -6,7 +6,7 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler import Expander
 from isoshade.frontend.python.library import compile_library
-from isoshade.raster.kernels.uniforms import Block
+from isoshade.raster.kernels.uniforms import UniformBlock
 
 
 def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
@@ -16,7 +16,10 @@ def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
 
 
 def program_of(
-    entry: ir.Function, block: Block, workgroup: tuple[int, int, int], buffers: Sequence[ir.Variable] = ()
+    entry: ir.Function,
+    block: UniformBlock,
+    workgroup: tuple[int, int, int],
+    buffers: Sequence[ir.Variable] = (),
 ) -> Program:
     """`buffers` are those that are bound, and not reached by address."""
     used = (node.variable for node in ir.walk(*entry.body, calls=True) if isinstance(node, ir.Load))

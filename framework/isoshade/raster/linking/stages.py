@@ -12,8 +12,8 @@ from isoshade.lang import reflection
 from isoshade.operations import sequence_type
 from isoshade.raster.kernels import memory
 from isoshade.raster.kernels.assembly import Origin, picture_number
-from isoshade.raster.kernels.sampling import Access
-from isoshade.raster.kernels.uniforms import Block
+from isoshade.raster.kernels.sampling import ImageAccess
+from isoshade.raster.kernels.uniforms import UniformBlock
 from isoshade.raster.kernels.variant import Stages
 from isoshade.raster.linking.derivatives import LANES, has_derivatives, in_lockstep
 from isoshade.raster.linking.discards import Demotion, discards
@@ -49,7 +49,9 @@ class Resources:
     too. Otherwise they follow it, as more of the kernel's own uniforms.
     """
 
-    def __init__(self, spec: PipelineSpec, accesses: Sequence[Access], block: Block, in_memory: bool) -> None:
+    def __init__(
+        self, spec: PipelineSpec, accesses: Sequence[ImageAccess], block: UniformBlock, in_memory: bool
+    ) -> None:
         program = spec.program
         self.in_memory = in_memory
         self.attributes = [block.add("attribute", UINT64) for _ in spec.attributes]

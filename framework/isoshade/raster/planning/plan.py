@@ -21,7 +21,7 @@ from isoshade.raster.kernels import assembly, cover, indirect, opaque, ordered
 from isoshade.raster.kernels.bins import MOST_SUMMARY_WORDS, SLOTS_SHIFT
 from isoshade.raster.kernels.uniforms import Launch
 from isoshade.raster.kernels.variant import Variant
-from isoshade.raster.memory import BIN_BYTES, VERTEX_BYTES, Memory, Place, Uploads
+from isoshade.raster.memory import BIN_BYTES, VERTEX_BYTES, BufferLocation, Uploads, WorkingMemory
 from isoshade.raster.planning.regions import MOST_BIN_BYTES, SUMMARY_BYTES, Box, Machine, Region, slices_of
 from isoshade.raster.planning.segments import Group, Segment, segments_of
 from isoshade.raster.planning.tables import Table, buffers_of, head_of, resources_of, scissor_of
@@ -33,7 +33,7 @@ _NO_TEXEL = (0, 0, 0, 0)
 
 
 @dataclass(slots=True)
-class _Launch:
+class _PlannedDispatch:
     kernel: Handle
     start: bytes  # of its uniforms
     rest: int | Table  # the number of its only draw's record, or the table whose address ends them
@@ -44,13 +44,13 @@ class _Launch:
 
 
 class Plan:
-    def __init__(self, steps: list[_Launch | Command]) -> None:
+    def __init__(self, steps: list[_PlannedDispatch | Command]) -> None:
         self._steps = steps
 
     def add_to(self, commands: list[Command], records: Sequence[bytes], uploads: Uploads) -> None:
-        tables: dict[Table, Place] = {}
+        tables: dict[Table, BufferLocation] = {}
         for step in self._steps:
-            if not isinstance(step, _Launch):
+            if not isinstance(step, _PlannedDispatch):
                 commands.append(step)
                 continue
             rest, addressed = step.rest, step.addressed
@@ -66,7 +66,7 @@ class Plan:
             )
 
 
-def reserve_for(spec: TargetSpec, memory: Memory, machine: Machine) -> None:
+def reserve_for(spec: TargetSpec, memory: WorkingMemory, machine: Machine) -> None:
     """Makes the scratch memory now, so that a lack of it is an error that loses no queued work."""
     region = next(slices_of(machine, spec, (0, 0, spec.width, spec.height)))[0]
     memory.visibility.reserve(region.key_bytes)
@@ -79,7 +79,7 @@ class Planner:
     def __init__(
         self,
         render_pass: RenderPass,
-        memory: Memory,
+        memory: WorkingMemory,
         machine: Machine,
         utilities: Utilities,
         commands: list[Command],
@@ -95,7 +95,7 @@ class Planner:
             value and _texel(plane.format, value)
             for plane, value in zip(self._target.planes, values, strict=False)
         ]
-        self._steps: list[_Launch | Command] = []
+        self._steps: list[_PlannedDispatch | Command] = []
 
     def plan(self) -> Plan:
         target, segments = self._target, segments_of(self._draws)
@@ -162,7 +162,7 @@ class Planner:
     ) -> None:
         """A segment with a vertex pass or an indirect draw has only one group."""
         memory, first, pictures = self._memory, groups[0], len(regions[0].pictures)
-        given: dict[str, Place] = {}
+        given: dict[str, BufferLocation] = {}
         if first.variant.has_vertex_pass:
             given["vertices"] = memory.vertices.reserve(len(serials) * pictures * _saved_bytes(first.variant))
             self._steps.append(first.launch(assembly.vertex_pass, regions[0], serials, given))
@@ -182,7 +182,7 @@ class Planner:
         group: "_GroupLaunches",
         region: Region,
         serials: range,
-        given: dict[str, Place],
+        given: dict[str, BufferLocation],
         has_company: bool,
         **flags: int,
     ) -> None:
@@ -200,11 +200,11 @@ class Planner:
         tile_kernel = opaque.draw_opaque if variant.is_opaque else ordered.draw_ordered
         self._steps.append(group.launch(tile_kernel, region, serials, places, **flags))
 
-    def _list_commands(self, commands: BufferRange, group: "_GroupLaunches", pictures: int) -> Place:
+    def _list_commands(self, commands: BufferRange, group: "_GroupLaunches", pictures: int) -> BufferLocation:
         count, pipeline = _command_count(commands), group.group.pipeline
         size = assembly.INDIRECT_HEADER_BYTES + count * assembly.ROW_WORDS * 4
         rows = self._memory.rows.reserve(size).after(assembly.INDIRECT_HEADER_BYTES)
-        source = Place(commands.buffer, 0, self._memory.driver.address_of(commands.buffer)).after(
+        source = BufferLocation(commands.buffer, 0, self._memory.driver.address_of(commands.buffer)).after(
             commands.offset
         )
         numbers = count, pipeline.corners, pipeline.stride, pipeline.tiling.threads, pictures
@@ -244,9 +244,9 @@ class _GroupLaunches:
         function: Callable[[Variant], None],
         region: Region,
         serials: range,
-        places: dict[str, Place],
+        places: dict[str, BufferLocation],
         **flags: int,
-    ) -> _Launch:
+    ) -> _PlannedDispatch:
         target, own, commands = self._target, self.within(serials), self.group.rows[0].draw.indirect
         values: dict[str, Any] = {
             **{name: place.address for name, place in places.items()},
@@ -275,7 +275,7 @@ class _GroupLaunches:
             stored += [plane.samples.buffer for plane in target.planes]
         elif commands:
             groups, counts = (1, 1, 1), BufferRange(places["rows"].buffer, 0, 12)
-        return _Launch(
+        return _PlannedDispatch(
             self._kernels.handle(function),
             start,
             self._rest,

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from isoshade.backend import Draw
 from isoshade.raster.compute import accesses_of
 from isoshade.raster.kernels.indirect import MOST_SERIALS
-from isoshade.raster.kernels.sampling import Access
+from isoshade.raster.kernels.sampling import ImageAccess
 from isoshade.raster.pipelines import Pipeline, Usage
 
 
-class Row(NamedTuple):
+class DrawRow(NamedTuple):
     """A draw, or some instances of one that has too many primitives for a segment."""
 
     start: int  # the serial of its first primitive
@@ -32,8 +32,8 @@ class Group:
 
     pipeline: Pipeline
     is_indexed: bool
-    accesses: tuple[Access, ...]
-    rows: list[Row] = field(default_factory=list)
+    accesses: tuple[ImageAccess, ...]
+    rows: list[DrawRow] = field(default_factory=list)
 
     @property
     def usage(self) -> Usage:
@@ -50,7 +50,7 @@ class Segment:
 
 def segments_of(draws: Sequence[Draw]) -> list[Segment]:
     segments: list[Segment] = []
-    keys: dict[Draw, tuple[tuple[Pipeline, bool, tuple[Access, ...]], object]] = {}
+    keys: dict[Draw, tuple[tuple[Pipeline, bool, tuple[ImageAccess, ...]], object]] = {}
     current = None
     for record, draw in enumerate(draws):
         pipeline: Pipeline = draw.pipeline
@@ -69,7 +69,9 @@ def segments_of(draws: Sequence[Draw]) -> list[Segment]:
             segment = segments[-1]
             group = segment.groups.get(kernels) or segment.groups.setdefault(kernels, Group(*kernels))
             group.rows.append(
-                Row(segment.serials, count, pipeline.primitives_in(draw.count), first_instance, draw, record)
+                DrawRow(
+                    segment.serials, count, pipeline.primitives_in(draw.count), first_instance, draw, record
+                )
             )
             segment.serials += count
     return segments

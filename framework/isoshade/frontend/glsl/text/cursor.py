@@ -24,7 +24,7 @@ _OTHER_TERMINALS = {WORD: NAME, NUMBER: NUMBER}
 _BRACKETS = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
 
-class Cursor:
+class TokenCursor:
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
         self._terminals = [*_terminals_of(tokens), END, END]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from isoshade.frontend.glsl.text import syntax
-from isoshade.frontend.glsl.text.cursor import END, NAME, Cursor
+from isoshade.frontend.glsl.text.cursor import END, NAME, TokenCursor
 from isoshade.frontend.glsl.text.source import NUMBER, Token
 from isoshade.frontend.glsl.text.syntax import Expression
 
@@ -17,14 +17,14 @@ STARTS_AN_EXPRESSION = frozenset((NAME, NUMBER, "(", *_PREFIXES))
 
 
 def parse_directive_expression(tokens: list[Token]) -> Expression:
-    cursor = Cursor(tokens)
+    cursor = TokenCursor(tokens)
     node = expression(cursor)
     if cursor.next != END:
         raise cursor.unexpected()
     return node
 
 
-def expression(cursor: Cursor, first: Expression | None = None) -> Expression:
+def expression(cursor: TokenCursor, first: Expression | None = None) -> Expression:
     """Commas included. `first` is the first operand, if the caller has taken it already."""
     node = assignment(cursor, first)
     while cursor.next == ",":
@@ -34,18 +34,18 @@ def expression(cursor: Cursor, first: Expression | None = None) -> Expression:
     return node
 
 
-def optional_expression(cursor: Cursor, end: str) -> Expression | None:
+def optional_expression(cursor: TokenCursor, end: str) -> Expression | None:
     return None if cursor.next == end else expression(cursor)
 
 
-def arguments(cursor: Cursor) -> list[Expression]:
+def arguments(cursor: TokenCursor) -> list[Expression]:
     nodes = [assignment(cursor)]
     while cursor.skip(","):
         nodes.append(assignment(cursor))
     return nodes
 
 
-def assignment(cursor: Cursor, first: Expression | None = None) -> Expression:
+def assignment(cursor: TokenCursor, first: Expression | None = None) -> Expression:
     """An expression with no comma outside brackets. `=` and `?:` group from the right."""
     cursor.descend()
     waiting: list[Callable[[Expression], Expression]] = []  # each lacks its rightmost operand
@@ -67,7 +67,7 @@ def assignment(cursor: Cursor, first: Expression | None = None) -> Expression:
     return node
 
 
-def _binary(cursor: Cursor, node: Expression) -> Expression:
+def _binary(cursor: TokenCursor, node: Expression) -> Expression:
     """Groups a chain of operators by precedence, and from the left among equals."""
     waiting: list[tuple[int, Token, Expression]] = []  # operators, with their levels and left operands
     while True:
@@ -81,7 +81,7 @@ def _binary(cursor: Cursor, node: Expression) -> Expression:
         node = operand(cursor)
 
 
-def operand(cursor: Cursor) -> Expression:
+def operand(cursor: TokenCursor) -> Expression:
     """A name, a number or a bracketed expression, with its prefixes, calls, indices and fields."""
     prefixes = []
     while cursor.next in _PREFIXES:

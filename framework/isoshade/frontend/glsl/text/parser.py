@@ -6,7 +6,7 @@ what is out of place, in better words than a parser has.
 
 from isoshade.frontend.glsl.model.types import NAMED
 from isoshade.frontend.glsl.text import syntax
-from isoshade.frontend.glsl.text.cursor import END, NAME, QUALIFIER, Cursor
+from isoshade.frontend.glsl.text.cursor import END, NAME, QUALIFIER, TokenCursor
 from isoshade.frontend.glsl.text.expressions import (
     STARTS_AN_EXPRESSION,
     arguments,
@@ -22,11 +22,11 @@ _STARTS_A_QUALIFIER = (QUALIFIER, "layout")
 
 
 def parse(tokens: list[Token]) -> list[Statement]:
-    return _Parser(Cursor(tokens)).statements(until=END)
+    return _Parser(TokenCursor(tokens)).statements(until=END)
 
 
 class _Parser:
-    def __init__(self, cursor: Cursor) -> None:
+    def __init__(self, cursor: TokenCursor) -> None:
         self._cursor = cursor
         self._type_names = set(NAMED)  # with the structs so far, in whatever scope
 

@@ -8,7 +8,7 @@ from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.dialect import EXTENSIONS, Dialect
 from isoshade.frontend.glsl.text.conditions import evaluate
 from isoshade.frontend.glsl.text.macros import Macros
-from isoshade.frontend.glsl.text.source import STRING, Source, Token, text_of
+from isoshade.frontend.glsl.text.source import STRING, SourceText, Token, text_of
 
 _OPENINGS = ("if", "ifdef", "ifndef")
 _CONDITIONALS = (*_OPENINGS, "elif", "else", "endif")
@@ -17,7 +17,7 @@ _CONDITIONALS = (*_OPENINGS, "elif", "else", "endif")
 class _File:
     """A source's lines. It is scanned once, however often it is included."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         self.source = source
         self.lines = list(source.lines())
         self.branch_ends = _branch_ends(self.lines)
@@ -39,13 +39,13 @@ class Preprocessor:
         self._characters = self._includes = 0
         self._define_numbers({"__FILE__": 0, **dict.fromkeys(EXTENSIONS, 1), **dialect.macros})
 
-    def tokens(self, source: Source) -> list[Token]:
+    def tokens(self, source: SourceText) -> list[Token]:
         self._expanded = []
         self._read(self._scanned(source), source.path)
         self._expand()
         return self._expanded
 
-    def _scanned(self, source: Source) -> _File:
+    def _scanned(self, source: SourceText) -> _File:
         self._count_characters(len(source.text))
         file = _File(source)
         if source.path:
@@ -149,7 +149,7 @@ class Preprocessor:
             )
         path = here.parent / written[1:-1].replace("\\", "/")
         file = self._files.get(path.resolve()) if os.path.isfile(path) else None
-        file = file or self._scanned(Source.read(path))
+        file = file or self._scanned(SourceText.read(path))
         self.included[path.absolute()] = file.source.text
         if not file.once:
             self._check_depth(file)

@@ -32,7 +32,7 @@ _TOKEN = re.compile(
 )
 
 
-class Source:
+class SourceText:
     def __init__(self, name: str, text: str, path: Path | None = None) -> None:
         self.name = name
         self.path = path
@@ -40,7 +40,7 @@ class Source:
         self._pieces = self.text.split("\\\n")
 
     @classmethod
-    def read(cls, path: Path) -> Source:
+    def read(cls, path: Path) -> SourceText:
         """Whatever is not UTF-8 can only be in a comment, where it does not matter."""
         on_read.get()(str(path))
         try:
@@ -89,7 +89,7 @@ class Token:
 
     __slots__ = ("is_final", "kind", "length", "offset", "origin", "value")
 
-    def __init__(self, kind: str, value: str, origin: Source, offset: int) -> None:
+    def __init__(self, kind: str, value: str, origin: SourceText, offset: int) -> None:
         self.kind = kind
         self.value = value
         self.origin = origin
@@ -114,7 +114,7 @@ class Token:
 
 def scan(text: str) -> list[Token]:
     """The tokens of text that is in no file."""
-    return [token for line in Source(BUILT_IN, text).lines() for token in line]
+    return [token for line in SourceText(BUILT_IN, text).lines() for token in line]
 
 
 def text_of(line: list[Token]) -> str:

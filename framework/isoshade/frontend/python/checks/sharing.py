@@ -42,7 +42,7 @@ class _Unnamed:
 
 
 @dataclass
-class _Summary:
+class _HelperSummary:
     """What a caller must know of a helper."""
 
     links: set[tuple[Path, Path]] = field(default_factory=set)
@@ -55,12 +55,12 @@ class Sharing:
     def __init__(self) -> None:
         self.fresh: set[ir.Expression] = set()  # new objects, though they look like old ones
         self.outside: dict[ir.Expression, str] = {}  # constants that are globals, by name
-        self._summaries: dict[ir.Function, _Summary] = {}
+        self._summaries: dict[ir.Function, _HelperSummary] = {}
         self._memory: dict[ir.Function, frozenset[ir.Variable]] = {}
 
-    def check(self, function: ir.Function) -> _Summary:
+    def check(self, function: ir.Function) -> _HelperSummary:
         if function not in self._summaries:
-            self._summaries[function] = _Analysis(self, function).run()
+            self._summaries[function] = _SharingAnalysis(self, function).run()
         return self._summaries[function]
 
     def memory_of(self, function: ir.Function) -> frozenset[ir.Variable]:
@@ -79,16 +79,16 @@ def _union(first: Aliases | None, second: Aliases | None) -> Aliases | None:
     return second if first is None else first if second is None else first.union(second)
 
 
-class _Analysis:
+class _SharingAnalysis:
     def __init__(self, sharing: Sharing, function: ir.Function) -> None:
         self.sharing = sharing
         self.function = function
-        self.summary = _Summary()
+        self.summary = _HelperSummary()
         self.heads: dict[ir.Loop, Aliases] = {}  # kept between visits, or nested loops would multiply
         self.jumps: dict[str, Aliases | None] = {}
         self.roots: dict[Hashable, object] = {}
 
-    def run(self) -> _Summary:
+    def run(self) -> _HelperSummary:
         state = Aliases()
         for position, parameter in enumerate(self.function.parameters):
             if not isinstance(parameter.type, ir.Scalar):

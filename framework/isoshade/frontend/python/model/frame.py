@@ -153,9 +153,9 @@ class Frame:
                 break
             self.evaluate(statement)
 
-    def at(self, node: ast.AST) -> _At:
+    def at(self, node: ast.AST) -> _CurrentNode:
         """A context that points errors and new IR at `node`."""
-        return _At(self, node)
+        return _CurrentNode(self, node)
 
     def block(self, statements: Statements | None = None) -> _Into:
         """A context that sends new statements to a list of their own."""
@@ -196,7 +196,7 @@ class Frame:
 # Classes, since these are entered for most nodes, and a generator costs several times as much.
 
 
-class _At:
+class _CurrentNode:
     __slots__ = ("frame", "node")
 
     def __init__(self, frame: Frame, node: ast.AST) -> None:
