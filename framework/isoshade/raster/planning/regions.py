@@ -26,7 +26,7 @@ class Machine(NamedTuple):
 
 
 def machine_for(info: DriverInfo) -> Machine:
-    if "loop_budget" in info.needed_workarounds:  # an invocation has few rounds, so it gets little to do
+    if "llvmpipe_loops" in info.needed_workarounds:  # an invocation has few rounds, so it gets little to do
         return Machine(Tiling(16, 8, 16, 8), 1, VISIBILITY_BYTES, 1 << 14)
     if info.lanes and not info.graphics:
         return Machine(Tiling(info.lanes, 1, 64, 16), 32, 8 << 20, 1 << 31)
