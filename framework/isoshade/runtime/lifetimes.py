@@ -9,7 +9,7 @@ from isoshade.runtime.losses import Losses
 from isoshade.runtime.plans import PlanCache
 
 
-class Owner:
+class HandleOwner:
     """Its handle stays valid while it lives, and then until queued work is done with the handle."""
 
     __slots__ = ("__weakref__", "handle")
@@ -25,9 +25,9 @@ class Lifetimes:
         self._plans = plans
         self._losses = losses
 
-    def own(self, handle: Handle, *needs: Owner) -> Owner:
+    def own(self, handle: Handle, *needs: HandleOwner) -> HandleOwner:
         """The handles of `needs` are released only after this one."""
-        owner = Owner(handle)
+        owner = HandleOwner(handle)
         weakref.finalize(owner, _discard, self.garbage, handle, needs).atexit = False
         return owner
 
@@ -43,5 +43,5 @@ class Lifetimes:
             self._driver.release(handle)
 
 
-def _discard(garbage: deque[Handle], handle: Handle, _needs: tuple[Owner, ...]) -> None:
+def _discard(garbage: deque[Handle], handle: Handle, _needs: tuple[HandleOwner, ...]) -> None:
     garbage.append(handle)

@@ -76,7 +76,7 @@ def _skip_drivers_exit() -> None:
 
     libc = ctypes.CDLL(None)
     if hasattr(libc, "on_exit"):  # glibc, which NVIDIA's driver needs
-        libc.on_exit(libc._exit, None)
+        libc.on_exit(libc["_exit"], None)
         libc["__cxa_atexit"](libc.fflush, None, None)
 
 

@@ -18,7 +18,7 @@ from isoshade.errors import Unsupported
 from isoshade.operations import INT_MAX
 from isoshade.runtime.encoder import Encoder
 from isoshade.runtime.feeds import PartialPlan
-from isoshade.runtime.lifetimes import Owner
+from isoshade.runtime.lifetimes import HandleOwner
 from isoshade.runtime.plans import DispatchPlan
 from isoshade.runtime.queue import Queue
 
@@ -45,7 +45,7 @@ class KernelCore(ShaderCore):
         self._compilation = Compilation([module], Profile.of(abilities.info), exact=exact)
         super().__init__(queue, self._compilation.linked, queue.encoder.dispatch, ())
         self._workgroups = {axes: module.workgroup or default_workgroup(axes) for axes in (1, 2, 3)}
-        self._variants: dict[ComputeVariant, Owner] = {}
+        self._variants: dict[ComputeVariant, HandleOwner] = {}
         self._handles: dict[object, Handle] = {}  # the same, by a key that is quicker to make
 
     def _split_extent(

@@ -22,7 +22,7 @@ from isoshade.compiler import (
     words_in,
 )
 from isoshade.errors import Error, ShaderError, nearest
-from isoshade.runtime.lifetimes import Owner
+from isoshade.runtime.lifetimes import HandleOwner
 from isoshade.runtime.plans import MergedPipeline
 from isoshade.runtime.queue import Queue
 
@@ -59,7 +59,7 @@ class Variants:
         self._state = state
         self._outputs = passed(linked.modules[1], ir.Space.OUTPUT)
         self._leaves = [(v, leaf) for v in linked.attributes for _, leaf in leaves_of(v.type)]
-        self._owners: dict[tuple[PipelineVariant, bool], Owner] = {}
+        self._owners: dict[tuple[PipelineVariant, bool], HandleOwner] = {}
         varyings = sum(len(leaves_of(output.type)) for output in {output for output, _ in linked.varyings})
         abilities.within("attributes", len(self._leaves), "the number of vectors in the attributes")
         abilities.within("varyings", varyings, "the number of vectors in the varyings")
