@@ -23,6 +23,7 @@ Capability: TypeAlias = Literal[
     "vertex_stores",
     "fragment_stores",
     "batches",
+    "layers",
     "layer_reads",
     "copies",
     "indirect_dispatch",

@@ -71,7 +71,7 @@ class TargetSpec(NamedTuple):
     height: int
     colors: tuple[Surface, ...]
     depth: Surface | None
-    pictures: int = 1  # more need the capability `batches`: each clear and draw then goes to so many layers
+    pictures: int = 1  # more need `batches` or `layers`: each surface then starts a run of so many layers
 
 
 class Sampler(NamedTuple):

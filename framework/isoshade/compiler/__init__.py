@@ -4,6 +4,7 @@ Whatever must be equal everywhere is decided here, once: how stages meet, where 
 binding numbers, and what an index out of range does.
 """
 
+from isoshade.compiler.batching import Batching, batch_method
 from isoshade.compiler.compilation import Compilation, Profile
 from isoshade.compiler.compute import ComputeVariant, default_workgroup
 from isoshade.compiler.expansion import Expander
@@ -18,6 +19,7 @@ from isoshade.compiler.layout import (
     words_in,
 )
 from isoshade.compiler.link import Linked, passed
+from isoshade.compiler.pictures import needs_picture
 from isoshade.compiler.resources import ResourceVariant
 from isoshade.compiler.uniforms import Implicit, UniformField
 from isoshade.compiler.workarounds import apply_workarounds
@@ -27,6 +29,7 @@ from isoshade.compiler.workarounds.loop_limit import LOOP_ALLOWANCE
 __all__ = [
     "LOOP_ALLOWANCE",
     "UNORM_STEP",
+    "Batching",
     "Compilation",
     "ComputeVariant",
     "Expander",
@@ -39,10 +42,12 @@ __all__ = [
     "UniformField",
     "add_loop_checks",
     "apply_workarounds",
+    "batch_method",
     "default_workgroup",
     "element_of",
     "leaves_of",
     "merged_members",
+    "needs_picture",
     "passed",
     "scalars_in",
     "shared_bytes",

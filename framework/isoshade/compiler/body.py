@@ -82,7 +82,5 @@ class Body(Expander):
         if old.method in ("fetch", "load"):
             return texels.fetch(old.method, arguments)
         if old.method == "sample" and self._stage != "fragment":
-            return ir.TextureRead(
-                old.type, "level", texels.variable, (*arguments, constant(ir.FLOAT, 0)), old.span
-            )
-        return ir.TextureRead(old.type, old.method, texels.variable, arguments, old.span)
+            return texels.read(old.type, "level", (*arguments, constant(ir.FLOAT, 0)), old.span)
+        return texels.read(old.type, old.method, arguments, old.span)

@@ -1,9 +1,11 @@
 """The compiler's entry point, and the order of its passes."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from isoshade.backend import DriverInfo, Limits, Program, Workaround
+from isoshade.compiler.batching import Batching
 from isoshade.compiler.compute import ComputeVariant, lower_compute
 from isoshade.compiler.graphics import GraphicsVariant, lower_graphics
 from isoshade.compiler.link import link
@@ -54,6 +56,15 @@ class Compilation:
             modules = [optimise(module) for module in modules]
         self.profile = profile
         self.linked = link(modules, profile.uniform_bytes, gl_clip_space, exact)
+        self._modules = modules
+
+    def batched(self, batching: Batching) -> "Compilation":
+        """The same stages, linked again to draw a batch."""
+        other, linked = copy(self), self.linked
+        other.linked = link(
+            self._modules, self.profile.uniform_bytes, linked.gl_clip_space, linked.exact, batching
+        )
+        return other
 
     def program(self, variant: GraphicsVariant | ComputeVariant | None = None) -> Program:
         """Without a variant, one stage is lowered with no pipeline around it."""

@@ -9,6 +9,7 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler.layout import Source, from_words, leaves_of, taken_apart, to_words
 from isoshade.compiler.link import Linked, passed
+from isoshade.compiler.pictures import number_pictures, pulled_leaf
 from isoshade.compiler.resources import Resources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.compiler.uniforms import Implicit
@@ -33,6 +34,7 @@ class GraphicsVariant(NamedTuple):
     scissored: bool = False  # whether the fragment stage repeats the scissor test
     # In OpenGL's clip space, whether y = -1 is the last row, as in a window, or row 0, as in a texture.
     flips_y: bool = True
+    places: tuple[tuple[int, int], ...] = ()  # the stride and the offset of each leaf that is pulled
 
 
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
@@ -41,7 +43,8 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     resources = Resources(linked, variant.resources)
     vertex, fragment = (StageBuilder(module, resources, variant.flips_y) for module in linked.modules)
     attributes, varyings = count(), count()
-    fetch_attributes(vertex, iter(variant.attributes), attributes, variant.sizes)
+    number_pictures(vertex, fragment, varyings)
+    fetch_attributes(vertex, iter(variant.attributes), attributes, variant.sizes, variant.places)
     wires: dict[Variable, list[Variable]] = {}
     for output, wanted in linked.varyings:
         if output not in wires:
@@ -71,16 +74,19 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
 
 
 def fetch_attributes(
-    vertex: StageBuilder, sources: Iterator[Source], locations: Iterator[int], sizes: Sequence[int] = ()
+    vertex: StageBuilder, sources: Iterator[Source], locations: Iterator[int], sizes: Sequence[int] = (), places: Sequence[tuple[int, int]] = (),
 ) -> None:
-    given = iter(sizes)
+    given, placed = iter(sizes), iter(places)
     for variable in passed(vertex.module, Space.INPUT):
         leaves = []
         for name, leaf in leaves_of(variable.type, variable.name):
             source, scalar = next(sources), ir.scalar_of(leaf)
             type = ir.shaped(source.scalar(scalar), next(given, ir.size_of(leaf)))
-            fetched = replace(variable, name=name, type=type, location=next(locations))
-            leaves.append(_padded(source.read(vertex.declare(fetched), scalar), leaf))
+            if variable in vertex.resources.linked.pulled:
+                fetched = pulled_leaf(vertex, variable, type, *next(placed))
+            else:
+                fetched = vertex.declare(replace(variable, name=name, type=type, location=next(locations)))
+            leaves.append(_padded(source.read(fetched, scalar), leaf))
         vertex.receive(variable, leaves)
 
 

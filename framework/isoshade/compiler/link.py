@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from isoshade import ir
+from isoshade.compiler.batching import Batching
 from isoshade.compiler.layout import words_in
 from isoshade.compiler.members import with_members_apart
 from isoshade.compiler.uniforms import Implicit, UniformField, lay_out
@@ -21,7 +22,7 @@ class Linked(NamedTuple):
     inputs: dict[str, Variable]
     attributes: tuple[Variable, ...]
     uniforms: tuple[UniformField, ...]
-    buffers: tuple[Variable, ...]  # storage, and any uniform that is too large for the block
+    buffers: tuple[Variable, ...]  # storage, then the uniforms that are too large or too many for the block
     textures: tuple[Variable, ...]
     images: tuple[Variable, ...]
     varyings: tuple[tuple[Variable, Variable], ...]  # (vertex output, fragment input)
@@ -30,6 +31,13 @@ class Linked(NamedTuple):
     barriers: bool
     gl_clip_space: bool
     exact: bool  # whether floats are rounded after each operation
+    batching: Batching | None = None  # None for a plain target
+    pulled: tuple[Variable, ...] = ()  # the attributes that are read as storage, bound after `buffers`
+
+    @property
+    def each(self) -> frozenset[str]:
+        """The inputs that have a value for each picture of a batch."""
+        return self.batching.each if self.batching else frozenset()
 
     @property
     def uniform_size(self) -> int:
@@ -37,7 +45,7 @@ class Linked(NamedTuple):
 
 
 def link(
-    modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False, exact: bool = True
+    modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False, exact: bool = True, batching: Batching | None = None,
 ) -> Linked:
     """Links (vertex, fragment), or any one stage on its own."""
     if modules[-1].stage == "fragment":
@@ -74,13 +82,21 @@ def link(
         implicit.append(("", Implicit.TARGET_HEIGHT, INT))
     if modules[0].stage == "compute":
         implicit += [("", Implicit.SIZE, _IVEC3), ("", Implicit.FIRST_GROUP, _IVEC3)]
-    uniforms, spilled = _fit_block(of(Space.UNIFORM), implicit, uniform_limit)
+    if batching:
+        implicit += [(name, kind, INT) for name, kind in batching.implicit(inputs)]
+
+    def in_storage(space: Space) -> tuple[Variable, ...]:
+        return tuple(filter(batching.reads_from_storage, of(space))) if batching else ()
+
+    by_picture = in_storage(Space.UNIFORM)
+    in_block = tuple(variable for variable in of(Space.UNIFORM) if variable not in by_picture)
+    uniforms, spilled = _fit_block(in_block, implicit, uniform_limit)
     return Linked(
         modules=tuple(modules),
         inputs=inputs,
         attributes=of(Space.INPUT),
         uniforms=uniforms,
-        buffers=of(Space.STORAGE) + spilled,
+        buffers=of(Space.STORAGE) + spilled + by_picture,
         textures=of(Space.TEXTURE),
         images=of(Space.IMAGE),
         varyings=_varyings(*modules) if len(modules) == 2 else (),
@@ -89,6 +105,8 @@ def link(
         barriers=barriers,
         gl_clip_space=gl_clip_space,
         exact=exact,
+        batching=batching,
+        pulled=in_storage(Space.INPUT),
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.compiler.indices import clamped, count_in, count_up, in_range
-from isoshade.compiler.layout import Leaf, Source, to_words, words_in
+from isoshade.compiler.layout import Leaf, Source, element_of, to_words, words_in
 from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import (
     TRUE,
@@ -46,7 +46,10 @@ class _Region(NamedTuple):
 
 
 class Memory:
-    """A variable whose value lies in `words`, an array of scalars or vectors."""
+    """A variable whose value lies in `words`, an array of scalars or vectors.
+
+    With a `picture`, `words` holds such a value for each picture of a batch.
+    """
 
     def __init__(
         self,
@@ -55,6 +58,7 @@ class Memory:
         length: Expression | None = None,
         source: Source = Source.DECLARED,
         active: Expression | None = None,
+        picture: Expression | None = None,
     ) -> None:
         assert isinstance(words.type, ir.Array)
         self._variable = variable
@@ -64,6 +68,10 @@ class Memory:
         self._source = source
         self._active = active
         self._functions: dict[tuple[str, tuple[_Step, ...]], Function] = {}
+        self._whole = _Region(variable.type)
+        if picture:
+            first = primitive("mul", picture, length) if length else picture
+            self._whole = _Region(variable.type, ((first, words_in(element_of(variable))),))
         self.length = length
 
     def read(self, place: Expression, indices: tuple[Expression, ...]) -> Expression:
@@ -89,7 +97,7 @@ class Memory:
         self, verb: str, steps: tuple[_Step, ...], type: ir.Type, atomic: ir.Atomic | None
     ) -> Function:
         name = f"{verb}_{self._variable.name}"
-        region = _Region(self._variable.type)
+        region = self._whole
         bounds: list[tuple[Variable, Expression | int]] = []
         chosen: tuple[int, ...] | None = None
         for step in steps:

@@ -30,8 +30,12 @@ class Resources:
         self.bound: dict[str, Variable] = {}
         for buffer in linked.buffers:
             self._bind(buffer, _words_of(buffer, self.sources[buffer.name]), Space.STORAGE)
+        for attribute in linked.pulled:
+            self._bind(attribute, ir.Array(ir.UINT, None), Space.STORAGE)
         for texture in linked.textures:
-            self._bind(texture, texture.type, Space.TEXTURE)
+            assert isinstance(texture.type, ir.Texture)
+            kind = "array" if texture.name in linked.each else texture.type.kind
+            self._bind(texture, replace(texture.type, kind=kind), Space.TEXTURE)
         for image, format in zip(linked.images, variant.image_formats, strict=True):
             assert isinstance(image.type, ir.Image)
             self._bind(image, replace(image.type, format=format), Space.IMAGE)

@@ -11,7 +11,7 @@ from isoshade.compiler.resources import Resources
 from isoshade.compiler.texels import Texels
 from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Builtin, Expression, Module, Space, Variable
-from isoshade.ir.build import load
+from isoshade.ir.build import constant, load
 
 
 class StageBuilder:
@@ -21,6 +21,10 @@ class StageBuilder:
         self.body = Body(module.stage, resources.linked.gl_clip_space and flips_y, resources.linked.exact)
         self.prologue: list[ir.Statement] = []
         self.epilogue: list[ir.Statement] = []
+        # In a batch, the number of the picture, and its layer in a texture that has one for each.
+        self.picture: Expression = constant(ir.INT, 0)
+        self.layer = self.picture
+        self._counters: dict[Builtin, Expression] = {}
         self._inputs: dict[Variable, Expression] = {}
         self._variables = [member for field in resources.linked.uniforms for member in field.members]
 
@@ -36,6 +40,23 @@ class StageBuilder:
 
     def builtin(self, builtin: Builtin) -> Variable | None:
         return next((variable for variable in self.module.variables if variable.builtin is builtin), None)
+
+    def counter(self, builtin: Builtin) -> Expression:
+        """A built-in int input, whether or not the shader declares it."""
+        if builtin not in self._counters:
+            given = self.declare(Variable(builtin.value, ir.INT, Space.INPUT, builtin=builtin))
+            self.set_counter(builtin, given)
+        return self._counters[builtin]
+
+    def set_counter(self, builtin: Builtin, value: Expression) -> None:
+        self._counters[builtin] = value
+        if declared := self.builtin(builtin):
+            self.body.values[declared] = value
+
+    def storage(self, name: str) -> Expression:
+        """The words of a buffer that the shader does not declare as one."""
+        variable = self.resources.bound[name]
+        return load(variable) if variable in self._variables else self.declare(variable)
 
     def private(self, variable: Variable) -> Expression:
         """Puts a private variable in the place of an input or output, and gives that."""
@@ -54,6 +75,7 @@ class StageBuilder:
     def bind_resources(self, member_value: Callable[[Variable], Expression] = load) -> None:
         """Lowers uniforms, buffers, textures and images. `member_value` reads a member of the block."""
         resources, body = self.resources, self.body
+        self.set_counter(Builtin.BATCH_INDEX, self.picture)
         for variable in self.module.variables:
             name = variable.name
             if variable.space in (Space.TEXTURE, Space.IMAGE):
@@ -63,11 +85,13 @@ class StageBuilder:
                     resources.implicit(Implicit.TOP_LEVEL, name),
                     body.active,
                     name in resources.bottom_up,
+                    self.layer if name in resources.linked.each else None,
                 )
             elif variable.space in (Space.STORAGE, Space.UNIFORM) and name in resources.bound:
                 self.declare(resources.bound[name])
                 length, source = resources.implicit(Implicit.LENGTH, name), resources.sources[name]
-                body.memories[variable] = Memory(variable, resources.bound[name], length, source, body.active)
+                picture = self.picture if name in resources.linked.each else None
+                body.memories[variable] = Memory(variable, resources.bound[name], length, source, body.active, picture)
             elif variable.space is Space.UNIFORM:
                 members = resources.fields[name, None].members
                 if ir.holds_array(variable.type):

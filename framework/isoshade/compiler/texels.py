@@ -2,19 +2,24 @@
 
 from isoshade import ir
 from isoshade.compiler.indices import clamped, in_range
+from isoshade.errors import Span
 from isoshade.ir import INT, Expression, Function, Variable
-from isoshade.ir.build import component, constant, gathered, load, primitive
+from isoshade.ir.build import cast, component, components, constant, gathered, load, primitive
 
 
 class Texels:
-    """The integer-addressed side of one texture or image."""
+    """The integer-addressed side of one texture or image.
+
+    With a `layer`, the variable is an array texture, and the shader sees that layer as a 2d one.
+    """
 
     def __init__(
-        self, variable: Variable, top_level: Expression | None, active: Expression | None, bottom_up: bool
+        self, variable: Variable, top_level: Expression | None, active: Expression | None, bottom_up: bool, layer: Expression | None = None,
     ) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
         self.variable = variable
-        self._kind = variable.type.kind
+        self._kind = "2d" if layer else variable.type.kind
+        self._layer = layer
         self._texel = ir.Vector(variable.type.scalar, 4)
         self._coordinates = ir.Vector(INT, 2 if self._kind in ("2d", "cube") else 3)
         self._top_level = top_level
@@ -30,13 +35,26 @@ class Texels:
         scalar = ir.scalar_of(at.type)
         one = constant(scalar, 1)
         top = primitive("sub", component(self.size(), 1), 1) if scalar is INT else one
-        mirrored = primitive("mul", at, gathered([one, constant(scalar, -1)]))
-        return primitive("add", mirrored, gathered([constant(scalar, 0), top])), *rest
+        zero, size = constant(scalar, 0), ir.size_of(at.type)
+        mirrored = primitive("mul", at, gathered([one, constant(scalar, -1), one][:size]))
+        return primitive("add", mirrored, gathered([zero, top, zero][:size])), *rest
+
+    def read(
+        self, type: ir.Type, method: ir.TextureMethod, arguments: tuple[Expression, ...], span: Span | None = None
+    ) -> Expression:
+        """The driver's own read, of the picture's layer if there is one."""
+        if self._layer is None:
+            return ir.TextureRead(type, method, self.variable, arguments, span)
+        if method == "size":
+            return components(ir.TextureRead(ir.Vector(INT, 3), method, self.variable, arguments), 0, 1)
+        at, scalar = arguments[0], ir.scalar_of(arguments[0].type)
+        at = ir.Construct(ir.Vector(scalar, 3), (at, cast("convert", self._layer, scalar)))
+        return ir.TextureRead(type, method, self.variable, (at, *arguments[1:]), span)
 
     def size(self, level: Expression | None = None) -> Expression:
         """Asks only about level 0: llvmpipe answers for one lane's level in all of them."""
         arguments = (constant(INT, 0),) if self.variable.space is ir.Space.TEXTURE else ()
-        size = ir.TextureRead(self._coordinates, "size", self.variable, arguments)
+        size = self.read(self._coordinates, "size", arguments)
         if level is None or self._top_level is None:
             return size
         if "size" not in self._functions:
@@ -55,9 +73,7 @@ class Texels:
         if method not in self._functions:
             parameters = (Variable("at", self._coordinates), Variable("level", INT))[: len(arguments)]
             at, *level = map(load, parameters)
-            texel = ir.TextureRead(
-                self._texel, method, self.variable, (clamped(at, self.size(*level)), *level)
-            )
+            texel = self.read(self._texel, method, (clamped(at, self.size(*level)), *level))
             self._define(
                 method, parameters, self._texel, (*map(self._clamp, parameters[1:]), ir.Return(texel))
             )

@@ -15,6 +15,10 @@ class Implicit(Enum):
     LENGTH = "length"  # of a buffer, in elements
     TOP_LEVEL = "top_level"  # of a texture
     TARGET_HEIGHT = "target_height"
+    PITCH = "pitch"  # of an attribute: its elements in each picture of a batch
+    FIRST_PICTURE = "first_picture"  # a large batch is drawn in parts
+    FIRST_LAYER = "first_layer"  # where that picture lies in its image
+    PICTURES = "pictures"  # in the part
     SCISSOR = "scissor"  # one edge of it
     SIZE = "size"  # of a dispatch, in invocations
     FIRST_GROUP = "first_group"  # a large dispatch is run in parts

@@ -44,6 +44,7 @@ class Builtin(Enum):
     VERTEX_INDEX = "vertex_index"  # int
     INSTANCE_INDEX = "instance_index"  # int, from 0
     BATCH_INDEX = "batch_index"  # int, in both stages: the number of the picture in a batch
+    LAYER = "layer"  # int, vertex output that only lowering adds: the picture to draw the primitive to
     POSITION = "position"  # vec4, vertex output
     POINT_SIZE = "point_size"  # float, vertex output; once lowered, there exactly when drawing points
     FRAG_COORD = "frag_coord"  # vec4

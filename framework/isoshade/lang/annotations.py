@@ -9,6 +9,7 @@ from isoshade.ir import Builtin, Space
 from isoshade.lang.values import ivec3, vec2, vec3, vec4
 
 __all__ = [
+    "BatchIndex",
     "Flat",
     "FragCoord",
     "FragDepth",
@@ -88,6 +89,8 @@ VertexIndex: TypeAlias = Annotated[int, Builtin.VERTEX_INDEX]
 """This vertex's number."""
 InstanceIndex: TypeAlias = Annotated[int, Builtin.INSTANCE_INDEX]
 """This instance's number, from 0."""
+BatchIndex: TypeAlias = Annotated[int, Builtin.BATCH_INDEX]
+"""The number of the picture in a batch, or 0 on a plain target."""
 FragCoord: TypeAlias = Annotated[vec4, Builtin.FRAG_COORD]
 """The pixel's centre, counted from the top left; then depth, and 1 / w."""
 FrontFacing: TypeAlias = Annotated[bool, Builtin.FRONT_FACING]

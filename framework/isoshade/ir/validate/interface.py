@@ -21,9 +21,11 @@ from isoshade.ir.types import (
 from isoshade.ir.validate.rules import InvalidModule, Rule
 from isoshade.ir.validate.values import ValueChecker
 
-_BUILTINS: dict[Builtin, tuple[Stage, Space, Type]] = {
+_BUILTINS: dict[Builtin, tuple[str, Space, Type]] = {
     Builtin.VERTEX_INDEX: ("vertex", Space.INPUT, INT),
     Builtin.INSTANCE_INDEX: ("vertex", Space.INPUT, INT),
+    Builtin.BATCH_INDEX: ("vertex and fragment", Space.INPUT, INT),
+    Builtin.LAYER: ("vertex", Space.OUTPUT, INT),
     Builtin.POSITION: ("vertex", Space.OUTPUT, Vector(FLOAT, 4)),
     Builtin.POINT_SIZE: ("vertex", Space.OUTPUT, FLOAT),
     Builtin.FRAG_COORD: ("fragment", Space.INPUT, Vector(FLOAT, 4)),
@@ -122,7 +124,7 @@ def _is_bound(variable: Variable) -> bool:
 def _check_stage(variable: Variable, stage: Stage) -> None:
     if variable.builtin is not None:
         home, space, type = _BUILTINS[variable.builtin]
-        if home != stage:
+        if stage not in home.split():
             raise _broken("wrong-stage", variable, f"is for {home} shaders only")
         if variable.space is not space or variable.type != type:
             raise _broken("builtin", variable, f"must be an {space.value} of type {type}")

@@ -23,6 +23,7 @@ _VARIABLES: dict[str, tuple[str, Space, str, Builtin]] = {
     "gl_VertexIndex": _VERTEX_INDEX,
     "gl_InstanceID": _INSTANCE_INDEX,
     "gl_InstanceIndex": _INSTANCE_INDEX,
+    "gl_ViewIndex": ("vertex and fragment", Space.INPUT, "int", Builtin.BATCH_INDEX),
     "gl_FragCoord": ("fragment", Space.INPUT, "vec4", Builtin.FRAG_COORD),
     "gl_FrontFacing": ("fragment", Space.INPUT, "bool", Builtin.FRONT_FACING),
     "gl_PointCoord": ("fragment", Space.INPUT, "vec2", Builtin.POINT_COORD),
@@ -85,7 +86,7 @@ def built_in(unit: Unit, token: Token) -> Value | None:
 
 
 def _check_stage(unit: Unit, name: str, stage: str) -> None:
-    if unit.stage != stage:
+    if unit.stage not in stage.split():
         raise ShaderError(f"`{name}` is for {stage} shaders, and this is a {unit.stage} shader")
 
 
