@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from isoshade.api.geometry import Geometry as Geometry
     from isoshade.api.images import Target as Target
     from isoshade.api.images import Texture as Texture
+    from isoshade.api.inputs.each import each as each
     from isoshade.api.kernel import Kernel as Kernel
     from isoshade.api.opening import open as open
     from isoshade.api.pipeline import Pipeline as Pipeline
@@ -37,6 +38,7 @@ else:  # each is imported when it is first used, so that `import isoshade` does 
         "View": "api.view",
         "compile": "api.code",
         "dtype": "api.data.arrays",
+        "each": "api.inputs.each",
         "open": "api.opening",
     }
     __all__ = list(_HOMES)

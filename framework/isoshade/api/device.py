@@ -7,7 +7,7 @@ from typing import Literal, NoReturn, Self
 from isoshade import ir
 from isoshade.api.buffer import Buffer, new_buffer
 from isoshade.api.calls.dispatches import KernelCore
-from isoshade.api.calls.draws import PipelineCore
+from isoshade.api.calls.draws import new_pipeline
 from isoshade.api.checks import flag
 from isoshade.api.images import Target, Texture, checked_sampler, new_target, new_texture
 from isoshade.api.kernel import Kernel
@@ -68,7 +68,7 @@ class Device:
             depth_test = "less"
         state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
         return Pipeline(
-            self, PipelineCore(self._queue, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
+            self, new_pipeline(self._queue, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
         )
 
     def kernel(self, shader: ir.Shader, *, exact: bool = True) -> Kernel:
@@ -84,10 +84,16 @@ class Device:
         format: str | Mapping[str, str] | None = "rgba8",
         depth: bool = False,
         samples: int = 1,
+        batch: int | None = None,
     ) -> Target:
-        """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone."""
+        """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone.
+
+        With `batch` it holds that many pictures, and each clear and draw goes to them all.
+        """
         self._queue.guard.check()
-        target = Target(self, new_target(self._queue, width, height, format, flag(depth, "`depth`"), samples))
+        target = Target(
+            self, new_target(self._queue, width, height, format, flag(depth, "`depth`"), samples, batch)
+        )
         target.clear()
         return target
 

@@ -126,6 +126,7 @@ class Target(View):
     def __init__(self, device: Any, core: TargetCore) -> None:
         super().__init__(device, core)
         self.size = core.size
+        self.batch = core.batch
         self.samples = core.form.layout.samples
         self._colors = {name: Texture(device, each) for name, each in core.colors.items()}
         self._depth = Texture(device, core.depth) if core.depth else None
@@ -134,7 +135,8 @@ class Target(View):
         self._known_clears: dict[object, ClearValues] = {}  # by the arguments that they were checked from
 
     def __repr__(self) -> str:
-        return f"<Target {self.size[0]}x{self.size[1]} {self.format or DEPTH.name}>"
+        batch = f", a batch of {self.batch}" if self.batch else ""
+        return f"<Target {self.size[0]}x{self.size[1]} {self.format or DEPTH.name}{batch}>"
 
     def __getitem__(self, name: str) -> Texture:
         """The colour image of that name."""
@@ -198,7 +200,10 @@ class Target(View):
         return x, y, width, height
 
     def read(self) -> Array:
-        """The first image, as a (height, width, channels) array of the caller's own, top row first."""
+        """The first image, as a (height, width, channels) array of the caller's own, top row first.
+
+        A batch adds an axis in front.
+        """
         return self.core.read(True).result()
 
     def read_async(self) -> Readback:
@@ -213,7 +218,7 @@ class Target(View):
         """Shows the first image in a notebook."""
         from isoshade.pictures.writing import png_bytes
 
-        formats = () if self.core.released else self.core.form.layout.colors
+        formats = () if self.core.released or self.batch else self.core.form.layout.colors
         return png_bytes(self.read()) if formats and formats[0].scalar is ir.FLOAT else None
 
 
@@ -256,7 +261,9 @@ def new_texture(
     return texture
 
 
-def new_target(queue: Queue, width: int, height: int, format: Any, depth: bool, samples: int) -> TargetCore:
+def new_target(
+    queue: Queue, width: int, height: int, format: Any, depth: bool, samples: int, batch: int | None
+) -> TargetCore:
     size = whole(width, "the width", 1), whole(height, "the height", 1)
     given = format if isinstance(format, Mapping) else {} if format is None else {"color": format}
     if not all(isinstance(name, str) for name in given):
@@ -266,7 +273,10 @@ def new_target(queue: Queue, width: int, height: int, format: Any, depth: bool, 
         raise Error("a target needs a colour format, or `depth=True`")
     if (samples := whole(samples, "`samples`", 1)) not in (1, 4):
         raise Error(f"`samples` must be 1 or 4, not {samples}")
-    return blank_target(queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples)
+    batch = None if batch is None else whole(batch, "`batch`", 1)
+    return blank_target(
+        queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples, batch
+    )
 
 
 def _overlap(first: Rect, second: Rect) -> Rect:

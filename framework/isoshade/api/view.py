@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from isoshade.api.calls.batches import draw_batch
 from isoshade.api.core.targets import ViewCore
-from isoshade.api.geometry import Geometry
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.resource import Resource
 from isoshade.errors import Error, shown
@@ -14,10 +14,17 @@ class View(Resource):
 
     core: ViewCore
 
-    def draw(self, pipeline: Pipeline, geometry: int | Geometry | None = None, /, **inputs: Any) -> None:
-        """Draws with the inputs' values as they are now. `geometry` is a vertex count or a `Geometry`."""
+    def draw(self, pipeline: Pipeline, geometry: object = None, /, **inputs: Any) -> None:
+        """Draws with the inputs' values as they are now.
+
+        `geometry` is a vertex count, an array or a buffer of indices, or a `Geometry`.
+        """
         if type(pipeline) is not Pipeline:
             raise Error(
                 f"a draw needs a pipeline, from `device.pipeline(vertex, fragment)`, not {shown(pipeline)}"
             )
-        pipeline.core.call(self.core, geometry, inputs)
+        view = self.core
+        if view.batch is None:
+            pipeline.core.call(view, geometry, inputs)
+        else:
+            draw_batch(pipeline.core, view, view.batch, geometry, inputs)

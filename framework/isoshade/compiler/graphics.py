@@ -74,7 +74,11 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
 
 
 def fetch_attributes(
-    vertex: StageBuilder, sources: Iterator[Source], locations: Iterator[int], sizes: Sequence[int] = (), places: Sequence[tuple[int, int]] = (),
+    vertex: StageBuilder,
+    sources: Iterator[Source],
+    locations: Iterator[int],
+    sizes: Sequence[int] = (),
+    places: Sequence[tuple[int, int]] = (),
 ) -> None:
     given, placed = iter(sizes), iter(places)
     for variable in passed(vertex.module, Space.INPUT):

@@ -45,7 +45,11 @@ class Linked(NamedTuple):
 
 
 def link(
-    modules: Sequence[Module], uniform_limit: int, gl_clip_space: bool = False, exact: bool = True, batching: Batching | None = None,
+    modules: Sequence[Module],
+    uniform_limit: int,
+    gl_clip_space: bool = False,
+    exact: bool = True,
+    batching: Batching | None = None,
 ) -> Linked:
     """Links (vertex, fragment), or any one stage on its own."""
     if modules[-1].stage == "fragment":

@@ -91,7 +91,9 @@ class StageBuilder:
                 self.declare(resources.bound[name])
                 length, source = resources.implicit(Implicit.LENGTH, name), resources.sources[name]
                 picture = self.picture if name in resources.linked.each else None
-                body.memories[variable] = Memory(variable, resources.bound[name], length, source, body.active, picture)
+                body.memories[variable] = Memory(
+                    variable, resources.bound[name], length, source, body.active, picture
+                )
             elif variable.space is Space.UNIFORM:
                 members = resources.fields[name, None].members
                 if ir.holds_array(variable.type):

@@ -14,7 +14,12 @@ class Texels:
     """
 
     def __init__(
-        self, variable: Variable, top_level: Expression | None, active: Expression | None, bottom_up: bool, layer: Expression | None = None,
+        self,
+        variable: Variable,
+        top_level: Expression | None,
+        active: Expression | None,
+        bottom_up: bool,
+        layer: Expression | None = None,
     ) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
         self.variable = variable
@@ -40,7 +45,11 @@ class Texels:
         return primitive("add", mirrored, gathered([zero, top, zero][:size])), *rest
 
     def read(
-        self, type: ir.Type, method: ir.TextureMethod, arguments: tuple[Expression, ...], span: Span | None = None
+        self,
+        type: ir.Type,
+        method: ir.TextureMethod,
+        arguments: tuple[Expression, ...],
+        span: Span | None = None,
     ) -> Expression:
         """The driver's own read, of the picture's layer if there is one."""
         if self._layer is None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.api import Pipeline, Target, Texture
-from isoshade.api.calls.draws import PipelineCore
+from isoshade.api.calls.draws import PipelineCore, new_pipeline
 from isoshade.api.data.arrays import Array, dtype_of
 from isoshade.api.view import View
 from isoshade.debug.quads import Quad
@@ -107,7 +107,7 @@ def _probe(pipeline: PipelineCore, inputs: list[Variable], record: ir.Struct) ->
         variables=(*inputs, records, count, centre),
         entry=ir.Function("record_inputs", (), None, tuple(body)),
     )
-    return PipelineCore(
+    return new_pipeline(
         pipeline.queue,
         ir.Prebuilt(linked.modules[0]),
         ir.Prebuilt(fragment),

@@ -51,6 +51,10 @@ class Readback:
             self._array, self._convert = self._convert(self._array), None
         return self._array
 
+    def converted(self, convert: Callable[[Array], Array]) -> "Readback":
+        """The same read, with `convert` applied to its result."""
+        return Readback(self._batch, self._wait_for, self._array, lambda _: convert(self.result()))
+
 
 Reader: TypeAlias = Callable[[bool], Readback]  # queues a read, given whether it is waited for at once
 

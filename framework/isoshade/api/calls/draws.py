@@ -22,8 +22,9 @@ from isoshade.api.code import module_of
 from isoshade.api.core.buffers import BufferField
 from isoshade.api.core.targets import TargetCore, ViewCore
 from isoshade.api.geometry import Geometry
+from isoshade.api.inputs.bindings import attribute_slots
 from isoshade.api.inputs.bound import Bound
-from isoshade.api.inputs.buffers import MAX_STRIDE, AttributeSlot, BufferSlot
+from isoshade.api.inputs.buffers import MAX_STRIDE, BufferSlot
 from isoshade.api.inputs.elements import ElementLayout
 from isoshade.api.resource import Resource
 from isoshade.api.state import State
@@ -53,35 +54,43 @@ class DrawSetup(Bound):
     scissored: bool  # whether the shader makes the scissor test again
 
 
+def new_pipeline(
+    queue: Queue,
+    vertex: object,
+    fragment: object,
+    state: State,
+    clip_space: Literal["vulkan", "gl"],
+    exact: bool,
+) -> "PipelineCore":
+    gl_clip_space = one_of(clip_space, "clip space", ("vulkan", "gl")) == "gl"
+    modules = (
+        module_of(vertex, "vertex"),
+        _NO_FRAGMENT if fragment is None else module_of(fragment, "fragment"),
+    )
+    profile = Profile.of(queue.abilities.info)
+    compilation = Compilation(modules, profile, gl_clip_space=gl_clip_space, exact=exact)
+    return PipelineCore(queue, compilation, state, fragment)
+
+
 class PipelineCore(ShaderCore):
     noun = "pipeline"
+    _new_setup = DrawSetup
 
-    def __init__(
-        self,
-        queue: Queue,
-        vertex: object,
-        fragment: object,
-        state: State,
-        clip_space: Literal["vulkan", "gl"],
-        exact: bool,
-    ) -> None:
-        gl_clip_space = one_of(clip_space, "clip space", ("vulkan", "gl")) == "gl"
-        modules = (
-            module_of(vertex, "vertex"),
-            _NO_FRAGMENT if fragment is None else module_of(fragment, "fragment"),
-        )
-        info = queue.abilities.info
-        compilation = Compilation(modules, Profile.of(info), gl_clip_space=gl_clip_space, exact=exact)
-        linked = compilation.linked
+    def __init__(self, queue: Queue, compilation: Compilation, state: State, fragment: object) -> None:
+        info, linked = queue.abilities.info, compilation.linked
         if not state.topology.startswith("triangle"):
             queue.abilities.require(
                 "points" if state.topology == "points" else "lines", f"drawing {state.topology}"
             )
         self.state = state
+        self.compilation = compilation
+        self.batched: dict[
+            tuple[str, ...], PipelineCore
+        ] = {}  # its forms for batches, by the inputs that differ
         self.fragment = fragment  # as it was given, for the pixel debugger to call
         self._variants = Variants(queue, compilation, state)
         self._pipelines: dict[object, DriverPipeline] = {}  # the same, by a key that is quicker to make
-        self._attributes = [AttributeSlot(queue, v, modules[0].pads_attributes) for v in linked.attributes]
+        self._attributes = attribute_slots(queue, linked)
         self._indices = BufferSlot(queue, INDICES, ir.UINT, "`indices`")
         self._commands = BufferSlot(queue, INDIRECT, DRAW_COMMAND, "`indirect`")
         self._has_implicit = any(field.implicit for field in linked.uniforms)
@@ -101,11 +110,16 @@ class PipelineCore(ShaderCore):
         self, view: Any, geometry: object, inputs: dict[str, Any]
     ) -> tuple[object, object, object]:
         if not isinstance(geometry, Geometry):
-            if not isinstance(geometry, (np.integer, int)):
+            if isinstance(geometry, (np.integer, int)):
+                return view.token, int(geometry), int(geometry)
+            if not getattr(geometry, "shape", None):
                 raise Error(
-                    f"the geometry must be a vertex count or an `iso.Geometry`, not {shown(geometry)}"
+                    "the geometry must be a vertex count, an array or a buffer of indices, "
+                    f"or an `iso.Geometry`, not {shown(geometry)}"
                 )
-            return view.token, int(geometry), int(geometry)
+            inputs[INDICES] = geometry
+            indices, rows = key_of(self._indices, inputs)
+            return (view.token, indices, None), None, (None, rows)
         counts = geometry.vertices, geometry.instances, geometry.first
         if geometry.indirect is None and isinstance(geometry.indices, Resource):  # a mesh, as a rule
             inputs[INDICES] = geometry.indices
@@ -125,7 +139,7 @@ class PipelineCore(ShaderCore):
             view.check()
             target.check()
             self.check_argument(target.queue, "the pipeline")
-        setup = DrawSetup()
+        setup = self._new_setup()
         if target.watcher is not None:
             target.watcher(view, self, geometry, inputs)
             setup.reusable = False
@@ -187,6 +201,12 @@ class PipelineCore(ShaderCore):
             tuple(layout.stride for layout in attributes for _ in layout.sizes),
             tuple(size for layout in attributes for size in layout.sizes),
             scissored,
+            tuple(
+                (layout.stride, offset)
+                for variable, layout in zip(self.linked.attributes, attributes, strict=True)
+                if variable in self.linked.pulled
+                for offset in layout.offsets
+            ),
         )
         pipeline = self._pipelines[key] = self._variants.pipeline(variant)
         return pipeline
@@ -204,22 +224,34 @@ class PipelineCore(ShaderCore):
             return None
         supplies = setup.supplies[: self._index_place]
         if indexed or indirect:
-            geometry = self._safe_geometry(setup, lengths, counts, inputs)
-            is_fed = setup.is_fed or indirect or type(geometry[0]) is not BufferRange
-            supplies = geometry + supplies  # fed first, as they may yet be refused
-        else:
-            is_fed = setup.is_fed
+            # They are fed first, as they may yet be refused.
+            supplies = self._safe_geometry(setup, lengths, counts, inputs) + supplies
         if not (setup.scissor[2] and setup.scissor[3]):
             if isinstance(indices := inputs.get(INDICES), np.ndarray):
                 checked_words(indices, shortest(self._by_vertex, lengths), "")
             return None
-        implicit = self._bindings.implicit(setup, lengths, setup.height) if self._has_implicit else b""
+        return self._plan_over(setup, lengths, counts, supplies, inputs)
+
+    def _plan_over(
+        self,
+        setup: DrawSetup,
+        lengths: list[int],
+        counts: Counts,
+        supplies: list[Supply],
+        inputs: dict[str, Any],
+    ) -> DrawPlan | PartialPlan[DrawPlan]:
+        indexed, indirect = INDICES in inputs, INDIRECT in inputs
+        implicit = self._implicit(setup, lengths, ()) if self._has_implicit or setup.scissored else b""
+        if setup.is_fed or indirect or (indexed and type(supplies[0]) is not BufferRange):
+            return PartialPlan(supplies, partial(assemble_draw, setup, counts, implicit, indexed, indirect))
+        return assemble_draw(setup, counts, implicit, indexed, indirect, supplies)
+
+    def _implicit(self, setup: DrawSetup, lengths: list[int], of_the_batch: tuple[int, ...]) -> bytes:
+        implicit = self._bindings.implicit(setup, lengths, setup.height + of_the_batch)
         if setup.scissored:
             x, y, width, height = setup.scissor
             implicit += struct.pack("=4i", x, y, x + width, y + height)
-        if is_fed:
-            return PartialPlan(supplies, partial(_assemble, setup, counts, implicit, indexed, indirect))
-        return _assemble(setup, counts, implicit, indexed, indirect, supplies)
+        return implicit
 
     def _safe_geometry(
         self, setup: DrawSetup, lengths: list[int], counts: Counts, inputs: dict[str, Any]
@@ -242,9 +274,11 @@ class PipelineCore(ShaderCore):
         super()._drop()
         self._pipelines.clear()
         self._variants.clear()
+        while self.batched:
+            self.batched.popitem()[1].release()
 
 
-def _assemble(
+def assemble_draw(
     setup: DrawSetup, counts: Counts, implicit: bytes, indexed: bool, indirect: bool, ranges: list[Any]
 ) -> DrawPlan:
     """Takes the ranges of the indices, the commands, the storage buffers and the attributes."""

@@ -36,12 +36,17 @@ def _clamp_indices(id: GlobalId, given: Storage[int], safe: Storage[int], vertic
 
 @compute
 def _clamp_commands(
-    id: GlobalId, given: Storage[int], safe: Storage[int], vertices: Uniform[int], instances: Uniform[int]
+    id: GlobalId,
+    given: Storage[int],
+    safe: Storage[int],
+    vertices: Uniform[int],
+    instances: Uniform[int],
+    copies: Uniform[int],
 ) -> None:
-    """From `DrawCommand` to the five words that drivers take."""
+    """From `DrawCommand` to the five words that drivers take. A batch may need `copies` of each instance."""
     first = max(min(given[3 * id.x + 2], vertices), 0)
     safe[5 * id.x] = max(min(given[3 * id.x], vertices - first), 0)
-    safe[5 * id.x + 1] = max(min(given[3 * id.x + 1], instances), 0)
+    safe[5 * id.x + 1] = max(min(given[3 * id.x + 1], instances), 0) * copies
     safe[5 * id.x + 2] = first
     safe[5 * id.x + 3] = 0
     safe[5 * id.x + 4] = 0
@@ -101,16 +106,26 @@ def _no_such_vertex(index: int, vertices: int, hint: str) -> Error:
 
 
 def safe_commands(
-    queue: Queue, given: Any, supply: Supply, length: int, vertices: int, instances: int
+    queue: Queue, given: Any, supply: Supply, length: int, vertices: int, instances: int, copies: int = 1
 ) -> Feed:
     if "compute" in queue.abilities.info.capabilities:
-        return _clamped(queue, _clamp_commands, supply, length, 3, 5, vertices=vertices, instances=instances)
+        return _clamped(
+            queue,
+            _clamp_commands,
+            supply,
+            length,
+            3,
+            5,
+            vertices=vertices,
+            instances=instances,
+            copies=copies,
+        )
     # With no compute the host wrote them, and the kernel's own function runs here.
     records = conform(given if isinstance(given, np.ndarray) else given.read(), DRAW_COMMAND, "`indirect`")
     words = bytes_of(records).view(np.int32).tolist()
     safe = [0] * (5 * length)
     for number in range(length):
-        _clamp_commands(lang.ivec3(number, 0, 0), words, safe, vertices, instances)
+        _clamp_commands(lang.ivec3(number, 0, 0), words, safe, vertices, instances, copies)
     data = bytes_of(np.array(safe, np.int32))
     return lambda encoder, _: encoder.upload(data)
 

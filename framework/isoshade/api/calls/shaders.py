@@ -12,10 +12,12 @@ from isoshade.api.core.buffers import BufferField
 from isoshade.api.data.arrays import Array
 from isoshade.api.inputs.bindings import BindingSlots
 from isoshade.api.inputs.bound import Bound
+from isoshade.api.inputs.each import refuse_each
 from isoshade.api.inputs.keywords import Keywords
 from isoshade.api.inputs.packing import DECLINED, UniformPacker
 from isoshade.api.resource import Resource
 from isoshade.compiler import Linked
+from isoshade.errors import Error
 from isoshade.runtime.feeds import PartialPlan
 from isoshade.runtime.queue import Queue
 
@@ -69,7 +71,7 @@ class ShaderCore(Core):
         self.linked = linked
         self._bindings = BindingSlots(queue, linked)
         self._slots: list[Slot] = [*attributes, *self._bindings.buffers, *self._bindings.images]
-        self._keywords = Keywords(linked)
+        self.keywords = Keywords(linked)
         self._uniforms = UniformPacker([field for field in linked.uniforms if not field.implicit])
         self._encode = encode
         self._tree: dict[object, Any] = {}  # its part of the plan cache
@@ -86,7 +88,7 @@ class ShaderCore(Core):
         if get_ident() != self._guard.thread:
             self._guard.refuse()
         if len(inputs) != self._input_count:
-            inputs = self._keywords.complete(inputs)
+            inputs = self.keywords.complete(inputs)
         try:
             if self._only_uniform:
                 name, pack_items, pack = self._only_uniform
@@ -130,6 +132,9 @@ class ShaderCore(Core):
                 plan = plan.fill(self.queue.encoder, self.queue.plans, inputs)
         except MemoryError as error:
             raise out_of_memory(error) from None
+        except Error:
+            refuse_each(inputs)
+            raise
         except KeyError:
             if inputs.keys() >= self.linked.inputs.keys():
                 raise
@@ -139,7 +144,7 @@ class ShaderCore(Core):
             return
         # There are as many keywords as inputs, but one is misspelt or is another name for its input.
         given = {name: value for name, value in inputs.items() if name not in (INDICES, INDIRECT)}
-        self.call(place, extent, self._keywords.complete(given))
+        self.call(place, extent, self.keywords.complete(given))
 
     def _call_with_new_objects(
         self,

@@ -18,6 +18,7 @@ from isoshade.compiler import (
     Source,
     leaves_of,
     merged_members,
+    needs_picture,
     passed,
     words_in,
 )
@@ -43,6 +44,7 @@ class PipelineVariant(NamedTuple):
     strides: tuple[int, ...]  # likewise
     sizes: tuple[int, ...]  # the components given for each leaf
     scissored: bool  # whether the shader makes the scissor test again
+    places: tuple[tuple[int, int], ...]  # the stride and the offset of each leaf that is pulled from storage
 
 
 class DriverPipeline(NamedTuple):
@@ -61,11 +63,14 @@ class Variants:
         self._leaves = [(v, leaf) for v in linked.attributes for _, leaf in leaves_of(v.type)]
         self._owners: dict[tuple[PipelineVariant, bool], HandleOwner] = {}
         varyings = sum(len(leaves_of(output.type)) for output in {output for output, _ in linked.varyings})
+        by_instances = linked.batching is not None and linked.batching.method == "instances"
+        varyings += by_instances and needs_picture(linked.modules[1], linked.each)
         abilities.within("attributes", len(self._leaves), "the number of vectors in the attributes")
         abilities.within("varyings", varyings, "the number of vectors in the varyings")
         self._can_merge = (
             abilities.info.merge_draws
             and not linked.written
+            and not by_instances
             and not any(attribute.per_instance for attribute in linked.attributes)
             and not any(ir.holds_array(field.type) for field in linked.uniforms)
             and linked.uniform_size <= MAX_STRIDE
@@ -115,6 +120,7 @@ class Variants:
             for (variable, leaf), source, stride, size in zip(
                 self._leaves, variant.sources, variant.strides, variant.sizes, strict=True
             )
+            if variable not in linked.pulled
         ]
         points, flips_y = state.topology == "points", variant.target.is_framebuffer
         program = self._compilation.program(
@@ -127,6 +133,7 @@ class Variants:
                 merged,
                 variant.scissored,
                 flips_y,
+                variant.places,
             ),
         )
         self._queue.abilities.within("uniform_bytes", program.uniform_size, "the uniforms' size in bytes")

@@ -32,16 +32,22 @@ class DeviceImage:
         self.is_framebuffer = is_framebuffer
         self.is_resolved = is_resolved
         self.token = object()
-        self.owner = queue.lifetimes.own(queue.driver.create_image(spec))
-        self.handle = self.owner.handle
+        self.owners = [queue.lifetimes.own(queue.driver.create_image(spec))]  # a `SplitImage` has more
+        self.handle = self.owners[0].handle
         self._queue = queue
         self._copies: dict[Subresource, DeviceImage] = {}
         self._current_copies: set[Subresource] = set()
         queue.losses.track(self.handle)
 
+    def surface(self, part: Subresource) -> Surface:
+        return Surface(self.handle, *part)
+
     def reader(self, level: int, layer: int | None = None) -> Reader:
         """What reads a level, or one layer of it."""
-        spec, queue = self.spec, self._queue
+        return self._reader_of(self.spec, level, layer)
+
+    def _reader_of(self, spec: ImageSpec, level: int, layer: int | None) -> Reader:
+        queue = self._queue
         width, height, layers = spec.extent(level)
         shape: tuple[int, ...] = (height, width, spec.format.channels)[: 2 if spec.format is DEPTH else 3]
         command: Callable[..., ReadImage] = ReadImage
@@ -97,7 +103,7 @@ def _copy(queue: Queue, source: DeviceImage, part: Subresource, into: DeviceImag
         width, height, _ = source.spec.extent(part.level)
         size = width * height * source.spec.format.texel_size
         into.note_change()
-        if queue.encoder.copy_surface(Surface(source.handle, *part), Surface(into.handle, *at), size):
+        if queue.encoder.copy_surface(source.surface(part), into.surface(at), size):
             queue.flush()
     else:
         into.write(source.reader(*part)(True).result()[None], at.level, (0, 0, at.layer))

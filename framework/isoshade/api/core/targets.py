@@ -6,9 +6,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.core.split import SplitImage
 from isoshade.api.core.textures import TextureCore, check_size
-from isoshade.backend import DEPTH, Format, ImageSpec, Rect, Sampler, Surface, TargetLayout, TargetSpec
+from isoshade.backend import DEPTH, Format, Handle, ImageSpec, Rect, Sampler, TargetLayout, TargetSpec
+from isoshade.compiler import batch_method
 from isoshade.errors import Error
+from isoshade.runtime.lifetimes import Owner
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 
@@ -28,8 +31,19 @@ class TargetForm(NamedTuple):
     is_framebuffer: bool
 
 
+class TargetPart(NamedTuple):
+    """One of the driver's targets. A batch needs several if the driver cannot draw it all at once."""
+
+    handle: Handle
+    first: int  # the number of its first picture
+    pictures: int
+    image: int  # which of a split image's pieces holds them
+    first_layer: int  # in that piece
+
+
 class ViewCore(Core):
     noun = "view"
+    batch: int | None  # the number of pictures, or None for a plain target
     viewport: Rect
     scissor: Rect
 
@@ -44,6 +58,7 @@ class RegionCore(ViewCore):
     def __init__(self, target: "TargetCore", viewport: Rect, scissor: Rect) -> None:
         super().__init__(target.queue)
         self._target = target
+        self.batch = target.batch
         self.viewport = viewport
         self.scissor = scissor
         self.token = target.token, viewport, scissor  # so that a view made anew finds the old plans
@@ -54,7 +69,7 @@ class RegionCore(ViewCore):
 
 
 class TargetCore(ViewCore):
-    """Draws to `part` of each colour texture's image."""
+    """Draws to `part` of each colour texture's image, or with a `batch` to all of its layers."""
 
     noun = "target"
 
@@ -66,11 +81,13 @@ class TargetCore(ViewCore):
         named: bool,
         samples: int,
         part: Subresource,
+        batch: int | None = None,
     ) -> None:
         super().__init__(queue)
         self.colors = dict(colors)
         self.depth = depth
         self.part = part
+        self.batch = batch
         self.images = [each.image for each in (*colors.values(), depth) if each is not None]
         width, height, _ = self.images[0].spec.extent(part.level)
         self.size = width, height
@@ -80,17 +97,28 @@ class TargetCore(ViewCore):
         self.form_key = repr(self.form)  # a string, as it remembers its hash
         self.kept_colors = (None,) * len(colors)
         self.watcher: DrawWatcher | None = None
-        surfaces = tuple(Surface(each.image.handle, *part) for each in colors.values())
-        spec = TargetSpec(layout, width, height, surfaces, Surface(depth.image.handle) if depth else None)
-        self._owner = queue.lifetimes.own(
-            queue.driver.create_target(spec), *[image.owner for image in self.images]
-        )
-        self.handle = self._owner.handle
         self.image_handles = [image.handle for image in self.images]
-        queue.losses.track(self.handle, *self.image_handles)
+        self._owners: list[Owner] = []
+        self.parts = tuple(self._new_part(first, count) for first, count in _runs(queue, batch or 1))
+        self.handle = self.parts[0].handle
         # False if an image has other levels or layers, which shaders may be reading through copies.
-        self.covers_images = all(image.spec.layers == image.spec.levels == 1 for image in self.images)
-        self._reader = self.images[0].reader(*part)
+        self.covers_images = not batch and all(
+            image.spec.layers == image.spec.levels == 1 for image in self.images
+        )
+        self._reader = self.images[0].reader(part.level, None if batch else part.layer)
+
+    def _new_part(self, first: int, pictures: int) -> TargetPart:
+        queue, at = self.queue, Subresource(self.part.level, self.part.layer + first)
+        colors = tuple(each.image.surface(at) for each in self.colors.values())
+        depth = self.depth.image.surface(Subresource(0, first)) if self.depth else None
+        spec = TargetSpec(self.form.layout, *self.size, colors, depth, pictures)
+        first_layer = self.images[0].surface(Subresource(0, first)).layer
+        piece = (first - first_layer) // queue.abilities.limits.image_layers
+        needs = [image.owners[piece] for image in self.images]
+        owner = queue.lifetimes.own(queue.driver.create_target(spec), *needs)
+        self._owners.append(owner)
+        queue.losses.track(owner.handle, *self.image_handles)
+        return TargetPart(owner.handle, first, pictures, piece, first_layer)
 
     @property
     def target(self) -> "TargetCore":
@@ -112,14 +140,16 @@ class TargetCore(ViewCore):
     def clear(self, colors: tuple[Any, ...], depth: float | None) -> None:
         queue = self.queue
         if queue.losses.reasons and not (
-            self.covers_images and all(colors) and (depth is not None or self.depth is None)
+            (self.covers_images or self.batch) and all(colors) and (depth is not None or self.depth is None)
         ):
             self.check_contents()
         if depth is None and not any(colors):
             return
         if not self.covers_images:
-            self.images[0].note_change()
-        full = queue.encoder.clear(self.handle, colors, depth)
+            for image in self.images:
+                image.note_change()
+        for part in self.parts:
+            full = queue.encoder.clear(part.handle, colors, depth)
         if queue.losses.reasons:
             queue.losses.note_replaced(*self.image_handles)
         if full:
@@ -134,6 +164,11 @@ class TargetCore(ViewCore):
     def watched_by(self, watcher: DrawWatcher) -> Iterator[None]:
         """Within the block, `watcher` is called before each draw to it. It may draw, too."""
         self.check()
+        if self.batch:
+            raise Error(
+                "a batch cannot be debugged as a whole; draw the picture to a plain target, "
+                "with its own value of each input"
+            )
         if self.watcher is not None:
             raise Error("a pixel of this target is already being debugged")
         self.queue.plans.forget([self.handle])  # only a draw that has no plan looks for a watcher
@@ -145,22 +180,37 @@ class TargetCore(ViewCore):
 
     def _drop(self) -> None:
         self.queue.plans.forget([self.handle])  # its views keep their own tokens
-        del self._owner, self._reader, self.handle
+        del self._owners, self._reader, self.handle, self.parts
         self.colors, self.depth, self.images, self.image_handles = {}, None, [], []
 
 
+def _runs(queue: Queue, pictures: int) -> list[tuple[int, int]]:
+    """The first picture and the length of each run that the driver can draw at once."""
+    method = batch_method(queue.abilities.info)
+    step = {"driver": pictures, "instances": queue.abilities.limits.image_layers, "draws": 1}[method]
+    return [(first, min(step, pictures - first)) for first in range(0, pictures, step)]
+
+
 def blank_target(
-    queue: Queue, size: tuple[int, int], formats: Mapping[str, Format], depth: bool, named: bool, samples: int
+    queue: Queue,
+    size: tuple[int, int],
+    formats: Mapping[str, Format],
+    depth: bool,
+    named: bool,
+    samples: int,
+    batch: int | None,
 ) -> TargetCore:
     """A target with images of its own, which the caller must clear."""
     queue.abilities.within("color_images", len(formats), "the number of colour images")
     for format in (*formats.values(), *([DEPTH] if depth else [])):
         queue.abilities.require_format(format, "draw" if samples == 1 else "multisample")
-        check_size(queue, ImageSpec("2d", format, *size))
+        check_size(queue, _spec(format, size, batch), batch is not None)
     queue.collect_garbage()
-    colors = {name: _blank(queue, format, size, True, samples > 1) for name, format in formats.items()}
-    own_depth = _blank(queue, DEPTH, size, True, samples > 1) if depth else None
-    return TargetCore(queue, colors, own_depth, named, samples, Subresource())
+    colors = {
+        name: _blank(queue, _spec(format, size, batch), True, samples > 1) for name, format in formats.items()
+    }
+    own_depth = _blank(queue, _spec(DEPTH, size, batch), True, samples > 1) if depth else None
+    return TargetCore(queue, colors, own_depth, named, samples, Subresource(), batch)
 
 
 def target_over(texture: TextureCore, part: Subresource, depth: bool) -> TargetCore:
@@ -171,12 +221,16 @@ def target_over(texture: TextureCore, part: Subresource, depth: bool) -> TargetC
     queue.collect_garbage()
     color = texture.narrowed(part)
     size = color.spec.width, color.spec.height
-    own_depth = _blank(queue, DEPTH, size, image.is_framebuffer, False) if depth else None
+    own_depth = _blank(queue, _spec(DEPTH, size, None), image.is_framebuffer, False) if depth else None
     return TargetCore(queue, {"color": color}, own_depth, False, 1, color.part or part)
 
 
-def _blank(
-    queue: Queue, format: Format, size: tuple[int, int], is_framebuffer: bool, is_resolved: bool
-) -> TextureCore:
-    image = DeviceImage(queue, ImageSpec("2d", format, *size), is_framebuffer, is_resolved)
-    return TextureCore(queue, image, _DEFAULT_SAMPLER)
+def _spec(format: Format, size: tuple[int, int], batch: int | None) -> ImageSpec:
+    return ImageSpec("array", format, *size, batch) if batch else ImageSpec("2d", format, *size)
+
+
+def _blank(queue: Queue, spec: ImageSpec, is_framebuffer: bool, is_resolved: bool) -> TextureCore:
+    info = queue.abilities.info
+    if spec.layers > info.limits.image_layers and "batches" not in info.capabilities:
+        return TextureCore(queue, SplitImage(queue, spec, is_resolved), _DEFAULT_SAMPLER)
+    return TextureCore(queue, DeviceImage(queue, spec, is_framebuffer, is_resolved), _DEFAULT_SAMPLER)

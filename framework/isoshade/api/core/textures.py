@@ -93,12 +93,13 @@ class TextureCore(Core):
         del self.image
 
 
-def check_size(queue: Queue, spec: ImageSpec) -> None:
+def check_size(queue: Queue, spec: ImageSpec, is_batch: bool = False) -> None:
     limit = "image_size_3d" if spec.kind == "3d" else "image_size"
     queue.abilities.within(limit, spec.width, "the width")
     queue.abilities.within(limit, spec.height, "the height")
-    queue.abilities.within(
-        limit if spec.kind == "3d" else "image_layers", spec.layers, "the number of layers"
-    )
+    if not is_batch:
+        queue.abilities.within(
+            limit if spec.kind == "3d" else "image_layers", spec.layers, "the number of layers"
+        )
     size = spec.width * spec.height * spec.layers * spec.format.texel_size
     queue.abilities.within("buffer_bytes", size, "the image's size in bytes")

@@ -7,7 +7,8 @@ from typing import Any
 from isoshade import ir
 from isoshade.api.core.targets import TargetCore
 from isoshade.api.inputs.bound import Bound
-from isoshade.api.inputs.buffers import LargeUniformSlot, StorageSlot
+from isoshade.api.inputs.buffers import AttributeSlot, LargeUniformSlot, StorageSlot
+from isoshade.api.inputs.pictures import EachAttributeSlot, EachStorageSlot, EachUniformSlot
 from isoshade.api.inputs.textures import ImageSlot
 from isoshade.compiler import Implicit, Linked, ResourceVariant, element_of, words_in
 from isoshade.errors import Error
@@ -17,14 +18,9 @@ from isoshade.runtime.queue import Queue
 class BindingSlots:
     def __init__(self, queue: Queue, linked: Linked) -> None:
         _check_abilities(queue, linked)
-        self.buffers = [
-            LargeUniformSlot(queue, variable)
-            if variable.space is ir.Space.UNIFORM
-            else StorageSlot(queue, variable.name, element_of(variable), variable.name in linked.written)
-            for variable in linked.buffers
-        ]
+        self.buffers = [_storage_slot(queue, variable, linked) for variable in linked.buffers]
         self.images = [
-            ImageSlot(queue, variable, variable.name in linked.written)
+            ImageSlot(queue, variable, variable.name in linked.written, variable.name in linked.each)
             for variable in (*linked.textures, *linked.images)
         ]
         self._textures = len(linked.textures)
@@ -70,6 +66,26 @@ class BindingSlots:
         return self._pack_implicit(*numbers)
 
 
+def attribute_slots(queue: Queue, linked: Linked) -> list[AttributeSlot]:
+    slots = []
+    for variable in linked.attributes:
+        kind = EachAttributeSlot if variable.name in linked.each else AttributeSlot
+        slots.append(kind(queue, variable, linked.modules[0].pads_attributes))
+        if variable in linked.pulled:
+            slots[-1].bind_as_storage()
+    return slots
+
+
+def _storage_slot(queue: Queue, variable: ir.Variable, linked: Linked) -> StorageSlot:
+    name, is_uniform = variable.name, variable.space is ir.Space.UNIFORM
+    kind = StorageSlot
+    if name in linked.each:
+        kind = EachUniformSlot if is_uniform else EachStorageSlot
+    elif is_uniform:
+        return LargeUniformSlot(queue, variable)
+    return kind(queue, name, element_of(variable), name in linked.written)
+
+
 def _check_abilities(queue: Queue, linked: Linked) -> None:
     abilities = queue.abilities
     for variable in linked.buffers:
@@ -84,6 +100,7 @@ def _check_abilities(queue: Queue, linked: Linked) -> None:
     if "fragment" in linked.storing:
         abilities.require("fragment_stores", "a store in a fragment shader")
     abilities.within("uniform_bytes", linked.uniform_size, "the uniforms' size in bytes")
-    abilities.within("buffers", len(linked.buffers), "the number of buffers")
+    counted = ", with the inputs that a batch reads as buffers," if linked.batching else ""
+    abilities.within("buffers", len(linked.buffers) + len(linked.pulled), f"the number of buffers{counted}")
     abilities.within("textures", len(linked.textures), "the number of textures")
     abilities.within("images", len(linked.images), "the number of storage images")

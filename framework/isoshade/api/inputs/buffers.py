@@ -100,10 +100,17 @@ class BufferSlot:
                 )
             length = total // each
         if length * layout.stride > self._max_bytes:
-            self._queue.abilities.within(
-                self._limit, length * layout.stride, f"the size of {self.what} in bytes"
-            )
+            self._check_size(length * layout.stride, self.what)
         return length
+
+    def bind_as_storage(self) -> None:
+        """Holds it to the size that one binding can have."""
+        limits = self._queue.abilities.limits
+        if limits.storage_bytes < self._max_bytes:
+            self._limit, self._max_bytes = "storage_bytes", limits.storage_bytes
+
+    def _check_size(self, size: int, what: str) -> None:
+        self._queue.abilities.within(self._limit, size, f"the size of {what} in bytes")
 
     def _bind_field(self, field: BufferField, bound: Bound) -> None:
         raise Error(f"{self.what} must be a whole buffer; one field of a buffer can only be an attribute")
@@ -172,7 +179,10 @@ class AttributeSlot(BufferSlot):
         if layout is None:
             type = self._given_type((1, *buffer.dtype[field.name].shape))
             layout = self._buffer_layouts[key] = field_layout(buffer.dtype, field.name, type, self.what)
-        bound.add_buffer(layout, prod(buffer.shape), buffer.range)
+        bound.add_buffer(layout, self._field_length(layout, buffer.shape), buffer.range)
+
+    def _field_length(self, layout: ElementLayout, shape: tuple[int, ...]) -> int:
+        return self.length(layout, (prod(shape),))
 
     def _given_type(self, shape: tuple[int, ...]) -> ir.Type:
         type = self.type
@@ -194,8 +204,7 @@ class StorageSlot(BufferSlot):
     def __init__(self, queue: Queue, name: str, type: ir.Type, written: bool) -> None:
         super().__init__(queue, name, type)
         self.written = written
-        if queue.abilities.limits.storage_bytes < self._max_bytes:
-            self._limit, self._max_bytes = "storage_bytes", queue.abilities.limits.storage_bytes
+        self.bind_as_storage()
 
 
 class LargeUniformSlot(StorageSlot):

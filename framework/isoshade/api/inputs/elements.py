@@ -67,16 +67,16 @@ def field_layout(record: DType, name: str, type: ir.Type, what: str) -> ElementL
 
 def array_layout(array: Array, type: ir.Type, what: str, attribute: bool) -> ElementLayout:
     """An array is converted on the host, so the shader always finds the words that it declares."""
-    _conformed(array[:0] if array.ndim else array, type, what, attribute)  # refuses a dtype that cannot serve
+    conformed(array[:0] if array.ndim else array, type, what, attribute)  # refuses a dtype that cannot serve
     as_rows = _rows_are_structs(array.dtype, array.shape, type)
     return layout_of(type, array.shape[-1:] if as_rows else dtype_of(type).shape, (Source.DECLARED,))
 
 
 def array_words(array: Array, type: ir.Type, what: str, attribute: bool) -> Bytes:
-    return words_of(_conformed(array, type, what, attribute), what)
+    return words_of(conformed(array, type, what, attribute), what)
 
 
-def _conformed(value: Array, type: ir.Type, what: str, attribute: bool) -> Array:
+def conformed(value: Array, type: ir.Type, what: str, attribute: bool) -> Array:
     if _rows_are_structs(value.dtype, value.shape, type):
         return bytes_of(cast(value, stored(value.dtype), what)).view(dtype_of(type))
     return conform(_normalised(value, type, what) if attribute else value, type, what)

@@ -25,13 +25,14 @@ class ImageLayout:
 class ImageSlot:
     """Each kind, format and sampler is checked against the shader's declaration once."""
 
-    def __init__(self, queue: Queue, variable: ir.Variable, written: bool) -> None:
+    def __init__(self, queue: Queue, variable: ir.Variable, written: bool, by_picture: bool) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
         self.name = variable.name
         self.what = f"`{variable.name}`"
         self.written = written
         self._queue = queue
         self._type = variable.type
+        self._by_picture = by_picture  # if so, each picture of a batch sees one layer
         self._is_sampled = isinstance(variable.type, ir.Texture)
         self._compares = isinstance(variable.type, ir.Texture) and variable.type.compare
         self._layouts: dict[object, ImageLayout] = {}
@@ -41,8 +42,7 @@ class ImageSlot:
             f"{self.what} must be a texture or a target, not {shown(value)}; `device.texture` makes one"
         )
 
-    def bind(self, value: Any, bound: Bound, drawn_to: TargetCore | None) -> None:
-        """Checks a value, and adds it to `bound`."""
+    def texture_of(self, value: Any) -> TextureCore:
         given = texture = value.core if isinstance(value, Resource) else None
         if isinstance(given, TargetCore):
             given.check_argument(self._queue, self.what)
@@ -50,20 +50,28 @@ class ImageSlot:
         if not isinstance(texture, TextureCore):
             self.as_array(value)
         texture.check_argument(self._queue, self.what)
+        return texture
+
+    def bind(self, value: Any, bound: Bound, drawn_to: TargetCore | None) -> None:
+        """Checks a value, and adds it to `bound`."""
+        texture = self.texture_of(value)
         if self.written:
             texture.check_changeable(self.what)
         layout = self._layouts.get(texture.form) or self._add_layout(texture)
         image, part = texture.image, texture.part
         if drawn_to is not None and image in drawn_to.images:
             # One level may be read while another is drawn, as it is read through a copy.
-            part = given.part if isinstance(given, TargetCore) else part
-            if part is None or part == drawn_to.part or image is not drawn_to.images[0]:
+            part = value.core.part if isinstance(value.core, TargetCore) else part
+            if part is None or part == drawn_to.part or image is not drawn_to.images[0] or drawn_to.batch:
                 raise Error(f"{self.what} is an image of the target being drawn to; draw to another target")
         handle = image.handle
         if part is not None:
             handle = image.copy_of(part).handle
             bound.copies += ((image, part, self.written),)
             bound.handles.append(image.handle)
+        elif len(image.owners) > 1 and not self._by_picture:
+            what = f"without `iso.each`, the number of layers in {self.what}"
+            self._queue.abilities.within("image_layers", image.spec.layers, what)
         if self.written:
             bound.changes += (image.note_change,)
         bound.layouts += (layout,)
@@ -78,13 +86,15 @@ class ImageSlot:
         wanted, spec, abilities = self._type, texture.spec, self._queue.abilities
         is_depth = spec.format is DEPTH
         if (
-            spec.kind != wanted.kind
+            spec.kind != ("array" if self._by_picture else wanted.kind)
             or spec.format.scalar is not wanted.scalar
             or (self._compares and not is_depth)
         ):
+            is_stack = spec.kind == "array" and wanted.kind == "2d" and not self._by_picture
+            hint = "; in a batch, `iso.each` gives each picture its own layer" if is_stack else ""
             raise Error(
                 f"{self.what} is <Texture {spec.kind} {spec.width}x{spec.height} {spec.format.name}>, "
-                f"but the shader declares a {wanted}; `device.texture` takes `kind` and `format`"
+                f"but the shader declares a {wanted}; `device.texture` takes `kind` and `format`{hint}"
             )
         abilities.require_format(spec.format, "store" if isinstance(wanted, ir.Image) else "sample")
         filter, wrap, _ = texture.sampler

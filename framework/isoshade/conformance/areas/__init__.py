@@ -4,6 +4,7 @@ from isoshade.conformance.areas import (  # noqa: F401
     addresses,
     arrays,
     atomics,
+    batches,
     blending,
     compute,
     control,
