@@ -1,4 +1,4 @@
-"""Times isoshade beside hand-written moderngl, zengl and wgpu, and prints a Markdown table.
+"""Times isoshade beside hand-written moderngl, zengl, wgpu and nvdiffrast, and prints a Markdown table.
 
 Each library runs in a process of its own. Its results are checked against numpy before and after they
 are timed, and the libraries take turns, round by round. The exit status is 1 if one of them was wrong,

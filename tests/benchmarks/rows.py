@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from .job import Job
+from .workloads.batches import Batch, Tensors
 from .workloads.compiling import CompileGlsl, CompilePython
 from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
 from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
@@ -50,31 +51,67 @@ def headline(ratio, peer=None, gl=1 / 1.1):
     return Goal("vulkan", ratio, peer, True), Goal("vulkan", 1, None, False), Goal("gl", gl, "moderngl")
 
 
+def on_gpus(ratio):
+    return Goal("vulkan", ratio, None, True), Goal("cuda", ratio, None, True)
+
+
+# Each batched job's triangles, size and views; its target as tensors; and its views and target on the CPU.
+BATCHES = {
+    "views": (100_000, SQUARE, 64, 5, 16, 3),
+    "worlds": (5_000, (64, 64), 4096, 15, 512, 3),
+    "dense": (1_000_000, HD, 1, 5, 1, 3),
+    "coarse": (1_000, (1024, 1024), 16, 3, 8, 1.5),
+    "single": (5_000, (256, 256), 1, 3, 1, 1.5),
+}
+
+
+def batched_rows():
+    for name, (triangles, size, views, _, fewer, ratio) in BATCHES.items():
+        title = f"Batches of views of {triangles:,} triangles at {size[0]}x{size[1]}, each"
+        goals = (Goal("cpu", ratio, None, False),)
+        yield Row(
+            f"batch-{name}",
+            title,
+            Batch(triangles, size, views),
+            goals,
+            Batch(triangles, size, fewer),
+            slow=True,
+        )
+
+
+def tensor_rows():
+    for color, suffix in (("rgba8", ""), ("rgba32f", "-float")):
+        for name, (triangles, size, views, ratio, _, _) in BATCHES.items():
+            title = f"{views:,} x {size[0]}x{size[1]}, {triangles:,} triangles, {color}"
+            goals = () if suffix else (Goal("cuda", ratio, "nvdiffrast"),)
+            yield Row(f"tensors-{name}{suffix}", title, Tensors(triangles, size, views, color), goals)
+
+
 NUMPY = Goal("numpy", 1 / 30, "moderngl", False)
 STARTUP = (Goal("vulkan", 3, "wgpu", True), Goal("vulkan", 1 / 1.3, "moderngl", True))
-TWICE = (Goal("vulkan", 2),)
-SHADERS = (Goal("vulkan", 1 / 1.05, "glslang"), Goal("gl", 1 / 1.05, "moderngl"))
+LEVEL_ON_CPU = Goal("cpu", 1, None, False)
+SHADERS = (*on_gpus(15), LEVEL_ON_CPU, Goal("gl", 1 / 1.05, "moderngl"))
 COMPILING = (Goal("vulkan", 10, "glslang"),)
 VIEWS = "views of a 100,000-triangle textured mesh at 512x512, with colour, depth and id, each"
 
 GROUPS = {
     "core": [
         Row("frame-256", "One 256x256 frame: clear, draw, read", Frame((256, 256)), headline(1.25)),
-        Row("frame-1080", "One 1920x1080 frame", Frame(HD), (*headline(2), NUMPY)),
+        Row("frame-1080", "One 1920x1080 frame", Frame(HD), (*headline(2), NUMPY, LEVEL_ON_CPU)),
         Row("stream-256", "A stream of 256x256 frames, each", Stream((256, 256), 96), headline(2)),
         Row("stream-1080", "A stream of 1920x1080 frames, each", Stream(HD, 12), headline(2)),
-        Row("mandelbrot", "Mandelbrot, 1024x1024, read back", Mandelbrot(), headline(2)),
+        Row("mandelbrot", "Mandelbrot, 1024x1024, read back", Mandelbrot(), (*headline(2), LEVEL_ON_CPU)),
         Row("round-trip", "64 MiB up, through a kernel, and back", RoundTrip(), headline(2)),
         Row("draws-10k", "10,000 draws from a Python loop", DrawLoop(10_000), headline(3, "moderngl", gl=2)),
         Row("instanced-10k", "The same as one instanced draw", Instanced(10_000), headline(1)),
         Row("startup", "Process start to first pixels", Startup(), STARTUP, slow=True),
     ],
     "features": [
-        Row("mesh", "A 1,000,000-triangle mesh at 1920x1080", Picture(1_000_000, HD)),
-        Row("points", "2,000,000 points at 1024x1024", Points(2_000_000)),
+        Row("mesh", "A 1,000,000-triangle mesh at 1920x1080", Picture(1_000_000, HD), on_gpus(3)),
+        Row("points", "2,000,000 points at 1024x1024", Points(2_000_000), on_gpus(3)),
         Row("texture", "A 4096x4096 texture upload", TextureUpload(4096)),
-        Row("particles", "1,000,000 particles: move, draw, read", Particles(1_000_000)),
-        Row("views", f"Streamed {VIEWS}", Views(100_000, SQUARE, 50), TWICE, Views(100_000, SQUARE, 10)),
+        Row("particles", "1,000,000 particles: move, draw, read", Particles(1_000_000), on_gpus(3)),
+        Row("views", f"Streamed {VIEWS}", Views(100_000, SQUARE, 50), on_gpus(4), Views(100_000, SQUARE, 10)),
     ],
     "wide": [
         Row("frame-64", "One 64x64 frame", Frame((64, 64))),
@@ -113,6 +150,8 @@ GROUPS = {
         Row("compile-10x", "500 lines of Python to SPIR-V", CompilePython(50), COMPILING, slow=True),
         Row("compile-glsl", "1,000 lines of GLSL to SPIR-V", CompileGlsl(100), slow=True),
     ],
+    "batches": list(batched_rows()),
+    "tensors": list(tensor_rows()),
     "viewing": [
         Row("command", "`isoshade render` to a PNG, start to exit", CommandLine(), slow=True),
         Row("window", "A frame in an 800x600 window", Window(), slow=True),
@@ -121,7 +160,7 @@ GROUPS = {
         Row("record-png", "Recording 256x256 PNGs, each frame", Pngs(), slow=True),
     ],
     LONG: [
-        Row("views-10k", f"10,000 {VIEWS}", Views(100_000, SQUARE, 10_000), TWICE),
+        Row("views-10k", f"10,000 {VIEWS}", Views(100_000, SQUARE, 10_000), on_gpus(4)),
         Row("draws-1m", "1,000,000 draws", DrawLoop(1_000_000)),
         Row("kept-1080", "1920x1080 frames, all kept, each", Stream(HD, 10, kept=True)),
     ],

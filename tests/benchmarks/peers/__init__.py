@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-HAND_WRITTEN = ("moderngl", "zengl", "wgpu", "glslang")
+HAND_WRITTEN = ("moderngl", "zengl", "wgpu", "glslang", "nvdiffrast")
 
 
 def library_of(name):

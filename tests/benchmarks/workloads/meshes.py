@@ -95,7 +95,7 @@ class Mesh(NamedTuple):
 
 def chain(triangles):
     """Tori that stand in a circle, and so hide each other. Their ids start at 1."""
-    around = round((triangles / RINGS / 5) ** 0.5 / 5) * 5
+    around = max(round((triangles / RINGS / 5) ** 0.5 / 5) * 5, 5)
     along = triangles // (2 * RINGS * around)
     ring, u, v = np.meshgrid(
         np.arange(RINGS), np.linspace(0, 1, along + 1), np.linspace(0, 1, around + 1), indexing="ij"
