@@ -11,7 +11,7 @@ from isoshade.api.core.textures import TextureCore, check_size
 from isoshade.backend import DEPTH, Format, Handle, ImageSpec, Rect, Sampler, TargetLayout, TargetSpec
 from isoshade.compiler import batch_method
 from isoshade.errors import Error
-from isoshade.runtime.lifetimes import Owner
+from isoshade.runtime.lifetimes import HandleOwner
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 
@@ -98,7 +98,7 @@ class TargetCore(ViewCore):
         self.kept_colors = (None,) * len(colors)
         self.watcher: DrawWatcher | None = None
         self.image_handles = [image.handle for image in self.images]
-        self._owners: list[Owner] = []
+        self._owners: list[HandleOwner] = []
         self.parts = tuple(self._new_part(first, count) for first, count in _runs(queue, batch or 1))
         self.handle = self.parts[0].handle
         # False if an image has other levels or layers, which shaders may be reading through copies.
