@@ -59,7 +59,7 @@ _LIMITS = Limits(
 class NumpyDriver:
     def __init__(self, adapter: Adapter) -> None:
         formats = {name: format.uses for name, format in FORMATS.items()}
-        capabilities = frozenset(get_args(Capability)) - {"batches", "layers"}
+        capabilities = frozenset(get_args(Capability)) - {"batches"}
         version = f"numpy {np.__version__}"
         self.info = DriverInfo(
             adapter, version, capabilities, formats, _LIMITS, merge_draws=False, workarounds=frozenset()

@@ -25,4 +25,4 @@ def test_every_capability_is_declared(device):
     glsl_lacks = (
         {"int64", "int64_atomics", "narrow_storage", "addresses"} if device.backend == "gl" else set()
     )
-    assert device.info.capabilities == set(get_args(Capability)) - glsl_lacks - {"batches", "layers"}
+    assert device.info.capabilities == set(get_args(Capability)) - glsl_lacks - {"batches"}

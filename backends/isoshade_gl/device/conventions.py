@@ -13,8 +13,7 @@ def has_clip_control(gl: Functions, version: int) -> bool:
     """Without it, vertex shaders turn depth from 0..1 into -1..1."""
     if version >= 450:
         return True
-    extensions = (gl.GetStringi(GL.EXTENSIONS, index) for index in range(gl.integer(GL.NUM_EXTENSIONS)))
-    return b"GL_ARB_clip_control" in extensions
+    return gl.has_extension("GL_ARB_clip_control")
 
 
 def adopt(gl: Functions, mgl: moderngl.Context) -> None:

@@ -12,6 +12,7 @@ from isoshade.backend import (
     known_workarounds,
 )
 from isoshade.ir import FLOAT
+from isoshade_gl.glsl.names import LAYER_OUTPUT
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
 
@@ -29,6 +30,8 @@ def driver_info(gl: Functions, adapter: Adapter, version: int, description: str)
         capabilities |= {"storage", "images", "compute", "fragment_stores", "copies", "indirect_dispatch"}
         if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.integer(GL.MAX_VERTEX_IMAGE_UNIFORMS):
             capabilities.add("vertex_stores")
+        if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.has_extension(LAYER_OUTPUT):
+            capabilities.add("layers")
         limits = _with_compute(gl, limits)
     formats = {name: _uses(gl, format, compute) for name, format in FORMATS.items()}
     text = f"OpenGL {description}"

@@ -7,6 +7,7 @@ from isoshade_gl.glsl.values import ValueWriter
 _BUILTINS = {
     ir.Builtin.VERTEX_INDEX: "gl_VertexID",
     ir.Builtin.INSTANCE_INDEX: "gl_InstanceID",
+    ir.Builtin.LAYER: "gl_Layer",
     ir.Builtin.POSITION: "gl_Position",
     ir.Builtin.POINT_SIZE: "gl_PointSize",
     ir.Builtin.FRAG_COORD: "gl_FragCoord",

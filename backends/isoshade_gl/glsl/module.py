@@ -1,7 +1,7 @@
 """A whole shader."""
 
 from isoshade import ir
-from isoshade_gl.glsl.names import POINT_SCALE
+from isoshade_gl.glsl.names import LAYER_OUTPUT, POINT_SCALE
 from isoshade_gl.glsl.statements import write_function
 from isoshade_gl.glsl.unit import ShaderText
 
@@ -49,6 +49,8 @@ def emit(
     sections = [f"#version {max(version, 430) if unit.interface.needs_430() else version} core"]
     if unit.interface.counters:
         sections.append("#extension GL_ARB_shader_atomic_counters : require")
+    if any(output.builtin is ir.Builtin.LAYER for output in outputs):
+        sections.append(f"#extension {LAYER_OUTPUT} : require")
     if module.stage == "compute":
         assert module.workgroup is not None
         x, y, z = module.workgroup

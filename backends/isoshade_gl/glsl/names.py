@@ -5,6 +5,7 @@ import re
 from isoshade import ir
 
 UNIFORM_BLOCK = "Uniforms"
+LAYER_OUTPUT = "GL_ARB_shader_viewport_layer_array"  # the extension that lets a vertex shader set `gl_Layer`
 POINT_SCALE = "b0_point_scale"  # reserved like a resource's name, and no resource has binding 0
 
 _KEYWORDS = """

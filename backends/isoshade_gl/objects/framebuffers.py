@@ -14,7 +14,7 @@ class Attachment(NamedTuple):
     target: int  # the texture's, or a cube's face
     texture: int
     level: int = 0
-    layer: int = 0
+    layer: int | None = 0  # None for all of an array's
 
 
 def create_framebuffer(
@@ -31,7 +31,9 @@ def create_framebuffer(
     if depth:
         attachments[GL.DEPTH_ATTACHMENT] = depth
     for point, (target, texture, level, layer) in attachments.items():
-        if target in (GL.TEXTURE_2D_ARRAY, GL.TEXTURE_3D):
+        if layer is None:
+            gl.FramebufferTexture(GL.DRAW_FRAMEBUFFER, point, texture, level)
+        elif target in (GL.TEXTURE_2D_ARRAY, GL.TEXTURE_2D_MULTISAMPLE_ARRAY, GL.TEXTURE_3D):
             gl.FramebufferTextureLayer(GL.DRAW_FRAMEBUFFER, point, texture, level, layer)
         else:
             gl.FramebufferTexture2D(GL.DRAW_FRAMEBUFFER, point, target, texture, level)

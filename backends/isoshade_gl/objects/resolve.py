@@ -7,24 +7,43 @@ from isoshade.backend import DEPTH, Format, Rect
 from isoshade.ir import INT
 from isoshade_gl.device.settings import OPAQUE, settings
 from isoshade_gl.device.state import ContextState
+from isoshade_gl.glsl.names import LAYER_OUTPUT
 from isoshade_gl.objects.programs import Linker
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate
 
-_COVER = """#version 400 core
-void main() { gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1); }
+_CORNER = "gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);"
+_COVER = f"""#version 400 core
+void main() {{ {_CORNER} }}
 """
-_DEPTH = """#version 400 core
-uniform sampler2DMS source;
-void main() { gl_FragDepth = texelFetch(source, ivec2(gl_FragCoord.xy), 0).r; }
+_COVER_LAYERS = f"""#version 410 core
+#extension {LAYER_OUTPUT} : require
+flat out int layer;
+void main() {{ {_CORNER} gl_Layer = layer = gl_InstanceID; }}
 """
-_INTEGERS = """#version 400 core
-uniform {0}sampler2DMS source;
-layout(location = 0) out {0}vec4 texel;
-void main() {{ texel = texelFetch(source, ivec2(gl_FragCoord.xy), 0); }}
+_COPY = """#version 400 core
+{declarations}
+void main() {{ {result} = texelFetch(source, {at}, 0){channels}; }}
 """
 
-Resolver = Callable[[int, int, Rect], None]  # a multisampled texture, a framebuffer, and their area
+Resolver = Callable[
+    [int, int, Rect, int], None
+]  # a multisampled texture, a framebuffer, their area and layers
+
+
+def _fragment_source(format: Format, layered: bool) -> str:
+    prefix = "" if format == DEPTH else "i" if format.scalar is INT else "u"
+    declarations = [f"uniform {prefix}sampler2DMS{'Array' * layered} source;"]
+    if layered:
+        declarations.append("flat in int layer;")
+    if format != DEPTH:
+        declarations.append(f"layout(location = 0) out {prefix}vec4 texel;")
+    return _COPY.format(
+        declarations="\n".join(declarations),
+        result="gl_FragDepth" if format == DEPTH else "texel",
+        at="ivec3(gl_FragCoord.xy, layer)" if layered else "ivec2(gl_FragCoord.xy)",
+        channels=".r" if format == DEPTH else "",
+    )
 
 
 class FirstSample:
@@ -32,28 +51,29 @@ class FirstSample:
         self._state, self._compiler, self._cleanup = state, compiler, cleanup
         self._copiers: dict[str, Resolver] = {}
 
-    def copier(self, format: Format) -> Resolver:
-        source = _DEPTH if format == DEPTH else _INTEGERS.format("i" if format.scalar is INT else "u")
+    def copier(self, format: Format, layered: bool) -> Resolver:
+        source = _fragment_source(format, layered)
         if source not in self._copiers:
-            self._copiers[source] = self._create(source)
+            self._copiers[source] = self._create(source, layered)
         return self._copiers[source]
 
-    def _create(self, source: str) -> Resolver:
+    def _create(self, source: str, layered: bool) -> Resolver:
         state = self._state
-        program = self._compiler.link(self._cleanup, _COVER, source)
+        program = self._compiler.link(self._cleanup, _COVER_LAYERS if layered else _COVER, source)
+        kind = GL.TEXTURE_2D_MULTISAMPLE_ARRAY if layered else GL.TEXTURE_2D_MULTISAMPLE
         self._compiler.set_unit(program, "source", state.spare_unit)
         no_attributes = generate(state.gl.GenVertexArrays)
         self._cleanup.callback(state.delete_vertex_array, no_attributes)
         overwrite = settings(state.gl, [OPAQUE], depth_test="always")
 
-        def copy(texture: int, into: int, area: Rect) -> None:
+        def copy(texture: int, into: int, area: Rect, layers: int) -> None:
             state.draw_to(into)
             state.apply(overwrite)
             state.set_viewport(area)
             state.set_scissor(None)
-            state.bind_spare(GL.TEXTURE_2D_MULTISAMPLE, texture)
+            state.bind_spare(kind, texture)
             state.use(program.glo)
             state.fetch_from(no_attributes)
-            state.gl.DrawArraysInstanced(GL.TRIANGLES, 0, 3, 1)
+            state.gl.DrawArraysInstanced(GL.TRIANGLES, 0, 3, layers)
 
         return copy

@@ -20,6 +20,7 @@ class Target:
     ) -> None:
         self._state, self._first_sample, self._cleanup = state, first_sample, cleanup
         self.area = (0, 0, spec.width, spec.height)
+        self._pictures = spec.pictures
         self.resolves: list[Callable[[], None]] = []
         gl, formats = state.gl, spec.layout.colors
         clears: dict[Scalar, tuple[Callable[[int, int, bytes], None], str]] = {
@@ -29,14 +30,16 @@ class Target:
         }
         self._clears = [(index, *clears[format.scalar]) for index, format in enumerate(formats)]
 
-        def attach(surface: Surface, format: Format, index: int) -> Attachment:
+        def attach(surface: Surface, format: Format) -> Attachment:
             final: Attachment = surface.image.attachment(surface.level, surface.layer)
+            if spec.pictures > 1:
+                final = final._replace(layer=None)
             if spec.layout.samples == 1:
                 return final
-            return self._multisampled(final, format, index, spec.layout.samples)
+            return self._multisampled(final, format, spec.layout.samples)
 
-        colors = [attach(surface, formats[index], index) for index, surface in enumerate(spec.colors)]
-        depth = attach(spec.depth, DEPTH, 0) if spec.depth else None
+        colors = [attach(surface, format) for surface, format in zip(spec.colors, formats, strict=True)]
+        depth = attach(spec.depth, DEPTH) if spec.depth else None
         self._framebuffer = create_framebuffer(state, cleanup, colors, depth)
 
     def begin(self, command: RenderPass) -> None:
@@ -50,25 +53,39 @@ class Target:
             state.unmask()
             state.gl.ClearBufferfv(GL.DEPTH, 0, pack("f", command.clear_depth))
 
-    def _multisampled(self, final: Attachment, format: Format, index: int, samples: int) -> Attachment:
+    def _multisampled(self, final: Attachment, format: Format, samples: int) -> Attachment:
         """An image to draw to in place of `final`, which it is resolved into."""
-        state, cleanup, kind = self._state, self._cleanup, GL.TEXTURE_2D_MULTISAMPLE
-        texture = create_texture(state, cleanup, kind)
-        state.gl.TexImage2DMultisample(kind, samples, gl_format(format).internal, *self.area[2:], True)
-        if format == DEPTH:
-            into = create_framebuffer(state, cleanup, (), final)
+        state, cleanup, layered = self._state, self._cleanup, final.layer is None
+        kind = GL.TEXTURE_2D_MULTISAMPLE_ARRAY if layered else GL.TEXTURE_2D_MULTISAMPLE
+        texture, (_, _, width, height) = create_texture(state, cleanup, kind), self.area
+        internal = gl_format(format).internal
+        if layered:
+            state.gl.TexImage3DMultisample(kind, samples, internal, width, height, self._pictures, True)
         else:
-            into = create_framebuffer(state, cleanup, (final,), None)
+            state.gl.TexImage2DMultisample(kind, samples, internal, width, height, True)
+        own = Attachment(kind, texture, 0, None if layered else 0)
         if format != DEPTH and format.scalar is FLOAT:
-            self.resolves.append(partial(self._average, index, into))
+            # A blit takes one layer. It rounds as a plain target's does, which a shader might not.
+            for layer in range(self._pictures):
+                source = self._color_framebuffer(own._replace(layer=layer))
+                into = self._color_framebuffer(final._replace(layer=layer) if layered else final)
+                self.resolves.append(partial(self._average, source, into))
         else:
-            self.resolves.append(partial(self._first_sample.copier(format), texture, into, self.area))
-        return Attachment(kind, texture)
+            into = (
+                create_framebuffer(state, cleanup, (), final)
+                if format == DEPTH
+                else self._color_framebuffer(final)
+            )
+            copy = self._first_sample.copier(format, layered)
+            self.resolves.append(partial(copy, texture, into, self.area, self._pictures))
+        return own
 
-    def _average(self, index: int, into: int) -> None:
+    def _color_framebuffer(self, attachment: Attachment) -> int:
+        return create_framebuffer(self._state, self._cleanup, (attachment,), None)
+
+    def _average(self, source: int, into: int) -> None:
         state = self._state
         state.unmask()
-        state.read_from(self._framebuffer)
+        state.read_from(source)
         state.draw_to(into)
-        state.gl.ReadBuffer(GL.COLOR_ATTACHMENT0 + index)
         state.gl.BlitFramebuffer(*self.area, *self.area, GL.COLOR_BUFFER_BIT, GL.NEAREST)

@@ -97,6 +97,7 @@ class Functions:
     FenceSync: Callable[[int, int], Handle]
     Finish: Callable[[], None]
     Flush: Callable[[], None]
+    FramebufferTexture: Callable[[int, int, int, int], None]
     FramebufferTexture2D: Callable[[int, int, int, int, int], None]
     FramebufferTextureLayer: Callable[[int, int, int, int, int], None]
     GenFramebuffers: Callable[[int, Values], None]
@@ -128,6 +129,7 @@ class Functions:
     TexImage2D: Callable[[int, int, int, int, int, int, int, int, Address], None]
     TexImage2DMultisample: Callable[[int, int, int, int, int, bool], None]
     TexImage3D: Callable[[int, int, int, int, int, int, int, int, int, Address], None]
+    TexImage3DMultisample: Callable[[int, int, int, int, int, int, bool], None]
     TexParameteri: Callable[[int, int, int], None]
     TexSubImage2D: Callable[[int, int, int, int, int, int, int, int, Address], None]
     TexSubImage3D: Callable[[int, int, int, int, int, int, int, int, int, int, Address], None]
@@ -162,6 +164,10 @@ class Functions:
         values = (ctypes.c_int64 * 4)()
         self.GetInteger64v(name, values)
         return int(values[0])
+
+    def has_extension(self, name: str) -> bool:
+        count = self.integer(GL.NUM_EXTENSIONS)
+        return name.encode() in (self.GetStringi(GL.EXTENSIONS, index) for index in range(count))
 
     def triple(self, name: int) -> tuple[int, int, int]:
         x, y, z = values = [(ctypes.c_int * 1)() for _ in range(3)]

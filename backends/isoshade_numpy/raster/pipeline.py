@@ -72,6 +72,8 @@ class Pipeline:
 
     def _samples(self, shapes: Shapes, batch: Fragments, target: Target) -> Samples:
         fragment, address = None, batch.y * target.width + batch.x
+        if target.pictures > 1:
+            address += pick(shapes.layers, batch.primitive) * target.width * target.height
         across = down = 0.5
         if target.samples > 1:
             covered = np.arange(len(address) * 4) if batch.covered is None else np.flatnonzero(batch.covered)

@@ -39,6 +39,7 @@ class Shapes:
             )
         self.x, self.y = x, y
         self.sizes = np.fmin(pick(mesh.point_sizes, self._provoking), GUARD_BAND).astype(np.float64)
+        self.layers = pick(mesh.layers, self._provoking)
         self.draws = mesh.draws[self._provoking]
         self._varyings = mesh.varyings
         self._slopes = _slopes(x, y)

@@ -14,9 +14,10 @@ _RESOLVED_AT_ONCE = 1 << 16
 
 
 class Attachment:
-    def __init__(self, surface: Surface, format: Format, samples: int) -> None:
+    def __init__(self, surface: Surface, format: Format, samples: int, pictures: int) -> None:
         self.format = format
-        self._pixels = surface.image.level(surface.level)[surface.layer].reshape(-1, format.channels)
+        layers = surface.image.level(surface.level)[surface.layer : surface.layer + pictures]
+        self._pixels = layers.reshape(-1, format.channels)
         # One row of channels for each sample; those of a pixel lie together.
         self.samples: Array = self._pixels if samples == 1 else self._pixels.repeat(samples, axis=0)
 
@@ -38,10 +39,11 @@ class Attachment:
 
 class Target:
     def __init__(self, spec: TargetSpec) -> None:
-        self.width, self.samples = spec.width, spec.layout.samples
+        self.width, self.height = spec.width, spec.height
+        self.samples, self.pictures = spec.layout.samples, spec.pictures
         pairs = zip(spec.colors, spec.layout.colors, strict=True)
-        self.colors = [Attachment(surface, format, self.samples) for surface, format in pairs]
-        self.depth = Attachment(spec.depth, DEPTH, self.samples) if spec.depth else None
+        self.colors = [Attachment(surface, format, self.samples, spec.pictures) for surface, format in pairs]
+        self.depth = Attachment(spec.depth, DEPTH, self.samples, spec.pictures) if spec.depth else None
 
     def clear(self, colors: Sequence[Sequence[float] | None], depth: float | None) -> None:
         for attachment, color in zip(self.colors, colors, strict=True):

@@ -36,6 +36,7 @@ class Mesh(NamedTuple):
     positions: Array  # float64 clip coordinates, by axis and then vertex
     varyings: dict[int | None, Varying]  # by location
     point_sizes: Array
+    layers: Array  # by vertex
     draws: Array  # for each vertex, the draw that it is of
 
 
@@ -51,15 +52,18 @@ def meshes(spec: PipelineSpec, stage: CompiledStage, bound: BoundResources, draw
                 inputs[variable] = _fetch(attribute, held, instances if attribute.per_instance else vertices)
         lanes = stage.run(bound, len(vertices), inputs, draws)
         positions, sizes, varyings = np.zeros((4, len(vertices))), np.float32(1), {}
+        layers: Array = np.intp(0)
         for variable in stage.outputs:
             if variable.builtin is Builtin.POSITION:
                 for axis, leaf in enumerate(lanes[variable]):
                     positions[axis] = leaf
             elif variable.builtin is Builtin.POINT_SIZE:
                 sizes = lanes[variable][0]
+            elif variable.builtin is Builtin.LAYER:
+                layers = lanes[variable][0].astype(np.intp)
             else:
                 varyings[variable.location] = Varying(variable, lanes[variable])
-        yield Mesh(corners, corners[0], positions, varyings, sizes, draws)
+        yield Mesh(corners, corners[0], positions, varyings, sizes, layers, draws)
 
 
 def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Iterator[tuple[Array, ...]]:

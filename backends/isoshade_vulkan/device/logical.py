@@ -17,7 +17,7 @@ from isoshade_vulkan.device.api import (
 )
 from isoshade_vulkan.device.calls import Calls, raw
 from isoshade_vulkan.device.instance import LIFETIMES
-from isoshade_vulkan.device.physical import HOST_IMPORT, LINES, SWAPCHAIN, PhysicalDevice
+from isoshade_vulkan.device.physical import HOST_IMPORT, LAYER_OUTPUT, LINES, SWAPCHAIN, PhysicalDevice
 
 _PORTABILITY = "VK_KHR_portability_subset"
 # VkPhysicalDevicePortabilitySubsetFeaturesKHR is provisional, so the `vulkan` package lacks it.
@@ -81,6 +81,8 @@ class Device(DestructionStack):
             chain = new("PhysicalDeviceLineRasterizationFeaturesEXT", pNext=chain, bresenhamLines=True)
         if self.traits.import_alignment is not None:
             extensions.append(HOST_IMPORT)
+        if "shaderOutputLayer" in self.traits.features:
+            extensions.append(LAYER_OUTPUT)
         priority = array("float", [1.0])
         queues = [
             new("DeviceQueueCreateInfo", queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)

@@ -19,6 +19,7 @@ from isoshade_vulkan.device.api import (
 from isoshade_vulkan.device.instance import VulkanInstance
 
 HOST_IMPORT = "VK_EXT_external_memory_host"
+LAYER_OUTPUT = "VK_EXT_shader_viewport_index_layer"
 LINES = "VK_EXT_line_rasterization"
 SWAPCHAIN = "VK_KHR_swapchain"
 IMPORT_USAGE = lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -60,6 +61,8 @@ _LATER_FEATURES = {  # by the struct that holds them
         "storageBuffer8BitAccess",
         "shaderBufferInt64Atomics",
         "bufferDeviceAddress",
+        "shaderOutputLayer",
+        "shaderOutputViewportIndex",  # Vulkan wants both of these on, if `LAYER_OUTPUT` is
     ),
 }
 
@@ -143,7 +146,11 @@ class PhysicalDevice:
     def _features(self) -> frozenset[str]:
         found = [(self.query("VkPhysicalDeviceFeatures", "Features"), _FEATURES)]
         later = [(self.more_features(new(struct)), names) for struct, names in _LATER_FEATURES.items()]
-        return frozenset(name for has, names in (*found, *later) for name in names if getattr(has, name))
+        features = {name for has, names in (*found, *later) for name in names if getattr(has, name)}
+        # Shaders reach these through the extension, as their own capability needs SPIR-V 1.5.
+        if LAYER_OUTPUT not in self.extensions or "shaderOutputViewportIndex" not in features:
+            features.discard("shaderOutputLayer")
+        return frozenset(features)
 
     def _presents(self, family: int, surface: CData) -> bool:
         if surface is None:

@@ -96,8 +96,8 @@ class Image(DestructionStack):
         width, height, _ = self.spec.extent(level)
         return self.region(level, (0, 0, layers.start), (width, height, len(layers)))
 
-    def surface_view(self, owner: DestructionStack, level: int, layer: int) -> CData:
-        return self._view(owner, "2d", (level, 1, layer, 1))
+    def surface_view(self, owner: DestructionStack, level: int, layer: int, layers: int) -> CData:
+        return self._view(owner, "array" if layers > 1 else "2d", (level, 1, layer, layers))
 
     def _view(
         self, owner: DestructionStack, kind: ImageKind, levels_and_layers: tuple[int, int, int, int]

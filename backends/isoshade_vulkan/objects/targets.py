@@ -29,7 +29,9 @@ class Target(DestructionStack):
                 drawn = [self._own(memory, format, spec.layout.samples) for format in formats_of(spec.layout)]
                 surfaces = [*drawn, *(self._resolvable(memory, surface) for surface in surfaces)]
             self.images: list[Image] = [surface.image for surface in surfaces]
-            views = [image.surface_view(self, level, layer) for image, level, layer in surfaces]
+            views = [
+                image.surface_view(self, level, layer, spec.pictures) for image, level, layer in surfaces
+            ]
             self._framebuffer = memory.device.make(
                 self,
                 "Framebuffer",
@@ -38,7 +40,7 @@ class Target(DestructionStack):
                 pAttachments=array("VkImageView", views),
                 width=spec.width,
                 height=spec.height,
-                layers=1,
+                layers=spec.pictures,
             )
         self._clears = ffi.new("VkClearValue[]", len(views))
         self._clear_bytes = memoryview(ffi.buffer(self._clears))
@@ -94,7 +96,9 @@ class Target(DestructionStack):
         return begin
 
     def _own(self, memory: MemoryAllocator, format: Format, samples: int) -> Surface:
-        image = Image(memory, ImageSpec("2d", format, self._spec.width, self._spec.height), {"draw"}, samples)
+        width, height, pictures = self._spec.width, self._spec.height, self._spec.pictures
+        spec = ImageSpec("array" if pictures > 1 else "2d", format, width, height, pictures)
+        image = Image(memory, spec, {"draw"}, samples)
         self.defer(image.destroy)
         return Surface(image)
 

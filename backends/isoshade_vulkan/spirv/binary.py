@@ -21,6 +21,7 @@ _WIDTHS = {
 }
 _EXTENSIONS = {  # the capabilities that SPIR-V 1.3 lacks
     Capability.StorageBuffer8BitAccess: "SPV_KHR_8bit_storage",
+    Capability.ShaderViewportIndexLayerEXT: "SPV_EXT_shader_viewport_index_layer",
     Capability.PhysicalStorageBufferAddresses: "SPV_KHR_physical_storage_buffer",
 }
 _DIMENSIONS = {"2d": Dim.Dim2D, "array": Dim.Dim2D, "3d": Dim.Dim3D, "cube": Dim.Cube}

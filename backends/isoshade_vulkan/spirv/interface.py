@@ -11,6 +11,7 @@ PUSH_BYTES = 128  # what every Vulkan device offers
 _BUILTINS = {
     ir.Builtin.VERTEX_INDEX: BuiltIn.VertexIndex,
     ir.Builtin.INSTANCE_INDEX: BuiltIn.InstanceIndex,
+    ir.Builtin.LAYER: BuiltIn.Layer,
     ir.Builtin.POSITION: BuiltIn.Position,
     ir.Builtin.POINT_SIZE: BuiltIn.PointSize,
     ir.Builtin.FRAG_COORD: BuiltIn.FragCoord,
@@ -139,6 +140,8 @@ class Interface:
             binary.decorate(target, Decoration.BuiltIn, _BUILTINS[variable.builtin])
             if variable.builtin is ir.Builtin.POSITION:
                 binary.decorate(target, Decoration.Invariant)
+            elif variable.builtin is ir.Builtin.LAYER:
+                binary.capabilities.add(Capability.ShaderViewportIndexLayerEXT)
             return
         assert variable.location is not None
         binary.decorate(target, Decoration.Location, variable.location)

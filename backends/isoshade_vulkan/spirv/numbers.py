@@ -166,6 +166,7 @@ class AddressingModel:
 class BuiltIn:
     Position = 0
     PointSize = 1
+    Layer = 9
     FragCoord = 15
     PointCoord = 16
     FrontFacing = 17
@@ -185,6 +186,7 @@ class Capability:
     DerivativeControl = 51
     StorageBuffer16BitAccess = 4433
     StorageBuffer8BitAccess = 4448
+    ShaderViewportIndexLayerEXT = 5254
     PhysicalStorageBufferAddresses = 5347
 
 

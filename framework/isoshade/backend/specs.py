@@ -71,7 +71,9 @@ class TargetSpec(NamedTuple):
     height: int
     colors: tuple[Surface, ...]
     depth: Surface | None
-    pictures: int = 1  # more need `batches` or `layers`: each surface then starts a run of so many layers
+    # More need `batches` or `layers`, and are all the layers of array images. A clear goes to every one.
+    # So does a draw with `batches`; with `layers`, each primitive goes to the one that its `LAYER` names.
+    pictures: int = 1
 
 
 class Sampler(NamedTuple):

@@ -212,7 +212,7 @@ def _with_graphics(info: DriverInfo) -> DriverInfo:
         images=32,
     )
     return info._replace(
-        capabilities=info.capabilities.union(_ADDED),
+        capabilities=info.capabilities.union(_ADDED) - {"layers"},
         formats={name: format.uses for name, format in FORMATS.items()},
         limits=limits,
         merge_draws=True,
