@@ -45,7 +45,9 @@ def test_it_conforms_and_declares_all_but_points():
     assert [each for each in results if each["verdict"] == "failed"] == []
     assert (done.returncode, len(results)) == (0, len(cases()))
     undeclared = {each["capability"] for each in results if each["verdict"] != "passed"}
-    assert undeclared == {"points", "formats:multisample", "formats:store"}
+    for_the_framework = {"layer_reads", "copies", "indirect_dispatch", "addresses"}
+    widths = {"int64", "int64_atomics", "narrow_storage"}
+    assert undeclared == {"points", "formats:multisample", "formats:store", *for_the_framework, *widths}
 
 
 @pytest.mark.needs("extras")

@@ -41,7 +41,7 @@ def flag(value: object, what: str) -> bool:
 
 
 def _is_numpy_integer(value: object) -> bool:
-    import numpy as np  # not above: a scene is defined before a driver starts, and numpy loads meanwhile
+    import numpy as np  # not above: defining a scene should not load numpy
 
     return isinstance(value, np.integer | np.bool_)
 

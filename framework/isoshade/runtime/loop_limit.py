@@ -56,6 +56,7 @@ class LoopCheckingDriver:
         self._checked: dict[int, str] = {}  # the names of such shaders, by the id of their handle
         self._counter: BufferRange | None = None
         self._block = HostBlock(np.frombuffer(mmap.mmap(-1, mmap.PAGESIZE), np.uint8))
+        self._block.reused = True  # so that it is imported, without which no batch that reads it is replayed
         self._waits: deque[Callable[[], None]] = deque()  # the driver's, which must be called in order
         self._waited = 0  # how many have left that queue
         # A draw that comes again stays the same object, so that the driver can reuse its work on it.
