@@ -35,6 +35,11 @@ def pytest_addoption(parser):
         help="run all of Khronos's cases on the drivers, which are slow to compile them (default: a sample)",
     )
     parser.addoption(
+        "--ptxas",
+        action="store_true",
+        help="have NVIDIA's assembler check the cuda back end's code; it needs the extra `ptxas`",
+    )
+    parser.addoption(
         "--without",
         action="append",
         default=[],

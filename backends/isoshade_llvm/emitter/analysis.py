@@ -22,17 +22,24 @@ class FunctionSummary:
     """Of a function, with those that it calls."""
 
     weight: int = 0  # roughly its instructions, after inlining
-    needs: int = 0  # the privates and inputs that it names
-    changes: int = 0
+    reads: int = 0  # the privates and inputs that it may read before assigning them
+    overwrites: int = 0  # the privates that it assigns whole, on every path
+    changes: int = 0  # those that it may assign; in the end, only those that a caller goes on to read
     has_barrier: bool = False
     has_loop: bool = False
     must_inline: bool = False
     bulky_locals: list[ir.Variable] = field(default_factory=list)
 
+    @property
+    def needs(self) -> int:
+        """The privates and inputs that a call must pass."""
+        return self.reads | self.changes & ~self.overwrites
+
 
 class _Live(NamedTuple):
     """What is live where each kind of jump lands."""
 
+    at_return: int
     at_break: int = 0
     at_continue: int = 0
 
@@ -44,16 +51,21 @@ class KernelAnalysis:
         self._inline_weight = inline_weight
         self._variables: list[ir.Variable] = []
         self._bits: dict[ir.Variable, int] = {}
-        self._globals = 0  # taken to be live everywhere
+        self._globals = 0  # the privates and inputs
         self._used: dict[ir.Statement, int] = {}  # by the statement's own expressions
         self._changed: dict[ir.Statement, int] = {}  # by it, or by any statement inside it
-        self._exposed: dict[ir.Loop, int] = {}  # what it may read before assigning
+        self._exposed: dict[tuple[ir.Loop, int], int] = {}  # what it may read before assigning
+        self._live_at_return: dict[ir.Function, int] = defaultdict(int)
         self._live: dict[tuple[ir.Statement, str], int] = defaultdict(int)
         functions = ir.functions_of(entry)
         nodes = (node for function in functions for node in ir.walk(*function.body))
         self._calls = Counter(node.function for node in nodes if isinstance(node, ir.Call | ir.Invoke))
         for function in functions:
             self._summarise(function)
+        for function in reversed(functions):
+            live = self._live_at_return[function]
+            self._live_before(function.body, live, _Live(live), record=True)
+            self.summaries[function].changes &= live
 
     def is_inlined(self, function: ir.Function) -> bool:
         summary = self.summaries[function]
@@ -76,7 +88,7 @@ class KernelAnalysis:
         changed = self._changed[statement]
         if isinstance(statement, ir.Loop) and point == "step":
             changed = self._changed_by(statement.body)
-        return self.variables(changed & (self._live[statement, point] | self._globals))
+        return self.variables(changed & self._live[statement, point])
 
     def changes(self, block: ir.Block, variable: ir.Variable) -> bool:
         return bool(self._changed_by(block) & self._bit(variable))
@@ -98,11 +110,15 @@ class KernelAnalysis:
     def _summarise(self, function: ir.Function) -> None:
         summary = self.summaries[function] = FunctionSummary()
         summary.changes = self._scan(function.body, summary) & self._globals
-        summary.needs = (summary.needs | summary.changes) & self._globals
+        body, everything = function.body, self._globals
+        summary.reads = self._live_before(body, 0, _Live(0), record=False) & everything
+        if summary.changes:
+            summary.overwrites = everything & ~self._live_before(
+                body, everything, _Live(everything), record=False
+            )
         summary.bulky_locals = [each for each in ir.locals_of(function) if is_bulky(each.type)]
         passed = [each.type for each in function.parameters] + ([function.result] if function.result else [])
         summary.must_inline |= any(map(is_bulky, passed))
-        self._live_before(function.body, 0, _Live(), record=True)
 
     def _scan(self, block: ir.Block, summary: FunctionSummary) -> int:
         """Notes what each statement uses and changes, and gives all that the block changes."""
@@ -150,11 +166,10 @@ class KernelAnalysis:
             elif isinstance(node, ir.Call | ir.Invoke):
                 callee = self.summaries[node.function]
                 summary.weight += callee.weight if self.is_inlined(node.function) else _ACCESS_WEIGHT
-                summary.needs |= callee.needs
+                used |= callee.reads
                 summary.has_barrier |= callee.has_barrier
                 summary.has_loop |= callee.has_loop
                 summary.must_inline |= callee.must_inline
-        summary.needs |= used
         return used
 
     def _live_before(self, block: ir.Block, live: int, jumps: _Live, record: bool) -> int:
@@ -162,32 +177,38 @@ class KernelAnalysis:
             if record and isinstance(node, ir.If | ir.Loop):
                 self._live[node, "after"] |= live
             match node:
-                case (
-                    ir.Assign(place=ir.Load(variable=result))
-                    | ir.Invoke(result=result)
-                    | ir.Atomic(result=result)
-                ):
-                    live &= ~self._bit(result) if result else -1
+                case ir.Assign(place=ir.Load(variable=result)) | ir.Atomic(result=result):
+                    live &= ~self._bit(result)
+                case ir.Invoke():
+                    live &= ~self._bit(node.result) if node.result else -1
+                    if record:
+                        self._live_at_return[node.function] |= live & self._globals
+                    live &= ~self.summaries[node.function].overwrites
                 case ir.If():
                     then = self._live_before(node.then, live, jumps, record)
                     live = then | self._live_before(node.otherwise, live, jumps, record)
                 case ir.Loop():
-                    live = self._live_at_head(node, live, record)
+                    live = self._live_at_head(node, live, jumps.at_return, record)
                 case ir.Jump():
                     live = jumps.at_break if node.kind == "break" else jumps.at_continue
                 case ir.Return():
-                    live = 0
+                    live = jumps.at_return
             live |= self._used[node]
         return live
 
-    def _live_at_head(self, loop: ir.Loop, after: int, record: bool) -> int:
-        if loop not in self._exposed:
-            step = self._live_before(loop.step, 0, _Live(), False)
-            self._exposed[loop] = self._used[loop] | self._live_before(loop.body, step, _Live(0, step), False)
-        head = self._exposed[loop] | after
+    def _live_at_head(self, loop: ir.Loop, after: int, at_return: int, record: bool) -> int:
+        def before_round(head: int, jumps: _Live, record: bool) -> int:
+            step = self._live_before(loop.step, head, jumps, record)
+            if record:
+                self._live[loop, "step"] |= step
+            return self._used[loop] | self._live_before(
+                loop.body, step, jumps._replace(at_continue=step), record
+            )
+
+        if (loop, at_return) not in self._exposed:
+            self._exposed[loop, at_return] = before_round(0, _Live(at_return), False)
+        head = self._exposed[loop, at_return] | after
         if record:
-            step = self._live_before(loop.step, head, _Live(), True)
             self._live[loop, "head"] |= head
-            self._live[loop, "step"] |= step
-            self._live_before(loop.body, step, _Live(after, step), True)
+            before_round(head, _Live(at_return, after), True)
         return head

@@ -55,7 +55,7 @@ class Arithmetic(Code):
         return self._logic("and", first, second)
 
     def choose(self, condition: Value, then: Value, otherwise: Value) -> Value:
-        if condition.known is not None or (then.text == otherwise.text and then.shape == otherwise.shape):
+        if condition.known is not None or then == otherwise:
             return otherwise if condition.known == 0 else then
         shape = then.shape.joined(otherwise.shape)
         if condition.wide:

@@ -10,13 +10,14 @@ A jump of all the lanes, with none parked on the way, is a plain branch.
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from typing import TypeAlias
 
 from isoshade import ir
 from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.code import BasicBlock
 from isoshade_llvm.emitter.layout import leaves_of
-from isoshade_llvm.emitter.values import FALSE, TRUE, ZEROS, Shape, Value
+from isoshade_llvm.emitter.values import FALSE, TRUE, ZEROS, NanBits, Shape, Value
 
 Leaves: TypeAlias = Sequence[Value]
 
@@ -25,7 +26,7 @@ _Slot: TypeAlias = ir.Variable | tuple[int, ir.Variable | None] | None
 _State: TypeAlias = dict[_Slot, Leaves]
 _Edge: TypeAlias = tuple[BasicBlock, _State]
 
-_TRIES_BEFORE_WIDENING_ALL = 6
+_TRIES_BEFORE_WIDENING_ALL = 12
 
 
 @dataclass(eq=False)
@@ -46,6 +47,9 @@ class ControlFlow:
         self._parked: list[_Slot] = []  # every slot that was ever parked in a scope that is still open
         self._scopes: list[FlowScope] = []
         self._loop_shapes: dict[Hashable, dict[_Slot, list[Shape]]] = {}
+        self._tries = 0  # at emitting the outermost loop
+        self._open_loops: list[dict[_Slot, list[Shape]]] = []
+        self._shapes_hold = True
         self.reachable = True
 
     @property
@@ -154,15 +158,15 @@ class ControlFlow:
         meeting = code.join(*blocks) if len(edges) > 1 else blocks[0]
         parked = [slot for slot in self._parked if any(slot in each for _, each in edges)]
         for slot in (None, *variables, *parked):
-            arriving = zip(*[_held(each, slot) for _, each in edges], strict=True)
-            state[slot] = [self._phi(meeting, blocks, values) for values in arriving]
+            state[slot], *others = arriving = [_held(each, slot) for _, each in edges]
+            if any(other != state[slot] for other in others):
+                state[slot] = [self._phi(meeting, blocks, values) for values in zip(*arriving, strict=True)]
         code.block, self._state = meeting, state
 
     def _phi(self, meeting: BasicBlock, blocks: list[BasicBlock], values: Leaves) -> Value:
-        first = values[0]
-        shape = first.shape
-        if all(value.text == first.text and value.shape == shape for value in values):
-            return first
+        if values.count(values[0]) == len(values):
+            return values[0]
+        shape = values[0].shape
         for value in values:
             shape = shape.joined(value.shape)
         result = shape.named(self._code.name())
@@ -237,38 +241,54 @@ class ControlFlow:
     # Loops.
 
     def loop(self, key: Hashable, carried: Sequence[ir.Variable], one_round: Callable[[], None]) -> None:
-        """Repeats `one_round` until it jumps out.
+        """Repeats `one_round` until it jumps out. `key` is the same each time that this loop is emitted.
 
-        The shapes at the loop's head depend on what a round makes of them. They start as narrow as they
-        enter, and the loop is emitted again until they hold. Shapes are remembered under `key`, or nested
-        loops would take exponential time.
+        The shapes at a loop's head depend on what a round makes of them. They start as narrow as they enter,
+        and the outermost loop is emitted again until they hold, in it and in all the loops inside it.
         """
-        code, before, start = self._code, self._code.block, self._state
-        shapes = self._loop_shapes.setdefault(key, {})
+        if self._open_loops:
+            self._emit_loop(key, carried, one_round)
+            return
+        code, block, state = self._code, self._code.block, self._state
         block_count, scopes = len(code.blocks), [(len(s.edges), s.loses_lanes) for s in self._scopes]
-        _widen(shapes, start, (None, *carried))
-        _widen(shapes, start, [slot for slot in shapes if slot in start])
-        for tries in range(1 << 30):
-            head = code.join(before)
-            phis = {slot: [shape.named(code.name()) for shape in each] for slot, each in shapes.items()}
-            if not shapes[None][0].wide:  # no lane leaves on its own
-                del phis[None]
-            self._parked += [slot for slot in phis if isinstance(slot, tuple) and slot not in self._parked]
-            self._state, self.reachable = start | phis, True
-            entered = self._state.copy()
-            one_round()
-            changed = [slot for slot in self._parked if _differs(self._state, entered, slot)]
-            if not self.reachable or not _widen(shapes, self._state, [*shapes, *changed], parking=True):
+        for self._tries in count():
+            self._shapes_hold = True
+            self._emit_loop(key, carried, one_round)
+            if self._shapes_hold:
                 break
-            if tries == _TRIES_BEFORE_WIDENING_ALL and code.lanes > 1:  # a long chain of copies
-                shapes.update({slot: [_widest(shape) for shape in shapes[slot]] for slot in carried})
             del code.blocks[block_count:]
+            code.block, self._state = block, state
             for scope, (edge_count, scope.loses_lanes) in zip(self._scopes, scopes, strict=True):
                 del scope.edges[edge_count:]
-        edges = [(before, start), (code.block, self._state)] if self.reachable else [(before, start)]
+
+    def _emit_loop(
+        self, key: Hashable, carried: Sequence[ir.Variable], one_round: Callable[[], None]
+    ) -> None:
+        code, before, start = self._code, self._code.block, self._state
+        shapes = self._loop_shapes.setdefault(key, {})
+        _widen(shapes, start, [None, *carried, *[slot for slot in shapes if slot in start]])
+        if self._tries == _TRIES_BEFORE_WIDENING_ALL:  # a long chain of copies would take one for each link
+            shapes.update({slot: [_widest(shape, code.lanes) for shape in shapes[slot]] for slot in carried})
+        head = code.join(before)
+        phis = {slot: [shape.named(code.name()) for shape in each] for slot, each in shapes.items()}
+        if not shapes[None][0].wide:  # no lane leaves on its own
+            del phis[None]
+        self._parked += [slot for slot in phis if isinstance(slot, tuple) and slot not in self._parked]
+        self._state, self.reachable = start | phis, True
+        entered = self._state.copy()
+        self._open_loops.append(shapes)
+        one_round()
+        self._open_loops.pop()
+        edges = [(before, start)]
         if self.reachable:
+            edges.append((code.block, self._state))
             code.block.end = f"br label %{head.label}"
-        for slot, results in phis.items():
+            changed = [slot for slot in self._parked if _differs(self._state, entered, slot)]
+            if _widen(shapes, self._state, [*shapes, *changed], parking=True):
+                self._shapes_hold = False
+                for outer in self._open_loops:  # each would otherwise need a try of its own to learn this
+                    _widen(outer, self._state, [slot for slot in carried if slot in outer])
+        for slot, results in phis.items() if self._shapes_hold else ():
             for result, *values in zip(results, *[_held(state, slot) for _, state in edges], strict=True):
                 self._write_phi(head, result, [block for block, _ in edges], values)
         self.reachable = False
@@ -289,8 +309,8 @@ def _differs(state: _State, other: _State, slot: _Slot) -> bool:
     return slot in state and (slot not in other or list(state[slot]) != list(other[slot]))
 
 
-def _widest(shape: Shape) -> Shape:
-    return shape._replace(wide=True, stride=0)
+def _widest(shape: Shape, lanes: int) -> Shape:
+    return Shape(shape.scalar, lanes > 1, 0, NanBits.COPIED if shape.scalar is ir.FLOAT else shape.nan)
 
 
 def _widen(
@@ -303,7 +323,7 @@ def _widen(
         if slot in shapes:
             found = [old.joined(new) for old, new in zip(shapes[slot], found, strict=True)]
         elif parking:  # lanes park in different rounds
-            found = [_widest(shape) for shape in found]
+            found = [shape._replace(wide=True, stride=0) for shape in found]
         changed |= found != shapes.get(slot)
         shapes[slot] = found
     return changed

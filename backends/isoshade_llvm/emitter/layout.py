@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 from isoshade import ir
 from isoshade_llvm.emitter.values import ZEROS, Value
 
-_MOST_LEAVES_INDEXED = 16  # an index into registers is a `select` for each leaf
+# An array is kept in registers if it is short or has few leaves: an index is a `select` for each leaf.
+_SHORT_ARRAY, _FEW_LEAVES, _MOST_LEAVES = 4, 16, 256
+
 _TYPES_REMEMBERED = 4096
 _PACKING = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.BOOL: "I", ir.INT64: "q", ir.UINT64: "Q"}
 
@@ -60,7 +62,8 @@ def is_bulky(type: ir.Type) -> bool:
     if isinstance(type, ir.Array):
         if type.length is None or is_bulky(type.element):
             return True
-        return type.length * len(leaves_of(type.element)) > _MOST_LEAVES_INDEXED
+        most = _MOST_LEAVES if type.length <= _SHORT_ARRAY else _FEW_LEAVES
+        return type.length * len(leaves_of(type.element)) > most
     return isinstance(type, ir.Struct) and any(map(is_bulky, ir.parts_of(type)))
 
 

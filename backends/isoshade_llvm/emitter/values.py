@@ -2,6 +2,7 @@
 
 import struct
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from isoshade.ir import BOOL, FLOAT, INT, Scalar
@@ -78,6 +79,7 @@ def constant(scalar: Scalar, number: float) -> Value:
     return Value(scalar, str(signed), known=signed if scalar.is_signed else signed % modulus)
 
 
+@lru_cache(1024)
 def integer(number: int) -> Value:
     return constant(INT, number)
 
