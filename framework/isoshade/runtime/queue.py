@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from threading import get_ident
 
 from isoshade.backend import Command, Driver, HostBlock, WriteBuffer, WriteImage
 from isoshade.errors import Error
@@ -53,7 +54,8 @@ class Queue:
         wait: bool,
     ) -> Readback:
         """Encodes the read that `command` makes for a block. `convert` is later applied to the result."""
-        self.guard.check()
+        if get_ident() != self.guard.thread:
+            self.guard.refuse()
         size, shape, dtype = layout
         block, batch = self._blocks.take(size), self.encoder.batch
         submitting = (size > 0 and self.encoder.read(command(block), size)) or wait

@@ -64,6 +64,9 @@ class ShaderCore(Core):
     they only describe that, as feeds. Those are given the encoder, which cannot submit.
     """
 
+    # What every call reads. In a dict as large as a pipeline's, each would take longer to find.
+    __slots__ = ("_encode", "_guard", "_input_count", "_only_uniform", "_run", "_slots", "_tree", "_uniforms")
+
     def __init__(
         self, queue: Queue, linked: Linked, encode: Callable[[Any, bytes], bool], attributes: Sequence[Slot]
     ) -> None:
@@ -75,7 +78,6 @@ class ShaderCore(Core):
         self._uniforms = UniformPacker([field for field in linked.uniforms if not field.implicit])
         self._encode = encode
         self._tree: dict[object, Any] = {}  # its part of the plan cache
-        # What every call needs, one look-up away.
         self._input_count = len(linked.inputs)
         self._only_uniform = self._uniforms.quick[0] if len(self._uniforms.quick) == 1 else None
         self._guard, self._run = queue.guard, queue.encoder.run
@@ -101,6 +103,8 @@ class ShaderCore(Core):
                 record = self._uniforms.pack(inputs)
 
             # The objects lead to a dict of plans, in which the counts and the arrays' lengths are the key.
+            key: object
+            plan: Any
             if type(extent) is int or extent is None:
                 where = place.token
                 counts = key = extent

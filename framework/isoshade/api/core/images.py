@@ -31,7 +31,7 @@ class DeviceImage:
         self.spec = spec
         self.is_framebuffer = is_framebuffer
         self.is_resolved = is_resolved
-        self.token = object()
+        self.tokens: dict[object, object] = {}  # one for each way that it is seen as a texture
         self.owners = [queue.lifetimes.own(queue.driver.create_image(spec))]  # a `SplitImage` has more
         self.handle = self.owners[0].handle
         self._queue = queue

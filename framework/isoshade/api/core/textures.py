@@ -22,7 +22,9 @@ class TextureCore(Core):
         self.image = image
         self.sampler = sampler
         self.part = part
-        self.token = image.token, sampler, part  # so that one made anew finds the old plans
+        self.token = image.tokens.setdefault(
+            (sampler, part), self.token
+        )  # so that one made anew finds the old plans
         self.spec = spec = image.spec
         if part is not None:
             self.spec = spec = ImageSpec("2d", spec.format, *spec.extent(part.level)[:2])
