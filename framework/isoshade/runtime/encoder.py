@@ -53,20 +53,32 @@ class Encoder:
 
     def draw(self, plan: DrawPlan, record: bytes) -> bool:
         run = self.run
-        record += plan.implicit
-        if plan is run.plan and not (self._run_is_long and len(run.records) >= run.room):
-            if len(run.records) >= run.room:
+        records, draws = run.records, self._draws
+        if plan.implicit:
+            record += plan.implicit
+        if plan is run.plan and not (self._run_is_long and len(records) >= run.room):
+            if len(records) >= run.room:
                 self._lengthen_run(plan, len(record))
-            run.records.append(record)
+            records.append(record)
             return False
-        if len(run.records) > len(self._draws):
+        if (count := len(records)) > len(draws):
             self._end_run()
-        current = self._pass
+            count = len(records)
+        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
+        if run.plan is None or run.plan.target is not plan.target or plan.stores:
+            self._draw_with_no_run(plan, record)
+        else:  # the run gives way to another in the same pass
+            run.plan, run.room = plan, count + MERGE_AT
+            records.append(record)
+            draws.append(plan.draw)
+        return self._load >= _FULL_LOAD
+
+    def _draw_with_no_run(self, plan: DrawPlan, record: bytes) -> None:
+        run, current = self.run, self._pass
         if current is None or current.target is not plan.target or (plan.stores and current.draws):
             current = RenderPass(plan.target, plan.kept_colors, None, [], [])
             self.append(current)
         draws, records = current.draws, current.uniforms
-        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
         if plan.stores:  # such a draw has its pass to itself
             self._pass, run.plan, draws[:], records[:] = None, None, [plan.draw], [record]
         else:
@@ -74,7 +86,6 @@ class Encoder:
             records.append(record)
             draws.append(plan.draw)
             self._pass = current
-        return self._load >= _FULL_LOAD
 
     def _lengthen_run(self, plan: DrawPlan, record_size: int) -> None:
         """The run is now worth merging, and may grow until it fills a batch."""

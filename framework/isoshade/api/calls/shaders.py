@@ -85,7 +85,7 @@ class ShaderCore(Core):
     def call(self, place: Any, extent: Any, inputs: dict[str, Any]) -> None:
         """For a draw, `place` is the view and `extent` the geometry. For a run, the kernel and the size.
 
-        Each function call would add a fifteenth to a repeated draw, so that takes none from here on.
+        A function call would add about a tenth to a repeated draw, so that makes none from here on.
         """
         if get_ident() != self._guard.thread:
             self._guard.refuse()
@@ -130,7 +130,7 @@ class ShaderCore(Core):
                 self.queue.plans.count_plan()
                 plans[key] = plan
             elif plan is run.plan and len(run.records) < run.room:
-                run.records.append(record + plan.implicit)
+                run.records.append(record + plan.implicit if plan.implicit else record)
                 return
             if type(plan) is PartialPlan:
                 plan = plan.fill(self.queue.encoder, self.queue.plans, inputs)
