@@ -11,6 +11,7 @@ Workaround: TypeAlias = Literal[
     "flat_nesting",
     "llvmpipe_loops",  # its shaders may be given one more buffer, in any stage, and add to its first uint
     "hidden_loop_exits",
+    "hidden_zeros",
     "extremes_as_choices",
     "logic_as_choices",
     "loop_tests_in_body",
@@ -23,11 +24,12 @@ Workaround: TypeAlias = Literal[
 
 _FIRST_SOUND_MESA = (26, 2)  # 22.3 has the faults, and the versions between are taken to have them too
 
-_ANY_MESA: set[Workaround] = {"flat_nesting", "scissor_in_shader"}
+_ANY_MESA: set[Workaround] = {"flat_nesting", "hidden_zeros", "scissor_in_shader"}
 _OLD_MESA_HARDWARE: set[Workaround] = {"hidden_loop_exits"}
 _OLD_MESA_SOFTWARE: set[Workaround] = {"llvmpipe_loops"}
-_NVIDIA_VULKAN: set[Workaround] = {"extremes_as_choices", "hidden_loop_exits"}
+_NVIDIA_VULKAN: set[Workaround] = {"extremes_as_choices", "hidden_loop_exits", "hidden_zeros"}
 _NVIDIA_OPENGL: set[Workaround] = {
+    "hidden_zeros",
     "extremes_as_choices",
     "logic_as_choices",
     "loop_tests_in_body",

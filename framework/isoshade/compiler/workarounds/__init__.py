@@ -11,10 +11,12 @@ from isoshade.compiler.workarounds.loop_limit import stretch_loop_limit
 from isoshade.compiler.workarounds.loop_results import leave_loops_at_the_top
 from isoshade.compiler.workarounds.matrices import matrices_as_arrays
 from isoshade.compiler.workarounds.nesting import flatten_nesting
+from isoshade.compiler.workarounds.zeros import hide_zeros
 from isoshade.ir import Module
 
 # In the order in which they run.
 WORKAROUND_PASSES: tuple[tuple[Workaround, Callable[[Module], Module]], ...] = (
+    ("hidden_zeros", hide_zeros),
     ("llvmpipe_loops", stretch_loop_limit),
     ("flat_nesting", flatten_nesting),
     ("llvmpipe_loops", leave_loops_at_the_top),
