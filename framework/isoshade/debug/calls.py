@@ -14,7 +14,7 @@ from isoshade.debug.resources import ResourceReader
 from isoshade.debug.textures import LiveImage, LiveTexture
 from isoshade.frontend.python.decorators import stage_annotations
 from isoshade.ir import Builtin, Space, Variable
-from isoshade.lang.reflection import Declaration, class_of, describe, fields_of
+from isoshade.lang.reflection import Declaration, class_of, describe, fields_of, instance_of
 from isoshade.lang.reflection.coercion import coerce_to
 
 _RESOURCES = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
@@ -112,5 +112,7 @@ def _input(name: str, declared: Declaration, inputs: dict[Builtin | str, Any], w
         return inputs[Builtin.FRAG_COORD if declared.builtin is Builtin.POSITION else declared.builtin]
     cls = class_of(declared.type)
     if whole and isinstance(declared.type, ir.Struct) and cls is not tuple:
-        return cls(**{field: _input(field, each, inputs, False) for field, each in fields_of(cls).items()})
+        return instance_of(
+            cls, [_input(field, each, inputs, False) for field, each in fields_of(cls).items()]
+        )
     return inputs[name]

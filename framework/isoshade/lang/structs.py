@@ -1,7 +1,9 @@
 """`@struct`: classes whose values a shader can hold."""
 
 import dataclasses
+import inspect
 import sys
+from dataclasses import MISSING
 from functools import partial
 from typing import Any, TypeVar, dataclass_transform
 
@@ -16,23 +18,18 @@ __all__ = ["struct"]
 
 _Class = TypeVar("_Class")
 
-# The compiler would not run these, and so would give another answer than Python.
-_RESERVED = ("__init__", "__new__", "__post_init__", "__setattr__", "__getattribute__", "__slots__")
-
 
 @dataclass_transform(field_specifiers=(dataclasses.field,))
 def struct(cls: type[_Class], /) -> type[_Class]:
     """Makes a dataclass that shaders can use. A field converts what is stored in it to its own type."""
     if not isinstance(cls, type):
         raise ShaderError(f"`@iso.struct` goes on a class, not on {shown(cls)}")
-    for name in _RESERVED:
-        if name in vars(cls):
-            raise ShaderError(
-                f"the struct `{cls.__name__}` cannot define `{name}`",
-                help="build its values in a plain function or a static method",
-            )
+    _check_hooks(cls)
     for name, annotation in cls.__annotations__.items():
         default = vars(cls).get(name)
+        if isinstance(default, dataclasses.Field) and not default.init and default.default is not MISSING:
+            # The constructor would leave it in the class, unconverted.
+            default.default, default.default_factory = MISSING, partial(copy, default.default)
         mutable = isinstance(default, Composite | list | tuple) or is_struct(type(default))
         if mutable and "ClassVar" not in str(annotation):
             setattr(cls, name, dataclasses.field(default_factory=partial(copy, default)))
@@ -44,12 +41,44 @@ def struct(cls: type[_Class], /) -> type[_Class]:
         raise ShaderError(
             f"the struct `{cls.__name__}` has no fields", help="annotate them, as in `color: vec3`"
         )
+    _check_fields(cls)
     frame = sys._getframe(1)
     scope = {**local_scope(cls.__annotations__, frame), cls.__name__: cls}
     made.__isoshade_struct__ = StructSource(cls, frame.f_globals, scope)
+    made.__isoshade_options__ = made.__dataclass_params__
     made.__setattr__ = _set_field
     remember_struct(cls)
     return cls
+
+
+def _check_hooks(cls: type) -> None:
+    """Refuses the methods that the compiler would not run, and so would give another answer than Python."""
+    hooks = [(cls, name) for name in ("__init__", "__setattr__", "__slots__") if name in vars(cls)]
+    for base in cls.__mro__[:-1]:
+        hooks += [
+            (base, name) for name in ("__new__", "__post_init__", "__getattribute__") if name in vars(base)
+        ]
+        hooks += [(base, "__slots__")] if vars(base).get("__slots__") else []
+    hooks += [(meta, "__call__") for meta in inspect.getmro(type(cls))[:-2] if "__call__" in vars(meta)]
+    for owner, name in hooks:
+        how = f"define `{name}`" if owner is cls else f"take `{name}` from `{owner.__name__}`"
+        raise ShaderError(
+            f"the struct `{cls.__name__}` cannot {how}",
+            help="build its values in a plain function or a static method",
+        )
+
+
+def _check_fields(cls: Any) -> None:
+    for field in dataclasses.fields(cls):
+        where = f"the field `{cls.__name__}.{field.name}`"
+        if inspect.isdatadescriptor(inspect.getattr_static(cls, field.name, None)):
+            raise ShaderError(
+                f"{where} is also a property or descriptor", help="give the two different names"
+            )
+        if not field.init and field.default is field.default_factory is MISSING:
+            raise ShaderError(
+                f"{where} has `init=False` and no default, so it has no value", help="give it one"
+            )
 
 
 def _set_field(self: Any, name: str, value: Any) -> None:

@@ -8,7 +8,7 @@ import isoshade as iso
 from isoshade import uint, uvec2
 from isoshade.frontend.python.probe import compile_probe
 from isoshade.testing.evaluate import evaluate_many
-from support.python_judge import define
+from support.python_judge import check, define
 
 UINTS = [(uint(0),), (uint(7),), (uint(4_000_000_000),)]
 
@@ -114,3 +114,47 @@ def test_a_whole_power_that_is_used_as_a_float_may_be_a_fraction(device):
     rows = [(-3,), (0,), (3,), (40,)]
     for found, row in zip(evaluate_many(powers, rows, backend=device), rows, strict=True):
         assert found == pytest.approx(powers(*row), rel=1e-6, abs=0)
+
+
+WIDENING = """
+SCALES = (0.5, -2)
+def scaled(x: float, u):
+    return x * u
+def bits(x: float):
+    return uint(x - 1)
+def f(n, x, u):
+    {}
+"""
+WIDENED_ROWS = [(-3, 0.5, uint(2**31)), (1, -2.5, uint(7)), (0, 2.0, uint(0))]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return scaled(n, u)",
+        "return bits(n)",
+        "return uint(n if x < 1 else x)",
+        "return (x if n > 0 else 1) - u",
+        "return uint(max(x, 0) - 1)",
+        "return iso.uvec2(min(x, n), 1)",
+        "return uint(SCALES[n & 1])",
+        "return uint([0.5, -1][n & 1])",
+        "x = n * 2; y = -x; return u + y",
+    ],
+)
+def test_a_widened_int_that_would_wrap_is_refused(body):
+    with pytest.raises(iso.ShaderError, match="may still be an int"):
+        check(define(WIDENING.format(body))["f"], WIDENED_ROWS, "numpy")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return scaled(2, u), scaled(x, u), scaled(float(n), u), bits(0), bits(x)",
+        "x = -1; return uint(x), u * (x + 3), iso.uvec2(x - 1, -x)",
+        "return uint(max(x, 0) * 255), uint(min(max(x, 0), 255) + 0.5), uint(n * x)",
+        "y = n if x < 1 else x; return uint(float(y)), y / (u + 1), y < u, y * float(u)",
+    ],
+)
+def test_a_widened_int_beside_a_uint(body, device):
+    check(define(WIDENING.format(body))["f"], WIDENED_ROWS, device)

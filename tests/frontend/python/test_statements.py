@@ -1,6 +1,8 @@
 """Statements mean what CPython says."""
 
 # ruff: noqa: B007, B020, B905
+import itertools
+
 import pytest
 
 import isoshade as iso
@@ -285,6 +287,21 @@ def awkward_names(input):
 def print_is_left_out(x):
     print("x is", x, f"{x:.2f} {iso.sqrt(x)!r}", repr(x), "%d" % (n := 3), "{}".format(x), sep=", ")  # noqa: UP031, UP032
     return x + n
+
+
+@on(*grid((0, 1, 3), (-1, 2)))
+def products_of_iterables(n, m):
+    total, weights = 0, [1, n, m]
+    for dx, dy in itertools.product(range(-1, 2), repeat=2):
+        total = total * 2 + dx - 3 * dy
+    for i, j, weight in itertools.product(range(n), range(m, 3), weights):
+        weights[0] += 1  # the product holds a copy
+        n, total = 9, total * 3 % 1000 + i * weight + j
+        if j == 2 and i == 1:
+            break
+    for step, scale in itertools.product((1, vec2(2)), (2, 3)):
+        total += int(iso.length(step * scale))
+    return total, [a * b for a, b in itertools.product((n, m), range(2))], list(itertools.product(range(2)))
 
 
 @programs.each()

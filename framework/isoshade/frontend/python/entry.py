@@ -10,7 +10,6 @@ from typing import Any
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.frontend.barriers import checked_barriers
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
@@ -92,10 +91,7 @@ class _Interface:
         entry = ir.Function(definition.name, (), None, tuple(frame.body), definition.span)
         if frame.changes_objects:
             self.program.sharing.check(entry)
-        self.program.literals.check(entry)
-        if self.program.has_barrier:
-            entry = checked_barriers(entry)
-        return entry
+        return self.program.finished(entry)
 
     def add(self, name: str, declared: Declaration, space: ir.Space, value: Any = None) -> ir.Variable:
         if declared.builtin in self.builtins and space is ir.Space.INPUT:

@@ -15,6 +15,7 @@ from isoshade.frontend.python.calls.annotations import declared_kind
 from isoshade.frontend.python.calls.helpers import closure_of
 from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.entry import within_the_stack
+from isoshade.frontend.python.integers import formats
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import Frame, Program
 from isoshade.frontend.python.model.kinds import Kind, Record
@@ -66,7 +67,9 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
             nothing = is_none(returned)
             result = None if nothing else data.materialise(frame, returned)
             ending = ir.Return(result.expression if result else None)
-            program.literals.check(ir.Function("probe", (), None, (*frame.body, ending)))
+            result_type = result.expression.type if result else None
+            probe = ir.Function("probe", tuple(parameters), result_type, (*frame.body, ending))
+            probe = program.finished(probe)
     except ShaderError as error:
         error.notes = [note for note in error.notes if note[1] != frame.here]
         if error.span in (None, frame.here):
@@ -75,10 +78,10 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
         raise
     return CompiledCall(
         tuple(program.variables),
-        tuple(parameters),
+        probe.parameters,
         [tuple(column[number] for column in columns) for number in range(len(rows))],
-        tuple(frame.body),
-        result.expression if result else None,
+        probe.body[:-1],
+        cast(ir.Return, probe.body[-1]).value,
         lambda value: _python_value(result.kind, value) if result else None,
     )
 
@@ -114,9 +117,11 @@ def _kind(frame: Frame, name: str, annotation: Any, values: Sequence[Static]) ->
 
 
 def _python_value(kind: Kind, value: Any) -> Any:
+    if kind is ir.INT and isinstance(value, tuple):
+        return formats.python_value(value)
     if isinstance(kind, ir.Scalar | ir.Vector | ir.Matrix):
         return reflection.python_value(kind, value)
     parts = list(map(_python_value, kinds.parts_of(kind), value))
     if isinstance(kind, Record):
-        return kind.cls(*parts)
+        return reflection.instance_of(kind.cls, parts)
     return tuple(parts) if kinds.flavor_of(kind) == "tuple" else parts

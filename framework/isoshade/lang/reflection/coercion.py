@@ -6,7 +6,15 @@ from typing import Any, SupportsIndex
 
 from isoshade import ir
 from isoshade.lang.cpu import CLASSES, Composite, OperandError, summary
-from isoshade.lang.reflection.declarations import class_of, is_generic, is_struct, type_of
+from isoshade.lang.reflection.declarations import (
+    class_of,
+    defaults_of,
+    fields_of,
+    instance_of,
+    is_generic,
+    is_struct,
+    type_of,
+)
 from isoshade.lang.vector import widened
 
 
@@ -46,23 +54,26 @@ def _is_a(value: Any, cls: type) -> bool:
 def _record(value: Any, cls: Any, target: ir.Type) -> Any:
     """A struct from a mapping, a numpy record or a tuple of its fields."""
     names = getattr(getattr(value, "dtype", None), "names", None)
-    try:
-        if names or isinstance(value, Mapping):
-            return cls(**{name: value[name] for name in names or value})
-        if isinstance(value, tuple):
-            return cls(*value)
-    except OperandError:
-        raise
-    except TypeError as error:
-        raise OperandError(f"expected the fields of {target}: {error}") from None
-    raise OperandError(f"expected {target}, but found {summary(value)}")
+    declared = fields_of(cls)
+    if names or isinstance(value, Mapping):
+        given = {name: value[name] for name in names or value}
+    elif isinstance(value, tuple) and len(value) <= len(declared):
+        given = dict(zip(declared, value, strict=False))
+    else:
+        raise OperandError(f"expected {target}, but found {summary(value)}")
+    given = defaults_of(cls) | given
+    if wrong := [f"has no field `{name}`" for name in given if name not in declared] + [
+        f"needs `{name}`" for name in declared if name not in given
+    ]:
+        raise OperandError(f"expected the fields of {target}: it {' and '.join(wrong)}")
+    return instance_of(cls, [given[name] for name in declared])
 
 
 def _for_numpy(value: Any) -> Any:
     if isinstance(value, Composite):
         return value._rows()
     if is_struct(type(value)):
-        return tuple(_for_numpy(getattr(value, name)) for name in value.__dataclass_fields__)
+        return tuple(_for_numpy(getattr(value, name)) for name in fields_of(type(value)))
     return list(map(_for_numpy, value)) if isinstance(value, list | tuple) else value
 
 

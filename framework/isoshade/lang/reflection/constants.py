@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.lang import builtins
 from isoshade.lang.cpu import KINDS, Composite, made, summary
-from isoshade.lang.reflection.declarations import class_of, is_struct, type_of
+from isoshade.lang.reflection.declarations import class_of, instance_of, is_struct, type_of
 from isoshade.operations import OPERATIONS, implicit, sequence_type
 from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX, single
 from isoshade.operations.table import PUBLIC
@@ -95,4 +95,4 @@ def python_value(type: ir.Type, value: Any) -> Any:
         return made(type, value)
     parts = list(map(python_value, ir.parts_of(type), value))
     cls = class_of(type)
-    return cls(*parts) if is_struct(cls) else cls(parts)
+    return instance_of(cls, parts) if is_struct(cls) else cls(parts)

@@ -1,6 +1,7 @@
 """What annotations and struct classes mean in the IR."""
 
 from collections import abc
+from collections.abc import Iterable
 from dataclasses import MISSING, fields
 from functools import cached_property
 from types import UnionType
@@ -73,7 +74,8 @@ class StructSource:
         for base in reversed(self.cls.__bases__):
             if is_struct(base):
                 found |= base.__isoshade_struct__.annotations
-        own = {field.name: field.type for field in fields(self.cls) if field.name in self.cls.__annotations__}
+        inherited = {field for base in self.cls.__bases__ if is_struct(base) for field in fields(base)}
+        own = {field.name: field.type for field in fields(self.cls) if field not in inherited}
         return found | evaluated(self.cls.__name__, own, self._module, structs_around(self.cls) | self._scope)
 
     def _holds(self, annotation: Any, seen: set[Any]) -> bool:
@@ -86,6 +88,11 @@ class StructSource:
 
     @cached_property
     def declarations(self) -> dict[str, Declaration]:
+        if self.cls.__dataclass_params__ is not self.cls.__isoshade_options__:
+            raise ShaderError(
+                f"`{self.cls.__name__}` was made a dataclass again, after `@iso.struct` had made it one",
+                help="remove `@dataclass`, and give options to each field, as in `field(kw_only=True)`",
+            )
         found = {}
         for field in fields(self.cls):
             try:
@@ -129,6 +136,14 @@ def defaults_of(cls: Any) -> dict[str, Any]:
         x.name: x.default_factory() if callable(x.default_factory) else x.default for x in fields(cls)
     }
     return {name: value for name, value in defaults.items() if type(value) is not type(MISSING)}
+
+
+def instance_of(cls: Any, values: Iterable[Any]) -> Any:
+    """A struct with a value for each field, in order. Its constructor need not take those."""
+    instance = object.__new__(cls)
+    for name, value in zip(fields_of(cls), values, strict=True):
+        setattr(instance, name, value)
+    return instance
 
 
 def class_of(type: ir.Type) -> Any:

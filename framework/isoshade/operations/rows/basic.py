@@ -37,19 +37,19 @@ def divide(x: float, y: float) -> float:
 
 @row(f"{NUMBERS} | {_ENTRYWISE}", operator.add, public=(), symbol="+")
 def add(x: Term, y: Term) -> Term:
-    """The sum. Integers wrap."""
+    """The sum. Uints and vectors of integers wrap."""
     return by_column(add, x, y)
 
 
 @row(f"{NUMBERS} | {_ENTRYWISE}", operator.sub, public=(), symbol="-")
 def sub(x: Term, y: Term) -> Term:
-    """The difference. Integers wrap."""
+    """The difference. Uints and vectors of integers wrap."""
     return by_column(sub, x, y)
 
 
 @row(f"{NUMBERS} | {_SCALED}", operator.mul, public=(), symbol="*")
 def mul(x: Term, y: Term) -> Term:
-    """The product of each pair of components. Integers wrap."""
+    """The product of each pair of components. Uints and vectors of integers wrap."""
     return by_column(mul, x, y)
 
 
@@ -61,7 +61,7 @@ def div(x: Term, y: Term) -> Term:
 
 @row("I -> I | U -> U | F -> F | matCxR -> matCxR", operator.neg, public=(), symbol="-")
 def neg(x: Term) -> Term:
-    """The negation. Integers wrap."""
+    """The negation. Uints and vectors of integers wrap."""
     return by_column(neg, x) if isinstance(x.type, ir.Matrix) else 0 - x
 
 

@@ -199,8 +199,8 @@ def _python_pow(x: Any, y: Any) -> Any:
     loose=_loose_pow,
 )
 def pow_(x: Term, y: Term) -> Term:
-    """`x` to the power `y`. A negative `x` needs a whole `y`. Integers give an integer, truncated
-    if `y` turns out negative; a negative constant `y` gives a float."""
+    """`x` to the power `y`. A negative `x` needs a whole `y`. Integers give an integer, or a float
+    if `y` is negative. A uint or a vector is truncated instead, unless `y` is a constant."""
     return _power(x, y, loose=False)
 
 

@@ -81,7 +81,8 @@ def usub_borrow(x: Term, y: Term) -> Term:
     return several(x - y, to_uint(x < y))
 
 
-def _high_product(x: Term, y: Term) -> Term:
+def high_product(x: Term, y: Term) -> Term:
+    """The high word of the product of two uints."""
     x_low, x_high, y_low, y_high = x & 0xFFFF, x >> 16, y & 0xFFFF, y >> 16
     first = x_high * y_low + (x_low * y_low >> 16)
     second = x_low * y_high + (first & 0xFFFF)
@@ -91,13 +92,13 @@ def _high_product(x: Term, y: Term) -> Term:
 @row("U, U -> U, U")
 def umul_extended(x: Term, y: Term) -> Term:
     """The high and low words of the 64-bit product."""
-    return several(_high_product(x, y), x * y)
+    return several(high_product(x, y), x * y)
 
 
 @row("I, I -> I, I")
 def imul_extended(x: Term, y: Term) -> Term:
     """The high and low words of the signed 64-bit product."""
-    unsigned = _high_product(x.bits(ir.UINT), y.bits(ir.UINT)).bits(ir.INT)
+    unsigned = high_product(x.bits(ir.UINT), y.bits(ir.UINT)).bits(ir.INT)
     return several(unsigned - (x >> 31 & y) - (y >> 31 & x), x * y)
 
 

@@ -7,7 +7,7 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
-from isoshade.frontend.python.model.values import Pack, Resource, Static, Value, computed, is_ndarray
+from isoshade.frontend.python.model.values import Pack, Resource, Static, Value, is_ndarray
 from isoshade.lang import reflection
 
 
@@ -44,4 +44,4 @@ def conform(frame: Frame, value: Value, kind: Kind | None) -> Value:
         return value  # still a literal, which adopts uint where it meets one
     if found and kinds.flavor_of(found) and kinds.ir_type(found) == kinds.ir_type(kind):
         return value
-    return computed(data.materialise(frame, value, kind).expression, kind)
+    return data.as_stored(value, data.materialise(frame, value, kind))

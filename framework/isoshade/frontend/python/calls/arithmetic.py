@@ -6,6 +6,7 @@ import ast
 import operator
 from collections.abc import Callable
 from enum import IntEnum
+from itertools import compress
 from types import FunctionType
 from typing import Any
 
@@ -13,6 +14,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import call_helper
+from isoshade.frontend.python.checks.widened import KEEP_INTS, WidenedInt
 from isoshade.frontend.python.model import data, kinds, order, sequences
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
@@ -34,6 +36,7 @@ from isoshade.frontend.python.model.values import (
     describe,
     is_ndarray,
     is_none,
+    is_uint,
     lift,
     scalar_kind,
 )
@@ -72,11 +75,20 @@ def struct_class(value: Value) -> type | None:
     return type(value.obj) if isinstance(value, Static) and reflection.is_struct(type(value.obj)) else None
 
 
+def _defined(cls: type | None, name: str) -> object:
+    """What a class or one of its bases, other than `object`, has under a name; else `NotImplemented`."""
+    bases = cls.__mro__[:-1] if cls else ()
+    return next((vars(base)[name] for base in bases if name in vars(base)), NotImplemented)
+
+
 def own_method(cls: type | None, name: str) -> FunctionType | None:
     """A special method that the struct's author wrote."""
-    found = getattr(cls, name, None) if cls else None
-    generated = isinstance(found, FunctionType) and found.__code__.co_qualname.startswith("__create_fn__")
-    return found if isinstance(found, FunctionType) and not generated else None
+    found = _defined(cls, name)
+    if cls is None or found is NotImplemented:
+        return None
+    if not isinstance(found, FunctionType):
+        raise ShaderError(f"`{cls.__name__}.{name}` is not a plain method", help="write it with `def`")
+    return None if found.__code__.co_qualname.startswith("__create_fn__") else found  # `dataclass` made it
 
 
 def special(frame: Frame, name: str, owner: Value, *arguments: Value) -> Value | None:
@@ -84,6 +96,23 @@ def special(frame: Frame, name: str, owner: Value, *arguments: Value) -> Value |
     method = own_method(struct_class(owner), name)
     result = method and call_helper(frame, method, [owner, *arguments], {})
     return None if isinstance(result, Static) and result.obj is NotImplemented else result
+
+
+def _is_of_subclass(value: Value, other: Value) -> bool:
+    cls, base = struct_class(value), struct_class(other)
+    return bool(cls and base and cls is not base and issubclass(cls, base))
+
+
+def overloaded(frame: Frame, method: str, left: Value, right: Value) -> Value | None:
+    """A binary operator's result, if a struct on either side has a method that gives one."""
+    mirrored, is_comparison = f"__{_MIRRORED.get(method, f'r{method}')}__", method in _MIRRORED
+    first, second = struct_class(left), struct_class(right)
+    attempts = [(f"__{method}__", left, right)]
+    if is_comparison or first is not second:
+        # Python asks a subclass first: for arithmetic, only if it has a reflected method of its own.
+        overrides = is_comparison or _defined(first, mirrored) is not _defined(second, mirrored)
+        attempts.insert(0 if overrides and _is_of_subclass(right, left) else 1, (mirrored, right, left))
+    return next(filter(None, (special(frame, *attempt) for attempt in attempts)), None)
 
 
 def truth(frame: Frame, value: Value) -> Value:
@@ -115,9 +144,11 @@ def _python(name: str) -> Callable[..., Any]:
 
 def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     row, method, symbol = OPERATORS[op]
+    if row in KEEP_INTS and (is_uint(left) or is_uint(right)):
+        left, right = data.beside_uint(left), data.beside_uint(right)
     if isinstance(left, Static) and isinstance(right, Static) and _is_plain(left) and _is_plain(right):
         _check_size(row, left.obj, right.obj)
-        return _real(data.in_python(_python(method), left.obj, right.obj))
+        return _still_widened(row, _real(data.in_python(_python(method), left.obj, right.obj)), left, right)
     if _is_number(left) and _is_number(right):
         if isinstance(left, Static) and isinstance(left.obj, IntEnum) and row not in _MIRRORED:
             _refuse_with_uint(frame, right)
@@ -126,10 +157,9 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
         if isinstance(left, Runtime) and isinstance(right, Runtime):
             left, right = data.side_by_side(frame, (left, right))
         if row == "pow" and _is_negated_int(right) and data.kind_of(frame, left) is ir.INT:
-            left = data.materialise(frame, left, ir.FLOAT)  # as in `2 ** -octave`
+            left = data.materialise(frame, left, ir.FLOAT, coerced=True)  # as in `2 ** -octave`
         return operate(frame, row, left, right)
-    mirrored = f"__{_MIRRORED.get(method, f'r{method}')}__"
-    if result := special(frame, f"__{method}__", left, right) or special(frame, mirrored, right, left):
+    if result := overloaded(frame, method, left, right):
         return result
     if row == "matmul" and (_is_number(left) or _is_number(right)):
         return operate(frame, row, as_matrix_operand(frame, left), as_matrix_operand(frame, right))
@@ -139,6 +169,15 @@ def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
     if any(kinds.flavor_of(data.kind_if_data(frame, side) or ir.INT) for side in (left, right)):
         help = "for arithmetic on each item, make a vector or matrix of it, as in `vec3(*items)`"
     raise ShaderError(f"`{symbol}` cannot take {describe(left)} and {describe(right)}", help=help)
+
+
+def _still_widened(row: str, result: Static, *operands: Static) -> Static:
+    """A compile-time result that is a float only because ints were widened."""
+    of_ints = row in KEEP_INTS and all(isinstance(each.obj, int | WidenedInt) for each in operands)
+    is_whole = of_ints and type(result.obj) is float and result.obj.is_integer()
+    return (
+        Static(WidenedInt(result.obj)) if is_whole and not (row == "pow" and operands[1].obj < 0) else result
+    )
 
 
 def _is_negated_int(value: Value) -> bool:
@@ -202,7 +241,7 @@ def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
     if isinstance(value, Static) and _is_plain(value):
         if op is ast.Invert and isinstance(value.obj, bool):  # deprecated in Python, yet defined
             value = Static(int(value.obj))
-        return lift(data.in_python(_python(method), value.obj))
+        return _still_widened(row or "add", lift(data.in_python(_python(method), value.obj)), value)
     if not _is_number(value):
         if result := special(frame, f"__{method}__", value):
             return result
@@ -213,11 +252,13 @@ def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
         return operate(frame, row, value)
     number = data.materialise(frame, value)
     is_bool = ir.scalar_of(number.expression.type) is ir.BOOL
-    return convert(frame, number, ir.INT) if is_bool else data.fresh(frame, number)
+    if is_bool:
+        return convert(frame, number, ir.INT)
+    return number if number.kind is ir.INT else data.fresh(frame, number)
 
 
 def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
-    if op is ast.NotEq and (result := special(frame, "__ne__", left, right)):
+    if op is ast.NotEq and (result := _overloaded_equality(frame, left, right, negated=True)):
         return result
     at_run_time = isinstance(left, Runtime) or isinstance(right, Runtime)
     if op is ast.NotEq and at_run_time and all(data.is_scalar(frame, side) for side in (left, right)):
@@ -229,8 +270,26 @@ def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value
     return negate(frame, truth(frame, result)) if negated else result
 
 
+def _overloaded_equality(frame: Frame, left: Value, right: Value, negated: bool = False) -> Value | None:
+    """`==` or `!=`, if the author of a struct on either side has defined it."""
+    for owner, other in ((left, right), (right, left))[:: -1 if _is_of_subclass(right, left) else 1]:
+        if negated and own_method(struct_class(owner), "__ne__"):
+            result = special(frame, "__ne__", owner, other)
+        elif (result := special(frame, "__eq__", owner, other)) and negated:
+            result = negate(frame, truth(frame, result))
+        if result:
+            return result
+    cls = struct_class(left)
+    names = ("__eq__", "__ne__") if negated else ("__eq__",)
+    if cls and cls is struct_class(right) and any(own_method(cls, name) for name in names):
+        raise ShaderError(
+            f"this comparison is `NotImplemented`, so Python would ask whether two {cls.__name__}s are one"
+        )
+    return None
+
+
 def equals(frame: Frame, left: Value, right: Value) -> Value:
-    if result := special(frame, "__eq__", left, right) or special(frame, "__eq__", right, left):
+    if result := _overloaded_equality(frame, left, right):
         return result
     if isinstance(left, Static) and isinstance(right, Static):
         return lift(data.in_python(operator.eq, left.obj, right.obj))
@@ -243,7 +302,7 @@ def equals(frame: Frame, left: Value, right: Value) -> Value:
         return operate(frame, "equals", left, right)
     if isinstance(first, Record) and first == second:
         fields = (data.parts(frame, data.materialise(frame, side)) for side in (left, right))
-        return _all_equal(frame, *fields)
+        return _all_equal(frame, *(compress(each, first.compared) for each in fields))
     one, other = data.unpacked(frame, left), data.unpacked(frame, right)
     if one and other and one.flavor == other.flavor != "ndarray":
         return _all_equal(frame, one.items, other.items) if len(one.items) == len(other.items) else FALSE
@@ -265,7 +324,7 @@ def _all_equal(frame: Frame, first: Any, second: Any) -> Value:
 
 
 def _compares_plainly(kind: Kind) -> bool:
-    if isinstance(kind, Record) and own_method(kind.cls, "__eq__"):
+    if isinstance(kind, Record) and (own_method(kind.cls, "__eq__") or not all(kind.compared)):
         return False
     if isinstance(kind, Items | Mixed | Record):
         return kinds.flavor_of(kind) != "ndarray" and all(map(_compares_plainly, set(kinds.parts_of(kind))))
@@ -275,7 +334,7 @@ def _compares_plainly(kind: Kind) -> bool:
 def _identical(frame: Frame, left: Value, right: Value) -> Value:
     if isinstance(left, Static) and isinstance(right, Static):
         classes = {type(left.obj), type(right.obj)}  # a widened bool would pass for a number
-        if classes == {bool} or not classes <= {bool, int, float}:
+        if classes == {bool} or not classes <= {bool, int, float, WidenedInt}:
             return Static(left.obj is right.obj)
     elif any(is_none(side) for side in (left, right)):
         return FALSE

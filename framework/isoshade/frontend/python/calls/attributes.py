@@ -103,7 +103,13 @@ def _of_struct(frame: Frame, owner: Value, kind: Record, name: str) -> Value:
         raise ShaderError(f"`{name}` is cached, and a shader has nowhere to keep it", help="use `@property`")
     if isinstance(member, property) and isinstance(member.fget, FunctionType):
         return call_helper(frame, member.fget, [owner], {})
-    return Method(owner, member) if isinstance(member, FunctionType) else lift(getattr(kind.cls, name), name)
+    if isinstance(member, FunctionType):
+        return Method(owner, member)
+    if hasattr(type(member), "__get__") and not isinstance(member, staticmethod | classmethod):
+        raise ShaderError(
+            f"`{kind}.{name}` is a descriptor, which a shader cannot run", help="use `def` or `@property`"
+        )
+    return lift(getattr(kind.cls, name), name)
 
 
 def _of_resource(resource: Resource, name: str) -> Method:

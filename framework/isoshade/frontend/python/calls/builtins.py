@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import math
 from collections.abc import Callable
 from enum import EnumType
@@ -11,9 +12,11 @@ from typing import Any, get_args
 
 from isoshade import ir
 from isoshade.errors import ShaderError
+from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls import arithmetic
 from isoshade.frontend.python.calls.arithmetic import truth
-from isoshade.frontend.python.model import data, kinds, sequences
+from isoshade.frontend.python.checks.widened import WidenedInt
+from isoshade.frontend.python.model import data, kinds, order, sequences
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.operators import operate, reduce_bools
@@ -83,6 +86,28 @@ def _reversed(frame: Frame, sequence: Value, /) -> Value:
     return Stream(
         lambda: count, lambda at: items.item(arithmetic.binary(frame, ast.Sub, last, at)), items.sources
     )
+
+
+def _cartesian_product(frame: Frame, /, *iterables: Value, repeat: Value = _ONE) -> Value:
+    """`itertools.product`, as one loop whose position is taken apart into one for each iterable."""
+    if not (isinstance(repeat, Static) and isinstance(repeat.obj, int) and repeat.obj >= 0):
+        raise ShaderError("`repeat` must be a compile-time int, and not negative")
+    limits.ELEMENTS.check(len(iterables) * repeat.obj)
+    streams = [sequences.snapshot(frame, iterable) for iterable in iterables] * repeat.obj
+    lengths = [order.save(frame, items.length(), "count") for items in streams]
+
+    def item(position: Value) -> Value:
+        found: list[Value] = []
+        for items, length in reversed(list(zip(streams, lengths, strict=True))):
+            is_first = len(found) == len(streams) - 1
+            found.append(
+                items.item(position if is_first else arithmetic.binary(frame, ast.Mod, position, length))
+            )
+            position = arithmetic.binary(frame, ast.FloorDiv, position, length)
+        return Pack(tuple(reversed(found)))
+
+    sources = tuple(source for items in streams for source in items.sources)
+    return Stream(lambda: _product(frame, Pack(tuple(lengths))), item, sources)
 
 
 def _fold(frame: Frame, op: type[ast.AST], what: str, iterable: Value, total: Value) -> Value:
@@ -158,6 +183,10 @@ def _pow(frame: Frame, base: Value, exp: Value) -> Value:
 
 
 def _divmod(frame: Frame, dividend: Value, divisor: Value, /) -> Value:
+    if arithmetic.struct_class(dividend) or arithmetic.struct_class(divisor):
+        if result := arithmetic.overloaded(frame, "divmod", dividend, divisor):
+            return result
+        raise ShaderError(f"`divmod` cannot take {describe(dividend)} and {describe(divisor)}")
     pair = data.reusable(frame, dividend), data.reusable(frame, divisor)
     return Pack(tuple(arithmetic.binary(frame, op, *pair) for op in (ast.FloorDiv, ast.Mod)))
 
@@ -176,7 +205,7 @@ def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
     known = as_static(classes)
     if known is None:
         raise ShaderError(f"`isinstance` takes classes, not {describe(classes)}")
-    if isinstance(value, Static) and type(value.obj) not in (int, float):
+    if isinstance(value, Static) and type(value.obj) not in (int, float, WidenedInt):
         return Static(data.in_python(isinstance, value.obj, known.obj))
     kind = data.kind_of(frame, value)
     candidates: list[Any]
@@ -210,6 +239,7 @@ BUILTINS: dict[object, Callable[..., Value]] = {
     divmod: _divmod,
     enumerate: _enumerate,
     isinstance: _isinstance,
+    itertools.product: _cartesian_product,
     len: _len,
     list: _list,
     math.prod: _product,

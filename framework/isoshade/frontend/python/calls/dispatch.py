@@ -13,7 +13,7 @@ from typing import Any
 
 from isoshade import ir, lang, operations
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.calls import arithmetic, structs
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import BUILTINS
 from isoshade.frontend.python.calls.helpers import Keywords, call_helper, call_ir, match_arguments, require
@@ -34,6 +34,7 @@ from isoshade.frontend.python.model.values import (
     Value,
     as_static,
     describe,
+    is_literal,
     lift,
 )
 from isoshade.lang import reflection
@@ -83,7 +84,7 @@ def _call_object(frame: Frame, function: Any, arguments: Sequence[Value], keywor
     if row := reflection.operation_of(function):
         return _operation(frame, row, function, arguments, keywords)
     if function is dataclasses.replace and len(arguments) == 1:
-        return _replaced(frame, arguments[0], keywords)
+        return structs.replaced(frame, arguments[0], keywords)
     if isinstance(function, type):
         return _construct(frame, function, arguments, keywords)
     if isinstance(function, FunctionType):
@@ -162,9 +163,12 @@ def _operation(
         given = match_arguments(function.__name__, taken, arguments, keywords)
         require(function.__name__, parameters, given)
         arguments = list(given.values())
-    if row == "select" and len(arguments) == 3:
-        return _select(frame, *arguments)
-    return operate(frame, row, *arguments)
+    is_choice = row == "select" and len(arguments) == 3
+    result = _select(frame, *arguments) if is_choice else operate(frame, row, *arguments)
+    is_ours = function not in operations.OPERATIONS[row].twins
+    if is_ours and isinstance(result, Runtime) and result.kind is ir.INT and result not in arguments:
+        frame.program.integers.wrapping.add(result.expression)
+    return result
 
 
 def _select(frame: Frame, condition: Value, *choices: Value) -> Value:
@@ -182,10 +186,14 @@ def _select(frame: Frame, condition: Value, *choices: Value) -> Value:
 
 def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if reflection.is_struct(cls):
-        return _struct(frame, Record(cls), arguments, keywords)
+        return structs.construct(frame, Record(cls), arguments, keywords)
     scalar = ir.INT if issubclass(cls, IntEnum) else _SCALARS.get(cls)
     type = scalar or data.numeric_class(cls)
     if type is None:
+        if cls.__module__ == "itertools":
+            raise ShaderError(
+                f"a shader cannot run `itertools.{cls.__name__}`", help="write `for` loops over `range`"
+            )
         if cls.__module__ in ("builtins", "numpy"):
             raise _unknown(cls)
         help = "decorate the class with `@iso.struct`"
@@ -194,20 +202,32 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Ke
         elif issubclass(cls, tuple):
             help = "make the class an `@iso.struct` with no base, or use a plain tuple"
         raise ShaderError(f"a shader cannot make a `{cls.__name__}`", help=help)
+    if ir.scalar_of(type) is ir.UINT:
+        arguments = list(map(data.beside_uint, arguments))
     if scalar is ir.BOOL and len(arguments) == 1 and not _is_vector(frame, arguments[0]):
         return truth(frame, arguments[0])
     if scalar and (known := _at_compile_time(cls, arguments, keywords)):
         return known
     if keywords:
         raise ShaderError(f"`{cls.__name__}` takes no keywords", help="give the components in order")
+    if cls is int and len(arguments) == 1 and _may_be_a_fraction(frame, arguments[0]):
+        return operate(frame, "trunc_int", *arguments)
     given = [_component(frame, argument, ir.scalar_of(type)) for argument in arguments]
     expression = operations.construct(type, given, frame.here)
+    frame.program.widened.note_conversion(expression)
+    if scalar is ir.FLOAT:
+        expression = frame.program.widened.converted(expression)
     if scalar is ir.UINT and expression in given:
         expression = frame.program.literals.converted(expression)
     is_new = isinstance(expression, ir.Construct | ir.Constant) and expression not in given
     if not (scalar or is_new):
         expression = data.fresh(frame, Runtime(expression, type)).expression
     return data.derived(frame, expression, type, arguments)
+
+
+def _may_be_a_fraction(frame: Frame, value: Value) -> bool:
+    """An int to a negative power is a float in Python, so `int(...)` of an int may have work to do."""
+    return data.kind_if_data(frame, value) is ir.INT and not is_literal(value)
 
 
 def _is_vector(frame: Frame, value: Value) -> bool:
@@ -220,39 +240,3 @@ def _component(frame: Frame, value: Value, scalar: ir.Scalar) -> ir.Expression:
     if isinstance(value, Runtime) and isinstance(value.kind, ir.Matrix):
         return data.reusable_data(frame, value).expression
     return operand(frame, as_matrix_operand(frame, value))
-
-
-def _struct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    fields = kind.fields
-    if keywords or len(arguments) != len(fields):
-        for name in keywords.keys() - fields.keys():
-            raise ShaderError(f"{kind} has no field `{name}`", help=names.suggestion(name, fields))
-        taken = Signature([Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in fields])
-        given = {
-            name: _default(frame, value, name) for name, value in reflection.defaults_of(kind.cls).items()
-        }
-        given |= match_arguments(str(kind), taken, arguments, keywords)
-        require(str(kind), list(fields), given)
-        arguments = [given[name] for name in fields]
-    parts = []
-    for (name, field), argument in zip(fields.items(), arguments, strict=True):
-        try:
-            parts.append(data.materialise(frame, argument, field, coerced=True).expression)
-        except ShaderError as error:
-            error.span = frame.span_of(argument)
-            error.message = f"field `{name}` of {kind}: {error.message}"
-            raise
-    return data.derived(frame, data.composite(frame, kind, parts), kind, arguments)
-
-
-def _replaced(frame: Frame, original: Value, changes: Keywords) -> Value:
-    whole = data.materialise(frame, original)
-    if not isinstance(whole.kind, Record):
-        raise ShaderError(f"`replace` takes a struct, not {describe(original)}")
-    kept = dict(zip(whole.kind.fields, data.parts(frame, whole), strict=True))
-    return _struct(frame, whole.kind, (), kept | changes)
-
-
-def _default(frame: Frame, default: object, name: str) -> Value:
-    """Each instance gets its own copy."""
-    return INTRINSICS[lang.copy](frame, lift(default, name))

@@ -31,6 +31,7 @@ from isoshade.frontend.python.model.values import (
     Varies,
     describe,
     is_none,
+    is_uint,
     key_of,
     lift,
     load,
@@ -204,7 +205,12 @@ def call_helper(
     closure = callee if isinstance(callee, Closure) else closure_of(program, callee)
     given = _by_parameter(frame, closure, arguments, keywords)
     if not all(isinstance(value, Static) for value in given.values()):
-        given = {name: _as_argument(frame, value) for name, value in given.items()}
+        # A widened int stays known where it may meet a uint, so that it can wrap there as in Python.
+        has_uint = any(map(is_uint, given.values()))
+        given = {
+            name: value if has_uint and data.is_widened(value) else _as_argument(frame, value)
+            for name, value in given.items()
+        }
     crossing = _Crossing(frame)
     shapes = {name: crossing.shape(value, name) for name, value in given.items()}
     closure = crossing.closure(replace(closure, defaults={}) if closure.defaults else closure)

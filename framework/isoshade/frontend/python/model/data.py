@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
+from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import kinds, wide
 from isoshade.frontend.python.model.frame import Frame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record, a
@@ -123,7 +124,8 @@ def _constant(frame: Frame, value: Static) -> Runtime:
             kind, expression = built, reflection.constant_of(obj)
         else:
             raise _not_data(value)
-        expression = ir.Constant(expression.type, constant_value(expression))
+        assembled, expression = expression, ir.Constant(expression.type, constant_value(expression))
+        program.widened.note_parts(expression, [assembled])
         program.sharing.outside[expression] = value.name
         program.constants[id(obj)] = obj, Runtime(expression, kind)
     return program.constants[id(obj)][1]
@@ -173,6 +175,26 @@ def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: b
     raise mismatch(frame, value, kind)
 
 
+def as_stored(value: Value, stored: Runtime) -> Value:
+    """`stored`, which was made from `value`, as a compile-time value if it is a constant number."""
+    known = computed(stored.expression, stored.kind)
+    was_int = isinstance(value, Static) and isinstance(value.obj, int | WidenedInt)
+    return (
+        Static(WidenedInt(known.obj))
+        if isinstance(known, Static) and was_int and stored.kind is ir.FLOAT
+        else known
+    )
+
+
+def is_widened(value: Value) -> TypeGuard[Static]:
+    return isinstance(value, Static) and isinstance(value.obj, WidenedInt)
+
+
+def beside_uint(value: Value) -> Value:
+    """A compile-time int that was widened, as the int that a uint would meet in Python."""
+    return Static(int(value.obj)) if is_widened(value) else value
+
+
 def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
     found = kind_if_data(frame, value)
     help = kinds.conversion_help(found, wanted) if found else _not_data(value).help
@@ -193,12 +215,20 @@ def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Ex
         frame.program.meet_int(value.obj)
         adopts = coerced and (found, kind) in ((ir.INT, ir.UINT), (ir.UINT, ir.FLOAT))
         if adopts or kinds.join(found, kind) is kind:
-            return number(value.obj, kind)
+            constant = number(value.obj, kind)
+            if kind is ir.FLOAT and not coerced and isinstance(value.obj, int | WidenedInt):
+                frame.program.widened.note(constant, int(value.obj))
+            return constant
     elif isinstance(value, Runtime) and isinstance(value.kind, ir.Scalar):
         if value.kind is kind:
             return value.expression
         if kinds.join(value.kind, kind) is kind or (coerced and kind is ir.FLOAT):
-            return operations.convert(value.expression, kind, frame.here)
+            converted = operations.convert(value.expression, kind, frame.here)
+            if kind is ir.FLOAT and not coerced:
+                frame.program.widened.note(
+                    converted, value.expression, never_negative(frame, value.expression)
+                )
+            return converted
     if kind is ir.UINT and is_literal(value):
         return _as_uint(frame, value, coerced)
     raise mismatch(frame, value, kind)
@@ -251,7 +281,9 @@ def composite(frame: Frame, kind: Kind, parts: Sequence[ir.Expression]) -> ir.Ex
     """A list, tuple or struct. It stays a tree if the sharing rule must see a global in it."""
     outside = frame.program.sharing.outside
     if all(isinstance(part, ir.Constant) and part not in outside for part in parts):
-        return ir.Constant(kinds.ir_type(kind), tuple(map(constant_value, parts)), frame.here)
+        constant = ir.Constant(kinds.ir_type(kind), tuple(map(constant_value, parts)), frame.here)
+        frame.program.widened.note_parts(constant, parts)
+        return constant
     return ir.Construct(kinds.ir_type(kind), tuple(parts), frame.here)
 
 
@@ -264,6 +296,7 @@ def table(frame: Frame, value: Static, data: Runtime) -> Runtime:
         )
         program.variables.append(variable)
         program.tables[contents] = load(variable, data.kind)
+        program.widened.note_parts(program.tables[contents].expression, [contents])
     return program.tables[contents]
 
 
@@ -346,7 +379,7 @@ def never_negative(frame: Frame, index: ir.Expression) -> bool:
             return never_negative(frame, divisor)
         case ir.Operation(name="bit_and" | "max"):
             return any(never_negative(frame, argument) for argument in index.arguments)
-        case ir.Operation(name="add" | "mul" | "min" | "floor_div"):
+        case ir.Operation(name="add" | "mul" | "min" | "floor_div" | "trunc_int"):
             return all(never_negative(frame, argument) for argument in index.arguments)
         case ir.Operation(name="to_int", arguments=(source,)):
             return source.type in (ir.UINT, ir.BOOL)

@@ -10,9 +10,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
+from isoshade.frontend.barriers import checked_barriers
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.checks.literals import Literals
 from isoshade.frontend.python.checks.sharing import Sharing
+from isoshade.frontend.python.checks.widened import WidenedInts
+from isoshade.frontend.python.integers.marks import Marks
+from isoshade.frontend.python.integers.widening import with_python_ints
 from isoshade.frontend.python.model.flow import Flow, Junction
 from isoshade.frontend.python.model.kinds import Kind, ir_type
 from isoshade.frontend.python.model.values import Closure, Runtime, Scope, Value, load
@@ -47,6 +51,8 @@ class Program:
     variables: list[ir.Variable] = field(default_factory=list)
     sharing: Sharing = field(default_factory=Sharing)
     literals: Literals = field(default_factory=Literals)
+    widened: WidenedInts = field(default_factory=WidenedInts)
+    integers: Marks = field(default_factory=Marks)
     closures: dict[object, Closure] = field(default_factory=dict)
     specialisations: dict[Hashable, Specialisation] = field(default_factory=dict)
     active: list[Hashable] = field(default_factory=list)  # the helpers being compiled
@@ -72,6 +78,12 @@ class Program:
                 self.inversion,
                 "write `x ^ -1` for an int, or `x ^ ALL_FLAGS`",
             )
+
+    def finished(self, entry: ir.Function) -> ir.Function:
+        """`entry`, after the checks that need all of the program, and with Python's arithmetic on ints."""
+        self.literals.check(entry)
+        self.widened.check(entry)
+        return with_python_ints(checked_barriers(entry) if self.has_barrier else entry, self.integers)
 
     def unroll(self, count: int) -> None:
         self.unrolled += count

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
+from inspect import Signature, signature
 from typing import Annotated, Any, Literal, TypeAlias, cast, get_args, get_origin
 
 from isoshade import ir
@@ -56,8 +57,20 @@ class Record:
         declared = reflection.fields_of(self.cls)
         return {name: kind_for(declared[name].type, annotations[name]) for name in declared}
 
+    @property
+    def signature(self) -> Signature:
+        return _signature_of(self.cls)
+
+    @property
+    def compared(self) -> list[bool]:
+        """For each field, whether `==` looks at it."""
+        return [field.compare for field in fields(self.cls)]
+
     def __str__(self) -> str:
         return self.cls.__name__
+
+
+_signature_of = lru_cache(maxsize=256)(signature)
 
 
 Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | Mixed | Record

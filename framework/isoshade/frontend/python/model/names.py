@@ -22,7 +22,6 @@ from isoshade.frontend.python.model.values import (
     Static,
     Value,
     Varies,
-    computed,
     describe,
     is_literal,
     lift,
@@ -133,7 +132,7 @@ def _bind_variable(frame: Frame, name: str, value: Value) -> None:
     frame.assign(home, stored.expression)
     if isinstance(value, Static) and home.kind in (kind, ir.UINT):
         frame.flow.set(name, Held(value, home))
-    elif isinstance(known := computed(stored.expression, home.kind), Static):
+    elif isinstance(known := data.as_stored(value, stored), Static):
         frame.flow.set(name, Held(known, home))
     else:
         frame.flow.set(name, home)

@@ -28,9 +28,9 @@ def operand(frame: Frame, value: Value) -> ir.Expression:
     """An argument for the table of operations, to which an int literal of any size may be given."""
     if isinstance(value, Runtime):
         return value.expression
-    if isinstance(value, Static) and (kind := scalar_kind(value.obj)):
+    if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
         frame.program.meet_int(value.obj)
-        return ir.Constant(kind, int(value.obj)) if kind is ir.INT else data.number(value.obj, kind)
+        return ir.Constant(ir.INT, int(value.obj))
     return data.materialise(frame, value).expression
 
 
@@ -41,6 +41,7 @@ def operate(frame: Frame, name: str, *values: Value) -> Value:
     operands = [operand(frame, value) for value in values]
     expression = wide.operation(name, operands) if frame.program.is_library else None
     expression = expression or operations.apply(name, *operands, span=frame.here)
+    frame.program.widened.note_operation(expression, operands)
     return data.derived(frame, expression, kinds.kind_for(expression.type), values)
 
 

@@ -224,6 +224,18 @@ def stream(frame: Frame, value: Value) -> Stream:
     return Stream(lambda: length(frame, whole), lambda at: item(frame, whole, at), (whole,))
 
 
+def snapshot(frame: Frame, value: Value) -> Stream:
+    """`iter(tuple(value))`, which does not see later stores to a list's elements."""
+    items = stream(frame, value)
+    if all(isinstance(source, Static | Pack) for source in items.sources):
+        return items
+    if any(isinstance(source, Resource) for source in items.sources):
+        raise ShaderError(
+            "this would copy a whole buffer first", help="use `range(len(buffer))`, and index it"
+        )
+    return stream(frame, Pack(tuple(items_of(frame, items, "this"))))
+
+
 def pinned(frame: Frame, value: Value, name: str) -> Value:
     """What a loop evaluates once, in a form that its body cannot rebind."""
     if not isinstance(value, Runtime):

@@ -205,7 +205,7 @@ def key_of(value: Binding | None) -> Hashable:
         case Static(obj=obj):
             if isinstance(obj, int | str | range):
                 return id(type(obj)), obj
-            return (float, obj.hex()) if isinstance(obj, float) else id(obj)
+            return (type(obj), obj.hex()) if isinstance(obj, float) else id(obj)
         case Pack():
             return value.flavor, value.names, *map(key_of, value.items)
         case Resource():
@@ -234,5 +234,9 @@ def describe(value: Value) -> str:
         case Static(obj=type() | ModuleType() as obj):
             return f"the {'class' if isinstance(obj, type) else 'module'} `{obj.__name__}`"
         case Static(obj=obj) if not callable(obj):
-            return "a numpy array" if is_ndarray(obj) else a(type(obj).__name__)
+            return (
+                "a numpy array"
+                if is_ndarray(obj)
+                else a("float" if isinstance(obj, float) else type(obj).__name__)
+            )
     return "a function"

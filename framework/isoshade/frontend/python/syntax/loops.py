@@ -8,6 +8,7 @@ from functools import partial
 
 from isoshade import ir
 from isoshade.errors import ShaderError
+from isoshade.frontend.python.integers.marks import next_count
 from isoshade.frontend.python.model import data, names, order, sequences
 from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.flow import Junction
@@ -146,29 +147,25 @@ def _count(
     if not runs:
         head.resume()
     header = operand(frame, test) if frame.flow.reachable else build.TRUE
-    advance = ir.Assign(counter.expression, operand(frame, following))
+    advance = ir.Assign(counter.expression, following)
     frame.body.append(ir.Loop(header, tuple(body), (advance,), frame.here))
     _finish(frame, node, exits)
 
 
-def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[Value, Value]:
-    """Whether to go on, and the next count, which must not wrap past the ends of an int."""
-
-    def clamped(row: str, end: int) -> Value:
-        return operate(frame, row, counter, operate(frame, "sub", Static(end), step))
-
+def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[Value, ir.Expression]:
+    """Whether to go on, and the next count."""
     if isinstance(step, Static):
-        base: Value = counter
-        near = not isinstance(stop, Static) or not INT_MIN <= stop.obj + step.obj <= INT_MAX
-        if abs(step.obj) > 1 and near:
-            base = clamped("min", INT_MAX) if step.obj > 0 else clamped("max", INT_MIN)
         test = operate(frame, "lt" if step.obj > 0 else "gt", counter, stop)
-        return test, operate(frame, "add", base, step)
-    below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
-    rising, falling = operate(frame, "gt", step, Static(0)), operate(frame, "lt", step, Static(0))
-    base = operate(frame, "select", rising, clamped("min", INT_MAX), clamped("max", INT_MIN))
-    test = operate(frame, "select", rising, below, operate(frame, "and", falling, above))
-    return test, operate(frame, "add", base, step)
+        if abs(step.obj) == 1 or (isinstance(stop, Static) and INT_MIN <= stop.obj + step.obj <= INT_MAX):
+            return test, operand(frame, operate(frame, "add", counter, step))
+    else:
+        below, above = operate(frame, "lt", counter, stop), operate(frame, "gt", counter, stop)
+        rising, falling = operate(frame, "gt", step, Static(0)), operate(frame, "lt", step, Static(0))
+        test = operate(frame, "select", rising, below, operate(frame, "and", falling, above))
+    operands = tuple(operand(frame, each) for each in (counter, step, stop))
+    following = next_count(operands[0], operands[1], frame.here)
+    frame.program.integers.steps[following] = operands
+    return test, following
 
 
 def _unroll(frame: Frame, node: ast.For, items: Stream, count: int) -> None:

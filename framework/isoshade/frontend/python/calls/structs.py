@@ -1,0 +1,53 @@
+"""Making structs, by the rules of dataclasses."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Sequence
+
+from isoshade import lang
+from isoshade.errors import ShaderError
+from isoshade.frontend.python.calls.helpers import Keywords, match_arguments, require
+from isoshade.frontend.python.calls.resources import INTRINSICS
+from isoshade.frontend.python.model import data, names
+from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.values import Value, describe, lift
+from isoshade.lang import reflection
+
+
+def construct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    """The signature has `kw_only` fields last, lacks those with `init=False`, and has each `InitVar`."""
+    taken = kind.signature
+    for name in keywords.keys() - taken.parameters.keys():
+        if name in kind.fields:
+            raise ShaderError(f"the field `{name}` of {kind} has `init=False`", help="assign it afterwards")
+        raise ShaderError(f"{kind} has no field `{name}`", help=names.suggestion(name, kind.fields))
+    given = match_arguments(str(kind), taken, arguments, keywords)
+    required = [name for name, each in taken.parameters.items() if each.default is inspect.Parameter.empty]
+    require(str(kind), required, given)
+    if kind.fields.keys() - given.keys():
+        for name, default in reflection.defaults_of(kind.cls).items():
+            if name not in given:  # each instance gets its own copy
+                given[name] = INTRINSICS[lang.copy](frame, lift(default, name))
+    parts = []
+    for name, field in kind.fields.items():
+        try:
+            parts.append(data.materialise(frame, given[name], field, coerced=True).expression)
+        except ShaderError as error:
+            error.span = frame.span_of(given[name])
+            error.message = f"field `{name}` of {kind}: {error.message}"
+            raise
+    return data.derived(frame, data.composite(frame, kind, parts), kind, list(given.values()))
+
+
+def replaced(frame: Frame, original: Value, changes: Keywords) -> Value:
+    """`dataclasses.replace`, which gives a field with `init=False` its default again."""
+    whole = data.materialise(frame, original)
+    if not isinstance(whole.kind, Record):
+        raise ShaderError(f"`replace` takes a struct, not {describe(original)}")
+    pairs = zip(dataclasses.fields(whole.kind.cls), data.parts(frame, whole), strict=True)
+    return construct(
+        frame, whole.kind, (), {field.name: part for field, part in pairs if field.init} | changes
+    )
