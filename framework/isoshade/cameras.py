@@ -1,6 +1,7 @@
 """Cameras for a right-handed world with y up, in Vulkan's clip space: y down, depth from 0 to 1.
 
-Matrices are float32 arrays read as in mathematics: `projection @ view @ point`.
+Matrices are float32 arrays read as in mathematics: `projection @ view @ point`. Arguments with a
+leading axis give a matrix for each of its entries.
 """
 
 from __future__ import annotations
@@ -11,16 +12,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from isoshade.api.checks import finite, positive
+from isoshade.api.data.arrays import Array, as_array, cast
 from isoshade.errors import Error, shown
 from isoshade.frames.frame import Frame
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
 
-    from numpy.typing import NDArray
+    from numpy.typing import ArrayLike, NDArray
 
     Floats: TypeAlias = NDArray[np.float32]
     Point: TypeAlias = Iterable[float]
+    Points: TypeAlias = Point | ArrayLike
+    Numbers: TypeAlias = ArrayLike
 
 _PARALLEL = 1e-6  # the sine of an angle that rounding in float32 could account for
 _RADIANS_PER_UNIT_DRAGGED = 0.01
@@ -29,43 +33,57 @@ _MOST_NOTCHES = 100
 _DEPTH_RANGE = 100  # an orbit sees from its distance over this, to its distance times this
 
 
-def perspective(fov: float, aspect: float, near: float, far: float) -> Floats:
+@np.errstate(all="ignore")  # `_matrix` refuses what has overflowed
+def perspective(fov: Numbers, aspect: Numbers, near: Numbers, far: Numbers) -> Floats:
     """Looks along -z. `fov` is the vertical angle in radians, and `aspect` is width over height.
 
     `near` and `far` are the distances that get depth 0 and 1. `far` may be infinite.
     """
-    fov, aspect, near = _checked_fov(fov), positive(aspect, "aspect"), positive(near, "near")
-    focal = (1 + cos(fov)) / sin(fov)  # the cotangent of half of it
-    if not (isinstance(far, float | np.floating) and far == inf) and finite(far, "far") <= near:
-        raise Error(f"far must be beyond near, but near is {near} and far is {far}")
-    depth = 1 / (near / float(far) - 1)
-    return _matrix([[focal / aspect, 0, 0, 0], [0, -focal, 0, 0], [0, 0, depth, depth * near], [0, 0, -1, 0]])
-
-
-def orthographic(left: float, right: float, bottom: float, top: float, near: float, far: float) -> Floats:
-    """Looks along -z, and fits this box to the picture. `near` gets depth 0, and `far` 1."""
-    left, width = _extent("left", left, "right", right)
-    bottom, height = _extent("bottom", bottom, "top", top)
-    near, depth = _extent("near", near, "far", far)
-    return _matrix(
-        [
-            [2 / width, 0, 0, -1 - 2 * left / width],
-            [0, -2 / height, 0, 1 + 2 * bottom / height],
-            [0, 0, -1 / depth, -near / depth],
-            [0, 0, 0, 1],
-        ]
+    fov, aspect, near, far = _together(
+        fov=_checked_fov(fov),
+        aspect=_positive(aspect, "aspect"),
+        near=_positive(near, "near"),
+        far=_numbers(far, "far", may_be_infinite=True),
     )
+    _refuse(far <= near, "far must be beyond near, but near is {} and far is {}", near, far)
+    focal = (1 + np.cos(fov)) / np.sin(fov)  # the cotangent of half of it
+    depth = 1 / (near / far - 1)
+    rows = [[focal / aspect, 0, 0, 0], [0, -focal, 0, 0], [0, 0, depth, depth * near], [0, 0, -1, 0]]
+    return _matrix(rows, fov.shape)
 
 
-def look_at(eye: Point, target: Point = (0, 0, 0), up: Point = (0, 1, 0)) -> Floats:
+@np.errstate(all="ignore")
+def orthographic(
+    left: Numbers, right: Numbers, bottom: Numbers, top: Numbers, near: Numbers, far: Numbers
+) -> Floats:
+    """Looks along -z, and fits this box to the picture. `near` gets depth 0, and `far` 1."""
+    given = {"left": left, "right": right, "bottom": bottom, "top": top, "near": near, "far": far}
+    left, right, bottom, top, near, far = _together(**{name: _numbers(x, name) for name, x in given.items()})
+    _refuse(left == right, "left and right must differ, but both are {}", left)
+    _refuse(bottom == top, "bottom and top must differ, but both are {}", top)
+    _refuse(near == far, "near and far must differ, but both are {}", near)
+    width, height, depth = right - left, top - bottom, far - near
+    rows = [
+        [2 / width, 0, 0, -1 - 2 * left / width],
+        [0, -2 / height, 0, 1 + 2 * bottom / height],
+        [0, 0, -1 / depth, -near / depth],
+        [0, 0, 0, 1],
+    ]
+    return _matrix(rows, left.shape)
+
+
+@np.errstate(all="ignore")
+def look_at(eye: Points, target: Points = (0, 0, 0), up: Points = (0, 1, 0)) -> Floats:
     """The view matrix: it takes `eye` to the origin, `target` onto -z, and `up` towards +y."""
-    position, upward = _point("eye", eye), _point("up", up)
-    back, _ = _direction(position, _point("target", target))
-    if not upward.any():
-        raise Error("up must be a direction, not zero")
-    right = np.cross(upward / hypot(*upward), back)
-    if (sine := hypot(*right)) < _PARALLEL:
-        raise Error(f"up, {shown(up)}, lies along the line from eye to target: choose one across it")
+    position, aim, upward = _together(
+        eye=_points("eye", eye), target=_points("target", target), up=_points("up", up)
+    )
+    back, _ = _direction(position, aim)
+    _refuse(~upward.any(axis=-1), "up must be a direction, not zero")
+    right = np.cross(upward / _length(upward), back)
+    sine = _length(right)
+    problem = "up, {}, lies along the line from eye to target: choose one across it"
+    _refuse(sine[..., 0] < _PARALLEL, problem, upward)
     return _view(position, right / sine, back)
 
 
@@ -86,10 +104,11 @@ class Orbit:
         far: float | None = None,
     ) -> None:
         self._target = _point("target", target)
-        (x, y, z), self._distance = _direction(_point("eye", eye), self._target)
+        (x, y, z), distance = _direction(_point("eye", eye), self._target)
+        self._distance = float(distance[0])
         self._yaw, self._pitch = atan2(x, z), atan2(y, hypot(x, z))
-        self._fov, self._near, self._far = _checked_fov(fov), near, far
-        self._lens(1, self._distance)  # so that bad planes are refused here
+        self._fov, self._near, self._far = finite(fov, "fov"), near, far
+        self._lens(1, self._distance)  # so that a bad lens is refused here
 
     def matrix(self, frame: Frame) -> Floats:
         """From the world to clip space: `projection(frame) @ view(frame)`."""
@@ -129,36 +148,68 @@ class Orbit:
             ) / _DEPTH_RANGE
         if far is None:
             far = max(distance, positive(near, "near")) * _DEPTH_RANGE
-        return perspective(self._fov, aspect, near, far)
+        return perspective(self._fov, aspect, finite(near, "near"), far if far == inf else finite(far, "far"))
 
 
-def _view(eye: NDArray[Any], right: NDArray[Any], back: NDArray[Any]) -> Floats:
+def _view(eye: Array, right: Array, back: Array) -> Floats:
     axes = right, np.cross(back, right), back
-    return _matrix([*([*axis, -axis @ eye] for axis in axes), [0, 0, 0, 1]])
+    rows = [[axis[..., 0], axis[..., 1], axis[..., 2], -(axis * eye).sum(axis=-1)] for axis in axes]
+    return _matrix([*rows, [0, 0, 0, 1]], eye.shape[:-1])
 
 
-def _matrix(rows: list[list[float]]) -> Floats:
-    matrix = np.array(rows, np.float64)
-    if not (abs(matrix) <= np.finfo(np.float32).max).all():
-        raise Error("this camera's numbers are too extreme for a matrix of 32-bit floats")
+def _matrix(rows: Sequence[Any], cameras: tuple[int, ...]) -> Floats:
+    """Each entry is one number, or an array with a number for each camera."""
+    matrix = np.empty((*cameras, 4, 4))
+    for number, row in enumerate(rows):
+        for column, entry in enumerate(row):
+            matrix[..., number, column] = entry
+    fits = (abs(matrix) <= np.finfo(np.float32).max).all(axis=(-2, -1))
+    _refuse(~fits, "this camera's numbers are too extreme for a matrix of 32-bit floats")
     return matrix.astype(np.float32)
 
 
-def _checked_fov(fov: float) -> float:
-    if (angle := positive(fov, "fov")) >= pi:
-        raise Error(f"fov is in radians, so must be below pi: for {fov} degrees, write math.radians({fov})")
-    return angle
+def _refuse(wrong: Array, message: str, *values: Array) -> None:
+    """If any camera is `wrong`, raises the message, filled with the first such camera's values."""
+    if wrong.any():
+        at = np.unravel_index(wrong.argmax(), wrong.shape)
+        own = [tuple(value[at].tolist()) if value[at].ndim else value[at].item() for value in values]
+        which = f" (in camera {', '.join(map(str, at))})" if at else ""
+        raise Error(message.format(*own) + which)
 
 
-def _extent(start_name: str, start: float, end_name: str, end: float) -> tuple[float, float]:
-    """The start, and how far the end is from it."""
-    start, end = finite(start, start_name), finite(end, end_name)
-    if start == end:
-        raise Error(f"{start_name} and {end_name} must differ, but both are {start}")
-    return start, end - start
+def _together(**arrays: Array) -> Sequence[Array]:
+    """Repeats the values that all cameras share."""
+    try:
+        return np.broadcast_arrays(*arrays.values())
+    except ValueError:
+        shapes = ", ".join(f"{name} has the shape {array.shape}" for name, array in arrays.items())
+        raise Error(f"the arguments must be for equally many cameras, but {shapes}") from None
 
 
-def _point(name: str, value: Point) -> NDArray[Any]:
+def _numbers(value: Any, what: str, may_be_infinite: bool = False) -> Array:
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+        numbers = cast(as_array(value, what), np.dtype(np.float64), what)
+        allowed = np.isfinite(numbers) | (may_be_infinite & (numbers == inf))
+        _refuse(~allowed, f"{what} must be a finite number, not {{}}", numbers)
+        return numbers
+    is_infinite = may_be_infinite and isinstance(value, float | np.floating) and value == inf
+    return np.array(inf if is_infinite else finite(value, what))
+
+
+def _positive(value: Any, what: str) -> Array:
+    numbers = _numbers(value, what)
+    _refuse(numbers <= 0, f"{what} must be above zero, not {{:g}}", numbers)
+    return numbers
+
+
+def _checked_fov(fov: Any) -> Array:
+    angles = _positive(fov, "fov")
+    problem = "fov is in radians, so must be below pi: for {0:g} degrees, write math.radians({0:g})"
+    _refuse(angles >= pi, problem, angles)
+    return angles
+
+
+def _point(name: str, value: Any) -> Array:
     try:
         x, y, z = value
     except (TypeError, ValueError):
@@ -166,8 +217,27 @@ def _point(name: str, value: Point) -> NDArray[Any]:
     return np.array([finite(component, f"each component of {name}") for component in (x, y, z)])
 
 
-def _direction(eye: NDArray[Any], target: NDArray[Any]) -> tuple[NDArray[Any], float]:
+def _points(name: str, value: Any) -> Array:
+    """One point, or an array whose last axis has three numbers."""
+    is_nested = isinstance(value, list | tuple) and value and np.iterable(value[0])
+    if not is_nested and getattr(value, "ndim", 1) < 2:
+        return _point(name, value)
+    points = cast(as_array(value, name), np.dtype(np.float64), name)
+    if points.shape[-1] != 3:
+        raise Error(f"{name} must be three numbers for each camera, but has the shape {points.shape}")
+    problem = f"each component of {name} must be a finite number, not {{}}"
+    _refuse(~np.isfinite(points).all(axis=-1), problem, points)
+    return points
+
+
+def _length(vectors: Array) -> Array:
+    """Unlike a sum of squares, it cannot overflow."""
+    lengths: Array = np.hypot.reduce(vectors, axis=-1, keepdims=True)
+    return lengths
+
+
+def _direction(eye: Array, target: Array) -> tuple[Array, Array]:
     """The unit vector from the target to the eye, and their distance."""
-    if not (distance := hypot(*(eye - target))):
-        raise Error(f"eye and target must differ, but both are {tuple(eye.tolist())}")
+    distance = _length(eye - target)
+    _refuse(distance[..., 0] == 0, "eye and target must differ, but both are {}", eye)
     return (eye - target) / distance, distance

@@ -139,3 +139,40 @@ def test_on_a_device_up_is_up_near_hides_far_and_fronts_are_kept(device):
 def test_degenerate_cameras_are_refused(call, message):
     with pytest.raises(iso.Error, match=message):
         call()
+
+
+def test_a_leading_axis_gives_a_matrix_for_each_camera():
+    eyes, fovs, fars = (
+        np.random.default_rng(0).normal(size=(5, 3)),
+        np.linspace(0.5, 2, 5),
+        [3, 4, 5, 6, np.inf],
+    )
+    for many, singly in [
+        (iso.look_at(eyes, (0, 1, 0)), [iso.look_at(eye, (0, 1, 0)) for eye in eyes]),
+        (iso.look_at((0, 0, 9), up=eyes.tolist()), [iso.look_at((0, 0, 9), up=up) for up in eyes]),
+        (iso.look_at([iso.vec3(1, 2, 3)] * 3), [iso.look_at((1, 2, 3))] * 3),
+        (
+            iso.perspective(fovs, 2, 1, fars),
+            [iso.perspective(a, 2, 1, b) for a, b in zip(fovs, fars, strict=True)],
+        ),
+        (iso.orthographic(-fovs, 1, 0, 2, 0, 3), [iso.orthographic(-x, 1, 0, 2, 0, 3) for x in fovs]),
+    ]:
+        assert many.dtype == np.float32
+        np.testing.assert_array_equal(many, np.array(singly), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: iso.look_at([(1, 0, 0), (0, 0, 0)]), r"must differ.*in camera 1"),
+        (lambda: iso.look_at([(1, 0, 0), (0, 2, 0)]), r"lies along the line.*in camera 1"),
+        (lambda: iso.look_at(np.ones((2, 3)), np.zeros((3, 3))), r"eye has the shape \(2, 3\), target has"),
+        (lambda: iso.look_at(np.ones((3, 4))), "eye must be three numbers for each camera"),
+        (lambda: iso.perspective([1, 60], 1, 1, 2), r"math.radians\(60\) \(in camera 1\)"),
+        (lambda: iso.perspective(1, 1, [nan, 1], 2), r"near must be a finite number, not nan \(in camera 0"),
+        (lambda: iso.Orbit(np.ones((3, 3))), "each component of eye must be a finite number"),
+    ],
+)
+def test_one_bad_camera_among_many_is_named(call, message):
+    with pytest.raises(iso.Error, match=message):
+        call()

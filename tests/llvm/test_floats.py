@@ -65,9 +65,19 @@ def least(a, b):
 
 
 CORRECTLY_ROUNDED = {
-    "add": np.add, "sub": np.subtract, "mul": np.multiply, "div": np.divide, "sqrt": np.sqrt,
-    "floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "round_even": np.rint,
-    "neg": np.negative, "abs": np.abs, "min": least, "max": lambda a, b: -least(-a, -b),
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "sqrt": np.sqrt,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "trunc": np.trunc,
+    "round_even": np.rint,
+    "neg": np.negative,
+    "abs": np.abs,
+    "min": least,
+    "max": lambda a, b: -least(-a, -b),
     "inversesqrt": lambda a: 1 / np.sqrt(a),
 }
 

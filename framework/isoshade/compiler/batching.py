@@ -13,7 +13,7 @@ BatchMethod: TypeAlias = Literal["driver", "instances", "draws"]
 
 
 def batch_method(info: DriverInfo) -> BatchMethod:
-    if "storage" not in info.capabilities:
+    if not info.capabilities >= {"storage", "textures"}:
         return "draws"
     if "batches" in info.capabilities:
         return "driver"

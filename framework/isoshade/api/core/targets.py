@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
-from isoshade.api.core.split import SplitImage
+from isoshade.api.core.split import SplitImage, layers_in_piece, needs_splitting
 from isoshade.api.core.textures import TextureCore, check_size
 from isoshade.backend import DEPTH, Format, Handle, ImageSpec, Rect, Sampler, TargetLayout, TargetSpec
 from isoshade.compiler import batch_method
@@ -113,7 +113,7 @@ class TargetCore(ViewCore):
         depth = self.depth.image.surface(Subresource(0, first)) if self.depth else None
         spec = TargetSpec(self.form.layout, *self.size, colors, depth, pictures)
         first_layer = self.images[0].surface(Subresource(0, first)).layer
-        piece = (first - first_layer) // queue.abilities.limits.image_layers
+        piece = (first - first_layer) // layers_in_piece(queue.abilities.info)
         needs = [image.owners[piece] for image in self.images]
         owner = queue.lifetimes.own(queue.driver.create_target(spec), *needs)
         self._owners.append(owner)
@@ -230,7 +230,6 @@ def _spec(format: Format, size: tuple[int, int], batch: int | None) -> ImageSpec
 
 
 def _blank(queue: Queue, spec: ImageSpec, is_framebuffer: bool, is_resolved: bool) -> TextureCore:
-    info = queue.abilities.info
-    if spec.layers > info.limits.image_layers and "batches" not in info.capabilities:
+    if needs_splitting(queue.abilities.info, spec):
         return TextureCore(queue, SplitImage(queue, spec, is_resolved), _DEFAULT_SAMPLER)
     return TextureCore(queue, DeviceImage(queue, spec, is_framebuffer, is_resolved), _DEFAULT_SAMPLER)

@@ -26,7 +26,7 @@ def each(values: object) -> Each:
 
     `values` is an array or a buffer. For a texture, it is an array texture or a batched target.
     """
-    return Each(values)
+    return Each(list(values) if type(values) is tuple else values)  # a tuple could pass for one struct
 
 
 def check_leading_axis(name: str, values: object, batch: int) -> None:
