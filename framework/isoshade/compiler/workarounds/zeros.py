@@ -36,7 +36,7 @@ class _Sight(IntEnum):
 
 def hide_zeros(module: ir.Module) -> ir.Module:
     source, with_input = opaque_zero(module)
-    hider = _Hider(_sights(module))
+    hider = _ZeroHider(_sights(module))
     hidden = hider.module(with_input)
     if not hider.used:
         return module
@@ -112,7 +112,7 @@ def _sights(module: ir.Module) -> dict[_Holder, _Sight]:
     return sights
 
 
-class _Hider(ir.Rewriter):
+class _ZeroHider(ir.Rewriter):
     def __init__(self, sights: dict[_Holder, _Sight]) -> None:
         super().__init__()
         self.zero = Variable("unseen_zero", ir.UINT, Space.PRIVATE)

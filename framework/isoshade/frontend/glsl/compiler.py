@@ -14,9 +14,9 @@ from isoshade.frontend.glsl.code.statements import evaluation
 from isoshade.frontend.glsl.code.typenames import names_a_type
 from isoshade.frontend.glsl.dialect import Dialect
 from isoshade.frontend.glsl.library.variables import built_in
-from isoshade.frontend.glsl.model.frame import Frame, PointingAt
+from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at
 from isoshade.frontend.glsl.model.types import holds_opaque, numbers_in
-from isoshade.frontend.glsl.model.unit import Overloads, Unit
+from isoshade.frontend.glsl.model.unit import Overloads, TranslationUnit
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.source import scan
 from isoshade.ir import Space
@@ -32,8 +32,10 @@ def compile_statements(
     dialect: Dialect,
     per_instance: frozenset[str],
 ) -> ir.Module:
-    unit = Unit(stage, dialect, per_instance, _repeated_names(statements), _outputs_in(statements) == 1)
-    top = Frame(unit)
+    unit = TranslationUnit(
+        stage, dialect, per_instance, _repeated_names(statements), _outputs_in(statements) == 1
+    )
+    top = GlslFrame(unit)
     for statement in statements:
         unit.clock += 1
         top.height = 0
@@ -44,11 +46,11 @@ def compile_statements(
         shadertoy = "`isoshade show`, `render` and `record` run a `mainImage` file as it is"
         help = shadertoy if "mainImage" in unit.globals else None
         raise ShaderError(f"{name} has no `void main()`", help=help)
-    with PointingAt(mains.by_types[()].node.token):
+    with pointing_at(mains.by_types[()].node.token):
         main = compiled(unit, mains.by_types[()], (), 0).function
     if stage == "vertex":
         built_in(unit, scan("gl_Position")[0])
-    return _module(name, unit, replace(main, body=(*top.out, *main.body)))
+    return _module(name, unit, replace(main, body=(*top.body, *main.body)))
 
 
 def _repeated_names(statements: list[syntax.Statement]) -> set[str]:
@@ -70,7 +72,7 @@ def _outputs_in(statements: list[syntax.Statement]) -> int:
     )
 
 
-def _global(frame: Frame, node: syntax.Statement) -> None:
+def _global(frame: GlslFrame, node: syntax.Statement) -> None:
     match node:
         case syntax.Function():
             declare_function(frame, node)
@@ -84,19 +86,19 @@ def _global(frame: Frame, node: syntax.Statement) -> None:
             raise ShaderError("only declarations can stand outside a function")
 
 
-def _compile_bodies(top: Frame) -> None:
+def _compile_bodies(top: GlslFrame) -> None:
     """Also checks the functions that nothing calls. In source order, most callees are ready in time."""
     symbols = [symbol for _, symbol in top.unit.globals.values() if isinstance(symbol, Overloads)]
     defined = [overload for symbol in symbols for overload in symbol.by_types.values() if overload.defined]
     for overload in sorted(defined, key=lambda overload: overload.defined):
         token = overload.node.token
         opaque = [each.type for each in overload.parameters if holds_opaque(each.type)]
-        with PointingAt(token):
+        with pointing_at(token):
             stand_ins = [separate_inputs(top, "", token, type, lambda variable: variable) for type in opaque]
             compiled(top.unit, overload, stand_ins, 0)
 
 
-def _module(name: str, unit: Unit, entry: ir.Function) -> ir.Module:
+def _module(name: str, unit: TranslationUnit, entry: ir.Function) -> ir.Module:
     """Keeps the variables that `main` reaches, and a vertex shader's outputs for the next stage."""
     used, barriers = set(), False
     for node in ir.walk(*entry.body, calls=True):

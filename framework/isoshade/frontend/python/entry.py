@@ -13,9 +13,17 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
-from isoshade.frontend.python.model.frame import Frame, Program
+from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
 from isoshade.frontend.python.model.kinds import Kind, Record, a
-from isoshade.frontend.python.model.values import Resource, Runtime, Static, Value, describe, is_none, load
+from isoshade.frontend.python.model.values import (
+    ResourceValue,
+    Runtime,
+    Static,
+    Value,
+    describe,
+    is_none,
+    load,
+)
 from isoshade.frontend.python.source import SourceFile
 from isoshade.frontend.python.syntax.rules import RULES
 from isoshade.lang import reflection
@@ -52,20 +60,20 @@ def compile_shader(
     files: list[SourceFile],
     workgroup: tuple[int, int, int] | None,
 ) -> ir.Module:
-    program = Program(stage, RULES, files)
+    program = PythonProgram(stage, RULES, files)
     with within_the_stack():
-        interface = _Interface(program, function, annotations)
+        interface = _StageSignature(program, function, annotations)
         entry = interface.compile()
     return ir.Module(entry.name, stage, tuple(program.variables), entry, workgroup, entry.span)
 
 
-class _Interface:
+class _StageSignature:
     def __init__(
-        self, program: Program, function: FunctionType, annotations: Callable[[], Mapping[str, Any]]
+        self, program: PythonProgram, function: FunctionType, annotations: Callable[[], Mapping[str, Any]]
     ) -> None:
         self.program = program
         self.closure = closure_of(program, function)
-        self.frame = Frame(program, self.closure, self.on_return)
+        self.frame = PythonFrame(program, self.closure, self.on_return)
         with self.frame.at(self.frame.node):
             self.annotations = annotations()
         self.returned_nothing = False
@@ -127,7 +135,7 @@ class _Interface:
             raise ShaderError("only an `iso.Uniform` can have a default")
         if isinstance(declared.type, ir.Texture | ir.Image):
             assert space is not None
-            return Resource(self.add(name, declared, space), None)
+            return ResourceValue(self.add(name, declared, space), None)
         kind = kinds.kind_for(declared.type, annotation)
         if space is ir.Space.UNIFORM:
             value = _default(default, annotation, kind, frame) if isinstance(default, Static) else None
@@ -140,7 +148,7 @@ class _Interface:
                     help=f"use a list of one: `iso.Shared[Annotated[list[{kind}], iso.Length(1)]]`",
                 )
         if space is ir.Space.SHARED or space is ir.Space.STORAGE:
-            return Resource(self.add(name, declared, space), kind)
+            return ResourceValue(self.add(name, declared, space), kind)
         if stage == "fragment" and isinstance(kind, Record) and space is None:
             fields = reflection.fields_of(kind.cls).items()
             parts = tuple(self.varying(field, each) for field, each in fields)
@@ -206,7 +214,7 @@ class _Interface:
         self.result = kind
         self.outputs = [self.add(name, each, ir.Space.OUTPUT) for name, each in outputs.items()]
 
-    def on_return(self, frame: Frame, value: Value) -> None:
+    def on_return(self, frame: PythonFrame, value: Value) -> None:
         nothing = is_none(value)
         if self.result is None and (not nothing or self.program.stage == "vertex"):
             if "return" in self.annotations and self.program.stage == "fragment":
@@ -228,11 +236,11 @@ class _Interface:
         frame.leave(ir.Return(None, frame.here))
 
 
-def _fields(frame: Frame, struct: Runtime) -> list[ir.Expression]:
+def _fields(frame: PythonFrame, struct: Runtime) -> list[ir.Expression]:
     return [data.materialise(frame, field).expression for field in data.parts(frame, struct)]
 
 
-def _default(default: Static, annotation: Any, kind: Kind, frame: Frame) -> ir.Value:
+def _default(default: Static, annotation: Any, kind: Kind, frame: PythonFrame) -> ir.Value:
     value = Static(data.in_python(reflection.coerce, default.obj, annotation))
     return data.constant_value(data.materialise(frame, value, kind, coerced=True).expression)
 

@@ -17,8 +17,8 @@ from typing import Any, cast
 from isoshade import ir
 from isoshade.frontend.python.calls.helpers import call_helper, closure_of
 from isoshade.frontend.python.model import data, kinds
-from isoshade.frontend.python.model.frame import Frame, Program
-from isoshade.frontend.python.model.values import Resource, Runtime, Static, Value, is_none, lift, load
+from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
+from isoshade.frontend.python.model.values import ResourceValue, Runtime, Static, Value, is_none, lift, load
 from isoshade.frontend.python.syntax.rules import RULES
 
 
@@ -30,8 +30,8 @@ def compile_library(
     Each `ir.Type` among the arguments becomes a parameter. The others are compile-time values.
     """
     rules = {ast.Name: _with_ir_values(ast.Name), ast.Attribute: _with_ir_values(ast.Attribute)}
-    program = Program("compute", cast(Any, RULES) | rules, [], is_library=True)
-    frame = Frame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
+    program = PythonProgram("compute", cast(Any, RULES) | rules, [], is_library=True)
+    frame = PythonFrame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
     parameters: list[ir.Variable] = []
     values: list[Value] = []
     for argument in arguments:
@@ -51,12 +51,12 @@ def _caller() -> None:
     """Stands for the code that makes the call."""
 
 
-def _with_ir_values(kind: type[ast.AST]) -> Callable[[Frame, Any], Value]:
-    def rule(frame: Frame, node: ast.AST) -> Value:
+def _with_ir_values(kind: type[ast.AST]) -> Callable[[PythonFrame, Any], Value]:
+    def rule(frame: PythonFrame, node: ast.AST) -> Value:
         value: Value = RULES[kind](frame, node)
         match value:
             case Static(obj=ir.Variable(space=ir.Space.SHARED, type=ir.Array(element, length)) as variable):
-                return Resource(variable, kinds.Items(kinds.kind_of_type(element), length, "list"))
+                return ResourceValue(variable, kinds.Items(kinds.kind_of_type(element), length, "list"))
             case Static(obj=ir.Variable() as variable):
                 return load(variable, kinds.kind_of_type(variable.type))
             case Static(obj=ir.Constant() as constant):

@@ -17,7 +17,7 @@ from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.entry import within_the_stack
 from isoshade.frontend.python.integers import formats
 from isoshade.frontend.python.model import data, kinds
-from isoshade.frontend.python.model.frame import Frame, Program
+from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
 from isoshade.frontend.python.model.kinds import Kind, Record
 from isoshade.frontend.python.model.values import Static, Value, is_none, key_of, lift, load
 from isoshade.frontend.python.syntax.rules import RULES
@@ -41,8 +41,8 @@ def _caller() -> None:
 
 def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -> CompiledCall:
     """Arguments that are data become run-time values. Others must be the same in every row."""
-    program = Program("fragment", RULES, [])
-    frame = Frame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
+    program = PythonProgram("fragment", RULES, [])
+    frame = PythonFrame(program, closure_of(program, cast(FunctionType, _caller)), lambda frame, value: None)
     if len({len(row) for row in rows}) != 1:
         raise Error("every row must have the same number of arguments")
     parameters: list[ir.Variable] = []
@@ -107,7 +107,7 @@ def _converted(name: str, annotation: Any, column: Sequence[Any]) -> list[Static
     return [lift(value if value is None else reflection.coerce(value, annotation), name) for value in column]
 
 
-def _kind(frame: Frame, name: str, annotation: Any, values: Sequence[Static]) -> Kind | None:
+def _kind(frame: PythonFrame, name: str, annotation: Any, values: Sequence[Static]) -> Kind | None:
     found = [data.kind_if_data(frame, value) for value in values]
     if all(found):
         return declared_kind(annotation) or kinds.join_all([*filter(None, found)], f"`{name}`")

@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span, nearest
 from isoshade.frontend.glsl.library import variables
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import TALLEST, Frame, rule
+from isoshade.frontend.glsl.model.frame import DEEPEST_SYNTAX, GlslFrame, rule
 from isoshade.frontend.glsl.model.types import spelled, with_scalar
 from isoshade.frontend.glsl.model.unit import Overloads, TypeName
 from isoshade.frontend.glsl.model.values import Bundle, Choice, NotData, Value, integer
@@ -22,12 +22,12 @@ _TRUTHS = {"true": TRUE, "false": FALSE}
 
 
 @rule(syntax.Number)
-def _number(frame: Frame, node: syntax.Number) -> Value:
+def _number(frame: GlslFrame, node: syntax.Number) -> Value:
     return number(node.token.value)
 
 
 @rule(syntax.Name)
-def _name(frame: Frame, node: syntax.Name) -> Value:
+def _name(frame: GlslFrame, node: syntax.Name) -> Value:
     name = node.token.value
     symbol = frame.find(name) or _TRUTHS.get(name) or variables.built_in(frame.unit, node.token)
     if isinstance(symbol, Overloads):
@@ -41,7 +41,7 @@ def _name(frame: Frame, node: syntax.Name) -> Value:
     return symbol
 
 
-def undeclared(frame: Frame, name: str, *others: str) -> ShaderError:
+def undeclared(frame: GlslFrame, name: str, *others: str) -> ShaderError:
     types.refuse_unsupported(name)
     if name in frame.unit.globals:
         return ShaderError(f"`{name}` is used before it is declared")
@@ -52,7 +52,7 @@ def undeclared(frame: Frame, name: str, *others: str) -> ShaderError:
 
 @rule(syntax.Struct)
 @rule(syntax.Braces)
-def _misplaced(frame: Frame, node: syntax.Expression) -> Value:
+def _misplaced(frame: GlslFrame, node: syntax.Expression) -> Value:
     raise ShaderError("a value is needed here")
 
 
@@ -63,7 +63,7 @@ def _within(choice: Choice, step: Callable[[Value], Value]) -> Choice:
 
 
 @rule(syntax.Member)
-def _member(frame: Frame, node: syntax.Member) -> Value:
+def _member(frame: GlslFrame, node: syntax.Member) -> Value:
     return _member_of(frame.value(node.base), node.token.value, node.token.span)
 
 
@@ -107,25 +107,25 @@ def swizzled(base: ir.Expression, components: tuple[int, ...], span: Span | None
 
 
 @rule(syntax.Index)
-def _index(frame: Frame, node: syntax.Index) -> Value:
-    base, mark = frame.value(node.base), len(frame.out)
+def _index(frame: GlslFrame, node: syntax.Index) -> Value:
+    base, mark = frame.value(node.base), frame.mark()
     if node.position is None:
         raise ShaderError("an index is needed between the brackets")
     outer, frame.height = frame.height, 0
     position = frame.expression(node.position)
     if position.type not in (ir.INT, ir.UINT):
         raise ShaderError(f"an index is an int or a uint, not {spelled(position.type)}")
-    if frame.height > TALLEST // 2:  # a place is never saved whole, so its indices must stay low
+    if frame.height > DEEPEST_SYNTAX // 2:  # a place is never saved whole, so its indices must stay low
         position, frame.height = frame.saved(position), 1
     frame.height = max(outer, frame.height)
-    if mark < len(frame.out) and not isinstance(base, NotData):
+    if mark < frame.mark() and not isinstance(base, NotData):
         base = frame.pinned(base, mark) if ir.root_of(base) else frame.saved(base, mark)
     if isinstance(base, Choice):
         position = frame.saved(position)
     return _element(frame, base, position, node)
 
 
-def _element(frame: Frame, base: Value, position: ir.Expression, node: syntax.Index) -> Value:
+def _element(frame: GlslFrame, base: Value, position: ir.Expression, node: syntax.Index) -> Value:
     if isinstance(base, Choice):
         return _within(base, lambda option: _element(frame, option, position, node))
     match base.type:
@@ -157,10 +157,10 @@ def _element(frame: Frame, base: Value, position: ir.Expression, node: syntax.In
     return ir.Index(type, base, position, node.token.span)
 
 
-def length_of(frame: Frame, base: Value) -> Value:
+def length_of(frame: GlslFrame, base: Value) -> Value:
     """`.length()`."""
     if isinstance(base, Choice):
-        return frame.for_the_chosen([base], lambda chosen: length_of(frame, chosen[0]))
+        return frame.for_each_option([base], lambda chosen: length_of(frame, chosen[0]))
     match base.type:
         case ir.Array(length=None) if isinstance(base, ir.Load):
             return ir.Length(ir.INT, base.variable)

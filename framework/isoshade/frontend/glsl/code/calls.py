@@ -12,10 +12,10 @@ from isoshade.frontend.glsl.code.functions import compiled
 from isoshade.frontend.glsl.code.typenames import names_a_type, type_of
 from isoshade.frontend.glsl.library import textures
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import Frame, Operand, rule
+from isoshade.frontend.glsl.model.frame import GlslFrame, Operand, rule
 from isoshade.frontend.glsl.model.matching import best_matches, listed
 from isoshade.frontend.glsl.model.types import Basic, Opaque, spelled
-from isoshade.frontend.glsl.model.unit import Overload, Overloads
+from isoshade.frontend.glsl.model.unit import Overloads, UserFunction
 from isoshade.frontend.glsl.model.values import VOID, NotData, Value
 from isoshade.frontend.glsl.text import syntax
 from isoshade.operations import construct
@@ -25,7 +25,7 @@ _PLAIN_CALL = 3  # levels, as in `return f(x) + 1.0`, that `CALL_DEPTH` already 
 
 
 @rule(syntax.Call)
-def _call(frame: Frame, node: syntax.Call) -> Value:
+def _call(frame: GlslFrame, node: syntax.Call) -> Value:
     callee, name, span = node.callee, node.token.value, node.token.span
     match node.arguments:
         case [syntax.Name(token)] if token.value == "void":
@@ -48,8 +48,8 @@ def _call(frame: Frame, node: syntax.Call) -> Value:
     return library.call(frame, name, operands, span)
 
 
-def _constructed(frame: Frame, type: ir.Type, operands: Sequence[Operand], span: Span) -> Value:
-    values = frame.settled(operands)
+def _constructed(frame: GlslFrame, type: ir.Type, operands: Sequence[Operand], span: Span) -> Value:
+    values = frame.in_order(operands)
     if isinstance(type, Opaque):
         return textures.combined(frame, type, values)
     arguments = list(map(frame.data, values))
@@ -64,14 +64,17 @@ def _constructed(frame: Frame, type: ir.Type, operands: Sequence[Operand], span:
 
 
 def _overload_for(
-    frame: Frame, name: str, overloads: Overloads, operands: Sequence[Operand]
-) -> Overload | None:
+    frame: GlslFrame, name: str, overloads: Overloads, operands: Sequence[Operand]
+) -> UserFunction | None:
     """None leaves the call to the built-in function of that name."""
-    given, horizon = tuple(operand.value.type for operand in operands), frame.horizon or frame.unit.clock
+    given, defined_at = (
+        tuple(operand.value.type for operand in operands),
+        frame.defined_at or frame.unit.clock,
+    )
     exact = overloads.by_types.get(given)
-    if exact and exact.declared <= horizon:
+    if exact and exact.declared <= defined_at:
         return exact
-    visible = [each for each in overloads.by_types.values() if each.declared <= horizon]
+    visible = [each for each in overloads.by_types.values() if each.declared <= defined_at]
     frame.spend(len(visible))
     matches = best_matches([each.parameters for each in visible], given) if frame.dialect.converts else []
     if library.is_built_in(name) and (not matches or library.takes_exactly(name, given)):
@@ -88,9 +91,11 @@ def _overload_for(
     )
 
 
-def _call_overload(frame: Frame, overload: Overload, operands: Sequence[Operand], span: Span) -> Value:
+def _call_overload(
+    frame: GlslFrame, overload: UserFunction, operands: Sequence[Operand], span: Span
+) -> Value:
     """Arguments are evaluated once, from left to right, and `out` ones are copied back after the call."""
-    end = len(frame.out)
+    end = frame.mark()
     values: list[Value] = []
     places: list[ir.Expression] = []
     for parameter, operand in reversed(list(zip(overload.parameters, operands, strict=True))):
@@ -101,11 +106,11 @@ def _call_overload(frame: Frame, overload: Overload, operands: Sequence[Operand]
             places.insert(0, frame.pinned(frame.place(operand), operand.mark))
     values = [x if x.type is None or types.holds_opaque(x.type) else frame.data(x) for x in values]
     frame.costly += 1
-    return frame.for_the_chosen(values, partial(_invoke, frame, overload, places, span))
+    return frame.for_each_option(values, partial(_invoke, frame, overload, places, span))
 
 
 def _invoke(
-    frame: Frame, overload: Overload, places: list[ir.Expression], span: Span, values: list[Value]
+    frame: GlslFrame, overload: UserFunction, places: list[ir.Expression], span: Span, values: list[Value]
 ) -> Value:
     passed = [parameter for parameter in overload.parameters if parameter.mode != "out"]
     callee = compiled(frame.unit, overload, [x for x in values if isinstance(x, NotData)], frame.depth + 2)
@@ -115,18 +120,18 @@ def _invoke(
         if not isinstance(value, NotData)
     )
     frame.reach(frame.depth + callee.depth - _PLAIN_CALL)
-    frame.chain = max(frame.chain, callee.chain + 1)
-    limits.CALL_DEPTH.check(frame.chain)
+    frame.call_depth = max(frame.call_depth, callee.call_depth + 1)
+    limits.CALL_DEPTH.check(frame.call_depth)
     frame.calls += callee.calls + 1
     limits.INLINED_CALLS.check(frame.calls)
     frame.effects |= callee.effects
     function = callee.function
     if function.result is None:
-        frame.out.append(ir.Invoke(function, arguments, None, span))
+        frame.emit(ir.Invoke(function, arguments, None, span))
         return VOID
     if callee.effects:
-        returned = frame.temporary(function.result)
-        frame.out.append(ir.Invoke(function, arguments, returned.variable, span))
+        returned = frame.new_temporary(function.result)
+        frame.emit(ir.Invoke(function, arguments, returned.variable, span))
     elif places:
         returned = frame.copied(ir.Call(function.result, function, arguments, span))
     else:
@@ -134,5 +139,5 @@ def _invoke(
     count = len(places) + bool(overload.result)
     results = [part(returned, number) for number in range(count)] if count > 1 else [returned]
     for place, value in zip(places, results[count - len(places) :], strict=True):
-        frame.out.append(ir.Assign(place, frame.coerced(value, place.type), span))
+        frame.emit(ir.Assign(place, frame.coerced(value, place.type), span))
     return results[0] if overload.result else VOID

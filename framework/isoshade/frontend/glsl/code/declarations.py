@@ -6,7 +6,7 @@ from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.code.qualifiers import qualifiers_of
 from isoshade.frontend.glsl.code.typenames import type_of, with_sizes
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import Frame, Operand, PointingAt, rule
+from isoshade.frontend.glsl.model.frame import GlslFrame, Operand, pointing_at, rule
 from isoshade.frontend.glsl.model.types import spelled
 from isoshade.frontend.glsl.text import syntax
 from isoshade.ir.build import load
@@ -14,19 +14,19 @@ from isoshade.operations import construct
 
 
 @rule(syntax.Declaration)
-def _local(frame: Frame, node: syntax.Declaration) -> None:
+def _local(frame: GlslFrame, node: syntax.Declaration) -> None:
     const = qualifiers_of(node.qualifiers, "a local variable").storage == "const"
     declare_variables(frame, node, const, ir.Space.LOCAL)
 
 
-def declare_variables(frame: Frame, node: syntax.Declaration, const: bool, space: ir.Space) -> None:
+def declare_variables(frame: GlslFrame, node: syntax.Declaration, const: bool, space: ir.Space) -> None:
     base = type_of(frame, node.type)
     for declarator in node.declarators:
-        with PointingAt(declarator.token):
+        with pointing_at(declarator.token):
             _variable(frame, base, declarator, const, space)
 
 
-def _variable(frame: Frame, base: ir.Type, node: syntax.Declarator, const: bool, space: ir.Space) -> None:
+def _variable(frame: GlslFrame, base: ir.Type, node: syntax.Declarator, const: bool, space: ir.Space) -> None:
     name, span = node.token.value, node.token.span
     if types.holds_opaque(base):
         raise ShaderError(f"{spelled(base)} can only be a uniform or a parameter")
@@ -45,11 +45,13 @@ def _variable(frame: Frame, base: ir.Type, node: syntax.Declarator, const: bool,
     if const:
         frame.unit.read_only.add(variable)
     if value or frame.loops:  # as in WebGL, a variable starts as zero each time round
-        frame.out.append(ir.Assign(load(variable), value or frame.zero(type), span))
+        frame.emit(ir.Assign(load(variable), value or frame.zero(type), span))
     frame.declare(node.token, load(variable))
 
 
-def initialised(frame: Frame, base: ir.Type, node: syntax.Declarator) -> tuple[ir.Type, ir.Expression | None]:
+def initialised(
+    frame: GlslFrame, base: ir.Type, node: syntax.Declarator
+) -> tuple[ir.Type, ir.Expression | None]:
     """A declarator's whole type, and its first value if it has one."""
     type, value = with_sizes(frame, base, node.sizes), None
     if node.initialiser:
@@ -60,7 +62,7 @@ def initialised(frame: Frame, base: ir.Type, node: syntax.Declarator) -> tuple[i
     return type, value
 
 
-def _initialiser(frame: Frame, type: ir.Type, node: syntax.Expression) -> ir.Expression:
+def _initialiser(frame: GlslFrame, type: ir.Type, node: syntax.Expression) -> ir.Expression:
     if isinstance(node, syntax.Braces):
         braced: ir.Expression = frame.run(node, lambda _, braces: _braces(frame, type, braces))
         return braced
@@ -70,20 +72,20 @@ def _initialiser(frame: Frame, type: ir.Type, node: syntax.Expression) -> ir.Exp
     return frame.coerced(value, types.completed(type, value.type))
 
 
-def _braces(frame: Frame, type: ir.Type, node: syntax.Braces) -> ir.Expression:
+def _braces(frame: GlslFrame, type: ir.Type, node: syntax.Braces) -> ir.Expression:
     frame.dialect.forbid_in_es("an initialiser in braces")
     count = len(node.parts)
     wanted = (type.element,) * count if isinstance(type, ir.Array) else ir.parts_of(type)
     if len(wanted) != count:
         raise ShaderError(f"{spelled(type)} cannot be made of {count} values in braces")
     operands = [
-        Operand(part, _initialiser(frame, each, part), len(frame.out))
+        Operand(part, _initialiser(frame, each, part), frame.mark())
         for part, each in zip(node.parts, wanted, strict=True)
     ]
-    return composite(frame, type, list(map(frame.data, frame.settled(operands))))
+    return composite(frame, type, list(map(frame.data, frame.in_order(operands))))
 
 
-def composite(frame: Frame, type: ir.Type, parts: list[ir.Expression]) -> ir.Expression:
+def composite(frame: GlslFrame, type: ir.Type, parts: list[ir.Expression]) -> ir.Expression:
     """A value from one argument for each part. An array takes any missing sizes from them."""
     if isinstance(type, ir.Array) and parts:
         type = types.checked(types.completed(type, ir.Array(parts[0].type, len(parts))))

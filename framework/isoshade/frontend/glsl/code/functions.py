@@ -13,16 +13,24 @@ from isoshade.frontend.glsl.code.statements import run_all
 from isoshade.frontend.glsl.code.typenames import is_void, sized_type, type_of
 from isoshade.frontend.glsl.library import is_in_every_es_3
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import Frame, PointingAt, reachable, several
-from isoshade.frontend.glsl.model.unit import Compiled, Mode, Overload, Overloads, Parameter, Unit
+from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at, results_struct
+from isoshade.frontend.glsl.model.unit import (
+    Compiled,
+    Mode,
+    Overloads,
+    Parameter,
+    TranslationUnit,
+    UserFunction,
+)
 from isoshade.frontend.glsl.model.values import Value
 from isoshade.frontend.glsl.text import syntax
 from isoshade.ir.build import load
+from isoshade.ir.builder import reachable
 
 _MODES: dict[str | None, Mode] = {"out": "out", "inout": "inout"}
 
 
-def declare_function(frame: Frame, node: syntax.Function) -> None:
+def declare_function(frame: GlslFrame, node: syntax.Function) -> None:
     name, clock = node.token.value, frame.unit.clock
     qualifiers_of(node.result.qualifiers, "a function's result")
     result = None if is_void(node.result.type) else type_of(frame, node.result.type)
@@ -40,7 +48,7 @@ def declare_function(frame: Frame, node: syntax.Function) -> None:
     if not isinstance(overloads, Overloads):
         frame.declare(node.token, overloads := Overloads())
     key = tuple(parameter.type for parameter in parameters)
-    overload = overloads.by_types.setdefault(key, Overload(node, parameters, result, clock))
+    overload = overloads.by_types.setdefault(key, UserFunction(node, parameters, result, clock))
     earlier = [("the other one is here", overload.node.token.span)]
     if overload.result != result or _promised(frame, overload.parameters) != _promised(frame, parameters):
         raise ShaderError(f"`{name}` was declared with another result, or other qualifiers", notes=earlier)
@@ -50,12 +58,12 @@ def declare_function(frame: Frame, node: syntax.Function) -> None:
         overload.node, overload.parameters, overload.defined = node, parameters, clock
 
 
-def _promised(frame: Frame, parameters: tuple[Parameter, ...]) -> list[object]:
+def _promised(frame: GlslFrame, parameters: tuple[Parameter, ...]) -> list[object]:
     """What a prototype must share with the definition."""
     return [(each.mode, each.const and frame.dialect.strict) for each in parameters]
 
 
-def _parameter(frame: Frame, node: syntax.Declaration) -> Parameter:
+def _parameter(frame: GlslFrame, node: syntax.Declaration) -> Parameter:
     qualifiers = qualifiers_of(node.qualifiers, "a parameter")
     [declarator] = node.declarators or [syntax.Declarator(node.token, [])]
     type, mode = (
@@ -67,7 +75,9 @@ def _parameter(frame: Frame, node: syntax.Declaration) -> Parameter:
     return Parameter(type, mode, "const" in qualifiers.words)
 
 
-def compiled(unit: Unit, overload: Overload, resources: Sequence[Value], depth: int) -> Compiled:
+def compiled(
+    unit: TranslationUnit, overload: UserFunction, resources: Sequence[Value], depth: int
+) -> Compiled:
     """`resources` are the arguments that hold samplers or images."""
     key, name = tuple(resources), overload.node.token.value
     if key not in overload.compiled:
@@ -76,13 +86,15 @@ def compiled(unit: Unit, overload: Overload, resources: Sequence[Value], depth: 
         if not overload.defined:
             raise ShaderError(f"`{name}` is declared, but never defined")
         overload.compiling = True
-        with PointingAt(overload.node.token):
-            overload.compiled[key] = _compile(Frame(unit, overload.defined, depth), overload, list(resources))
+        with pointing_at(overload.node.token):
+            overload.compiled[key] = _compile(
+                GlslFrame(unit, overload.defined, depth), overload, list(resources)
+            )
         overload.compiling = False
     return overload.compiled[key]
 
 
-def _compile(frame: Frame, overload: Overload, resources: list[Value]) -> Compiled:
+def _compile(frame: GlslFrame, overload: UserFunction, resources: list[Value]) -> Compiled:
     node, start, passed = overload.node, frame.depth, []
     assert node.body
     for parameter, declaration in zip(overload.parameters, node.parameters, strict=True):
@@ -107,6 +119,6 @@ def _compile(frame: Frame, overload: Overload, resources: list[Value]) -> Compil
     if frame.result or frame.outputs:
         frame.leave(frame.zero(frame.result) if frame.result else None)
     returned = [*([frame.result] if frame.result else []), *(each.type for each in frame.outputs)]
-    result = several(returned) if len(returned) > 1 else returned[0] if returned else None
-    function = ir.Function(node.token.value, tuple(passed), result, reachable(frame.out), node.token.span)
-    return Compiled(function, frame.effects, frame.deepest - start, frame.chain, frame.calls)
+    result = results_struct(returned) if len(returned) > 1 else returned[0] if returned else None
+    function = ir.Function(node.token.value, tuple(passed), result, reachable(frame.body), node.token.span)
+    return Compiled(function, frame.effects, frame.deepest - start, frame.call_depth, frame.calls)

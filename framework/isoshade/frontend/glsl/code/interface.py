@@ -11,9 +11,9 @@ from isoshade.frontend.glsl.code.qualifiers import Qualifiers, qualifiers_of
 from isoshade.frontend.glsl.code.typenames import constant_integer, sized_type, type_of, with_sizes
 from isoshade.frontend.glsl.library.variables import built_in
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import Frame, PointingAt
+from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at
 from isoshade.frontend.glsl.model.types import Opaque, spelled
-from isoshade.frontend.glsl.model.values import Bundle, Resource, Value, integer
+from isoshade.frontend.glsl.model.values import Bundle, OpaqueValue, Value, integer
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.source import BUILT_IN, Token
 from isoshade.ir import Space
@@ -22,7 +22,7 @@ from isoshade.ir.build import load
 _LAST_LOCATION = 255
 
 
-def declare_global(frame: Frame, node: syntax.Declaration) -> None:
+def declare_global(frame: GlslFrame, node: syntax.Declaration) -> None:
     qualifiers = qualifiers_of(node.qualifiers, "a global")
     storage = qualifiers.storage
     if node.type is None:
@@ -39,7 +39,7 @@ def declare_global(frame: Frame, node: syntax.Declaration) -> None:
     base = type_of(frame, node.type)
     for declarator in node.declarators:
         token = declarator.token
-        with PointingAt(token):
+        with pointing_at(token):
             if storage == "uniform":
                 if not _is_supplied(frame, token.value, base):
                     frame.declare(token, _uniform(frame, base, declarator, qualifiers))
@@ -48,15 +48,15 @@ def declare_global(frame: Frame, node: syntax.Declaration) -> None:
                 frame.declare(token, _connected(frame, token.value, token, type, qualifiers, location))
 
 
-def _is_supplied(frame: Frame, name: str, base: ir.Type) -> bool:
+def _is_supplied(frame: GlslFrame, name: str, base: ir.Type) -> bool:
     """Whether the framework has declared this uniform. A Shadertoy file may repeat that."""
     known = frame.find(name)
-    if not isinstance(known, ir.Load | Resource) or known.variable.span is None:
+    if not isinstance(known, ir.Load | OpaqueValue) or known.variable.span is None:
         return False
     return known.variable.span.file == BUILT_IN and types.innermost(known.type) == base
 
 
-def _set_workgroup(frame: Frame, qualifiers: Qualifiers) -> None:
+def _set_workgroup(frame: GlslFrame, qualifiers: Qualifiers) -> None:
     given = [qualifiers.layout.get(f"local_size_{axis}") for axis in "xyz"]
     if not any(given):
         return
@@ -70,7 +70,7 @@ def _set_workgroup(frame: Frame, qualifiers: Qualifiers) -> None:
     frame.unit.workgroup = x, y, z
 
 
-def _uniform(frame: Frame, base: ir.Type, node: syntax.Declarator, qualifiers: Qualifiers) -> Value:
+def _uniform(frame: GlslFrame, base: ir.Type, node: syntax.Declarator, qualifiers: Qualifiers) -> Value:
     name, span, unit = node.token.value, node.token.span, frame.unit
 
     def add(variable: ir.Variable) -> ir.Variable:
@@ -87,7 +87,7 @@ def _uniform(frame: Frame, base: ir.Type, node: syntax.Declarator, qualifiers: Q
 
 
 def separate_inputs(
-    frame: Frame, name: str, token: Token, type: ir.Type, add: Callable[[ir.Variable], ir.Variable]
+    frame: GlslFrame, name: str, token: Token, type: ir.Type, add: Callable[[ir.Variable], ir.Variable]
 ) -> Value:
     """A uniform that holds samplers is an input for each part, named as OpenGL names it."""
     made = count(1)
@@ -102,12 +102,12 @@ def separate_inputs(
         if not isinstance(type, Opaque):
             return load(add(ir.Variable(name, type, Space.UNIFORM, token.span)))
         space = Space.IMAGE if type.role == "image" else Space.TEXTURE
-        return Resource(type, add(ir.Variable(name, type.plain, space, token.span)))
+        return OpaqueValue(type, add(ir.Variable(name, type.plain, space, token.span)))
 
     return split(name, type)
 
 
-def _location(frame: Frame, qualifiers: Qualifiers) -> int | None:
+def _location(frame: GlslFrame, qualifiers: Qualifiers) -> int | None:
     node = qualifiers.layout.get("location")
     location = None if node is None else constant_integer(frame, node, "a location")
     if node and location not in range(_LAST_LOCATION + 1):
@@ -120,7 +120,7 @@ def _locations_in(type: ir.Type) -> int:
 
 
 def _connected(
-    frame: Frame, name: str, token: Token, type: ir.Type, qualifiers: Qualifiers, location: int | None
+    frame: GlslFrame, name: str, token: Token, type: ir.Type, qualifiers: Qualifiers, location: int | None
 ) -> Value:
     """An attribute, a varying or a colour."""
     unit, storage = frame.unit, qualifiers.storage
@@ -142,7 +142,7 @@ def _connected(
     )
 
 
-def _check_es_varying(frame: Frame, type: ir.Type, qualifiers: Qualifiers) -> None:
+def _check_es_varying(frame: GlslFrame, type: ir.Type, qualifiers: Qualifiers) -> None:
     parts = ir.parts_of(type) if isinstance(type, ir.Array | ir.Struct) else (type,)
     if not all(isinstance(part, types.Basic) for part in parts) or ir.BOOL in map(ir.scalar_of, parts):
         frame.dialect.forbid_in_es(f"a varying of type {spelled(type)}")
@@ -152,7 +152,7 @@ def _check_es_varying(frame: Frame, type: ir.Type, qualifiers: Qualifiers) -> No
         frame.dialect.forbid_in_es("an `invariant` input")
 
 
-def _colors(frame: Frame, name: str, token: Token, type: ir.Type, location: int | None) -> Value:
+def _colors(frame: GlslFrame, name: str, token: Token, type: ir.Type, location: int | None) -> Value:
     element = type.element if isinstance(type, ir.Array) else type
     if not isinstance(element, ir.Scalar | ir.Vector) or ir.scalar_of(element) is ir.BOOL:
         raise ShaderError(f"a fragment shader's output cannot be {spelled(type)}")
@@ -164,7 +164,7 @@ def _colors(frame: Frame, name: str, token: Token, type: ir.Type, location: int 
     return load(frame.unit.add(ir.Variable(name, type, Space.OUTPUT, token.span, location=location)))
 
 
-def declare_block(frame: Frame, node: syntax.InterfaceBlock) -> None:
+def declare_block(frame: GlslFrame, node: syntax.InterfaceBlock) -> None:
     """Each member is a variable of its own. An instance name only gathers them."""
     qualifiers = qualifiers_of(node.qualifiers, "a global")
     if qualifiers.storage not in ("uniform", "buffer", "in", "out"):
@@ -189,7 +189,7 @@ def declare_block(frame: Frame, node: syntax.InterfaceBlock) -> None:
             frame.spend(1)
             keeps_name = not path or not (path.endswith("]") or token.value in frame.unit.repeated_names)
             name = token.value if keeps_name else f"{path}.{token.value}"
-            with PointingAt(token):
+            with pointing_at(token):
                 if own.storage in ("in", "out"):
                     location = _location(frame, own) if "location" in own.layout else location
                     parts.append(_connected(frame, name, token, member, own, location))
@@ -214,7 +214,7 @@ def declare_block(frame: Frame, node: syntax.InterfaceBlock) -> None:
 
 
 def _members(
-    frame: Frame, node: syntax.InterfaceBlock, outer: Qualifiers
+    frame: GlslFrame, node: syntax.InterfaceBlock, outer: Qualifiers
 ) -> Iterator[tuple[Token, ir.Type, Qualifiers]]:
     names = set()
     last = node.members[-1].declarators[-1]
@@ -223,7 +223,7 @@ def _members(
         base = type_of(frame, member.type)
         for declarator in member.declarators:
             token = declarator.token
-            with PointingAt(token):
+            with pointing_at(token):
                 frame.dialect.check_name(token.value)
                 if token.value in names:
                     raise ShaderError(f"the block already has a member `{token.value}`")
@@ -237,7 +237,7 @@ def _members(
             yield token, type, Qualifiers(own.words | outer.words, outer.storage, own.layout)
 
 
-def _stored(frame: Frame, name: str, token: Token, type: ir.Type, qualifiers: Qualifiers) -> Value:
+def _stored(frame: GlslFrame, name: str, token: Token, type: ir.Type, qualifiers: Qualifiers) -> Value:
     """A member of a uniform block, or of a buffer block. One of a fixed size is a buffer of one element."""
     unit = frame.unit
     if qualifiers.storage == "uniform":

@@ -6,7 +6,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import TALLEST, Frame, Operand, rule
+from isoshade.frontend.glsl.model.frame import DEEPEST_SYNTAX, GlslFrame, Operand, rule
 from isoshade.frontend.glsl.model.types import Basic, spelled, with_scalar
 from isoshade.frontend.glsl.model.values import VOID, Choice, Value, integer, is_cheap
 from isoshade.frontend.glsl.text import syntax
@@ -21,7 +21,7 @@ _PREFIXES = {"-": "neg", "~": "bit_not", "!": "not"}
 
 
 def _combine(
-    frame: Frame, symbol: str, left: ir.Expression, right: ir.Expression, span: Span
+    frame: GlslFrame, symbol: str, left: ir.Expression, right: ir.Expression, span: Span
 ) -> ir.Expression:
     row, scalar = _row_for(symbol, left.type, right.type, frame.dialect.converts)
     if symbol in _SHIFTS:  # GLSL leaves a longer shift open; hardware takes the count's low bits
@@ -77,22 +77,22 @@ def _row_on(symbol: str, left: Basic, right: Basic, scalar: ir.Scalar) -> str | 
 
 
 @rule(syntax.Binary)
-def _binary(frame: Frame, node: syntax.Binary) -> Value:
+def _binary(frame: GlslFrame, node: syntax.Binary) -> Value:
     first, steps = syntax.unchained(node)
     left = frame.expression(first)
     for number, step in enumerate(steps):
         symbol = step.token.value
         if number:
             frame.height += 1
-            if frame.height > TALLEST:
+            if frame.height > DEEPEST_SYNTAX:
                 left, frame.height = frame.saved(left), 1
         try:
             if symbol in ("&&", "||"):
                 left = _short_circuit(frame, frame.coerced(left, ir.BOOL), step)
                 continue
-            mark = len(frame.out)
+            mark = frame.mark()
             right = frame.expression(step.right)
-            if mark < len(frame.out):
+            if mark < frame.mark():
                 left = frame.saved(left, mark)
             left = _combine(frame, symbol, left, right, step.token.span)
         except ShaderError as error:
@@ -101,28 +101,24 @@ def _binary(frame: Frame, node: syntax.Binary) -> Value:
     return left
 
 
-def _short_circuit(frame: Frame, left: ir.Expression, node: syntax.Binary) -> ir.Expression:
-    both, costly = node.token.value == "&&", frame.costly
-    with frame.aside() as branch:
-        right = frame.expression(node.right, ir.BOOL)
-    if not branch and frame.costly == costly:
-        return apply("and" if both else "or", left, right, span=node.token.span)
-    result = frame.copied(left)
-    frame.out.append(ir.If(result if both else apply("not", result), (*branch, ir.Assign(result, right))))
-    return result
+def _short_circuit(frame: GlslFrame, left: ir.Expression, node: syntax.Binary) -> ir.Expression:
+    name, span = "and" if node.token.value == "&&" else "or", node.token.span
+    right = frame.deferred(lambda: frame.expression(node.right, ir.BOOL))
+    if right.can_always_run:
+        return apply(name, left, right.value, span=span)
+    return frame.short_circuit(name, left, right, span)
+
+
+def _data_or_none(frame: GlslFrame, node: syntax.Expression) -> ir.Expression | None:
+    value = frame.value(node)
+    return None if value is VOID else frame.data(value)
 
 
 @rule(syntax.Conditional)
-def _conditional(frame: Frame, node: syntax.Conditional) -> Value:
-    condition, costly = frame.expression(node.condition, ir.BOOL), frame.costly
-    branches, values = [], []
-    for side in (node.then, node.otherwise):
-        with frame.aside() as branch:
-            value = frame.value(side)
-            if value is not VOID:
-                values.append(frame.data(value))
-        branches.append(branch)
-    result: Value = VOID
+def _conditional(frame: GlslFrame, node: syntax.Conditional) -> Value:
+    condition, span = frame.expression(node.condition, ir.BOOL), node.token.span
+    sides = [frame.deferred(partial(_data_or_none, frame, side)) for side in (node.then, node.otherwise)]
+    values = [side.value for side in sides if side.value]
     if len(values) == 1:
         raise ShaderError("one side of this `?:` is void, and the other is not")
     if values:
@@ -130,17 +126,14 @@ def _conditional(frame: Frame, node: syntax.Conditional) -> Value:
         type = second.type if types.widens(first.type, second.type) else first.type
         values = [frame.coerced(value, type) for value in values]
         plain = isinstance(type, ir.Scalar | ir.Vector) or all(isinstance(x, ir.Constant) for x in values)
-        if plain and not any(branches) and frame.costly == costly:
-            return apply("select", condition, *values, span=node.token.span)
-        result = frame.temporary(type)
-        for branch, value in zip(branches, values, strict=True):
-            branch.append(ir.Assign(result, value))
-    frame.out.append(ir.If(condition, tuple(branches[0]), tuple(branches[1]), node.token.span))
-    return result
+        if plain and all(side.can_always_run for side in sides):
+            return apply("select", condition, *values, span=span)
+        sides = [side._replace(value=value) for side, value in zip(sides, values, strict=True)]
+    return frame.choice(condition, sides, span) or VOID
 
 
 @rule(syntax.Prefix)
-def _prefix(frame: Frame, node: syntax.Prefix) -> Value:
+def _prefix(frame: GlslFrame, node: syntax.Prefix) -> Value:
     symbol = node.token.value
     if symbol == "(":
         return frame.value(node.operand)
@@ -157,7 +150,7 @@ def _prefix(frame: Frame, node: syntax.Prefix) -> Value:
 
 
 @rule(syntax.Postfix)
-def _step(frame: Frame, node: syntax.Prefix | syntax.Postfix, wanted: bool = True) -> Value:
+def _step(frame: GlslFrame, node: syntax.Prefix | syntax.Postfix, wanted: bool = True) -> Value:
     place = frame.place(*frame.operands([node.operand]))
     place = place if is_cheap(place) else frame.pinned(place)
     if not isinstance(place.type, Basic) or (scalar := ir.scalar_of(place.type)) is ir.BOOL:
@@ -166,28 +159,28 @@ def _step(frame: Frame, node: syntax.Prefix | syntax.Postfix, wanted: bool = Tru
     old = frame.copied(place) if wanted and gives_old else place
     new = _combine(frame, node.token.value[0], old, convert(integer(1), scalar), span)
     new = frame.copied(new) if wanted and not gives_old else new
-    frame.out.append(ir.Assign(place, new, span))
+    frame.emit(ir.Assign(place, new, span))
     return old if gives_old else new
 
 
 @rule(syntax.Assignment)
-def _assignment(frame: Frame, node: syntax.Assignment, wanted: bool = True) -> Value:
+def _assignment(frame: GlslFrame, node: syntax.Assignment, wanted: bool = True) -> Value:
     [target] = frame.operands([node.place])
     value = frame.expression(node.value, target.value.type if node.token.value == "=" else None)
     if not isinstance(target.value, Choice):
         return _store(frame, node, target, value, wanted)
     value = frame.copied(value)
-    return frame.for_the_chosen(
+    return frame.for_each_option(
         [target.value],
-        lambda chosen: _store(frame, node, Operand(node.place, chosen[0], len(frame.out)), value, True),
+        lambda chosen: _store(frame, node, Operand(node.place, chosen[0], frame.mark()), value, True),
     )
 
 
 def _store(
-    frame: Frame, node: syntax.Assignment, target: Operand, value: ir.Expression, wanted: bool
+    frame: GlslFrame, node: syntax.Assignment, target: Operand, value: ir.Expression, wanted: bool
 ) -> Value:
     place, symbol, span = frame.place(target), node.token.value[:-1], node.token.span
-    if target.mark < len(frame.out) or (symbol and not is_cheap(place)):
+    if target.mark < frame.mark() or (symbol and not is_cheap(place)):
         place = frame.pinned(place, target.mark)
     if symbol:
         value = _combine(frame, symbol, place, value, span)
@@ -195,19 +188,19 @@ def _store(
             raise ShaderError(f"this gives {spelled(value.type)}, which does not fit {spelled(place.type)}")
     if wanted:
         value = frame.copied(value)
-    frame.out.append(ir.Assign(place, value, span))
+    frame.emit(ir.Assign(place, value, span))
     return value
 
 
 @rule(syntax.Comma)
-def _comma(frame: Frame, node: syntax.Comma) -> Value:
+def _comma(frame: GlslFrame, node: syntax.Comma) -> Value:
     for part in node.parts[:-1]:
         perform(frame, part)
     value = frame.value(node.parts[-1])
     return frame.copied(value) if isinstance(value, ir.Constant) else value  # a comma is never constant
 
 
-def perform(frame: Frame, node: syntax.Expression) -> None:
+def perform(frame: GlslFrame, node: syntax.Expression) -> None:
     """Compiles an expression whose value is not wanted."""
     if isinstance(node, syntax.Comma):
         for part in node.parts:

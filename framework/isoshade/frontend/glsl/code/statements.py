@@ -4,32 +4,31 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl.code.operators import perform
 from isoshade.frontend.glsl.code.typenames import names_a_type, type_of
-from isoshade.frontend.glsl.model.frame import Frame, reachable, rule
+from isoshade.frontend.glsl.model.frame import GlslFrame, rule
 from isoshade.frontend.glsl.model.types import spelled
 from isoshade.frontend.glsl.text import syntax
 from isoshade.ir.build import FALSE, TRUE
+from isoshade.ir.builder import Arm, reachable
 from isoshade.operations import apply
 
-_LONGEST_NESTED_CHAIN = 12  # of `else if`; a longer one is laid out flat
 
-
-def run_all(frame: Frame, statements: list[syntax.Statement]) -> None:
+def run_all(frame: GlslFrame, statements: list[syntax.Statement]) -> None:
     for statement in statements:
         frame.height = 0
         frame.run(statement)
 
 
 @rule(syntax.Block)
-def _block(frame: Frame, node: syntax.Block) -> None:
+def _block(frame: GlslFrame, node: syntax.Block) -> None:
     with frame.scope():
         run_all(frame, node.statements)
 
 
-def _branch(frame: Frame, node: syntax.Statement | None, own_scope: bool = True) -> ir.Block:
+def _branch(frame: GlslFrame, node: syntax.Statement | None, own_scope: bool = True) -> ir.Block:
     statements: list[syntax.Statement] = (
         node.statements if isinstance(node, syntax.Block) else [node] if node else []
     )
-    with frame.aside() as block:
+    with frame.side_block() as block:
         if own_scope:
             with frame.scope():
                 run_all(frame, statements)
@@ -39,7 +38,7 @@ def _branch(frame: Frame, node: syntax.Statement | None, own_scope: bool = True)
 
 
 @rule(syntax.Evaluation)
-def evaluation(frame: Frame, node: syntax.Evaluation) -> None:
+def evaluation(frame: GlslFrame, node: syntax.Evaluation) -> None:
     if node.expression is None:
         return
     if names_a_type(frame, node.expression):
@@ -48,37 +47,30 @@ def evaluation(frame: Frame, node: syntax.Evaluation) -> None:
         perform(frame, node.expression)
 
 
-def check_empty_declaration(frame: Frame, node: syntax.Expression) -> None:
+def check_empty_declaration(frame: GlslFrame, node: syntax.Expression) -> None:
     type = type_of(frame, node)
     if isinstance(type, ir.Array) and type.length is None:
         frame.dialect.forbid_in_es("an array with no size")
 
 
 @rule(syntax.If)
-def _if(frame: Frame, node: syntax.If) -> None:
+def _if(frame: GlslFrame, node: syntax.If) -> None:
     chain = [node]
     while isinstance(following := chain[-1].otherwise, syntax.If):
         chain.append(following)
-    tests = [(*_test(frame, each.condition), _branch(frame, each.then), each.token.span) for each in chain]
-    rest = _branch(frame, chain[-1].otherwise)
-    if len(tests) <= _LONGEST_NESTED_CHAIN:
-        for before, condition, then, span in reversed(tests):
-            rest = (*before, ir.If(condition, then, rest, span))
-        frame.out += rest
-        return
-    undecided = frame.copied(TRUE, "undecided")
-    for before, condition, then, span in tests:
-        taken = ir.If(condition, (ir.Assign(undecided, FALSE), *then), (), span)
-        frame.out.append(ir.If(undecided, (*before, taken)))
-    frame.out.append(ir.If(undecided, rest))
+    arms = []
+    for link in chain:
+        before, condition = _test(frame, link.condition)
+        arms.append(Arm(before, ir.If(condition, _branch(frame, link.then), (), link.token.span)))
+    frame.chain(arms, _branch(frame, chain[-1].otherwise))
 
 
 def _test(
-    frame: Frame, node: syntax.Expression | syntax.Declaration | None
+    frame: GlslFrame, node: syntax.Expression | syntax.Declaration | None
 ) -> tuple[ir.Block, ir.Expression]:
     """A condition, after the statements that it needs."""
     frame.height = 0
-    with frame.aside() as before:
+    with frame.side_block() as before:
         if isinstance(node, syntax.Declaration):
             frame.run(node)
             node = syntax.Name(node.declarators[0].token)
@@ -87,12 +79,12 @@ def _test(
 
 
 @rule(syntax.For)
-def _for(frame: Frame, node: syntax.For) -> None:
+def _for(frame: GlslFrame, node: syntax.For) -> None:
     with frame.scope():
         if node.start:
             frame.run(node.start)
         before, condition = _test(frame, node.condition)
-        with frame.aside() as step:
+        with frame.side_block() as step:
             if node.step:
                 perform(frame, node.step)
         body, continues = _loop_body(frame, node.body, own_scope=not frame.dialect.strict)
@@ -102,14 +94,14 @@ def _for(frame: Frame, node: syntax.For) -> None:
 
 
 @rule(syntax.Do)
-def _do(frame: Frame, node: syntax.Do) -> None:
+def _do(frame: GlslFrame, node: syntax.Do) -> None:
     body, continues = _loop_body(frame, node.body, own_scope=True)
     before, condition = _test(frame, node.condition)
     step = (*before, _break_unless(condition))
     _loop(frame, TRUE, body, step, continues, node.token.span)
 
 
-def _loop_body(frame: Frame, node: syntax.Statement, own_scope: bool) -> tuple[ir.Block, bool]:
+def _loop_body(frame: GlslFrame, node: syntax.Statement, own_scope: bool) -> tuple[ir.Block, bool]:
     """The body, and whether it holds a `continue` of its own."""
     outer, frame.continues = frame.continues, 0
     frame.loops += 1
@@ -120,20 +112,20 @@ def _loop_body(frame: Frame, node: syntax.Statement, own_scope: bool) -> tuple[i
 
 
 def _loop(
-    frame: Frame, condition: ir.Expression, body: ir.Block, step: ir.Block, continues: bool, span: Span
+    frame: GlslFrame, condition: ir.Expression, body: ir.Block, step: ir.Block, continues: bool, span: Span
 ) -> None:
     """The IR's step only assigns the shader's own variables. Any other goes into the body."""
     simple = tuple(each for each in step if isinstance(each, ir.Assign) and _is_own(each.place))
     if len(simple) == len(step):
-        frame.out.append(ir.Loop(condition, body, simple, span))
+        frame.emit(ir.Loop(condition, body, simple, span))
     elif not continues:
-        frame.out.append(ir.Loop(condition, reachable((*body, *step)), (), span))
+        frame.emit(ir.Loop(condition, reachable((*body, *step)), (), span))
     else:
         started = frame.copied(FALSE, "started")
         head: ir.Block = ir.If(started, step), ir.Assign(started, TRUE)
         if condition is not TRUE:
             head += (_break_unless(condition),)
-        frame.out.append(ir.Loop(TRUE, (*head, *body), (), span))
+        frame.emit(ir.Loop(TRUE, (*head, *body), (), span))
 
 
 def _break_unless(condition: ir.Expression) -> ir.If:
@@ -146,23 +138,23 @@ def _is_own(place: ir.Expression) -> bool:
 
 
 @rule(syntax.Jump)
-def _jump(frame: Frame, node: syntax.Jump) -> None:
+def _jump(frame: GlslFrame, node: syntax.Jump) -> None:
     match node.token.value:
         case "discard" if frame.unit.stage == "fragment":
             frame.effects = True
-            frame.out.append(ir.Jump("discard", node.token.span))
+            frame.emit(ir.Jump("discard", node.token.span))
         case "break" if frame.loops or frame.switches:
-            frame.out.append(ir.Jump("break", node.token.span))
+            frame.emit(ir.Jump("break", node.token.span))
         case "continue" if frame.loops:
             frame.continues += 1
-            frame.out.append(ir.Jump("continue", node.token.span))
+            frame.emit(ir.Jump("continue", node.token.span))
         case word:
             home = {"discard": "a fragment shader", "break": "a loop or a switch", "continue": "a loop"}[word]
             raise ShaderError(f"`{word}` can only be in {home}")
 
 
 @rule(syntax.Return)
-def _return(frame: Frame, node: syntax.Return) -> None:
+def _return(frame: GlslFrame, node: syntax.Return) -> None:
     if node.value is None and frame.result is not None:
         raise ShaderError(f"this function must return {spelled(frame.result)}")
     if node.value is not None and frame.result is None:
@@ -171,13 +163,13 @@ def _return(frame: Frame, node: syntax.Return) -> None:
 
 
 @rule(syntax.Label)
-def _stray_label(frame: Frame, node: syntax.Label) -> None:
+def _stray_label(frame: GlslFrame, node: syntax.Label) -> None:
     raise ShaderError(f"`{node.token.value}` can only be directly inside a switch")
 
 
 @rule(syntax.Function)
 @rule(syntax.InterfaceBlock)
-def _global_only(frame: Frame, node: syntax.Statement) -> None:
+def _global_only(frame: GlslFrame, node: syntax.Statement) -> None:
     raise ShaderError(
         f"`{node.token.value}` cannot be declared inside a function", help="a `}` may be missing"
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.glsl.code.statements import run_all
-from isoshade.frontend.glsl.model.frame import Frame, PointingAt, rule
+from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at, rule
 from isoshade.frontend.glsl.model.types import spelled, with_scalar
 from isoshade.frontend.glsl.text import syntax
 from isoshade.ir.build import FALSE
@@ -19,7 +19,7 @@ class _Section:
 
 
 @rule(syntax.Switch)
-def _switch(frame: Frame, node: syntax.Switch) -> None:
+def _switch(frame: GlslFrame, node: syntax.Switch) -> None:
     selector = frame.expression(node.selector)
     if selector.type not in (ir.INT, ir.UINT):
         raise ShaderError(f"a switch takes an int or a uint, not {spelled(selector.type)}")
@@ -30,11 +30,11 @@ def _switch(frame: Frame, node: syntax.Switch) -> None:
     with frame.scope():
         for section in _sections(node.body.statements):
             tests = [_case(frame, selector, label, cases) for label in section.labels]
-            with frame.aside() as block:
+            with frame.side_block() as block:
                 run_all(frame, section.statements)
             compiled.append((tests, tuple(block)))
     frame.switches -= 1
-    running = frame.temporary(ir.BOOL, "running")
+    running = frame.new_temporary(ir.BOOL, "running")
     falls_in = False
     for tests, body in compiled:
         condition = _any([test or apply("not", _any([*filter(None, cases.values())])) for test in tests])
@@ -44,9 +44,9 @@ def _switch(frame: Frame, node: syntax.Switch) -> None:
         falls_in = not isinstance(last, ir.Jump | ir.Return)
         body, breaks = _without_breaks(body[:-1] if _is_break(last) else body, running)
         if breaks or falls_in:
-            frame.out.append(ir.Assign(running, condition))
+            frame.emit(ir.Assign(running, condition))
             condition = running
-        frame.out.append(ir.If(condition, body, (), node.token.span))
+        frame.emit(ir.If(condition, body, (), node.token.span))
 
 
 def _sections(statements: list[syntax.Statement]) -> list[_Section]:
@@ -64,11 +64,11 @@ def _sections(statements: list[syntax.Statement]) -> list[_Section]:
 
 
 def _case(
-    frame: Frame, selector: ir.Expression, label: syntax.Label, seen: dict[object, ir.Expression | None]
+    frame: GlslFrame, selector: ir.Expression, label: syntax.Label, seen: dict[object, ir.Expression | None]
 ) -> ir.Expression | None:
     """The test for a label. `default` has none."""
     key = test = None
-    with PointingAt(label.token):
+    with pointing_at(label.token):
         if label.value:
             value = frame.expression(label.value, None if frame.dialect.converts else selector.type)
             if not isinstance(value, ir.Constant) or value.type not in (ir.INT, ir.UINT):

@@ -7,12 +7,12 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.glsl.code.access import undeclared
 from isoshade.frontend.glsl.code.qualifiers import qualifiers_of
 from isoshade.frontend.glsl.model import types
-from isoshade.frontend.glsl.model.frame import Frame, PointingAt
+from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at
 from isoshade.frontend.glsl.model.unit import TypeName
 from isoshade.frontend.glsl.text import syntax
 
 
-def names_a_type(frame: Frame, node: syntax.Expression) -> bool:
+def names_a_type(frame: GlslFrame, node: syntax.Expression) -> bool:
     while isinstance(node, syntax.Index):
         node = node.base
     if not isinstance(node, syntax.Name):
@@ -25,7 +25,7 @@ def is_void(node: syntax.Expression | None) -> bool:
     return isinstance(node, syntax.Name) and node.token.value == "void"
 
 
-def type_of(frame: Frame, node: syntax.Expression | None) -> ir.Type:
+def type_of(frame: GlslFrame, node: syntax.Expression | None) -> ir.Type:
     """An array's size is None where it is left out."""
     sizes = []
     while isinstance(node, syntax.Index):
@@ -38,7 +38,7 @@ def type_of(frame: Frame, node: syntax.Expression | None) -> ir.Type:
     )
 
 
-def _named(frame: Frame, node: syntax.Expression) -> ir.Type:
+def _named(frame: GlslFrame, node: syntax.Expression) -> ir.Type:
     name = node.token.value
     if is_void(node):
         raise ShaderError("only a function can be void")
@@ -54,7 +54,7 @@ def _named(frame: Frame, node: syntax.Expression) -> ir.Type:
     return types.NAMED[name]
 
 
-def with_sizes(frame: Frame, type: ir.Type, sizes: Sequence[syntax.Expression | None]) -> ir.Type:
+def with_sizes(frame: GlslFrame, type: ir.Type, sizes: Sequence[syntax.Expression | None]) -> ir.Type:
     """`sizes` run from the outermost array inwards."""
     for size in reversed(sizes):
         if isinstance(type, ir.Array) and frame.dialect.version < 310:
@@ -66,7 +66,7 @@ def with_sizes(frame: Frame, type: ir.Type, sizes: Sequence[syntax.Expression | 
     return type
 
 
-def constant_integer(frame: Frame, node: syntax.Expression, what: str) -> int:
+def constant_integer(frame: GlslFrame, node: syntax.Expression, what: str) -> int:
     value = frame.expression(node)
     if not isinstance(value, ir.Constant) or value.type not in (ir.INT, ir.UINT):
         raise ShaderError(f"{what} must be a constant integer", node.token.span)
@@ -74,8 +74,8 @@ def constant_integer(frame: Frame, node: syntax.Expression, what: str) -> int:
     return value.value
 
 
-def sized_type(frame: Frame, base: ir.Type, declarator: syntax.Declarator) -> ir.Type:
-    with PointingAt(declarator.token):
+def sized_type(frame: GlslFrame, base: ir.Type, declarator: syntax.Declarator) -> ir.Type:
+    with pointing_at(declarator.token):
         type = with_sizes(frame, base, declarator.sizes)
         if declarator.initialiser:
             raise ShaderError(f"`{declarator.token.value}` cannot have an initialiser here")
@@ -84,14 +84,14 @@ def sized_type(frame: Frame, base: ir.Type, declarator: syntax.Declarator) -> ir
     return type
 
 
-def _struct(frame: Frame, node: syntax.Struct) -> ir.Type:
+def _struct(frame: GlslFrame, node: syntax.Struct) -> ir.Type:
     fields: dict[str, ir.Type] = {}
     for member in node.members:
         qualifiers_of(member.qualifiers, "a struct's field")
         base = type_of(frame, member.type)
         for declarator in member.declarators:
             name = declarator.token.value
-            with PointingAt(declarator.token):
+            with pointing_at(declarator.token):
                 frame.dialect.check_name(name)
                 if name in fields:
                     raise ShaderError(f"the struct already has a field `{name}`")

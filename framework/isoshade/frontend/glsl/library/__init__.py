@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl.library import arithmetic, memory, textures
-from isoshade.frontend.glsl.model.frame import Frame, Operand
+from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.values import Value
 
 _FAMILIES = (arithmetic, textures, memory)
@@ -43,7 +43,7 @@ def takes_exactly(name: str, given: tuple[ir.Type | None, ...]) -> bool:
     return name not in arithmetic.NAMES or arithmetic.parameters_for(name, given, False) is not None
 
 
-def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Value:
+def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
     result: Value = _CALLS[name](frame, name, operands, span)
     return result
 

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
-from isoshade.frontend.glsl.model.frame import Frame, Operand
+from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.matching import best_matches, listed
 from isoshade.frontend.glsl.model.unit import Parameter
 from isoshade.frontend.glsl.model.values import VOID, Value
@@ -84,7 +84,7 @@ def parameters_for(
     return best[0] if best and (converts or tuple(each.type for each in best[0]) == given) else None
 
 
-def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Value:
+def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
     given, row = tuple([operand.value.type for operand in operands]), _row(name)
     parameters = parameters_for(name, given, frame.dialect.converts)
     if parameters is None:
@@ -94,14 +94,14 @@ def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Va
     count = len(parameters) - NAMES[name].count(">")
     outputs = operands[count:]
     places = [frame.pinned(frame.place(x), x.mark) for x in reversed(outputs)][::-1] if outputs else []
-    values = frame.settled(operands[:count])
+    values = frame.in_order(operands[:count])
     arguments = [frame.coerced(frame.data(x), each.type) for x, each in zip(values, parameters, strict=False)]
     result = apply(row, *arguments, span=span)
     if not places:
         return result
     both = frame.copied(result)
     for number, place in enumerate(places, 2 - len(places)):
-        frame.out.append(ir.Assign(place, frame.coerced(part(both, number), place.type), span))
+        frame.emit(ir.Assign(place, frame.coerced(part(both, number), place.type), span))
     return part(both, 0) if len(places) == 1 else VOID
 
 

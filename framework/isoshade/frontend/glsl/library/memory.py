@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
-from isoshade.frontend.glsl.model.frame import Frame, Operand
+from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.values import VOID, Value
 
 _ATOMICS: dict[str, ir.AtomicKind] = {
@@ -22,7 +22,7 @@ _FENCES = ("groupMemoryBarrier", *(f"memoryBarrier{kind}" for kind in ("", "Shar
 NAMES = (*_ATOMICS, *_FENCES, "barrier")
 
 
-def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Value:
+def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
     count = 3 if name == "atomicCompSwap" else 2 if name in _ATOMICS else 0
     if len(operands) != count:
         raise ShaderError(f"`{name}` takes {count} arguments, but was given {len(operands)}")
@@ -32,11 +32,11 @@ def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Va
         if frame.unit.stage != "compute":
             raise ShaderError("`barrier` is for compute shaders only")
         frame.effects = True
-        frame.out.append(ir.Barrier(span))
+        frame.emit(ir.Barrier(span))
     return VOID
 
 
-def _atomic(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Value:
+def _atomic(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
     place = frame.place(operands[0])
     root = ir.root_of(place)
     if (
@@ -45,10 +45,10 @@ def _atomic(frame: Frame, name: str, operands: Sequence[Operand], span: Span) ->
         or place.type not in (ir.INT, ir.UINT)
     ):
         raise ShaderError(f"`{name}` works on an int or uint in a buffer or in shared memory")
-    values = frame.settled(operands[1:])
-    if operands[0].mark < len(frame.out):
+    values = frame.in_order(operands[1:])
+    if operands[0].mark < frame.mark():
         place = frame.pinned(place, operands[0].mark)
     arguments = tuple(frame.coerced(frame.data(value), place.type) for value in values)
-    old = frame.temporary(place.type, "old")
-    frame.out.append(ir.Atomic(_ATOMICS[name], place, arguments, old.variable, span))
+    old = frame.new_temporary(place.type, "old")
+    frame.emit(ir.Atomic(_ATOMICS[name], place, arguments, old.variable, span))
     return old

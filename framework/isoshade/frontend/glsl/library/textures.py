@@ -6,9 +6,9 @@ from itertools import product
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
-from isoshade.frontend.glsl.model.frame import Frame, Operand
+from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.types import KINDS, Opaque, spelled
-from isoshade.frontend.glsl.model.values import VOID, Choice, Resource, Value, integer
+from isoshade.frontend.glsl.model.values import VOID, Choice, OpaqueValue, Value, integer
 from isoshade.operations import apply, construct, convert
 from isoshade.operations.tracing import part
 
@@ -32,7 +32,7 @@ _AXES = {"1D": 1, "2D": 2, "2DRect": 2, "2DArray": 2, "3D": 3, "Cube": 3}  # not
 _GATHERED = ((0.5, 1.5), (1.5, 1.5), (1.5, 0.5), (0.5, 0.5))
 
 
-def combined(frame: Frame, type: Opaque, values: Sequence[Value]) -> Value:
+def combined(frame: GlslFrame, type: Opaque, values: Sequence[Value]) -> Value:
     """Vulkan's `sampler2D(texture, sampler)`. A texture here brings its own way to be sampled."""
     match [value.type for value in values]:
         case [Opaque(role="texture") as texture, Opaque(role="state")] if type.role == "sampler" and (
@@ -43,18 +43,18 @@ def combined(frame: Frame, type: Opaque, values: Sequence[Value]) -> Value:
     raise ShaderError(f"{type} is made from a texture of its kind and a sampler")
 
 
-def _as_sampler(frame: Frame, type: Opaque, texture: Value) -> Value:
+def _as_sampler(frame: GlslFrame, type: Opaque, texture: Value) -> Value:
     if isinstance(texture, Choice):
         return Choice(type, texture.position, tuple(_as_sampler(frame, type, x) for x in texture.options))
-    assert isinstance(texture, Resource)
+    assert isinstance(texture, OpaqueValue)
     variable = texture.variable
-    return Resource(
+    return OpaqueValue(
         type, frame.unit.once(variable, replace(variable, type=type.plain)) if type.compare else variable
     )
 
 
-def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Value:
-    values = frame.settled(operands)
+def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
+    values = frame.in_order(operands)
     type = values[0].type if values else None
     roles = ["image"] if name in _ON_IMAGES else ["sampler"]
     if name.startswith(("texelFetch", "textureSize")):
@@ -70,10 +70,10 @@ def call(frame: Frame, name: str, operands: Sequence[Operand], span: Span) -> Va
         arguments = list(map(frame.shared, arguments))
 
     def use(chosen: list[Value]) -> Value:
-        assert isinstance(chosen[0], Resource)
+        assert isinstance(chosen[0], OpaqueValue)
         return _TextureCall(frame, name, chosen[0], list(arguments), span).result()
 
-    return frame.for_the_chosen(values[:1], use)
+    return frame.for_each_option(values[:1], use)
 
 
 def _vector(*pieces: ir.Expression) -> ir.Expression:
@@ -93,7 +93,7 @@ class _TextureCall:
     """One call. It takes its arguments in order, and turns them into those of the IR's few methods."""
 
     def __init__(
-        self, frame: Frame, name: str, resource: Resource, arguments: list[ir.Expression], span: Span
+        self, frame: GlslFrame, name: str, resource: OpaqueValue, arguments: list[ir.Expression], span: Span
     ) -> None:
         self.frame, self.name, self.arguments, self.span = frame, name, arguments, span
         self.type, self.variable = resource
@@ -162,7 +162,7 @@ class _TextureCall:
             raise ShaderError(f"`{self.variable.name}` is read-only, so it cannot be written to")
         self.frame.effects = True
         value = self.take("the value", self.type.scalar, 4)
-        self.frame.out.append(ir.ImageStore(self.variable, at, value, self.span))
+        self.frame.emit(ir.ImageStore(self.variable, at, value, self.span))
         return VOID
 
     def point(self) -> tuple[ir.Expression, list[ir.Expression], ir.Expression | None]:

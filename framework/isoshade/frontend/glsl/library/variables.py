@@ -5,7 +5,7 @@ import re
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.glsl.model.types import NAMED
-from isoshade.frontend.glsl.model.unit import Unit
+from isoshade.frontend.glsl.model.unit import TranslationUnit
 from isoshade.frontend.glsl.model.values import Bundle, Value, integer
 from isoshade.frontend.glsl.text.source import Token
 from isoshade.ir import Builtin, Space
@@ -60,7 +60,7 @@ _FIXED_FUNCTION = re.compile(
 )
 
 
-def built_in(unit: Unit, token: Token) -> Value | None:
+def built_in(unit: TranslationUnit, token: Token) -> Value | None:
     name = token.value
     if not name.startswith("gl_"):
         return None
@@ -85,12 +85,12 @@ def built_in(unit: Unit, token: Token) -> Value | None:
     return convert(value, ir.UINT) if stage == "compute" else value
 
 
-def _check_stage(unit: Unit, name: str, stage: str) -> None:
+def _check_stage(unit: TranslationUnit, name: str, stage: str) -> None:
     if unit.stage not in stage.split():
         raise ShaderError(f"`{name}` is for {stage} shaders, and this is a {unit.stage} shader")
 
 
-def _color(unit: Unit, token: Token) -> Value:
+def _color(unit: TranslationUnit, token: Token) -> Value:
     vec4 = NAMED["vec4"]
     outputs = tuple(
         load(unit.once(("color", n), ir.Variable(f"color{n}", vec4, Space.OUTPUT, token.span, location=n)))

@@ -1,8 +1,4 @@
-"""One function as it is compiled: its scopes, and the statements so far.
-
-The IR's expressions are pure. So an expression's side effects become statements ahead of it, and any
-operand to their left is first saved in a local, at the point where it was evaluated.
-"""
+"""One function as it is compiled: its scopes, and the statements so far."""
 
 from __future__ import annotations
 
@@ -16,19 +12,18 @@ from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl import limits
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.types import spelled
-from isoshade.frontend.glsl.model.unit import Symbol, Unit
+from isoshade.frontend.glsl.model.unit import Symbol, TranslationUnit
 from isoshade.frontend.glsl.model.values import VOID, Bundle, Choice, NotData, Value, integer, is_cheap
 from isoshade.frontend.glsl.text import syntax
 from isoshade.frontend.glsl.text.source import Token
-from isoshade.ir.build import load
+from isoshade.ir.builder import Builder, reachable
 from isoshade.operations import apply
 
-TALLEST = 12  # levels of syntax in one IR expression. Each makes at most four, and the IR allows 64
+DEEPEST_SYNTAX = 12  # levels of syntax in one IR expression. Each makes at most four, and the IR allows 64
 
 _MOST_STEPS = limits.STEPS.most
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
-_RULES: dict[type, Callable[[Frame, Any], Any]] = {}
-_JUMPS = ir.Jump | ir.Return
+_RULES: dict[type, Callable[[GlslFrame, Any], Any]] = {}
 _READ_ONLY = {
     ir.Space.CONSTANT: "a constant",
     ir.Space.UNIFORM: "a uniform",
@@ -46,18 +41,14 @@ def rule(kind: type) -> Callable[[_Rule], _Rule]:
     return register
 
 
-class PointingAt:
-    """Errors that have no place yet get this one. A generator would cost several times as much."""
-
-    def __init__(self, token: Token) -> None:
-        self._token = token
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if isinstance(error, ShaderError):
-            error.span = error.span or self._token.span
+@contextmanager
+def pointing_at(token: Token) -> Iterator[None]:
+    """Errors that have no place yet get that of `token`."""
+    try:
+        yield
+    except ShaderError as error:
+        error.span = error.span or token.span
+        raise
 
 
 class Operand(NamedTuple):
@@ -66,21 +57,20 @@ class Operand(NamedTuple):
     mark: int  # how many statements there were once it was evaluated
 
 
-class Frame:
-    def __init__(self, unit: Unit, horizon: int | None = None, depth: int = 0) -> None:
-        """With no `horizon` this is the global scope, whose statements run before `main`."""
+class GlslFrame(Builder):
+    def __init__(self, unit: TranslationUnit, defined_at: int | None = None, depth: int = 0) -> None:
+        """With no `defined_at` this is the global scope, whose statements run before `main`."""
+        super().__init__()
         self.unit = unit
         self.dialect = unit.dialect
-        self.horizon = horizon
-        self.scopes: list[dict[str, Symbol]] = [] if horizon is None else [{}]
-        self.out: list[ir.Statement] = []
+        self.defined_at = defined_at
+        self.scopes: list[dict[str, Symbol]] = [] if defined_at is None else [{}]
         self.result: ir.Type | None = None
         self.outputs: list[ir.Expression] = []  # the `out` parameters
         self.loops = self.switches = self.continues = 0
         self.effects = False
-        self.chain = 1
+        self.call_depth = 1  # the most functions, itself included, that call each other in turn
         self.calls = 0  # once all are inlined
-        self.costly = 0  # counts calls to the shader's functions: what a short circuit must skip
         self.depth = self.deepest = depth
         self.height = 0  # of the tallest operand so far
 
@@ -89,11 +79,11 @@ class Frame:
             if name in scope:
                 return scope[name]
         when, symbol = self.unit.globals.get(name, (0, None))
-        return symbol if self.horizon is None or when <= self.horizon else None
+        return symbol if self.defined_at is None or when <= self.defined_at else None
 
     def declare(self, token: Token, symbol: Symbol) -> None:
         name = token.value
-        with PointingAt(token):
+        with pointing_at(token):
             self.dialect.check_name(name)
             if name in (self.scopes[-1] if self.scopes else self.unit.globals):
                 raise ShaderError(f"`{name}` is already declared in this scope")
@@ -109,12 +99,11 @@ class Frame:
         self.scopes.pop()
 
     @contextmanager
-    def aside(self) -> Iterator[list[ir.Statement]]:
+    def side_block(self) -> Iterator[list[ir.Statement]]:
         """Collects statements in a list of their own, which ends at its first jump."""
-        outer, self.out = self.out, []
-        yield self.out
-        del self.out[len(reachable(self.out)) :]
-        self.out = outer
+        with self.block() as statements:
+            yield statements
+        statements[:] = reachable(statements)
 
     def run(self, node: syntax.Statement | syntax.Expression, how: Callable[..., Any] | None = None) -> Any:
         """Compiles a node by its rule, or by `how`."""
@@ -143,7 +132,7 @@ class Frame:
         outer, self.height = self.height, 0
         value: Value = self.run(node)
         self.height += 1
-        if self.height > TALLEST and not isinstance(value, NotData) and ir.root_of(value) is None:
+        if self.height > DEEPEST_SYNTAX and not isinstance(value, NotData) and ir.root_of(value) is None:
             value, self.height = self.saved(value), 1
         if outer > self.height:
             self.height = outer
@@ -153,17 +142,17 @@ class Frame:
         """A value that is data, as `wanted` if that is given."""
         value = self.value(node)
         if isinstance(value, NotData) or isinstance(value.type, ir.Array) or wanted not in (None, value.type):
-            with PointingAt(node.token):
+            with pointing_at(node.token):
                 value = self.data(value)
                 return value if wanted is None else self.coerced(value, wanted)
         return value
 
     def operands(self, nodes: Sequence[syntax.Expression]) -> list[Operand]:
-        return [Operand(node, self.value(node), len(self.out)) for node in nodes]
+        return [Operand(node, self.value(node), self.mark()) for node in nodes]
 
-    def settled(self, operands: Sequence[Operand]) -> list[Value]:
+    def in_order(self, operands: Sequence[Operand]) -> list[Value]:
         """Each operand's value as it was when it was evaluated."""
-        end = len(self.out)
+        end = self.mark()
         values = [self.saved(x.value, x.mark) if x.mark < end else x.value for x in reversed(operands)]
         return values[::-1]
 
@@ -182,7 +171,7 @@ class Frame:
             raise ShaderError(f"{spelled(value.type)} is not a value: it can only be passed to a function")
         if isinstance(value, Bundle):
             return ir.Construct(value.type, tuple(map(self.data, value.parts)))
-        return self.data(self.for_the_chosen([value], lambda chosen: self.data(chosen[0])))
+        return self.data(self.for_each_option([value], lambda chosen: self.data(chosen[0])))
 
     def coerced(self, value: ir.Expression, wanted: ir.Type) -> ir.Expression:
         """After GLSL's implicit conversion, if one is needed."""
@@ -194,20 +183,18 @@ class Frame:
         help = f"convert it with `{wanted}(...)`" if alike and ir.size_of(wanted) == 1 else None
         raise ShaderError(f"expected {spelled(wanted)}, but found {spelled(value.type)}", help=help)
 
-    def temporary(self, type: ir.Type, name: str = "t") -> ir.Load:
+    def new_temporary(self, type: ir.Type, name: str = "t", span: Span | None = None) -> ir.Load:
         if isinstance(type, ir.Array | ir.Struct):
             limits.VALUE.check(types.numbers_in(type))
-        return load(ir.Variable(name, type))
-
-    def copied(self, value: ir.Expression, name: str = "t", at: int | None = None) -> ir.Load:
-        """A new local, given `value` now or before the statement numbered `at`."""
-        local = self.temporary(value.type, name)
-        self.out.insert(len(self.out) if at is None else at, ir.Assign(local, value, value.span))
-        return local
+        return super().new_temporary(type, name, span)
 
     def saved(self, value: Any, at: int | None = None) -> Any:
-        """A value that no later statement can change."""
-        return value if isinstance(value, NotData | ir.Constant) else self.copied(self.data(value), at=at)
+        """`value` as it is now, or as it was at the mark `at`, whatever later statements change."""
+        if isinstance(value, NotData | ir.Constant):
+            return value
+        value = self.data(value)
+        with self.back_at(self.mark() if at is None else at):
+            return self.copied(value)
 
     def shared(self, value: ir.Expression) -> ir.Expression:
         """A value that may be written more than once."""
@@ -249,9 +236,9 @@ class Frame:
         if isinstance(type, ir.Scalar | ir.Vector):
             zero = {ir.FLOAT: 0.0, ir.BOOL: False}.get(ir.scalar_of(type), 0)
             return ir.Constant(type, zero if isinstance(type, ir.Scalar) else (zero,) * type.size)
-        return self.temporary(type, "zero")
+        return self.new_temporary(type, "zero")
 
-    def for_the_chosen(self, values: Sequence[Value], action: Callable[[list[Value]], Value]) -> Value:
+    def for_each_option(self, values: Sequence[Value], action: Callable[[list[Value]], Value]) -> Value:
         """Compiles `action` once for each option of each `Choice`, under the condition that picks it."""
         found = next(((at, each) for at, each in enumerate(values) if isinstance(each, Choice)), None)
         if found is None:
@@ -261,34 +248,27 @@ class Frame:
         result: Value = VOID
         for number, option in enumerate(choice.options):
             self.spend(len(values) + 1)
-            with self.aside() as branch:
-                value = self.for_the_chosen([*values[:at], option, *values[at + 1 :]], action)
+            with self.side_block() as branch:
+                value = self.for_each_option([*values[:at], option, *values[at + 1 :]], action)
                 if value.type is not None:
                     value = self.data(value)
-                    result = self.temporary(value.type) if isinstance(result, NotData) else result
+                    result = self.new_temporary(value.type) if isinstance(result, NotData) else result
                     branch.append(ir.Assign(result, value))
-            self.out.append(ir.If(apply("eq", choice.position, integer(number)), tuple(branch)))
+            self.emit(ir.If(apply("eq", choice.position, integer(number)), tuple(branch)))
         return result
 
     def leave(self, value: ir.Expression | None, span: Span | None = None) -> None:
         """Returns `value`, with the `out` parameters."""
         parts = [value, *self.outputs] if value else self.outputs
         if len(parts) > 1:
-            value = ir.Construct(several([part.type for part in parts]), tuple(parts))
-        self.out.append(ir.Return(parts[0] if len(parts) == 1 else value, span))
+            value = ir.Construct(results_struct([part.type for part in parts]), tuple(parts))
+        self.emit(ir.Return(parts[0] if len(parts) == 1 else value, span))
 
 
 def _ways(value: Value) -> int:
     return len(value.options) * _ways(value.options[0]) if isinstance(value, Choice) else 1
 
 
-def several(parts: Sequence[ir.Type]) -> ir.Struct:
+def results_struct(parts: Sequence[ir.Type]) -> ir.Struct:
     """The type in which a function returns more than one value."""
     return ir.Struct("Results", tuple((f"value{number}", type) for number, type in enumerate(parts)))
-
-
-def reachable(statements: Sequence[ir.Statement]) -> ir.Block:
-    for at, statement in enumerate(statements):
-        if isinstance(statement, _JUMPS):
-            return tuple(statements[: at + 1])
-    return tuple(statements)

@@ -26,16 +26,16 @@ class Compiled(NamedTuple):
     function: ir.Function
     effects: bool
     depth: int  # of its nesting, with that of what it calls
-    chain: int  # the most functions, itself included, that call each other in turn
+    call_depth: int  # the most functions, itself included, that call each other in turn
     calls: int  # once all are inlined
 
 
 @dataclass(eq=False)
-class Overload:
+class UserFunction:
     node: syntax.Function  # the definition, once there is one
     parameters: tuple[Parameter, ...]
     result: ir.Type | None
-    declared: int  # when, as `Unit.clock` counts
+    declared: int  # when, as `TranslationUnit.clock` counts
     defined: int = 0
     compiled: dict[Hashable, Compiled] = field(default_factory=dict)  # for each set of samplers passed
     compiling: bool = False
@@ -43,7 +43,7 @@ class Overload:
 
 @dataclass
 class Overloads:
-    by_types: dict[tuple[ir.Type | None, ...], Overload] = field(default_factory=dict)
+    by_types: dict[tuple[ir.Type | None, ...], UserFunction] = field(default_factory=dict)
 
 
 class TypeName(NamedTuple):
@@ -54,7 +54,7 @@ Symbol: TypeAlias = Value | Overloads | TypeName
 
 
 @dataclass
-class Unit:
+class TranslationUnit:
     stage: ir.Stage
     dialect: Dialect
     per_instance: frozenset[str]

@@ -16,7 +16,7 @@ class Void(NamedTuple):
 VOID = Void()
 
 
-class Resource(NamedTuple):
+class OpaqueValue(NamedTuple):
     """A sampler or an image."""
 
     type: Opaque
@@ -39,8 +39,8 @@ class Choice(NamedTuple):
     options: tuple[Value, ...]
 
 
-Value: TypeAlias = ir.Expression | Void | Resource | Bundle | Choice
-NotData = Void | Resource | Bundle | Choice
+Value: TypeAlias = ir.Expression | Void | OpaqueValue | Bundle | Choice
+NotData = Void | OpaqueValue | Bundle | Choice
 
 
 def integer(number: int) -> ir.Constant:

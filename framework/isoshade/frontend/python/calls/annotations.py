@@ -5,9 +5,9 @@ from typing import Any
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, kinds
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
-from isoshade.frontend.python.model.values import Pack, Resource, Static, Value, is_ndarray
+from isoshade.frontend.python.model.values import Pack, ResourceValue, Static, Value, is_ndarray
 from isoshade.lang import reflection
 
 
@@ -22,8 +22,8 @@ def declared_kind(annotation: Any) -> Kind | None:
     return kinds.kind_for(type, annotation)
 
 
-def conform(frame: Frame, value: Value, kind: Kind | None) -> Value:
-    if kind is None or isinstance(value, Resource):
+def conform(frame: PythonFrame, value: Value, kind: Kind | None) -> Value:
+    if kind is None or isinstance(value, ResourceValue):
         return value
     if isinstance(value, Static) and (value.obj is None or is_ndarray(value.obj)):
         return value

@@ -16,7 +16,7 @@ from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import call_helper
 from isoshade.frontend.python.checks.widened import KEEP_INTS, WidenedInt
 from isoshade.frontend.python.model import data, kinds, order, sequences
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
 from isoshade.frontend.python.model.operators import (
     as_matrix_operand,
@@ -91,7 +91,7 @@ def own_method(cls: type | None, name: str) -> FunctionType | None:
     return None if found.__code__.co_qualname.startswith("__create_fn__") else found  # `dataclass` made it
 
 
-def special(frame: Frame, name: str, owner: Value, *arguments: Value) -> Value | None:
+def special(frame: PythonFrame, name: str, owner: Value, *arguments: Value) -> Value | None:
     """The result of a struct's special method, if it has one that takes these arguments."""
     method = own_method(struct_class(owner), name)
     result = method and call_helper(frame, method, [owner, *arguments], {})
@@ -103,7 +103,7 @@ def _is_of_subclass(value: Value, other: Value) -> bool:
     return bool(cls and base and cls is not base and issubclass(cls, base))
 
 
-def overloaded(frame: Frame, method: str, left: Value, right: Value) -> Value | None:
+def overloaded(frame: PythonFrame, method: str, left: Value, right: Value) -> Value | None:
     """A binary operator's result, if a struct on either side has a method that gives one."""
     mirrored, is_comparison = f"__{_MIRRORED.get(method, f'r{method}')}__", method in _MIRRORED
     first, second = struct_class(left), struct_class(right)
@@ -115,7 +115,7 @@ def overloaded(frame: Frame, method: str, left: Value, right: Value) -> Value | 
     return next(filter(None, (special(frame, *attempt) for attempt in attempts)), None)
 
 
-def truth(frame: Frame, value: Value) -> Value:
+def truth(frame: PythonFrame, value: Value) -> Value:
     """`bool(value)`."""
     own = special(frame, "__bool__", value) or special(frame, "__len__", value)
     return plain_truth(frame, own or value)
@@ -142,7 +142,7 @@ def _python(name: str) -> Callable[..., Any]:
     return function
 
 
-def binary(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
+def binary(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> Value:
     row, method, symbol = OPERATORS[op]
     if row in KEEP_INTS and (is_uint(left) or is_uint(right)):
         left, right = data.beside_uint(left), data.beside_uint(right)
@@ -187,7 +187,7 @@ def _is_negated_int(value: Value) -> bool:
     return False
 
 
-def _refuse_with_uint(frame: Frame, right: Value) -> None:
+def _refuse_with_uint(frame: PythonFrame, right: Value) -> None:
     if data.kind_of(frame, right) is ir.UINT:
         raise ShaderError(
             "with an enum on the left of a uint, Python gives an int that does not wrap",
@@ -216,7 +216,7 @@ def _real(result: object) -> Static:
     return lift(result)
 
 
-def _sequence_operation(frame: Frame, row: str, left: Value, right: Value) -> Value | None:
+def _sequence_operation(frame: PythonFrame, row: str, left: Value, right: Value) -> Value | None:
     first, second = data.unpacked(frame, left), data.unpacked(frame, right)
     if any(pack and pack.flavor == "ndarray" for pack in (first, second)):
         return None
@@ -236,7 +236,7 @@ def _sequence_operation(frame: Frame, row: str, left: Value, right: Value) -> Va
     return Pack(tuple(order.save(frame, item, "item") for item in pack.items) * count.obj, pack.flavor)
 
 
-def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
+def unary(frame: PythonFrame, op: type[ast.AST], value: Value) -> Value:
     row, method, symbol = OPERATORS[op]
     if isinstance(value, Static) and _is_plain(value):
         if op is ast.Invert and isinstance(value.obj, bool):  # deprecated in Python, yet defined
@@ -257,7 +257,7 @@ def unary(frame: Frame, op: type[ast.AST], value: Value) -> Value:
     return number if number.kind is ir.INT else data.fresh(frame, number)
 
 
-def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value:
+def compare(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> Value:
     if op is ast.NotEq and (result := _overloaded_equality(frame, left, right, negated=True)):
         return result
     at_run_time = isinstance(left, Runtime) or isinstance(right, Runtime)
@@ -270,7 +270,9 @@ def compare(frame: Frame, op: type[ast.AST], left: Value, right: Value) -> Value
     return negate(frame, truth(frame, result)) if negated else result
 
 
-def _overloaded_equality(frame: Frame, left: Value, right: Value, negated: bool = False) -> Value | None:
+def _overloaded_equality(
+    frame: PythonFrame, left: Value, right: Value, negated: bool = False
+) -> Value | None:
     """`==` or `!=`, if the author of a struct on either side has defined it."""
     for owner, other in ((left, right), (right, left))[:: -1 if _is_of_subclass(right, left) else 1]:
         if negated and own_method(struct_class(owner), "__ne__"):
@@ -288,7 +290,7 @@ def _overloaded_equality(frame: Frame, left: Value, right: Value, negated: bool 
     return None
 
 
-def equals(frame: Frame, left: Value, right: Value) -> Value:
+def equals(frame: PythonFrame, left: Value, right: Value) -> Value:
     if result := _overloaded_equality(frame, left, right):
         return result
     if isinstance(left, Static) and isinstance(right, Static):
@@ -315,7 +317,7 @@ def equals(frame: Frame, left: Value, right: Value) -> Value:
     raise ShaderError(f"cannot compare {describe(left)} with {describe(right)}", help=help)
 
 
-def _all_equal(frame: Frame, first: Any, second: Any) -> Value:
+def _all_equal(frame: PythonFrame, first: Any, second: Any) -> Value:
     changes = frame.changes
     results = [truth(frame, equals(frame, *pair)) for pair in zip(first, second, strict=True)]
     if frame.changes != changes:
@@ -331,7 +333,7 @@ def _compares_plainly(kind: Kind) -> bool:
     return True
 
 
-def _identical(frame: Frame, left: Value, right: Value) -> Value:
+def _identical(frame: PythonFrame, left: Value, right: Value) -> Value:
     if isinstance(left, Static) and isinstance(right, Static):
         classes = {type(left.obj), type(right.obj)}  # a widened bool would pass for a number
         if classes == {bool} or not classes <= {bool, int, float, WidenedInt}:
@@ -341,7 +343,7 @@ def _identical(frame: Frame, left: Value, right: Value) -> Value:
     raise ShaderError("`is` asks whether two objects are one, and a shader has only values", help="use `==`")
 
 
-def _contains(frame: Frame, needle: Value, haystack: Value) -> Value:
+def _contains(frame: PythonFrame, needle: Value, haystack: Value) -> Value:
     if result := special(frame, "__contains__", haystack, needle):
         return truth(frame, result)
     known = as_static(needle)
@@ -354,7 +356,7 @@ def _contains(frame: Frame, needle: Value, haystack: Value) -> Value:
     return reduce_bools(frame, "or", [truth(frame, equals(frame, needle, item)) for item in items])
 
 
-_TESTS: dict[type[ast.AST], tuple[Callable[[Frame, Value, Value], Value], bool]] = {
+_TESTS: dict[type[ast.AST], tuple[Callable[[PythonFrame, Value, Value], Value], bool]] = {
     ast.Eq: (equals, False),
     ast.NotEq: (equals, True),
     ast.Is: (_identical, False),

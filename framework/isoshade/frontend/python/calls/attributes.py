@@ -10,12 +10,12 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls.helpers import call_helper
 from isoshade.frontend.python.model import data, kinds, names, sequences
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.values import (
     Method,
     Pack,
-    Resource,
+    ResourceValue,
     Runtime,
     Static,
     Value,
@@ -29,12 +29,12 @@ _SLICES = {"copy": "[:]", "reverse": "[::-1]"}
 _BIT_METHODS = {"bit_count": "iso.bit_count(abs(n))", "bit_length": "iso.find_msb(abs(n)) + 1"}
 
 
-def attribute(frame: Frame, owner: Value, name: str) -> Value:
+def attribute(frame: PythonFrame, owner: Value, name: str) -> Value:
     if isinstance(owner, Static):
         if not (len(name) > 1 and isinstance(data.numeric_class(type(owner.obj)), ir.Vector)):
             return _of_object(frame, owner, name)
         owner = data.materialise(frame, owner)  # a swizzle is a new vector, not a part of the global
-    if isinstance(owner, Resource) and owner.kind is None:
+    if isinstance(owner, ResourceValue) and owner.kind is None:
         return _of_resource(owner, name)
     owner = sequences.contents(frame, owner)
     if isinstance(owner, Runtime):
@@ -47,7 +47,7 @@ def attribute(frame: Frame, owner: Value, name: str) -> Value:
     raise _missing(frame, owner, name)
 
 
-def _missing(frame: Frame, owner: Value, name: str) -> ShaderError:
+def _missing(frame: PythonFrame, owner: Value, name: str) -> ShaderError:
     kind = data.kind_if_data(frame, owner)
     help = None
     is_sequence = isinstance(owner, Pack) or (kind and kinds.flavor_of(kind))
@@ -62,7 +62,7 @@ def _missing(frame: Frame, owner: Value, name: str) -> ShaderError:
     return ShaderError(f"{describe(owner)} has no attribute `{name}` in a shader", help=help)
 
 
-def _of_object(frame: Frame, owner: Static, name: str) -> Value:
+def _of_object(frame: PythonFrame, owner: Static, name: str) -> Value:
     obj = owner.obj
     if not isinstance(obj, ModuleType):
         if isinstance(obj, list) and name in _RESIZING:
@@ -76,7 +76,7 @@ def _of_object(frame: Frame, owner: Static, name: str) -> Value:
     return lift(getattr(obj, name), name)
 
 
-def _swizzle(frame: Frame, vector: Runtime, kind: ir.Vector, name: str) -> Value:
+def _swizzle(frame: PythonFrame, vector: Runtime, kind: ir.Vector, name: str) -> Value:
     components = reflection.swizzle_of(name, kind.size)
     if len(components) == 1:
         return data.part(frame, vector, components[0])
@@ -86,7 +86,7 @@ def _swizzle(frame: Frame, vector: Runtime, kind: ir.Vector, name: str) -> Value
     return Runtime(ir.Swizzle(type, base, components, frame.here), type, vector.depth + 1)
 
 
-def _of_struct(frame: Frame, owner: Value, kind: Record, name: str) -> Value:
+def _of_struct(frame: PythonFrame, owner: Value, kind: Record, name: str) -> Value:
     if name in kind.fields and isinstance(owner, Runtime):
         is_size = reflection.fields_of(kind.cls)[name].builtin is ir.Builtin.POINT_SIZE
         if is_size and frame.program.lacks_point_size:
@@ -112,7 +112,7 @@ def _of_struct(frame: Frame, owner: Value, kind: Record, name: str) -> Value:
     return lift(getattr(kind.cls, name), name)
 
 
-def _of_resource(resource: Resource, name: str) -> Method:
+def _of_resource(resource: ResourceValue, name: str) -> Method:
     cls = reflection.class_of(resource.variable.type)
     if name.startswith("_") or not hasattr(cls, name):
         methods = ", ".join(each for each in dir(cls) if not each.startswith("_"))

@@ -17,7 +17,7 @@ from isoshade.frontend.python.calls import arithmetic
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import data, kinds, order, sequences
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.operators import operate, reduce_bools
 from isoshade.frontend.python.model.values import (
@@ -36,11 +36,11 @@ from isoshade.lang import reflection
 _ZERO, _ONE = Static(0), Static(1)
 
 
-def _len(frame: Frame, value: Value, /) -> Value:
+def _len(frame: PythonFrame, value: Value, /) -> Value:
     return arithmetic.special(frame, "__len__", value) or sequences.length(frame, value)
 
 
-def _range(frame: Frame, first: Value, stop: Value = NONE, step: Value = _ONE, /) -> Value:
+def _range(frame: PythonFrame, first: Value, stop: Value = NONE, step: Value = _ONE, /) -> Value:
     given = (_ZERO, first, step) if stop is NONE else (first, stop, step)
     bounds = [sequences.integer(frame, bound, "a bound of `range`") for bound in given]
     if known := as_static(Pack(tuple(bounds))):
@@ -53,7 +53,7 @@ def _range(frame: Frame, first: Value, stop: Value = NONE, step: Value = _ONE, /
     )
 
 
-def _enumerate(frame: Frame, iterable: Value, start: Value = _ZERO) -> Value:
+def _enumerate(frame: PythonFrame, iterable: Value, start: Value = _ZERO) -> Value:
     items = sequences.stream(frame, iterable)
     first = sequences.pinned(frame, sequences.integer(frame, start, "the start of `enumerate`"), "start")
     return Stream(
@@ -61,7 +61,7 @@ def _enumerate(frame: Frame, iterable: Value, start: Value = _ZERO) -> Value:
     )
 
 
-def _zip(frame: Frame, /, *iterables: Value, strict: Value = NONE) -> Value:
+def _zip(frame: PythonFrame, /, *iterables: Value, strict: Value = NONE) -> Value:
     streams = [sequences.stream(frame, iterable) for iterable in iterables]
 
     def length() -> Value:
@@ -75,7 +75,7 @@ def _zip(frame: Frame, /, *iterables: Value, strict: Value = NONE) -> Value:
     return Stream(length, lambda at: Pack(tuple(items.item(at) for items in streams)), sources)
 
 
-def _reversed(frame: Frame, sequence: Value, /) -> Value:
+def _reversed(frame: PythonFrame, sequence: Value, /) -> Value:
     if isinstance(sequence, Static) and isinstance(sequence.obj, range):
         return sequences.known_range(frame, sequence.obj[::-1])
     if isinstance(sequence, Stream) and not sequence.bounds:
@@ -88,7 +88,7 @@ def _reversed(frame: Frame, sequence: Value, /) -> Value:
     )
 
 
-def _cartesian_product(frame: Frame, /, *iterables: Value, repeat: Value = _ONE) -> Value:
+def _cartesian_product(frame: PythonFrame, /, *iterables: Value, repeat: Value = _ONE) -> Value:
     """`itertools.product`, as one loop whose position is taken apart into one for each iterable."""
     if not (isinstance(repeat, Static) and isinstance(repeat.obj, int) and repeat.obj >= 0):
         raise ShaderError("`repeat` must be a compile-time int, and not negative")
@@ -110,21 +110,21 @@ def _cartesian_product(frame: Frame, /, *iterables: Value, repeat: Value = _ONE)
     return Stream(lambda: _product(frame, Pack(tuple(lengths))), item, sources)
 
 
-def _fold(frame: Frame, op: type[ast.AST], what: str, iterable: Value, total: Value) -> Value:
+def _fold(frame: PythonFrame, op: type[ast.AST], what: str, iterable: Value, total: Value) -> Value:
     for item in sequences.items_of(frame, iterable, what):
         total = arithmetic.binary(frame, op, total, item)
     return total
 
 
-def _sum(frame: Frame, iterable: Value, /, start: Value = _ZERO) -> Value:
+def _sum(frame: PythonFrame, iterable: Value, /, start: Value = _ZERO) -> Value:
     return _fold(frame, ast.Add, "`sum`", iterable, start)
 
 
-def _product(frame: Frame, iterable: Value, /, *, start: Value = _ONE) -> Value:
+def _product(frame: PythonFrame, iterable: Value, /, *, start: Value = _ONE) -> Value:
     return _fold(frame, ast.Mult, "`math.prod`", iterable, start)
 
 
-def _extreme(frame: Frame, name: str, first: Value, *others: Value) -> Value:
+def _extreme(frame: PythonFrame, name: str, first: Value, *others: Value) -> Value:
     items = [first, *others] if others else sequences.items_of(frame, first, f"`{name}`")
     for item in items:
         if not isinstance(kind := data.kind_if_data(frame, item), ir.Scalar):
@@ -140,15 +140,15 @@ def _extreme(frame: Frame, name: str, first: Value, *others: Value) -> Value:
     return result
 
 
-def _min(frame: Frame, first: Value, /, *others: Value) -> Value:
+def _min(frame: PythonFrame, first: Value, /, *others: Value) -> Value:
     return _extreme(frame, "min", first, *others)
 
 
-def _max(frame: Frame, first: Value, /, *others: Value) -> Value:
+def _max(frame: PythonFrame, first: Value, /, *others: Value) -> Value:
     return _extreme(frame, "max", first, *others)
 
 
-def _quantify(frame: Frame, name: str, iterable: Value) -> Value:
+def _quantify(frame: PythonFrame, name: str, iterable: Value) -> Value:
     kind = data.kind_if_data(frame, iterable)
     if isinstance(kind, ir.Vector) and kind.scalar is ir.BOOL:
         return operate(frame, name, iterable)
@@ -156,33 +156,33 @@ def _quantify(frame: Frame, name: str, iterable: Value) -> Value:
     return reduce_bools(frame, "and" if name == "all" else "or", [truth(frame, item) for item in items])
 
 
-def _all(frame: Frame, iterable: Value, /) -> Value:
+def _all(frame: PythonFrame, iterable: Value, /) -> Value:
     return _quantify(frame, "all", iterable)
 
 
-def _any(frame: Frame, iterable: Value, /) -> Value:
+def _any(frame: PythonFrame, iterable: Value, /) -> Value:
     return _quantify(frame, "any", iterable)
 
 
-def _tuple(frame: Frame, iterable: Value, /) -> Value:
+def _tuple(frame: PythonFrame, iterable: Value, /) -> Value:
     return Pack(tuple(sequences.items_of(frame, iterable, "`tuple`")))
 
 
-def _list(frame: Frame, iterable: Value, /) -> Value:
+def _list(frame: PythonFrame, iterable: Value, /) -> Value:
     return Pack(tuple(sequences.items_of(frame, iterable, "`list`")), "list")
 
 
-def _abs(frame: Frame, value: Value, /) -> Value:
+def _abs(frame: PythonFrame, value: Value, /) -> Value:
     if isinstance(value, Static) and scalar_kind(value.obj):
         return Static(abs(value.obj))
     return arithmetic.special(frame, "__abs__", value) or operate(frame, "abs", value)
 
 
-def _pow(frame: Frame, base: Value, exp: Value) -> Value:
+def _pow(frame: PythonFrame, base: Value, exp: Value) -> Value:
     return arithmetic.binary(frame, ast.Pow, base, exp)
 
 
-def _divmod(frame: Frame, dividend: Value, divisor: Value, /) -> Value:
+def _divmod(frame: PythonFrame, dividend: Value, divisor: Value, /) -> Value:
     if arithmetic.struct_class(dividend) or arithmetic.struct_class(divisor):
         if result := arithmetic.overloaded(frame, "divmod", dividend, divisor):
             return result
@@ -191,7 +191,7 @@ def _divmod(frame: Frame, dividend: Value, divisor: Value, /) -> Value:
     return Pack(tuple(arithmetic.binary(frame, op, *pair) for op in (ast.FloorDiv, ast.Mod)))
 
 
-def _round(frame: Frame, number: Value, ndigits: Value = NONE) -> Value:
+def _round(frame: PythonFrame, number: Value, ndigits: Value = NONE) -> Value:
     if (known := as_static(Pack((number, ndigits)))) and scalar_kind(known.obj[0]):
         return Static(data.in_python(round, *known.obj))
     if not is_none(ndigits):
@@ -201,7 +201,7 @@ def _round(frame: Frame, number: Value, ndigits: Value = NONE) -> Value:
     return operate(frame, "round_int", number)
 
 
-def _isinstance(frame: Frame, value: Value, classes: Value, /) -> Value:
+def _isinstance(frame: PythonFrame, value: Value, classes: Value, /) -> Value:
     known = as_static(classes)
     if known is None:
         raise ShaderError(f"`isinstance` takes classes, not {describe(classes)}")

@@ -20,7 +20,7 @@ from isoshade.frontend.python.calls.helpers import Keywords, call_helper, call_i
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.model import data, kinds, names
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate
 from isoshade.frontend.python.model.values import (
@@ -28,7 +28,7 @@ from isoshade.frontend.python.model.values import (
     Closure,
     Method,
     Pack,
-    Resource,
+    ResourceValue,
     Runtime,
     Static,
     Value,
@@ -56,11 +56,11 @@ _REWRITES = {
 _DICT_READERS = ("get", "items", "keys", "values")
 
 
-def call(frame: Frame, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def call(frame: PythonFrame, callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if isinstance(callee, Closure):
         return call_helper(frame, callee, arguments, keywords)
     if isinstance(callee, Method):
-        if isinstance(callee.owner, Resource):
+        if isinstance(callee.owner, ResourceValue):
             ordered = _in_order(callee.function, [callee.owner, *arguments], keywords)
             return METHODS[callee.function.__name__](frame, *ordered)
         return call(frame, Static(callee.function), [callee.owner, *arguments], keywords)
@@ -73,7 +73,7 @@ def call(frame: Frame, callee: Value, arguments: Sequence[Value], keywords: Keyw
     raise ShaderError(f"{describe(callee)} cannot be called")
 
 
-def _call_object(frame: Frame, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def _call_object(frame: PythonFrame, function: Any, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if handler := _HANDLERS.get(id(function)):
         if function in INTRINSICS:
             return handler(frame, *_in_order(function, arguments, keywords))
@@ -155,7 +155,7 @@ def _at_compile_time(function: Any, arguments: Sequence[Value], keywords: Keywor
 
 
 def _operation(
-    frame: Frame, row: str, function: Any, arguments: Sequence[Value], keywords: Keywords
+    frame: PythonFrame, row: str, function: Any, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
     if keywords:
         parameters = operations.OPERATIONS[row].parameters
@@ -171,7 +171,7 @@ def _operation(
     return result
 
 
-def _select(frame: Frame, condition: Value, *choices: Value) -> Value:
+def _select(frame: PythonFrame, condition: Value, *choices: Value) -> Value:
     """On one bool, the result is one of the very objects that were given."""
     if isinstance(condition, Static) and isinstance(condition.obj, bool):
         return choices[not condition.obj]
@@ -184,7 +184,7 @@ def _select(frame: Frame, condition: Value, *choices: Value) -> Value:
     return data.derived(frame, expression, kind, given)
 
 
-def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def _construct(frame: PythonFrame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if reflection.is_struct(cls):
         return structs.construct(frame, Record(cls), arguments, keywords)
     scalar = ir.INT if issubclass(cls, IntEnum) else _SCALARS.get(cls)
@@ -225,16 +225,16 @@ def _construct(frame: Frame, cls: type, arguments: Sequence[Value], keywords: Ke
     return data.derived(frame, expression, type, arguments)
 
 
-def _may_be_a_fraction(frame: Frame, value: Value) -> bool:
+def _may_be_a_fraction(frame: PythonFrame, value: Value) -> bool:
     """An int to a negative power is a float in Python, so `int(...)` of an int may have work to do."""
     return data.kind_if_data(frame, value) is ir.INT and not is_literal(value)
 
 
-def _is_vector(frame: Frame, value: Value) -> bool:
+def _is_vector(frame: PythonFrame, value: Value) -> bool:
     return isinstance(data.kind_if_data(frame, value), ir.Vector | ir.Matrix)
 
 
-def _component(frame: Frame, value: Value, scalar: ir.Scalar) -> ir.Expression:
+def _component(frame: PythonFrame, value: Value, scalar: ir.Scalar) -> ir.Expression:
     if scalar is ir.INT and isinstance(value, Static) and type(value.obj) is int:
         return data.number(value.obj, scalar)
     if isinstance(value, Runtime) and isinstance(value.kind, ir.Matrix):

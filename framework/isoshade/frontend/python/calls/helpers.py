@@ -15,7 +15,7 @@ from isoshade.frontend.python import limits, source
 from isoshade.frontend.python.calls.annotations import conform, declared_kind
 from isoshade.frontend.python.model import data, kinds, names, order
 from isoshade.frontend.python.model.definition import Definition
-from isoshade.frontend.python.model.frame import Frame, Program, Specialisation, Statements
+from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram, Specialisation, Statements
 from isoshade.frontend.python.model.values import (
     NONE,
     Binding,
@@ -48,7 +48,7 @@ _REFUSED = {
 }
 
 
-def closure_of(program: Program, function: FunctionType) -> Closure:
+def closure_of(program: PythonProgram, function: FunctionType) -> Closure:
     if function not in program.closures:
         file, node = source.locate(function, program.files)
         definition = file.analysed[node] = file.analysed.get(node) or Definition(file, node)
@@ -86,7 +86,9 @@ def require(name: str, parameters: Sequence[str], given: Mapping[str, object]) -
         raise ShaderError(f"the call to `{name}` lacks {', '.join(missing)}")
 
 
-def _by_parameter(frame: Frame, callee: Closure, arguments: Sequence[Value], keywords: Keywords) -> Keywords:
+def _by_parameter(
+    frame: PythonFrame, callee: Closure, arguments: Sequence[Value], keywords: Keywords
+) -> Keywords:
     definition = callee.definition
     if not keywords and len(arguments) == len(definition.node.args.args) == len(definition.parameters):
         given = dict(zip(definition.parameters, arguments, strict=True))
@@ -116,7 +118,7 @@ def _by_parameter(frame: Frame, callee: Closure, arguments: Sequence[Value], key
 class _Crossing:
     """Splits values that pass between functions into their shape and their run-time parts."""
 
-    def __init__(self, frame: Frame, returning: bool = False) -> None:
+    def __init__(self, frame: PythonFrame, returning: bool = False) -> None:
         self.frame = frame
         self.returning = returning
         self.parts: dict[ir.Variable, Runtime] = {}
@@ -190,7 +192,7 @@ def _recursion(definition: Definition) -> ShaderError:
     return ShaderError(f"`{definition.name}` is recursive, and a GPU has no call stack", help="use a loop")
 
 
-def _as_argument(frame: Frame, value: Value) -> Value:
+def _as_argument(frame: PythonFrame, value: Value) -> Value:
     """A float, vector or struct as data, so that one compiled helper serves every such constant."""
     kind = data.kind_if_data(frame, value) if isinstance(value, Static) else None
     if kind is None or kind in (ir.INT, ir.BOOL) or kinds.flavor_of(kind) or kinds.holds_array(kind):
@@ -199,7 +201,7 @@ def _as_argument(frame: Frame, value: Value) -> Value:
 
 
 def call_helper(
-    frame: Frame, callee: Closure | FunctionType, arguments: Sequence[Value], keywords: Keywords
+    frame: PythonFrame, callee: Closure | FunctionType, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
     program = frame.program
     closure = callee if isinstance(callee, Closure) else closure_of(program, callee)
@@ -226,7 +228,7 @@ def call_helper(
     return _result(frame, helper, list(crossing.parts.values()))
 
 
-def call_ir(frame: Frame, function: ir.Function, arguments: Sequence[Value]) -> Value:
+def call_ir(frame: PythonFrame, function: ir.Function, arguments: Sequence[Value]) -> Value:
     """A call from library code to a function that is in the IR already."""
     given = [
         data.materialise(frame, argument, kinds.kind_of_type(parameter.type), coerced=True)
@@ -241,7 +243,7 @@ def call_ir(frame: Frame, function: ir.Function, arguments: Sequence[Value]) -> 
     return _result(frame, helper, given)
 
 
-def _result(frame: Frame, helper: Specialisation, given: Sequence[Runtime]) -> Value:
+def _result(frame: PythonFrame, helper: Specialisation, given: Sequence[Runtime]) -> Value:
     function, kind = helper.function, helper.kind
     arguments = tuple(argument.expression for argument in given)
     if kind is None:
@@ -261,7 +263,7 @@ def _result(frame: Frame, helper: Specialisation, given: Sequence[Runtime]) -> V
 
 
 def _specialise(
-    caller: Frame, closure: Closure, shapes: Keywords, parameters: tuple[ir.Variable, ...]
+    caller: PythonFrame, closure: Closure, shapes: Keywords, parameters: tuple[ir.Variable, ...]
 ) -> Specialisation:
     program, definition = caller.program, closure.definition
     # To enter a helper again with another function or type, as `twice(lambda: twice(f))` does, can end.
@@ -270,14 +272,14 @@ def _specialise(
         raise _recursion(definition)
     returns: dict[ir.Return, tuple[ast.AST, Value]] = {}
 
-    def on_return(frame: Frame, value: Value) -> None:
+    def on_return(frame: PythonFrame, value: Value) -> None:
         value = conform(frame, value, closure.declared.get("return"))
         crossing = _Crossing(frame, returning=True)
         value = _filled(crossing.shape(value, "result"), crossing.parts)  # closures keep today's values
         frame.leave(placeholder := ir.Return(None, frame.here))
         returns[placeholder] = frame.node, value
 
-    frame = Frame(program, closure, on_return)
+    frame = PythonFrame(program, closure, on_return)
     program.active.append(identity)
     program.depth += 2
     try:
@@ -304,7 +306,7 @@ def _specialise(
     return Specialisation(function, shape, parts, kind, *counts, (closure, shapes))
 
 
-def run_body(frame: Frame, has_result: Callable[[], bool]) -> None:
+def run_body(frame: PythonFrame, has_result: Callable[[], bool]) -> None:
     """Compiles a function's statements, and refuses a path that ends without the result."""
     definition = frame.definition
     if isinstance(definition.node, ast.AsyncFunctionDef):
@@ -322,7 +324,7 @@ def run_body(frame: Frame, has_result: Callable[[], bool]) -> None:
 
 
 def _returned(
-    frame: Frame, returns: Mapping[ir.Return, tuple[ast.AST, Value]], declared: kinds.Kind | None
+    frame: PythonFrame, returns: Mapping[ir.Return, tuple[ast.AST, Value]], declared: kinds.Kind | None
 ) -> tuple[Value, list[ir.Variable], kinds.Kind | None, dict[ir.Return, Statements]]:
     """The shape of the result, its placeholders, their kind together, and the code for each `return`."""
     frame.flow.reachable = True
@@ -350,7 +352,7 @@ def _returned(
     return shape, list(parts), kind, blocks
 
 
-def _common_kind(frame: Frame, returns: Sequence[tuple[ast.AST, Value]]) -> kinds.Kind:
+def _common_kind(frame: PythonFrame, returns: Sequence[tuple[ast.AST, Value]]) -> kinds.Kind:
     values = data.side_by_side(frame, [value for _, value in returns])
     returns = [(node, value) for (node, _), value in zip(returns, values, strict=True)]
     first_node, first = returns[0]

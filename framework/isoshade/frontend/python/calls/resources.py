@@ -11,12 +11,12 @@ from isoshade import ir, lang
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import attributes
 from isoshade.frontend.python.model import data, sequences
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Kind, a, ir_type, kind_for
 from isoshade.frontend.python.model.values import (
     NONE,
     Pack,
-    Resource,
+    ResourceValue,
     Runtime,
     Static,
     Value,
@@ -26,24 +26,24 @@ from isoshade.frontend.python.model.values import (
 from isoshade.ir.validate import signatures
 
 
-def _as(frame: Frame, value: Value, kind: Kind) -> ir.Expression:
+def _as(frame: PythonFrame, value: Value, kind: Kind) -> ir.Expression:
     return data.materialise(frame, value, kind, coerced=True).expression
 
 
-def _signature(resource: Resource, method: ir.TextureMethod) -> tuple[list[Kind], Kind]:
+def _signature(resource: ResourceValue, method: ir.TextureMethod) -> tuple[list[Kind], Kind]:
     signature = signatures.texture_signature(resource.variable.type, method)
     assert signature is not None, "the resource's class has only the methods that its type takes"
     return list(map(kind_for, signature[0])), kind_for(signature[1])
 
 
-def _read(method: ir.TextureMethod, frame: Frame, resource: Resource, *values: Value) -> Runtime:
+def _read(method: ir.TextureMethod, frame: PythonFrame, resource: ResourceValue, *values: Value) -> Runtime:
     takes, kind = _signature(resource, method)
     arguments = tuple(_as(frame, *pair) for pair in zip(values, takes, strict=True))
     frame.costly += 1
     return Runtime(ir.TextureRead(ir_type(kind), method, resource.variable, arguments, frame.here), kind)
 
 
-def _sample(frame: Frame, texture: Resource, at: Value, level: Value, bias: Value) -> Value:
+def _sample(frame: PythonFrame, texture: ResourceValue, at: Value, level: Value, bias: Value) -> Value:
     if is_none(bias):
         return (
             _read("sample", frame, texture, at)
@@ -56,7 +56,7 @@ def _sample(frame: Frame, texture: Resource, at: Value, level: Value, bias: Valu
     return _read("bias", frame, texture, at, bias)
 
 
-def _store(frame: Frame, image: Resource, at: Value, value: Value) -> Value:
+def _store(frame: PythonFrame, image: ResourceValue, at: Value, value: Value) -> Value:
     (point,), texel = _signature(image, "load")
     frame.effect(ir.ImageStore(image.variable, _as(frame, at, point), _as(frame, value, texel), frame.here))
     return NONE
@@ -74,7 +74,7 @@ METHODS: dict[str, Callable[..., Value]] = {
 }
 
 
-def _copy(frame: Frame, value: Value) -> Value:
+def _copy(frame: PythonFrame, value: Value) -> Value:
     if isinstance(value, Pack):
         return replace(value, items=tuple(_copy(frame, item) for item in value.items))
     if isinstance(data.kind_of(frame, value), ir.Scalar):
@@ -82,21 +82,21 @@ def _copy(frame: Frame, value: Value) -> Value:
     return data.fresh(frame, data.materialise(frame, value))
 
 
-def _discard(frame: Frame) -> Value:
+def _discard(frame: PythonFrame) -> Value:
     frame.require_stage("fragment", "`discard`", "use `return` to stop early")
     frame.effect(ir.Jump("discard", frame.here))
     frame.flow.reachable = False
     return NONE
 
 
-def _barrier(frame: Frame) -> Value:
+def _barrier(frame: PythonFrame) -> Value:
     frame.require_stage("compute", "`barrier`")
     frame.effect(ir.Barrier(frame.here))
     frame.program.has_barrier = True
     return NONE
 
 
-def _atomic(kind: ir.AtomicKind, frame: Frame, container: Value, index: Value, *rest: Value) -> Value:
+def _atomic(kind: ir.AtomicKind, frame: PythonFrame, container: Value, index: Value, *rest: Value) -> Value:
     *values, field = rest
     place = sequences.element(frame, container, index)
     if not is_none(field):
@@ -116,7 +116,7 @@ def _atomic(kind: ir.AtomicKind, frame: Frame, container: Value, index: Value, *
     arguments = tuple(_as(frame, value, place.kind) for value in values)
     variable, old = frame.temporary("previous", place.kind)
     frame.effect(ir.Atomic(kind, place.expression, arguments, variable, frame.here))
-    frame.changes_objects |= not (is_none(field) and isinstance(container, Resource))
+    frame.changes_objects |= not (is_none(field) and isinstance(container, ResourceValue))
     return old
 
 

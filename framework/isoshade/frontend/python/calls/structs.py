@@ -11,13 +11,13 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls.helpers import Keywords, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS
 from isoshade.frontend.python.model import data, names
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Record
 from isoshade.frontend.python.model.values import Value, describe, lift
 from isoshade.lang import reflection
 
 
-def construct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def construct(frame: PythonFrame, kind: Record, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """The signature has `kw_only` fields last, lacks those with `init=False`, and has each `InitVar`."""
     taken = kind.signature
     for name in keywords.keys() - taken.parameters.keys():
@@ -42,7 +42,7 @@ def construct(frame: Frame, kind: Record, arguments: Sequence[Value], keywords: 
     return data.derived(frame, data.composite(frame, kind, parts), kind, list(given.values()))
 
 
-def replaced(frame: Frame, original: Value, changes: Keywords) -> Value:
+def replaced(frame: PythonFrame, original: Value, changes: Keywords) -> Value:
     """`dataclasses.replace`, which gives a field with `init=False` its default again."""
     whole = data.materialise(frame, original)
     if not isinstance(whole.kind, Record):

@@ -20,29 +20,29 @@ _MOST_CASES = 32  # of one function, after which its arguments' ranges are round
 _WIDENED_BITS = (31, 63)
 
 
-class Analysis:
+class RangeAnalysis:
     """A helper is analysed anew for each set of ranges that it is called with."""
 
     def __init__(self, graphs: Mapping[ir.Function, Graph]) -> None:
         self._graphs = graphs
-        self._cases: dict[tuple[ir.Function, tuple[Range, ...]], Bounds] = {}
+        self._cases: dict[tuple[ir.Function, tuple[Range, ...]], FunctionBounds] = {}
         self._counts: Counter[ir.Function] = Counter()
 
-    def bounds(self, function: ir.Function, arguments: Sequence[Range]) -> Bounds:
+    def bounds(self, function: ir.Function, arguments: Sequence[Range]) -> FunctionBounds:
         key = function, tuple(arguments)
         if key not in self._cases and self._counts[function] >= _MOST_CASES:
             key = function, tuple(_widened(Range(0, 0), each) for each in arguments)
         if key not in self._cases:
             self._counts[function] += 1
-            self._cases[key] = Bounds(self, self._graphs[function], key[1])
+            self._cases[key] = FunctionBounds(self, self._graphs[function], key[1])
         return self._cases[key]
 
 
-class Bounds:
-    def __init__(self, analysis: Analysis, graph: Graph, arguments: Sequence[Range]) -> None:
+class FunctionBounds:
+    def __init__(self, analysis: RangeAnalysis, graph: Graph, arguments: Sequence[Range]) -> None:
         self.graph = graph
         self.ranges = dict(zip(graph.parameters, arguments, strict=True))
-        self.callees: dict[CallSite, Bounds] = {}
+        self.callees: dict[CallSite, FunctionBounds] = {}
         self._analysis = analysis
         self._increases: dict[Node, _Increase] = {}  # of carried ints, over all the rounds of their loops
         self._follow(graph.steps, _ROUNDS_FOLLOWED)

@@ -21,7 +21,7 @@ from isoshade.operations.tracing import instantiate
 _LARGEST_UNROLLED_POWER = 8
 
 
-class Format(NamedTuple):
+class IntFormat(NamedTuple):
     """Some words. If the int may be a float in Python, also that float, and whether it is one."""
 
     words: int = 1
@@ -37,14 +37,14 @@ class Format(NamedTuple):
         return ir.Struct(f"{whole}_or_float", (*whole.fields, ("real", ir.FLOAT), ("is_real", ir.BOOL)))
 
 
-PLAIN = Format()
-Layout: TypeAlias = Mapping[Path, Format]  # of the ints in a value; those that it lacks are plain
+PLAIN = IntFormat()
+Layout: TypeAlias = Mapping[Path, IntFormat]  # of the ints in a value; those that it lacks are plain
 
 
-def widest(first: Layout, second: Layout) -> dict[Path, Format]:
+def widest(first: Layout, second: Layout) -> dict[Path, IntFormat]:
     pairs = {path: (first.get(path, PLAIN), second.get(path, PLAIN)) for path in (*first, *second)}
     return {
-        path: Format(max(x.words, y.words), x.fractional or y.fractional) for path, (x, y) in pairs.items()
+        path: IntFormat(max(x.words, y.words), x.fractional or y.fractional) for path, (x, y) in pairs.items()
     }
 
 
@@ -59,28 +59,28 @@ def laid_out(type: ir.Type, layout: Layout) -> ir.Type:
     return layout[()].type
 
 
-class _Number(NamedTuple):
+class _Unpacked(NamedTuple):
     words: Words
     real: Term  # the value as a float, whether or not it is one
     is_real: Term
 
 
-def _unpacked(term: Term) -> _Number:
+def _unpacked(term: Term) -> _Unpacked:
     parts = term.parts or [term.bits(ir.UINT)]
     if parts[-1].type is ir.BOOL:
         *whole, real, is_real = parts
-        return _Number(whole, choose(is_real, real, words.to_float(whole)), is_real)
-    return _Number(parts, words.to_float(parts), parts[0].like(0) > 0)
+        return _Unpacked(whole, choose(is_real, real, words.to_float(whole)), is_real)
+    return _Unpacked(parts, words.to_float(parts), parts[0].like(0) > 0)
 
 
-def _packed(number: _Number, format: Format) -> Term:
+def _packed(number: _Unpacked, format: IntFormat) -> Term:
     whole = words.resized(number.words, format.words)
     if format == PLAIN:
         return whole[0].bits(ir.INT)
     return whole[0].join(format.type, [*whole, number.real, number.is_real] if format.fractional else whole)
 
 
-def _whole(x: Words) -> _Number:
+def _whole(x: Words) -> _Unpacked:
     return _unpacked(words.packed(x))
 
 
@@ -92,7 +92,7 @@ def converted(value: ir.Expression, type: ir.Type, old: Layout, new: Layout) -> 
 
 
 @lru_cache(maxsize=1024)
-def _conversion(type: ir.Type, formats: tuple[tuple[Path, Format], ...]) -> Formula:
+def _conversion(type: ir.Type, formats: tuple[tuple[Path, IntFormat], ...]) -> Formula:
     def convert(value: Term, type: ir.Type, layout: Layout) -> Term:
         wanted = laid_out(type, layout)
         if value.type == wanted:
@@ -212,24 +212,24 @@ _COMPARISONS: dict[str, Callable[[Words, Words], Term]] = {
 }
 
 
-def _in_floats(name: str, operands: Sequence[_Number]) -> Term:
+def _in_floats(name: str, operands: Sequence[_Unpacked]) -> Term:
     reals = [each.real for each in operands]
     if name == "pow_mod":
         return reals[0].call("mod", (_in_floats("pow", operands[:2]), reals[2]))
     return reals[0] if name == "wrap" else reals[0].call(name, reals)
 
 
-def _any_real(operands: Sequence[_Number]) -> Term:
+def _any_real(operands: Sequence[_Unpacked]) -> Term:
     return reduce(operator.or_, [each.is_real for each in operands])
 
 
-def arithmetic(name: str, operands: Sequence[ir.Expression], result: Format) -> ir.Expression:
+def arithmetic(name: str, operands: Sequence[ir.Expression], result: IntFormat) -> ir.Expression:
     """An int from ints."""
     return instantiate(name, _arithmetic(name, result), operands, specialise=range(len(operands)))
 
 
 @lru_cache(maxsize=1024)
-def _arithmetic(name: str, format: Format) -> Formula:
+def _arithmetic(name: str, format: IntFormat) -> Formula:
     def formula(*terms: Term) -> Term:
         operands = list(map(_unpacked, terms))
         whole = words.resized(_ARITHMETIC[name](format.words, *(x.words for x in operands)), format.words)
@@ -241,7 +241,7 @@ def _arithmetic(name: str, format: Format) -> Formula:
             return _packed(_whole(whole), format)
         if name in ("pow", "pow_mod"):
             is_real |= words.is_negative(operands[1].words)
-        return _packed(_Number(whole, _in_floats(name, operands), is_real), format)
+        return _packed(_Unpacked(whole, _in_floats(name, operands), is_real), format)
 
     return formula
 
@@ -293,7 +293,7 @@ def observer(name: str, type: ir.Type) -> Formula | None:
     return formulas.get(name)
 
 
-def from_uint(value: ir.Expression, format: Format) -> ir.Expression:
+def from_uint(value: ir.Expression, format: IntFormat) -> ir.Expression:
     zeros = [ir.Constant(ir.UINT, 0)] * (format.words - 1)
     return ir.Construct(format.type, (value, *zeros), value.span)
 

@@ -11,8 +11,8 @@ from functools import cache
 from math import inf
 
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.integers.bounds import Bounds
-from isoshade.frontend.python.integers.formats import Format
+from isoshade.frontend.python.integers.bounds import FunctionBounds
+from isoshade.frontend.python.integers.formats import IntFormat
 from isoshade.frontend.python.integers.graph import COMPARISONS, CallSite, Node
 from isoshade.frontend.python.integers.ranges import ROUNDINGS, Growth, Range
 
@@ -30,7 +30,7 @@ class Demand:
 
 
 class Needs:
-    def __init__(self, demand: Demand, bounds: Bounds, of_results: Sequence[float]) -> None:
+    def __init__(self, demand: Demand, bounds: FunctionBounds, of_results: Sequence[float]) -> None:
         self.bounds = bounds
         self.callees: dict[CallSite, Needs] = {}
         self._demand = demand
@@ -53,9 +53,9 @@ class Needs:
         """It is infinite for an int that is needed whole, and is too large to hold."""
         return self._bits.get(node, 0)
 
-    def format(self, node: Node) -> Format:
+    def format(self, node: Node) -> IntFormat:
         known = self.bounds.ranges[node]
-        return Format(max(-(-int(min(self.bits(node), 32 * known.words)) // 32), 1), known.fractional)
+        return IntFormat(max(-(-int(min(self.bits(node), 32 * known.words)) // 32), 1), known.fractional)
 
     def _need(self, node: Node, bits: float) -> None:
         known = self.bounds.ranges[node]

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from isoshade import ir
 from isoshade.frontend.python.integers import formats
-from isoshade.frontend.python.integers.formats import PLAIN, Format, Layout
+from isoshade.frontend.python.integers.formats import PLAIN, IntFormat, Layout
 from isoshade.frontend.python.integers.graph import Nodes, in_field, is_arithmetic, paths_in
 from isoshade.frontend.python.integers.marks import next_count
 from isoshade.frontend.python.integers.needs import Needs
@@ -178,7 +178,7 @@ class Widened(ir.Rewriter):
         assert isinstance(new, ir.Operation)
         return formats.from_uint(new.arguments[0], layout[()]) if layout else new
 
-    def _arithmetic(self, old: ir.Operation, format: Format, has_wide_operand: bool) -> ir.Expression:
+    def _arithmetic(self, old: ir.Operation, format: IntFormat, has_wide_operand: bool) -> ir.Expression:
         name, operands = old.name, list(map(self._own, old.arguments))
         if format != PLAIN or has_wide_operand or name == "pow_mod":
             name, operands = ("add", operands[:2]) if name == "next_count" else (name, operands)

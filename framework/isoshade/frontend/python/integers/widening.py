@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from isoshade import ir
-from isoshade.frontend.python.integers.bounds import Analysis
+from isoshade.frontend.python.integers.bounds import RangeAnalysis
 from isoshade.frontend.python.integers.graph import Graph
 from isoshade.frontend.python.integers.marks import MarkedCopy, Marks
 from isoshade.frontend.python.integers.needs import Demand
@@ -19,7 +19,7 @@ def with_python_ints(entry: ir.Function, marks: Marks) -> ir.Function:
     originals = {copier.function(function): function for function in ir.functions_of(entry)}
     graphs = {copy: Graph(copy) for copy in originals}
     graph = graphs[copier.function(entry)]
-    bounds = Analysis(graphs).bounds(graph.function, [INT32] * len(graph.parameters))
+    bounds = RangeAnalysis(graphs).bounds(graph.function, [INT32] * len(graph.parameters))
     needs = Demand().needs(bounds, (32,) * len(graph.result))
     widened = Widening(originals).widened(needs)
     return _OwnLocals().function(widened.built) if widened.is_changed else entry

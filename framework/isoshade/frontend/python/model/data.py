@@ -11,11 +11,11 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import kinds, wide
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record, a
 from isoshade.frontend.python.model.values import (
     Pack,
-    Resource,
+    ResourceValue,
     Runtime,
     Static,
     Value,
@@ -49,7 +49,7 @@ def in_python(function: Callable[..., _Result], *arguments: Any, **keywords: Any
         raise ShaderError(f"Python raises {type(error).__name__} here: {error}") from None
 
 
-def kind_of(frame: Frame, value: Value) -> Kind:
+def kind_of(frame: PythonFrame, value: Value) -> Kind:
     """The kind that `value` would have at run time."""
     if isinstance(value, Runtime):
         return value.kind
@@ -63,12 +63,12 @@ def kind_of(frame: Frame, value: Value) -> Kind:
             kind = Items(kinds.join_all(parts, "the items of a list"), len(parts), value.flavor)
         limits.ELEMENTS.check(kinds.numbers_in(kind))
         return kind
-    if isinstance(value, Resource) and value.kind and value.variable.space is ir.Space.SHARED:
+    if isinstance(value, ResourceValue) and value.kind and value.variable.space is ir.Space.SHARED:
         return value.kind
     raise _not_data(value)
 
 
-def side_by_side(frame: Frame, values: Sequence[Value]) -> Sequence[Value]:
+def side_by_side(frame: PythonFrame, values: Sequence[Value]) -> Sequence[Value]:
     """Values that must have one kind, in which each literal that lines up with a uint has adopted it."""
     packs = [value for value in values if isinstance(value, Pack)]
     if len(packs) == len(values) and len({len(pack.items) for pack in packs}) == 1:
@@ -79,14 +79,14 @@ def side_by_side(frame: Frame, values: Sequence[Value]) -> Sequence[Value]:
     return values
 
 
-def kind_if_data(frame: Frame, value: Value) -> Kind | None:
+def kind_if_data(frame: PythonFrame, value: Value) -> Kind | None:
     try:
-        return None if isinstance(value, Resource) else kind_of(frame, value)
+        return None if isinstance(value, ResourceValue) else kind_of(frame, value)
     except ShaderError:
         return None
 
 
-def is_scalar(frame: Frame, value: Value) -> bool:
+def is_scalar(frame: PythonFrame, value: Value) -> bool:
     return isinstance(kind_if_data(frame, value), ir.Scalar)
 
 
@@ -94,7 +94,7 @@ def _not_data(value: Value) -> ShaderError:
     help = None
     if is_none(value):
         help = "a helper with no `return` gives None"
-    elif isinstance(value, Resource):
+    elif isinstance(value, ResourceValue):
         help = "index it" if value.kind else "call one of its methods"
     elif isinstance(value, Pack):
         help = "make it at its full length, as in `[0.0] * 4`"
@@ -103,7 +103,7 @@ def _not_data(value: Value) -> ShaderError:
     return ShaderError(f"{describe(value)} cannot be a run-time value", help=help)
 
 
-def _constant(frame: Frame, value: Static) -> Runtime:
+def _constant(frame: PythonFrame, value: Static) -> Runtime:
     """A vector, struct or sequence from outside the shader."""
     obj, program = value.obj, frame.program
     if id(obj) not in program.constants:
@@ -144,7 +144,7 @@ def numeric_class(cls: type) -> ir.Vector | ir.Matrix | None:
     return cls._type if issubclass(cls, Vector | Matrix) else None
 
 
-def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: bool = False) -> Runtime:
+def materialise(frame: PythonFrame, value: Value, kind: Kind | None = None, coerced: bool = False) -> Runtime:
     """`value` as run-time data of `kind`, widened if need be.
 
     `coerced` says that the CPU converts here as well, as a struct's field does. Only then does an ivec
@@ -153,7 +153,7 @@ def materialise(frame: Frame, value: Value, kind: Kind | None = None, coerced: b
     if isinstance(value, Runtime) and (kind is None or value.kind == kind):
         return value
     kind = kind or kind_of(frame, value)
-    if isinstance(value, Resource):
+    if isinstance(value, ResourceValue):
         value = load(value.variable, kind_of(frame, value))
     if isinstance(kind, ir.Scalar):
         return Runtime(_scalar(frame, value, kind, coerced), kind)
@@ -195,7 +195,7 @@ def beside_uint(value: Value) -> Value:
     return Static(int(value.obj)) if is_widened(value) else value
 
 
-def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
+def mismatch(frame: PythonFrame, value: Value, wanted: Kind) -> ShaderError:
     found = kind_if_data(frame, value)
     help = kinds.conversion_help(found, wanted) if found else _not_data(value).help
     if isinstance(wanted, ir.Vector) and found and kinds.flavor_of(found):
@@ -203,7 +203,7 @@ def mismatch(frame: Frame, value: Value, wanted: Kind) -> ShaderError:
     return ShaderError(f"expected {a(wanted)}, found {a(found) if found else describe(value)}", help=help)
 
 
-def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Expression:
+def _scalar(frame: PythonFrame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Expression:
     if kind in wide.WIDE:
         given = (
             ir.Constant(kind, value.obj)
@@ -234,7 +234,7 @@ def _scalar(frame: Frame, value: Value, kind: ir.Scalar, coerced: bool) -> ir.Ex
     raise mismatch(frame, value, kind)
 
 
-def _as_uint(frame: Frame, literal: Value, coerced: bool) -> ir.Expression:
+def _as_uint(frame: PythonFrame, literal: Value, coerced: bool) -> ir.Expression:
     if isinstance(literal, Static):
         constant = number(literal.obj, ir.UINT)
         return constant if coerced else frame.program.literals.adopt(literal.obj, frame.here)
@@ -270,14 +270,14 @@ def from_ndarray(value: Static) -> Runtime:
     return Runtime(operations.construct(type, [rows]), type)
 
 
-def _assemble(frame: Frame, items: Sequence[Value], kind: Kind, coerced: bool = False) -> ir.Expression:
+def _assemble(frame: PythonFrame, items: Sequence[Value], kind: Kind, coerced: bool = False) -> ir.Expression:
     pairs = zip(items, kinds.parts_of(kind), strict=True)
     return composite(
         frame, kind, [materialise(frame, item, part, coerced).expression for item, part in pairs]
     )
 
 
-def composite(frame: Frame, kind: Kind, parts: Sequence[ir.Expression]) -> ir.Expression:
+def composite(frame: PythonFrame, kind: Kind, parts: Sequence[ir.Expression]) -> ir.Expression:
     """A list, tuple or struct. It stays a tree if the sharing rule must see a global in it."""
     outside = frame.program.sharing.outside
     if all(isinstance(part, ir.Constant) and part not in outside for part in parts):
@@ -287,7 +287,7 @@ def composite(frame: Frame, kind: Kind, parts: Sequence[ir.Expression]) -> ir.Ex
     return ir.Construct(kinds.ir_type(kind), tuple(parts), frame.here)
 
 
-def table(frame: Frame, value: Static, data: Runtime) -> Runtime:
+def table(frame: PythonFrame, value: Static, data: Runtime) -> Runtime:
     """The one read-only variable that holds `data`, the contents of `value`."""
     program, contents = frame.program, data.expression
     if contents not in program.tables:
@@ -300,7 +300,7 @@ def table(frame: Frame, value: Static, data: Runtime) -> Runtime:
     return program.tables[contents]
 
 
-def part(frame: Frame, whole: Runtime, position: int) -> Value:
+def part(frame: PythonFrame, whole: Runtime, position: int) -> Value:
     """A component, column, element or field, by a position that is in range."""
     base, sharing = whole.expression, frame.program.sharing
     kind = whole.kind.element if isinstance(whole.kind, Items) else kinds.parts_of(whole.kind)[position]
@@ -321,7 +321,7 @@ def _is_input(expression: ir.Expression) -> bool:
     return isinstance(expression, ir.Load) and expression.variable.space is ir.Space.INPUT
 
 
-def unpacked(frame: Frame, value: Value) -> Pack | None:
+def unpacked(frame: PythonFrame, value: Value) -> Pack | None:
     """The items of a tuple, list or numpy array; None for anything else."""
     if isinstance(value, Pack):
         return value if value.flavor != "dict" else None
@@ -337,20 +337,20 @@ def unpacked(frame: Frame, value: Value) -> Pack | None:
     return None
 
 
-def parts(frame: Frame, value: Runtime) -> list[Value]:
+def parts(frame: PythonFrame, value: Runtime) -> list[Value]:
     if not isinstance(value.expression, ir.Constant):
         value = reusable_data(frame, value)
     return [part(frame, value, position) for position in range(len(kinds.parts_of(value.kind)))]
 
 
-def fresh(frame: Frame, value: Runtime) -> Runtime:
+def fresh(frame: PythonFrame, value: Runtime) -> Runtime:
     """`value` as a new object, which nothing else refers to."""
     expression = replace(value.expression)
     frame.program.sharing.fresh.add(expression)
     return Runtime(expression, value.kind, value.depth)
 
 
-def fixed_root(frame: Frame, expression: ir.Expression) -> ir.Variable | None:
+def fixed_root(frame: PythonFrame, expression: ir.Expression) -> ir.Variable | None:
     """The variable that `expression` is always the same part of."""
     fresh = frame.program.sharing.fresh
     while isinstance(expression, ir.Field | ir.Index | ir.Swizzle) and expression not in fresh:
@@ -362,13 +362,13 @@ def fixed_root(frame: Frame, expression: ir.Expression) -> ir.Variable | None:
     return expression.variable if isinstance(expression, ir.Load) and expression not in fresh else None
 
 
-def is_table(frame: Frame, value: Runtime) -> bool:
+def is_table(frame: PythonFrame, value: Runtime) -> bool:
     """Whether `value` is a read-only array, which is referred to rather than copied."""
     root = fixed_root(frame, value.expression) if kinds.holds_array(value.kind) else None
     return root is not None and root.space in (ir.Space.UNIFORM, ir.Space.CONSTANT)
 
 
-def never_negative(frame: Frame, index: ir.Expression) -> bool:
+def never_negative(frame: PythonFrame, index: ir.Expression) -> bool:
     """Barring overflow, which is out of range anyway."""
     match index:
         case ir.Constant(value=int(value)):
@@ -386,7 +386,7 @@ def never_negative(frame: Frame, index: ir.Expression) -> bool:
     return isinstance(index, ir.Length)
 
 
-def derived(frame: Frame, expression: ir.Expression, kind: Kind, operands: Sequence[Value]) -> Value:
+def derived(frame: PythonFrame, expression: ir.Expression, kind: Kind, operands: Sequence[Value]) -> Value:
     """An expression over `operands`. A deep one goes through a variable, since every later pass recurses."""
     depth = 1
     for operand in operands:
@@ -396,18 +396,16 @@ def derived(frame: Frame, expression: ir.Expression, kind: Kind, operands: Seque
     return spill(frame, result) if depth > _DEEPEST and isinstance(result, Runtime) else result
 
 
-def spill(frame: Frame, value: Runtime, name: str = "value") -> Runtime:
-    _, kept = frame.temporary(name, value.kind)
-    frame.assign(kept, value.expression)
-    return kept
+def spill(frame: PythonFrame, value: Runtime, name: str = "value") -> Runtime:
+    return Runtime(frame.copied(value.expression, name, frame.here), value.kind)
 
 
-def reusable_data(frame: Frame, value: Runtime, name: str = "value") -> Runtime:
+def reusable_data(frame: PythonFrame, value: Runtime, name: str = "value") -> Runtime:
     """`value` in a form that is cheap to repeat, as long as nothing is stored meanwhile."""
     return value if fixed_root(frame, value.expression) else spill(frame, value, name)
 
 
-def reusable(frame: Frame, value: Value, name: str = "value") -> Value:
+def reusable(frame: PythonFrame, value: Value, name: str = "value") -> Value:
     if isinstance(value, Pack):
         return replace(value, items=tuple(reusable(frame, item, name) for item in value.items))
     return reusable_data(frame, value, name) if isinstance(value, Runtime) else value

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Flag
 from typing import Any, NamedTuple, TypeAlias
@@ -21,11 +22,12 @@ from isoshade.frontend.python.model.flow import Flow, Junction
 from isoshade.frontend.python.model.kinds import Kind, ir_type
 from isoshade.frontend.python.model.values import Closure, Runtime, Scope, Value, load
 from isoshade.frontend.python.source import SourceFile
+from isoshade.ir.builder import Builder
 
 _DEEPEST = limits.NESTING.most
 
 Statements: TypeAlias = list[ir.Statement]
-Rules: TypeAlias = Mapping[type[ast.AST], Callable[["Frame", Any], Any]]
+Rules: TypeAlias = Mapping[type[ast.AST], Callable[["PythonFrame", Any], Any]]
 
 
 class Specialisation(NamedTuple):
@@ -42,7 +44,7 @@ class Specialisation(NamedTuple):
 
 
 @dataclass(eq=False)
-class Program:
+class PythonProgram:
     """What the functions of one shader share."""
 
     stage: ir.Stage
@@ -91,7 +93,7 @@ class Program:
 
 
 @dataclass(eq=False)
-class Exits:
+class LoopExits:
     """Where `break` and `continue` lead."""
 
     broken: Junction
@@ -101,10 +103,13 @@ class Exits:
     jumps: int = 0
 
 
-class Frame:
+class PythonFrame(Builder):
     """Errors raised without a span get that of the innermost node being compiled."""
 
-    def __init__(self, program: Program, closure: Closure, on_return: Callable[[Frame, Value], None]) -> None:
+    def __init__(
+        self, program: PythonProgram, closure: Closure, on_return: Callable[[PythonFrame, Value], None]
+    ) -> None:
+        super().__init__()
         self.program = program
         self.definition = definition = closure.definition
         self.on_return = on_return
@@ -113,16 +118,14 @@ class Frame:
             closure.scope.function, closure.scope, self.flow.names, definition.sites, definition.rebound
         )
         self.node: ast.AST = definition.node
-        self.body: Statements = []
         self.variables: dict[str, Runtime] = {}
         self.temporaries: set[ir.Variable] = set()
-        self.loops: list[Exits] = []
+        self.loops: list[LoopExits] = []
         self.about_to_rebind: set[str] = set()  # by the loop whose iterable is being evaluated
         self.wanted_generator: ast.AST | None = None  # the one that a builtin is about to read
         self.changes_before: dict[ast.AST, int] = {}  # each generator, once it had its first iterable
         self.call: tuple[ast.Call, Sequence[Value]] | None = None  # the latest: its callee, then arguments
         self.changes = 0  # counts effects and `:=`: what an earlier operand must be saved from
-        self.costly = 0  # counts calls and reads of memory: what a short circuit should skip
         self.has_effects = False
         self.changes_objects = False
         self.inlined_calls = 0
@@ -165,17 +168,21 @@ class Frame:
                 break
             self.evaluate(statement)
 
-    def at(self, node: ast.AST) -> _CurrentNode:
-        """A context that points errors and new IR at `node`."""
-        return _CurrentNode(self, node)
-
-    def block(self, statements: Statements | None = None) -> _Into:
-        """A context that sends new statements to a list of their own."""
-        return _Into(self, [] if statements is None else statements)
+    @contextmanager
+    def at(self, node: ast.AST) -> Iterator[None]:
+        """Points errors and new IR at `node`."""
+        outer, self.node = self.node, node
+        try:
+            yield
+        except ShaderError as error:
+            error.span = error.span or self.here
+            raise
+        finally:
+            self.node = outer
 
     def emit(self, statement: ir.Statement) -> None:
         if self.flow.reachable:
-            self.body.append(statement)
+            super().emit(statement)
 
     def effect(self, statement: ir.Statement) -> None:
         self.emit(statement)
@@ -192,46 +199,18 @@ class Frame:
     def declare(self, name: str, kind: Kind) -> Runtime:
         return load(ir.Variable(name, ir_type(kind), span=self.here), kind)
 
-    def temporary(self, name: str, kind: Kind) -> tuple[ir.Variable, Runtime]:
+    def new_temporary(self, type: ir.Type, name: str = "t", span: Span | None = None) -> ir.Load:
         """A variable that keeps its value for as long as anything can refer to it."""
-        variable = ir.Variable(name, ir_type(kind), span=self.here)
-        self.temporaries.add(variable)
-        return variable, load(variable, kind)
+        temporary = super().new_temporary(type, name, span)
+        self.temporaries.add(temporary.variable)
+        return temporary
+
+    def temporary(self, name: str, kind: Kind) -> tuple[ir.Variable, Runtime]:
+        temporary = self.new_temporary(ir_type(kind), name, self.here)
+        return temporary.variable, Runtime(temporary, kind)
 
     def require_stage(self, stage: ir.Stage, what: str, help: str | None = None) -> None:
         if self.program.stage != stage:
             raise ShaderError(
                 f"{what} works only in a {stage} shader, and this is a {self.program.stage} shader", help=help
             )
-
-
-# Classes, since these are entered for most nodes, and a generator costs several times as much.
-
-
-class _CurrentNode:
-    __slots__ = ("frame", "node")
-
-    def __init__(self, frame: Frame, node: ast.AST) -> None:
-        self.frame, self.node = frame, node
-
-    def __enter__(self) -> None:
-        self.frame.node, self.node = self.node, self.frame.node
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        if isinstance(error, ShaderError):
-            error.span = error.span or self.frame.here
-        self.frame.node = self.node
-
-
-class _Into:
-    __slots__ = ("frame", "statements")
-
-    def __init__(self, frame: Frame, statements: Statements) -> None:
-        self.frame, self.statements = frame, statements
-
-    def __enter__(self) -> Statements:
-        self.frame.body, self.statements = self.statements, self.frame.body
-        return self.frame.body
-
-    def __exit__(self, kind: object, error: object, traceback: object) -> None:
-        self.frame.body = self.statements

@@ -11,7 +11,7 @@ from isoshade import ir, lang
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, order
 from isoshade.frontend.python.model.flow import home_of
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Kind, a, conversion_help, join
 from isoshade.frontend.python.model.values import (
     VARIES,
@@ -31,7 +31,7 @@ from isoshade.operations.numbers import INT_MAX, UINT_MAX
 PUBLIC: list[str] = vars(lang)["__all__"]  # the language's names, after `iso.`
 
 
-def read(frame: Frame, name: str) -> Value:
+def read(frame: PythonFrame, name: str) -> Value:
     owner = frame.scope.owner(name)
     if owner is None:
         return _outside(frame.scope, name)
@@ -82,7 +82,7 @@ def suggestion(name: str, known: Iterable[str]) -> str | None:
     return f"did you mean `{close[0]}`?" if close else None
 
 
-def bind(frame: Frame, name: str, value: Value) -> None:
+def bind(frame: PythonFrame, name: str, value: Value) -> None:
     """`name = value`, for a local. A name that is bound in several places has one variable."""
     definition = frame.definition
     if not definition.is_single(name):
@@ -105,18 +105,18 @@ def bind(frame: Frame, name: str, value: Value) -> None:
         frame.flow.set(name, home)
 
 
-def declare(frame: Frame, name: str, kind: Kind) -> None:
+def declare(frame: PythonFrame, name: str, kind: Kind) -> None:
     """Fixes the kind of a variable that has none yet."""
     frame.variables.setdefault(name, frame.declare(name, kind))
 
 
-def _variable_for(frame: Frame, name: str, kind: Kind) -> Runtime:
+def _variable_for(frame: PythonFrame, name: str, kind: Kind) -> Runtime:
     if name not in frame.variables or frame.variables[name].kind != kind:
         frame.variables[name] = frame.declare(name, kind)
     return frame.variables[name]
 
 
-def _bind_variable(frame: Frame, name: str, value: Value) -> None:
+def _bind_variable(frame: PythonFrame, name: str, value: Value) -> None:
     home, kind = frame.variables.get(name), data.kind_if_data(frame, value)
     if home is None:
         if kind is None:
@@ -159,7 +159,7 @@ def _changes_type(name: str, home: Runtime, kind: Kind | None, value: Value) -> 
     )
 
 
-def bind_parameter(frame: Frame, name: str, value: Value, owned: bool) -> None:
+def bind_parameter(frame: PythonFrame, name: str, value: Value, owned: bool) -> None:
     """Starts a function with `name` bound. An `owned` variable is the function's own to assign."""
     definition = frame.definition
     if owned and isinstance(value, Runtime) and not data.is_table(frame, value):
@@ -173,13 +173,13 @@ def bind_parameter(frame: Frame, name: str, value: Value, owned: bool) -> None:
         frame.flow.set(name, value)
 
 
-def _may_change(frame: Frame, name: str, value: Runtime) -> bool:
+def _may_change(frame: PythonFrame, name: str, value: Runtime) -> bool:
     """A struct of varyings is only an object, which other names can share, once a variable holds it."""
     stored_into = frame.definition.stored_into
     return name in stored_into or (bool(stored_into) and isinstance(value.expression, ir.Construct))
 
 
-def enter_loop(frame: Frame, loop: ast.stmt) -> None:
+def enter_loop(frame: PythonFrame, loop: ast.stmt) -> None:
     """Forgets what is known of the names that a run-time loop binds."""
     for name in frame.definition.bound_in[loop]:
         binding = frame.flow.names.get(name)

@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, kinds, wide
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import (
     FALSE,
     TRUE,
     Pack,
-    Resource,
+    ResourceValue,
     Runtime,
     Static,
     Stream,
@@ -22,9 +22,10 @@ from isoshade.frontend.python.model.values import (
     is_ndarray,
     scalar_kind,
 )
+from isoshade.ir.builder import Deferred
 
 
-def operand(frame: Frame, value: Value) -> ir.Expression:
+def operand(frame: PythonFrame, value: Value) -> ir.Expression:
     """An argument for the table of operations, to which an int literal of any size may be given."""
     if isinstance(value, Runtime):
         return value.expression
@@ -34,7 +35,7 @@ def operand(frame: Frame, value: Value) -> ir.Expression:
     return data.materialise(frame, value).expression
 
 
-def operate(frame: Frame, name: str, *values: Value) -> Value:
+def operate(frame: PythonFrame, name: str, *values: Value) -> Value:
     """A row of the table of operations."""
     if operations.OPERATIONS[name].fragment_only:
         frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
@@ -45,12 +46,12 @@ def operate(frame: Frame, name: str, *values: Value) -> Value:
     return data.derived(frame, expression, kinds.kind_for(expression.type), values)
 
 
-def convert(frame: Frame, value: Runtime, scalar: ir.Scalar) -> Value:
+def convert(frame: PythonFrame, value: Runtime, scalar: ir.Scalar) -> Value:
     expression = operations.convert(value.expression, scalar, frame.here)
     return computed(expression, kinds.kind_for(expression.type), value.depth + 1)
 
 
-def plain_truth(frame: Frame, value: Value) -> Value:
+def plain_truth(frame: PythonFrame, value: Value) -> Value:
     """`bool(value)`, for anything but a struct that defines it."""
     if isinstance(value, Runtime) and isinstance(value.kind, ir.Scalar):
         return value if value.kind is ir.BOOL else operate(frame, "ne", value, Static(0))
@@ -61,7 +62,7 @@ def plain_truth(frame: Frame, value: Value) -> Value:
     kind = data.kind_if_data(frame, value)
     if kind and kinds.flavor_of(kind) in ("list", "tuple"):
         return TRUE
-    if kind or isinstance(value, Resource | Stream):
+    if kind or isinstance(value, ResourceValue | Stream):
         help = None
         if isinstance(kind, ir.Vector):
             inner = "v" if kind.scalar is ir.BOOL else f"bvec{kind.size}(v)"
@@ -70,7 +71,7 @@ def plain_truth(frame: Frame, value: Value) -> Value:
     return Static(data.in_python(bool, value.obj)) if isinstance(value, Static) else TRUE
 
 
-def negate(frame: Frame, condition: Value) -> Value:
+def negate(frame: PythonFrame, condition: Value) -> Value:
     match condition:
         case Static(obj=holds):
             return Static(not holds)
@@ -79,27 +80,21 @@ def negate(frame: Frame, condition: Value) -> Value:
     return operate(frame, "not", condition)
 
 
-def short_circuit(frame: Frame, name: str, left: Value, right: Callable[[], Value]) -> Value:
+def short_circuit(frame: PythonFrame, name: str, left: Value, right: Callable[[], Value]) -> Value:
     """`left and right()`, or `left or right()`, for bools."""
     if isinstance(left, Static):
         return right() if left.obj == (name == "and") else left
-    skipped, costly = frame.flow.here(), frame.costly
-    with frame.block() as block:
-        second = right()
-    if not block and frame.costly == costly:
-        return _both(frame, name, left, second)
-    _, result = frame.temporary("condition", ir.BOOL)
-    with frame.block(block):
-        frame.assign(result, operand(frame, second))
+    skipped = frame.flow.here()
+    second = frame.deferred(right)
+    if second.can_always_run:
+        return _both(frame, name, left, second.value)
     skipped.add()
     skipped.resume()
-    frame.assign(result, operand(frame, left))
-    undecided = result if name == "and" else negate(frame, result)
-    frame.emit(ir.If(operand(frame, undecided), tuple(block), (), frame.here))
-    return result
+    side = Deferred(second.statements, operand(frame, second.value), second.is_costly)
+    return Runtime(frame.short_circuit(name, operand(frame, left), side, frame.here), ir.BOOL)
 
 
-def reduce_bools(frame: Frame, name: str, conditions: Sequence[Value]) -> Value:
+def reduce_bools(frame: PythonFrame, name: str, conditions: Sequence[Value]) -> Value:
     """`all` or `any` of bools that are already evaluated."""
     result: Value = TRUE if name == "and" else FALSE
     for condition in conditions:
@@ -107,14 +102,14 @@ def reduce_bools(frame: Frame, name: str, conditions: Sequence[Value]) -> Value:
     return result
 
 
-def _both(frame: Frame, name: str, left: Value, right: Value) -> Value:
+def _both(frame: PythonFrame, name: str, left: Value, right: Value) -> Value:
     for one, other in ((left, right), (right, left)):
         if isinstance(one, Static):
             return other if one.obj == (name == "and") else one
     return operate(frame, name, left, right)
 
 
-def as_matrix_operand(frame: Frame, value: Value) -> Value:
+def as_matrix_operand(frame: PythonFrame, value: Value) -> Value:
     """An operand of `@` or of a constructor, which take numpy arrays, and may repeat their operands."""
     if isinstance(value, Static) and is_ndarray(value.obj):
         return data.from_ndarray(value)

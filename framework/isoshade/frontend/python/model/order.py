@@ -7,20 +7,20 @@ from dataclasses import replace
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import Method, Pack, Runtime, Stream, Value, describe
 
 _READ_ONLY = (ir.Space.UNIFORM, ir.Space.CONSTANT, ir.Space.INPUT)
 
 
-def settled(frame: Frame, value: Value) -> Value:
+def settled(frame: PythonFrame, value: Value) -> Value:
     """A new list as one object, since from here on it may be shared and stored into."""
     if isinstance(value, Pack) and value.flavor == "list" and (kind := data.kind_if_data(frame, value)):
         return data.materialise(frame, value, kind)
     return value
 
 
-def save(frame: Frame, value: Value, name: str = "value") -> Value:
+def save(frame: PythonFrame, value: Value, name: str = "value") -> Value:
     """`value` in a form that later stores and assignments leave alone."""
     value = settled(frame, value)
     if isinstance(value, Runtime):
@@ -45,19 +45,18 @@ def unkept(value: Stream) -> ShaderError:
     )
 
 
-def after(frame: Frame, earlier: list[Value], node: ast.AST) -> Value:
+def after(frame: PythonFrame, earlier: list[Value], node: ast.AST) -> Value:
     """Evaluates `node`. If that changes anything, `earlier` operands are first saved, in place."""
-    position, changes = len(frame.body), frame.changes
+    mark, changes = frame.mark(), frame.changes
     value = frame.evaluate(node)
     if frame.changes != changes and earlier:
-        with frame.block() as saves:
+        with frame.back_at(mark):
             # An iterator has pinned what it reads already.
             earlier[:] = [x if isinstance(x, Stream) else save(frame, x, "operand") for x in earlier]
-        frame.body[position:position] = saves
     return value
 
 
-def operands(frame: Frame, nodes: Sequence[ast.AST]) -> list[Value]:
+def operands(frame: PythonFrame, nodes: Sequence[ast.AST]) -> list[Value]:
     """Evaluates `nodes` from left to right."""
     values: list[Value] = []
     for node in nodes:

@@ -10,12 +10,12 @@ from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.model import data, kinds, order
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Items, Mixed, Record
 from isoshade.frontend.python.model.operators import convert, operand, operate
 from isoshade.frontend.python.model.values import (
     Pack,
-    Resource,
+    ResourceValue,
     Runtime,
     Static,
     Stream,
@@ -29,16 +29,16 @@ from isoshade.lang import uint
 from isoshade.operations.numbers import INT_MAX, INT_MIN
 
 
-def contents(frame: Frame, value: Value) -> Value:
+def contents(frame: PythonFrame, value: Value) -> Value:
     """What a buffer or shared memory holds, as a place; any other value as it is."""
-    if isinstance(value, Resource) and value.kind:
+    if isinstance(value, ResourceValue) and value.kind:
         frame.costly += 1
         return Runtime(ir.Load(value.variable.type, value.variable, frame.here), value.kind)
     return value
 
 
-def length(frame: Frame, value: Value) -> Value:
-    if isinstance(value, Resource) and isinstance(value.kind, Items) and value.kind.length is None:
+def length(frame: PythonFrame, value: Value) -> Value:
+    if isinstance(value, ResourceValue) and isinstance(value.kind, Items) and value.kind.length is None:
         return Runtime(ir.Length(ir.INT, value.variable, frame.here), ir.INT)
     value = contents(frame, value)
     if isinstance(value, Static):
@@ -52,7 +52,7 @@ def length(frame: Frame, value: Value) -> Value:
     raise ShaderError(f"{describe(value)} has no length")
 
 
-def integer(frame: Frame, value: Value, what: str) -> Value:
+def integer(frame: PythonFrame, value: Value, what: str) -> Value:
     """An index or a bound, as an `int`."""
     if isinstance(value, Static) and isinstance(value.obj, int | uint):
         return Static(int(value.obj))
@@ -66,7 +66,7 @@ def integer(frame: Frame, value: Value, what: str) -> Value:
     raise ShaderError(f"{what} must be an int, not {describe(value)}", help=help)
 
 
-def element(frame: Frame, whole: Value, index: Value) -> Value:
+def element(frame: PythonFrame, whole: Value, index: Value) -> Value:
     """`whole[index]`."""
     if isinstance(index, Static):
         if isinstance(whole, Pack) and whole.flavor == "dict":
@@ -88,7 +88,7 @@ def element(frame: Frame, whole: Value, index: Value) -> Value:
         raise ShaderError(f"an index must be an int, not {describe(several)}", help="write `a[i][j]`")
     if isinstance(whole, Runtime) and isinstance(whole.kind, ir.Scalar | Record):
         raise ShaderError(f"{describe(whole)} cannot be indexed")
-    if isinstance(whole, Resource) and whole.kind is None:
+    if isinstance(whole, ResourceValue) and whole.kind is None:
         raise ShaderError(f"{describe(whole)} cannot be indexed", help="call one of its methods")
     count, position = length(frame, whole), integer(frame, index, "an index")
     if isinstance(position, Static) and isinstance(count, Static):
@@ -111,7 +111,7 @@ def _is_numpy(value: Value) -> bool:
     return isinstance(value, Runtime) and kinds.flavor_of(value.kind) == "ndarray"
 
 
-def _slice(frame: Frame, whole: Value, bounds: slice) -> Value:
+def _slice(frame: PythonFrame, whole: Value, bounds: slice) -> Value:
     if isinstance(whole, Static) and (is_ndarray(whole.obj) or isinstance(whole.obj, tuple | str | range)):
         return Static(data.in_python(operator.getitem, whole.obj, bounds), whole.name)
     pack = data.unpacked(frame, whole)
@@ -132,7 +132,7 @@ def _wrap_index() -> ir.Function:
     return ir.Function("wrap_index", variables, ir.INT, (ir.Return(wrapped),))
 
 
-def item(frame: Frame, whole: Value, position: Value) -> Value:
+def item(frame: PythonFrame, whole: Value, position: Value) -> Value:
     """The item at an `int` position that counts from 0."""
     whole = contents(frame, whole)
     if isinstance(whole, Static) and isinstance(whole.obj, range):
@@ -153,7 +153,7 @@ def item(frame: Frame, whole: Value, position: Value) -> Value:
     return Runtime(index, kind, array.depth + 1)
 
 
-def _indexable(frame: Frame, whole: Value) -> Runtime:
+def _indexable(frame: PythonFrame, whole: Value) -> Runtime:
     """`whole` as data whose items have one type."""
     kind = data.kind_of(frame, whole)
     if isinstance(kind, Mixed):
@@ -165,7 +165,7 @@ def _indexable(frame: Frame, whole: Value) -> Runtime:
     return array
 
 
-def range_of(frame: Frame, bounds: Sequence[Value]) -> Stream:
+def range_of(frame: PythonFrame, bounds: Sequence[Value]) -> Stream:
     start, stop, step = bounds
 
     def count() -> Value:
@@ -186,17 +186,17 @@ def range_of(frame: Frame, bounds: Sequence[Value]) -> Stream:
     return Stream(count, nth, bounds=(start, stop, step))
 
 
-def known_range(frame: Frame, numbers: range) -> Stream:
+def known_range(frame: PythonFrame, numbers: range) -> Stream:
     return range_of(frame, [Static(numbers.start), Static(numbers.stop), Static(numbers.step)])
 
 
-def offset(frame: Frame, position: Value, by: Value) -> Value:
+def offset(frame: PythonFrame, position: Value, by: Value) -> Value:
     if isinstance(by, Static) and isinstance(position, Static):
         return Static(position.obj + by.obj)
     return position if isinstance(by, Static) and by.obj == 0 else operate(frame, "add", position, by)
 
 
-def stream(frame: Frame, value: Value) -> Stream:
+def stream(frame: PythonFrame, value: Value) -> Stream:
     """`iter(value)`. It goes on seeing stores to a list's elements, but not the rebinding of names."""
     if isinstance(value, Stream):
         return value
@@ -218,25 +218,27 @@ def stream(frame: Frame, value: Value) -> Stream:
         if isinstance(value.kind, ir.Scalar | Record):
             raise _not_iterable(value)
         value = pinned(frame, value, "items")
-    elif not (isinstance(value, Static) or (isinstance(value, Resource) and isinstance(value.kind, Items))):
+    elif not (
+        isinstance(value, Static) or (isinstance(value, ResourceValue) and isinstance(value.kind, Items))
+    ):
         raise _not_iterable(value)
     whole = value
     return Stream(lambda: length(frame, whole), lambda at: item(frame, whole, at), (whole,))
 
 
-def snapshot(frame: Frame, value: Value) -> Stream:
+def snapshot(frame: PythonFrame, value: Value) -> Stream:
     """`iter(tuple(value))`, which does not see later stores to a list's elements."""
     items = stream(frame, value)
     if all(isinstance(source, Static | Pack) for source in items.sources):
         return items
-    if any(isinstance(source, Resource) for source in items.sources):
+    if any(isinstance(source, ResourceValue) for source in items.sources):
         raise ShaderError(
             "this would copy a whole buffer first", help="use `range(len(buffer))`, and index it"
         )
     return stream(frame, Pack(tuple(items_of(frame, items, "this"))))
 
 
-def pinned(frame: Frame, value: Value, name: str) -> Value:
+def pinned(frame: PythonFrame, value: Value, name: str) -> Value:
     """What a loop evaluates once, in a form that its body cannot rebind."""
     if not isinstance(value, Runtime):
         return value
@@ -255,10 +257,10 @@ def _not_iterable(value: Value) -> ShaderError:
     )
 
 
-def is_uniform(frame: Frame, items: Stream) -> bool:
+def is_uniform(frame: PythonFrame, items: Stream) -> bool:
     """Whether the items have one type, so that a run-time loop can read them."""
     for whole in items.sources:
-        if not isinstance(whole, Resource):
+        if not isinstance(whole, ResourceValue):
             kind = data.kind_if_data(frame, whole)
             if kind is None or isinstance(kind, Mixed) or not _fits(whole):
                 return False
@@ -274,7 +276,7 @@ def _fits(value: Value) -> bool:
     return True
 
 
-def items_of(frame: Frame, value: Value, what: str) -> list[Value]:
+def items_of(frame: PythonFrame, value: Value, what: str) -> list[Value]:
     """Every item of something whose length is known."""
     if isinstance(value, Pack) and value.flavor != "dict":
         return list(value.items)

@@ -48,7 +48,7 @@ class Pack:
 
 
 @dataclass(slots=True, eq=False)
-class Resource:
+class ResourceValue:
     """A buffer, shared memory, texture or image: it is named, and never copied."""
 
     variable: ir.Variable
@@ -82,7 +82,7 @@ class Stream:
     bounds: tuple[Value, Value, Value] | None = None  # a range's start, stop and step
 
 
-Value: TypeAlias = Static | Runtime | Pack | Resource | Closure | Method | Stream
+Value: TypeAlias = Static | Runtime | Pack | ResourceValue | Closure | Method | Stream
 
 NONE, TRUE, FALSE = Static(None), Static(True), Static(False)
 
@@ -208,7 +208,7 @@ def key_of(value: Binding | None) -> Hashable:
             return (type(obj), obj.hex()) if isinstance(obj, float) else id(obj)
         case Pack():
             return value.flavor, value.names, *map(key_of, value.items)
-        case Resource():
+        case ResourceValue():
             return value.variable
         case Method():
             return value.function, key_of(value.owner)
@@ -225,7 +225,7 @@ def describe(value: Value) -> str:
             return a(value.kind)
         case Pack():
             return a(f"{value.flavor} of {len(value.items)}" if value.items else f"empty {value.flavor}")
-        case Resource():
+        case ResourceValue():
             return a(value.kind or value.variable.type)
         case Stream():
             return "a run-time range" if value.bounds else "an iterator"

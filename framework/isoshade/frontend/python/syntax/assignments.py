@@ -12,15 +12,15 @@ from isoshade.frontend.python.calls import arithmetic, attributes
 from isoshade.frontend.python.calls.annotations import conform
 from isoshade.frontend.python.model import data, kinds, names, order, sequences
 from isoshade.frontend.python.model.definition import names_in, root_node
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Record
-from isoshade.frontend.python.model.values import Pack, Resource, Runtime, Static, Value, describe
+from isoshade.frontend.python.model.values import Pack, ResourceValue, Runtime, Static, Value, describe
 from isoshade.frontend.python.syntax.expressions import annotated
 
 Bind = Callable[[str, Value], None]
 
 
-def assign(frame: Frame, node: ast.Assign) -> None:
+def assign(frame: PythonFrame, node: ast.Assign) -> None:
     value = frame.evaluate(node.value)
     if len(node.targets) > 1:
         value = order.save(frame, value)
@@ -28,7 +28,7 @@ def assign(frame: Frame, node: ast.Assign) -> None:
         store(frame, target, value)
 
 
-def annotated_assign(frame: Frame, node: ast.AnnAssign) -> None:
+def annotated_assign(frame: PythonFrame, node: ast.AnnAssign) -> None:
     kind = annotated(frame, node.annotation)
     if isinstance(node.target, ast.Name) and kind and (kind is ir.UINT or not node.value):
         with frame.at(node.target):
@@ -40,9 +40,9 @@ def annotated_assign(frame: Frame, node: ast.AnnAssign) -> None:
         store(frame, node.target, value)
 
 
-def augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
+def augmented_assign(frame: PythonFrame, node: ast.AugAssign) -> None:
     target, op = node.target, type(node.op)
-    start = len(frame.body)
+    start = frame.mark()
     place = None if isinstance(target, ast.Name) else _place(frame, target, [], again=True)
     left = [place or frame.evaluate(target)]
     if (place and isinstance(place.kind, kinds.Items)) or _is_list(frame, left[0]):
@@ -66,13 +66,13 @@ def augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
         store(frame, target, value)
 
 
-def _is_list(frame: Frame, value: Value) -> bool:
+def _is_list(frame: PythonFrame, value: Value) -> bool:
     if isinstance(value, Pack):
         return value.flavor == "list"
     return kinds.flavor_of(data.kind_if_data(frame, value) or ir.INT) in ("list", "ndarray")
 
 
-def store(frame: Frame, target: ast.expr, value: Value, bind: Bind | None = None) -> None:
+def store(frame: PythonFrame, target: ast.expr, value: Value, bind: Bind | None = None) -> None:
     """`target = value`. Names are bound as locals, unless `bind` does it."""
     with frame.at(target):
         if isinstance(target, ast.Name):
@@ -80,12 +80,12 @@ def store(frame: Frame, target: ast.expr, value: Value, bind: Bind | None = None
         elif isinstance(target, ast.Tuple | ast.List):
             _unpack(frame, target, value, bind)
         else:
-            start, earlier = len(frame.body), [value]
+            start, earlier = frame.mark(), [value]
             place = _place(frame, target, earlier)
             _store_part(frame, place, earlier[0], start)
 
 
-def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value, bind: Bind | None) -> None:
+def _unpack(frame: PythonFrame, target: ast.Tuple | ast.List, value: Value, bind: Bind | None) -> None:
     if isinstance(data.kind_if_data(frame, value), ir.Scalar | Record):
         raise ShaderError(f"{describe(value)} cannot be unpacked")
     items, targets = sequences.items_of(frame, value, "unpacking"), list(target.elts)
@@ -103,7 +103,7 @@ def _unpack(frame: Frame, target: ast.Tuple | ast.List, value: Value, bind: Bind
         store(frame, each.value if isinstance(each, ast.Starred) else each, item, bind)
 
 
-def _disturbs(frame: Frame, targets: Sequence[ast.expr], value: Value) -> bool:
+def _disturbs(frame: PythonFrame, targets: Sequence[ast.expr], value: Value) -> bool:
     """Whether storing to `targets` could change `value`."""
     if isinstance(value, Static):
         return False
@@ -115,7 +115,7 @@ def _disturbs(frame: Frame, targets: Sequence[ast.expr], value: Value) -> bool:
     )
 
 
-def _place(frame: Frame, target: ast.expr, earlier: list[Value], again: bool = False) -> Runtime:
+def _place(frame: PythonFrame, target: ast.expr, earlier: list[Value], again: bool = False) -> Runtime:
     """The part that `target` names. With `again`, it still names it after more is evaluated."""
     steps: list[ast.Attribute | ast.Subscript] = []
     node = target
@@ -146,7 +146,7 @@ def _place(frame: Frame, target: ast.expr, earlier: list[Value], again: bool = F
     return whole
 
 
-def _kept_index(frame: Frame, index: Value) -> Value:
+def _kept_index(frame: PythonFrame, index: Value) -> Value:
     """An index that the right side cannot change. A local is safe from all but `:=`."""
     if isinstance(index, Runtime) and not frame.definition.has_walrus:
         nodes = list(ir.walk(index.expression))
@@ -162,11 +162,11 @@ def _is_memory(place: Runtime) -> bool:
     return root is not None and root.space in (ir.Space.STORAGE, ir.Space.SHARED)
 
 
-def _check_container(frame: Frame, whole: Value, step: ast.Attribute | ast.Subscript) -> None:
+def _check_container(frame: PythonFrame, whole: Value, step: ast.Attribute | ast.Subscript) -> None:
     """Refuses a store into an object that the shader may not change, or that nothing keeps."""
     text = ast.unparse(step.value)
     copy = f"change a copy: `mine = iso.copy({text})`"
-    if isinstance(whole, Resource) and whole.kind is None:
+    if isinstance(whole, ResourceValue) and whole.kind is None:
         raise ShaderError(f"{describe(whole)} cannot be assigned to", help="an image has a `store` method")
     whole = sequences.contents(frame, whole)
     kind = data.kind_if_data(frame, whole)
@@ -195,7 +195,7 @@ def _check_container(frame: Frame, whole: Value, step: ast.Attribute | ast.Subsc
         raise ShaderError(f"`{base.variable.name}` is read-only in a shader", help=copy)
 
 
-def _store_part(frame: Frame, place: Runtime, value: Value, start: int) -> None:
+def _store_part(frame: PythonFrame, place: Runtime, value: Value, start: int) -> None:
     """`start` is where the statements that found the place begin."""
     _check_still_there(place.expression, frame.body[start:])
     container = place.expression.base.type if isinstance(place.expression, ir.Index) else None

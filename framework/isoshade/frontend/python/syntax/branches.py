@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.errors import ShaderError
@@ -13,21 +12,14 @@ from isoshade.frontend.python.calls import arithmetic
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.model import data, names, order
 from isoshade.frontend.python.model.flow import Junction
-from isoshade.frontend.python.model.frame import Frame, Statements
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit
 from isoshade.frontend.python.model.values import TRUE, Static, Value
 from isoshade.frontend.python.syntax.expressions import condition
-from isoshade.ir import build
-
-_MOST_NESTED = 12  # a longer chain of `elif` becomes a flat run of tests on a flag
+from isoshade.ir.builder import Arm
 
 
-class _Arm(NamedTuple):
-    before: Statements  # the block that it ends
-    branch: ir.If
-
-
-def if_(frame: Frame, node: ast.If) -> None:
+def if_(frame: PythonFrame, node: ast.If) -> None:
     chain = [node]
     while len(chain[-1].orelse) == 1 and isinstance(following := chain[-1].orelse[0], ast.If):
         chain.append(following)
@@ -35,12 +27,13 @@ def if_(frame: Frame, node: ast.If) -> None:
 
 
 def _choose(
-    frame: Frame, cases: Sequence[tuple[Callable[[], Value], list[ast.stmt]]], otherwise: list[ast.stmt]
+    frame: PythonFrame, cases: Sequence[tuple[Callable[[], Value], list[ast.stmt]]], otherwise: list[ast.stmt]
 ) -> None:
     """Runs the body of the first case whose test holds."""
     flow, outer = frame.flow, frame.body
     end = Junction(flow)
-    arms: list[_Arm] = []
+    arms: list[Arm] = []
+    frame.body = []
     for test, body in cases:
         holds = test()
         if not flow.reachable or (isinstance(holds, Static) and holds.obj):
@@ -53,7 +46,7 @@ def _choose(
             frame.run(body)
         branch = ir.If(operand(frame, holds), tuple(then), (), frame.here)
         if flow.reachable:
-            arms.append(_Arm(frame.body, branch))
+            arms.append(Arm(frame.body, branch))
             frame.body = []
         else:
             frame.body.append(branch)  # it never falls through, so the rest needs no `else`
@@ -63,25 +56,10 @@ def _choose(
     end.add()
     end.resume()
     last, frame.body = frame.body, outer
-    if len(arms) > _MOST_NESTED:
-        _flatten(frame, arms, last)
-        return
-    for before, branch in reversed(arms):
-        before.append(ir.If(branch.condition, branch.then, tuple(last), branch.span))
-        last = before
+    frame.chain(arms, last)
 
 
-def _flatten(frame: Frame, arms: Sequence[_Arm], last: Statements) -> None:
-    pending = frame.declare("undecided", ir.BOOL)
-    decide = ir.Assign(pending.expression, build.FALSE)
-    frame.assign(pending, build.TRUE)
-    for before, branch in arms:
-        taken = ir.If(branch.condition, (decide, *branch.then), (), branch.span)
-        frame.emit(taken if before is frame.body else ir.If(pending.expression, (*before, taken)))
-    frame.emit(ir.If(pending.expression, tuple(last)))
-
-
-def match(frame: Frame, node: ast.Match) -> None:
+def match(frame: PythonFrame, node: ast.Match) -> None:
     subject = order.save(frame, frame.evaluate(node.subject), "subject")
 
     def test(case: ast.match_case) -> Value:
@@ -101,7 +79,7 @@ def match(frame: Frame, node: ast.Match) -> None:
     _choose(frame, [(partial(test, case), case.body) for case in node.cases], [])
 
 
-def _matches(frame: Frame, subject: Value, pattern: ast.pattern, captured: list[str]) -> Value:
+def _matches(frame: PythonFrame, subject: Value, pattern: ast.pattern, captured: list[str]) -> Value:
     with frame.at(pattern):
         match pattern:
             case ast.MatchValue():

@@ -14,7 +14,7 @@ from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
 from isoshade.frontend.python.calls.helpers import Keywords
 from isoshade.frontend.python.model import data, kinds, names, order, sequences
 from isoshade.frontend.python.model.flow import Junction
-from isoshade.frontend.python.model.frame import Frame
+from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit
 from isoshade.frontend.python.model.values import (
     NONE,
@@ -29,37 +29,38 @@ from isoshade.frontend.python.model.values import (
     lift,
 )
 from isoshade.frontend.python.source import FunctionNode
+from isoshade.ir.builder import Deferred
 
 
-def constant(frame: Frame, node: ast.Constant) -> Value:
+def constant(frame: PythonFrame, node: ast.Constant) -> Value:
     if isinstance(node.value, complex):
         raise ShaderError("a shader has no complex numbers", help="use a `vec2`")
     return Static(node.value)
 
 
-def name(frame: Frame, node: ast.Name) -> Value:
+def name(frame: PythonFrame, node: ast.Name) -> Value:
     return names.read(frame, node.id)
 
 
-def attribute(frame: Frame, node: ast.Attribute) -> Value:
+def attribute(frame: PythonFrame, node: ast.Attribute) -> Value:
     return attributes.attribute(frame, frame.evaluate(node.value), node.attr)
 
 
-def subscript(frame: Frame, node: ast.Subscript) -> Value:
+def subscript(frame: PythonFrame, node: ast.Subscript) -> Value:
     whole, index = order.operands(frame, (node.value, node.slice))
     if result := arithmetic.special(frame, "__getitem__", whole, index):
         return result
     return sequences.element(frame, whole, as_static(index) or index)
 
 
-def slice_(frame: Frame, node: ast.Slice) -> Value:
+def slice_(frame: PythonFrame, node: ast.Slice) -> Value:
     bounds = [frame.evaluate(bound) if bound else NONE for bound in (node.lower, node.upper, node.step)]
     if known := as_static(Pack(tuple(bounds))):
         return Static(slice(*known.obj))
     raise ShaderError("the bounds of a slice must be known at compile time", help="loop over the indices")
 
 
-def binary(frame: Frame, node: ast.BinOp) -> Value:
+def binary(frame: PythonFrame, node: ast.BinOp) -> Value:
     chain = [node]  # `a + b + c + ...` nests to the left, however long it is
     while isinstance(inner := chain[-1].left, ast.BinOp):
         chain.append(inner)
@@ -71,13 +72,13 @@ def binary(frame: Frame, node: ast.BinOp) -> Value:
     return left[0]
 
 
-def unary(frame: Frame, node: ast.UnaryOp) -> Value:
+def unary(frame: PythonFrame, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return negate(frame, condition(frame, node.operand))
     return arithmetic.unary(frame, type(node.op), frame.evaluate(node.operand))
 
 
-def compare(frame: Frame, node: ast.Compare) -> Value:
+def compare(frame: PythonFrame, node: ast.Compare) -> Value:
     if len(node.ops) == 1:
         return arithmetic.compare(
             frame, type(node.ops[0]), *order.operands(frame, (node.left, *node.comparators))
@@ -98,12 +99,12 @@ def compare(frame: Frame, node: ast.Compare) -> Value:
     return result
 
 
-def _may_change(frame: Frame, value: Value) -> bool:
+def _may_change(frame: PythonFrame, value: Value) -> bool:
     root = data.fixed_root(frame, value.expression) if isinstance(value, Runtime) else None
     return root is None or root.space is not ir.Space.LOCAL or frame.definition.has_walrus
 
 
-def condition(frame: Frame, node: ast.expr) -> Value:
+def condition(frame: PythonFrame, node: ast.expr) -> Value:
     """The truth of an expression. Here `and` and `or` take anything that has one."""
     if not isinstance(node, ast.BoolOp):
         value = frame.evaluate(node)
@@ -121,7 +122,7 @@ def _row(node: ast.BoolOp) -> str:
     return "and" if isinstance(node.op, ast.And) else "or"
 
 
-def boolean(frame: Frame, node: ast.BoolOp) -> Value:
+def boolean(frame: PythonFrame, node: ast.BoolOp) -> Value:
     row = _row(node)
 
     def checked(value: Value, source: ast.expr) -> Value:
@@ -147,31 +148,28 @@ def boolean(frame: Frame, node: ast.BoolOp) -> Value:
     return result
 
 
-def conditional(frame: Frame, node: ast.IfExp) -> Value:
+def conditional(frame: PythonFrame, node: ast.IfExp) -> Value:
     test = condition(frame, node.test)
     if isinstance(test, Static):
         return frame.evaluate(node.body if test.obj else node.orelse)
-    fork, end, costly = frame.flow.here(), Junction(frame.flow), frame.costly
-    blocks, values = [], {}
-    for side, source in enumerate((node.body, node.orelse)):
+    fork, end = frame.flow.here(), Junction(frame.flow)
+    sides, values = [], {}
+    for number, source in enumerate((node.body, node.orelse)):
         fork.resume()
-        with frame.block() as block:
-            value = frame.evaluate(source)
-        blocks.append(block)
+        sides.append(frame.deferred(partial(frame.evaluate, source)))
         if frame.flow.reachable:
-            values[side] = value
+            values[number] = sides[number].value
         end.add()
     fork.resume()
-    result = _choice(frame, test, blocks, values, cheap=frame.costly == costly)
+    result = _choice(frame, test, sides, values)
     end.resume()
     return result
 
 
-def _choice(
-    frame: Frame, test: Value, blocks: list[list[ir.Statement]], values: dict[int, Value], cheap: bool
-) -> Value:
-    """`values` lacks a side that discards."""
-    result: Value = NONE
+def _choice(frame: PythonFrame, test: Value, sides: list[Deferred[Value]], values: dict[int, Value]) -> Value:
+    """`values` has those of the sides by number, but for a side that discards."""
+    chosen: dict[int, Runtime] = {}
+    kind = None
     if not all(is_none(value) for value in values.values()):
         for value in values.values():
             if data.kind_if_data(frame, value) is None:
@@ -181,20 +179,20 @@ def _choice(
                 )
         values = dict(zip(values, data.side_by_side(frame, list(values.values())), strict=True))
         kind = kinds.join_all([data.kind_of(frame, value) for value in values.values()], "both choices")
-        chosen = {}
-        for side, value in values.items():
-            with frame.block(blocks[side]):
-                chosen[side] = data.materialise(frame, value, kind)
-        if cheap and not any(blocks) and isinstance(kind, ir.Scalar | ir.Vector):
+        for number, value in values.items():
+            with frame.block(sides[number].statements):
+                chosen[number] = data.materialise(frame, value, kind)
+        if all(side.can_always_run for side in sides) and isinstance(kind, ir.Scalar | ir.Vector):
             return operate(frame, "select", test, chosen[0], chosen[1])
-        _, result = frame.temporary("choice", kind)
-        for side, option in chosen.items():
-            blocks[side].append(ir.Assign(result.expression, option.expression, frame.here))
-    frame.emit(ir.If(operand(frame, test), tuple(blocks[0]), tuple(blocks[1]), frame.here))
-    return result
+    expressions = [
+        Deferred(side.statements, chosen[number].expression if number in chosen else None, side.is_costly)
+        for number, side in enumerate(sides)
+    ]
+    result = frame.choice(operand(frame, test), expressions, frame.here)
+    return Runtime(result, kind) if result and kind else NONE
 
 
-def named(frame: Frame, node: ast.NamedExpr) -> Value:
+def named(frame: PythonFrame, node: ast.NamedExpr) -> Value:
     value = frame.evaluate(node.value)
     with frame.at(node.target):
         names.bind(frame, node.target.id, value)
@@ -202,7 +200,7 @@ def named(frame: Frame, node: ast.NamedExpr) -> Value:
         return names.read(frame, node.target.id)
 
 
-def _spread(frame: Frame, values: list[Value], nodes: list[ast.expr]) -> list[Value]:
+def _spread(frame: PythonFrame, values: list[Value], nodes: list[ast.expr]) -> list[Value]:
     """`values`, and after them those of `nodes`."""
     for node in nodes:
         if isinstance(node, ast.Starred):
@@ -214,11 +212,11 @@ def _spread(frame: Frame, values: list[Value], nodes: list[ast.expr]) -> list[Va
     return values
 
 
-def display(frame: Frame, node: ast.Tuple | ast.List) -> Value:
+def display(frame: PythonFrame, node: ast.Tuple | ast.List) -> Value:
     return Pack(tuple(_spread(frame, [], node.elts)), "list" if isinstance(node, ast.List) else "tuple")
 
 
-def call(frame: Frame, node: ast.Call) -> Value:
+def call(frame: PythonFrame, node: ast.Call) -> Value:
     callee = frame.evaluate(node.func)
     function = callee.obj if isinstance(callee, Static) else None
     if function is print or function is breakpoint:
@@ -245,7 +243,7 @@ def call(frame: Frame, node: ast.Call) -> Value:
     return dispatch.call(frame, values[0], values[1:count], keywords)
 
 
-def _spread_keywords(frame: Frame, values: list[Value], nodes: list[ast.keyword]) -> list[str]:
+def _spread_keywords(frame: PythonFrame, values: list[Value], nodes: list[ast.keyword]) -> list[str]:
     """Adds the values of `nodes` to `values`, and gives their names."""
     labels: list[str] = []
     for node in nodes:
@@ -270,7 +268,7 @@ def _keywords(value: Value) -> Keywords:
     raise ShaderError(f"`**` takes a dict of keywords, not {describe(value)}")
 
 
-def _effects_only(frame: Frame, node: ast.AST) -> None:
+def _effects_only(frame: PythonFrame, node: ast.AST) -> None:
     """Compiles as little of an argument of `print` as keeps its effects."""
     if not any(isinstance(inner, ast.Call | ast.NamedExpr) for inner in ast.walk(node)):
         return
@@ -291,7 +289,7 @@ def _effects_only(frame: Frame, node: ast.AST) -> None:
         _effects_only(frame, child)
 
 
-def _only_formats(frame: Frame, function: ast.expr) -> bool:
+def _only_formats(frame: PythonFrame, function: ast.expr) -> bool:
     """Whether a function that a shader cannot call is at least not the author's, and so has no effects."""
     try:
         with frame.block():
@@ -302,7 +300,7 @@ def _only_formats(frame: Frame, function: ast.expr) -> bool:
     return module is None or module.partition(".")[0] in ("builtins", "math", "numpy")
 
 
-def closure(frame: Frame, node: FunctionNode) -> Closure:
+def closure(frame: PythonFrame, node: FunctionNode) -> Closure:
     """A `lambda` or nested `def`. It sees its names as they are when it is called."""
     given = node.args
     positional = [*given.posonlyargs, *given.args]
@@ -321,7 +319,7 @@ def closure(frame: Frame, node: FunctionNode) -> Closure:
     return Closure(definition, frame.scope, defaults, declared)
 
 
-def annotated(frame: Frame, node: ast.expr | None) -> kinds.Kind | None:
+def annotated(frame: PythonFrame, node: ast.expr | None) -> kinds.Kind | None:
     """The kind that an annotation inside a function names, if it can be told."""
     if node is None:
         return None

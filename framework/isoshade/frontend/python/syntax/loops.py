@@ -12,7 +12,7 @@ from isoshade.frontend.python.integers.marks import next_count
 from isoshade.frontend.python.model import data, names, order, sequences
 from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.flow import Junction
-from isoshade.frontend.python.model.frame import Exits, Frame
+from isoshade.frontend.python.model.frame import LoopExits, PythonFrame
 from isoshade.frontend.python.model.operators import negate, operand, operate
 from isoshade.frontend.python.model.values import Pack, Runtime, Scope, Static, Stream, Value
 from isoshade.frontend.python.syntax.assignments import store
@@ -23,7 +23,7 @@ from isoshade.operations.numbers import INT_MAX, INT_MIN
 _BREAK = ir.Jump("break")
 
 
-def break_(frame: Frame, node: ast.Break) -> None:
+def break_(frame: PythonFrame, node: ast.Break) -> None:
     exits = frame.loops[-1]
     if exits.flag:
         frame.assign(exits.flag, build.TRUE)
@@ -32,21 +32,21 @@ def break_(frame: Frame, node: ast.Break) -> None:
     frame.leave(ir.Jump("break", frame.here))
 
 
-def continue_(frame: Frame, node: ast.Continue) -> None:
+def continue_(frame: PythonFrame, node: ast.Continue) -> None:
     exits = frame.loops[-1]
     exits.continued.add()
     exits.jumps += 1
     frame.leave(ir.Jump("break" if exits.unrolled else "continue", frame.here))
 
 
-def _exits(frame: Frame, flagged: bool) -> Exits:
+def _exits(frame: PythonFrame, flagged: bool) -> LoopExits:
     flag = frame.declare("broke", ir.BOOL) if flagged else None
     if flag:
         frame.assign(flag, build.FALSE)
-    return Exits(Junction(frame.flow), Junction(frame.flow), flag)
+    return LoopExits(Junction(frame.flow), Junction(frame.flow), flag)
 
 
-def _body(frame: Frame, node: ast.For | ast.While, exits: Exits) -> None:
+def _body(frame: PythonFrame, node: ast.For | ast.While, exits: LoopExits) -> None:
     """Leaves the flow at the end of an iteration."""
     frame.loops.append(exits)
     frame.run(node.body)
@@ -55,7 +55,7 @@ def _body(frame: Frame, node: ast.For | ast.While, exits: Exits) -> None:
     exits.continued.resume()
 
 
-def _unless_broken(frame: Frame, exits: Exits, guarded: bool, compile: Callable[[], None]) -> None:
+def _unless_broken(frame: PythonFrame, exits: LoopExits, guarded: bool, compile: Callable[[], None]) -> None:
     if not (guarded and exits.flag):
         compile()
         return
@@ -65,14 +65,14 @@ def _unless_broken(frame: Frame, exits: Exits, guarded: bool, compile: Callable[
         frame.body.append(ir.If(operand(frame, negate(frame, exits.flag)), tuple(block), (), frame.here))
 
 
-def _finish(frame: Frame, node: ast.For | ast.While, exits: Exits) -> None:
+def _finish(frame: PythonFrame, node: ast.For | ast.While, exits: LoopExits) -> None:
     """Compiles `else`, given the flow where the loop runs out, and joins the paths that broke."""
     _unless_broken(frame, exits, exits.broken.reached, lambda: frame.run(node.orelse))
     exits.broken.add()
     exits.broken.resume()
 
 
-def while_(frame: Frame, node: ast.While) -> None:
+def while_(frame: PythonFrame, node: ast.While) -> None:
     exits = _exits(frame, bool(node.orelse))
     names.enter_loop(frame, node)
     with frame.block() as body:
@@ -94,7 +94,7 @@ def while_(frame: Frame, node: ast.While) -> None:
     _finish(frame, node, exits)
 
 
-def for_(frame: Frame, node: ast.For) -> None:
+def for_(frame: PythonFrame, node: ast.For) -> None:
     frame.about_to_rebind = frame.definition.bound_in[node]
     iterable = frame.evaluate(node.iter)
     with frame.at(node.iter):
@@ -118,7 +118,7 @@ def for_(frame: Frame, node: ast.For) -> None:
 
 
 def _count(
-    frame: Frame,
+    frame: PythonFrame,
     node: ast.For,
     bounds: tuple[Value, Value, Value],
     item: Callable[[Value], Value],
@@ -152,7 +152,7 @@ def _count(
     _finish(frame, node, exits)
 
 
-def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[Value, ir.Expression]:
+def _advance(frame: PythonFrame, counter: Runtime, stop: Value, step: Value) -> tuple[Value, ir.Expression]:
     """Whether to go on, and the next count."""
     if isinstance(step, Static):
         test = operate(frame, "lt" if step.obj > 0 else "gt", counter, stop)
@@ -168,7 +168,7 @@ def _advance(frame: Frame, counter: Runtime, stop: Value, step: Value) -> tuple[
     return test, following
 
 
-def _unroll(frame: Frame, node: ast.For, items: Stream, count: int) -> None:
+def _unroll(frame: PythonFrame, node: ast.For, items: Stream, count: int) -> None:
     """Compiles the body once for each item. A body that jumps is a loop that runs once."""
     frame.program.unroll(count)
     breaks = any(isinstance(inner, ast.Break) for inner in ast.walk(node))
@@ -194,7 +194,7 @@ def _unroll(frame: Frame, node: ast.For, items: Stream, count: int) -> None:
     _finish(frame, node, exits)
 
 
-def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
+def comprehension(frame: PythonFrame, node: ast.ListComp | ast.GeneratorExp) -> Value:
     if isinstance(node, ast.GeneratorExp) and node is not frame.wanted_generator:
         raise ShaderError(
             "a generator can only be given straight to `sum`, `min`, `max`, `any`, `all`, `list` or `tuple`",
@@ -231,7 +231,7 @@ def comprehension(frame: Frame, node: ast.ListComp | ast.GeneratorExp) -> Value:
     return Pack(tuple(results), "list")
 
 
-def _passes(frame: Frame, test: ast.expr) -> bool:
+def _passes(frame: PythonFrame, test: ast.expr) -> bool:
     changes, holds = frame.changes, condition(frame, test)
     if not isinstance(holds, Static) or frame.changes != changes:
         raise ShaderError(

@@ -9,27 +9,27 @@ from typing import NoReturn
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import dispatch
 from isoshade.frontend.python.model import names
-from isoshade.frontend.python.model.frame import Frame, Rules
+from isoshade.frontend.python.model.frame import PythonFrame, Rules
 from isoshade.frontend.python.model.values import NONE, Static, Value
 from isoshade.frontend.python.syntax import assignments, branches, expressions, loops
 
 
-def _expression(frame: Frame, node: ast.Expr) -> None:
+def _expression(frame: PythonFrame, node: ast.Expr) -> None:
     frame.evaluate(node.value)
 
 
-def _pass(frame: Frame, node: ast.Pass) -> None:
+def _pass(frame: PythonFrame, node: ast.Pass) -> None:
     pass
 
 
-def _return(frame: Frame, node: ast.Return) -> None:
+def _return(frame: PythonFrame, node: ast.Return) -> None:
     value = frame.evaluate(node.value) if node.value else NONE
     if frame.flow.reachable:
         with frame.at(node.value or node):
             frame.on_return(frame, value)
 
 
-def _define(frame: Frame, node: ast.FunctionDef) -> None:
+def _define(frame: PythonFrame, node: ast.FunctionDef) -> None:
     decorators = [frame.evaluate(decorator) for decorator in node.decorator_list]
     function: Value = expressions.closure(frame, node)
     for decorator in reversed(decorators):
@@ -37,7 +37,7 @@ def _define(frame: Frame, node: ast.FunctionDef) -> None:
     names.bind(frame, node.name, function)
 
 
-def _assert(frame: Frame, node: ast.Assert) -> None:
+def _assert(frame: PythonFrame, node: ast.Assert) -> None:
     holds = expressions.condition(frame, node.test)
     if not isinstance(holds, Static):
         raise ShaderError(
@@ -71,7 +71,7 @@ _REFUSALS: dict[type[ast.AST], tuple[str, str | None]] = {
 }
 
 
-def _refuse(frame: Frame, node: ast.AST) -> NoReturn:
+def _refuse(frame: PythonFrame, node: ast.AST) -> NoReturn:
     message, help = _REFUSALS.get(type(node), (f"a shader cannot use Python's {type(node).__name__}", None))
     raise ShaderError(message, help=help)
 
