@@ -104,6 +104,7 @@ class _Statements(Expressions):
         forms += [self._leave] * 4 * (scope.in_loop or bool(scope.result))
         if level < 3 and self.left > 0:
             nesting = [self._if, self._if, self._while, self._count, self._loop, self._match, self._closure]
+            nesting += [self._diverging]
             forms += [lambda scope, form=form: form(scope, level + 1) for form in nesting]
         return self.pick(forms)(scope) or self._declare(scope)
 
@@ -229,6 +230,21 @@ class _Statements(Expressions):
         start = [f"if not {limit}:", "    break"] * (test == "True") + [f"{name} += 1"]
         body = self._block(scope, level, {name: "int"}, in_loop=True)
         return [f"{name} = 0", f"while {test}:", *_indented(start), *body, *self._else(scope, level)]
+
+    def _diverging(self, scope, level):
+        """A loop that rows leave in different rounds, and that sets a variable just before its exit."""
+        name, type = self.name("round"), self.pick(["vec2", "vec3", "ivec2"])
+        start, stepped = self.bound(type, scope, 0), self.name("v")
+        inside = scope.inner({name: "int"})
+        lines = [f"{stepped} = {stepped} - 1", f"{name} += 1"]
+        before = [f"{stepped} = {start}", f"{name} = 0"]
+        if self.uses_cells:
+            cell = self.fill(self.pick(grammar.CELLS), inside, 0)
+            lines.append(f"{(loaded := self._new(scope, 'int'))} = {cell}")
+            before.append(f"{loaded} = 0")
+        lines += [f"if {name} > {self.pick(['a', 'b'])} & 3:", "    break"]
+        scope.variables[stepped] = type
+        return [*before, "while True:", *_indented(lines)]
 
     def _range(self, scope):
         ranges = ["range({small})", "range({signed}, {small})", "range({signed}, {signed}, {step})"]

@@ -88,6 +88,8 @@ class FunctionText:
             if site := self._sites.get(variable):
                 line = lines[site.line]
                 lines[site.line] = line[: site.column] + declarator + line[site.column + len(name) :]
-            else:
+            elif variable.zeroed:
                 top.append(f"{declarator} = {self._unit.values.zero(variable.type)};")
+            else:
+                top.append(f"{declarator};")
         return "\n".join(["{", *(_INDENT + line for line in top + prologue), *lines, "}"])

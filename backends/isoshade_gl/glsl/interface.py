@@ -104,7 +104,8 @@ class Interface:
                 return f"shared {self._declarator(variable)}"
             case ir.Space.PRIVATE:
                 precise = "precise " * holds_struct(type)
-                return f"{precise}{self._declarator(variable)} = {self._values.zero(type)}"
+                zero = f" = {self._values.zero(type)}" if variable.zeroed else ""
+                return f"{precise}{self._declarator(variable)}{zero}"
         return None
 
     def _connection(self, variable: ir.Variable) -> str:

@@ -83,7 +83,8 @@ class Expressions:
         if place is None:
             if variable.space is not ir.Space.LOCAL:
                 return self._context.interface.place(variable)
-            place = self._locals[variable] = self._local(variable.type, self._binary.zero(variable.type))
+            zero = [self._binary.zero(variable.type)] if variable.zeroed else []
+            place = self._locals[variable] = self._local(variable.type, *zero)
             self._binary.name(place.variable, variable.name)
         return place
 

@@ -112,7 +112,8 @@ class Interface:
             case ir.Space.STORAGE:
                 place = self._buffer(variable)
             case ir.Space.PRIVATE:
-                place = self._plain(StorageClass.Private, variable, binary.zero(variable.type))
+                zero = [binary.zero(variable.type)] if variable.zeroed else []
+                place = self._plain(StorageClass.Private, variable, *zero)
             case ir.Space.SHARED:
                 place = self._plain(StorageClass.Workgroup, variable)
             case ir.Space.INPUT | ir.Space.OUTPUT:

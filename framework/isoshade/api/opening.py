@@ -94,8 +94,8 @@ def _device_on(backend: Backend, opener: Callable[[Backend], Driver], raster: st
     driver = opener(backend)
     open_devices.note_adapters([driver.info.adapter])
     try:
-        checked = load("runtime.loop_limit").with_loop_checks(driver)
-        return device_class(backend.name, _with_rasteriser(backend.name, checked, raster))
+        wrapped = load("runtime.llvmpipe").with_llvmpipe_buffers(driver)
+        return device_class(backend.name, _with_rasteriser(backend.name, wrapped, raster))
     except BaseException:
         driver.close()
         raise

@@ -10,6 +10,8 @@ Workaround: TypeAlias = Literal[
     # The compiler applies these. Each has a file in `compiler/workarounds` that describes the fault.
     "flat_nesting",
     "llvmpipe_loops",  # its shaders may be given one more buffer, in any stage, and add to its first uint
+    "large_arrays_in_loops",
+    "tables_in_buffer",
     "hidden_loop_exits",
     "hidden_zeros",
     "extremes_as_choices",
@@ -26,8 +28,8 @@ _FIRST_SOUND_MESA = (26, 2)  # 22.3 has the faults, and the versions between are
 
 _ANY_MESA: set[Workaround] = {"flat_nesting", "hidden_zeros", "scissor_in_shader"}
 _OLD_MESA_HARDWARE: set[Workaround] = {"hidden_loop_exits"}
-_OLD_MESA_SOFTWARE: set[Workaround] = {"llvmpipe_loops"}
 _NVIDIA_VULKAN: set[Workaround] = {"extremes_as_choices", "hidden_loop_exits", "hidden_zeros"}
+_OLD_MESA_SOFTWARE: set[Workaround] = {"llvmpipe_loops", "large_arrays_in_loops", "tables_in_buffer"}
 _NVIDIA_OPENGL: set[Workaround] = {
     "hidden_zeros",
     "extremes_as_choices",

@@ -25,6 +25,7 @@ from isoshade.compiler.uniforms import Implicit, UniformField
 from isoshade.compiler.workarounds import apply_workarounds
 from isoshade.compiler.workarounds.loop_checks import add_loop_checks
 from isoshade.compiler.workarounds.loop_limit import LOOP_ALLOWANCE
+from isoshade.compiler.workarounds.tables import move_tables_to_buffer
 
 __all__ = [
     "LOOP_ALLOWANCE",
@@ -48,6 +49,7 @@ __all__ = [
     "leaves_of",
     "merged_members",
     "needs_picture",
+    "move_tables_to_buffer",
     "passed",
     "scalars_in",
     "shared_bytes",

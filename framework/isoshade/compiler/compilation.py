@@ -7,6 +7,7 @@ from typing import NamedTuple
 from isoshade.backend import DriverInfo, Limits, Program, Workaround
 from isoshade.compiler.batching import Batching
 from isoshade.compiler.compute import ComputeVariant, lower_compute
+from isoshade.compiler.copies import elide_large_copies
 from isoshade.compiler.graphics import GraphicsVariant, lower_graphics
 from isoshade.compiler.link import link
 from isoshade.compiler.standalone import lower_alone
@@ -29,7 +30,7 @@ class Profile(NamedTuple):
 PORTABLE = Profile(Limits().uniform_bytes, frozenset({"flat_nesting"}))
 
 # What every device gains from, in order. They run on the front ends' modules, before linking.
-OPTIMISATIONS: tuple[Callable[[Module], Module], ...] = ()
+OPTIMISATIONS: tuple[Callable[[Module], Module], ...] = (elide_large_copies,)
 
 
 class Compilation:

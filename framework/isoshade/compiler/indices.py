@@ -1,5 +1,7 @@
 """Keeping indices in range, and counting through them."""
 
+from dataclasses import replace
+
 from isoshade import ir
 from isoshade.ir import BOOL, INT, UINT, Expression, Variable
 from isoshade.ir.build import cast, constant, load, primitive
@@ -31,3 +33,15 @@ def count_up(counter: Variable, start: Expression, stop: int, step: int, body: i
     return ir.Assign(at, start), ir.Loop(
         primitive("lt", at, stop), body, (advance,), most_rounds=-(-stop // step)
     )
+
+
+def with_saved_indices(place: Expression, statements: list[ir.Statement]) -> Expression:
+    """The same place, whatever changes later. What that takes is appended to `statements`."""
+    if not isinstance(place, ir.Index | ir.Field):
+        return place
+    place = replace(place, base=with_saved_indices(place.base, statements))
+    if isinstance(place, ir.Index) and not isinstance(place.index, ir.Constant):
+        saved = load(Variable("index", INT))
+        statements.append(ir.Assign(saved, place.index))
+        return replace(place, index=saved)
+    return place

@@ -11,6 +11,7 @@ from isoshade.ir import BOOL, FLOAT, INT, UINT, Expression, Scalar, Type, Vector
 from isoshade.ir.build import cast, component, constant, gathered, part, primitive
 
 Leaf = Scalar | Vector
+_MOST_SMALL_WORDS = 32
 UNORM_STEP = 0.003921568859368563  # 1 / 255 in float32, which times 255 is exactly 1
 
 
@@ -52,6 +53,13 @@ def words_in(type: Type) -> int:
     if isinstance(type, ir.Array):
         return words_in(type.element) * (type.length or 0)
     return sum(map(words_in, ir.parts_of(type))) or 1
+
+
+def is_large(type: Type) -> bool:
+    """Whether a value holds an array, and is too big to handle one number at a time."""
+    return (
+        isinstance(type, ir.Array | ir.Struct) and words_in(type) > _MOST_SMALL_WORDS and ir.holds_array(type)
+    )
 
 
 def shared_bytes(types: Iterable[Type]) -> int:

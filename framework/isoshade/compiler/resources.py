@@ -59,6 +59,14 @@ class Resources:
         )
 
 
+def with_extra_buffer(program: Program, name: str, written: bool) -> tuple[Program, Variable]:
+    """Adds a buffer of uints, to be bound after the others. The modules that use it must still list it."""
+    bound = (*program.buffers, *program.textures, *program.images)
+    binding = max((variable.binding or 0 for variable in bound), default=0) + 1
+    buffer = Variable(name, ir.Array(ir.UINT, None), Space.STORAGE, binding=binding, written=written)
+    return program._replace(buffers=(*program.buffers, buffer)), buffer
+
+
 def _words_of(buffer: Variable, source: Source) -> ir.Array:
     """Floats go in vectors where they fill them, as those load faster; integers may be used atomically."""
     scalar = source.scalar(word_scalar(buffer.type))

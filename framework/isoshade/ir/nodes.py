@@ -92,6 +92,7 @@ class Variable:
     binding: int | None = None
     written: bool = False  # storage and images, set by lowering: whether the program stores to it
     address: Variable | None = None
+    zeroed: bool = True  # False for a local or private that is assigned before it is read, so needs no zero
 
 
 @by_identity

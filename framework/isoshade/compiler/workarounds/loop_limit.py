@@ -49,7 +49,7 @@ def _cost(nodes: tuple[ir.Node, ...], rounds: dict[Loop, float], costs: dict[Fun
     for node in nodes:
         inside = _cost(ir.children(node), rounds, costs)
         if isinstance(node, Loop):  # a round to leave in, and another if `break` becomes a flag
-            total += (rounds[node] + 2) * (1 + inside)
+            total += (rounds[node] + 2) * (1 + inside) + 1  # the last is for `loop_chains`
         else:
             total += inside + (costs[node.function] if isinstance(node, ir.Call | ir.Invoke) else 0)
     return total

@@ -1,11 +1,12 @@
-"""Turns a loop that the driver ended early into an error. Only Mesa's older software drivers need it."""
+"""The two workarounds for Mesa's older software drivers that need a buffer of their own."""
 
 import mmap
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from isoshade.backend import (
     RenderPass,
     WriteBuffer,
 )
-from isoshade.compiler import LOOP_ALLOWANCE, add_loop_checks
+from isoshade.compiler import LOOP_ALLOWANCE, add_loop_checks, move_tables_to_buffer
 from isoshade.errors import DeviceLost, Error, Unsupported
 
 _Work = TypeVar("_Work", Draw, Dispatch)
@@ -35,16 +36,25 @@ _STORES: dict[ir.Stage, str] = {
 }
 
 
-def with_loop_checks(driver: Driver) -> Driver:
-    """`driver`, wrapped if it is one that may end loops early."""
-    return LoopCheckingDriver(driver) if "llvmpipe_loops" in driver.info.needed_workarounds else driver
+def with_llvmpipe_buffers(driver: Driver) -> Driver:
+    """`driver`, wrapped if it asks for either."""
+    needed = driver.info.needed_workarounds & {"llvmpipe_loops", "tables_in_buffer"}
+    return LlvmpipeDriver(driver) if needed else driver
 
 
-class LoopCheckingDriver:
-    """Binds a counter to each shader that might run out of rounds, and reads it after every batch with one.
+class _Extras(NamedTuple):
+    """What was added to a pipeline or a kernel."""
 
-    It waits for such a batch within `submit`, since an error from there costs only what the batch wrote,
-    and comes before any other work can use a wrong value. Other batches pass straight through.
+    name: str
+    tables: BufferRange | None
+    counter: BufferRange | None
+
+
+class LlvmpipeDriver:
+    """Binds a shader's large tables, and a counter if its loops might be ended early.
+
+    The counter is read after every batch that uses it. Such a batch is waited for within `submit`, since an
+    error from there costs only what the batch wrote, and comes before other work can use a wrong value.
     """
 
     def __init__(self, driver: Driver) -> None:
@@ -53,18 +63,19 @@ class LoopCheckingDriver:
         # A driver that asks for the workaround by name takes the counter in every stage.
         asked = info.workarounds is not None
         self._stages = {stage for stage, stores in _STORES.items() if asked or stores in info.capabilities}
-        self._checked: dict[int, str] = {}  # the names of such shaders, by the id of their handle
+        self._extras: dict[int, _Extras] = {}  # by the id of the handle
+        self._uploads: dict[int, WriteBuffer] = {}  # likewise, the tables that are still to be written
         self._counter: BufferRange | None = None
         self._block = HostBlock(np.frombuffer(mmap.mmap(-1, mmap.PAGESIZE), np.uint8))
         self._block.reused = True  # so that it is imported, without which no batch that reads it is replayed
         self._waits: deque[Callable[[], None]] = deque()  # the driver's, which must be called in order
         self._waited = 0  # how many have left that queue
         # A draw that comes again stays the same object, so that the driver can reuse its work on it.
-        self._bound_draw = lru_cache(maxsize=1024)(self._bind_counter)
+        self._bound_draw = lru_cache(maxsize=1024)(self._bind)
         self.create_buffer, self.close = driver.create_buffer, driver.close
 
     def __getattr__(self, name: str) -> Any:
-        """The driver's optional parts, which have nothing to do with loops."""
+        """The driver's optional parts, which have nothing to do with shaders."""
         return getattr(self._driver, name)
 
     def create_pipeline(self, spec: PipelineSpec) -> Handle:
@@ -76,16 +87,25 @@ class LoopCheckingDriver:
         return self._create(program, self._driver.create_kernel)
 
     def release(self, handle: Handle) -> None:
-        self._checked.pop(id(handle), None)
+        extras = self._extras.pop(id(handle), None)
+        self._uploads.pop(id(handle), None)
         self._bound_draw.cache_clear()
         self._driver.release(handle)
+        if extras and extras.tables:
+            self._driver.release(extras.tables.buffer)
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
-        names: set[str] = set()
-        if self._checked:
-            commands = [self._with_counter(command, names) for command in commands]
-        if not names:
+        if not self._extras:
             return self._start(commands, wait)
+        used: list[_Extras] = []
+        uploads = list(self._uploads.values())
+        commands = [*uploads, *(self._with_extras(command, used) for command in commands)]
+        names = {extras.name for extras in used if extras.counter}
+        finish = self._run_checked(commands, names, wait) if names else self._start(commands, wait)
+        self._uploads.clear()
+        return finish
+
+    def _run_checked(self, commands: list[Command], names: set[str], wait: bool) -> Callable[[], None] | None:
         assert self._counter
         reset, read = WriteBuffer(self._counter.buffer, 0, bytes(4)), ReadBuffer(self._counter, self._block)
         finish = self._start([reset, *commands, read], True)
@@ -102,38 +122,49 @@ class LoopCheckingDriver:
         return partial(_raise_once, interrupts[:1]) if interrupts else None
 
     def _create(self, program: Program, create: Callable[[Program], Handle]) -> Handle:
+        info, name = self.info, " or ".join(f"`{each.name}`" for each in program.modules if each.name)
         checked = add_loop_checks(program, self._stages)
-        if checked is program:
-            return create(program)
-        name = " or ".join(f"`{module.name}`" for module in program.modules if module.name)
-        if program.buffers and len(checked.buffers) > self.info.limits.buffers:
+        if program.buffers and len(checked.buffers) > info.limits.buffers:
             raise Unsupported(
                 f"{name} uses all {len(program.buffers)} buffers, and checking its loops takes one more"
             )
-        if self._counter is None:
+        final, contents = checked, b""
+        has_room = "storage" in info.capabilities and len(checked.buffers) < info.limits.buffers
+        if has_room and "tables_in_buffer" in info.needed_workarounds:
+            final, contents = move_tables_to_buffer(checked)
+        if final is program:
+            return create(program)
+        if checked is not program and self._counter is None:
             self._counter = BufferRange(self._driver.create_buffer(4), 0, 4)
-        handle = create(checked)
-        self._checked[id(handle)] = name
+        with ExitStack() as failure:
+            tables = None
+            if contents:
+                tables = BufferRange(self._driver.create_buffer(len(contents)), 0, len(contents))
+                failure.callback(self._driver.release, tables.buffer)
+            handle = create(final)
+            failure.pop_all()
+        if tables:
+            self._uploads[id(handle)] = WriteBuffer(tables.buffer, 0, contents)
+        self._extras[id(handle)] = _Extras(name, tables, None if checked is program else self._counter)
         return handle
 
-    def _with_counter(self, command: Command, names: set[str]) -> Command:
-        """Adds the checked shaders that `command` runs to `names`."""
-        checked = self._checked
-        if isinstance(command, Dispatch) and id(command.kernel) in checked:
-            names.add(checked[id(command.kernel)])
-            return self._bind_counter(command)
+    def _with_extras(self, command: Command, used: list[_Extras]) -> Command:
+        """Appends to `used` the extras that it binds."""
+        if isinstance(command, Dispatch) and (extras := self._extras.get(id(command.kernel))):
+            used.append(extras)
+            return self._bind(command)
         if isinstance(command, RenderPass):
-            changed = {
-                draw: self._bound_draw(draw) for draw in set(command.draws) if id(draw.pipeline) in checked
-            }
-            if changed:
-                names.update(checked[id(draw.pipeline)] for draw in changed)
-                return replace(command, draws=[changed.get(draw, draw) for draw in command.draws])
+            draws = [draw for draw in set(command.draws) if id(draw.pipeline) in self._extras]
+            if draws:
+                used += [self._extras[id(draw.pipeline)] for draw in draws]
+                bound = {draw: self._bound_draw(draw) for draw in draws}
+                return replace(command, draws=[bound.get(draw, draw) for draw in command.draws])
         return command
 
-    def _bind_counter(self, work: _Work) -> _Work:
-        assert self._counter
-        return replace(work, bindings=work.bindings._replace(buffers=(*work.bindings.buffers, self._counter)))
+    def _bind(self, work: _Work) -> _Work:
+        extras = self._extras[id(work.pipeline if isinstance(work, Draw) else work.kernel)]
+        buffers = (*work.bindings.buffers, *filter(None, (extras.counter, extras.tables)))
+        return replace(work, bindings=work.bindings._replace(buffers=buffers))
 
     def _start(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         finish = self._driver.submit(commands, wait)
