@@ -1,4 +1,4 @@
-"""Large arrays keep their meaning, however they are moved, and reach llvmpipe in a form that it compiles quickly."""
+"""Large arrays keep their meaning, and reach llvmpipe in a form that it compiles quickly."""
 
 import numpy as np
 import pytest
@@ -29,13 +29,15 @@ CASES = {
         "o = t[i * 7].y + t[i][i % 3];",
     ),
     "table of structs": (
-        f"struct S {{ bool on; mat2x3 m; int n; }}; const S t[] = S[]({listed('S({n} > 3, mat2x3(1, 2, 3, {n}, 5, 6), -{n})', 9)});",
+        "struct S { bool on; mat2x3 m; int n; };"
+        f"const S t[] = S[]({listed('S({n} > 3, mat2x3(1, 2, 3, {n}, 5, 6), -{n})', 9)});",
         "S s = t[i]; o = s.on ? s.m[1].x : t[i].m[0][i % 3] + s.n;",
     ),
     "changed table": ("", f"float a[] = float[]({listed('{n}.', 40)}); a[i] = -1.; o = a[3] + a[i + 9];"),
     "computed": (
         "",
-        f"vec2 a[] = vec2[]({listed('vec2({n}, i)', 70)}); a[i * 9].x += .5; o = a[i * 9].x + a[69 - i].x * a[1].y;",
+        f"vec2 a[] = vec2[]({listed('vec2({n}, i)', 70)});"
+        "a[i * 9].x += .5; o = a[i * 9].x + a[69 - i].x * a[1].y;",
     ),
     "zero at each call": (
         "float f(int i) { float a[40]; a[i] += 1.; return a[i] + a[3]; }",
@@ -57,7 +59,8 @@ CASES = {
     ),
     "long": (
         "",
-        "vec3 a[300]; for (int j = 0; j < 300; j++) a[j].zx = vec2(j, i); a[i * 40][i % 3] += .5; o = a[i * 40].z + a[int(a[299].z) - i].z;",
+        "vec3 a[300]; for (int j = 0; j < 300; j++) a[j].zx = vec2(j, i);"
+        "a[i * 40][i % 3] += .5; o = a[i * 40].z + a[int(a[299].z) - i].z;",
     ),
     "copy whose index changes": ("", "int k = i; Histogram h = u[k]; k = 0; o = h.bins[k];"),
     "copy whose source changes": ("", "Histogram h = u[i]; u[i].bins[1] = -1.; o = h.bins[1];"),

@@ -50,7 +50,8 @@ def loop(random, depth=0):
 
 def picture(device, loops):
     """A row for each loop."""
-    start = "vec3 c = vec3(1); ivec2 k = ivec2(0, 1); mat2 m = mat2(1); float s = 0., a[4] = float[](1., 2., 3., 4.);"
+    start = """vec3 c = vec3(1); ivec2 k = ivec2(0, 1); mat2 m = mat2(1);
+        float s = 0., a[4] = float[](1., 2., 3., 4.);"""
     functions = [f"vec4 f{n}(int x) {{ {start} {each} return {_RESULT}; }}" for n, each in enumerate(loops)]
     calls = [f"if (at.y == {n}) color = f{n}(at.x);" for n in range(len(loops))]
     source = f"""#version 450
