@@ -235,6 +235,7 @@ class _Statements(Expressions):
         """A loop that rows leave in different rounds, and that sets a variable just before its exit."""
         name, type = self.name("round"), self.pick(["vec2", "vec3", "ivec2"])
         start, stepped = self.bound(type, scope, 0), self.name("v")
+        limit = self.pick([each for each, held in scope.variables.items() if held == "int"] or ["2"])
         inside = scope.inner({name: "int"})
         lines = [f"{stepped} = {stepped} - 1", f"{name} += 1"]
         before = [f"{stepped} = {start}", f"{name} = 0"]
@@ -242,7 +243,7 @@ class _Statements(Expressions):
             cell = self.fill(self.pick(grammar.CELLS), inside, 0)
             lines.append(f"{(loaded := self._new(scope, 'int'))} = {cell}")
             before.append(f"{loaded} = 0")
-        lines += [f"if {name} > {self.pick(['a', 'b'])} & 3:", "    break"]
+        lines += [f"if {name} > {limit} & 3:", "    break"]
         scope.variables[stepped] = type
         return [*before, "while True:", *_indented(lines)]
 
