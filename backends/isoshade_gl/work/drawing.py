@@ -10,7 +10,7 @@ from isoshade_gl.device.info import COMPUTE_VERSION
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.vertex_arrays import VertexArrays
 from isoshade_gl.raw import enums as GL
-from isoshade_gl.work.points import Points
+from isoshade_gl.work.points import PointDrawer
 from isoshade_gl.work.uniforms import Uniforms
 
 _INDIRECT_STRIDE = 20
@@ -27,7 +27,7 @@ class Drawer:
         self._state, self._gl, self._uniforms = state, state.gl, uniforms
         self._prepared: dict[Draw, _Prepared] = {}
         self._arrays = VertexArrays(state, self._prepared.clear)
-        self._points = Points(state)
+        self._points = PointDrawer(state)
         self._drawn = True  # whether any pass has run since the last barrier
         self._hardware = hardware
         self._only_cleared = False  # whether the last pass, in software, drew nothing

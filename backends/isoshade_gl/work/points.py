@@ -11,7 +11,7 @@ from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 
 
-class Points:
+class PointDrawer:
     def __init__(self, state: ContextState) -> None:
         self._state = state
         self._reach = int(state.mgl.info["GL_POINT_SIZE_RANGE"][1]) // 2 + 1

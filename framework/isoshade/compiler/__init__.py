@@ -11,14 +11,14 @@ from isoshade.compiler.expansion import Expander
 from isoshade.compiler.graphics import GraphicsVariant, merged_members
 from isoshade.compiler.layout import (
     UNORM_STEP,
-    Source,
+    WordFormat,
     element_of,
     leaves_of,
     scalars_in,
     shared_bytes,
     words_in,
 )
-from isoshade.compiler.link import Linked, passed
+from isoshade.compiler.link import Linked, declared_in
 from isoshade.compiler.pictures import needs_picture
 from isoshade.compiler.resources import ResourceVariant
 from isoshade.compiler.uniforms import Implicit, UniformField
@@ -39,18 +39,18 @@ __all__ = [
     "Linked",
     "Profile",
     "ResourceVariant",
-    "Source",
     "UniformField",
+    "WordFormat",
     "add_loop_checks",
     "apply_workarounds",
     "batch_method",
+    "declared_in",
     "default_workgroup",
     "element_of",
     "leaves_of",
     "merged_members",
     "move_tables_to_buffer",
     "needs_picture",
-    "passed",
     "scalars_in",
     "shared_bytes",
     "words_in",

@@ -3,29 +3,29 @@
 from isoshade import ir
 from isoshade.compiler.expansion import Expander
 from isoshade.compiler.indices import clamped, count_in
-from isoshade.compiler.link import names_a_level
-from isoshade.compiler.memory import Memory, indices_in, skipped
-from isoshade.compiler.texels import Texels
+from isoshade.compiler.link import may_use_other_level
+from isoshade.compiler.memory import MemoryAccess, indices_in, skipped_result
+from isoshade.compiler.texels import TexelAccess
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import constant, load, primitive
 
 
-class Body(Expander):
-    """The tables say what stands for each of the module's variables. Others stay as they are."""
+class BodyLowering(Expander):
+    """`values`, `memories` and `texels` map the module's variables to their replacements. Others stay."""
 
     def __init__(self, stage: ir.Stage, y_up: bool, exact: bool) -> None:
         super().__init__(exact)
         self.values: dict[Variable, Expression] = {}
-        self.memories: dict[Variable, Memory] = {}
-        self.texels: dict[Variable, Texels] = {}
-        self.active: Expression | None = None  # false in an invocation that only keeps others company
+        self.memories: dict[Variable, MemoryAccess] = {}
+        self.texels: dict[Variable, TexelAccess] = {}
+        self.active: Expression | None = None  # false in an invocation that runs on but must store nothing
         self._stage = stage
         self._y_up = y_up
 
     def statement(self, old: ir.Statement) -> ir.Block:
         if isinstance(old, ir.ImageStore):
             texels = self.texels[old.variable]
-            return (texels.store(texels.placed("store", self.each((old.at, old.value)))),)
+            return (texels.store(texels.rows_from_top("store", self.each((old.at, old.value)))),)
         if not isinstance(old, ir.Assign | ir.Atomic):
             return super().statement(old)
         root = ir.root_of(old.place)
@@ -40,7 +40,7 @@ class Body(Expander):
             return new
         if isinstance(old, ir.Assign):
             return (ir.If(self.active, new),)
-        instead = ir.Assign(load(old.result), skipped(old, self.expression(old.arguments[0])))
+        instead = ir.Assign(load(old.result), skipped_result(old, self.expression(old.arguments[0])))
         return (ir.If(self.active, new, (instead,)),)
 
     def expression(self, old: Expression) -> Expression:
@@ -63,7 +63,7 @@ class Body(Expander):
                 return self._texture_read(old)
         return super().expression(old)
 
-    def _memory_under(self, place: Expression) -> Memory | None:
+    def _memory_under(self, place: Expression) -> MemoryAccess | None:
         root = ir.root_of(place)
         if root is None or root not in self.memories:
             return None
@@ -76,9 +76,9 @@ class Body(Expander):
 
     def _texture_read(self, old: ir.TextureRead) -> Expression:
         texels = self.texels[old.variable]
-        arguments = texels.placed(old.method, self.each(old.arguments))
+        arguments = texels.rows_from_top(old.method, self.each(old.arguments))
         if old.method == "size":
-            return texels.size(arguments[0] if names_a_level(old) else None)
+            return texels.size(arguments[0] if may_use_other_level(old) else None)
         if old.method in ("fetch", "load"):
             return texels.fetch(old.method, arguments)
         if old.method == "sample" and self._stage != "fragment":

@@ -1,4 +1,4 @@
-"""Lowers a kernel, so that exactly the invocations asked for take effect."""
+"""Lowers a kernel. Workgroups run whole, so the invocations beyond the size asked for must do nothing."""
 
 from dataclasses import replace
 from math import prod
@@ -8,7 +8,7 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler.indices import count_in, count_up, in_range
 from isoshade.compiler.link import Linked
-from isoshade.compiler.resources import Resources, ResourceVariant
+from isoshade.compiler.resources import BoundResources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
@@ -36,7 +36,7 @@ def default_workgroup(dimensions: int) -> tuple[int, int, int]:
 
 def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
     workgroup, surplus = variant.workgroup, variant.surplus
-    resources = Resources(linked, variant.resources)
+    resources = BoundResources(linked, variant.resources)
     stage = StageBuilder(replace(linked.modules[0], workgroup=workgroup), resources)
     size, first_group = resources.implicit(Implicit.SIZE), resources.implicit(Implicit.FIRST_GROUP)
     assert size is not None and first_group is not None
@@ -45,19 +45,19 @@ def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
         if variable.builtin:
             stage.receive(variable, [ids[variable.builtin]])
     _zero_shared(stage, ids[Builtin.LOCAL_INDEX], prod(workgroup))
-    # Unsigned: the last group's ids may pass 2**31.
+    # The comparison is unsigned, since the last group's ids may pass 2**31.
     wanted = in_range(ids[Builtin.GLOBAL_ID], size) if surplus else TRUE
     if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing
         stage.body.active = stage.declare(Variable("active", BOOL, Space.PRIVATE))
         stage.prologue.append(ir.Assign(stage.body.active, wanted))
-        stage.module = _retiring(stage.module, stage.body.active)
+        stage.module = _deactivate_instead_of_returning(stage.module, stage.body.active)
     elif surplus:
         stage.prologue.append(ir.If(primitive("not", wanted), (ir.Return(),)))
     stage.bind_resources()
     return resources.program(stage.finish())
 
 
-def _retiring(module: ir.Module, active: Expression) -> ir.Module:
+def _deactivate_instead_of_returning(module: ir.Module, active: Expression) -> ir.Module:
     body = list(module.entry.body)
     for number, statement in enumerate(body):
         match statement:

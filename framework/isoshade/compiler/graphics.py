@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade.compiler.layout import Source, from_words, leaves_of, taken_apart, to_words
-from isoshade.compiler.link import Linked, passed
+from isoshade.compiler.layout import WordFormat, from_words, leaf_values, leaves_of, to_words
+from isoshade.compiler.link import Linked, declared_in
 from isoshade.compiler.pictures import number_pictures, pulled_leaf
-from isoshade.compiler.resources import Resources, ResourceVariant
+from isoshade.compiler.resources import BoundResources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.compiler.uniforms import Implicit
 from isoshade.compiler.workarounds.scissor import discard_outside, with_scissor
@@ -22,11 +22,11 @@ class GraphicsVariant(NamedTuple):
     """What the code must know of a draw.
 
     A `merged` program runs many draws as the instances of one. It takes each member of the user's
-    uniforms as one more attribute, of uints, and hands the fragment stage's on as flat varyings.
+    uniforms as one more attribute, of uints, and forwards those of the fragment stage as flat varyings.
     """
 
     resources: ResourceVariant
-    attributes: tuple[Source, ...]  # one for each leaf
+    attributes: tuple[WordFormat, ...]  # one for each leaf
     sizes: tuple[int, ...]  # the components given for each leaf
     colors: tuple[int | None, ...]  # the location of each fragment output, or None to drop it
     points: bool
@@ -40,19 +40,19 @@ class GraphicsVariant(NamedTuple):
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     if variant.scissored:
         linked = with_scissor(linked)
-    resources = Resources(linked, variant.resources)
+    resources = BoundResources(linked, variant.resources)
     vertex, fragment = (StageBuilder(module, resources, variant.flips_y) for module in linked.modules)
     attributes, varyings = count(), count()
     number_pictures(vertex, fragment, varyings)
     fetch_attributes(vertex, iter(variant.attributes), attributes, variant.sizes, variant.places)
-    wires: dict[Variable, list[Variable]] = {}
+    slots: dict[Variable, list[Variable]] = {}
     for output, wanted in linked.varyings:
-        if output not in wires:
+        if output not in slots:
             interpolation = output.interpolation if wanted.interpolation == "smooth" else wanted.interpolation
-            wires[output] = wires_for(replace(output, interpolation=interpolation), varyings)
-        receive_varying(fragment, wanted, wires[output])
-    for output in passed(vertex.module, Space.OUTPUT):
-        send_varying(vertex, output, wires.get(output, []))
+            slots[output] = varying_slots(replace(output, interpolation=interpolation), varyings)
+        receive_varying(fragment, wanted, slots[output])
+    for output in declared_in(vertex.module, Space.OUTPUT):
+        send_varying(vertex, output, slots.get(output, []))
     write_colors(fragment, variant.colors)
     discard_outside(fragment)
     _clamp_depth(fragment)
@@ -75,13 +75,13 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
 
 def fetch_attributes(
     vertex: StageBuilder,
-    sources: Iterator[Source],
+    sources: Iterator[WordFormat],
     locations: Iterator[int],
     sizes: Sequence[int] = (),
     places: Sequence[tuple[int, int]] = (),
 ) -> None:
     given, placed = iter(sizes), iter(places)
-    for variable in passed(vertex.module, Space.INPUT):
+    for variable in declared_in(vertex.module, Space.INPUT):
         leaves = []
         for name, leaf in leaves_of(variable.type, variable.name):
             source, scalar = next(sources), ir.scalar_of(leaf)
@@ -101,35 +101,35 @@ def _padded(value: Expression, type: ir.Type) -> Expression:
     return ir.Construct(type, (value, *parts)) if parts else value
 
 
-def wires_for(varying: Variable, locations: Iterator[int]) -> list[Variable]:
+def varying_slots(varying: Variable, locations: Iterator[int]) -> list[Variable]:
     """The outputs that carry a varying's leaves."""
-    wires = []
+    slots = []
     for name, leaf in leaves_of(varying.type, varying.name):
-        scalar = Source.DECLARED.scalar(ir.scalar_of(leaf))
+        scalar = WordFormat.DECLARED.scalar(ir.scalar_of(leaf))
         interpolation = varying.interpolation if scalar is FLOAT else "flat"
         type = ir.shaped(scalar, ir.size_of(leaf))
-        wires.append(Variable(name, type, Space.OUTPUT, varying.span, None, next(locations), interpolation))
-    return wires
+        slots.append(Variable(name, type, Space.OUTPUT, varying.span, None, next(locations), interpolation))
+    return slots
 
 
-def send_varying(vertex: StageBuilder, output: Variable, wires: list[Variable]) -> None:
-    if wires and wires[0].type == output.type:
-        vertex.body.values[output] = vertex.declare(wires[0])
+def send_varying(vertex: StageBuilder, output: Variable, slots: list[Variable]) -> None:
+    if slots and slots[0].type == output.type:
+        vertex.body.values[output] = vertex.declare(slots[0])
         return
-    leaves = taken_apart(vertex.private(output))
-    for wire, leaf in zip(wires, leaves, strict=False):  # no wires if nothing reads it
-        vertex.epilogue.append(ir.Assign(vertex.declare(wire), to_words(leaf, ir.scalar_of(wire.type))))
+    leaves = leaf_values(vertex.private(output))
+    for slot, leaf in zip(slots, leaves, strict=False):  # no slots if nothing reads it
+        vertex.epilogue.append(ir.Assign(vertex.declare(slot), to_words(leaf, ir.scalar_of(slot.type))))
 
 
-def receive_varying(fragment: StageBuilder, wanted: Variable, wires: list[Variable]) -> None:
-    pairs = zip(wires, leaves_of(wanted.type), strict=True)
+def receive_varying(fragment: StageBuilder, wanted: Variable, slots: list[Variable]) -> None:
+    pairs = zip(slots, leaves_of(wanted.type), strict=True)
     fragment.receive(
-        wanted, [from_words(fragment.input(wire), ir.scalar_of(leaf)) for wire, (_, leaf) in pairs]
+        wanted, [from_words(fragment.input(slot), ir.scalar_of(leaf)) for slot, (_, leaf) in pairs]
     )
 
 
 def write_colors(fragment: StageBuilder, locations: Sequence[int | None]) -> None:
-    for output, location in zip(passed(fragment.module, Space.OUTPUT), locations, strict=True):
+    for output, location in zip(declared_in(fragment.module, Space.OUTPUT), locations, strict=True):
         if location is None:
             fragment.private(output)
             continue
@@ -205,16 +205,16 @@ def _bind_merged(
 ) -> None:
     linked = vertex.resources.linked
     fetched: dict[Variable, Expression] = {}
-    handed_on: dict[Variable, Expression] = {}
+    forwarded: dict[Variable, Expression] = {}
     for member in merged_members(linked):
-        type = ir.shaped(UINT, ir.size_of(member.type))  # so that every bit arrives
+        type = ir.shaped(UINT, ir.size_of(member.type))  # fetching floats could change a NaN's bits
         attribute = Variable(member.name, type, Space.INPUT, location=next(attributes), per_instance=True)
         fetched[member] = vertex.declare(attribute)
     for member in merged_members(linked, fragment.module):
-        [wire] = wires_for(Variable(member.name, fetched[member].type), varyings)
-        vertex.prologue.append(ir.Assign(vertex.declare(wire), fetched[member]))
-        handed_on[member] = fragment.input(wire)
+        [slot] = varying_slots(Variable(member.name, fetched[member].type), varyings)
+        vertex.prologue.append(ir.Assign(vertex.declare(slot), fetched[member]))
+        forwarded[member] = fragment.input(slot)
     vertex.bind_resources(lambda member: from_words(fetched[member], ir.scalar_of(member.type)))
-    fragment.bind_resources(lambda member: from_words(handed_on[member], ir.scalar_of(member.type)))
+    fragment.bind_resources(lambda member: from_words(forwarded[member], ir.scalar_of(member.type)))
     if instance := vertex.builtin(Builtin.INSTANCE_INDEX):
         vertex.receive(instance, [constant(INT, 0)])

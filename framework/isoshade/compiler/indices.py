@@ -1,4 +1,4 @@
-"""Keeping indices in range, and counting through them."""
+"""Builds the IR that keeps an index in range, counts through one, or saves one."""
 
 from dataclasses import replace
 

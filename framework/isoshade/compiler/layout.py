@@ -1,5 +1,7 @@
-"""How values lie in memory: as numpy has them. Each scalar is one word, with no padding, and a matrix
-goes row by row.
+"""How values lie in memory, which is as numpy has them.
+
+Each scalar is one 32-bit word, with no padding, and a matrix goes row by row. A value's leaves are the
+scalars and vectors that it is made of.
 """
 
 from collections.abc import Iterable, Iterator
@@ -27,8 +29,8 @@ def from_words(words: Expression, scalar: Scalar) -> Expression:
     return primitive("ne", words, 0) if scalar is BOOL else cast("bitcast", words, scalar)
 
 
-class Source(Enum):
-    """What the host's words hold, where a shader reads them as floats."""
+class WordFormat(Enum):
+    """What the caller's array holds. Integers are converted where the shader declares floats."""
 
     DECLARED = "declared"  # whatever the shader says
     INT = "int"
@@ -37,15 +39,15 @@ class Source(Enum):
 
     def scalar(self, declared: Scalar) -> Scalar:
         """The scalar to fetch the words as."""
-        if self is Source.DECLARED:
+        if self is WordFormat.DECLARED:
             return UINT if declared is BOOL else declared
-        return INT if self is Source.INT else UINT
+        return INT if self is WordFormat.INT else UINT
 
     def read(self, words: Expression, declared: Scalar) -> Expression:
-        if self is Source.DECLARED:
+        if self is WordFormat.DECLARED:
             return from_words(words, declared)
         value = cast("convert", words, FLOAT)
-        return primitive("mul", value, UNORM_STEP) if self is Source.UNORM else value
+        return primitive("mul", value, UNORM_STEP) if self is WordFormat.UNORM else value
 
 
 @lru_cache(maxsize=1024)
@@ -87,27 +89,27 @@ def leaves_of(type: Type, name: str = "") -> list[tuple[str, Leaf]]:
     return [leaf for key, inner in named for leaf in leaves_of(inner, f"{name}_{key}")]
 
 
-def assembled(type: Type, leaves: Iterator[Expression]) -> Expression:
+def from_leaves(type: Type, leaves: Iterator[Expression]) -> Expression:
     """The value that has these leaves."""
     if isinstance(type, Leaf):
         return next(leaves)
     if isinstance(type, ir.Matrix):
         rows = [next(leaves) for _ in range(type.rows)]
-        return ir.Construct(type, tuple(_across(rows, column) for column in range(type.columns)))
-    return ir.Construct(type, tuple(assembled(inner, leaves) for inner in ir.parts_of(type)))
+        return ir.Construct(type, tuple(_nth_components(rows, column) for column in range(type.columns)))
+    return ir.Construct(type, tuple(from_leaves(inner, leaves) for inner in ir.parts_of(type)))
 
 
-def taken_apart(value: Expression) -> list[Expression]:
+def leaf_values(value: Expression) -> list[Expression]:
     """The leaves of a value."""
     if isinstance(value.type, Leaf):
         return [value]
     parts = [part(value, number) for number in range(len(ir.parts_of(value.type)))]
     if isinstance(value.type, ir.Matrix):
-        return [_across(parts, row) for row in range(value.type.rows)]
-    return [leaf for inner in parts for leaf in taken_apart(inner)]
+        return [_nth_components(parts, row) for row in range(value.type.rows)]
+    return [leaf for inner in parts for leaf in leaf_values(inner)]
 
 
-def _across(vectors: list[Expression], number: int) -> Expression:
+def _nth_components(vectors: list[Expression], number: int) -> Expression:
     return gathered([component(vector, number) for vector in vectors])
 
 

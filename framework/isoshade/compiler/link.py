@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.compiler.batching import Batching
 from isoshade.compiler.layout import words_in
-from isoshade.compiler.members import with_members_apart
+from isoshade.compiler.members import qualify_clashing_members
 from isoshade.compiler.uniforms import Implicit, UniformField, lay_out
 from isoshade.errors import ShaderError, nearest
 from isoshade.ir import INT, Builtin, Module, Space, Variable
@@ -53,8 +53,8 @@ def link(
 ) -> Linked:
     """Links (vertex, fragment), or any one stage on its own."""
     if modules[-1].stage == "fragment":
-        _check_colors(passed(modules[-1], Space.OUTPUT))
-    modules = with_members_apart(modules)
+        _check_colors(declared_in(modules[-1], Space.OUTPUT))
+    modules = qualify_clashing_members(modules)
     inputs = _host_inputs(modules)
     written: set[str] = set()
     storing: set[ir.Stage] = set()
@@ -65,12 +65,12 @@ def link(
             all(variable.space not in _RESOURCES[1:] for variable in module.variables)
             and module.stage != "compute"
         ):
-            continue  # nothing to find, and most shaders are like this
+            continue  # most stages have no buffer, texture or barrier, and need no search
         for node in ir.walk(*module.entry.body, calls=True):
             if stored := _stored_by(node):
                 written.add(stored.name)
                 storing.add(module.stage)
-            elif isinstance(node, ir.TextureRead) and names_a_level(node):
+            elif isinstance(node, ir.TextureRead) and may_use_other_level(node):
                 levelled.add(node.variable.name)
             elif isinstance(node, ir.Barrier):
                 barriers = True
@@ -114,7 +114,7 @@ def link(
     )
 
 
-def names_a_level(read: ir.TextureRead) -> bool:
+def may_use_other_level(read: ir.TextureRead) -> bool:
     """Whether a fetch or a size may be of a level other than the first."""
     if read.method not in ("fetch", "size") or read.variable.space is not Space.TEXTURE:
         return False
@@ -122,7 +122,7 @@ def names_a_level(read: ir.TextureRead) -> bool:
     return not (isinstance(level, ir.Constant) and level.value == 0)
 
 
-def passed(module: Module, space: Space) -> list[Variable]:
+def declared_in(module: Module, space: Space) -> list[Variable]:
     """A stage's inputs or outputs that are not built in."""
     return [variable for variable in module.variables if variable.space is space and not variable.builtin]
 
@@ -149,7 +149,7 @@ def _stored_by(node: ir.Node) -> Variable | None:
 def _host_inputs(modules: Sequence[Module]) -> dict[str, Variable]:
     inputs: dict[str, Variable] = {}
     for module in modules:
-        attributes = passed(module, Space.INPUT) if module.stage == "vertex" else []
+        attributes = declared_in(module, Space.INPUT) if module.stage == "vertex" else []
         for variable in (*attributes, *(v for v in module.variables if v.space in _RESOURCES)):
             first = inputs.setdefault(variable.name, variable)
             if (first.space, first.type) != (variable.space, variable.type):
@@ -190,9 +190,11 @@ def _fit_block(
 
 
 def _varyings(vertex: Module, fragment: Module) -> tuple[tuple[Variable, Variable], ...]:
-    outputs = passed(vertex, Space.OUTPUT)
+    outputs = declared_in(vertex, Space.OUTPUT)
     _check_distinct_locations(outputs)
-    return tuple((_output_for(wanted, outputs, vertex), wanted) for wanted in passed(fragment, Space.INPUT))
+    return tuple(
+        (_output_for(wanted, outputs, vertex), wanted) for wanted in declared_in(fragment, Space.INPUT)
+    )
 
 
 def _check_distinct_locations(outputs: list[Variable]) -> None:

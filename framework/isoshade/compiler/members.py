@@ -9,15 +9,15 @@ from isoshade.ir import Module, Space
 _IN_BLOCKS = (Space.UNIFORM, Space.STORAGE)
 
 
-def with_members_apart(modules: Sequence[Module]) -> Sequence[Module]:
-    """A member goes by `instance.name` if the other stage has another input called `name`."""
+def qualify_clashing_members(modules: Sequence[Module]) -> Sequence[Module]:
+    """Renames a member to `instance.name` if the other stage has another input called `name`."""
     if len(modules) < 2:
         return modules
     vertex, fragment = modules
-    return _apart(vertex, fragment), _apart(fragment, vertex)
+    return _qualified(vertex, fragment), _qualified(fragment, vertex)
 
 
-def _apart(module: Module, other: Module) -> Module:
+def _qualified(module: Module, other: Module) -> Module:
     spaces = (*_IN_BLOCKS, Space.TEXTURE, Space.IMAGE, *([Space.INPUT] if other.stage == "vertex" else []))
     taken = other.unused | {variable.name for variable in other.variables if variable.space in spaces}
     names = {name: full for full in module.members - other.members if (name := full.split(".")[1]) in taken}

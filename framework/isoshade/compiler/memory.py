@@ -1,11 +1,11 @@
-"""Places in buffers and uniform arrays, as calls to small functions that do the addressing and the checks."""
+"""Lowers each access to a buffer or a uniform array to a call, which checks indices and finds words."""
 
 from functools import reduce
 from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.compiler.indices import clamped, count_in, count_up, in_range
-from isoshade.compiler.layout import Leaf, Source, element_of, to_words, words_in
+from isoshade.compiler.layout import Leaf, WordFormat, element_of, to_words, words_in
 from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import (
     TRUE,
@@ -45,7 +45,7 @@ class _Region(NamedTuple):
         return _Region(ir.scalar_of(self.type), (*self.terms, (index, self.pitch)), self.offset)
 
 
-class Memory:
+class MemoryAccess:
     """A variable whose value lies in `words`, an array of scalars or vectors.
 
     With a `picture`, `words` holds such a value for each picture of a batch.
@@ -56,7 +56,7 @@ class Memory:
         variable: Variable,
         words: Variable,
         length: Expression | None = None,
-        source: Source = Source.DECLARED,
+        source: WordFormat = WordFormat.DECLARED,
         active: Expression | None = None,
         picture: Expression | None = None,
     ) -> None:
@@ -128,7 +128,7 @@ class Memory:
         word = self._word(region, chosen[0] if chosen else 0)
         update = ir.If(allowed, self._atomically(atomic.kind, word, tuple(map(load, operands))))
         return Function(
-            name, (*indices, *operands), type, (update, ir.Return(skipped(atomic, load(operands[0]))))
+            name, (*indices, *operands), type, (update, ir.Return(skipped_result(atomic, load(operands[0]))))
         )
 
     def _atomically(
@@ -203,7 +203,7 @@ class Memory:
         return element(slot, primitive("bit_and", at, self._width - 1))
 
 
-def skipped(atomic: ir.Atomic, first_argument: Expression) -> Expression:
+def skipped_result(atomic: ir.Atomic, first_argument: Expression) -> Expression:
     """The result of an atomic that does not happen. An exchange claims success, to end a retry loop."""
     return first_argument if atomic.kind == "compare_exchange" else constant(atomic.result.type, 0)
 

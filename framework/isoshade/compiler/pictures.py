@@ -23,9 +23,9 @@ def number_pictures(vertex: StageBuilder, fragment: StageBuilder, varyings: Iter
     if batching.method == "instances":
         in_part[0] = _split_instance(vertex)
         if fragment in stages:
-            wire = Variable("picture", INT, Space.OUTPUT, location=next(varyings), interpolation="flat")
-            vertex.prologue.append(ir.Assign(vertex.declare(wire), in_part[0]))
-            in_part[1] = fragment.input(wire)
+            slot = Variable("picture", INT, Space.OUTPUT, location=next(varyings), interpolation="flat")
+            vertex.prologue.append(ir.Assign(vertex.declare(slot), in_part[0]))
+            in_part[1] = fragment.input(slot)
     for stage, number in zip(stages, in_part, strict=False):
         stage.picture = primitive("add", _implicit(stage, Implicit.FIRST_PICTURE), number)
         stage.layer = primitive("add", _implicit(stage, Implicit.FIRST_LAYER), number)

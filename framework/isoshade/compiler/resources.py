@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade.compiler.layout import Source, element_of, word_scalar, words_in
+from isoshade.compiler.layout import WordFormat, element_of, word_scalar, words_in
 from isoshade.compiler.link import Linked
 from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Expression, Space, Variable
@@ -15,13 +15,13 @@ from isoshade.ir.build import load
 class ResourceVariant(NamedTuple):
     """What the code must know of the objects bound, in the order of `Linked`."""
 
-    buffers: tuple[Source, ...]
+    buffers: tuple[WordFormat, ...]
     image_formats: tuple[str, ...]
-    # In OpenGL's clip space, v runs up a picture that was drawn. These textures and images are such.
+    # The textures and images whose v runs upwards: in OpenGL's clip space, those that were drawn to.
     bottom_up: frozenset[str] = frozenset()
 
 
-class Resources:
+class BoundResources:
     def __init__(self, linked: Linked, variant: ResourceVariant) -> None:
         self.linked = linked
         self.bottom_up = variant.bottom_up
@@ -67,8 +67,8 @@ def with_extra_buffer(program: Program, name: str, written: bool) -> tuple[Progr
     return program._replace(buffers=(*program.buffers, buffer)), buffer
 
 
-def _words_of(buffer: Variable, source: Source) -> ir.Array:
-    """Floats go in vectors where they fill them, as those load faster; integers may be used atomically."""
+def _words_of(buffer: Variable, source: WordFormat) -> ir.Array:
+    """Floats are grouped in vectors, which load faster. Integers stay scalars, for atomics."""
     scalar = source.scalar(word_scalar(buffer.type))
     words = words_in(element_of(buffer))
     width = next(width for width in (4, 2, 1) if words % width == 0) if scalar is ir.FLOAT else 1

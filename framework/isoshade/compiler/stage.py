@@ -4,21 +4,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from isoshade import ir
-from isoshade.compiler.body import Body
-from isoshade.compiler.layout import Leaf, assembled, from_words, leaves_of
-from isoshade.compiler.memory import Memory
-from isoshade.compiler.resources import Resources
-from isoshade.compiler.texels import Texels
+from isoshade.compiler.body import BodyLowering
+from isoshade.compiler.layout import Leaf, from_leaves, from_words, leaves_of
+from isoshade.compiler.memory import MemoryAccess
+from isoshade.compiler.resources import BoundResources
+from isoshade.compiler.texels import TexelAccess
 from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Builtin, Expression, Module, Space, Variable
 from isoshade.ir.build import constant, load
 
 
 class StageBuilder:
-    def __init__(self, module: Module, resources: Resources, flips_y: bool = True) -> None:
+    def __init__(self, module: Module, resources: BoundResources, flips_y: bool = True) -> None:
         self.module = module
         self.resources = resources
-        self.body = Body(module.stage, resources.linked.gl_clip_space and flips_y, resources.linked.exact)
+        self.body = BodyLowering(
+            module.stage, resources.linked.gl_clip_space and flips_y, resources.linked.exact
+        )
         self.prologue: list[ir.Statement] = []
         self.epilogue: list[ir.Statement] = []
         # In a batch, the number of the picture, and its layer in a texture that has one for each.
@@ -32,11 +34,11 @@ class StageBuilder:
         self._variables.append(variable)
         return load(variable)
 
-    def input(self, wire: Variable) -> Expression:
+    def input(self, slot: Variable) -> Expression:
         """This stage's end of the previous stage's output."""
-        if wire not in self._inputs:
-            self._inputs[wire] = self.declare(replace(wire, space=Space.INPUT))
-        return self._inputs[wire]
+        if slot not in self._inputs:
+            self._inputs[slot] = self.declare(replace(slot, space=Space.INPUT))
+        return self._inputs[slot]
 
     def builtin(self, builtin: Builtin) -> Variable | None:
         return next((variable for variable in self.module.variables if variable.builtin is builtin), None)
@@ -70,7 +72,7 @@ class StageBuilder:
         if isinstance(variable.type, Leaf):
             self.body.values[variable] = leaves[0]
         else:
-            self.prologue.append(ir.Assign(self.private(variable), assembled(variable.type, iter(leaves))))
+            self.prologue.append(ir.Assign(self.private(variable), from_leaves(variable.type, iter(leaves))))
 
     def bind_resources(self, member_value: Callable[[Variable], Expression] = load) -> None:
         """Lowers uniforms, buffers, textures and images. `member_value` reads a member of the block."""
@@ -80,7 +82,7 @@ class StageBuilder:
             name = variable.name
             if variable.space in (Space.TEXTURE, Space.IMAGE):
                 self.declare(resources.bound[name])
-                body.texels[variable] = Texels(
+                body.texels[variable] = TexelAccess(
                     resources.bound[name],
                     resources.implicit(Implicit.TOP_LEVEL, name),
                     body.active,
@@ -91,13 +93,13 @@ class StageBuilder:
                 self.declare(resources.bound[name])
                 length, source = resources.implicit(Implicit.LENGTH, name), resources.sources[name]
                 picture = self.picture if name in resources.linked.each else None
-                body.memories[variable] = Memory(
+                body.memories[variable] = MemoryAccess(
                     variable, resources.bound[name], length, source, body.active, picture
                 )
             elif variable.space is Space.UNIFORM:
                 members = resources.fields[name, None].members
                 if ir.holds_array(variable.type):
-                    body.memories[variable] = Memory(variable, members[0])
+                    body.memories[variable] = MemoryAccess(variable, members[0])
                 else:
                     pairs = zip(members, leaves_of(variable.type), strict=True)
                     self.receive(
@@ -112,19 +114,19 @@ class StageBuilder:
             *(variable for variable in module.variables if variable not in lowered),
         )
         entry = body.function(module.entry)
-        code = (ir.Invoke(entry, ()),) if self.epilogue and _jumps_out(entry.body) else entry.body
+        code = (ir.Invoke(entry, ()),) if self.epilogue and _may_exit_early(entry.body) else entry.body
         entry = replace(entry, body=(*self.prologue, *code, *self.epilogue))
         return replace(module, variables=variables, entry=entry)
 
 
-def _jumps_out(block: ir.Block) -> bool:
+def _may_exit_early(block: ir.Block) -> bool:
     """Whether a return or a discard may skip what follows `block`."""
     for statement in block:
         match statement:
             case ir.Return() | ir.Jump(kind="discard"):
                 return True
-            case ir.If() if _jumps_out(statement.then) or _jumps_out(statement.otherwise):
+            case ir.If() if _may_exit_early(statement.then) or _may_exit_early(statement.otherwise):
                 return True
-            case ir.Loop() if _jumps_out(statement.body):
+            case ir.Loop() if _may_exit_early(statement.body):
                 return True
     return False

@@ -10,12 +10,12 @@ from isoshade.compiler.graphics import (
     fetch_attributes,
     receive_varying,
     send_varying,
-    wires_for,
+    varying_slots,
     write_colors,
 )
-from isoshade.compiler.layout import Source, leaves_of
-from isoshade.compiler.link import Linked, passed
-from isoshade.compiler.resources import Resources, ResourceVariant
+from isoshade.compiler.layout import WordFormat, leaves_of
+from isoshade.compiler.link import Linked, declared_in
+from isoshade.compiler.resources import BoundResources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.errors import ShaderError
 from isoshade.ir import Space, Variable
@@ -29,19 +29,19 @@ def lower_alone(linked: Linked) -> Program:
     """Keeps the locations that the author gave, so that stages compiled apart still meet."""
     [module] = linked.modules
     formats = tuple(_IMAGE_FORMATS[v.type.scalar] for v in linked.images if isinstance(v.type, ir.Image))
-    variant = ResourceVariant((Source.DECLARED,) * len(linked.buffers), formats)
+    variant = ResourceVariant((WordFormat.DECLARED,) * len(linked.buffers), formats)
     if module.stage == "compute":
         return lower_compute(linked, ComputeVariant(variant, module.workgroup or default_workgroup(1)))
-    stage = StageBuilder(module, Resources(linked, variant))
-    inputs, outputs = passed(module, Space.INPUT), passed(module, Space.OUTPUT)
+    stage = StageBuilder(module, BoundResources(linked, variant))
+    inputs, outputs = declared_in(module, Space.INPUT), declared_in(module, Space.OUTPUT)
     input_locations, output_locations = _locations(inputs), _locations(outputs)
     if module.stage == "vertex":
-        fetch_attributes(stage, repeat(Source.DECLARED), input_locations)
+        fetch_attributes(stage, repeat(WordFormat.DECLARED), input_locations)
         for output in outputs:
-            send_varying(stage, output, wires_for(output, output_locations))
+            send_varying(stage, output, varying_slots(output, output_locations))
     else:
         for wanted in inputs:
-            receive_varying(stage, wanted, wires_for(wanted, input_locations))
+            receive_varying(stage, wanted, varying_slots(wanted, input_locations))
         write_colors(stage, list(output_locations))
     stage.bind_resources()
     return stage.resources.program(stage.finish())

@@ -7,8 +7,8 @@ from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import cast, component, components, constant, gathered, load, primitive
 
 
-class Texels:
-    """The integer-addressed side of one texture or image.
+class TexelAccess:
+    """Lowers the fetches, stores and size queries of one texture or image.
 
     With a `layer`, the variable is an array texture, and the shader sees that layer as a 2d one.
     """
@@ -32,7 +32,7 @@ class Texels:
         self._bottom_up = bottom_up
         self._functions: dict[str, Function] = {}
 
-    def placed(self, method: str, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
+    def rows_from_top(self, method: str, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
         """The arguments of a read or a store, with rows counted from the top."""
         if not self._bottom_up or method == "size":
             return arguments
@@ -61,7 +61,7 @@ class Texels:
         return ir.TextureRead(type, method, self.variable, (at, *arguments[1:]), span)
 
     def size(self, level: Expression | None = None) -> Expression:
-        """Asks only about level 0: llvmpipe answers for one lane's level in all of them."""
+        """Derives a level's size from level 0's, since llvmpipe gives every lane one lane's answer."""
         arguments = (constant(INT, 0),) if self.variable.space is ir.Space.TEXTURE else ()
         size = self.read(self._coordinates, "size", arguments)
         if level is None or self._top_level is None:

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from isoshade import ir
-from isoshade.compiler.layout import Source, leaves_of, word_scalar, words_in
+from isoshade.compiler.layout import WordFormat, leaves_of, word_scalar, words_in
 from isoshade.ir import Space, Variable
 
 
@@ -25,7 +25,7 @@ class Implicit(Enum):
 
 
 class UniformField(NamedTuple):
-    """One value's stretch of the block, which includes the padding after it."""
+    """The bytes of the block that hold one value, with the padding after it."""
 
     name: str  # of the input, or of the one that an implicit uniform describes
     implicit: Implicit | None
@@ -35,7 +35,7 @@ class UniformField(NamedTuple):
 
     @property
     def starts(self) -> list[int]:
-        """Where each member starts within the stretch, in bytes."""
+        """Where each member starts within the field, in bytes."""
         offsets = [member.offset or 0 for member in self.members]
         return [offset - offsets[0] for offset in offsets]
 
@@ -61,6 +61,6 @@ def _members(name: str, type: ir.Type) -> list[tuple[str, ir.Type]]:
     if ir.holds_array(type):
         return [(name, ir.Array(ir.Vector(word_scalar(type), 4), -(-words_in(type) // 4)))]
     return [
-        (leaf_name, ir.shaped(Source.DECLARED.scalar(ir.scalar_of(leaf)), ir.size_of(leaf)))
+        (leaf_name, ir.shaped(WordFormat.DECLARED.scalar(ir.scalar_of(leaf)), ir.size_of(leaf)))
         for leaf_name, leaf in leaves_of(type, name)
     ]

@@ -162,9 +162,12 @@ class LlvmpipeDriver:
         return command
 
     def _bind(self, work: _Work) -> _Work:
-        extras = self._extras[id(work.pipeline if isinstance(work, Draw) else work.kernel)]
-        buffers = (*work.bindings.buffers, *filter(None, (extras.counter, extras.tables)))
+        buffers = (*work.bindings.buffers, *self._extra_buffers(work))
         return replace(work, bindings=work.bindings._replace(buffers=buffers))
+
+    def _extra_buffers(self, work: Draw | Dispatch) -> list[BufferRange]:
+        extras = self._extras[id(work.pipeline if isinstance(work, Draw) else work.kernel)]
+        return [buffer for buffer in (extras.counter, extras.tables) if buffer]
 
     def _start(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         finish = self._driver.submit(commands, wait)

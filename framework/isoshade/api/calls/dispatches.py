@@ -13,7 +13,14 @@ from isoshade.api.code import module_of
 from isoshade.api.inputs.bound import Bound
 from isoshade.api.inputs.elements import layout_of
 from isoshade.backend import Bindings, BufferRange, Handle
-from isoshade.compiler import Compilation, ComputeVariant, Profile, Source, default_workgroup, shared_bytes
+from isoshade.compiler import (
+    Compilation,
+    ComputeVariant,
+    Profile,
+    WordFormat,
+    default_workgroup,
+    shared_bytes,
+)
 from isoshade.errors import Unsupported
 from isoshade.operations import INT_MAX
 from isoshade.runtime.encoder import Encoder
@@ -27,7 +34,7 @@ MAX_INVOCATIONS = 1 << 36
 _Triple: TypeAlias = tuple[int, int, int]
 _Parts: TypeAlias = list[tuple[bytes, _Triple]]
 _ONES = 1, 1
-_INTS = layout_of(ir.INT, (), (Source.DECLARED,))
+_INTS = layout_of(ir.INT, (), (WordFormat.DECLARED,))
 
 
 class KernelCore(ShaderCore):

@@ -15,11 +15,11 @@ from isoshade.compiler import (
     Compilation,
     GraphicsVariant,
     ResourceVariant,
-    Source,
+    WordFormat,
+    declared_in,
     leaves_of,
     merged_members,
     needs_picture,
-    passed,
     words_in,
 )
 from isoshade.errors import Error, ShaderError, nearest
@@ -40,7 +40,7 @@ class PipelineVariant(NamedTuple):
 
     target: TargetForm
     resources: ResourceVariant
-    sources: tuple[Source, ...]  # one for each leaf of the attributes
+    sources: tuple[WordFormat, ...]  # one for each leaf of the attributes
     strides: tuple[int, ...]  # likewise
     sizes: tuple[int, ...]  # the components given for each leaf
     scissored: bool  # whether the shader makes the scissor test again
@@ -59,7 +59,7 @@ class Variants:
         self._compilation = compilation
         self._linked = linked
         self._state = state
-        self._outputs = passed(linked.modules[1], ir.Space.OUTPUT)
+        self._outputs = declared_in(linked.modules[1], ir.Space.OUTPUT)
         self._leaves = [(v, leaf) for v in linked.attributes for _, leaf in leaves_of(v.type)]
         self._owners: dict[tuple[PipelineVariant, bool], HandleOwner] = {}
         varyings = sum(len(leaves_of(output.type)) for output in {output for output, _ in linked.varyings})

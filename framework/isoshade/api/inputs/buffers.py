@@ -22,7 +22,7 @@ from isoshade.api.inputs.elements import (
 from isoshade.api.inputs.packing import checked_array
 from isoshade.api.resource import Resource
 from isoshade.backend import BufferRange
-from isoshade.compiler import Source, scalars_in, words_in
+from isoshade.compiler import WordFormat, scalars_in, words_in
 from isoshade.errors import Error
 from isoshade.operations import INT_MAX
 from isoshade.runtime.encoder import Encoder
@@ -125,7 +125,7 @@ class BufferSlot:
         layout = buffer_layout(
             dtype, buffer.shape, self._given_type(buffer.shape), self.what, self._is_attribute
         )
-        if self.written and layout.sources[0] is not Source.DECLARED:
+        if self.written and layout.sources[0] is not WordFormat.DECLARED:
             raise Error(
                 f"the shader stores floats to {self.what}, but it holds {buffer.dtype}; make it of floats"
             )
@@ -214,7 +214,7 @@ class LargeUniformSlot(StorageSlot):
         super().__init__(queue, variable.name, variable.type, False)
         self.what = f"the uniform `{variable.name}`"
         self._layout = layout_of(
-            ir.UINT, dtype_of(self.type).shape, (Source.DECLARED,), 4 * words_in(self.type)
+            ir.UINT, dtype_of(self.type).shape, (WordFormat.DECLARED,), 4 * words_in(self.type)
         )
 
     def as_array(self, value: object) -> Array:

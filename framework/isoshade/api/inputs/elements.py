@@ -19,7 +19,7 @@ from isoshade.api.data.arrays import (
     words_of,
 )
 from isoshade.backend import Bytes
-from isoshade.compiler import UNORM_STEP, Source, leaves_of, scalars_in, words_in
+from isoshade.compiler import UNORM_STEP, WordFormat, leaves_of, scalars_in, words_in
 from isoshade.errors import Error
 
 
@@ -30,14 +30,14 @@ class ElementLayout:
     type: ir.Type  # of an element as it is given, which may be a shorter vector than the shader's
     shape: tuple[int, ...]  # the last axes of an array of such elements
     stride: int
-    sources: tuple[Source, ...]  # for each leaf, what its words hold
+    sources: tuple[WordFormat, ...]  # for each leaf, what its words hold
     sizes: tuple[int, ...]  # for each leaf, its components
     offsets: tuple[int, ...]  # for each leaf, where it starts in an element
     changes_sign: bool = False  # whether ints are read as uints, or the reverse
 
 
 def layout_of(
-    type: ir.Type, shape: tuple[int, ...], sources: tuple[Source, ...], stride: int = 0, start: int = 0
+    type: ir.Type, shape: tuple[int, ...], sources: tuple[WordFormat, ...], stride: int = 0, start: int = 0
 ) -> ElementLayout:
     """`stride` and `start` place a field within the structs of a buffer."""
     sizes = tuple(ir.size_of(leaf) for _, leaf in leaves_of(type))
@@ -51,7 +51,7 @@ def buffer_layout(
 ) -> ElementLayout:
     """In an `attribute`, bytes that are read as floats run from 0 to 1."""
     if _rows_are_structs(dtype, shape, type):
-        return layout_of(type, shape[-1:], (Source.DECLARED,))
+        return layout_of(type, shape[-1:], (WordFormat.DECLARED,))
     return layout_of(type, dtype_of(type).shape, _sources(dtype, type, what, attribute))
 
 
@@ -69,7 +69,7 @@ def array_layout(array: Array, type: ir.Type, what: str, attribute: bool) -> Ele
     """An array is converted on the host, so the shader always finds the words that it declares."""
     conformed(array[:0] if array.ndim else array, type, what, attribute)  # refuses a dtype that cannot serve
     as_rows = _rows_are_structs(array.dtype, array.shape, type)
-    return layout_of(type, array.shape[-1:] if as_rows else dtype_of(type).shape, (Source.DECLARED,))
+    return layout_of(type, array.shape[-1:] if as_rows else dtype_of(type).shape, (WordFormat.DECLARED,))
 
 
 def array_words(array: Array, type: ir.Type, what: str, attribute: bool) -> Bytes:
@@ -118,7 +118,7 @@ def _rows_are_structs(dtype: DType, shape: tuple[int, ...], type: ir.Type) -> bo
     )
 
 
-def _sources(dtype: DType, type: ir.Type, what: str, attribute: bool) -> tuple[Source, ...]:
+def _sources(dtype: DType, type: ir.Type, what: str, attribute: bool) -> tuple[WordFormat, ...]:
     """How a shader must read a buffer, whose words cannot be converted in advance."""
     wanted = dtype_of(type).base
     if wanted.names and not dtype.names:
@@ -127,13 +127,13 @@ def _sources(dtype: DType, type: ir.Type, what: str, attribute: bool) -> tuple[S
         if wanted.kind != "f" and dtype.kind == "f":
             raise Error(f"{what} holds floats, but the shader reads it as {type}")
         if wanted.kind != "f" or dtype.kind == "f":
-            return (Source.DECLARED,)
+            return (WordFormat.DECLARED,)
         return (
-            Source.UNORM
+            WordFormat.UNORM
             if attribute and dtype == np.uint8
-            else Source.INT
+            else WordFormat.INT
             if dtype.kind == "i"
-            else Source.UINT,
+            else WordFormat.UINT,
         )
     mismatch = Error(
         f"{what} has the dtype {dtype}, but the shader reads it as {type}, whose dtype is {wanted}"
@@ -150,13 +150,13 @@ def _sources(dtype: DType, type: ir.Type, what: str, attribute: bool) -> tuple[S
         (field, _sources(dtype[name].base, field, f"`{name}` in {what}", attribute))
         for name, field in struct.fields
     ]
-    if all(sources == (Source.DECLARED,) for _, sources in found):
-        return (Source.DECLARED,)
+    if all(sources == (WordFormat.DECLARED,) for _, sources in found):
+        return (WordFormat.DECLARED,)
     if not attribute:
         raise mismatch
     one = [source for field, sources in found for source in _for_each_leaf(sources, field)]
     return tuple(one * prod(dtype_of(type).shape))
 
 
-def _for_each_leaf(sources: tuple[Source, ...], type: ir.Type) -> tuple[Source, ...]:
+def _for_each_leaf(sources: tuple[WordFormat, ...], type: ir.Type) -> tuple[WordFormat, ...]:
     return sources * len(leaves_of(type)) if len(sources) == 1 else sources

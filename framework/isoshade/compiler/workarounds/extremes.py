@@ -1,8 +1,9 @@
 """Integer `min`, `max` and `abs` as comparisons and choices.
 
-NVIDIA's compilers merge two of a kind with a negation beside them, and lose the sign: `max(a, -b, c)`
-gives `max(a, b, c)`. They find these after inlining and simplifying, so all are rewritten but those that
-put an index in range: each meets only another kind, and as choices they halve the speed of some loops.
+NVIDIA's compilers merge two `min`s or two `max`es, and lose a negation inside them: `max(a, -b, c)`
+gives `max(a, b, c)`. They find such pairs after inlining and simplifying, so nearly all are rewritten.
+Those that put an index in range stay: each is next to one of the other kind, which is safe, and as choices
+they halve the speed of some loops.
 """
 
 from dataclasses import replace
@@ -24,15 +25,15 @@ class _Chooser(ir.Rewriter):
                 arguments=(ir.Operation(name="min") as least, ir.Constant(value=0 | (0, 0) | (0, 0, 0))),
             ):
                 return replace(old, arguments=(super().expression(least), old.arguments[1]))
-            case ir.Operation(name="min", arguments=(first, second)) if _wraps(first, second):
+            case ir.Operation(name="min", arguments=(first, second)) if _wraps_an_index(first, second):
                 return old
         match new := super().expression(old):
             case ir.Operation(name="min" | "max" | "abs") if ir.scalar_of(new.type) is not ir.FLOAT:
-                return ir.Call(new.type, _by_choice(new.name, new.type), new.arguments)
+                return ir.Call(new.type, _as_choice(new.name, new.type), new.arguments)
         return new
 
 
-def _wraps(first: ir.Expression, second: ir.Expression) -> bool:
+def _wraps_an_index(first: ir.Expression, second: ir.Expression) -> bool:
     """Whether these are `uint(index)` and `uint(index + count)`."""
     match first, second:
         case (
@@ -47,7 +48,7 @@ def _wraps(first: ir.Expression, second: ir.Expression) -> bool:
 
 
 @cache
-def _by_choice(name: str, type: ir.Type) -> ir.Function:
+def _as_choice(name: str, type: ir.Type) -> ir.Function:
     parameters = tuple(ir.Variable(letter, type) for letter in "xy"[: ir.PRIMITIVES[name][0]])
     x = load(parameters[0])
     if name == "abs":

@@ -67,7 +67,7 @@ class _Hider(ir.Rewriter):
                 return replace(condition, arguments=tuple(map(self._opaque, condition.arguments)))
         self.used = True
         match condition:
-            # Through an operand, which is mostly a constant, so that the work is done outside the loop.
+            # The right operand is mostly a constant, so hiding that one costs nothing inside the loop.
             case ir.Operation(arguments=(left, right)) if right.type in (ir.INT, ir.UINT, ir.FLOAT):
                 bits = primitive("bit_xor", cast("bitcast", right, ir.UINT), self._zero)
                 return replace(condition, arguments=(left, cast("bitcast", bits, ir.scalar_of(right.type))))

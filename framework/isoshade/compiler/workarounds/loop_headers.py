@@ -1,6 +1,6 @@
 """Moves a loop's test into its body, unless its counter is set just before it.
 
-NVIDIA counts a loop's rounds from its counter's first value, even if an outer loop brings it back with
+NVIDIA's OpenGL counts a loop's rounds from its counter's first value, even if an outer loop re-enters with
 another. It does so only for a test in the header, which it also needs in order to unroll.
 """
 

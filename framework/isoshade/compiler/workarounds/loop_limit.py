@@ -9,7 +9,7 @@ import math
 from dataclasses import replace
 
 from isoshade import ir
-from isoshade.compiler.workarounds.loop_results import falls_through
+from isoshade.compiler.workarounds.loop_results import falls_through, is_memory
 from isoshade.ir import Block, Function, If, Loop, Space, Variable
 from isoshade.ir.build import primitive
 
@@ -95,16 +95,10 @@ class _Unroller(ir.Rewriter):
                 return math.inf
             if isinstance(node, ir.Call | ir.Invoke):
                 size += self._sizes[node.function]
-            size += _MEMORY_SIZE if _is_memory(node) else 1
+            size += _MEMORY_SIZE if is_memory(node) else 1
         return size
-
-
-def _is_memory(node: ir.Node) -> bool:
-    if isinstance(node, ir.Load):
-        return node.variable.space in (Space.STORAGE, Space.SHARED)
-    return isinstance(node, ir.TextureRead | ir.ImageStore)
 
 
 def _is_volatile(condition: ir.Expression) -> bool:
     """Whether another invocation could make it true again, once it has been false."""
-    return any(map(_is_memory, ir.walk(condition, calls=True)))
+    return any(map(is_memory, ir.walk(condition, calls=True)))

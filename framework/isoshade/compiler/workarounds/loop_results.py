@@ -41,7 +41,9 @@ class _Round:
     def __init__(self, loop: Loop) -> None:
         self.running = load(Variable("running", BOOL))
         # A test of a counter stays in the header, where the driver must see it in order to unroll.
-        self.keeps_test = is_counted(loop) and not any(map(_may_read_memory, ir.walk(loop.condition)))
+        self.keeps_test = is_counted(loop) and not any(
+            is_memory(node) or isinstance(node, ir.Call) for node in ir.walk(loop.condition)
+        )
         self.next: Block = (
             loop.step if self.keeps_test else (*loop.step, Assign(self.running, loop.condition))
         )
@@ -125,7 +127,8 @@ def _breaks(block: Block) -> bool:
     )
 
 
-def _may_read_memory(node: ir.Node) -> bool:
+def is_memory(node: ir.Node) -> bool:
+    """Whether `node` touches a buffer, an image or shared memory."""
     if isinstance(node, ir.Load):
         return node.variable.space in (Space.STORAGE, Space.SHARED)
-    return isinstance(node, ir.Call | ir.TextureRead)
+    return isinstance(node, ir.TextureRead | ir.ImageStore)

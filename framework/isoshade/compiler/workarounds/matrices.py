@@ -1,6 +1,7 @@
 """Matrices as arrays of columns. Once lowered, a matrix is only a container.
 
-NVIDIA's own lose a store to part of a chosen column (`m[i].y = x`), and a swizzle in `mat3x2(...)`.
+With real matrices, NVIDIA's OpenGL loses a store to part of a column that is chosen at run time
+(`m[i].y = x`), and a swizzle in `mat3x2(...)`.
 """
 
 from dataclasses import replace
@@ -21,7 +22,7 @@ class _Columns(ir.Rewriter):
 
     def variable(self, old: ir.Variable) -> ir.Variable:
         if old not in self._variables:
-            type = _plain(old.type)
+            type = _without_matrices(old.type)
             self._variables[old] = old if type == old.type else replace(old, type=type)
         return self._variables[old]
 
@@ -30,7 +31,7 @@ class _Columns(ir.Rewriter):
             self._functions[old] = replace(
                 old,
                 parameters=tuple(map(self.variable, old.parameters)),
-                result=old.result and _plain(old.result),
+                result=old.result and _without_matrices(old.result),
                 body=self.block(old.body),
             )
         return self._functions[old]
@@ -42,7 +43,7 @@ class _Columns(ir.Rewriter):
         return (new,)
 
     def expression(self, old: ir.Expression) -> ir.Expression:
-        new, type = super().expression(old), _plain(old.type)
+        new, type = super().expression(old), _without_matrices(old.type)
         if type == old.type:
             return new
         return (
@@ -53,12 +54,14 @@ class _Columns(ir.Rewriter):
 
 
 @lru_cache(maxsize=1024)
-def _plain(type: ir.Type) -> ir.Type:
+def _without_matrices(type: ir.Type) -> ir.Type:
     match type:
         case ir.Matrix():
             return ir.Array(type.column, type.columns)
         case ir.Array():
-            return replace(type, element=_plain(type.element))
+            return replace(type, element=_without_matrices(type.element))
         case ir.Struct():
-            return replace(type, fields=tuple((name, _plain(field)) for name, field in type.fields))
+            return replace(
+                type, fields=tuple((name, _without_matrices(field)) for name, field in type.fields)
+            )
     return type

@@ -38,11 +38,11 @@ def flatten_nesting(module: ir.Module) -> ir.Module:
     for function, callees in call_graph(module.entry).items():
         called = max((at_most[callee] for callee in callees), default=0)
         at_most[function] = _measure(function.body, None)[0] + called
-    return module if at_most[module.entry] <= _SAFE else _Shallow().module(module)
+    return module if at_most[module.entry] <= _SAFE else _DepthLimiter().module(module)
 
 
-class _Shallow(ir.Rewriter):
-    """Is given each function after those that it calls."""
+class _DepthLimiter(ir.Rewriter):
+    """Flattens each function that is too deep. It must be given callees before their callers."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -67,7 +67,7 @@ class _Shallow(ir.Rewriter):
 
 
 def _measure(block: Block, called: Mapping[Function, int] | None) -> tuple[int, int]:
-    """A block's depth as a driver counts it, with any `called` depths, and how far a jump leaves it."""
+    """A block's depth as Mesa counts it, and its furthest exit. `called` has the depths of callees."""
     deepest, early_exits, furthest = 0, 0, _NO_EXIT
     for node in block:
         if called:
@@ -99,13 +99,13 @@ def _local(name: str, type: Type = BOOL) -> Load:
 
 
 class _Flattener:
-    """Gives each branch a flag, and lays its statements out under that. Jumps only set flags."""
+    """Turns nested branches into a flat list of `if`s on flags. A jump only sets flags."""
 
     def __init__(self, result: Type | None) -> None:
         self._result = None if result is None else _local("result", result)
-        self._jumped = _local("jumped")  # skips all up to the end of the round, or of the function
-        self._leaving = _local("leaving")  # and then the loop
-        self._returned = _local("returned")  # and then every loop
+        self._jumped = _local("jumped")  # skips the rest of the round, or of the function
+        self._leaving = _local("leaving")  # also ends the loop
+        self._returned = _local("returned")  # also ends every loop around it
 
     def body(self, block: Block) -> Block:
         return *self._block(block, None), Return(self._result)

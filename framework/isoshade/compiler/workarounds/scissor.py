@@ -9,7 +9,7 @@ from isoshade.compiler.uniforms import Implicit, lay_out
 from isoshade.ir import INT, Builtin, Space, Variable
 from isoshade.ir.build import cast, component, load, primitive
 
-# In the order of the four ints that end a record: each edge, its axis, and the side that is outside.
+# Each edge, in the order of its uniform, with its axis and the comparison that is true outside it.
 _EDGES = (("left", 0, "lt"), ("top", 1, "lt"), ("right", 0, "ge"), ("bottom", 1, "ge"))
 
 
@@ -21,7 +21,7 @@ def with_scissor(linked: Linked) -> Linked:
 
 
 def discard_outside(fragment: StageBuilder) -> None:
-    """Comes last, so that the pixels outside still serve their neighbours' derivatives."""
+    """Discards at the very end, so that the pixels outside still serve their neighbours' derivatives."""
     if not fragment.resources.implicit(Implicit.SCISSOR, "left"):
         return
     coord = fragment.builtin(Builtin.FRAG_COORD)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler.layout import is_large
-from isoshade.compiler.memory import Memory, indices_in
+from isoshade.compiler.memory import MemoryAccess, indices_in
 from isoshade.compiler.resources import with_extra_buffer
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import load, part
@@ -52,18 +52,20 @@ def _table_under(place: Expression) -> tuple[ir.Type, ir.Value] | None:
 class _TableReader(ir.Rewriter):
     def __init__(self, tables: Variable, words: Variable, identities: list[int]) -> None:
         super().__init__()
-        self._memory = Memory(tables, words)
+        self._memory = MemoryAccess(tables, words)
         self._fields = {identity: part(load(tables), n) for n, identity in enumerate(identities)}
 
     def expression(self, old: Expression) -> Expression:
         table = _table_under(old) if isinstance(old, ir.Index | ir.Field) else None
         if table is None or id(table[1]) not in self._fields:
             return super().expression(old)
-        return self._memory.read(_moved(old, self._fields[id(table[1])]), self.each(indices_in(old)))
+        return self._memory.read(_with_root(old, self._fields[id(table[1])]), self.each(indices_in(old)))
 
 
-def _moved(place: Expression, root: Expression) -> Expression:
-    return replace(place, base=_moved(place.base, root)) if isinstance(place, ir.Index | ir.Field) else root
+def _with_root(place: Expression, root: Expression) -> Expression:
+    return (
+        replace(place, base=_with_root(place.base, root)) if isinstance(place, ir.Index | ir.Field) else root
+    )
 
 
 def _packed(type: ir.Type, value: ir.Value) -> Iterator[bytes]:
