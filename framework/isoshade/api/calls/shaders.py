@@ -104,7 +104,6 @@ class ShaderCore(Core):
 
             # The objects lead to a dict of plans, in which the counts and the arrays' lengths are the key.
             key: object
-            plan: Any
             if type(extent) is int or extent is None:
                 where = place.token
                 counts = key = extent
@@ -119,7 +118,8 @@ class ShaderCore(Core):
                     else:
                         step, rows = key_of(slot, inputs)
                         plans, key = plans.get(step, _NO_PLANS), (key, rows)
-            plan, run = plans.get(key), self._run
+            plan: Any = plans.get(key)
+            run: Any = self._run
 
             if plan is None:
                 if plans is _NO_PLANS:
