@@ -8,6 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import backend, ir
+from isoshade.backend import FORMATS
 from isoshade.conformance import cases
 from support.command_line import python
 
@@ -44,10 +45,15 @@ def test_it_conforms_and_declares_all_but_points():
     results = json.loads(done.stdout)["results"]
     assert [each for each in results if each["verdict"] == "failed"] == []
     assert (done.returncode, len(results)) == (0, len(cases()))
-    undeclared = {each["capability"] for each in results if each["verdict"] != "passed"}
-    for_the_framework = {"layer_reads", "copies", "indirect_dispatch", "addresses"}
-    widths = {"int64", "int64_atomics", "narrow_storage"}
-    assert undeclared == {"points", "formats:multisample", "formats:store", *for_the_framework, *widths}
+    lacking = {each["lacks"] for each in results} - {None, *FORMATS}
+    since_version_1 = {"depth_arrays", "batches", "layers", "layer_reads", "copies", "indirect_dispatch"}
+    since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses"}
+    # It declares only four buffers, and on Mesa 22.3 checking a shader's loops takes one.
+    assert lacking - {"buffers"} == {"points", *since_version_1}
+    for_a_format = [each for each in results if each["lacks"] in FORMATS]
+    others = {each["capability"] for each in for_a_format if not each["case"].startswith("batches.")}
+    assert others == {"formats:multisample", "formats:store"}
+    assert sum(each["lacks"] == "buffers" for each in results) in (0, 2)
 
 
 @pytest.mark.needs("extras")

@@ -14,6 +14,7 @@ _CAPABILITIES: dict[Capability, set[str]] = {
     "storage": set(),
     "images": set(),
     "compute": set(),
+    "depth_arrays": set(),
     "layer_reads": set(),
     "copies": set(),
     "indirect_dispatch": set(),

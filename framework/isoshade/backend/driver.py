@@ -24,6 +24,7 @@ Capability: TypeAlias = Literal[
     "fragment_stores",
     "batches",
     "layers",
+    "depth_arrays",
     "layer_reads",
     "copies",
     "indirect_dispatch",

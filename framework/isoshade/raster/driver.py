@@ -57,6 +57,7 @@ _ADDED: tuple[Capability, ...] = (
     "images",
     "vertex_stores",
     "fragment_stores",
+    "depth_arrays",
     "layer_reads",
     "batches",
 )

@@ -126,7 +126,8 @@ class LlvmpipeDriver:
         checked = add_loop_checks(program, self._stages)
         if program.buffers and len(checked.buffers) > info.limits.buffers:
             raise Unsupported(
-                f"{name} uses all {len(program.buffers)} buffers, and checking its loops takes one more"
+                f"{name} uses all {len(program.buffers)} buffers, and checking its loops takes one more",
+                "buffers",
             )
         final, contents = checked, b""
         has_room = "storage" in info.capabilities and len(checked.buffers) < info.limits.buffers

@@ -97,6 +97,8 @@ class ImageSlot:
                 f"but the shader declares a {wanted}; `device.texture` takes `kind` and `format`{hint}"
             )
         abilities.require_format(spec.format, "store" if isinstance(wanted, ir.Image) else "sample")
+        if self._compares and spec.kind == "array":
+            abilities.require("depth_arrays", f"comparing with the layers of {self.what}")
         filter, wrap, _ = texture.sampler
         # Not every driver can filter depths, though all can filter comparisons with them.
         if isinstance(wanted, ir.Image) or wanted.scalar is not ir.FLOAT or (is_depth and not self._compares):

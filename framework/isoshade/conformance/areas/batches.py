@@ -190,7 +190,7 @@ def _shadowed(at: iso.FragCoord, depths: iso.DepthTexture) -> vec4:
     return vec4(depths.compare(at.xy / SIZE, 0.75))
 
 
-@case("textures")
+@case("depth_arrays")
 def depths_are_compared_in_their_picture(device: iso.Device) -> None:
     depths = canvas(device, None, depth=True, batch=_PICTURES)
     depths.draw(device.pipeline(_numbered), at=iso.each(_BOXES))
