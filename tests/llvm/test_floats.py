@@ -99,6 +99,23 @@ def test_a_clamp_by_constants_treats_nan_and_zeros_like_any_other(driver, bound)
     np.testing.assert_array_equal(found.view(np.uint32), canonical(expected))
 
 
+@pytest.mark.parametrize("bound", [0.0, -0.0])
+def test_a_clamp_that_takes_the_top_first_turns_nan_into_the_top(driver, bound):
+    a = np.resize(EDGES, 64).view(np.float32)
+    found = results(driver, [assign(index(OUT, AT), op("max", op("min", X, 1.0), bound))], a)
+    with np.errstate(all="ignore"):
+        expected = -least(-least(a, np.float32(1)), np.float32(-bound))
+    np.testing.assert_array_equal(found.view(np.uint32), canonical(expected))
+
+
+@pytest.mark.parametrize("divisor", [3.0, 255.0, 2.0**20 - 1, 6.0, 4.0, -3.0, 0.7])
+def test_division_by_a_constant_is_correctly_rounded(driver, divisor):
+    a = hard_operands()[0]
+    found = results(driver, [assign(index(OUT, AT), op("div", X, divisor))], a)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(found[: len(a)].view(np.uint32), canonical(a / np.float32(divisor)))
+
+
 def test_a_product_is_rounded_before_it_is_added(driver):
     a, b = hard_operands()
     found = results(driver, [assign(index(OUT, AT), op("add", op("mul", X, Y), X))], a, b)

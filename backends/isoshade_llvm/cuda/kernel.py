@@ -8,6 +8,7 @@ from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import FLOAT, INT, Builtin
 from isoshade_llvm.cuda.launching import arguments_size, fits_parameters
+from isoshade_llvm.cuda.peephole import improved
 from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.functions import emit_entry
 from isoshade_llvm.emitter.layout import size_of
@@ -68,8 +69,7 @@ def ptx(program: Program, architecture: int, indirect: bool = False) -> str:
     """An `indirect` kernel is launched with any number of blocks, which share out the groups."""
     machine = target_machine("nvptx64-nvidia-cuda", f"sm_{architecture}", _PTX_VERSION)
     with optimised(kernel_text(program, indirect), machine, thorough=True) as module:
-        text: str = machine.emit_assembly(module)
-    return text
+        return improved(machine.emit_assembly(module))
 
 
 def kernel_text(program: Program, indirect: bool) -> str:

@@ -228,8 +228,11 @@ class Code:
         """A value whose bits are the same on every processor: see `NanBits`."""
         if value.nan is not NanBits.COMPUTED:
             return value
-        # In integers, since an optimiser may take any NaN for as good as another.
         words, nan = Value(INT, "", value.wide), Value(INT, str(CANONICAL_NAN))
+        if self.lanes == 1:  # LLVM's full set of passes takes any NaN that it can see for as good as another
+            nan = Value(
+                INT, self.pure(f'call i32 asm "mov.b32 $0, {CANONICAL_NAN};", "=r"() memory(none) nounwind')
+            )
         words = words._replace(text=self.pure(f"bitcast {self.typed(value)} to {self.type_of(words)}"))
         test = self.pure(f"fcmp uno {self.typed(value)}, zeroinitializer")
         test = f"<{self.lanes} x i1> {test}" if value.wide else f"i1 {test}"

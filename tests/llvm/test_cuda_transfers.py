@@ -1,0 +1,74 @@
+"""The `cuda` driver's ordering and failures, against a fake of NVIDIA's driver."""
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade import plugins
+from isoshade_llvm.cuda import api, driver, launching, memory, transfers
+from support.fake_cuda import FakeCuda
+
+LARGE = 1 << 18  # words
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    fake = FakeCuda()
+    for module in (api, driver, launching, memory, transfers):
+        monkeypatch.setattr(module, "cu", fake)
+    # A fake GPU must not keep the rest of the suite from forking.
+    monkeypatch.setattr("isoshade.runtime.open_devices.note_adapters", lambda adapters: None)
+    yield fake
+    assert fake.held == []
+
+
+def test_any_gpu_opens_by_number(cuda):
+    assert [each.name for each in plugins.backend("cuda").adapters()] == ["Fake 0", "Fake 1"]
+    with iso.open("cuda", 1):
+        assert "context 1" in cuda.held
+        assert "current" not in cuda.held
+
+
+@pytest.mark.parametrize("words", [4, LARGE, 40 * LARGE])
+def test_a_read_has_the_contents_of_its_moment_while_later_writes_go_on(cuda, words):
+    values = np.zeros(words, np.uint32)
+    with iso.open("cuda") as device:
+        buffer = device.buffer(values)
+        for first in (0, 3):  # the second time, the blocks are pinned
+            reads = []
+            for number in range(first, first + 3):
+                values[:] = number
+                buffer.write(values)
+                reads.append(buffer.read_async())
+                device.flush()
+            assert [set(np.unique(read.result())) for read in reads] == [{first}, {first + 1}, {first + 2}]
+
+
+def test_a_full_gpu_refuses_a_buffer_and_can_still_be_read(cuda):
+    with iso.open("cuda") as device:
+        buffer = device.buffer(np.arange(LARGE, dtype=np.uint32))
+        cuda.room = 0
+        with pytest.raises(iso.Error, match="the GPU is out of memory"):
+            device.buffer(np.zeros(LARGE, np.uint32))
+        read = buffer.read_async()
+        device.flush()
+        np.testing.assert_array_equal(read.result(), np.arange(LARGE))
+
+
+def test_dropped_buffers_and_finished_reads_give_their_memory_back(cuda):
+    with iso.open("cuda") as device:
+        room = cuda.room
+        for _ in range(5):
+            read = device.buffer(np.zeros(LARGE, np.uint32)).read_async()
+            device.flush()
+            read.result()
+        device.wait()
+        assert cuda.room == room
+
+
+def test_a_fault_in_a_kernel_loses_the_device(cuda):
+    with iso.open("cuda") as device:
+        buffer = device.buffer(np.zeros(4, np.uint32))
+        cuda.failure = cuda.CUresult.CUDA_ERROR_ILLEGAL_ADDRESS
+        with pytest.raises(iso.DeviceLost, match="CUDA_ERROR_ILLEGAL_ADDRESS"):
+            buffer.read()

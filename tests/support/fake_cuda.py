@@ -1,0 +1,144 @@
+"""NVIDIA's driver API over host memory, for the order of transfers and for failures. It runs no kernel.
+
+Streams are as late as the API allows: nothing runs until something waits for it. Freed memory is spoilt.
+"""
+
+import ctypes
+from collections import deque
+from types import SimpleNamespace
+
+import numpy as np
+from cuda.bindings import driver as real
+
+OK = (real.CUresult.CUDA_SUCCESS,)
+OUT_OF_MEMORY = (real.CUresult.CUDA_ERROR_OUT_OF_MEMORY,)
+
+
+class Stream:
+    def __init__(self):
+        self.pending, self.done = deque(), 0
+
+    def run_until(self, count):
+        while self.done < count:
+            self.pending.popleft()()
+            self.done += 1
+
+    @property
+    def end(self):
+        return self.done + len(self.pending)
+
+    def add(self, action):
+        self.pending.append(action)
+        return OK
+
+
+class FakeCuda:
+    def __init__(self):
+        self.room = 1 << 30
+        self.failure = None  # what waiting for an event gives
+        self.held = []  # whatever has been made, retained, pushed or pinned, and not yet undone
+        self._memory = {}
+
+    def __getattr__(self, name):
+        assert not name.startswith("cu") or name == "cuuint64_t", f"the fake has no {name}"
+        return getattr(real, name)
+
+    def _make(self, thing):
+        self.held.append(thing)
+        return *OK, thing
+
+    def _undo(self, thing):
+        self.held.remove(thing)
+        return OK
+
+    def _constant(*results):
+        return lambda *_: (*OK, *results)
+
+    cuInit = cuMemPoolSetAttribute = _constant()
+    cuDriverGetVersion = _constant(13000)
+    cuDeviceGetCount = _constant(2)
+    cuDeviceGetAttribute = cuFuncGetAttribute = _constant(8)
+    cuStreamDestroy = cuEventDestroy = cuMemPoolDestroy = cuModuleUnload = cuMemHostUnregister = _undo
+
+    def cuDeviceGet(self, number):
+        return *OK, number
+
+    def cuDeviceGetName(self, size, device):
+        return *OK, f"Fake {device}".encode().ljust(size, b"\0")
+
+    def cuDevicePrimaryCtxRetain(self, device):
+        return self._make(f"context {device}")
+
+    def cuDevicePrimaryCtxRelease(self, device):
+        return self._undo(f"context {device}")
+
+    def cuCtxPushCurrent(self, context):
+        return self._make("current")[:1]
+
+    def cuCtxPopCurrent(self):
+        return self._undo("current")
+
+    def cuStreamCreate(self, flags):
+        return self._make(Stream())
+
+    def cuStreamSynchronize(self, stream):
+        stream.run_until(stream.end)
+        return OK
+
+    def cuEventCreate(self, flags):
+        return self._make(SimpleNamespace(identity=object()))
+
+    def cuEventRecord(self, event, stream):
+        event.stream, event.count = stream, stream.end
+        return OK
+
+    def cuEventQuery(self, event):
+        return OK if event.stream.done >= event.count else (real.CUresult.CUDA_ERROR_NOT_READY,)
+
+    def cuEventSynchronize(self, event):
+        event.stream.run_until(event.count)
+        return (self.failure,) if self.failure else OK
+
+    def cuStreamWaitEvent(self, stream, event, flags):
+        other, count = event.stream, event.count
+        return stream.add(lambda: other.run_until(count))
+
+    def cuMemPoolCreate(self, properties):
+        return self._make("pool")
+
+    def cuMemHostAlloc(self, size, flags):
+        memory = np.full(size, 0xEE, np.uint8)
+        self._memory[memory.ctypes.data] = memory
+        return self._make(memory.ctypes.data)
+
+    def cuMemFreeHost(self, address):
+        return self._undo(address)
+
+    def cuMemAllocFromPoolAsync(self, size, pool, stream):
+        assert "current" in self.held
+        if size > self.room:
+            return OUT_OF_MEMORY
+        self.room -= size
+        return self.cuMemHostAlloc(size, 0)
+
+    def cuMemFreeAsync(self, address, stream):
+        self.room += len(self._memory[address])
+        stream.add(lambda: self._memory[address].fill(0xDD))
+        return self._undo(address)
+
+    def cuMemHostRegister(self, address, size, flags):
+        return self._make(address)[:1]
+
+    def cuMemcpyDtoDAsync(self, destination, source, size, stream):
+        return stream.add(lambda: ctypes.memmove(destination, source, size))
+
+    cuMemcpyHtoDAsync = cuMemcpyDtoHAsync = cuMemcpyDtoDAsync
+
+    def cuMemcpyDtoH(self, destination, source, size):
+        ctypes.memmove(destination, source, size)
+        return OK
+
+    def cuMemsetD32Async(self, destination, word, count, stream):
+        return stream.add(
+            lambda: np.frombuffer((ctypes.c_uint32 * count).from_address(destination), "u4").fill(word)
+        )
