@@ -18,6 +18,7 @@ PARTS = (
     *(
         "plugins",
         "raster",
+        "tensors",
         "runtime",
         "api",
         "userfiles",

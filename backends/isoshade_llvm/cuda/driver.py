@@ -23,6 +23,7 @@ from isoshade.backend import (
 from isoshade_llvm.cuda.api import Context, checked
 from isoshade_llvm.cuda.launching import Kernel, Launcher
 from isoshade_llvm.cuda.memory import Allocator, Buffer
+from isoshade_llvm.cuda.tensors import CudaExchange
 from isoshade_llvm.cuda.transfers import Read, Reader, Writer
 from isoshade_llvm.drivers import address_in, driver_info
 
@@ -40,9 +41,11 @@ class CudaDriver:
         except Error as error:
             raise BackendUnavailable(f"{adapter.name} cannot be opened: {error}") from None
         major, minor = divmod(checked(cu.cuDriverGetVersion()) // 10, 100)
-        self.info = driver_info(adapter, f"CUDA {major}.{minor}")
+        info = driver_info(adapter, f"CUDA {major}.{minor}")
+        self.info = info._replace(capabilities=info.capabilities | {"tensors"})
         self._writer = Writer(context)
         self._launcher = Launcher(context, self.allocator)
+        self.tensors = CudaExchange(context, self._launcher)
         self._kernels: set[Kernel] = set()
 
     def create_buffer(self, size: int) -> Buffer:

@@ -1,17 +1,19 @@
 """Arrays that live on the device."""
 
+from typing import Any, overload
+
 import numpy as np
 
 from isoshade.api.checks import allocating, one_of, whole
 from isoshade.api.core.buffers import BufferCore, BufferField
 from isoshade.api.data.arrays import Array, DType, as_array
-from isoshade.api.resource import Resource
+from isoshade.api.exchange import Exportable, Out, read_into
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 
 
-class Buffer(Resource):
+class Buffer(Exportable):
     """An array on the device. It keeps its `shape` and `dtype`, and holds each number in 32 bits."""
 
     core: BufferCore
@@ -51,9 +53,13 @@ class Buffer(Resource):
             )
         self.core.write(values, start)
 
-    def read(self) -> Array:
-        """The contents, as an array of the caller's own."""
-        return self.core.read(True).result()
+    @overload
+    def read(self) -> Array: ...
+    @overload
+    def read(self, *, out: Out) -> Out: ...
+    def read(self, *, out: Any = None) -> Any:
+        """The contents, as an array of the caller's own, or in the array or tensor `out`."""
+        return self.core.read(True).result() if out is None else read_into(self.core, out)
 
     def read_async(self) -> Readback:
         return self.core.read(False)

@@ -131,6 +131,7 @@ class Device:
         """Returns once all queued work is done."""
         self._queue.guard.check()
         self._queue.flush(wait=True)
+        self._queue.collect_tensors()
 
     def close(self) -> None:
         """Finishes queued work and frees everything. Arrays that were read stay valid."""

@@ -1,7 +1,7 @@
 """Textures and targets. Each gives the other, so they share a file."""
 
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any, get_args, overload
 
 from isoshade import ir
 from isoshade.api.checks import allocating, flag, one_of, whole, wholes
@@ -11,7 +11,7 @@ from isoshade.api.core.textures import TextureCore, check_size
 from isoshade.api.data.arrays import Array
 from isoshade.api.data.colors import clear_color, clear_depth
 from isoshade.api.data.pixels import color_format, layered, natural_format, texels
-from isoshade.api.resource import Resource
+from isoshade.api.exchange import Exportable, Out, read_into
 from isoshade.api.view import View
 from isoshade.backend import DEPTH, FORMATS, Filter, ImageSpec, Rect, Sampler, Wrap
 from isoshade.errors import Error, shown
@@ -22,7 +22,7 @@ _MAX_KNOWN_CLEARS = 64
 _IMMUTABLE = (tuple, int, float, type(None))
 
 
-class Texture(Resource):
+class Texture(Exportable):
     """A shader's texture or storage image. Each image of a target is one too."""
 
     core: TextureCore
@@ -104,21 +104,26 @@ class Texture(Resource):
                 "and draw to it through its `.target()`"
             )
 
-    def read(self, level: int = 0) -> Array:
+    @overload
+    def read(self, level: int = 0) -> Array: ...
+    @overload
+    def read(self, level: int = 0, *, out: Out) -> Out: ...
+    def read(self, level: int = 0, *, out: Any = None) -> Any:
         """A (height, width, channels) array of the caller's own, top row first.
 
-        Layers add an axis in front, and depth has none for channels.
+        Layers add an axis in front, and depth has none for channels. `out` is an array or a tensor to fill.
         """
-        return self.core.read(self._level(level), True).result()
+        level = self._level(level)
+        return self.core.read(True, level).result() if out is None else read_into(self.core, out, level)
 
     def read_async(self, level: int = 0) -> Readback:
-        return self.core.read(self._level(level), False)
+        return self.core.read(False, self._level(level))
 
     def _level(self, level: int) -> int:
         return whole(level, "`level`", 0, self.core.spec.levels - 1)
 
 
-class Target(View):
+class Target(View, Exportable):
     """Colour images, a depth image or both. As a shader's texture it stands for its first image."""
 
     core: TargetCore
@@ -199,12 +204,16 @@ class Target(View):
             )
         return x, y, width, height
 
-    def read(self) -> Array:
+    @overload
+    def read(self) -> Array: ...
+    @overload
+    def read(self, *, out: Out) -> Out: ...
+    def read(self, *, out: Any = None) -> Any:
         """The first image, as a (height, width, channels) array of the caller's own, top row first.
 
-        A batch adds an axis in front.
+        A batch adds an axis in front. `out` is an array or a tensor to fill.
         """
-        return self.core.read(True).result()
+        return self.core.read(True).result() if out is None else read_into(self.core, out)
 
     def read_async(self) -> Readback:
         """Queues the read, and lets drawing go on."""

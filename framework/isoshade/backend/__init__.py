@@ -35,6 +35,8 @@ from isoshade.backend.driver import (
     DriverInfo,
     Graphics,
     Limits,
+    SharedMemory,
+    TensorExchange,
     WindowSupport,
 )
 from isoshade.backend.formats import DEPTH, FORMATS, Format, FormatUse
@@ -106,9 +108,11 @@ __all__ = [
     "Rect",
     "RenderPass",
     "Sampler",
+    "SharedMemory",
     "Surface",
     "TargetLayout",
     "TargetSpec",
+    "TensorExchange",
     "Topology",
     "WindowSupport",
     "Workaround",

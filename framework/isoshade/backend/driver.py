@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
-from isoshade.backend.commands import Command
+from isoshade.backend.commands import Command, Dispatch
 from isoshade.backend.formats import FormatUse
 from isoshade.backend.specs import Handle, ImageSpec, PipelineSpec, Program, TargetSpec
 from isoshade.backend.workarounds import Workaround, known_workarounds
@@ -32,6 +32,7 @@ Capability: TypeAlias = Literal[
     "int64_atomics",
     "narrow_storage",
     "addresses",
+    "tensors",
 ]
 
 
@@ -137,6 +138,49 @@ class Addresses(Protocol):
 
     def address_of(self, buffer: Handle) -> int:
         """Where kernels find the buffer's first byte, for as long as it lives: a multiple of 16."""
+
+
+class SharedMemory(Protocol):
+    """Device memory that stays valid after its driver is closed.
+
+    It frees itself when its last reference goes, on any thread, after all work that may still use it.
+    """
+
+    @property
+    def address(self) -> int:
+        """A multiple of 256."""
+
+
+class TensorExchange(Protocol):
+    """`driver.tensors`, of a driver that has no graphics and declares the capability `tensors`.
+
+    Its work joins the driver's batches in the order of the calls, and none of it waits on the host.
+    A buffer that this work uses may be released while it is still queued.
+    """
+
+    @property
+    def device(self) -> tuple[int, int]:
+        """DLPack's type and number for the device."""
+
+    def allocate(self, size: int) -> SharedMemory: ...
+
+    def import_with(self, ask: Callable[..., object]) -> object:
+        """Returns `ask(stream=...)`, which gives a tensor's capsule and makes that stream wait for it."""
+
+    def copy(self, destination: int, source: int, size: int) -> None:
+        """Copies bytes between addresses, which may be another library's."""
+
+    def run(self, dispatches: Sequence[Dispatch]) -> None:
+        """Starts kernels that may read and write any address, whatever the dispatches list."""
+
+    def hold_stream(self, stream: int | None) -> None:
+        """Makes the stream that a consumer gave to `__dlpack__` wait for the driver's work so far."""
+
+    def hold_others(self) -> None:
+        """Makes all later work of other libraries, on any stream, wait for the driver's work so far."""
+
+    def wait_for_others(self) -> None:
+        """Makes the driver's later work wait for all that other libraries have started."""
 
 
 class Driver(ComputeDriver, Graphics, Protocol):

@@ -89,6 +89,8 @@ class RasterDriver:
             driver.address_of,
             driver.close,
         )
+        if "tensors" in driver.info.capabilities:
+            self.tensors = driver.tensors
 
     def create_image(self, spec: ImageSpec) -> Image:
         image = Image(self._memory, spec)

@@ -78,7 +78,7 @@ class Utilities:
         return self._over_layers(transfers.copy, format, count, layers, arguments, source, destination)
 
     def list_commands(self, commands: BufferLocation, rows: BufferLocation, *numbers: int) -> Dispatch:
-        kernel, packer = self._kernel(indirect.list_commands, indirect.THREADS)
+        kernel, packer = self.kernel(indirect.list_commands, indirect.THREADS)
         uniforms = packer.pack(commands.address, rows.address, *numbers)
         return Dispatch(kernel, uniforms, NO_BINDINGS, (1, 1, 1), None, (commands.buffer,), (rows.buffer,))
 
@@ -92,7 +92,7 @@ class Utilities:
         source: BufferLocation | None,
         destination: BufferLocation,
     ) -> list[Dispatch]:
-        kernel, packer = self._kernel(function, transfers.THREADS, codec_for(format))
+        kernel, packer = self.kernel(function, transfers.THREADS, codec_for(format))
         buffers = (source.buffer,) if source else (), (destination.buffer,)
         return [
             Dispatch(
@@ -106,7 +106,7 @@ class Utilities:
             for first in range(0, layers, MOST_LAYERS)
         ]
 
-    def _kernel(self, function: Callable[..., None], threads: int, *known: Any) -> tuple[Handle, Struct]:
+    def kernel(self, function: Callable[..., None], threads: int, *known: Any) -> tuple[Handle, Struct]:
         """The function's parameters, after the `known` ones, are the kernel's uniforms."""
         if (function, *known) not in self._kernels:
             block = UniformBlock()

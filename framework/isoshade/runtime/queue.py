@@ -16,6 +16,7 @@ from isoshade.runtime.plans import PlanCache
 from isoshade.runtime.readback import Array, BlockPool, Readback, ResultLayout
 from isoshade.runtime.scratch import Scratch
 from isoshade.runtime.submitter import Submitter
+from isoshade.tensors.sharing import TensorSharing
 
 
 class Queue:
@@ -32,12 +33,18 @@ class Queue:
         self._scratch = Scratch(driver, self.abilities, self._submitter, self.plans, discard)
         self._blocks = BlockPool(discard)
         self.encoder = Encoder(self._scratch, self.plans)
+        self.tensors = TensorSharing(driver) if "tensors" in driver.info.capabilities else None
 
     def collect_garbage(self) -> None:
         """Starts the release of dropped objects, to make room before a new one is made."""
         self.guard.check()
         if self.lifetimes.garbage:
             self.flush()
+        self.collect_tensors()
+
+    def collect_tensors(self) -> None:
+        if self.tensors:
+            self.tensors.pool.collect()
 
     def write(self, command: WriteBuffer | WriteImage) -> None:
         """When this returns, the command's data is the caller's again."""
@@ -110,5 +117,6 @@ class Queue:
                     self.losses,
                     self._scratch,
                     self._blocks,
+                    *([self.tensors.pool] if self.tensors else []),
                 ):
                     holder.clear()

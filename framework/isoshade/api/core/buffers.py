@@ -9,6 +9,9 @@ from isoshade.api.data.arrays import Array, DType, bytes_of, cast, stored, words
 from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
+from isoshade.tensors.capsules import not_for_tensors
+from isoshade.tensors.elements import OF_DTYPE
+from isoshade.tensors.sharing import Contents, TensorSharing
 
 
 class BufferCore(Core):
@@ -64,6 +67,15 @@ class BufferCore(Core):
         convert = None if self.words == self.dtype else partial(_in_dtype, self.dtype)
         layout = self.size, self.shape, self.words
         return self.queue.read(partial(ReadBuffer, self.range), layout, convert, wait)
+
+    def contents(self, sharing: TensorSharing) -> Contents:
+        self.check()
+        self.queue.losses.check("this buffer", self._owner.handle)
+        if (element := OF_DTYPE.get(self.dtype.newbyteorder("="))) is None:
+            raise not_for_tensors(self.dtype)
+        return Contents(
+            sharing.place, sharing.in_buffer(self.range, OF_DTYPE[self.words], self.shape), element
+        )
 
     def bounds(self) -> tuple[int, int]:
         """The least and the greatest of its integers. The first call waits for a read."""

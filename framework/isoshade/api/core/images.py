@@ -10,6 +10,8 @@ from isoshade.api.data.arrays import Array, bytes_of
 from isoshade.backend import DEPTH, ImageSpec, ReadImage, Surface, WriteImage
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Reader
+from isoshade.tensors.sharing import Contents, TensorSharing
+from isoshade.tensors.views import Tensor
 
 
 class Subresource(NamedTuple):
@@ -62,6 +64,14 @@ class DeviceImage:
         size = width * height * layers * spec.format.texel_size
         layout = size, shape, np.dtype(spec.format.dtype)
         return partial(queue.read, partial(command, self.handle, level, size), layout, convert)
+
+    def contents(self, sharing: TensorSharing, level: int, layer: int | None = None) -> Contents:
+        """Where the numbers that `reader` gives lie on the device."""
+        held = sharing.in_image(self.handle, level)
+        first = 0 if layer is None and self.spec.kind != "2d" else 1
+        shape = held.shape[first : 3 if self.spec.format is DEPTH else 4]
+        address = held.box((layer or 0, 0, 0, 0), held.shape).address
+        return Contents(sharing.place, Tensor.packed(address, held.element, shape), held.element)
 
     def write(self, texels: Array, level: int, origin: tuple[int, int, int] = (0, 0, 0)) -> None:
         """Takes (layers, height, width, channels) in the image's own format."""

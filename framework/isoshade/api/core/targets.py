@@ -14,6 +14,7 @@ from isoshade.errors import Error
 from isoshade.runtime.lifetimes import HandleOwner
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
+from isoshade.tensors.sharing import Contents, TensorSharing
 
 _DEFAULT_SAMPLER = Sampler("linear", "clamp")
 
@@ -106,6 +107,7 @@ class TargetCore(ViewCore):
             image.spec.layers == image.spec.levels == 1 for image in self.images
         )
         self._reader = self.images[0].reader(part.level, None if batch else part.layer)
+        self._contents: Contents | None = None
 
     def _new_part(self, first: int, pictures: int) -> TargetPart:
         queue, at = self.queue, Subresource(self.part.level, self.part.layer + first)
@@ -159,6 +161,13 @@ class TargetCore(ViewCore):
         if self.released or self.queue.losses.reasons:
             self.check_contents()
         return self._reader(wait)
+
+    def contents(self, sharing: TensorSharing) -> Contents:
+        self.check_contents()
+        if self._contents is None:
+            level, layer = self.part
+            self._contents = self.images[0].contents(sharing, level, None if self.batch else layer)
+        return self._contents
 
     @contextmanager
     def watched_by(self, watcher: DrawWatcher) -> Iterator[None]:

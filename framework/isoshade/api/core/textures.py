@@ -8,6 +8,7 @@ from isoshade.backend import ImageSpec, Present, Sampler
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback, Reader
+from isoshade.tensors.sharing import Contents, TensorSharing
 
 
 class TextureCore(Core):
@@ -30,6 +31,7 @@ class TextureCore(Core):
             self.spec = spec = ImageSpec("2d", spec.format, *spec.extent(part.level)[:2])
         self.form = spec.kind, spec.format.name, sampler, image.is_framebuffer  # all that a shader must suit
         self._readers: dict[int, Reader] = {}  # by level
+        self._contents: dict[int, Contents] = {}
 
     def check_argument(self, queue: Queue, what: str) -> None:
         if queue is not self.queue or self.released or queue.losses.reasons:
@@ -53,12 +55,20 @@ class TextureCore(Core):
             return self
         return TextureCore(self.queue, self.image, self.sampler, part)
 
-    def read(self, level: int, wait: bool) -> Readback:
+    def read(self, wait: bool, level: int = 0) -> Readback:
         reader = self._readers.get(level)
         if reader is None or self.queue.losses.reasons:
             self.check_contents()
             reader = self._readers[level] = self.image.reader(*self.part or (level, None))
         return reader(wait)
+
+    def contents(self, sharing: TensorSharing, level: int = 0) -> Contents:
+        self.check()
+        if self.queue.losses.reasons:
+            self.check_contents()
+        if level not in self._contents:
+            self._contents[level] = self.image.contents(sharing, *self.part or (level, None))
+        return self._contents[level]
 
     def write(self, texels: Array, level: int, origin: tuple[int, int, int]) -> None:
         """Takes (layers, height, width, channels) that fit. Writing to level 0 remakes the mipmaps."""
@@ -76,7 +86,7 @@ class TextureCore(Core):
     def build_mipmaps(self, top: Array | None = None) -> None:
         """Remakes the smaller levels of its layers. `top` is level 0, if the caller has it."""
         if top is None:
-            top = self.read(0, True).result()
+            top = self.read(True).result()
             top = top[None] if self.spec.kind == "2d" else top
         origin = 0, 0, self.part.layer if self.part else 0
         for level, texels in enumerate(smaller_levels(top, self.image.spec), 1):

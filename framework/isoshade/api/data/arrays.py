@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from isoshade import ir
+from isoshade.api.resource import Resource
 from isoshade.errors import Error, Unsupported, shown
 from isoshade.lang import reflection
 from isoshade.runtime.readback import Array as Array
 from isoshade.runtime.readback import DType as DType
+from isoshade.tensors.foreign import host_array, is_tensor, unreadable
+from isoshade.tensors.views import Tensor
 
 MAX_LISTED = 1 << 27  # numbers in nested lists, which may repeat one row and so take no memory
 MAX_STACKED = 1 << 30
@@ -62,13 +65,13 @@ def as_array(value: object, what: str) -> Array:
             array = np.asarray(value)
         elif isinstance(value, list | tuple) and value and reflection.is_struct(type(value[0])):
             array = conform(value, reflection.type_of(type(value[0])), what)
-        elif hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-            array = np.from_dlpack(value)
+        elif type(value) is Tensor or (is_tensor(value) and not isinstance(value, Resource)):
+            array = host_array(value.source if type(value) is Tensor else value, what)
         else:
             _check_nesting(value, what)
             array = np.asarray(value)
     except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
-        raise Error(f"{what} ({type(value).__name__}) cannot be read as an array: {error}") from None
+        raise unreadable(value, what, error) from None
     if array.dtype.kind not in _WORDS and not array.dtype.names:
         raise Error(f"{what} must hold real numbers of up to 64 bits, not {shown(value)}")
     return array

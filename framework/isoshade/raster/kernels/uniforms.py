@@ -9,7 +9,7 @@ from isoshade import ir
 from isoshade.lang import ivec2, ivec4, reflection, vec4
 from isoshade.raster.kernels.memory import Address
 
-_CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.UINT64: "Q"}
+_CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.INT64: "q", ir.UINT64: "Q"}
 _Fields = TypeVar("_Fields")
 
 

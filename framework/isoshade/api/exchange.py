@@ -1,0 +1,79 @@
+"""How targets, textures and buffers give their contents to other libraries."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from isoshade.api.resource import Resource
+from isoshade.errors import DeviceLost, Error, shown
+from isoshade.tensors.capsules import HOST, ExportError, host_capsule, not_for_tensors
+from isoshade.tensors.elements import OF_DTYPE
+from isoshade.tensors.foreign import check_fillable, check_fits, fill_from_host, is_tensor
+
+Out = TypeVar("Out")
+
+
+class Exportable(Resource):
+    """`from_dlpack`, of any library, gives what `read()` would: a copy that is the caller's own.
+
+    Its core has `read`, and `contents`, which makes the same checks and says where those numbers lie.
+    """
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        sharing = self.core.queue.tensors
+        return sharing.place if sharing else HOST
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        core: Any = self.core
+        queue, sharing = core.queue, core.queue.tensors
+        if copy is not None and not copy:
+            raise ExportError(f"a tensor from {self!r} is always a copy, so `copy=False` cannot be met")
+        if sharing and (dl_device is None or tuple(dl_device) == sharing.place):
+            contents = core.contents(sharing)
+            if queue.encoder.batch.commands:
+                queue.flush()
+            try:
+                return sharing.export(contents, stream, max_version)
+            except DeviceLost as error:
+                queue.guard.lose(error)
+        if dl_device is not None and tuple(dl_device) != HOST:
+            raise ExportError(
+                f"{self!r} is on DLPack's device {self.__dlpack_device__()}, and cannot be exported to "
+                f"{shown(dl_device)}; move the tensor afterwards"
+            )
+        if stream is not None and stream != -1:
+            raise ExportError(f"a tensor in host memory has no stream, but {shown(stream)} was given")
+        array = core.read(True).result()
+        if (native := array.dtype.newbyteorder("=")) not in OF_DTYPE:
+            raise not_for_tensors(array.dtype)
+        return host_capsule(array.astype(native, copy=False), max_version)
+
+
+def read_into(core: Any, out: Any, *level: int) -> Any:
+    """Fills an array or a tensor from the core of an `Exportable`, and returns it."""
+    queue, sharing = core.queue, core.queue.tensors
+    if isinstance(out, np.ndarray):
+        values = core.read(True, *level).result()
+        check_fits(out, values.shape, values.dtype)
+        if not out.flags.writeable:
+            raise Error("`out` is read-only")
+        out[...] = values
+        return out
+    if isinstance(out, Resource) or not is_tensor(out):
+        raise Error(f"`out` must be an array or a tensor, not {shown(out)}")
+    queue.guard.check()
+    if sharing and (tensor := sharing.borrow(out, "`out`")):
+        contents = core.contents(sharing, *level)
+        check_fillable(tensor, contents.held.shape, contents.element.dtype)
+        queue.flush()
+        sharing.copy(contents.held, tensor)
+    else:
+        fill_from_host(out, core.read(True, *level).result())
+    return out

@@ -1,0 +1,1 @@
+"""Exchanges tensors with other libraries through DLPack, and imports none of them."""
