@@ -111,7 +111,7 @@ class PretendExchange:
 class PretendDriver(CpuDriver):
     def __init__(self):
         super().__init__()
-        self.info = self.info._replace(capabilities=self.info.capabilities | {"tensors"})
+        self.info = self.info._replace(tensors=True)
         self.tensors = PretendExchange(super().submit)
 
     def submit(self, commands, wait):

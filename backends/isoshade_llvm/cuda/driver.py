@@ -42,7 +42,7 @@ class CudaDriver:
             raise BackendUnavailable(f"{adapter.name} cannot be opened: {error}") from None
         major, minor = divmod(checked(cu.cuDriverGetVersion()) // 10, 100)
         info = driver_info(adapter, f"CUDA {major}.{minor}")
-        self.info = info._replace(capabilities=info.capabilities | {"tensors"})
+        self.info = info._replace(tensors=True)
         self._writer = Writer(context)
         self._launcher = Launcher(context, self.allocator)
         self.tensors = CudaExchange(context, self._launcher)

@@ -32,7 +32,6 @@ Capability: TypeAlias = Literal[
     "int64_atomics",
     "narrow_storage",
     "addresses",
-    "tensors",
 ]
 
 
@@ -79,6 +78,7 @@ class DriverInfo(NamedTuple):
     prefers_kernels: bool = False  # True for a GPU with little raster hardware
     lanes: int | None = None  # on a CPU, the SIMD width: a workgroup of that size runs best
     workarounds: frozenset[Workaround] | None = None  # None asks for those that are known for `version`
+    tensors: bool = False  # True for a driver with no graphics that has a `TensorExchange`
 
     @property
     def needed_workarounds(self) -> frozenset[Workaround]:
@@ -152,7 +152,7 @@ class SharedMemory(Protocol):
 
 
 class TensorExchange(Protocol):
-    """`driver.tensors`, of a driver that has no graphics and declares the capability `tensors`.
+    """What a driver has as `driver.tensors` if its `info.tensors` is true.
 
     Its work joins the driver's batches in the order of the calls, and none of it waits on the host.
     A buffer that this work uses may be released while it is still queued.

@@ -89,7 +89,7 @@ class RasterDriver:
             driver.address_of,
             driver.close,
         )
-        if "tensors" in driver.info.capabilities:
+        if driver.info.tensors:
             self.tensors = driver.tensors
 
     def create_image(self, spec: ImageSpec) -> Image:

@@ -33,7 +33,7 @@ class Queue:
         self._scratch = Scratch(driver, self.abilities, self._submitter, self.plans, discard)
         self._blocks = BlockPool(discard)
         self.encoder = Encoder(self._scratch, self.plans)
-        self.tensors = TensorSharing(driver) if "tensors" in driver.info.capabilities else None
+        self.tensors = TensorSharing(driver) if driver.info.tensors else None
 
     def collect_garbage(self) -> None:
         """Starts the release of dropped objects, to make room before a new one is made."""

@@ -18,15 +18,16 @@ def is_tensor(value: object) -> bool:
     return hasattr(type(value), "__dlpack__") and not isinstance(value, np.ndarray)
 
 
-def place_of(tensor: Any, what: str) -> Place:
+def place_of(tensor: Any, what: str) -> Place | None:
+    """None if it has no one place, as when it is spread over several GPUs."""
     if getattr(tensor, "requires_grad", False):
         raise Error(
             f"{what} requires a gradient, which would be lost here; pass `tensor.detach()` to use its value"
         )
     try:
         kind, number = tensor.__dlpack_device__()
-    except REFUSALS as error:
-        raise unreadable(tensor, what, error) from None
+    except REFUSALS:
+        return None
     return HOST if kind in HOST_TYPES else (int(kind), number)
 
 
@@ -50,8 +51,16 @@ class _Memory:
 
 def host_array(value: Any, what: str) -> np.ndarray[Any, Any]:
     """Its values, with no copy if it is on the host and numpy has its dtype."""
-    options = {} if place_of(value, what) == HOST else {"dl_device": HOST}
-    tensor = described_by(ask_for_capsule(value, **options), value)
+    on_host = place_of(value, what) == HOST
+    if not on_host and hasattr(value, "cpu"):  # PyTorch gives capsules only from the GPU that is current
+        value, on_host = value.cpu(), True
+    try:
+        capsule = ask_for_capsule(value) if on_host else ask_for_capsule(value, dl_device=HOST)
+    except REFUSALS:
+        if not hasattr(value, "__array__"):
+            raise
+        return np.asarray(value)
+    tensor = described_by(capsule, value)
     element = tensor.element
     if not tensor.size:
         return np.empty(tensor.shape, element.dtype)

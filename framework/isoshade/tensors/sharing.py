@@ -7,7 +7,7 @@ import numpy as np
 
 from isoshade.backend import BufferRange, Handle, TensorExchange
 from isoshade.errors import Error
-from isoshade.tensors.capsules import HOST, Description, Place, ask_for_capsule, described_by
+from isoshade.tensors.capsules import Description, Place, ask_for_capsule, described_by
 from isoshade.tensors.elements import OF_DTYPE, Element
 from isoshade.tensors.foreign import REFUSALS, place_of, unreadable
 from isoshade.tensors.pool import TensorPool, block_size
@@ -63,7 +63,7 @@ class TensorSharing:
         """A tensor on this device, which later work may use. None if it must come through the host."""
         place = place_of(value, what)
         if place != self.place:
-            if place[0] == self.place[0] and place != HOST:
+            if place and place[0] == self.place[0]:
                 raise Error(
                     f"{what} is on GPU {place[1]}, but this device is GPU {self.place[1]}; "
                     f"move the tensor, or open the device with `device={place[1]}`"
