@@ -10,12 +10,8 @@ from isoshade_vulkan.spirv.numbers import Capability, MemoryScope, MemorySemanti
 from isoshade_vulkan.spirv.primitives import ATOMICS
 
 _NO_HINT = 0
-_BARRIER_SEMANTICS = (
-    MemorySemantics.AcquireRelease
-    | MemorySemantics.WorkgroupMemory
-    | MemorySemantics.UniformMemory
-    | MemorySemantics.ImageMemory
-)
+_SHARED_SEMANTICS = MemorySemantics.AcquireRelease | MemorySemantics.WorkgroupMemory
+_BARRIER_SEMANTICS = _SHARED_SEMANTICS | MemorySemantics.UniformMemory | MemorySemantics.ImageMemory
 
 
 def write_function(context: ModuleContext, function: ir.Function, zeroed: Sequence[ir.Variable] = ()) -> None:
@@ -91,9 +87,10 @@ class _Statements:
                 self._interface.stored.add(node.variable)
                 body.do(Op.ImageWrite, body.read(node.variable), body.value(node.at), body.value(node.value))
             case ir.Barrier():
-                self._interface.has_barrier = True
+                self._interface.has_barrier |= not node.shared_only
+                semantics = _SHARED_SEMANTICS if node.shared_only else _BARRIER_SEMANTICS
                 group = self._binary.constant(ir.UINT, MemoryScope.Workgroup)
-                body.do(Op.ControlBarrier, group, group, self._binary.constant(ir.UINT, _BARRIER_SEMANTICS))
+                body.do(Op.ControlBarrier, group, group, self._binary.constant(ir.UINT, semantics))
         return True
 
     def _assign(self, node: ir.Assign) -> None:

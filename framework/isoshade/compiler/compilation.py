@@ -11,6 +11,7 @@ from isoshade.compiler.copies import elide_large_copies
 from isoshade.compiler.graphics import GraphicsVariant, lower_graphics
 from isoshade.compiler.link import link
 from isoshade.compiler.standalone import lower_alone
+from isoshade.compiler.unrolling import unroll_to_fold
 from isoshade.compiler.workarounds import apply_workarounds
 from isoshade.ir import Module
 
@@ -30,7 +31,7 @@ class Profile(NamedTuple):
 PORTABLE = Profile(Limits().uniform_bytes, frozenset({"flat_nesting"}))
 
 # What every device gains from, in order. They run on the front ends' modules, before linking.
-OPTIMISATIONS: tuple[Callable[[Module], Module], ...] = (elide_large_copies,)
+OPTIMISATIONS: tuple[Callable[[Module], Module], ...] = (elide_large_copies, unroll_to_fold)
 
 
 class Compilation:

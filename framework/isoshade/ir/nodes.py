@@ -305,6 +305,7 @@ class Barrier:
     """Waits for the workgroup, and makes its stores to shared memory, storage and images visible to it."""
 
     span: Span | None = None
+    shared_only: bool = False  # a hint that only the stores to shared memory need be
 
 
 Statement: TypeAlias = Assign | Invoke | Atomic | ImageStore | If | Loop | Jump | Return | Barrier

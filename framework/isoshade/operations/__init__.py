@@ -1,7 +1,7 @@
 """One table of operations: their types, their values on the CPU, and their expansion into primitives."""
 
 from isoshade.operations import rows as rows  # fills the table
-from isoshade.operations.building import apply, construct, convert, implicit
+from isoshade.operations.building import apply, construct, convert, folded, implicit
 from isoshade.operations.numbers import INT_MAX
 from isoshade.operations.rows.geometric import cpu_derivative
 from isoshade.operations.signatures import sequence_type, tuple_type
@@ -17,6 +17,7 @@ __all__ = [
     "convert",
     "cpu_derivative",
     "expand",
+    "folded",
     "implicit",
     "sequence_type",
     "tuple_type",

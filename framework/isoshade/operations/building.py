@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.operations.evaluation import Known, evaluate, fitted
 from isoshade.operations.numbers import INT_MAX, INT_MIN, ON_DEVICE, UINT_MAX
-from isoshade.operations.signatures import MATRICES, SIZES, Kind, widens
+from isoshade.operations.signatures import MATRICES, SIZES, Instance, Kind, widens
 from isoshade.operations.table import OPERATIONS, name_for, resolve
 from isoshade.operations.terms import Formula, Operand, Term
 from isoshade.operations.tracing import instantiate, part
@@ -42,6 +42,27 @@ def apply(name: str, *arguments: ir.Expression, span: Span | None = None) -> ir.
             return ir.Operation(result, row.name, arguments, span)
         values.append(argument.value)
     return ir.Constant(result, evaluate(row, instance, values, ON_DEVICE), span)
+
+
+def folded(expression: ir.Expression) -> ir.Expression:
+    """A checked operation, vector or swizzle as a constant, if its operands have since become constants."""
+    operands = [each for each in ir.children(expression) if isinstance(each, ir.Constant)]
+    if not operands or len(operands) < len(ir.children(expression)):
+        return expression
+    match expression:
+        case ir.Operation():
+            instance = Instance(tuple(each.type for each in operands), expression.type)
+            value = evaluate(
+                OPERATIONS[expression.name], instance, [each.value for each in operands], ON_DEVICE
+            )
+            return ir.Constant(expression.type, value, expression.span)
+        case ir.Construct(type=ir.Vector()):
+            return construct(expression.type, operands, expression.span)
+        case ir.Swizzle():
+            return construct(
+                expression.type, [part(operands[0], n) for n in expression.components], expression.span
+            )
+    return expression
 
 
 def implicit(expression: ir.Expression, type: ir.Type, span: Span | None = None) -> ir.Expression:

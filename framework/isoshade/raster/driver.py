@@ -34,7 +34,8 @@ from isoshade.raster.images import Image, Target
 from isoshade.raster.kernels.indirect import COMMAND_WORDS
 from isoshade.raster.memory import WorkingMemory
 from isoshade.raster.pipelines import Pipeline
-from isoshade.raster.planning.plan import Plan, Planner, reserve_for
+from isoshade.raster.planning.launches import Plan
+from isoshade.raster.planning.plan import Planner, reserve_for
 from isoshade.raster.planning.regions import machine_for
 from isoshade.raster.transfers import Transfers
 from isoshade.raster.utilities import Utilities

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from math import inf
 from typing import Any, NamedTuple
 
@@ -18,12 +19,13 @@ from isoshade.raster.kernels.sampling import ImageAccess
 from isoshade.raster.kernels.texels import codec_for
 from isoshade.raster.kernels.triangles import Triangle
 from isoshade.raster.kernels.uniforms import LAUNCH_BLOCK, ONLY_DRAW_BLOCK, UniformBlock, launch
-from isoshade.raster.kernels.variant import SAMPLES, Attachment, Draws, Shared, Stages, Tiling, Variant
+from isoshade.raster.kernels.variant import SAMPLES, Attachment, Draws, Shared, Tiling, Variant
 from isoshade.raster.linking.discards import discards
-from isoshade.raster.linking.modules import lowered, program_of
+from isoshade.raster.linking.modules import cached_program, lowered, program_of
 from isoshade.raster.linking.stages import (
     FIRST_COLOR,
     Resources,
+    VaryingLists,
     color_outputs,
     link_stages,
     stores,
@@ -69,7 +71,23 @@ class Pipeline:
             or writes_depth(fragment)
             or stores(fragment)
         )
+        varyings, shape = VaryingLists(fragment), reflection.type_of(self.shape)
+        self.vertex_bytes = 4 * (5 + sum(varyings.counts))
+        corners = ir.Array(sequence_type(varyings.types), self.corners)
+        self.primitive_type = sequence_type([reflection.type_of(Origin), shape, corners])
+        self.numbered_type = sequence_type([ir.INT, shape])
+        self.staged_type = _bounded(self.numbered_type if self.is_opaque else self.primitive_type)
+        self.batch = min(tiling.threads, _STAGED_BYTES // ir.padded(self.staged_type)[0])
         self._kernels: dict[Usage, Kernels] = {}
+
+    @cached_property
+    def description(self) -> object:
+        """All that its kernels depend on, in a form whose text is the same in every process."""
+        program = self.spec.program
+        bound = [
+            (each.binding, each.written) for each in (*program.buffers, *program.textures, *program.images)
+        ]
+        return [*map(ir.digest, program.modules), bound, self.spec[1:], self.tiling]
 
     def primitives_in(self, vertices: int) -> int:
         return max((vertices - self.corners) // self.stride + 1, 0)
@@ -90,59 +108,63 @@ class Kernels:
 
     def __init__(self, pipeline: Pipeline, usage: Usage) -> None:
         self.compiled: dict[Callable[[Variant], None], Handle] = {}
-        self._create_kernel = pipeline.create_kernel
+        self.usage = usage
+        self.has_vertex_pass = pipeline.has_vertex_pass and usage.draws != "indirect"
+        self._pipeline = pipeline
         spec, has_table = pipeline.spec, usage.draws == "table"
         self._block = block = UniformBlock(LAUNCH_BLOCK if has_table else ONLY_DRAW_BLOCK)
-        colors, depth = _attachments(spec, block)
-        resources = Resources(spec, usage.accesses, _table_entry() if has_table else block, has_table)
-        self.entry_packer = resources.packer
-        self.packer = block.packer() if has_table else resources.packer
-        rows = block.add("table", ir.UINT64) if has_table else launch.rows
-        stages = link_stages(spec, resources)
-        shape = reflection.type_of(pipeline.shape)
-        primitive = sequence_type(
-            [reflection.type_of(Origin), shape, ir.Array(_varyings(stages), pipeline.corners)]
-        )
-        numbered = sequence_type([ir.INT, shape])
-        staged = numbered if pipeline.is_opaque else primitive
-        batch = min(pipeline.tiling.threads, _STAGED_BYTES // ir.padded(staged)[0])
+        self._colors, self._depth = _attachments(spec, block)
+        self._resources = Resources(spec, usage.accesses, _table_entry() if has_table else block, has_table)
+        self.entry_packer = self._resources.packer
+        self.packer = block.packer() if has_table else self._resources.packer
+        self._rows = block.add("table", ir.UINT64) if has_table else launch.rows
+
+    def handle(self, function: Callable[[Variant], None]) -> Handle:
+        if function not in self.compiled:
+            pipeline = self._pipeline
+            key = function.__name__, pipeline.description, self.usage
+            self.compiled[function] = pipeline.create_kernel(
+                cached_program(key, lambda: self._link(function))
+            )
+        return self.compiled[function]
+
+    def _link(self, function: Callable[[Variant], None]) -> Program:
+        tiling = self._pipeline.tiling
+        return program_of(lowered(function, self._variant), self._block, (tiling.width, tiling.height, 1))
+
+    @cached_property
+    def _variant(self) -> Variant:
+        pipeline, spec = self._pipeline, self._pipeline.spec
         shared = Shared(
             _shared("total", ir.INT, 1),
             _shared("counts", ir.INT, bins.MOST_SUMMARY_WORDS),
-            _shared("marks", ir.UINT, tiles.mark_words(pipeline.tiling, batch)),
-            _shared("staged", staged, batch),
-            _shared("huge", numbered, cover.MOST_HUGE),
+            _shared("marks", ir.UINT, tiles.mark_words(pipeline.tiling, pipeline.batch)),
+            _shared("staged", pipeline.staged_type, pipeline.batch),
+            _shared("huge", _bounded(pipeline.numbered_type), cover.MOST_HUGE),
         )
-        self.variant = Variant(
+        return Variant(
             shape=pipeline.shape,
             corners=pipeline.corners,
             is_strip=pipeline.stride < pipeline.corners,
-            is_indexed=usage.is_indexed,
-            draws=usage.draws,
-            rows=rows,
-            has_vertex_pass=pipeline.has_vertex_pass and usage.draws != "indirect",
+            is_indexed=self.usage.is_indexed,
+            draws=self.usage.draws,
+            rows=self._rows,
+            has_vertex_pass=self.has_vertex_pass,
+            vertex_bytes=pipeline.vertex_bytes,
             is_opaque=pipeline.is_opaque,
             cull=spec.cull,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,
             depth_bias=spec.depth_bias,
             samples=SAMPLES[spec.layout.samples],
-            colors=colors,
-            depth=depth,
-            stages=stages,
+            colors=self._colors,
+            depth=self._depth,
+            stages=link_stages(spec, self._resources),
             tiling=pipeline.tiling,
-            batch=batch,
+            batch=pipeline.batch,
             shared=shared,
-            no_shape=zero_of(shape),
-            no_primitive=zero_of(primitive),
+            no_primitive=zero_of(pipeline.primitive_type),
         )
-
-    def handle(self, function: Callable[[Variant], None]) -> Handle:
-        if function not in self.compiled:
-            workgroup = self.variant.tiling.width, self.variant.tiling.height, 1
-            program = program_of(lowered(function, self.variant), self._block, workgroup)
-            self.compiled[function] = self._create_kernel(program)
-        return self.compiled[function]
 
 
 def _table_entry() -> UniformBlock:
@@ -170,10 +192,8 @@ def _attachments(spec: PipelineSpec, block: UniformBlock) -> tuple[tuple[Attachm
     return tuple(planes[: len(layout.colors)]), planes[-1] if layout.depth else None
 
 
-def _varyings(stages: Stages) -> ir.Type:
-    return sequence_type(
-        [ir.Array(ir.FLOAT, stages.interpolated_count), ir.Array(ir.UINT, stages.flat_count)]
-    )
+def _bounded(type: ir.Type) -> ir.Type:
+    return sequence_type([ir.Vector(ir.INT, 4), type])
 
 
 def _shared(name: str, element: ir.Type, length: int) -> Any:

@@ -5,12 +5,13 @@ than storing it, and leaves no limit on their number. Only a costly vertex shade
 a pass of its own.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from isoshade import lang
 from isoshade.lang import ivec4, uint, vec4
 from isoshade.raster.kernels import memory
-from isoshade.raster.kernels.geometry import intersection
+from isoshade.raster.kernels.geometry import intersection, is_empty
 from isoshade.raster.kernels.memory import Address, group_id, offset_by, read_int, read_ivec4
 from isoshade.raster.kernels.uniforms import launch, only_draw
 from isoshade.raster.kernels.variant import Variant
@@ -52,18 +53,30 @@ def end_serial(variant: Variant) -> int:
     return read_int(launch.rows - INDIRECT_HEADER_BYTES, 3) if variant.draws == "indirect" else launch.end
 
 
-def assemble(variant: Variant, serial: int) -> Any:
-    """Gives `(origin, shape, the varyings of each corner)`."""
+def assemble(variant: Variant, serial: int, use: Callable[[ivec4, Any], None]) -> None:
+    """Calls `use(bounds, primitive)` if there is anything to draw.
+
+    A primitive is `(origin, shape, the varyings of each corner)`.
+    """
+    source = _source_of(variant, serial)
+    if variant.draws != "table" or source.origin.is_own:
+        vertices = _vertices(variant, source)
+        bounds, outline = variant.shape.outline(variant, vertices, source.viewport)
+        bounds = intersection(bounds, intersection(source.scissor, launch.region))
+        if not is_empty(bounds):
+            shape, is_drawn = variant.shape.set_up(variant, outline, source.viewport)
+            if is_drawn:
+                use(bounds, (source.origin, shape, tuple([varyings for _, _, varyings in vertices])))
+
+
+def reassemble(variant: Variant, serial: int) -> Any:
+    """A primitive that is known to show, which needs none of those tests."""
     source = _source_of(variant, serial)
     if not source.origin.is_own:
         return source.origin, *variant.no_primitive()[1:]
-    if variant.has_vertex_pass:
-        vertices = tuple([_saved_vertex(variant, serial, corner) for corner in range(variant.corners)])
-    else:
-        vertices = _shade_vertices(variant, source)
-    shape = variant.shape.set_up(
-        variant, vertices, source.viewport, intersection(source.scissor, launch.region)
-    )
+    vertices = _vertices(variant, source)
+    outline = variant.shape.outline(variant, vertices, source.viewport)[1]
+    shape = variant.shape.set_up(variant, outline, source.viewport)[0]
     return source.origin, shape, tuple([varyings for _, _, varyings in vertices])
 
 
@@ -81,6 +94,12 @@ def vertex_pass(variant: Variant) -> None:
                 memory.store_uint(address, 5 + len(interpolated) + number, word)
 
 
+def _vertices(variant: Variant, source: PrimitiveSource) -> Any:
+    if variant.has_vertex_pass:
+        return tuple([_saved_vertex(variant, source.origin.serial, n) for n in range(variant.corners)])
+    return _shade_vertices(variant, source)
+
+
 def _saved_vertex(variant: Variant, serial: int, corner: int) -> Any:
     address, stages = _vertex_address(variant, serial, corner), variant.stages
     floats = tuple([memory.read_float(address, n) for n in range(5 + stages.interpolated_count)])
@@ -90,7 +109,7 @@ def _saved_vertex(variant: Variant, serial: int, corner: int) -> Any:
 
 def _vertex_address(variant: Variant, serial: int, corner: int) -> Address:
     primitive = group_id.z * (launch.end - launch.start) + serial - launch.start
-    return offset_by(launch.vertices, primitive * variant.corners + corner, 4 * variant.vertex_words)
+    return offset_by(launch.vertices, primitive * variant.corners + corner, variant.vertex_bytes)
 
 
 def _shade_vertices(variant: Variant, source: PrimitiveSource) -> Any:

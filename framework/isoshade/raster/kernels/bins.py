@@ -11,7 +11,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.lang import ivec2, ivec4, uint
 from isoshade.raster.kernels.assembly import end_serial
-from isoshade.raster.kernels.memory import group_id, load_uint, set_bits, store_uint
+from isoshade.raster.kernels.memory import group_id, load_uint, set_bits, share, store_uint
 from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Variant
 
@@ -37,9 +37,11 @@ def tiles_under(bounds: ivec4) -> ivec4:
     return ivec4(bounds.xy, bounds.zw - 1) - launch.region.xyxy >> launch.tile_shift.xyxy
 
 
-def add(variant: Variant, serial: int, shape: Any, first: ivec2, step_across: int, step_down: int) -> None:
+def add(
+    variant: Variant, serial: int, bounds: ivec4, shape: Any, first: ivec2, step_across: int, step_down: int
+) -> None:
     """Puts a primitive in the bins that it touches. Several invocations may each take some of them."""
-    slot, tiles = serial - launch.start >> _slot_shift(variant), tiles_under(shape.bounds)
+    slot, tiles = serial - launch.start >> _slot_shift(variant), tiles_under(bounds)
     for down in range(tiles.y + first.y, tiles.w + 1, step_down):
         for across in range(tiles.x + first.x, tiles.z + 1, step_across):
             if shape.touches(box_of(ivec2(across, down))):
@@ -55,7 +57,7 @@ def count_candidates(variant: Variant) -> int:
     total, counts, first = variant.shared.total, variant.shared.counts, _first_word(group_id.xy)
     if variant.tiling.thread() == 0:
         total[0] = 0
-    lang.barrier()
+    share()
     for word in range(variant.tiling.thread(), 1 << launch.summary_shift, variant.tiling.threads):
         count, bits = 0, load_uint(launch.summaries, first + word)
         while bits != 0:
@@ -64,7 +66,7 @@ def count_candidates(variant: Variant) -> int:
         counts[word] = count
         if count != 0:
             lang.atomic_add(total, 0, count)
-    lang.barrier()
+    share()
     return int(total[0]) << _slot_shift(variant)
 
 

@@ -6,8 +6,8 @@ A small opaque primitive is drawn at once, into the visibility keys. Any other g
 from typing import Any
 
 from isoshade import lang
-from isoshade.lang import ivec2
-from isoshade.raster.kernels import bins, geometry, memory, visibility
+from isoshade.lang import ivec2, ivec4
+from isoshade.raster.kernels import bins, memory, visibility
 from isoshade.raster.kernels.assembly import assemble, end_serial
 from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Variant
@@ -19,31 +19,32 @@ MOST_HUGE = 32
 
 def cover(variant: Variant) -> None:
     total, huge, tiling = variant.shared.total, variant.shared.huge, variant.tiling
+    serial = launch.start + memory.group_number() * tiling.threads + tiling.thread()
+
+    def draw_or_bin(bounds: ivec4, primitive: Any) -> None:
+        if variant.is_opaque and is_small(bounds, primitive[1]):
+            _draw(variant, serial, bounds, primitive[1])
+        elif not _is_handed_on(variant, serial, bounds, primitive[1]):
+            bins.add(variant, serial, bounds, primitive[1], ivec2(0), 1, 1)
+
     if tiling.thread() == 0:
         total[0] = 0
-    lang.barrier()
-    serial = launch.start + memory.group_number() * tiling.threads + tiling.thread()
+    memory.share()
     if serial < end_serial(variant):
-        shape = assemble(variant, serial)[1]
-        if not geometry.is_empty(shape.bounds):
-            if variant.is_opaque and is_small(shape):
-                _draw(variant, serial, shape)
-            elif not _is_handed_on(variant, serial, shape):
-                bins.add(variant, serial, shape, ivec2(0), 1, 1)
-    lang.barrier()
+        assemble(variant, serial, draw_or_bin)
+    memory.share()
     for number in range(min(total[0], MOST_HUGE)):
-        huge_serial, huge_shape = huge[number]
-        bins.add(variant, huge_serial, huge_shape, memory.local_id.xy, tiling.width, tiling.height)
+        bounds, (huge_serial, shape) = huge[number]
+        bins.add(variant, huge_serial, bounds, shape, memory.local_id.xy, tiling.width, tiling.height)
 
 
-def is_small(shape: Any) -> bool:
-    size = shape.bounds.zw - shape.bounds.xy
-    return bool(size.x * size.y <= _SMALL_PIXELS and shape.is_short())
+def is_small(bounds: ivec4, shape: Any) -> bool:
+    size = bounds.zw - bounds.xy
+    return bool((size.x * size.y <= _SMALL_PIXELS) & shape.is_short())
 
 
-def _draw(variant: Variant, serial: int, shape: Any) -> None:
+def _draw(variant: Variant, serial: int, bounds: ivec4, shape: Any) -> None:
     # One loop, not two: invocations that run side by side then wait only for the largest area.
-    bounds = shape.bounds
     x, y = bounds.xy
     while y < bounds.w:
         for sample in variant.samples:
@@ -55,12 +56,12 @@ def _draw(variant: Variant, serial: int, shape: Any) -> None:
         x, y = bounds.x if is_last else x + 1, y + 1 if is_last else y
 
 
-def _is_handed_on(variant: Variant, serial: int, shape: Any) -> bool:
+def _is_handed_on(variant: Variant, serial: int, bounds: ivec4, shape: Any) -> bool:
     """Leaves a primitive over many tiles to the whole workgroup, while that has room."""
-    tiles = bins.tiles_under(shape.bounds)
+    tiles = bins.tiles_under(bounds)
     if (tiles.z - tiles.x + 1) * (tiles.w - tiles.y + 1) <= _FEW_TILES:
         return False
     huge, number = variant.shared.huge, lang.atomic_add(variant.shared.total, 0, 1)
     if number < MOST_HUGE:
-        huge[number] = serial, shape
+        huge[number] = bounds, (serial, shape)
     return bool(number < MOST_HUGE)

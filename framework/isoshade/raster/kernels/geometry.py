@@ -6,15 +6,16 @@ A box is `(left, top, right, bottom)` in pixels, and stops before its right and 
 
 from isoshade import lang
 from isoshade.lang import ivec2, ivec4, vec2, vec4
-from isoshade.raster.kernels.memory import Long
 
 SUB_PIXEL_BITS = 8
 PIXEL = 1 << SUB_PIXEL_BITS
 HALF_PIXEL = PIXEL // 2
 
-# Vertices within this many sub-pixels of the viewport's centre are snapped to the grid. Products of their
-# coordinates fit in 64 bits, and the coordinates themselves are exact as floats.
+# Vertices within this many sub-pixels of the viewport's centre are snapped to the grid, where floats can
+# still hold their coordinates exactly.
 GUARD_BAND = float(PIXEL << 15)
+
+NOWHERE, EVERYWHERE = ivec4(0), ivec4(0, 0, 1 << 30, 1 << 30)
 
 
 @lang.struct
@@ -58,32 +59,8 @@ def project(position: vec4, viewport: vec4) -> vec4:
 
 
 def is_in_guard_band(projected: vec4) -> bool:
-    return projected.w > 0 and lang.all(abs(projected.xy) <= GUARD_BAND)
+    return (projected.w > 0) & lang.all(abs(projected.xy) <= GUARD_BAND)
 
 
 def snap(projected: vec4, viewport: vec4) -> ivec2:
     return ivec2(lang.round(lang.clamp(projected.xy, -GUARD_BAND, GUARD_BAND) + viewport.xy))
-
-
-def long_dot(first: ivec2, second: ivec2) -> Long:
-    return _product(first.x, second.x) + _product(first.y, second.y)
-
-
-def _product(first: Long, second: Long) -> Long:
-    return first * second
-
-
-def as_float(number: Long) -> float:
-    """Correctly rounded up to 2**48, since both parts are then exact."""
-    return float(int(number >> 24)) * 2.0**24 + float(int(number) & 0xFFFFFF)
-
-
-def as_long(number: float) -> Long:
-    """Rounded towards zero."""
-    high = lang.trunc(number * 2.0**-24)
-    return _product(int(high), 1 << 24) + int(number - high * 2.0**24)
-
-
-def greatest_over(normal: ivec2, box: ivec4) -> Long:
-    """The greatest dot product of `normal` with a place in the box's pixels."""
-    return long_dot(normal, lang.select(normal > 0, box.zw, box.xy) * PIXEL)

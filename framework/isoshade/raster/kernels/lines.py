@@ -7,29 +7,25 @@ all of a pixel's samples or none.
 from typing import Any
 
 from isoshade import lang
-from isoshade.lang import ivec2, ivec4, vec2, vec4
-from isoshade.raster.kernels import geometry
+from isoshade.lang import ivec2, ivec3, ivec4, vec2, vec3, vec4
+from isoshade.raster.kernels import edges, geometry
+from isoshade.raster.kernels.edges import Edges
 from isoshade.raster.kernels.geometry import (
     GUARD_BAND,
     HALF_PIXEL,
+    NOWHERE,
     PIXEL,
     SUB_PIXEL_BITS,
     FragmentInputs,
     centre_of,
 )
-from isoshade.raster.kernels.memory import Long
 from isoshade.raster.kernels.texels import saturated
 from isoshade.raster.kernels.variant import Variant
 
 
 @lang.struct
 class Line:
-    """It covers a pixel of its bounds whose centre has `0 <= dot(normal, centre) + constant < width`."""
-
-    bounds: ivec4
-    normal: ivec2
-    constant: Long
-    width: Long
+    edges: Edges  # the first two lie half a pixel to either side, along the minor axis
     start: ivec2
     progress: vec2  # for each sub-pixel, along the major axis only
     depths: vec2  # these three go by the ends that clipping has left
@@ -39,15 +35,11 @@ class Line:
     is_front: bool = True
 
     @staticmethod
-    def set_up(variant: Variant, vertices: Any, viewport: vec4, scissor: ivec4) -> Any:
+    def outline(variant: Variant, vertices: Any, viewport: vec4) -> Any:
         first, second = [position for position, _, _ in vertices]
         ends, shares, is_left = _clipped(first, second, GUARD_BAND / viewport.zw)
-        if not (is_left and geometry.is_finite(first) and geometry.is_finite(second)):
-            return variant.no_shape()
         a, b = [geometry.project(end, viewport) for end in ends]
         start, stop = geometry.snap(a, viewport), geometry.snap(b, viewport)
-        if start == stop or not (a.w > 0 and b.w > 0):
-            return variant.no_shape()
         change = stop - start
         is_steep = abs(change.y) > abs(change.x)
         run, rise = change.yx if is_steep else change
@@ -58,26 +50,29 @@ class Line:
         normal = ivec2(rise if run > 0 else -rise, -abs(run))
         if is_steep:
             bounds, normal = ivec4(low.x - 1, first_step, high.x + 2, last_step), normal.yx
-        ties_go_on = not is_steep and normal.x > 0
-        half_width = geometry.long_dot(ivec2(abs(run), 0), ivec2(HALF_PIXEL, 0))
-        constant = half_width - geometry.long_dot(normal, start) - (0 if ties_go_on else 1)
+        # A pixel's centre that is exactly on one side is drawn, and one on the other is not.
+        open_side = ivec3(0, 1, 0) if not is_steep and normal.x > 0 else ivec3(1, 0, 0)
+        sides, reach = ivec3(1, -1, 0), ivec3(abs(run), abs(run), 0)
+        on_the_line = reach * HALF_PIXEL - open_side, vec3(reach) * HALF_PIXEL
+        band = edges.through(sides * normal.x, sides * normal.y, ivec3(start.x), ivec3(start.y), *on_the_line)
         progress = vec2(0, 1 / run) if is_steep else vec2(1 / run, 0)
-        bounds = geometry.intersection(bounds, scissor)
-        depths, inverse_w = vec2(a.z, b.z), vec2(a.w, b.w)
-        return Line(
-            bounds, normal, constant, half_width * 2, start, progress, depths, inverse_w, shares, second.w
+        is_left &= geometry.is_finite(first) & geometry.is_finite(second) & (a.w > 0) & (b.w > 0) & (run != 0)
+        return bounds if is_left else NOWHERE, Line(
+            band, start, progress, vec2(a.z, b.z), vec2(a.w, b.w), shares, second.w
         )
+
+    @staticmethod
+    def set_up(variant: Variant, line: Any, viewport: vec4) -> Any:
+        return line, True
 
     def is_short(self) -> bool:
         return True
 
     def touches(self, box: ivec4) -> bool:
-        greatest, least = geometry.greatest_over(self.normal, box), -geometry.greatest_over(-self.normal, box)
-        return greatest + self.constant >= 0 and least + self.constant < self.width
+        return lang.all(self.edges.greatest_over(box).xy >= 0.0)
 
     def sample(self, pixel: ivec2, offset: ivec2, is_short: bool = False) -> tuple[bool, float]:
-        value = geometry.long_dot(self.normal, centre_of(pixel)) + self.constant
-        return value >= 0 and value < self.width, self.fragment(pixel).coord.z
+        return lang.all(self.edges.at(centre_of(pixel)).xy >= 0.0), self.fragment(pixel).coord.z
 
     def fragment(self, pixel: ivec2) -> FragmentInputs:
         along = lang.dot(vec2(centre_of(pixel) - self.start), self.progress)

@@ -78,6 +78,9 @@ store_uint64: Callable[[Address, int, int], None] = writer(ir.UINT64)
 set_bits: Callable[[Address, int, int], None] = _updater("or", ir.UINT)
 keep_least: Callable[[Address, int, int], None] = _updater("min", ir.UINT64)
 
+# Waits for the workgroup, and shows it what was stored in shared memory.
+share: Any = ir.Function("share", (), None, (ir.Barrier(shared_only=True),))
+
 local_id: ivec3 = _id(ir.Builtin.LOCAL_ID)
 group_id: ivec3 = _id(ir.Builtin.GROUP_ID)
 

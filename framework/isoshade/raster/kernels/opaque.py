@@ -5,7 +5,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.lang import ivec2
 from isoshade.raster.kernels import attachments, memory, tiles, visibility
-from isoshade.raster.kernels.assembly import assemble
+from isoshade.raster.kernels.assembly import reassemble
 from isoshade.raster.kernels.shading import shade
 from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Variant
@@ -56,7 +56,7 @@ def _show(variant: Variant, pixel: ivec2, keys: Any, primitive: Any) -> Any:
         serial = serials[lang.find_lsb(pending)] if len(serials) > 1 else serials[0]
         shown = _samples_where(variant, lambda number, serial=serial: serials[number] == serial)
         if serial != primitive[0].serial or not primitive[0].is_own:
-            primitive = assemble(variant, serial)
+            primitive = reassemble(variant, serial)
         if primitive[0].is_own:
             results = shade(variant, primitive, pixel)
             for sample in variant.samples:

@@ -5,7 +5,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.lang import ivec2, ivec4, vec2, vec4
 from isoshade.raster.kernels import geometry
-from isoshade.raster.kernels.geometry import GUARD_BAND, HALF_PIXEL, PIXEL, FragmentInputs, centre_of
+from isoshade.raster.kernels.geometry import GUARD_BAND, HALF_PIXEL, NOWHERE, PIXEL, FragmentInputs, centre_of
 from isoshade.raster.kernels.texels import saturated
 from isoshade.raster.kernels.variant import Variant
 
@@ -14,7 +14,6 @@ _LARGEST = GUARD_BAND / PIXEL
 
 @lang.struct
 class Point:
-    bounds: ivec4
     centre: ivec2
     size: float  # in pixels
     depth: float
@@ -22,18 +21,18 @@ class Point:
     is_front: bool = True
 
     @staticmethod
-    def set_up(variant: Variant, vertices: Any, viewport: vec4, scissor: ivec4) -> Any:
+    def outline(variant: Variant, vertices: Any, viewport: vec4) -> Any:
         position, wanted, _ = vertices[0]
         projected = geometry.project(position, viewport)
-        is_in_range = 0 <= position.z <= position.w
-        if not (is_in_range and geometry.is_finite(position) and geometry.is_in_guard_band(projected)):
-            return variant.no_shape()
         centre, size = geometry.snap(projected, viewport), wanted if wanted < _LARGEST else _LARGEST
         before, after = _reach(size)
         bounds = geometry.pixels_around(centre - before, centre + after - 1, variant.sample_reach)
-        return Point(
-            geometry.intersection(bounds, scissor), centre, size, saturated(projected.z), projected.w
-        )
+        is_in_range = (position.z >= 0) & (position.z <= position.w) & geometry.is_in_guard_band(projected)
+        return bounds if is_in_range else NOWHERE, Point(centre, size, saturated(projected.z), projected.w)
+
+    @staticmethod
+    def set_up(variant: Variant, point: Any, viewport: vec4) -> Any:
+        return point, True
 
     def is_short(self) -> bool:
         return True

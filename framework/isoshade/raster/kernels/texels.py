@@ -3,7 +3,7 @@
 A texel is handled as a `uvec4` that holds its bytes from the lowest up, with zeros after them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -30,9 +30,9 @@ class Codec:
     """Reads, writes and converts the texels of one format."""
 
     format: Format
-    _read: Any
-    _load: Any
-    _store: Any
+    _read: Any = field(repr=False)
+    _load: Any = field(repr=False)
+    _store: Any = field(repr=False)
 
     @property
     def is_unorm(self) -> bool:

@@ -12,7 +12,7 @@ from isoshade import lang
 from isoshade.lang import ivec2, ivec4, uint
 from isoshade.raster.kernels import bins, cover, geometry
 from isoshade.raster.kernels.assembly import assemble, end_serial
-from isoshade.raster.kernels.memory import group_id, local_id
+from isoshade.raster.kernels.memory import group_id, local_id, share
 from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Tiling, Variant
 
@@ -49,14 +49,15 @@ def walk(variant: Variant, visit: Callable[[Step, _State], _State], state: _Stat
         staged = min(total - done, variant.batch)
         if staged > 0:
             if done > 0:
-                lang.barrier()
+                share()
             for word in range(tiling.thread(), len(marks), tiling.threads):
                 marks[word] = 0
-            lang.barrier()
+            share()
             if tiling.thread() < staged:
                 serial, cursor = bins.candidate(variant, done + tiling.thread(), cursor)
-                _stage(variant, serial, box)
-            lang.barrier()
+                if serial < end_serial(variant):
+                    assemble(variant, serial, lambda bounds, found: _stage(variant, bounds, found, box))
+            share()
         for down in range(0, box.w - box.y, tiling.height):
             for across in range(0, box.z - box.x, tiling.width):
                 within = ivec2(across, down) + local_id.xy
@@ -80,8 +81,8 @@ def over_primitives(
         while bits != 0:
             number = word * 32 + lang.find_lsb(bits)
             bits &= bits - 1
-            if geometry.contains(variant.shared.staged[number][1].bounds, step.pixel):
-                state = visit(variant.shared.staged[number], state)
+            if geometry.contains(variant.shared.staged[number][0], step.pixel):
+                state = visit(variant.shared.staged[number][1], state)
     return state
 
 
@@ -90,17 +91,15 @@ def _column_line(tiling: Tiling, column: int) -> int:
     return 1 + tiling.tallest_tile + (column // tiling.width if tiling.height == 1 else column)
 
 
-def _stage(variant: Variant, serial: int, box: ivec4) -> None:
-    if serial >= end_serial(variant):
-        return
-    origin, shape, varyings = assemble(variant, serial)
-    part = geometry.intersection(shape.bounds, box)
+def _stage(variant: Variant, bounds: ivec4, primitive: Any, box: ivec4) -> None:
+    origin, shape, _ = primitive
+    part = geometry.intersection(bounds, box)
     if geometry.is_empty(part) or not shape.touches(part):
         return
-    if variant.is_opaque and launch.summaries != 0 and cover.is_small(shape):
+    if variant.is_opaque and launch.summaries != 0 and cover.is_small(bounds, shape):
         return  # it shares a slot with a large one, and is drawn already
     thread, tiling, staged = variant.tiling.thread(), variant.tiling, variant.shared.staged
-    staged[thread] = (serial, shape) if variant.is_opaque else (origin, shape, varyings)
+    staged[thread] = bounds, (origin.serial, shape) if variant.is_opaque else primitive
 
     def mark(line: int) -> None:
         word = line * _words_in_line(variant.batch) + (thread >> 5)

@@ -93,6 +93,7 @@ class Variant:
     draws: Draws
     rows: Address
     has_vertex_pass: bool
+    vertex_bytes: int  # that it saves for each
     is_opaque: bool
     cull: Literal["back", "front"] | None
     depth_test: Compare | None
@@ -105,7 +106,6 @@ class Variant:
     tiling: Tiling
     batch: int  # the primitives that a tile stages at once
     shared: Shared
-    no_shape: Any  # () -> a shape with empty bounds
     no_primitive: Any  # () -> (origin, shape, the varyings of each corner), all zeros
 
     @property
@@ -115,7 +115,3 @@ class Variant:
     @property
     def attachments(self) -> tuple[Attachment, ...]:
         return (*self.colors, self.depth) if self.depth else self.colors
-
-    @property
-    def vertex_words(self) -> int:
-        return 5 + self.stages.interpolated_count + self.stages.flat_count

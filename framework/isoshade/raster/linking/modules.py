@@ -1,18 +1,56 @@
 """From library code to a program for the compute driver."""
 
+import pickle
+import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from io import BytesIO
+from pathlib import Path
+from typing import Any
 
 from isoshade import ir
-from isoshade.backend import Program
+from isoshade.backend import Program, disk_cache
 from isoshade.compiler import Expander
+from isoshade.errors import Span
 from isoshade.frontend.python.library import compile_library
 from isoshade.raster.kernels.uniforms import UniformBlock
+
+_MAKERS = ("ir", "operations", "lang", "frontend/python", "compiler", "raster")
 
 
 def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
     """Library code as primitives. Each `ir.Type` among the arguments becomes a parameter."""
     call, given = compile_library(function, *arguments)
     return Expander(lowered=given).function(call)
+
+
+def cached_program(key: object, link: Callable[[], Program]) -> Program:
+    """What `link` gives, which is kept on disk. The text of `key` must tell it from every other."""
+    name = f"raster {_source_stamp()} {key!r}"
+    if stored := disk_cache.get(name):
+        program: Program = pickle.loads(stored)
+        return program
+    program, file = link(), BytesIO()
+    with suppress(RecursionError):  # the deepest shaders are linked each time
+        _WithoutSpans(file).dump(program)
+        disk_cache.put(name, file.getvalue())
+    return program
+
+
+class _WithoutSpans(pickle.Pickler):
+    def reducer_override(self, part: object) -> Any:
+        return (type(None), ()) if isinstance(part, Span) else NotImplemented
+
+
+@cache
+def _source_stamp() -> str:
+    """Changes with any of the code that makes a program. It goes by sizes and times, as Python does."""
+    root = Path(__file__).parents[2]
+    files = [path for part in _MAKERS for path in sorted((root / part).rglob("*.py"))]
+    stamps = [(path.name, status.st_size, status.st_mtime_ns) for path in files for status in [path.stat()]]
+    return sha256(repr((sys.version, stamps)).encode()).hexdigest()
 
 
 def program_of(

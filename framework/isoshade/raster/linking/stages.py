@@ -70,7 +70,7 @@ class Resources:
 
 def link_stages(spec: PipelineSpec, resources: Resources) -> Stages:
     vertex, fragment = spec.program.modules
-    varyings = _Varyings(fragment)
+    varyings = VaryingLists(fragment)
     function, derivatives = _fragment_function(fragment, resources, varyings)
     return Stages(
         _vertex_function(spec, _Stage(vertex, resources), varyings),
@@ -85,7 +85,7 @@ def link_stages(spec: PipelineSpec, resources: Resources) -> Stages:
     )
 
 
-class _Varyings:
+class VaryingLists:
     """Those that the fragment stage takes, laid out as a list of floats and a list of flat words."""
 
     def __init__(self, fragment: ir.Module) -> None:
@@ -168,7 +168,7 @@ class _Stage(Embedding):
         return load(Variable("zero", type))
 
 
-def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: _Varyings) -> Function:
+def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: VaryingLists) -> Function:
     index, instance = Variable("index", INT), Variable("instance", INT)
     inputs: dict[Builtin | int | None, Expression] = {
         Builtin.VERTEX_INDEX: load(index),
@@ -191,7 +191,9 @@ def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: _Varyings) -> 
     return Function("vertex", (stage.origin, index, instance), result.type, body)
 
 
-def _fragment_function(module: ir.Module, resources: Resources, varyings: _Varyings) -> tuple[Function, bool]:
+def _fragment_function(
+    module: ir.Module, resources: Resources, varyings: VaryingLists
+) -> tuple[Function, bool]:
     """Also says whether it takes derivatives."""
     stage = _Stage(module, resources)
     derivatives = has_derivatives(*stage.function(module.entry).body)
