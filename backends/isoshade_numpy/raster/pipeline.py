@@ -12,7 +12,7 @@ from isoshade_numpy.raster.depth import DepthTest, Samples
 from isoshade_numpy.raster.shapes import Shapes
 from isoshade_numpy.raster.target import Target
 from isoshade_numpy.raster.vertices import meshes
-from isoshade_numpy.shading.stage import BoundResources, CompiledStage
+from isoshade_numpy.shading.stage import CompiledStage, ResourceValues
 from isoshade_numpy.shading.values import Value
 from isoshade_numpy.texels import saturated
 
@@ -44,7 +44,7 @@ class Pipeline:
                 for batch in fragments(shapes, draw.scissor, target.samples, self._fragment.width):
                     self._paint(shapes, batch, fragment, target)
 
-    def _paint(self, shapes: Shapes, batch: Fragments, bound: BoundResources, target: Target) -> None:
+    def _paint(self, shapes: Shapes, batch: Fragments, bound: ResourceValues, target: Target) -> None:
         overlapping = batch.primitive.ndim > 0
         samples = self._samples(shapes, batch, target)
         if self._skips_hidden:
@@ -102,7 +102,7 @@ class Pipeline:
         return samples.where(Turns(samples.address).last) if overlapping and not self._blends else samples
 
     def _shade(
-        self, shapes: Shapes, batch: Fragments, bound: BoundResources
+        self, shapes: Shapes, batch: Fragments, bound: ResourceValues
     ) -> tuple[dict[Variable, Value], Array]:
         """The outputs of each fragment, and whether it was discarded."""
         stage, helpers = self._fragment, None

@@ -10,7 +10,7 @@ from isoshade.backend import Attribute, BufferRange, Draw, PipelineSpec, Topolog
 from isoshade.ir import Builtin
 from isoshade_numpy.arrays import Array, enumerate_runs
 from isoshade_numpy.memory import bytes_in
-from isoshade_numpy.shading.stage import BoundResources, CompiledStage
+from isoshade_numpy.shading.stage import CompiledStage, ResourceValues
 from isoshade_numpy.shading.values import DTYPES, Value
 
 # The corners of a primitive, and how many vertices further on the next one starts.
@@ -40,7 +40,7 @@ class Mesh(NamedTuple):
     draws: Array  # for each vertex, the draw that it is of
 
 
-def meshes(spec: PipelineSpec, stage: CompiledStage, bound: BoundResources, draw: Draw) -> Iterator[Mesh]:
+def meshes(spec: PipelineSpec, stage: CompiledStage, bound: ResourceValues, draw: Draw) -> Iterator[Mesh]:
     for vertices, instances, draws, corners in _assemble(draw, bound.draws, spec.topology, stage.width):
         inputs = {}
         for variable in stage.inputs:

@@ -22,7 +22,7 @@ _WIDTH = 1 << 15  # enough lanes to hide numpy's cost for each call, and few eno
 _WORDS = 1 << 25  # in the variables of all the lanes of a wave
 
 
-class BoundResources(NamedTuple):
+class ResourceValues(NamedTuple):
     draws: int
     uniforms: dict[Variable, Value]  # by draw, where the draws differ
     memory: dict[Variable, list[Array]]
@@ -62,7 +62,7 @@ class CompiledStage:
         words = sum(map(_words, own)) + sum(map(_words, self._shared)) // self._workgroup
         self.width = max(min(_WORDS // (words + 1), _WIDTH), 4)  # the most lanes to run at once
 
-    def bind(self, records: Sequence[bytes], bindings: Bindings) -> BoundResources:
+    def bind(self, records: Sequence[bytes], bindings: Bindings) -> ResourceValues:
         """Takes the uniforms of several draws only if the stage `joins_draws`."""
         program = self._program
         table = np.frombuffer(b"".join(records), np.uint8).reshape(len(records), -1)
@@ -71,7 +71,7 @@ class CompiledStage:
             given[variable] = from_bytes(variable.type, bytes_in(held))
         textures = {v: Texture(*pair) for v, pair in zip(program.textures, bindings.textures, strict=True)}
         images = dict(zip(program.images, bindings.images, strict=True))
-        return BoundResources(
+        return ResourceValues(
             len(records),
             {variable: value for variable, value in given.items() if not in_memory(variable)},
             {variable: value for variable, value in given.items() if in_memory(variable)},
@@ -82,7 +82,7 @@ class CompiledStage:
 
     def run(
         self,
-        bound: BoundResources,
+        bound: ResourceValues,
         count: int,
         inputs: Mapping[Variable, Value],
         draws: Array = None,
