@@ -266,7 +266,7 @@ class MemorySemantics:
     ImageMemory = 2048
 
 
-class MemoryScope:
+class Scope:
     Device = 1
     Workgroup = 2
 

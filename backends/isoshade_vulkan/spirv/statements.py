@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade_vulkan.spirv.binary import instruction
 from isoshade_vulkan.spirv.expressions import Expressions, ModuleContext
-from isoshade_vulkan.spirv.numbers import Capability, MemoryScope, MemorySemantics, Op
+from isoshade_vulkan.spirv.numbers import Capability, MemorySemantics, Op, Scope
 from isoshade_vulkan.spirv.primitives import ATOMICS
 
 _NO_HINT = 0
@@ -89,7 +89,7 @@ class _Statements:
             case ir.Barrier():
                 self._interface.has_barrier |= not node.shared_only
                 semantics = _SHARED_SEMANTICS if node.shared_only else _BARRIER_SEMANTICS
-                group = self._binary.constant(ir.UINT, MemoryScope.Workgroup)
+                group = self._binary.constant(ir.UINT, Scope.Workgroup)
                 body.do(Op.ControlBarrier, group, group, self._binary.constant(ir.UINT, semantics))
         return True
 
@@ -114,9 +114,7 @@ class _Statements:
         if scalar.bits == 64:
             binary.capabilities.add(Capability.Int64Atomics)
         pointer = body.pointer(body.place(node.place), type)
-        scope = binary.constant(
-            ir.UINT, MemoryScope.Workgroup if root.space is ir.Space.SHARED else MemoryScope.Device
-        )
+        scope = binary.constant(ir.UINT, Scope.Workgroup if root.space is ir.Space.SHARED else Scope.Device)
         # A compare-exchange has semantics for each outcome, and takes the new value first.
         semantics = [binary.constant(ir.UINT, MemorySemantics.Relaxed)] * len(node.arguments)
         values = map(body.value, reversed(node.arguments))

@@ -4,7 +4,7 @@ from isoshade import ir
 from isoshade.compiler.expansion import Expander
 from isoshade.compiler.indices import clamped, count_in
 from isoshade.compiler.link import may_use_other_level
-from isoshade.compiler.memory import MemoryAccess, indices_in, skipped_result
+from isoshade.compiler.memory import WordAccess, indices_in, skipped_result
 from isoshade.compiler.texels import TexelAccess
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import constant, load, primitive
@@ -16,7 +16,7 @@ class BodyLowering(Expander):
     def __init__(self, stage: ir.Stage, y_up: bool, exact: bool) -> None:
         super().__init__(exact)
         self.values: dict[Variable, Expression] = {}
-        self.memories: dict[Variable, MemoryAccess] = {}
+        self.memories: dict[Variable, WordAccess] = {}
         self.texels: dict[Variable, TexelAccess] = {}
         self.active: Expression | None = None  # false in an invocation that runs on but must store nothing
         self._stage = stage
@@ -63,7 +63,7 @@ class BodyLowering(Expander):
                 return self._texture_read(old)
         return super().expression(old)
 
-    def _memory_under(self, place: Expression) -> MemoryAccess | None:
+    def _memory_under(self, place: Expression) -> WordAccess | None:
         root = ir.root_of(place)
         if root is None or root not in self.memories:
             return None

@@ -24,7 +24,7 @@ from isoshade.ir.build import (
 _Step = int | tuple[int, ...] | None
 
 
-class _Region(NamedTuple):
+class _WordOffset(NamedTuple):
     """Where a value lies: at the sum of index * stride over `terms`, plus `offset`, in words."""
 
     type: ir.Type
@@ -32,20 +32,20 @@ class _Region(NamedTuple):
     offset: int = 0
     pitch: int = 1  # between a vector's components, which is a whole row in a matrix's column
 
-    def field(self, number: int) -> "_Region":
+    def field(self, number: int) -> "_WordOffset":
         types = ir.parts_of(self.type)
-        return _Region(types[number], self.terms, self.offset + sum(map(words_in, types[:number])))
+        return _WordOffset(types[number], self.terms, self.offset + sum(map(words_in, types[:number])))
 
-    def indexed(self, index: Expression) -> "_Region":
+    def indexed(self, index: Expression) -> "_WordOffset":
         match self.type:
             case ir.Array(inner):
-                return _Region(inner, (*self.terms, (index, words_in(inner))), self.offset)
+                return _WordOffset(inner, (*self.terms, (index, words_in(inner))), self.offset)
             case ir.Matrix(columns):
-                return _Region(self.type.column, (*self.terms, (index, 1)), self.offset, columns)
-        return _Region(ir.scalar_of(self.type), (*self.terms, (index, self.pitch)), self.offset)
+                return _WordOffset(self.type.column, (*self.terms, (index, 1)), self.offset, columns)
+        return _WordOffset(ir.scalar_of(self.type), (*self.terms, (index, self.pitch)), self.offset)
 
 
-class MemoryAccess:
+class WordAccess:
     """A variable whose value lies in `words`, an array of scalars or vectors.
 
     With a `picture`, `words` holds such a value for each picture of a batch.
@@ -68,10 +68,10 @@ class MemoryAccess:
         self._source = source
         self._active = active
         self._functions: dict[tuple[str, tuple[_Step, ...]], Function] = {}
-        self._whole = _Region(variable.type)
+        self._whole = _WordOffset(variable.type)
         if picture:
             first = primitive("mul", picture, length) if length else picture
-            self._whole = _Region(variable.type, ((first, words_in(element_of(variable))),))
+            self._whole = _WordOffset(variable.type, ((first, words_in(element_of(variable))),))
         self.length = length
 
     def read(self, place: Expression, indices: tuple[Expression, ...]) -> Expression:
@@ -152,7 +152,7 @@ class MemoryAccess:
         return ir.Loop(TRUE, attempt), result
 
     def _copy(
-        self, local: Expression, region: _Region, store: bool, chosen: tuple[int, ...] | None = None
+        self, local: Expression, region: _WordOffset, store: bool, chosen: tuple[int, ...] | None = None
     ) -> ir.Block:
         """Statements that copy a region to a local place, or from it."""
         type = region.type
@@ -164,7 +164,7 @@ class MemoryAccess:
             return count_up(counter, constant(INT, 0), count_in(type), 1, body)
         if isinstance(type, ir.Matrix):
             parts = [
-                _Region(type.column, region.terms, region.offset + n, type.columns)
+                _WordOffset(type.column, region.terms, region.offset + n, type.columns)
                 for n in range(type.columns)
             ]
         else:
@@ -174,7 +174,7 @@ class MemoryAccess:
         )
 
     def _copy_leaf(
-        self, local: Expression, region: _Region, store: bool, chosen: tuple[int, ...]
+        self, local: Expression, region: _WordOffset, store: bool, chosen: tuple[int, ...]
     ) -> ir.Block:
         whole = self._aligned(region) and region.offset % self._width == 0 and region.pitch == 1
         if whole and chosen == tuple(range(self._width)):
@@ -186,14 +186,14 @@ class MemoryAccess:
         fetched = gathered([words for words, _ in pairs])
         return (ir.Assign(local, self._source.read(fetched, ir.scalar_of(local.type))),)
 
-    def _aligned(self, region: _Region) -> bool:
+    def _aligned(self, region: _WordOffset) -> bool:
         return all(stride % self._width == 0 for _, stride in region.terms)
 
-    def _slot(self, region: _Region, offset: int) -> Expression:
+    def _slot(self, region: _WordOffset, offset: int) -> Expression:
         terms = [(index, stride // self._width) for index, stride in region.terms]
         return element(self._words, _sum(terms, offset // self._width))
 
-    def _word(self, region: _Region, number: int) -> Expression:
+    def _word(self, region: _WordOffset, number: int) -> Expression:
         offset = region.offset + number * region.pitch
         if self._aligned(region):
             slot = self._slot(region, offset)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from isoshade import ir
 from isoshade.compiler.body import BodyLowering
 from isoshade.compiler.layout import Leaf, from_leaves, from_words, leaves_of
-from isoshade.compiler.memory import MemoryAccess
+from isoshade.compiler.memory import WordAccess
 from isoshade.compiler.resources import BoundResources
 from isoshade.compiler.texels import TexelAccess
 from isoshade.compiler.uniforms import Implicit
@@ -93,13 +93,13 @@ class StageBuilder:
                 self.declare(resources.bound[name])
                 length, source = resources.implicit(Implicit.LENGTH, name), resources.sources[name]
                 picture = self.picture if name in resources.linked.each else None
-                body.memories[variable] = MemoryAccess(
+                body.memories[variable] = WordAccess(
                     variable, resources.bound[name], length, source, body.active, picture
                 )
             elif variable.space is Space.UNIFORM:
                 members = resources.fields[name, None].members
                 if ir.holds_array(variable.type):
-                    body.memories[variable] = MemoryAccess(variable, members[0])
+                    body.memories[variable] = WordAccess(variable, members[0])
                 else:
                     pairs = zip(members, leaves_of(variable.type), strict=True)
                     self.receive(

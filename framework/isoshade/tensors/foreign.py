@@ -35,7 +35,7 @@ def unreadable(tensor: object, what: str, cause: Exception) -> Error:
     return Error(f"{what} ({type(tensor).__name__}) cannot be read as an array: {cause}")
 
 
-class _Memory:
+class _HostView:
     """Shows numpy a tensor in host memory, and keeps it alive."""
 
     def __init__(self, tensor: Tensor, dtype: np.dtype[Any], writable: bool) -> None:
@@ -65,8 +65,8 @@ def host_array(value: Any, what: str) -> np.ndarray[Any, Any]:
     if not tensor.size:
         return np.empty(tensor.shape, element.dtype)
     if element is OF_DTYPE[element.dtype]:
-        return np.asarray(_Memory(tensor, element.dtype, False))
-    bits = np.asarray(_Memory(tensor, np.dtype(f"u{element.size}"), False))
+        return np.asarray(_HostView(tensor, element.dtype, False))
+    bits = np.asarray(_HostView(tensor, np.dtype(f"u{element.size}"), False))
     if element is BFLOAT16:
         return np.asarray(bits.astype(np.uint32) << np.uint32(16)).view(np.float32)
     return np.asarray(minifloat_values(element)[bits])
@@ -108,7 +108,7 @@ def fill_from_host(out: Any, values: np.ndarray[Any, Any]) -> None:
     if not values.size:
         return
     if on_host:
-        np.asarray(_Memory(tensor, values.dtype, True))[...] = values
+        np.asarray(_HostView(tensor, values.dtype, True))[...] = values
     else:  # only its own library can write to it
         library = sys.modules[type(out).__mro__[-2].__module__.partition(".")[0]]
         out[...] = library.asarray(values)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler.layout import is_large
-from isoshade.compiler.memory import MemoryAccess, indices_in
+from isoshade.compiler.memory import WordAccess, indices_in
 from isoshade.compiler.resources import with_extra_buffer
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import load, part
@@ -52,7 +52,7 @@ def _table_under(place: Expression) -> tuple[ir.Type, ir.Value] | None:
 class _TableReader(ir.Rewriter):
     def __init__(self, tables: Variable, words: Variable, identities: list[int]) -> None:
         super().__init__()
-        self._memory = MemoryAccess(tables, words)
+        self._memory = WordAccess(tables, words)
         self._fields = {identity: part(load(tables), n) for n, identity in enumerate(identities)}
 
     def expression(self, old: Expression) -> Expression:

@@ -53,8 +53,9 @@ def _opaque_types() -> list[Opaque]:
     return found
 
 
+_BUILT_IN: list[ir.Type] = [*ir.SHADER_SCALARS, *VECTORS, *MATRICES, *_opaque_types()]
 NAMED: dict[str, ir.Type] = {
-    **{str(type): type for type in (*ir.SHADER_SCALARS, *VECTORS, *MATRICES, *_opaque_types())},
+    **{str(type): type for type in _BUILT_IN},
     **{f"mat{size}x{size}": ir.Matrix(size, size) for size in (2, 3, 4)},
 }
 
