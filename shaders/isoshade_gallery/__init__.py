@@ -15,6 +15,7 @@ SCENES = (
     "legacy",
     "cube",
     "instancing",
+    "views",
     "multisampling",
     "skybox",
     "shadows",

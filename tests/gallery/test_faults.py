@@ -22,6 +22,11 @@ FAULTS = {
         "colours out of step": ("buffer(COLORS)", "buffer(np.roll(COLORS, 9, axis=0))", "each peg has"),
         "time ignored": ("time=frame.time % tau", "time=0", "at time 2"),
     },
+    "views": {
+        "one camera": ("iso.each(cameras)", "cameras[0]", "its own camera"),
+        "colours out of step": ("iso.each(COLORS)", "iso.each(COLORS[::-1])", "its own colour"),
+        "number ignored": ("(picture + picture // COLUMNS)", "picture * 0", "its picture's number"),
+    },
     "multisampling": {
         "one sample": ("in (1, 4)", "in (1, 1)", "four samples give quarters"),
         "sides swapped": ("in (1, 4)", "in (4, 1)", "one sample is all or nothing"),
