@@ -168,7 +168,7 @@ def _matrix(rows: Sequence[Any], cameras: tuple[int, ...]) -> Floats:
     return matrix.astype(np.float32)
 
 
-def _refuse(wrong: Array, message: str, *values: Array) -> None:
+def _refuse(wrong: Array | np.bool_, message: str, *values: Array) -> None:
     """If any camera is `wrong`, raises the message, filled with the first such camera's values."""
     if wrong.any():
         at = np.unravel_index(wrong.argmax(), wrong.shape)
@@ -187,7 +187,7 @@ def _together(**arrays: Array) -> Sequence[Array]:
 
 
 def _numbers(value: Any, what: str, may_be_infinite: bool = False) -> Array:
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
         numbers = cast(as_array(value, what), np.dtype(np.float64), what)
         allowed = np.isfinite(numbers) | (may_be_infinite & (numbers == inf))
         _refuse(~allowed, f"{what} must be a finite number, not {{}}", numbers)

@@ -22,7 +22,8 @@ BALL, WHITE, NIGHT = (0.55, 1.42, 0.55), (0.9, 0.9, 0.9), vec3(0.02, 0.026, 0.05
 def eyes_at(time: float) -> NDArray[np.float64]:
     """The cameras of a row go round the model, and each row looks from higher up."""
     turn, tilt = time + NUMBERS % COLUMNS * tau / COLUMNS + 0.3, 0.4 + NUMBERS // COLUMNS * 0.22
-    return 6.2 * np.column_stack([np.sin(turn) * np.cos(tilt), np.sin(tilt), np.cos(turn) * np.cos(tilt)])
+    out, up = 6.2 * np.cos(tilt), 6.2 * np.sin(tilt)
+    return np.column_stack([np.sin(turn) * out, up, np.cos(turn) * out])
 
 
 @iso.struct

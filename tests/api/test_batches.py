@@ -382,3 +382,18 @@ def test_a_released_object_is_refused_after_it_was_drawn_with(numpy_device, rele
     {"pipeline": pipeline, "target": target, "colors": colors}[released].release()
     with pytest.raises(iso.Error, match="has been released"):
         view.draw(pipeline, 3, color=iso.each(colors))
+
+
+@iso.fragment
+def numbered(picture: iso.BatchIndex) -> vec4:
+    return vec4(picture + 1)
+
+
+@pytest.mark.parametrize("held", ["array", "buffer"])
+def test_the_debugger_sees_picture_zero_of_a_draw_by_bare_indices(numpy_device, held):
+    target, indices = numpy_device.target(2, 2), np.array([[2, 1, 0]])
+    with iso.debug_pixel(target, 1, 1) as fragments:
+        geometry = indices if held == "array" else numpy_device.buffer(indices)
+        target.draw(numpy_device.pipeline(iso.fullscreen, numbered), geometry)
+    assert [fragment.result for fragment in fragments] == [vec4(1)]
+    assert (target.read() == 255).all()

@@ -25,7 +25,7 @@ class StageBuilder:
         self.epilogue: list[ir.Statement] = []
         # In a batch, the number of the picture, and its layer in a texture that has one for each.
         self.picture: Expression = constant(ir.INT, 0)
-        self.layer = self.picture
+        self.layer: Expression = self.picture
         self._counters: dict[Builtin, Expression] = {}
         self._inputs: dict[Variable, Expression] = {}
         self._variables = [member for field in resources.linked.uniforms for member in field.members]

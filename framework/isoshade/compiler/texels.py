@@ -40,9 +40,9 @@ class TexelAccess:
         scalar = ir.scalar_of(at.type)
         one = constant(scalar, 1)
         top = primitive("sub", component(self.size(), 1), 1) if scalar is INT else one
-        zero, size = constant(scalar, 0), ir.size_of(at.type)
-        mirrored = primitive("mul", at, gathered([one, constant(scalar, -1), one][:size]))
-        return primitive("add", mirrored, gathered([zero, top, zero][:size])), *rest
+        zero, layer = constant(scalar, 0), ir.size_of(at.type) - 2  # an array's layer stays as it is
+        mirrored = primitive("mul", at, gathered([one, constant(scalar, -1), *[one] * layer]))
+        return primitive("add", mirrored, gathered([zero, top, *[zero] * layer])), *rest
 
     def read(
         self,

@@ -57,7 +57,10 @@ class Screen:
         picture.core.check_argument(self.device.core, "the picture")
         image = Texture(self.device, picture.core.as_texture()) if isinstance(picture, Target) else picture
         if image.core.spec.kind != "2d":
-            raise Error(f"a window shows a whole 2d image, and {picture!r} is not one")
+            raise Error(
+                f"a window shows a whole 2d image, and {picture!r} is not one; "
+                "to show one layer, or one picture of a batch, pass `texture.target(layer=n)`"
+            )
         return image
 
     def present(self, picture: Target | Texture) -> None:

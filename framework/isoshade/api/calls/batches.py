@@ -10,6 +10,7 @@ from isoshade.api.calls.counts import Counts
 from isoshade.api.calls.draws import DrawSetup, PipelineCore, assemble_draw
 from isoshade.api.calls.indices import safe_commands
 from isoshade.api.calls.shaders import INDICES, INDIRECT
+from isoshade.api.core.buffers import BufferCore
 from isoshade.api.core.targets import TargetPart, ViewCore
 from isoshade.api.inputs.each import Each, check_leading_axis
 from isoshade.api.inputs.elements import ElementLayout, array_layout, conformed
@@ -205,6 +206,7 @@ class _PicturePacker(UniformPacker):
     def _values(self, slot: EachUniformSlot, given: Any) -> Any:
         if isinstance(given, Resource):
             slot.bind(given, DrawSetup())  # refuses what is not a buffer of the right type
+            assert isinstance(given.core, BufferCore)
             given = given.core.read(True).result()
         array = slot.as_array(given)
         slot.length(array_layout(array, slot.type, slot.what, False), array.shape)

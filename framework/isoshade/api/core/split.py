@@ -45,7 +45,8 @@ class SplitImage(DeviceImage):
         return Surface(self.owners[number].handle, part.level, layer)
 
     def reader(self, level: int, layer: int | None = None) -> Reader:
-        readers = [partial(self._reader_of, self._first_spec), *(image.reader for image in self._rest)]
+        readers: list[Callable[[int, int | None], Reader]] = [partial(self._reader_of, self._first_spec)]
+        readers += [image.reader for image in self._rest]
         if layer is not None:
             return readers[layer // self._step](level, layer % self._step)
         return partial(
