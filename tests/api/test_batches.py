@@ -154,7 +154,12 @@ def test_clipped_and_blended_soups_match_plain_targets(way, topology, samples, c
 
 
 @pytest.mark.parametrize(
-    "options", [{"image_layers": 2}, {"without": OLD_OPENGL}, {"without": {*OLD_OPENGL, "textures"}}]
+    "options",
+    [
+        {"image_layers": 2},
+        {"without": OLD_OPENGL, "storage_bytes": 0, "buffers": 0},
+        {"without": {*OLD_OPENGL, "textures"}},
+    ],
 )
 def test_drivers_that_declare_less_pass_the_cases(backend, options):
     with opened(backend, **options) as device:

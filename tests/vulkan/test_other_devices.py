@@ -125,6 +125,8 @@ def test_the_least_device_conforms(least, monkeypatch):
         "int64_atomics",
         "narrow_storage",
         "addresses",
+        "batches",
+        "layers",
     }
 
 

@@ -194,7 +194,7 @@ class _PicturePacker(UniformPacker):
     def __init__(self, queue: Queue, linked: Linked) -> None:
         fields = [field for field in linked.uniforms if not field.implicit]
         super().__init__(fields)
-        self._slots = [EachUniformSlot(queue, f.name, f.type, False) for f in fields if f.name in linked.each]
+        self._slots = [EachUniformSlot(queue, f.name, f.type) for f in fields if f.name in linked.each]
 
     def pack(self, inputs: Mapping[str, Any]) -> bytes:
         columns = {slot.name: self._values(slot, inputs[slot.name]) for slot in self._slots}

@@ -7,7 +7,7 @@ from typing import Any
 from isoshade import ir
 from isoshade.api.core.targets import TargetCore
 from isoshade.api.inputs.bound import Bound
-from isoshade.api.inputs.buffers import AttributeSlot, LargeUniformSlot, StorageSlot
+from isoshade.api.inputs.buffers import AttributeSlot, BufferSlot, LargeUniformSlot, StorageSlot
 from isoshade.api.inputs.pictures import EachAttributeSlot, EachStorageSlot, EachUniformSlot
 from isoshade.api.inputs.textures import ImageSlot
 from isoshade.compiler import Implicit, Linked, ResourceVariant, element_of, words_in
@@ -76,14 +76,16 @@ def attribute_slots(queue: Queue, linked: Linked) -> list[AttributeSlot]:
     return slots
 
 
-def _storage_slot(queue: Queue, variable: ir.Variable, linked: Linked) -> StorageSlot:
-    name, is_uniform = variable.name, variable.space is ir.Space.UNIFORM
-    kind = StorageSlot
-    if name in linked.each:
-        kind = EachUniformSlot if is_uniform else EachStorageSlot
-    elif is_uniform:
+def _storage_slot(queue: Queue, variable: ir.Variable, linked: Linked) -> BufferSlot:
+    name = variable.name
+    if variable.space is ir.Space.STORAGE:
+        kind = EachStorageSlot if name in linked.each else StorageSlot
+        return kind(queue, name, element_of(variable), name in linked.written)
+    if name not in linked.each:
         return LargeUniformSlot(queue, variable)
-    return kind(queue, name, element_of(variable), name in linked.written)
+    slot = EachUniformSlot(queue, name, variable.type)
+    slot.bind_as_storage()
+    return slot
 
 
 def _check_abilities(queue: Queue, linked: Linked) -> None:

@@ -34,8 +34,11 @@ class EachStorageSlot(_ByPicture, StorageSlot):
         self.what = f"each picture's `{name}`"
 
 
-class EachUniformSlot(EachStorageSlot):
-    """The values travel as a buffer with one element for each picture."""
+class EachUniformSlot(_ByPicture):
+    """One element for each picture."""
+
+    def __init__(self, queue: Queue, name: str, type: ir.Type) -> None:
+        super().__init__(queue, name, type, f"each picture's `{name}`")
 
     def length(self, layout: ElementLayout, shape: tuple[int, ...]) -> int:
         if shape[1:] != layout.shape:
