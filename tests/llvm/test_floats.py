@@ -9,7 +9,7 @@ import pytest
 from isoshade import ir
 from isoshade.ir import FLOAT, UINT
 from support.build_ir import assign, buffer, count, index, local, op, when
-from support.llvm_kit import invocation, program, run
+from support.llvm_kit import GROUP, invocation, program, run
 
 CANONICAL_NAN = 0x7FC00000
 EDGES = np.array(
@@ -90,22 +90,34 @@ def test_an_operation_gives_the_bits_of_ieee_754_with_one_nan(driver, name):
     np.testing.assert_array_equal(applied(driver, name, *operands).view(np.uint32), expected)
 
 
-@pytest.mark.parametrize("bound", [0.0, -0.0, 1.0])
-def test_a_clamp_by_constants_treats_nan_and_zeros_like_any_other(driver, bound):
-    a = np.resize(EDGES, 64).view(np.float32)
-    found = results(driver, [assign(index(OUT, AT), op("min", op("max", X, bound), 1.0))], a)
-    with np.errstate(all="ignore"):
-        expected = least(-least(-a, np.float32(-bound)), np.float32(1))
-    np.testing.assert_array_equal(found.view(np.uint32), canonical(expected))
+def by_choice(test, bound):
+    """As a function of the IR, and of numpy."""
+    compare = {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}[test]
+    return (
+        (
+            lambda x: op("choose", op(test, x, bound), x, bound),
+            lambda x: np.where(compare(x, bound), x, bound),
+        ),
+        (
+            lambda x: op("choose", op(test, x, bound), bound, x),
+            lambda x: np.where(compare(x, bound), bound, x),
+        ),
+    )
 
 
-@pytest.mark.parametrize("bound", [0.0, -0.0])
-def test_a_clamp_that_takes_the_top_first_turns_nan_into_the_top(driver, bound):
-    a = np.resize(EDGES, 64).view(np.float32)
-    found = results(driver, [assign(index(OUT, AT), op("max", op("min", X, 1.0), bound))], a)
-    with np.errstate(all="ignore"):
-        expected = -least(-least(a, np.float32(1)), np.float32(-bound))
-    np.testing.assert_array_equal(found.view(np.uint32), canonical(expected))
+@pytest.mark.parametrize("zero", [0.0, -0.0])
+def test_every_way_to_clamp_from_0_to_1_keeps_its_own_meaning_for_nan_and_zeros(driver, zero):
+    tops = [(lambda x: op("min", x, 1.0), lambda x: least(x, np.float32(1)))]
+    bottoms = [(lambda x: op("max", x, zero), lambda x: -least(-x, np.float32(-zero)))]
+    tops += by_choice("lt", 1.0)[0], by_choice("le", 1.0)[0], by_choice("gt", 1.0)[1]
+    bottoms += by_choice("gt", zero)[0], by_choice("ge", zero)[0], by_choice("lt", zero)[1]
+    clamps = [*product(tops, bottoms), *product(bottoms, tops)]
+    a = np.resize(canonical(EDGES.view(np.float32)), 64 * len(clamps)).view(np.float32)
+    body, expected = [], []
+    for number, (first, second) in enumerate(clamps):
+        body.append(when(op("eq", GROUP, number), [assign(index(OUT, AT), second[0](first[0](X)))]))
+        expected += list(canonical(second[1](first[1](a[64 * number :][:64]))))
+    np.testing.assert_array_equal(results(driver, body, a).view(np.uint32), expected)
 
 
 @pytest.mark.parametrize("divisor", [3.0, 255.0, 2.0**20 - 1, 6.0, 4.0, -3.0, 0.7])
@@ -114,6 +126,36 @@ def test_division_by_a_constant_is_correctly_rounded(driver, divisor):
     found = results(driver, [assign(index(OUT, AT), op("div", X, divisor))], a)
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(found[: len(a)].view(np.uint32), canonical(a / np.float32(divisor)))
+
+
+def test_roots_and_quotients_of_operands_that_cannot_be_tiny_are_correctly_rounded(driver):
+    a, b = hard_operands()
+    x, y = op("sub", X, 0.5), op("add", Y, 1.0)
+    with np.errstate(all="ignore"):
+        p, q = a - np.float32(0.5), b + np.float32(1)
+        cases = [
+            (op("sqrt", op("add", op("mul", x, x), op("mul", y, y))), np.sqrt(p * p + q * q)),
+            (op("sqrt", op("mul", x, y)), np.sqrt(p * q)),
+            *((op("div", op("mul", x, y), n), p * q / np.float32(n)) for n in (3.0, 6.0, 255.0, 2.0**20 - 1)),
+        ]
+    for value, expected in cases:
+        found = results(driver, [assign(index(OUT, AT), value)], a, b)
+        np.testing.assert_array_equal(found[: len(a)].view(np.uint32), canonical(expected))
+
+
+@pytest.mark.parametrize(("scalar", "dtype"), [(ir.UINT8, np.uint8), (ir.UINT16, np.uint16)])
+def test_the_low_bits_of_a_float_go_to_narrow_storage_and_back(driver, scalar, dtype):
+    narrow, back = buffer("narrow", scalar, 2), buffer("back", scalar, 3, False)
+    biased = op("add", op("convert", AT, type=FLOAT), 2.0**23)
+    widened = op("bitcast", op("convert", index(back, AT), type=UINT), type=FLOAT)
+    kernel = program(
+        assign(index(narrow, AT), op("convert", op("bitcast", biased, type=UINT), type=scalar)),
+        assign(index(buffer("floats", FLOAT), AT), op("add", widened, widened)),
+        workgroup=(64, 1, 1),
+    )
+    numbers = np.arange(64, dtype=dtype)
+    floats, stored, _ = run(driver, kernel, 1, np.zeros(64, np.float32), np.zeros(64, dtype), numbers)
+    assert (stored.tolist(), floats.view(np.uint32).tolist()) == ([*range(64)], [*range(0, 128, 2)])
 
 
 def test_a_product_is_rounded_before_it_is_added(driver):
