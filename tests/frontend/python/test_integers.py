@@ -131,6 +131,16 @@ def factorial_and_fibonacci(n):
     return 1 / product, product % 1009, a % 1000
 
 
+@programs.on(*grid((0, 7, 150), (1000003, -97, 8)))
+def remainders_of_products_with_no_bound(n, m):
+    factorial, text, a, b = 1, 5381, 0, 1
+    for i in range(1, n + 1):
+        factorial *= i
+        text = text * 33 - i if i % 3 else -text
+        a, b = b, a * 3 + b
+    return factorial % m, (text + 1) % 1009, a % 2147483647, b % 2147483647
+
+
 @programs.on(*grid((0, 3, 2**31 - 1, -(2**31)), (2**30, 2**31 - 1)))
 def ranges_past_32_bits(a, step):
     count = last = 0
@@ -207,7 +217,9 @@ def test_a_wide_result_of_a_helper_with_effects(device):
     assert counter.read().tolist() == [7, 5 * 123456789**2 % 1000, 8, 0]
 
 
-@pytest.mark.parametrize("step", ["h * 31 + i", "(h ^ i) * 16777619", "(h << 5) + h + i", "mixed(h)"])
+@pytest.mark.parametrize(
+    "step", ["h * 31 + i", "(h ^ i) * 16777619", "(h << 5) + h + i", "mixed(h)", "(h ^ i) * i"]
+)
 def test_a_hash_that_grows_without_end_is_refused(step):
     names = define(f"""
         def mixed(h):
@@ -215,7 +227,7 @@ def test_a_hash_that_grows_without_end_is_refused(step):
         def f(h):
             for i in range(h):
                 h = {step}
-            return h % 1000
+            return h // 7 % 1000
     """)
     with pytest.raises(iso.ShaderError, match=r"(?s)high bits reach the result.*iso\.uint"):
         evaluate_many(names["f"], [[1]], backend="numpy")

@@ -25,17 +25,17 @@ class RangeAnalysis:
 
     def __init__(self, graphs: Mapping[ir.Function, Graph]) -> None:
         self._graphs = graphs
-        self._cases: dict[tuple[ir.Function, tuple[Range, ...]], FunctionBounds] = {}
+        self.cases: dict[tuple[ir.Function, tuple[Range, ...]], FunctionBounds] = {}
         self._counts: Counter[ir.Function] = Counter()
 
     def bounds(self, function: ir.Function, arguments: Sequence[Range]) -> FunctionBounds:
         key = function, tuple(arguments)
-        if key not in self._cases and self._counts[function] >= _MOST_CASES:
+        if key not in self.cases and self._counts[function] >= _MOST_CASES:
             key = function, tuple(_widened(Range(0, 0), each) for each in arguments)
-        if key not in self._cases:
+        if key not in self.cases:
             self._counts[function] += 1
-            self._cases[key] = FunctionBounds(self, self._graphs[function], key[1])
-        return self._cases[key]
+            self.cases[key] = FunctionBounds(self, self._graphs[function], key[1])
+        return self.cases[key]
 
 
 class FunctionBounds:
@@ -72,7 +72,7 @@ class FunctionBounds:
             low, high = _allowed(node.operation, bound)
             return ranges.limited(value, low, high)
         result = ranges.RULES[node.operation](*operands)
-        return ranges.scrambled(result) if _is_shift_and_add(node) else result
+        return ranges.scrambled(result) if _is_step_of_a_hash(node) else result
 
     def _loop(self, cycle: Cycle, allowance: int) -> None:
         """Grows the range of each carried int until it holds in every round."""
@@ -197,8 +197,10 @@ def _allowed(comparison: str, bound: Range) -> tuple[float, float]:
     return low, {"lt": bound.high - 1, "le": bound.high, "eq": bound.high}.get(comparison, inf)
 
 
-def _is_shift_and_add(node: Node) -> bool:
-    """Whether it is a hash's `(h << 5) + h`, which multiplies by an odd number too."""
+def _is_step_of_a_hash(node: Node) -> bool:
+    """Whether it is `(h ^ n) * k`, or `(h << 5) + h`, which multiplies by an odd number too."""
+    if node.operation == "mul":
+        return any(each.operation == "bit_xor" for each in node.inputs)
     shifted = [each.inputs[0] for each in node.inputs if each.operation == "shift_left"]
     return node.operation in ("add", "sub", "bit_xor") and any(each in node.inputs for each in shifted)
 

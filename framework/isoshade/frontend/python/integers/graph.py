@@ -107,7 +107,8 @@ class Graph:
         self._locals: _Locals = ChainMap(given)
         self._block(function.body)
         self.result = self._merged(self._returned or [self._zeros(function.result)])
-        self.steps = _only(self._used(), self.steps)
+        self.used = self._used()
+        self.steps = _only(self.used, self.steps)
 
     def _used(self) -> set[Node]:
         """An inner loop's variables are carried by each loop around it, mostly for nothing."""

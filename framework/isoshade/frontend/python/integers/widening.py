@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from isoshade import ir
-from isoshade.frontend.python.integers.bounds import RangeAnalysis
+from isoshade.frontend.python.integers.bounds import FunctionBounds, RangeAnalysis
 from isoshade.frontend.python.integers.graph import Graph
 from isoshade.frontend.python.integers.marks import MarkedCopy, Marks
 from isoshade.frontend.python.integers.needs import Demand
 from isoshade.frontend.python.integers.ranges import INT32, RULES
+from isoshade.frontend.python.integers.residues import Reducer, early_remainders
 from isoshade.frontend.python.integers.rewriting import Widening
 
 
@@ -15,14 +16,28 @@ def with_python_ints(entry: ir.Function, marks: Marks) -> ir.Function:
     """`entry`, with CPython's arithmetic on ints. Those in its parameters and result have 32 bits."""
     if not any(map(_may_overflow, ir.walk(*entry.body, calls=True))):
         return entry
-    copier = MarkedCopy(marks)
-    originals = {copier.function(function): function for function in ir.functions_of(entry)}
-    graphs = {copy: Graph(copy) for copy in originals}
-    graph = graphs[copier.function(entry)]
-    bounds = RangeAnalysis(graphs).bounds(graph.function, [INT32] * len(graph.parameters))
-    needs = Demand().needs(bounds, (32,) * len(graph.result))
+    originals = _copies(MarkedCopy(marks), {function: function for function in ir.functions_of(entry)})
+    analysis, bounds = _analysed(list(originals))
+    if moduli := early_remainders(analysis.cases.values()):
+        originals = _copies(Reducer(moduli), originals)
+        _, bounds = _analysed(list(originals))
+    needs = Demand().needs(bounds, (32,) * len(bounds.results))
     widened = Widening(originals).widened(needs)
     return _OwnLocals().function(widened.built) if widened.is_changed else entry
+
+
+def _copies(
+    rewriter: ir.Rewriter, originals: dict[ir.Function, ir.Function]
+) -> dict[ir.Function, ir.Function]:
+    """The same table, from each function to the front end's original, with the functions rewritten."""
+    return {rewriter.function(function): original for function, original in originals.items()}
+
+
+def _analysed(functions: list[ir.Function]) -> tuple[RangeAnalysis, FunctionBounds]:
+    """The entry is the last of `functions`."""
+    graphs = {function: Graph(function) for function in functions}
+    analysis, entry = RangeAnalysis(graphs), functions[-1]
+    return analysis, analysis.bounds(entry, [INT32] * len(graphs[entry].parameters))
 
 
 class _OwnLocals(ir.Rewriter):
