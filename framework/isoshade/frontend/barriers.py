@@ -37,13 +37,17 @@ def _waits(statement: ir.Statement) -> bool:
 class _Jumps:
     """The jumps seen so far in a loop's body."""
 
-    varying: int = 0  # the variables that differ at any of them
+    varying: int = 0  # the variables that differ between invocations at any of those jumps
     broke: Span | None = None  # the condition under which only some invocations left the loop
     continued: Span | None = None
 
 
 class _Divergence:
-    """Sets of variables are bit masks. A `split` is the condition that only some invocations passed."""
+    """Follows which values of one function differ between the invocations of a workgroup.
+
+    `varying` is the set of such variables, as a bit mask. `split` is the place of a condition that only
+    some invocations passed on their way here, if there is one.
+    """
 
     def __init__(self, results: dict[object, bool]) -> None:
         self.results = results

@@ -12,7 +12,7 @@ from isoshade.operations.table import name_for
 
 # The Python class of each scalar, vector and matrix type. Each class enters itself.
 CLASSES: dict[ir.Type, Any] = {ir.FLOAT: float, ir.INT: int, ir.BOOL: bool}
-# A Python int cannot say whether it was a literal, so each one may serve as a uint.
+# On the CPU any int might have been a literal, so each one may serve as a uint.
 KINDS: dict[type, Kind] = {float: ir.FLOAT, int: None, bool: ir.BOOL}
 
 

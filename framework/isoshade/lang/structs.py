@@ -2,7 +2,6 @@
 
 import dataclasses
 import inspect
-import sys
 from dataclasses import MISSING
 from functools import partial
 from typing import Any, TypeVar, dataclass_transform
@@ -10,7 +9,7 @@ from typing import Any, TypeVar, dataclass_transform
 from isoshade.errors import ShaderError, shown
 from isoshade.lang.cpu import Composite, OperandError
 from isoshade.lang.intrinsics import copy
-from isoshade.lang.reflection import coerce_to, fields_of, is_struct, local_scope
+from isoshade.lang.reflection import calling_frame, coerce_to, fields_of, is_struct, local_scope
 from isoshade.lang.reflection.declarations import StructSource
 from isoshade.lang.reflection.scopes import remember_struct
 
@@ -33,6 +32,7 @@ def struct(cls: type[_Class], /) -> type[_Class]:
         mutable = isinstance(default, Composite | list | tuple) or is_struct(type(default))
         if mutable and "ClassVar" not in str(annotation):
             setattr(cls, name, dataclasses.field(default_factory=partial(copy, default)))
+    writes_equality = "__eq__" in vars(cls)
     try:
         made: Any = dataclasses.dataclass(cls)
     except (TypeError, ValueError) as error:
@@ -42,10 +42,11 @@ def struct(cls: type[_Class], /) -> type[_Class]:
             f"the struct `{cls.__name__}` has no fields", help="annotate them, as in `color: vec3`"
         )
     _check_fields(cls)
-    frame = sys._getframe(1)
+    frame = calling_frame(1)
     scope = {**local_scope(cls.__annotations__, frame), cls.__name__: cls}
     made.__isoshade_struct__ = StructSource(cls, frame.f_globals, scope)
-    made.__isoshade_options__ = made.__dataclass_params__
+    made.__isoshade_fields__ = dataclasses.fields(made)
+    made.__isoshade_compares_fields__ = not writes_equality
     made.__setattr__ = _set_field
     remember_struct(cls)
     return cls

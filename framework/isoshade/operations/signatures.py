@@ -82,7 +82,7 @@ def _sized(overload: Overload) -> tuple[Instance, ...]:
 
 
 def widens(kind: Kind, target: ir.Type, repeat: bool = False) -> bool:
-    """Whether a value converts to `target` unasked. With `repeat`, a scalar may fill a vector."""
+    """Whether a value converts to `target` implicitly. With `repeat`, a scalar may fill a vector."""
     source = ir.INT if kind is None else kind
     if not isinstance(source, ir.Scalar | ir.Vector) or not isinstance(target, ir.Scalar | ir.Vector):
         return source == target

@@ -22,7 +22,7 @@ class Row(NamedTuple):
     # One component on the CPU. If it is absent the formula runs; if it raises, a device's answer stands.
     python: Callable[..., Any] | None
     symbol: str = ""  # its operator
-    twins: tuple[Callable[..., Any], ...] = ()  # Python's own functions that mean it
+    twins: tuple[Callable[..., Any], ...] = ()  # Python's own functions with the same meaning
     specialise: tuple[int, ...] = ()  # the parameters whose constant values shorten the formula
     fragment_only: bool = False
     loose: Formula | None = None  # a cheaper formula that differs only in low bits, for `exact=False`

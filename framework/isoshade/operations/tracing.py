@@ -30,7 +30,7 @@ def instantiate(
 ) -> ir.Expression:
     """A formula applied to `arguments`: written in place if it is short, else as a call."""
     known = [
-        # Never zero, whose two signs would share a cache entry.
+        # A zero is not specialised on, since 0.0 and -0.0 would share a cache entry.
         (argument.value or None) if number in specialise and isinstance(argument, ir.Constant) else None
         for number, argument in enumerate(arguments)
     ]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, update_wrapper
@@ -91,7 +90,7 @@ def _shader(
 ) -> PythonShader[_P, _R]:
     if not isinstance(function, FunctionType) or hasattr(function, "to_ir"):
         raise ShaderError(f"`@iso.{stage}` goes on a plain function, not on {shown(function)}")
-    scope = reflection.local_scope(function.__annotations__, sys._getframe(2))
+    scope = reflection.local_scope(function.__annotations__, reflection.calling_frame(2))
     compiled = _StageShader(function, stage, workgroup, scope)
 
     # A true function, because pickle and cloudpickle each know when to send one by name.

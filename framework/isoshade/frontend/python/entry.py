@@ -14,7 +14,7 @@ from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
-from isoshade.frontend.python.model.kinds import Kind, Record, a
+from isoshade.frontend.python.model.kinds import Kind, StructKind, a
 from isoshade.frontend.python.model.values import (
     ResourceValue,
     Runtime,
@@ -149,7 +149,7 @@ class _StageSignature:
                 )
         if space is ir.Space.SHARED or space is ir.Space.STORAGE:
             return ResourceValue(self.add(name, declared, space), kind)
-        if stage == "fragment" and isinstance(kind, Record) and space is None:
+        if stage == "fragment" and isinstance(kind, StructKind) and space is None:
             fields = reflection.fields_of(kind.cls).items()
             parts = tuple(self.varying(field, each) for field, each in fields)
             return Runtime(ir.Construct(kind.type, parts, frame.here), kind)
@@ -192,7 +192,7 @@ class _StageSignature:
         stage = self.program.stage
         if stage == "compute":
             raise ShaderError("a compute shader returns nothing", help="store results in an `iso.Storage`")
-        if isinstance(kind, Record):
+        if isinstance(kind, StructKind):
             outputs = dict(reflection.fields_of(kind.cls))
         elif stage == "vertex" and kind == _VEC4:
             outputs = {"position": declared._replace(builtin=_B.POSITION)}
@@ -227,7 +227,7 @@ class _StageSignature:
         if self.result is not None:
             result = data.materialise(frame, value, self.result, coerced=True)
             parts = [result.expression]
-            if isinstance(result.kind, Record):
+            if isinstance(result.kind, StructKind):
                 made = result.expression
                 whole = made if isinstance(made, ir.Construct) else None
                 parts = [*whole.arguments] if whole else _fields(frame, result)

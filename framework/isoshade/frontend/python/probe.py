@@ -18,7 +18,7 @@ from isoshade.frontend.python.entry import within_the_stack
 from isoshade.frontend.python.integers import formats
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
-from isoshade.frontend.python.model.kinds import Kind, Record
+from isoshade.frontend.python.model.kinds import Kind, StructKind
 from isoshade.frontend.python.model.values import Static, Value, is_none, key_of, lift, load
 from isoshade.frontend.python.syntax.rules import RULES
 from isoshade.lang import reflection
@@ -122,6 +122,6 @@ def _python_value(kind: Kind, value: Any) -> Any:
     if isinstance(kind, ir.Scalar | ir.Vector | ir.Matrix):
         return reflection.python_value(kind, value)
     parts = list(map(_python_value, kinds.parts_of(kind), value))
-    if isinstance(kind, Record):
+    if isinstance(kind, StructKind):
         return reflection.instance_of(kind.cls, parts)
     return tuple(parts) if kinds.flavor_of(kind) == "tuple" else parts

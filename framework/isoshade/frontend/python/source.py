@@ -43,7 +43,7 @@ class SourceFile:
             start, end = _column(text, start), _column(text, end)
         if node.end_lineno != line:
             end = len(text.rstrip())
-        return tuple.__new__(Span, (self.name, line, start, end, text))  # half the cost of `Span(...)`
+        return Span(self.name, line, start, end, text)
 
     @cached_property
     def _texts(self) -> list[str]:
@@ -66,7 +66,7 @@ class SourceFile:
         return node if code in self._code(flags, statement)[line] else None
 
     def _compile(self, source: str | ast.Module, flags: int) -> Any:
-        with _parsing, warnings.catch_warnings(action="ignore"):  # Python gave them when it ran the file
+        with _parsing, warnings.catch_warnings(action="ignore"):  # Python showed them when it ran the file
             return compile(source, self.name, "exec", flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, True)
 
     @cached_property
@@ -118,7 +118,7 @@ class SourceFile:
 
 
 _versions: WeakValueDictionary[tuple[str, int], SourceFile] = WeakValueDictionary()
-_recent: deque[SourceFile] = deque(maxlen=32)  # kept parsed, though no shader may hold them
+_recent: deque[SourceFile] = deque(maxlen=32)  # keeps recent files parsed, even those that no shader holds
 
 
 def _version(name: str, lines: list[str]) -> SourceFile:

@@ -13,13 +13,14 @@ from isoshade.lang.reflection.declarations import (
     is_struct,
     type_of,
 )
-from isoshade.lang.reflection.scopes import annotations_of, local_scope
+from isoshade.lang.reflection.scopes import annotations_of, calling_frame, local_scope
 from isoshade.lang.vector import components_of, swizzle_of
 from isoshade.operations import sequence_type, tuple_type
 
 __all__ = [
     "Declaration",
     "annotations_of",
+    "calling_frame",
     "class_of",
     "coerce",
     "coerce_to",

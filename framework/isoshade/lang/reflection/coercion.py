@@ -84,7 +84,7 @@ class BufferView:
         if not hasattr(container, "__getitem__") or not hasattr(container, "__len__"):
             raise OperandError(f"expected a list or array of {element}, but found {summary(container)}")
         self._container, self._element = container, element
-        # Converted elements, and how each looked when read: a store into one must reach the container.
+        # The converted elements that were handed out, each with its text then, to tell if it was stored into.
         self._lent: dict[int, tuple[Any, Any]] = {}
 
     def __len__(self) -> int:

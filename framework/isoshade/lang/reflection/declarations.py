@@ -88,7 +88,7 @@ class StructSource:
 
     @cached_property
     def declarations(self) -> dict[str, Declaration]:
-        if self.cls.__dataclass_params__ is not self.cls.__isoshade_options__:
+        if fields(self.cls) != self.cls.__isoshade_fields__:
             raise ShaderError(
                 f"`{self.cls.__name__}` was made a dataclass again, after `@iso.struct` had made it one",
                 help="remove `@dataclass`, and give options to each field, as in `field(kw_only=True)`",

@@ -1,5 +1,6 @@
 """Evaluating annotations that were left as text, as `from __future__ import annotations` leaves them."""
 
+import inspect
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -24,6 +25,16 @@ def structs_around(definition: Any) -> dict[str, type]:
     for depth in range(1, len(path)):
         found |= _STRUCTS.get((definition.__module__, ".".join(path[:depth])), {})
     return found
+
+
+def calling_frame(depth: int) -> FrameType:
+    """The frame `depth` calls above that of the function that asks."""
+    frame = inspect.currentframe()
+    for _ in range(depth + 1):
+        assert frame
+        frame = frame.f_back
+    assert frame
+    return frame
 
 
 def local_scope(annotations: Mapping[str, Any], frame: FrameType | None) -> dict[str, Any]:

@@ -115,7 +115,7 @@ def _index(frame: GlslFrame, node: syntax.Index) -> Value:
     position = frame.expression(node.position)
     if position.type not in (ir.INT, ir.UINT):
         raise ShaderError(f"an index is an int or a uint, not {spelled(position.type)}")
-    if frame.height > DEEPEST_SYNTAX // 2:  # a place is never saved whole, so its indices must stay low
+    if frame.height > DEEPEST_SYNTAX // 2:  # a place cannot be saved whole, so its indices must stay shallow
         position, frame.height = frame.saved(position), 1
     frame.height = max(outer, frame.height)
     if mark < frame.mark() and not isinstance(base, NotData):

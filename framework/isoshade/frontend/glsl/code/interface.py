@@ -43,7 +43,7 @@ def declare_global(frame: GlslFrame, node: syntax.Declaration) -> None:
             if storage == "uniform":
                 if not _is_supplied(frame, token.value, base):
                     frame.declare(token, _uniform(frame, base, declarator, qualifiers))
-            elif not built_in(frame.unit, token):  # declaring one of those again changes nothing
+            elif not built_in(frame.unit, token):  # declaring a built-in again changes nothing
                 type, location = sized_type(frame, base, declarator), _location(frame, qualifiers)
                 frame.declare(token, _connected(frame, token.value, token, type, qualifiers, location))
 
@@ -208,7 +208,7 @@ def declare_block(frame: GlslFrame, node: syntax.InterfaceBlock) -> None:
         frame.dialect.forbid_in_es("arrays of arrays of blocks")
     type = sized_type(frame, ir.INT, node.instance)
     limits.SEPARATE_INPUTS.check(types.numbers_in(type))
-    # The stages of a varying share the block's name, and the host knows the instance's.
+    # Stages match a varying by its block's name, but the host passes inputs by the instance's name.
     path = node.token.value if qualifiers.storage in ("in", "out") else node.instance.token.value
     frame.declare(node.instance.token, instance(path, with_sizes(frame, struct, node.instance.sizes)))
 

@@ -42,7 +42,7 @@ _LAYOUTS = {*_IGNORED_LAYOUTS.split(), *_FORMATS, "location", "local_size_x", "l
 
 class Qualifiers(NamedTuple):
     words: frozenset[str]
-    storage: str | None  # "const" only if it is the only one
+    storage: str | None  # it is "const" only if no other storage qualifier is given
     layout: dict[str, syntax.Expression | None]
 
     @property

@@ -114,7 +114,7 @@ def _loop_body(frame: GlslFrame, node: syntax.Statement, own_scope: bool) -> tup
 def _loop(
     frame: GlslFrame, condition: ir.Expression, body: ir.Block, step: ir.Block, continues: bool, span: Span
 ) -> None:
-    """The IR's step only assigns the shader's own variables. Any other goes into the body."""
+    """The IR's step can only assign locals and privates, so any other step goes into the body."""
     simple = tuple(each for each in step if isinstance(each, ir.Assign) and _is_own(each.place))
     if len(simple) == len(step):
         frame.emit(ir.Loop(condition, body, simple, span))

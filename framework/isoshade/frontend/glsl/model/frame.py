@@ -19,7 +19,7 @@ from isoshade.frontend.glsl.text.source import Token
 from isoshade.ir.builder import Builder, reachable
 from isoshade.operations import apply
 
-DEEPEST_SYNTAX = 12  # levels of syntax in one IR expression. Each makes at most four, and the IR allows 64
+DEEPEST_SYNTAX = 12  # in one IR expression: each level makes up to four of the IR's 64
 
 _MOST_STEPS = limits.STEPS.most
 _Rule = TypeVar("_Rule", bound=Callable[..., Any])
@@ -54,12 +54,15 @@ def pointing_at(token: Token) -> Iterator[None]:
 class Operand(NamedTuple):
     node: syntax.Expression
     value: Value
-    mark: int  # how many statements there were once it was evaluated
+    mark: int  # the point in the block just after it was evaluated
 
 
 class GlslFrame(Builder):
     def __init__(self, unit: TranslationUnit, defined_at: int | None = None, depth: int = 0) -> None:
-        """With no `defined_at` this is the global scope, whose statements run before `main`."""
+        """`defined_at` is the unit's clock at the function's definition, after which it sees no globals.
+
+        With none, this is the global scope, whose statements run before `main`.
+        """
         super().__init__()
         self.unit = unit
         self.dialect = unit.dialect
@@ -70,9 +73,9 @@ class GlslFrame(Builder):
         self.loops = self.switches = self.continues = 0
         self.effects = False
         self.call_depth = 1  # the most functions, itself included, that call each other in turn
-        self.calls = 0  # once all are inlined
+        self.calls = 0  # how many there would be with every function inlined
         self.depth = self.deepest = depth
-        self.height = 0  # of the tallest operand so far
+        self.height = 0  # the levels of syntax in the deepest operand so far
 
     def find(self, name: str) -> Symbol | None:
         for scope in reversed(self.scopes):

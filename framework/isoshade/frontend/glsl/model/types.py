@@ -15,7 +15,7 @@ Basic = ir.Scalar | ir.Vector | ir.Matrix
 
 @by_value
 class Opaque(ir.Texture):
-    """A "sampler" is an image and a way to read it. Vulkan also has each apart: "texture" and "state"."""
+    """A "sampler" is an image and a way to read it. Vulkan names the halves: "texture" and "state"."""
 
     name: str = ""
     role: Literal["sampler", "texture", "state", "image"] = "sampler"
@@ -141,7 +141,7 @@ _RANK = {ir.INT: 1, ir.UINT: 2, ir.FLOAT: 3}
 
 
 def wider(first: ir.Scalar, second: ir.Scalar) -> ir.Scalar | None:
-    """The scalar that both convert to unasked."""
+    """The scalar that both convert to implicitly."""
     if first is second:
         return first
     return None if ir.BOOL in (first, second) else max(first, second, key=_RANK.__getitem__)

@@ -21,13 +21,13 @@ class Parameter(NamedTuple):
 
 
 class Compiled(NamedTuple):
-    """It returns its result and then its `out` parameters: as a struct, if there are several."""
+    """A function in the IR. It returns its result and then its `out` parameters, in a struct if several."""
 
     function: ir.Function
     effects: bool
     depth: int  # of its nesting, with that of what it calls
     call_depth: int  # the most functions, itself included, that call each other in turn
-    calls: int  # once all are inlined
+    calls: int  # how many there would be with every function inlined
 
 
 @dataclass(eq=False)
@@ -58,13 +58,13 @@ class TranslationUnit:
     stage: ir.Stage
     dialect: Dialect
     per_instance: frozenset[str]
-    repeated_names: set[str]  # a block's member of such a name goes by its instance's name too
+    repeated_names: set[str]  # a block's member with one of these is called `instance.member`
     one_output: bool
     # Bodies are compiled after all that is global, and see only what was declared before them.
     clock: int = 0
     globals: dict[str, tuple[int, Symbol]] = field(default_factory=dict)
     variables: list[ir.Variable] = field(default_factory=list)
-    read_only: set[ir.Variable] = field(default_factory=set)  # beyond those whose space says so
+    read_only: set[ir.Variable] = field(default_factory=set)  # besides those in a read-only space
     members: set[str] = field(default_factory=set)  # as in `ir.Module`
     workgroup: tuple[int, int, int] | None = None
     steps: int = 0

@@ -6,7 +6,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, kinds
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
+from isoshade.frontend.python.model.kinds import Items, Kind, MixedTuple, StructKind
 from isoshade.frontend.python.model.values import Pack, ResourceValue, Static, Value, is_ndarray
 from isoshade.lang import reflection
 
@@ -27,7 +27,7 @@ def conform(frame: PythonFrame, value: Value, kind: Kind | None) -> Value:
         return value
     if isinstance(value, Static) and (value.obj is None or is_ndarray(value.obj)):
         return value
-    if isinstance(value, Pack) and isinstance(kind, Items | Mixed):
+    if isinstance(value, Pack) and isinstance(kind, Items | MixedTuple):
         parts = kinds.parts_of(kind)
         if len(parts) == len(value.items):
             pairs = zip(value.items, parts, strict=True)
@@ -38,7 +38,7 @@ def conform(frame: PythonFrame, value: Value, kind: Kind | None) -> Value:
     found = data.kind_if_data(frame, value)
     if found == kind or (found is ir.UINT and kind in (ir.INT, ir.FLOAT)):
         return value
-    if isinstance(found, Record) and isinstance(kind, Record) and issubclass(found.cls, kind.cls):
+    if isinstance(found, StructKind) and isinstance(kind, StructKind) and issubclass(found.cls, kind.cls):
         return value
     if isinstance(value, Static) and (found, kind) == (ir.INT, ir.UINT):
         return value  # still a literal, which adopts uint where it meets one

@@ -17,7 +17,7 @@ from isoshade.frontend.python.calls.helpers import call_helper
 from isoshade.frontend.python.checks.widened import KEEP_INTS, WidenedInt
 from isoshade.frontend.python.model import data, kinds, order, sequences
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record
+from isoshade.frontend.python.model.kinds import Items, Kind, MixedTuple, StructKind
 from isoshade.frontend.python.model.operators import (
     as_matrix_operand,
     convert,
@@ -71,7 +71,7 @@ _LOGICAL = {"bit_and": "and", "bit_or": "or", "bit_xor": "ne"}
 
 def struct_class(value: Value) -> type | None:
     if isinstance(value, Runtime):
-        return value.kind.cls if isinstance(value.kind, Record) else None
+        return value.kind.cls if isinstance(value.kind, StructKind) else None
     return type(value.obj) if isinstance(value, Static) and reflection.is_struct(type(value.obj)) else None
 
 
@@ -86,9 +86,11 @@ def own_method(cls: type | None, name: str) -> FunctionType | None:
     found = _defined(cls, name)
     if cls is None or found is NotImplemented:
         return None
+    if name == "__eq__" and vars(cls)["__isoshade_compares_fields__"]:
+        return None
     if not isinstance(found, FunctionType):
         raise ShaderError(f"`{cls.__name__}.{name}` is not a plain method", help="write it with `def`")
-    return None if found.__code__.co_qualname.startswith("__create_fn__") else found  # `dataclass` made it
+    return found
 
 
 def special(frame: PythonFrame, name: str, owner: Value, *arguments: Value) -> Value | None:
@@ -155,7 +157,7 @@ def binary(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> 
         if row in _LOGICAL and data.kind_of(frame, left) is data.kind_of(frame, right) is ir.BOOL:
             row = _LOGICAL[row]
         if isinstance(left, Runtime) and isinstance(right, Runtime):
-            left, right = data.side_by_side(frame, (left, right))
+            left, right = data.with_literals_adopted(frame, (left, right))
         if row == "pow" and _is_negated_int(right) and data.kind_of(frame, left) is ir.INT:
             left = data.materialise(frame, left, ir.FLOAT, coerced=True)  # as in `2 ** -octave`
         return operate(frame, row, left, right)
@@ -247,7 +249,7 @@ def unary(frame: PythonFrame, op: type[ast.AST], value: Value) -> Value:
             return result
         raise ShaderError(f"`{symbol}` cannot take {describe(value)}")
     if op is ast.Invert and data.kind_of(frame, value) is ir.INT:
-        frame.program.meet_int(inversion=frame.here)
+        frame.program.note_int(inversion=frame.here)
     if row:
         return operate(frame, row, value)
     number = data.materialise(frame, value)
@@ -302,7 +304,7 @@ def equals(frame: PythonFrame, left: Value, right: Value) -> Value:
         return operate(frame, "equals", left, right)
     if isinstance(first, ir.Vector) and isinstance(second, ir.Vector):
         return operate(frame, "equals", left, right)
-    if isinstance(first, Record) and first == second:
+    if isinstance(first, StructKind) and first == second:
         fields = (data.parts(frame, data.materialise(frame, side)) for side in (left, right))
         return _all_equal(frame, *(compress(each, first.compared) for each in fields))
     one, other = data.unpacked(frame, left), data.unpacked(frame, right)
@@ -326,9 +328,9 @@ def _all_equal(frame: PythonFrame, first: Any, second: Any) -> Value:
 
 
 def _compares_plainly(kind: Kind) -> bool:
-    if isinstance(kind, Record) and (own_method(kind.cls, "__eq__") or not all(kind.compared)):
+    if isinstance(kind, StructKind) and (own_method(kind.cls, "__eq__") or not all(kind.compared)):
         return False
-    if isinstance(kind, Items | Mixed | Record):
+    if isinstance(kind, Items | MixedTuple | StructKind):
         return kinds.flavor_of(kind) != "ndarray" and all(map(_compares_plainly, set(kinds.parts_of(kind))))
     return True
 

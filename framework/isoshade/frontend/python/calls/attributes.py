@@ -11,7 +11,7 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls.helpers import call_helper
 from isoshade.frontend.python.model import data, kinds, names, sequences
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.kinds import StructKind
 from isoshade.frontend.python.model.values import (
     Method,
     Pack,
@@ -40,7 +40,7 @@ def attribute(frame: PythonFrame, owner: Value, name: str) -> Value:
     if isinstance(owner, Runtime):
         if isinstance(owner.kind, ir.Vector):
             return _swizzle(frame, owner, owner.kind, name)
-        if isinstance(owner.kind, Record):
+        if isinstance(owner.kind, StructKind):
             return _of_struct(frame, owner, owner.kind, name)
         if owner.kind is ir.INT and name == "value":  # a member of an IntEnum
             return owner
@@ -68,7 +68,7 @@ def _of_object(frame: PythonFrame, owner: Static, name: str) -> Value:
         if isinstance(obj, list) and name in _RESIZING:
             raise _missing(frame, owner, name)
         if reflection.is_struct(type(obj)) and isinstance(getattr(type(obj), name, None), property):
-            return _of_struct(frame, owner, Record(type(obj)), name)  # its result may be a new object
+            return _of_struct(frame, owner, StructKind(type(obj)), name)  # its result may be a new object
     if not data.in_python(hasattr, obj, name):
         raise ShaderError(
             f"{describe(owner)} has no attribute `{name}`", help=names.suggestion(name, dir(obj))
@@ -86,7 +86,7 @@ def _swizzle(frame: PythonFrame, vector: Runtime, kind: ir.Vector, name: str) ->
     return Runtime(ir.Swizzle(type, base, components, frame.here), type, vector.depth + 1)
 
 
-def _of_struct(frame: PythonFrame, owner: Value, kind: Record, name: str) -> Value:
+def _of_struct(frame: PythonFrame, owner: Value, kind: StructKind, name: str) -> Value:
     if name in kind.fields and isinstance(owner, Runtime):
         is_size = reflection.fields_of(kind.cls)[name].builtin is ir.Builtin.POINT_SIZE
         if is_size and frame.program.lacks_point_size:

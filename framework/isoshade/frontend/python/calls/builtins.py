@@ -18,13 +18,13 @@ from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import data, kinds, order, sequences
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.kinds import StructKind
 from isoshade.frontend.python.model.operators import operate, reduce_bools
 from isoshade.frontend.python.model.values import (
     NONE,
+    LoopItems,
     Pack,
     Static,
-    Stream,
     Value,
     as_static,
     describe,
@@ -56,7 +56,7 @@ def _range(frame: PythonFrame, first: Value, stop: Value = NONE, step: Value = _
 def _enumerate(frame: PythonFrame, iterable: Value, start: Value = _ZERO) -> Value:
     items = sequences.stream(frame, iterable)
     first = sequences.pinned(frame, sequences.integer(frame, start, "the start of `enumerate`"), "start")
-    return Stream(
+    return LoopItems(
         items.length, lambda at: Pack((sequences.offset(frame, at, first), items.item(at))), items.sources
     )
 
@@ -72,18 +72,18 @@ def _zip(frame: PythonFrame, /, *iterables: Value, strict: Value = NONE) -> Valu
         return _extreme(frame, "min", Pack(tuple(lengths)))
 
     sources = tuple(source for items in streams for source in items.sources)
-    return Stream(length, lambda at: Pack(tuple(items.item(at) for items in streams)), sources)
+    return LoopItems(length, lambda at: Pack(tuple(items.item(at) for items in streams)), sources)
 
 
 def _reversed(frame: PythonFrame, sequence: Value, /) -> Value:
     if isinstance(sequence, Static) and isinstance(sequence.obj, range):
         return sequences.known_range(frame, sequence.obj[::-1])
-    if isinstance(sequence, Stream) and not sequence.bounds:
+    if isinstance(sequence, LoopItems) and not sequence.bounds:
         raise ShaderError("an iterator cannot be reversed", help="make a list of it first")
     items = sequences.stream(frame, sequence)
     count = sequences.pinned(frame, items.length(), "count")
     last = sequences.offset(frame, count, Static(-1))
-    return Stream(
+    return LoopItems(
         lambda: count, lambda at: items.item(arithmetic.binary(frame, ast.Sub, last, at)), items.sources
     )
 
@@ -107,7 +107,7 @@ def _cartesian_product(frame: PythonFrame, /, *iterables: Value, repeat: Value =
         return Pack(tuple(reversed(found)))
 
     sources = tuple(source for items in streams for source in items.sources)
-    return Stream(lambda: _product(frame, Pack(tuple(lengths))), item, sources)
+    return LoopItems(lambda: _product(frame, Pack(tuple(lengths))), item, sources)
 
 
 def _fold(frame: PythonFrame, op: type[ast.AST], what: str, iterable: Value, total: Value) -> Value:
@@ -134,7 +134,7 @@ def _extreme(frame: PythonFrame, name: str, first: Value, *others: Value) -> Val
             raise ShaderError(f"Python's `{name}` compares numbers, not {describe(item)}", help=help)
     if known := as_static(Pack(tuple(items))):
         return Static(data.in_python(min if name == "min" else max, known.obj))
-    result, *rest = data.side_by_side(frame, items)  # the result is one of the very objects
+    result, *rest = data.with_literals_adopted(frame, items)  # Python returns one of them unconverted
     for item in rest:
         result = operate(frame, name, result, item)
     return result
@@ -209,7 +209,7 @@ def _isinstance(frame: PythonFrame, value: Value, classes: Value, /) -> Value:
         return Static(data.in_python(isinstance, value.obj, known.obj))
     kind = data.kind_of(frame, value)
     candidates: list[Any]
-    if isinstance(kind, Record):
+    if isinstance(kind, StructKind):
         candidates = [kind.cls]
     elif flavor := kinds.flavor_of(kind):
         candidates = [getattr(import_module("numpy" if flavor == "ndarray" else "builtins"), flavor)]

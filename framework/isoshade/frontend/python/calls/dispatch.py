@@ -21,7 +21,7 @@ from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.kinds import StructKind
 from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate
 from isoshade.frontend.python.model.values import (
     NONE,
@@ -172,7 +172,7 @@ def _operation(
 
 
 def _select(frame: PythonFrame, condition: Value, *choices: Value) -> Value:
-    """On one bool, the result is one of the very objects that were given."""
+    """`iso.select`. With a single bool it returns one of its arguments, shared and not copied."""
     if isinstance(condition, Static) and isinstance(condition.obj, bool):
         return choices[not condition.obj]
     found = [data.kind_of(frame, choice) for choice in choices]
@@ -186,7 +186,7 @@ def _select(frame: PythonFrame, condition: Value, *choices: Value) -> Value:
 
 def _construct(frame: PythonFrame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
     if reflection.is_struct(cls):
-        return structs.construct(frame, Record(cls), arguments, keywords)
+        return structs.construct(frame, StructKind(cls), arguments, keywords)
     scalar = ir.INT if issubclass(cls, IntEnum) else _SCALARS.get(cls)
     type = scalar or data.numeric_class(cls)
     if type is None:

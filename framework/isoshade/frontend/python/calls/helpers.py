@@ -20,13 +20,13 @@ from isoshade.frontend.python.model.values import (
     NONE,
     Binding,
     Closure,
-    Held,
+    KnownVariable,
+    LoopItems,
     Method,
     Pack,
     Runtime,
     Scope,
     Static,
-    Stream,
     Value,
     Varies,
     describe,
@@ -64,7 +64,7 @@ def closure_of(program: PythonProgram, function: FunctionType) -> Closure:
 def _declared(function: FunctionType) -> dict[str, kinds.Kind | None]:
     try:
         annotations = reflection.annotations_of(function)
-    except ShaderError:  # names that only a type checker sees; the arguments tell the types
+    except ShaderError:  # they name what only a type checker imports; the arguments give the types
         return {}
     return {name: declared_kind(annotation) for name, annotation in annotations.items()}
 
@@ -115,7 +115,7 @@ def _by_parameter(
     return given
 
 
-class _Crossing:
+class _Boundary:
     """Splits values that pass between functions into their shape and their run-time parts."""
 
     def __init__(self, frame: PythonFrame, returning: bool = False) -> None:
@@ -126,7 +126,7 @@ class _Crossing:
         self._closures = 0
 
     def shape(self, value: Value, name: str) -> Value:
-        value = order.settled(self.frame, value)
+        value = order.with_list_built(self.frame, value)
         match value:
             case Runtime() if not data.is_table(self.frame, value):
                 variable = ir.Variable(name, value.expression.type, span=value.expression.span)
@@ -138,8 +138,8 @@ class _Crossing:
                 return Method(self.shape(value.owner, name), value.function)
             case Closure():
                 return self.closure(value)
-            case Stream():
-                raise order.unkept(value)
+            case LoopItems():
+                raise order.cannot_keep(value)
         return value
 
     def closure(self, closure: Closure) -> Closure:
@@ -159,7 +159,7 @@ class _Crossing:
         for name in definition.free:
             if owner := closure.scope.owner(name):
                 held = owner.names.get(name)
-                held = held.value if isinstance(held, Held) else held
+                held = held.value if isinstance(held, KnownVariable) else held
                 captured[name] = held if held is None or isinstance(held, Varies) else self.shape(held, name)
                 if not self.returning and (held is None or name in owner.rebound):
                     outdated_by = name
@@ -213,19 +213,19 @@ def call_helper(
             name: value if has_uint and data.is_widened(value) else _as_argument(frame, value)
             for name, value in given.items()
         }
-    crossing = _Crossing(frame)
-    shapes = {name: crossing.shape(value, name) for name, value in given.items()}
-    closure = crossing.closure(replace(closure, defaults={}) if closure.defaults else closure)
+    boundary = _Boundary(frame)
+    shapes = {name: boundary.shape(value, name) for name, value in given.items()}
+    closure = boundary.closure(replace(closure, defaults={}) if closure.defaults else closure)
     key = key_of(closure), *map(key_of, shapes.values())
     if key not in program.specialisations:
         limits.SPECIALISATIONS.check(len(program.specialisations) + 1)
-        program.specialisations[key] = _specialise(frame, closure, shapes, tuple(crossing.parts))
+        program.specialisations[key] = _specialise(frame, closure, shapes, tuple(boundary.parts))
     helper = program.specialisations[key]
     frame.costly += 1
     frame.changes_objects |= helper.changes_objects and helper.has_effects
     frame.inlined_calls += 1 + helper.inlined_calls
     limits.INLINED_CALLS.check(frame.inlined_calls)
-    return _result(frame, helper, list(crossing.parts.values()))
+    return _result(frame, helper, list(boundary.parts.values()))
 
 
 def call_ir(frame: PythonFrame, function: ir.Function, arguments: Sequence[Value]) -> Value:
@@ -266,7 +266,7 @@ def _specialise(
     caller: PythonFrame, closure: Closure, shapes: Keywords, parameters: tuple[ir.Variable, ...]
 ) -> Specialisation:
     program, definition = caller.program, closure.definition
-    # To enter a helper again with another function or type, as `twice(lambda: twice(f))` does, can end.
+    # It is not recursion to enter a helper again with other types or functions: `twice(lambda: twice(f))`.
     identity = tuple(data.kind_if_data(caller, each) or key_of(each) for each in (closure, *shapes.values()))
     if identity in program.active:
         raise _recursion(definition)
@@ -274,8 +274,8 @@ def _specialise(
 
     def on_return(frame: PythonFrame, value: Value) -> None:
         value = conform(frame, value, closure.declared.get("return"))
-        crossing = _Crossing(frame, returning=True)
-        value = _filled(crossing.shape(value, "result"), crossing.parts)  # closures keep today's values
+        boundary = _Boundary(frame, returning=True)
+        value = _filled(boundary.shape(value, "result"), boundary.parts)  # a closure keeps its present values
         frame.leave(placeholder := ir.Return(None, frame.here))
         returns[placeholder] = frame.node, value
 
@@ -336,13 +336,13 @@ def _returned(
     blocks = {}
     for placeholder, (node, value) in returns.items():
         with frame.at(node), frame.block() as block:
-            crossing = _Crossing(frame, returning=True)
+            boundary = _Boundary(frame, returning=True)
             if common:
                 whole = data.materialise(frame, value, common)
                 variable = ir.Variable("result", whole.expression.type)
                 shape, parts = load(variable, common), {variable: whole}
             else:
-                shape, parts = crossing.shape(value, "result"), crossing.parts
+                shape, parts = boundary.shape(value, "result"), boundary.parts
             values = list(parts.values())
             if len(values) > 1:
                 values = [data.materialise(frame, Pack(tuple(values)))]
@@ -353,7 +353,7 @@ def _returned(
 
 
 def _common_kind(frame: PythonFrame, returns: Sequence[tuple[ast.AST, Value]]) -> kinds.Kind:
-    values = data.side_by_side(frame, [value for _, value in returns])
+    values = data.with_literals_adopted(frame, [value for _, value in returns])
     returns = [(node, value) for (node, _), value in zip(returns, values, strict=True)]
     first_node, first = returns[0]
     common = data.kind_if_data(frame, first)

@@ -12,12 +12,12 @@ from isoshade.frontend.python.calls.helpers import Keywords, match_arguments, re
 from isoshade.frontend.python.calls.resources import INTRINSICS
 from isoshade.frontend.python.model import data, names
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.kinds import StructKind
 from isoshade.frontend.python.model.values import Value, describe, lift
 from isoshade.lang import reflection
 
 
-def construct(frame: PythonFrame, kind: Record, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def construct(frame: PythonFrame, kind: StructKind, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """The signature has `kw_only` fields last, lacks those with `init=False`, and has each `InitVar`."""
     taken = kind.signature
     for name in keywords.keys() - taken.parameters.keys():
@@ -45,7 +45,7 @@ def construct(frame: PythonFrame, kind: Record, arguments: Sequence[Value], keyw
 def replaced(frame: PythonFrame, original: Value, changes: Keywords) -> Value:
     """`dataclasses.replace`, which gives a field with `init=False` its default again."""
     whole = data.materialise(frame, original)
-    if not isinstance(whole.kind, Record):
+    if not isinstance(whole.kind, StructKind):
         raise ShaderError(f"`replace` takes a struct, not {describe(original)}")
     pairs = zip(dataclasses.fields(whole.kind.cls), data.parts(frame, whole), strict=True)
     return construct(

@@ -14,7 +14,7 @@ from isoshade.errors import Span
 
 
 class Symbol(NamedTuple):
-    """A run-time index: the same wherever `form` is, until one of `variables` changes."""
+    """A run-time index. Two with equal `form`s are equal, until one of `variables` changes."""
 
     form: Hashable
     variables: frozenset[ir.Variable]
@@ -50,7 +50,7 @@ def project(sources: Sources, steps: Path) -> Sources:
     ]
 
 
-def vague(path: Path) -> Path:
+def without_symbols(path: Path) -> Path:
     return tuple(ANY if isinstance(step, Symbol) else step for step in path)
 
 
@@ -73,7 +73,7 @@ class Aliases(NamedTuple):
             frozenset((rename(path), store) for path, store in self.stale),
         )
 
-    def witnesses(self, place: Path) -> list[Path]:
+    def aliases_of(self, place: Path) -> list[Path]:
         """The other paths by which Python would see a store to `place`."""
         return [
             other + place[len(one) :]

@@ -66,7 +66,7 @@ class Literals:
 
 
 def _may_be_real(operand: ir.Expression) -> bool:
-    """Literals and bools have become uints by now, without being any in Python."""
+    """Whether Python may have a uint here. Literals and bools are uints in the IR only."""
     match operand:
         case ir.Constant():
             return False

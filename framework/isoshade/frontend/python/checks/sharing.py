@@ -19,7 +19,7 @@ from isoshade.frontend.python.checks.aliases import (
     Symbol,
     overlap,
     project,
-    vague,
+    without_symbols,
 )
 
 _MEMORY = (ir.Space.STORAGE, ir.Space.SHARED)
@@ -30,7 +30,7 @@ _MANY = 16  # past this, it pays to forget variables that are never read again
 
 
 @dataclass(eq=False)
-class _Foreign:
+class _Outside:
     """The root of an object that outlives the function: an argument, or a global."""
 
     what: str
@@ -50,7 +50,7 @@ class _HelperSummary:
 
 
 class Sharing:
-    """The front end marks the expressions that the IR alone would mislead about."""
+    """Checks functions by the rule. The front end notes here what the IR does not show of an expression."""
 
     def __init__(self) -> None:
         self.fresh: set[ir.Expression] = set()  # new objects, though they look like old ones
@@ -84,7 +84,9 @@ class _SharingAnalysis:
         self.sharing = sharing
         self.function = function
         self.summary = _HelperSummary()
-        self.heads: dict[ir.Loop, Aliases] = {}  # kept between visits, or nested loops would multiply
+        self.heads: dict[
+            ir.Loop, Aliases
+        ] = {}  # kept between visits, or nested loops would take exponential time
         self.jumps: dict[str, Aliases | None] = {}
         self.roots: dict[Hashable, object] = {}
 
@@ -92,7 +94,7 @@ class _SharingAnalysis:
         state = Aliases()
         for position, parameter in enumerate(self.function.parameters):
             if not isinstance(parameter.type, ir.Scalar):
-                caller = _Foreign(f"the caller's object, passed as `{parameter.name}`", position)
+                caller = _Outside(f"the caller's object, passed as `{parameter.name}`", position)
                 state = state.bind((parameter,), [((), (caller,))])
         if end := self.block(self.function.body, state):
             self.leave(end)
@@ -111,7 +113,9 @@ class _SharingAnalysis:
         match statement:
             case ir.Assign(place=place, value=value):
                 self.read(state, value)
-                kept = [] if isinstance(place, ir.Swizzle) else self.sources(value)  # only numbers are taken
+                kept = (
+                    [] if isinstance(place, ir.Swizzle) else self.sources(value)
+                )  # a swizzle copies numbers
                 return self.store(state, place, kept, statement.span)
             case ir.Atomic():
                 self.read(state, statement.place, *statement.arguments)
@@ -157,11 +161,11 @@ class _SharingAnalysis:
     def store(self, state: Aliases, place: ir.Expression, sources: Sources, span: Span | None) -> Aliases:
         paths = self.paths(state, place)
         for path in paths:
-            for stale, store in state.stale:  # the way to the place is read
+            for stale, store in state.stale:  # a store reads the objects that lead to its place
                 if len(stale) < len(path) and overlap(stale, path):
                     raise _seen(stale, store, place.span)
             if _in_memory(path[0]):
-                self.summary.stores.add(vague(path))
+                self.summary.stores.add(without_symbols(path))
             state = self.change(state, path, span)
             if sources or state.links or state.stale:
                 state = state.bind(path, sources)
@@ -170,11 +174,11 @@ class _SharingAnalysis:
         return state.forget_indices(paths[0][0]) if state.links or state.stale else state
 
     def change(self, state: Aliases, place: Path, span: Span | None) -> Aliases:
-        witnesses = state.witnesses(place)
-        owners = sorted(filter(None, (_owner(path[0]) for path in witnesses)))
+        aliases_of = state.aliases_of(place)
+        owners = sorted(filter(None, (_owner(path[0]) for path in aliases_of)))
         if owners:
             raise ShaderError(f"in Python this store would also change {owners[0]}", span, _COPY)
-        return state.with_stale(witnesses, span) if witnesses else state
+        return state.with_stale(aliases_of, span) if aliases_of else state
 
     def invoke(self, call: ir.Invoke, state: Aliases) -> Aliases:
         self.read(state, call)
@@ -182,7 +186,7 @@ class _SharingAnalysis:
         passed = [path for argument in call.arguments for _, path in self.sources(argument)]
         for place in summary.stores:
             self.summary.stores.add(place)
-            for seen in (place, *state.witnesses(place)):
+            for seen in (place, *state.aliases_of(place)):
                 if any(len(path) < len(seen) and overlap(path, seen) for path in passed):
                     raise ShaderError(
                         f"`{call.function.name}` stores into `{place[0].name}`, "
@@ -203,10 +207,10 @@ class _SharingAnalysis:
         for one, other in state.links:
             local = isinstance(other[0], ir.Variable) and other[0].space is ir.Space.LOCAL
             if (one[0] is _RESULT or _in_memory(one[0])) and not local:
-                self.summary.links.add((vague(one), vague(other)))
+                self.summary.links.add((without_symbols(one), without_symbols(other)))
 
     def publish(self, state: Aliases) -> None:
-        """Others can now read the buffers."""
+        """Refuses a stale buffer at a point where other invocations, or the host, could read it."""
         for path, store in state.stale:
             if _in_memory(path[0]):
                 name = path[0].name
@@ -271,7 +275,7 @@ class _SharingAnalysis:
             case ir.Load():
                 return [((), (value.variable,))]
             case ir.Constant() if value in self.sharing.outside:
-                owner = _Foreign(f"`{self.sharing.outside[value]}`, which is defined outside the shader")
+                owner = _Outside(f"`{self.sharing.outside[value]}`, which is defined outside the shader")
                 return [((), (self.roots.setdefault(value, owner),))]
             case ir.Field() | ir.Index():
                 return project(self.sources(value.base), (self.step(value),))
@@ -300,7 +304,7 @@ class _SharingAnalysis:
         return sources
 
     def as_caller_sees(self, call: ir.Call | ir.Invoke, path: Path) -> Sources:
-        if isinstance(path[0], _Foreign) and path[0].position is not None:
+        if isinstance(path[0], _Outside) and path[0].position is not None:
             return project(self.sources(call.arguments[path[0].position]), path[1:])
         return [((), path)]
 
@@ -330,12 +334,12 @@ class _SharingAnalysis:
 
 
 def _owner(root: object) -> str | None:
-    """Who would be left with a changed object, if the function may never change it."""
+    """Describes an object that the function may never change; None for any other."""
     if isinstance(root, ir.Variable) and root.space is ir.Space.UNIFORM:
         return f"the uniform `{root.name}`"
     if isinstance(root, ir.Variable) and root.space is ir.Space.CONSTANT:
         return f"`{root.name}`, which is defined outside the shader"
-    return root.what if isinstance(root, _Foreign) else None
+    return root.what if isinstance(root, _Outside) else None
 
 
 def _seen(path: Path, store: Span | None, read: Span | None) -> ShaderError:

@@ -28,7 +28,11 @@ def early_remainders(cases: Iterable[FunctionBounds]) -> dict[ir.Expression, _Mo
         for modulus, remainders in _remainders(graph) if nodes else ():
             reducible = _only_used_by(remainders, graph, nodes - fractional)
             for expression, own in graph.nodes.items():
-                if isinstance(expression, ir.Operation) and own.get(()) in reducible:
+                if (
+                    isinstance(expression, ir.Operation)
+                    and expression.type is ir.INT
+                    and own.get(()) in reducible
+                ):
                     found[expression] = modulus
     return found
 

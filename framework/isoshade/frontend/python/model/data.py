@@ -12,7 +12,7 @@ from isoshade.frontend.python import limits
 from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import kinds, wide
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Items, Kind, Mixed, Record, a
+from isoshade.frontend.python.model.kinds import Items, Kind, MixedTuple, StructKind, a
 from isoshade.frontend.python.model.values import (
     Pack,
     ResourceValue,
@@ -59,7 +59,7 @@ def kind_of(frame: PythonFrame, value: Value) -> Kind:
         if value.flavor == "tuple":
             kind = kinds.tuple_of([kind_of(frame, item) for item in value.items])
         else:
-            parts = [kind_of(frame, item) for item in side_by_side(frame, value.items)]
+            parts = [kind_of(frame, item) for item in with_literals_adopted(frame, value.items)]
             kind = Items(kinds.join_all(parts, "the items of a list"), len(parts), value.flavor)
         limits.ELEMENTS.check(kinds.numbers_in(kind))
         return kind
@@ -68,11 +68,13 @@ def kind_of(frame: PythonFrame, value: Value) -> Kind:
     raise _not_data(value)
 
 
-def side_by_side(frame: PythonFrame, values: Sequence[Value]) -> Sequence[Value]:
+def with_literals_adopted(frame: PythonFrame, values: Sequence[Value]) -> Sequence[Value]:
     """Values that must have one kind, in which each literal that lines up with a uint has adopted it."""
     packs = [value for value in values if isinstance(value, Pack)]
     if len(packs) == len(values) and len({len(pack.items) for pack in packs}) == 1:
-        columns = [side_by_side(frame, column) for column in zip(*(p.items for p in packs), strict=True)]
+        columns = [
+            with_literals_adopted(frame, column) for column in zip(*(p.items for p in packs), strict=True)
+        ]
         return [replace(pack, items=tuple(column[at] for column in columns)) for at, pack in enumerate(packs)]
     if any(map(is_uint, values)):
         return [materialise(frame, value, ir.UINT) if is_literal(value) else value for value in values]
@@ -113,7 +115,7 @@ def _constant(frame: PythonFrame, value: Static) -> Runtime:
                 help="convert it outside the shader, with `.tolist()` or `.astype(int)`",
             )
         if reflection.is_struct(type(obj)):
-            record = Record(type(obj))
+            record = StructKind(type(obj))
             kind: Kind = record
             fields = Pack(tuple(lift(getattr(obj, name)) for name in record.fields))
             expression = _assemble(frame, fields.items, kind, coerced=True)
@@ -166,10 +168,12 @@ def materialise(frame: PythonFrame, value: Value, kind: Kind | None = None, coer
         return value
     if coerced and isinstance(found, ir.Vector) and kind == ir.Vector(ir.FLOAT, found.size):
         return Runtime(operations.convert(materialise(frame, value).expression, ir.FLOAT, frame.here), kind)
-    pack = unpacked(frame, value) if isinstance(kind, Items | Mixed) else None
+    pack = unpacked(frame, value) if isinstance(kind, Items | MixedTuple) else None
     if pack and len(pack.items) == len(kinds.parts_of(kind)):
         same = pack.flavor == kinds.flavor_of(kind)
-        new = isinstance(value, Pack) or pack.flavor == "tuple"  # a widened copy must not hide sharing
+        new = (
+            isinstance(value, Pack) or pack.flavor == "tuple"
+        )  # widening copies a list, which would hide that it is shared
         if (same and new) or (coerced and (same or pack.flavor == "ndarray" or isinstance(value, Static))):
             return Runtime(_assemble(frame, pack.items, kind, coerced), kind)
     raise mismatch(frame, value, kind)
@@ -212,7 +216,7 @@ def _scalar(frame: PythonFrame, value: Value, kind: ir.Scalar, coerced: bool) ->
         )
         return wide.widened(given, kind)
     if isinstance(value, Static) and (found := scalar_kind(value.obj)):
-        frame.program.meet_int(value.obj)
+        frame.program.note_int(value.obj)
         adopts = coerced and (found, kind) in ((ir.INT, ir.UINT), (ir.UINT, ir.FLOAT))
         if adopts or kinds.join(found, kind) is kind:
             constant = number(value.obj, kind)
@@ -278,7 +282,7 @@ def _assemble(frame: PythonFrame, items: Sequence[Value], kind: Kind, coerced: b
 
 
 def composite(frame: PythonFrame, kind: Kind, parts: Sequence[ir.Expression]) -> ir.Expression:
-    """A list, tuple or struct. It stays a tree if the sharing rule must see a global in it."""
+    """A list, tuple or struct. It is not folded to a constant if the sharing rule must see a global in it."""
     outside = frame.program.sharing.outside
     if all(isinstance(part, ir.Constant) and part not in outside for part in parts):
         constant = ir.Constant(kinds.ir_type(kind), tuple(map(constant_value, parts)), frame.here)
@@ -369,7 +373,7 @@ def is_table(frame: PythonFrame, value: Runtime) -> bool:
 
 
 def never_negative(frame: PythonFrame, index: ir.Expression) -> bool:
-    """Barring overflow, which is out of range anyway."""
+    """Whether an index cannot count from the end. One that overflows is out of range whatever its sign."""
     match index:
         case ir.Constant(value=int(value)):
             return value >= 0
@@ -387,7 +391,7 @@ def never_negative(frame: PythonFrame, index: ir.Expression) -> bool:
 
 
 def derived(frame: PythonFrame, expression: ir.Expression, kind: Kind, operands: Sequence[Value]) -> Value:
-    """An expression over `operands`. A deep one goes through a variable, since every later pass recurses."""
+    """An expression over `operands`. A deep one is put in a variable, since later passes recurse."""
     depth = 1
     for operand in operands:
         if isinstance(operand, Runtime) and operand.depth >= depth:

@@ -15,7 +15,7 @@ from isoshade.frontend.python.source import FunctionNode, SourceFile
 
 _COMPREHENSIONS = (ast.ListComp, ast.GeneratorExp, ast.SetComp, ast.DictComp)
 _PARTS = (ast.Attribute, ast.Subscript)
-# What is inside the commonest nodes that bind nothing. `ast.iter_child_nodes` is far slower.
+# The children of the commonest nodes that bind no name. `ast.iter_child_nodes` is far slower.
 _PLAIN: dict[type[ast.AST], Callable[[Any], Iterable[ast.AST]]] = {
     ast.Constant: lambda node: (),
     ast.UnaryOp: lambda node: (node.operand,),
@@ -50,10 +50,10 @@ class Definition:
         self.read: set[str] = set()
         self.bound_in: dict[ast.stmt, set[str]] = defaultdict(set)  # for each loop
         self.inner: dict[FunctionNode, Definition] = {}
-        self.refused: ast.stmt | ast.expr | None = None  # changes the meaning even if never reached
+        self.refused: ast.stmt | ast.expr | None = None  # such as `yield`, which counts even if never reached
         self.has_walrus = False
         self.stored_into: set[str] = set()  # as in `name.x = ...`; "" stands for any other expression
-        self._escaping = set(self.parameters)  # used otherwise than as the variable of a `for`
+        self._escaping = set(self.parameters)  # the names that are more than the variable of a `for`
         self._scan()
 
         self.free = sorted(self.read - self.sites.keys())

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from isoshade import ir
-from isoshade.frontend.python.model.values import VARIES, Binding, Held, Runtime, Static, key_of
+from isoshade.frontend.python.model.values import VARIES, Binding, KnownVariable, Runtime, Static, key_of
 
 
 class Flow:
-    """Changes are logged, so a branch costs as much as it assigns, however many names there are."""
+    """Changes are logged, so that joining a branch takes time only for the names that it assigns."""
 
     def __init__(self) -> None:
         self.names: dict[str, Binding | None] = {}
@@ -61,10 +61,10 @@ class Junction:
         return [name for name, _ in changes]
 
 
-def home_of(binding: Binding | None) -> Runtime | None:
+def variable_of(binding: Binding | None) -> Runtime | None:
     """The variable that holds a binding's value at run time, if one does."""
-    if isinstance(binding, Held):
-        return binding.home
+    if isinstance(binding, KnownVariable):
+        return binding.variable
     return binding if isinstance(binding, Runtime) and isinstance(binding.expression, ir.Load) else None
 
 
@@ -73,8 +73,8 @@ def _meet(first: Binding | None, second: Binding | None) -> Binding | None:
         return first
     if first is None or second is None:
         return None
-    if (home := home_of(first)) and home is home_of(second):
-        return home
+    if (variable := variable_of(first)) and variable is variable_of(second):
+        return variable
     if isinstance(first, Static) and isinstance(second, Static) and key_of(first) == key_of(second):
         return first
     return VARIES

@@ -64,14 +64,14 @@ class PythonProgram:
     is_library: bool = False  # whether the framework wrote the code: see `library.py`
     ir_callees: set[ir.Function] = field(default_factory=set)  # those that library code calls
     has_barrier: bool = False
-    lacks_point_size: bool = False  # a fragment shader's struct declares it, but is not given it
+    lacks_point_size: bool = False  # a fragment shader takes a struct with a `PointSize` field
     has_flags: bool = False
     inversion: Span | None = None
     depth: int = 0
     unrolled: int = 0
 
-    def meet_int(self, number: object = None, inversion: Span | None = None) -> None:
-        """Notes a constant that becomes run-time data, or a run-time `~`. A flag has a `~` of its own."""
+    def note_int(self, number: object = None, inversion: Span | None = None) -> None:
+        """Notes a run-time constant or `~`. An `IntFlag` redefines `~`, so a shader cannot have both."""
         self.has_flags |= isinstance(number, Flag)
         self.inversion = self.inversion or inversion
         if self.has_flags and self.inversion:
@@ -98,7 +98,7 @@ class LoopExits:
 
     broken: Junction
     continued: Junction
-    flag: Runtime | None  # set by `break`, where later code must know
+    flag: Runtime | None  # set by `break`, if an `else` or a later unrolled round must be skipped
     unrolled: bool = False
     jumps: int = 0
 
@@ -121,11 +121,11 @@ class PythonFrame(Builder):
         self.variables: dict[str, Runtime] = {}
         self.temporaries: set[ir.Variable] = set()
         self.loops: list[LoopExits] = []
-        self.about_to_rebind: set[str] = set()  # by the loop whose iterable is being evaluated
-        self.wanted_generator: ast.AST | None = None  # the one that a builtin is about to read
-        self.changes_before: dict[ast.AST, int] = {}  # each generator, once it had its first iterable
-        self.call: tuple[ast.Call, Sequence[Value]] | None = None  # the latest: its callee, then arguments
-        self.changes = 0  # counts effects and `:=`: what an earlier operand must be saved from
+        self.about_to_rebind: set[str] = set()  # the names of the loop whose iterable is being evaluated
+        self.wanted_generator: ast.AST | None = None  # the generator that a builtin is about to read
+        self.changes_before: dict[ast.AST, int] = {}  # `changes`, as each generator started
+        self.call: tuple[ast.Call, Sequence[Value]] | None = None  # the latest call, and its values
+        self.changes = 0  # counts effects and `:=`, any of which could change an earlier operand
         self.has_effects = False
         self.changes_objects = False
         self.inlined_calls = 0

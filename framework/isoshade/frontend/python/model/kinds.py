@@ -27,12 +27,12 @@ class Items:
         if self.length is None:
             return f"Storage[{self.element}]"
         if self.flavor == "tuple" and self.length <= 4:
-            return str(Mixed((self.element,) * self.length))
+            return str(MixedTuple((self.element,) * self.length))
         return f"{self.flavor} of {self.length} {self.element}"
 
 
 @dataclass(frozen=True)
-class Mixed:
+class MixedTuple:
     """A tuple whose parts differ in kind."""
 
     parts: tuple[Kind, ...]
@@ -42,7 +42,7 @@ class Mixed:
 
 
 @dataclass(frozen=True)
-class Record:
+class StructKind:
     """An instance of an `@iso.struct` class."""
 
     cls: type
@@ -73,7 +73,7 @@ class Record:
 _signature_of = lru_cache(maxsize=256)(signature)
 
 
-Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | Mixed | Record
+Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | MixedTuple | StructKind
 NUMERIC = (ir.Scalar, ir.Vector, ir.Matrix)  # the kinds that are IR types too
 
 
@@ -82,7 +82,7 @@ def ir_type(kind: Kind) -> ir.Type:
         return kind
     if isinstance(kind, Items):
         return ir.Array(ir_type(kind.element), kind.length)
-    if isinstance(kind, Mixed):
+    if isinstance(kind, MixedTuple):
         return reflection.sequence_type([ir_type(part) for part in kind.parts])
     return kind.type
 
@@ -97,7 +97,7 @@ def kind_for(type: ir.Type, annotation: Any = None) -> Kind:
     if isinstance(type, ir.Array) and annotation is not None and get_origin(annotation) is not tuple:
         return Items(kind_for(type.element, inner[0]), type.length, "list")
     if reflection.is_struct(annotation):
-        return Record(annotation)
+        return StructKind(annotation)
     parts = ir.parts_of(type)
     if len(inner) != len(parts) or ... in inner:
         inner = (inner[0] if inner else None,) * len(parts)
@@ -109,7 +109,9 @@ def kind_of_type(type: ir.Type) -> Kind:
     if isinstance(type, NUMERIC):
         return type
     cls = reflection.class_of(type)
-    return Record(cls) if reflection.is_struct(cls) else tuple_of(list(map(kind_of_type, ir.parts_of(type))))
+    return (
+        StructKind(cls) if reflection.is_struct(cls) else tuple_of(list(map(kind_of_type, ir.parts_of(type))))
+    )
 
 
 def _unwrapped(annotation: Any) -> Any:
@@ -120,16 +122,16 @@ def _unwrapped(annotation: Any) -> Any:
 
 
 def tuple_of(parts: Sequence[Kind]) -> Kind:
-    return Items(parts[0], len(parts), "tuple") if len(set(parts)) == 1 else Mixed(tuple(parts))
+    return Items(parts[0], len(parts), "tuple") if len(set(parts)) == 1 else MixedTuple(tuple(parts))
 
 
 def parts_of(kind: Kind) -> tuple[Kind, ...]:
     """The kinds of the components, columns, elements or fields."""
     if isinstance(kind, Items):
         return (kind.element,) * (kind.length or 0)
-    if isinstance(kind, Mixed):
+    if isinstance(kind, MixedTuple):
         return kind.parts
-    if isinstance(kind, Record):
+    if isinstance(kind, StructKind):
         return tuple(kind.fields.values())
     return cast("tuple[Kind, ...]", ir.parts_of(kind))
 
@@ -137,12 +139,12 @@ def parts_of(kind: Kind) -> tuple[Kind, ...]:
 def flavor_of(kind: Kind) -> Flavor | None:
     if isinstance(kind, Items):
         return kind.flavor
-    return "tuple" if isinstance(kind, Mixed) else None
+    return "tuple" if isinstance(kind, MixedTuple) else None
 
 
 def holds_array(kind: Kind) -> bool:
     return isinstance(kind, Items) or (
-        isinstance(kind, Mixed | Record) and any(map(holds_array, parts_of(kind)))
+        isinstance(kind, MixedTuple | StructKind) and any(map(holds_array, parts_of(kind)))
     )
 
 

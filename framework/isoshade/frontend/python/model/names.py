@@ -10,12 +10,12 @@ from dataclasses import replace
 from isoshade import ir, lang
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data, order
-from isoshade.frontend.python.model.flow import home_of
+from isoshade.frontend.python.model.flow import variable_of
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import Kind, a, conversion_help, join
 from isoshade.frontend.python.model.values import (
     VARIES,
-    Held,
+    KnownVariable,
     Pack,
     Runtime,
     Scope,
@@ -41,7 +41,7 @@ def read(frame: PythonFrame, name: str) -> Value:
         if isinstance(held, ir.Load):
             return Runtime(ir.Load(held.type, held.variable, frame.here), binding.kind)
         return binding
-    if isinstance(binding, Held):
+    if isinstance(binding, KnownVariable):
         return binding.value
     if isinstance(binding, Varies):
         raise ShaderError(
@@ -88,7 +88,7 @@ def bind(frame: PythonFrame, name: str, value: Value) -> None:
     if not definition.is_single(name):
         _bind_variable(frame, name, value)
         return
-    value = order.settled(frame, value)
+    value = order.with_list_built(frame, value)
     if not isinstance(value, Runtime):
         frame.flow.set(name, order.save(frame, value, name))
     elif data.is_table(frame, value):
@@ -131,9 +131,9 @@ def _bind_variable(frame: PythonFrame, name: str, value: Value) -> None:
     stored = data.materialise(frame, value, home.kind)
     frame.assign(home, stored.expression)
     if isinstance(value, Static) and home.kind in (kind, ir.UINT):
-        frame.flow.set(name, Held(value, home))
+        frame.flow.set(name, KnownVariable(value, home))
     elif isinstance(known := data.as_stored(value, stored), Static):
-        frame.flow.set(name, Held(known, home))
+        frame.flow.set(name, KnownVariable(known, home))
     else:
         frame.flow.set(name, home)
 
@@ -174,7 +174,7 @@ def bind_parameter(frame: PythonFrame, name: str, value: Value, owned: bool) -> 
 
 
 def _may_change(frame: PythonFrame, name: str, value: Runtime) -> bool:
-    """A struct of varyings is only an object, which other names can share, once a variable holds it."""
+    """Whether a parameter may be stored into: by name or, for a struct of varyings, through an alias."""
     stored_into = frame.definition.stored_into
     return name in stored_into or (bool(stored_into) and isinstance(value.expression, ir.Construct))
 
@@ -186,7 +186,7 @@ def enter_loop(frame: PythonFrame, loop: ast.stmt) -> None:
         if frame.definition.is_single(name):
             frame.flow.set(name, None)
         elif binding is not None:
-            frame.flow.set(name, home_of(binding) or VARIES)
+            frame.flow.set(name, variable_of(binding) or VARIES)
 
 
 def keywords_of(values: dict[str, Value]) -> Pack:

@@ -11,11 +11,11 @@ from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import (
     FALSE,
     TRUE,
+    LoopItems,
     Pack,
     ResourceValue,
     Runtime,
     Static,
-    Stream,
     Value,
     computed,
     describe,
@@ -30,7 +30,7 @@ def operand(frame: PythonFrame, value: Value) -> ir.Expression:
     if isinstance(value, Runtime):
         return value.expression
     if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
-        frame.program.meet_int(value.obj)
+        frame.program.note_int(value.obj)
         return ir.Constant(ir.INT, int(value.obj))
     return data.materialise(frame, value).expression
 
@@ -62,7 +62,7 @@ def plain_truth(frame: PythonFrame, value: Value) -> Value:
     kind = data.kind_if_data(frame, value)
     if kind and kinds.flavor_of(kind) in ("list", "tuple"):
         return TRUE
-    if kind or isinstance(value, ResourceValue | Stream):
+    if kind or isinstance(value, ResourceValue | LoopItems):
         help = None
         if isinstance(kind, ir.Vector):
             inner = "v" if kind.scalar is ir.BOOL else f"bvec{kind.size}(v)"

@@ -8,13 +8,13 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.model import data
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.values import Method, Pack, Runtime, Stream, Value, describe
+from isoshade.frontend.python.model.values import LoopItems, Method, Pack, Runtime, Value, describe
 
 _READ_ONLY = (ir.Space.UNIFORM, ir.Space.CONSTANT, ir.Space.INPUT)
 
 
-def settled(frame: PythonFrame, value: Value) -> Value:
-    """A new list as one object, since from here on it may be shared and stored into."""
+def with_list_built(frame: PythonFrame, value: Value) -> Value:
+    """Makes a new list into run-time data, since from here on it may be shared and stored into."""
     if isinstance(value, Pack) and value.flavor == "list" and (kind := data.kind_if_data(frame, value)):
         return data.materialise(frame, value, kind)
     return value
@@ -22,7 +22,7 @@ def settled(frame: PythonFrame, value: Value) -> Value:
 
 def save(frame: PythonFrame, value: Value, name: str = "value") -> Value:
     """`value` in a form that later stores and assignments leave alone."""
-    value = settled(frame, value)
+    value = with_list_built(frame, value)
     if isinstance(value, Runtime):
         root = data.fixed_root(frame, value.expression)
         # A temporary is never rebound, but it is an object, which a tuple's name may be used to store into.
@@ -34,12 +34,12 @@ def save(frame: PythonFrame, value: Value, name: str = "value") -> Value:
         return replace(value, items=tuple(save(frame, item, name) for item in value.items))
     if isinstance(value, Method):
         return Method(save(frame, value.owner, name), value.function)
-    if isinstance(value, Stream):
-        raise unkept(value)
+    if isinstance(value, LoopItems):
+        raise cannot_keep(value)
     return value
 
 
-def unkept(value: Stream) -> ShaderError:
+def cannot_keep(value: LoopItems) -> ShaderError:
     return ShaderError(
         f"{describe(value)} cannot be kept for later", help="write it in the loop or call that reads it"
     )
@@ -51,8 +51,8 @@ def after(frame: PythonFrame, earlier: list[Value], node: ast.AST) -> Value:
     value = frame.evaluate(node)
     if frame.changes != changes and earlier:
         with frame.back_at(mark):
-            # An iterator has pinned what it reads already.
-            earlier[:] = [x if isinstance(x, Stream) else save(frame, x, "operand") for x in earlier]
+            # An iterator has already saved what it reads.
+            earlier[:] = [x if isinstance(x, LoopItems) else save(frame, x, "operand") for x in earlier]
     return value
 
 

@@ -11,14 +11,14 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.model import data, kinds, order
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Items, Mixed, Record
+from isoshade.frontend.python.model.kinds import Items, MixedTuple, StructKind
 from isoshade.frontend.python.model.operators import convert, operand, operate
 from isoshade.frontend.python.model.values import (
+    LoopItems,
     Pack,
     ResourceValue,
     Runtime,
     Static,
-    Stream,
     Value,
     describe,
     is_ndarray,
@@ -45,9 +45,9 @@ def length(frame: PythonFrame, value: Value) -> Value:
         return Static(data.in_python(len, value.obj))
     if isinstance(value, Pack):
         return Static(len(value.items))
-    if isinstance(value, Stream) and value.bounds:
+    if isinstance(value, LoopItems) and value.bounds:
         return value.length()
-    if isinstance(value, Runtime) and not isinstance(value.kind, ir.Scalar | Record):
+    if isinstance(value, Runtime) and not isinstance(value.kind, ir.Scalar | StructKind):
         return Static(len(kinds.parts_of(value.kind)))
     raise ShaderError(f"{describe(value)} has no length")
 
@@ -86,7 +86,7 @@ def element(frame: PythonFrame, whole: Value, index: Value) -> Value:
             return reduce(partial(element, frame), indices, whole)
     if several:
         raise ShaderError(f"an index must be an int, not {describe(several)}", help="write `a[i][j]`")
-    if isinstance(whole, Runtime) and isinstance(whole.kind, ir.Scalar | Record):
+    if isinstance(whole, Runtime) and isinstance(whole.kind, ir.Scalar | StructKind):
         raise ShaderError(f"{describe(whole)} cannot be indexed")
     if isinstance(whole, ResourceValue) and whole.kind is None:
         raise ShaderError(f"{describe(whole)} cannot be indexed", help="call one of its methods")
@@ -137,7 +137,7 @@ def item(frame: PythonFrame, whole: Value, position: Value) -> Value:
     whole = contents(frame, whole)
     if isinstance(whole, Static) and isinstance(whole.obj, range):
         whole = known_range(frame, whole.obj)
-    if isinstance(whole, Stream):
+    if isinstance(whole, LoopItems):
         return whole.item(position)
     if isinstance(position, Static):
         if isinstance(whole, Pack):
@@ -156,7 +156,7 @@ def item(frame: PythonFrame, whole: Value, position: Value) -> Value:
 def _indexable(frame: PythonFrame, whole: Value) -> Runtime:
     """`whole` as data whose items have one type."""
     kind = data.kind_of(frame, whole)
-    if isinstance(kind, Mixed):
+    if isinstance(kind, MixedTuple):
         common = kinds.join_all(kind.parts, "the items of a tuple with a run-time index")
         kind = Items(common, len(kind.parts), "tuple")
     array = data.materialise(frame, whole, kind)
@@ -165,7 +165,7 @@ def _indexable(frame: PythonFrame, whole: Value) -> Runtime:
     return array
 
 
-def range_of(frame: PythonFrame, bounds: Sequence[Value]) -> Stream:
+def range_of(frame: PythonFrame, bounds: Sequence[Value]) -> LoopItems:
     start, stop, step = bounds
 
     def count() -> Value:
@@ -183,10 +183,10 @@ def range_of(frame: PythonFrame, bounds: Sequence[Value]) -> Stream:
             position = operate(frame, "mul", position, step)
         return offset(frame, position, start)
 
-    return Stream(count, nth, bounds=(start, stop, step))
+    return LoopItems(count, nth, bounds=(start, stop, step))
 
 
-def known_range(frame: PythonFrame, numbers: range) -> Stream:
+def known_range(frame: PythonFrame, numbers: range) -> LoopItems:
     return range_of(frame, [Static(numbers.start), Static(numbers.stop), Static(numbers.step)])
 
 
@@ -196,9 +196,9 @@ def offset(frame: PythonFrame, position: Value, by: Value) -> Value:
     return position if isinstance(by, Static) and by.obj == 0 else operate(frame, "add", position, by)
 
 
-def stream(frame: PythonFrame, value: Value) -> Stream:
+def stream(frame: PythonFrame, value: Value) -> LoopItems:
     """`iter(value)`. It goes on seeing stores to a list's elements, but not the rebinding of names."""
-    if isinstance(value, Stream):
+    if isinstance(value, LoopItems):
         return value
     if isinstance(value, Static):
         if isinstance(value.obj, range):
@@ -215,7 +215,7 @@ def stream(frame: PythonFrame, value: Value) -> Stream:
         items = Pack(tuple(order.save(frame, each, "item") for each in value.items))
         value = keys if value.flavor == "dict" else items
     elif isinstance(value, Runtime):
-        if isinstance(value.kind, ir.Scalar | Record):
+        if isinstance(value.kind, ir.Scalar | StructKind):
             raise _not_iterable(value)
         value = pinned(frame, value, "items")
     elif not (
@@ -223,10 +223,10 @@ def stream(frame: PythonFrame, value: Value) -> Stream:
     ):
         raise _not_iterable(value)
     whole = value
-    return Stream(lambda: length(frame, whole), lambda at: item(frame, whole, at), (whole,))
+    return LoopItems(lambda: length(frame, whole), lambda at: item(frame, whole, at), (whole,))
 
 
-def snapshot(frame: PythonFrame, value: Value) -> Stream:
+def snapshot(frame: PythonFrame, value: Value) -> LoopItems:
     """`iter(tuple(value))`, which does not see later stores to a list's elements."""
     items = stream(frame, value)
     if all(isinstance(source, Static | Pack) for source in items.sources):
@@ -257,18 +257,18 @@ def _not_iterable(value: Value) -> ShaderError:
     )
 
 
-def is_uniform(frame: PythonFrame, items: Stream) -> bool:
+def is_uniform(frame: PythonFrame, items: LoopItems) -> bool:
     """Whether the items have one type, so that a run-time loop can read them."""
     for whole in items.sources:
         if not isinstance(whole, ResourceValue):
             kind = data.kind_if_data(frame, whole)
-            if kind is None or isinstance(kind, Mixed) or not _fits(whole):
+            if kind is None or isinstance(kind, MixedTuple) or not _fits(whole):
                 return False
     return True
 
 
 def _fits(value: Value) -> bool:
-    """A literal past 32 bits is of use only while it stays a literal."""
+    """Whether its ints fit in 32 bits. A loop over larger ones is unrolled, so that they stay constants."""
     if isinstance(value, Pack):
         return all(map(_fits, value.items))
     if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:

@@ -40,7 +40,7 @@ class Pack:
     items: tuple[Value, ...]
     flavor: Flavor | Literal["dict"] = "tuple"
     names: tuple[str, ...] = ()
-    size: int = field(init=False)  # with the items of the packs inside, however often each appears
+    size: int = field(init=False)  # counts the items of nested packs too
 
     def __post_init__(self) -> None:
         self.size = sum([item.size if isinstance(item, Pack) else 1 for item in self.items])
@@ -63,7 +63,7 @@ class Closure:
     scope: Scope
     defaults: dict[str, Value]
     declared: Mapping[str, Kind | None]  # by its annotations, with "return"
-    outdated_by: str | None = None  # a name that `scope` has a copy of, and that may be rebound
+    outdated_by: str | None = None  # a name in `scope` that its owner may since have rebound
 
 
 @dataclass(slots=True, eq=False)
@@ -73,7 +73,7 @@ class Method:
 
 
 @dataclass(slots=True, eq=False)
-class Stream:
+class LoopItems:
     """What a loop reads: a run-time `range`, or an iterator, which is used up where it is made."""
 
     length: Callable[[], Value]
@@ -82,17 +82,17 @@ class Stream:
     bounds: tuple[Value, Value, Value] | None = None  # a range's start, stop and step
 
 
-Value: TypeAlias = Static | Runtime | Pack | ResourceValue | Closure | Method | Stream
+Value: TypeAlias = Static | Runtime | Pack | ResourceValue | Closure | Method | LoopItems
 
 NONE, TRUE, FALSE = Static(None), Static(True), Static(False)
 
 
 @dataclass(slots=True, eq=False)
-class Held:
+class KnownVariable:
     """A variable whose value is known at this point."""
 
     value: Static
-    home: Runtime
+    variable: Runtime
 
 
 class Varies(Enum):
@@ -102,7 +102,7 @@ class Varies(Enum):
 
 
 VARIES = Varies.VARIES
-Binding: TypeAlias = Value | Held | Varies
+Binding: TypeAlias = Value | KnownVariable | Varies
 
 
 @dataclass(slots=True, eq=False)
@@ -123,7 +123,7 @@ class Scope:
 
 
 def _numpy_class(name: str) -> Any:
-    """One that matches nothing if numpy is not imported, or another thread is still importing it."""
+    """A class of numpy's, for `isinstance`. It matches nothing until numpy has been imported."""
     return getattr(sys.modules.get("numpy"), name, ())
 
 
@@ -192,7 +192,7 @@ def as_static(value: Value) -> Static | None:
 
 
 def key_of(value: Binding | None) -> Hashable:
-    """Equal for values that the same code can serve. Objects must outlive their keys."""
+    """A key that is equal for values that one compiled helper can serve. It holds ids: keep the objects."""
     match value:
         case Runtime():
             path, base = [], value.expression
@@ -205,7 +205,7 @@ def key_of(value: Binding | None) -> Hashable:
         case Static(obj=obj):
             if isinstance(obj, int | str | range):
                 return id(type(obj)), obj
-            return (type(obj), obj.hex()) if isinstance(obj, float) else id(obj)
+            return (id(type(obj)), obj.hex()) if isinstance(obj, float) else id(obj)
         case Pack():
             return value.flavor, value.names, *map(key_of, value.items)
         case ResourceValue():
@@ -227,7 +227,7 @@ def describe(value: Value) -> str:
             return a(f"{value.flavor} of {len(value.items)}" if value.items else f"empty {value.flavor}")
         case ResourceValue():
             return a(value.kind or value.variable.type)
-        case Stream():
+        case LoopItems():
             return "a run-time range" if value.bounds else "an iterator"
         case Static(obj=None):
             return "None"

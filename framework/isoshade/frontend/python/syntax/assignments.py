@@ -13,7 +13,7 @@ from isoshade.frontend.python.calls.annotations import conform
 from isoshade.frontend.python.model import data, kinds, names, order, sequences
 from isoshade.frontend.python.model.definition import names_in, root_node
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Record
+from isoshade.frontend.python.model.kinds import StructKind
 from isoshade.frontend.python.model.values import Pack, ResourceValue, Runtime, Static, Value, describe
 from isoshade.frontend.python.syntax.expressions import annotated
 
@@ -86,7 +86,7 @@ def store(frame: PythonFrame, target: ast.expr, value: Value, bind: Bind | None 
 
 
 def _unpack(frame: PythonFrame, target: ast.Tuple | ast.List, value: Value, bind: Bind | None) -> None:
-    if isinstance(data.kind_if_data(frame, value), ir.Scalar | Record):
+    if isinstance(data.kind_if_data(frame, value), ir.Scalar | StructKind):
         raise ShaderError(f"{describe(value)} cannot be unpacked")
     items, targets = sequences.items_of(frame, value, "unpacking"), list(target.elts)
     stars = [position for position, each in enumerate(targets) if isinstance(each, ast.Starred)]
@@ -147,7 +147,7 @@ def _place(frame: PythonFrame, target: ast.expr, earlier: list[Value], again: bo
 
 
 def _kept_index(frame: PythonFrame, index: Value) -> Value:
-    """An index that the right side cannot change. A local is safe from all but `:=`."""
+    """An index that the right side of an assignment cannot change. Only `:=` can change a local there."""
     if isinstance(index, Runtime) and not frame.definition.has_walrus:
         nodes = list(ir.walk(index.expression))
         loads = [node.variable.space for node in nodes if isinstance(node, ir.Load)]
@@ -178,7 +178,7 @@ def _check_container(frame: PythonFrame, whole: Value, step: ast.Attribute | ast
         raise ShaderError(f"`{text}` is defined outside the shader, which cannot change it", help=copy)
     if not isinstance(whole, Runtime) or isinstance(kind, ir.Scalar):
         raise ShaderError(f"a shader cannot store into {describe(whole)}")
-    if isinstance(step, ast.Attribute) and isinstance(kind, Record) and step.attr not in kind.fields:
+    if isinstance(step, ast.Attribute) and isinstance(kind, StructKind) and step.attr not in kind.fields:
         help = names.suggestion(step.attr, kind.fields) or f"its fields are {', '.join(kind.fields)}"
         raise ShaderError(f"{kind} has no field `{step.attr}` to assign", help=help)
     base = whole.expression

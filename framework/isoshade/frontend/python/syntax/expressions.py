@@ -177,7 +177,7 @@ def _choice(frame: PythonFrame, test: Value, sides: list[Deferred[Value]], value
                     f"a run-time condition cannot choose {describe(value)}",
                     help="use each choice in its own branch, as in `f(x) if c else g(x)`",
                 )
-        values = dict(zip(values, data.side_by_side(frame, list(values.values())), strict=True))
+        values = dict(zip(values, data.with_literals_adopted(frame, list(values.values())), strict=True))
         kind = kinds.join_all([data.kind_of(frame, value) for value in values.values()], "both choices")
         for number, value in values.items():
             with frame.block(sides[number].statements):
@@ -290,7 +290,7 @@ def _effects_only(frame: PythonFrame, node: ast.AST) -> None:
 
 
 def _only_formats(frame: PythonFrame, function: ast.expr) -> bool:
-    """Whether a function that a shader cannot call is at least not the author's, and so has no effects."""
+    """Whether a function that a shader cannot call is Python's or numpy's, and so is safe to leave out."""
     try:
         with frame.block():
             callee = frame.evaluate(function)

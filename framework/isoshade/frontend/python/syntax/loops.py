@@ -14,7 +14,7 @@ from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import LoopExits, PythonFrame
 from isoshade.frontend.python.model.operators import negate, operand, operate
-from isoshade.frontend.python.model.values import Pack, Runtime, Scope, Static, Stream, Value
+from isoshade.frontend.python.model.values import LoopItems, Pack, Runtime, Scope, Static, Value
 from isoshade.frontend.python.syntax.assignments import store
 from isoshade.frontend.python.syntax.expressions import condition
 from isoshade.ir import build
@@ -168,7 +168,7 @@ def _advance(frame: PythonFrame, counter: Runtime, stop: Value, step: Value) -> 
     return test, following
 
 
-def _unroll(frame: PythonFrame, node: ast.For, items: Stream, count: int) -> None:
+def _unroll(frame: PythonFrame, node: ast.For, items: LoopItems, count: int) -> None:
     """Compiles the body once for each item. A body that jumps is a loop that runs once."""
     frame.program.unroll(count)
     breaks = any(isinstance(inner, ast.Break) for inner in ast.walk(node))
