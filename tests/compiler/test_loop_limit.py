@@ -10,6 +10,7 @@ from isoshade import ir
 from isoshade.compiler import Compilation, Profile
 from isoshade.compiler.workarounds.loop_limit import CUT_SHORT
 from isoshade.testing import evaluate
+from support.drivers import innermost
 
 TOO_MANY = 600_000  # even for a loop that has eight copies of its body
 
@@ -103,6 +104,42 @@ def test_a_draw_that_runs_out_is_an_error_and_costs_only_its_target(first, secon
         target.read()
     target.clear()
     target.draw(pipeline, 3, first=2, second=3)
+    assert target.read().item() == 5
+
+
+def test_the_error_comes_through_the_rasteriser_made_of_kernels(limited):
+    if limited.backend != "vulkan":
+        pytest.skip("only Vulkan has what the kernels need")
+    with iso.open("vulkan", raster="kernels") as device:
+        target, pipeline = device.target(1, 1, format="r32i"), device.pipeline(in_vertex, in_fragment)
+        with pytest.raises(iso.Error, match="ended a loop early"):
+            target.draw(pipeline, 3, first=1, second=TOO_MANY)
+            target.read()
+        target.clear()
+        target.draw(pipeline, 3, first=2, second=3)
+        assert target.read().item() == 5
+
+
+def test_ctrl_c_during_the_wait_for_a_checked_shader_loses_nothing(limited, monkeypatch):
+    driver, interrupts = innermost(limited.driver), [KeyboardInterrupt()]
+    submit = driver.submit
+
+    def interrupted(commands, wait):
+        finish = submit(commands, wait)
+
+        def finish_when_asked_again():
+            if interrupts:
+                raise interrupts.pop()
+            if finish:
+                finish()
+
+        return finish_when_asked_again
+
+    target, pipeline = limited.target(1, 1, format="r32i"), limited.pipeline(in_vertex, in_fragment)
+    target.draw(pipeline, 3, first=2, second=3)
+    monkeypatch.setattr(driver, "submit", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        target.read()
     assert target.read().item() == 5
 
 

@@ -72,10 +72,9 @@ class LlvmpipeDriver:
         self._waited = 0  # how many have left that queue
         # A draw that comes again stays the same object, so that the driver can reuse its work on it.
         self._bound_draw = lru_cache(maxsize=1024)(self._bind)
-        self.create_buffer, self.close = driver.create_buffer, driver.close
 
     def __getattr__(self, name: str) -> Any:
-        """The driver's optional parts, which have nothing to do with shaders."""
+        """The driver's other methods, which have nothing to do with shaders."""
         return getattr(self._driver, name)
 
     def create_pipeline(self, spec: PipelineSpec) -> Handle:
