@@ -1,5 +1,7 @@
 """Shorthand for making primitive IR. Nothing is checked or folded: `isoshade.operations` does that."""
 
+from collections.abc import Sequence
+
 from isoshade.ir.nodes import (
     Constant,
     Construct,
@@ -70,7 +72,7 @@ def component(value: Expression, number: int) -> Expression:
     return components(value, number) if isinstance(value.type, Vector) else value
 
 
-def gathered(parts: list[Expression]) -> Expression:
+def gathered(parts: Sequence[Expression]) -> Expression:
     """Scalars side by side, as a vector if there are several."""
     if len(parts) == 1:
         return parts[0]

@@ -14,8 +14,8 @@ from isoshade.ir import INT, Assign, Block, Expression, Function, Space, Variabl
 from isoshade.ir.build import constant, element, load, part, primitive
 
 _HOLDERS = (ir.Load, ir.Construct, ir.Constant)
-_ROUNDS = 33  # one more than Mesa unrolls
-_STORES_IN_A_ROUND = 8
+_FEWEST_ROUNDS = 33  # one more than Mesa unrolls
+_MOST_STORES = 12  # to build an array: each is slow to compile, and fewer are slower to run
 
 
 def move_large_arrays_in_loops(module: ir.Module) -> ir.Module:
@@ -156,18 +156,18 @@ def _in_pieces(place: Expression, value: Expression | None) -> Block:
 
 def _build(place: Expression, items: tuple[Expression, ...]) -> Block:
     """Stores computed items. One store in a loop serves many, by choosing a different one in each round."""
-    chosen = len(items) // _ROUNDS * _ROUNDS if isinstance(place.type, ir.Array) else 0
-    if is_large(items[0].type):
-        chosen = 0
-    block = [each for n in range(chosen, len(items)) for each in _copy(part(place, n), items[n])]
-    for start in range(0, chosen, _ROUNDS * _STORES_IN_A_ROUND):
-        counter, body = Variable("round", INT), list[ir.Statement]()
-        for first in range(start, min(start + _ROUNDS * _STORES_IN_A_ROUND, chosen), _ROUNDS):
-            picked = load(Variable("picked", items[0].type))
-            for number, item in enumerate(items[first : first + _ROUNDS]):
-                saved = load(Variable("item", item.type))
-                block.append(Assign(saved, item))
-                body.append(ir.If(primitive("eq", load(counter), number), (Assign(picked, saved),)))
-            body.append(Assign(element(place, primitive("add", load(counter), first)), picked))
-        block += count_up(counter, constant(INT, 0), _ROUNDS, 1, tuple(body))
+    if not isinstance(place.type, ir.Array) or is_large(items[0].type) or len(items) < _FEWEST_ROUNDS:
+        return tuple(each for n, item in enumerate(items) for each in _copy(part(place, n), item))
+    rounds = max(_FEWEST_ROUNDS, -(-len(items) // _MOST_STORES))
+    block: list[ir.Statement] = []
+    for start in range(0, len(items), rounds):
+        first = min(start, len(items) - rounds)  # the last loop overlaps the one before, to be as long
+        counter, picked = Variable("round", INT), load(Variable("picked", items[0].type))
+        body: list[ir.Statement] = []
+        for number, item in enumerate(items[first : first + rounds]):
+            saved = load(Variable("item", item.type))
+            block.append(Assign(saved, item))
+            body.append(ir.If(primitive("eq", load(counter), number), (Assign(picked, saved),)))
+        body.append(Assign(element(place, primitive("add", load(counter), first)), picked))
+        block += count_up(counter, constant(INT, 0), rounds, 1, tuple(body))
     return tuple(block)
