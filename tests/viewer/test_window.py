@@ -307,6 +307,8 @@ def test_misuse_is_a_clear_error():
             window.present(np.zeros((2, 2, 4)))
         with pytest.raises(iso.Error, match="whole 2d image"):
             window.present(window.device.texture(np.zeros((6, 2, 2, 4)), kind="cube"))
+        with pytest.raises(iso.Error, match=r"a batch of 2.*one picture of a batch"):
+            window.present(window.device.target(1, 1, batch=2))
         for method in (window.next_frame, window.present, window.close):
             with pytest.raises(iso.Error, match="belongs to the thread"):
                 other.submit(method).result()
