@@ -74,9 +74,8 @@ class Pipeline:
         varyings, shape = VaryingLists(fragment), reflection.type_of(self.shape)
         self.vertex_bytes = 4 * (5 + sum(varyings.counts))
         corners = ir.Array(sequence_type(varyings.types), self.corners)
-        self.primitive_type = sequence_type([reflection.type_of(Origin), shape, corners])
-        self.numbered_type = sequence_type([ir.INT, shape])
-        self.staged_type = _bounded(self.numbered_type if self.is_opaque else self.primitive_type)
+        self.staged_type = _bounded(sequence_type([reflection.type_of(Origin), shape, corners]))
+        self.huge_type = _bounded(sequence_type([ir.INT, shape]))
         self.batch = min(tiling.threads, _STAGED_BYTES // ir.padded(self.staged_type)[0])
         self._kernels: dict[Usage, Kernels] = {}
 
@@ -135,12 +134,14 @@ class Kernels:
     @cached_property
     def _variant(self) -> Variant:
         pipeline, spec = self._pipeline, self._pipeline.spec
+        stages = link_stages(spec, self._resources)
+        inputs = [each.type for each in stages.fragment.parameters[: 5 if stages.has_derivatives else 2]]
         shared = Shared(
             _shared("total", ir.INT, 1),
             _shared("counts", ir.INT, bins.MOST_SUMMARY_WORDS),
             _shared("marks", ir.UINT, tiles.mark_words(pipeline.tiling, pipeline.batch)),
             _shared("staged", pipeline.staged_type, pipeline.batch),
-            _shared("huge", _bounded(pipeline.numbered_type), cover.MOST_HUGE),
+            _shared("huge", pipeline.huge_type, cover.MOST_HUGE),
         )
         return Variant(
             shape=pipeline.shape,
@@ -159,11 +160,11 @@ class Kernels:
             samples=SAMPLES[spec.layout.samples],
             colors=self._colors,
             depth=self._depth,
-            stages=link_stages(spec, self._resources),
+            stages=stages,
             tiling=pipeline.tiling,
             batch=pipeline.batch,
             shared=shared,
-            no_primitive=zero_of(pipeline.primitive_type),
+            no_inputs=zero_of(sequence_type(inputs)),
         )
 
 

@@ -69,15 +69,15 @@ def assemble(variant: Variant, serial: int, use: Callable[[ivec4, Any], None]) -
                 use(bounds, (source.origin, shape, tuple([varyings for _, _, varyings in vertices])))
 
 
-def reassemble(variant: Variant, serial: int) -> Any:
-    """A primitive that is known to show, which needs none of those tests."""
+def reassemble(variant: Variant, serial: int, use: Callable[[Any], Any], result: Any) -> Any:
+    """`use(primitive)`, for one that is known to show; or `result`, if it is another pipeline's."""
     source = _source_of(variant, serial)
-    if not source.origin.is_own:
-        return source.origin, *variant.no_primitive()[1:]
-    vertices = _vertices(variant, source)
-    outline = variant.shape.outline(variant, vertices, source.viewport)[1]
-    shape = variant.shape.set_up(variant, outline, source.viewport)[0]
-    return source.origin, shape, tuple([varyings for _, _, varyings in vertices])
+    if source.origin.is_own:
+        vertices = _vertices(variant, source)
+        outline = variant.shape.outline(variant, vertices, source.viewport)[1]
+        shape = variant.shape.set_up(variant, outline, source.viewport)[0]
+        result = use((source.origin, shape, tuple([varyings for _, _, varyings in vertices])))
+    return result
 
 
 def vertex_pass(variant: Variant) -> None:

@@ -27,6 +27,10 @@ class Cursor:
     slots_before: int
 
 
+def tile_number(tile: ivec2) -> int:
+    return (group_id.z * launch.tiles.y + tile.y) * launch.tiles.x + tile.x
+
+
 def box_of(tile: ivec2) -> ivec4:
     corner = launch.region.xy + (tile << launch.tile_shift)
     return ivec4(corner, lang.min(corner + (ivec2(1) << launch.tile_shift), launch.region.zw))
@@ -109,7 +113,7 @@ def _slot_shift(variant: Variant) -> int:
 
 
 def _first_word(tile: ivec2) -> int:
-    return (group_id.z * launch.tiles.y + tile.y) * launch.tiles.x + tile.x << launch.summary_shift
+    return tile_number(tile) << launch.summary_shift
 
 
 def _nth_set_bit(bits: uint, skipped: int) -> int:

@@ -44,6 +44,11 @@ def is_small(bounds: ivec4, shape: Any) -> bool:
 
 
 def _draw(variant: Variant, serial: int, bounds: ivec4, shape: Any) -> None:
+    if launch.key_flags != 0:
+        tiles = bins.tiles_under(bounds)
+        for down in range(tiles.y, tiles.w + 1):
+            for across in range(tiles.x, tiles.z + 1):
+                visibility.flag_tile(ivec2(across, down), True)
     # One loop, not two: invocations that run side by side then wait only for the largest area.
     x, y = bounds.xy
     while y < bounds.w:

@@ -3,73 +3,114 @@
 from typing import Any
 
 from isoshade import lang
-from isoshade.lang import ivec2
-from isoshade.raster.kernels import attachments, memory, tiles, visibility
+from isoshade.raster.kernels import attachments, geometry, memory, shading, tiles, visibility
 from isoshade.raster.kernels.assembly import reassemble
-from isoshade.raster.kernels.shading import shade
 from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Variant
 from isoshade.raster.kernels.visibility import NO_KEY, Key
 
+_NOT_STAGED = -1
+
 
 def draw_opaque(variant: Variant) -> None:
-    def visit(step: tiles.Step, primitive: Any) -> Any:
-        keys = _least_keys(variant, step)
-        return _show(variant, step.pixel, keys, primitive) if step.is_last else primitive
+    had_keys = visibility.tile_has_keys()
 
-    tiles.walk(variant, visit, variant.no_primitive())
+    def visit_batch(batch: tiles.TileBatch) -> None:
+        has_keys = had_keys or not batch.is_first
+
+        def visit_pixel(step: tiles.Step) -> None:
+            winners = _winners(variant, step, has_keys)
+            if batch.is_last:
+                _show(variant, step, winners)
+
+        if batch.staged > 0 or (has_keys and batch.is_last):
+            tiles.over_pixels(variant, batch, visit_pixel)
+        elif batch.is_last:
+            tiles.clear(variant, batch)
+
+    tiles.over_batches(variant, visit_batch)
+    if had_keys and launch.key_flags != 0 and variant.tiling.thread() == 0:
+        visibility.flag_tile(memory.group_id.xy, False)
 
 
-def _least_keys(variant: Variant, step: tiles.Step) -> Any:
-    """Sets the staged primitives against the keys so far, and keeps the winners for whatever follows."""
+def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
+    """Sets the staged primitives against the keys so far, and keeps the least keys for whatever follows.
 
-    def compete(staged: Any, keys: Any) -> Any:
-        serial, shape = staged
+    Gives each sample's key, and the number of its primitive among the staged ones.
+    """
 
-        def least(sample: Any) -> Key:
+    def compete(number: int, winners: Any) -> Any:
+        bounds, (origin, shape, _) = variant.shared.staged[number]
+        is_within = geometry.contains(bounds, step.pixel)
+
+        def better(sample: Any) -> tuple[Key, int]:
             is_covered, depth = shape.sample(step.pixel, sample.offset)
-            key: Key = keys[sample.number]
-            return min(key, visibility.key_for(variant, depth, serial)) if is_covered else key
+            key, (best, best_number) = (
+                visibility.key_for(variant, depth, origin.serial),
+                winners[sample.number],
+            )
+            wins = is_within & is_covered & (key < best)
+            return key if wins else best, number if wins else best_number
 
-        return tuple([least(sample) for sample in variant.samples])
+        return tuple([better(sample) for sample in variant.samples])
 
-    index, is_kept = visibility.index_of(variant, step.pixel), launch.visibility != 0
+    index = visibility.index_of(variant, step.pixel)
     before = tuple([NO_KEY for _ in variant.samples])
-    if is_kept:
+    if has_keys:
         before = tuple(
             [memory.load_uint64(launch.visibility, index + each.number) for each in variant.samples]
         )
-    keys = tiles.over_primitives(variant, step, compete, before)
+    winners = tiles.over_marked(variant, step, compete, tuple([(key, _NOT_STAGED) for key in before]))
     for sample in variant.samples:
-        left = NO_KEY if step.is_last and launch.finishes != 0 else keys[sample.number]
-        if is_kept and left != before[sample.number]:
+        left = NO_KEY if step.batch.is_last and launch.finishes != 0 else winners[sample.number][0]
+        if left != before[sample.number]:
             memory.store_uint64(launch.visibility, index + sample.number, left)
-    return keys
+    return winners
 
 
-def _show(variant: Variant, pixel: ivec2, keys: Any, primitive: Any) -> Any:
-    """Gives the primitive that it set up last, since the next pixel often shows the same."""
-    index = attachments.index_of(variant, pixel)
-    serials = tuple([_settle(variant, index + each.number, keys[each.number]) for each in variant.samples])
-    pending = _samples_where(variant, lambda number: serials[number] >= 0)
-    while pending != 0 and variant.colors:
-        serial = serials[lang.find_lsb(pending)] if len(serials) > 1 else serials[0]
-        shown = _samples_where(variant, lambda number, serial=serial: serials[number] == serial)
-        if serial != primitive[0].serial or not primitive[0].is_own:
-            primitive = reassemble(variant, serial)
-        if primitive[0].is_own:
-            results = shade(variant, primitive, pixel)
-            for sample in variant.samples:
-                if shown & 1 << sample.number:
-                    attachments.write_colors(variant, index + sample.number, results)
-        if len(serials) == 1:
-            break
+def _show(variant: Variant, step: tiles.Step, winners: Any) -> None:
+    index = attachments.index_of(variant, step.pixel)
+    serials = tuple(
+        [_settle(variant, index + each.number, winners[each.number][0]) for each in variant.samples]
+    )
+    if not variant.colors:
+        return
+    if len(serials) == 1:
+        if serials[0] >= 0:
+            _paint(variant, step, serials[0], winners[0][1], 1)
+        return
+    # Each primitive is shaded once, for all the samples that show it.
+    pending = sum([1 << each.number if serials[each.number] >= 0 else 0 for each in variant.samples])
+    while pending != 0:
+        first = lang.find_lsb(pending)
+        shown = sum(
+            [1 << each.number if serials[each.number] == serials[first] else 0 for each in variant.samples]
+        )
+        _paint(variant, step, serials[first], winners[first][1], shown)
         pending &= ~shown
-    return primitive
 
 
-def _samples_where(variant: Variant, holds: Any) -> int:
-    return sum([1 << sample.number if holds(sample.number) else 0 for sample in variant.samples])
+def _paint(variant: Variant, step: tiles.Step, serial: int, number: int, samples: int) -> None:
+    def if_staged_as(candidate: int, inputs: Any) -> Any:
+        if candidate == number:
+            inputs = shading.inputs_at(variant, variant.shared.staged[candidate][1], step.pixel)
+        return inputs
+
+    inputs = variant.no_inputs()
+    if number == _NOT_STAGED:
+        inputs = reassemble(
+            variant, serial, lambda found: shading.inputs_at(variant, found, step.pixel), inputs
+        )
+    elif variant.tiling.is_vector:  # its lanes look at one primitive at a time, which spares them gathering
+        inputs = tiles.over_marked(variant, step, if_staged_as, inputs)
+    else:
+        inputs = shading.inputs_at(variant, variant.shared.staged[number][1], step.pixel)
+    if inputs[0].is_own:
+        results = shading.shade(variant, inputs, step.pixel)
+        for sample in variant.samples:
+            if samples & 1 << sample.number:
+                index = attachments.index_of(variant, step.pixel) + sample.number
+                attachments.write_colors(variant, index, results)
 
 
 def _settle(variant: Variant, index: int, key: Key) -> int:

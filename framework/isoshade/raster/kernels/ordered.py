@@ -2,33 +2,30 @@
 
 from typing import Any
 
-from isoshade.lang import ivec2
-from isoshade.raster.kernels import attachments, tiles
-from isoshade.raster.kernels.shading import shade
+from isoshade.lang import ivec2, ivec4
+from isoshade.raster.kernels import attachments, geometry, shading, tiles
 from isoshade.raster.kernels.variant import Variant
 
 
 def draw_ordered(variant: Variant) -> None:
-    def visit(step: tiles.Step, nothing: bool) -> bool:
-        if step.is_first:
-            _clear(variant, step.pixel)
-        return tiles.over_primitives(
-            variant, step, lambda each, _: _paint(variant, each, step.pixel), nothing
-        )
+    def visit_pixel(step: tiles.Step) -> None:
+        def paint(number: int, nothing: bool) -> bool:
+            bounds, primitive = variant.shared.staged[number]
+            _paint(variant, bounds, primitive, step.pixel)
+            return nothing
 
-    tiles.walk(variant, visit, False)
+        tiles.over_marked(variant, step, paint, False)
+
+    def visit_batch(batch: tiles.TileBatch) -> None:
+        if batch.is_first:
+            tiles.clear(variant, batch)
+        if batch.staged > 0:
+            tiles.over_pixels(variant, batch, visit_pixel)
+
+    tiles.over_batches(variant, visit_batch)
 
 
-def _clear(variant: Variant, pixel: ivec2) -> None:
-    for attachment in variant.attachments:
-        if attachments.is_cleared(attachment):
-            for sample in variant.samples:
-                index = attachments.index_of(variant, pixel) + sample.number
-                attachments.store(attachment, index, attachment.clear_texel)
-
-
-def _paint(variant: Variant, primitive: Any, pixel: ivec2) -> bool:
-    """Whether the fragment was shaded and kept."""
+def _paint(variant: Variant, bounds: ivec4, primitive: Any, pixel: ivec2) -> None:
     stages, index = variant.stages, attachments.index_of(variant, pixel)
     # A fragment that is hidden still stores, and one that writes its depth cannot be tested beforehand.
     tests_early = not (stages.fragment_stores or stages.writes_depth)
@@ -41,18 +38,18 @@ def _paint(variant: Variant, primitive: Any, pixel: ivec2) -> bool:
 
     def tried(sample: Any) -> tuple[bool, float]:
         is_covered, depth = primitive[1].sample(pixel, sample.offset)
+        is_covered &= geometry.contains(bounds, pixel)
         return is_covered and (not tests_early or passes(sample, depth)), depth
 
     found = tuple([tried(sample) for sample in variant.samples])
     if not any(is_covered for is_covered, _ in found):
-        return False
-    results = shade(variant, primitive, pixel)
+        return
+    results = shading.shade(variant, shading.inputs_at(variant, primitive, pixel), pixel)
     if stages.discards and results[0]:
-        return False
+        return
     for sample in variant.samples:
         depth = results[1] if stages.writes_depth else found[sample.number][1]
         if found[sample.number][0] and (tests_early or passes(sample, depth)):
             if variant.depth is not None and variant.depth_write:
                 attachments.store_depth(variant.depth, index + sample.number, depth)
             attachments.write_colors(variant, index + sample.number, results)
-    return True

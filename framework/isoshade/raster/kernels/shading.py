@@ -7,20 +7,22 @@ from isoshade.lang import ivec2, vec2
 from isoshade.raster.kernels.variant import Variant
 
 
-def shade(variant: Variant, primitive: Any, pixel: ivec2) -> Any:
-    """Gives `(discarded, depth, *colours)`.
+def inputs_at(variant: Variant, primitive: Any, pixel: ivec2) -> Any:
+    """The primitive's origin, and then what it gives the fragment stage for each lane.
 
-    For derivatives, the stage is also given the inputs of the other three pixels of the 2x2 square, as
-    this primitive would have them. It works out only as much of those as its derivatives depend on.
+    For derivatives, there are lanes for the other three pixels of the 2x2 square too. Only as much of
+    those is worked out as the derivatives depend on.
     """
     origin, shape, varyings = primitive
     lanes = ((0, 0), (1, 0), (0, 1), (1, 1)) if variant.stages.has_derivatives else ((0, 0),)
-    inputs = [_inputs(variant, shape, varyings, pixel ^ ivec2(*lane)) for lane in lanes]
+    return origin, *[_inputs(variant, shape, varyings, pixel ^ ivec2(*lane)) for lane in lanes]
+
+
+def shade(variant: Variant, inputs: Any, pixel: ivec2) -> Any:
+    """Gives `(discarded, depth, *colours)`."""
     if variant.stages.has_derivatives:
-        return variant.stages.fragment(
-            origin, *inputs, lang.select(lang.equal(pixel & 1, 0), vec2(1), vec2(-1))
-        )
-    return variant.stages.fragment(origin, *inputs)
+        return variant.stages.fragment(*inputs, lang.select(lang.equal(pixel & 1, 0), vec2(1), vec2(-1)))
+    return variant.stages.fragment(*inputs)
 
 
 def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:

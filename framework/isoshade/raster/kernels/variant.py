@@ -25,8 +25,13 @@ class Tiling:
     def threads(self) -> int:
         return self.width * self.height
 
+    @property
+    def is_vector(self) -> bool:
+        """Whether a workgroup is the lanes of one vector on a CPU."""
+        return self.height == 1
+
     def thread(self) -> int:
-        return local_id.y * self.width + local_id.x if self.height > 1 else local_id.x
+        return local_id.x if self.is_vector else local_id.y * self.width + local_id.x
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +111,7 @@ class Variant:
     tiling: Tiling
     batch: int  # the primitives that a tile stages at once
     shared: Shared
-    no_primitive: Any  # () -> (origin, shape, the varyings of each corner), all zeros
+    no_inputs: Any  # () -> zeros, in the form of `shading.inputs_at`
 
     @property
     def sample_reach(self) -> int:

@@ -6,7 +6,8 @@ goes as the depth test would settle it.
 
 from isoshade import ir, lang
 from isoshade.lang import ivec2, uint
-from isoshade.raster.kernels.memory import Address, group_id
+from isoshade.raster.kernels.bins import tile_number
+from isoshade.raster.kernels.memory import Address, group_id, load_uint, store_uint
 from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Variant
 
@@ -33,6 +34,17 @@ def index_of(variant: Variant, pixel: ivec2) -> int:
     """Where the key of a pixel's first sample is kept."""
     size, within = launch.region.zw - launch.region.xy, pixel - launch.region.xy
     return ((group_id.z * size.y + within.y) * size.x + within.x) * len(variant.samples)
+
+
+def flag_tile(tile: ivec2, has_keys: bool) -> None:
+    store_uint(launch.key_flags, tile_number(tile), int(has_keys))
+
+
+def tile_has_keys() -> bool:
+    """Whether this workgroup's tile may start with any. Most tiles of a simple scene need not look."""
+    if launch.key_flags == 0:
+        return launch.visibility != 0
+    return load_uint(launch.key_flags, tile_number(group_id.xy)) != 0
 
 
 def _first_wins(variant: Variant) -> bool:

@@ -111,7 +111,8 @@ class Planner:
         return most
 
     def _summary_shift(self, region: Region, primitives: int) -> int:
-        room = max(min(self._memory.bins.size // (region.tile_count * SUMMARY_BYTES), MOST_SUMMARY_WORDS), 1)
+        bin_bytes = self._memory.bins.size // region.tile_count - 4  # each tile also has a flag
+        room = max(min(bin_bytes // SUMMARY_BYTES, MOST_SUMMARY_WORDS), 1)
         return min(room.bit_length() - 1, (primitives - 1 >> SLOTS_SHIFT).bit_length())
 
     def _round(
@@ -153,8 +154,12 @@ class Planner:
         if is_binned:
             flags["summary_shift"] = shift = self._summary_shift(region, count)
             words = region.tile_count << shift
-            places["summaries"] = memory.bins.take(words * SUMMARY_BYTES, self._commands)
+            places["summaries"] = memory.bins.take(
+                words * SUMMARY_BYTES + 4 * region.tile_count, self._commands
+            )
             places["leaves"] = places["summaries"].after(4 * words)
+            if not has_company:
+                places["key_flags"] = places["summaries"].after(words * SUMMARY_BYTES)
             self._steps.append(group.launch(cover.cover, region, serials, places, **flags))
         tile_kernel = opaque.draw_opaque if pipeline.is_opaque else ordered.draw_ordered
         self._steps.append(group.launch(tile_kernel, region, serials, places, **flags))

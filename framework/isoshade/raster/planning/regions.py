@@ -13,7 +13,7 @@ Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
 
 KEY_BYTES = 8
 SUMMARY_BYTES = 4 * 33  # a summary word with its leaves
-MOST_BIN_BYTES = MOST_SUMMARY_WORDS * SUMMARY_BYTES
+MOST_BIN_BYTES = MOST_SUMMARY_WORDS * SUMMARY_BYTES + 4
 
 
 class Machine(NamedTuple):
@@ -29,7 +29,7 @@ def machine_for(info: DriverInfo) -> Machine:
     if "llvmpipe_loops" in info.needed_workarounds:  # an invocation has few rounds, so it gets little to do
         return Machine(Tiling(16, 8, 16, 8), 1, VISIBILITY_BYTES, 1 << 14)
     if info.lanes and not info.graphics:
-        return Machine(Tiling(info.lanes, 1, 64, 16), 32, 8 << 20, 1 << 31)
+        return Machine(Tiling(info.lanes, 1, 64, 16), 32, 2 << 20, 1 << 31)
     return Machine(Tiling(16, 8, 32, 32), 2048, VISIBILITY_BYTES, 1 << 31)
 
 
