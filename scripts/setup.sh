@@ -81,7 +81,7 @@ install_project() {
 
 install_for_tests() {
     install_system_packages "${DRIVER_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-    install_project test
+    install_project "test${EXTRAS:+,$EXTRAS}"
     install_editable tests/isoshade-wgpu isoshade-wgpu
 }
 

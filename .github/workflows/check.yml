@@ -26,7 +26,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: scripts/check
+      - run: .ci/run
 
   oldest:
     runs-on: ubuntu-24.04

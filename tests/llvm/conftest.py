@@ -3,6 +3,11 @@ import pytest
 from support.llvm_kit import bare_driver, llvm_backends
 
 
+def pytest_ignore_collect(config):
+    """These tests import llvmlite and cuda-bindings."""
+    return "extras" in config.getoption("without") or None
+
+
 def pytest_generate_tests(metafunc):
     if "driver" in metafunc.fixturenames:
         metafunc.parametrize("driver", llvm_backends(metafunc.config), indirect=True, scope="module")

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
+from support.command_line import NO_DRIVERS, python
 
 
 @iso.compute
@@ -151,6 +152,13 @@ def test_a_forked_child_opens_its_own_and_both_end_without_closing(tmp_path):
 def test_a_second_process_takes_its_code_from_the_disk(tmp_path):
     text = 'print(total(iso.open("cpu")), "isoshade_llvm.emitter" in sys.modules)'
     assert [run_program(tmp_path, text) for _ in range(2)] == [["1048575", "True"], ["1048575", "False"]]
+
+
+def test_it_is_the_default_where_there_is_no_driver():
+    done = python(
+        "-c", "import isoshade as iso; print(iso.open().backend)", CUDA_VISIBLE_DEVICES="", **NO_DRIVERS
+    )
+    assert (done.stdout, done.stderr) == ("cpu\n", "")
 
 
 @pytest.mark.parametrize(("name", "module"), [("cpu", "llvmlite"), ("cuda", "llvmlite"), ("cuda", "cuda")])

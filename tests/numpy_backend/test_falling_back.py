@@ -1,4 +1,8 @@
-"""With no driver on the machine."""
+"""With no driver on the machine, and without the extra `cpu`."""
+
+import os
+
+import pytest
 
 from support.command_line import NO_DRIVERS, python
 
@@ -7,6 +11,12 @@ import isoshade as iso
 print(iso.open().backend)
 print(iso.open().backend)
 """
+
+
+@pytest.fixture(autouse=True)
+def without_llvmlite(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['llvmlite'] = None")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]))
 
 
 def test_open_falls_back_and_says_so_once():

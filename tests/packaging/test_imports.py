@@ -35,7 +35,8 @@ MUTUAL = (
     "isoshade.frontend.python",  # an expression calls a helper, whose statements hold expressions
 )
 PUBLIC = {
-    f"isoshade{part}" for part in ("", ".backend", ".errors", ".ir", ".ir.build", ".plugins", ".testing")
+    f"isoshade{part}"
+    for part in ("", ".backend", ".backend.disk_cache", ".errors", ".ir", ".ir.build", ".plugins", ".testing")
 }
 PLUGINS = sorted(
     package

@@ -116,6 +116,9 @@ class CudaDriver:
         with self.context:
             with suppress(Error):  # a lost device has nothing left to wait for
                 self.context.synchronise()
-            for part in (*self._kernels, self._reader, self._writer, self.allocator):
-                part.close()
+            for kernel in self._kernels:
+                kernel.close()
+            self._reader.close()
+            self._writer.close()
+            self.allocator.close()
         self.context.close()

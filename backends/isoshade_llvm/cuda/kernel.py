@@ -7,7 +7,7 @@ from math import e, log2
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import FLOAT, INT, Builtin
-from isoshade_llvm.cuda.launching import arguments_size, fits_parameters
+from isoshade_llvm.cuda.parameters import arguments_size, fits_parameters
 from isoshade_llvm.cuda.peephole import improved
 from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.functions import emit_entry

@@ -11,19 +11,10 @@ from isoshade.backend import Dispatch, Program
 from isoshade_llvm.caching import cached
 from isoshade_llvm.cuda.api import Context, checked
 from isoshade_llvm.cuda.memory import Allocator
-from isoshade_llvm.drivers import POINTER_BYTES, address_in, arguments_of, uniforms_offset
+from isoshade_llvm.cuda.parameters import PARAMETER_BYTES, fits_parameters
+from isoshade_llvm.drivers import POINTER_BYTES, address_in, arguments_of
 
-_PARAMETER_BYTES = 4096 - POINTER_BYTES  # a kernel's other parameter is the address of its counts of groups
 _LOCAL_BYTES = 511 << 10  # of the 512 KiB that a thread may have, with room for calls
-
-
-def arguments_size(program: Program) -> int:
-    return uniforms_offset(program) + program.uniform_size
-
-
-def fits_parameters(program: Program) -> bool:
-    """Whether the arguments travel in the launch. If not, they are copied to device memory before it."""
-    return arguments_size(program) <= _PARAMETER_BYTES
 
 
 class Kernel:
@@ -81,7 +72,7 @@ class Launcher:
         self._stream = context.stream
         self._allocator = allocator
         # The driver copies the parameters during the call, so one place serves every launch.
-        self._arguments = ctypes.create_string_buffer(_PARAMETER_BYTES)
+        self._arguments = ctypes.create_string_buffer(PARAMETER_BYTES)
         self._counts = ctypes.c_uint64()
         self._pointers = (ctypes.c_void_p * 2)(
             ctypes.addressof(self._arguments), ctypes.addressof(self._counts)

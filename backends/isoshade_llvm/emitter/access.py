@@ -4,6 +4,7 @@ Every access has at least one lane on.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from isoshade import ir
 from isoshade.ir import BOOL, FLOAT, INT, INT64, UINT64, Scalar
@@ -23,26 +24,26 @@ class LoadsAndStores(Arithmetic):
         if isinstance(type, ir.Array):
             return self.element(place, integer(number))
         offset = place.offset + offsets_in(type)[number] * place.rows
-        return place._replace(type=ir.parts_of(type)[number], offset=offset)
+        return replace(place, type=ir.parts_of(type)[number], offset=offset)
 
     def element(self, place: Place, index: Value) -> Place:
         type = place.type
         if isinstance(type, ir.Array):
             if not place.memory.by_column:
-                return place._replace(type=type.element, index=index, pitch=size_of(type.element))
+                return replace(place, type=type.element, index=index, pitch=size_of(type.element))
             assert type.length
             row = self._scaled_sum(place.index, type.length, index)
-            return place._replace(type=type.element, index=row, rows=place.rows * type.length)
+            return replace(place, type=type.element, index=row, rows=place.rows * type.length)
         if index.known is not None:
             return self.part(place, min(max(index.known, 0), len(ir.parts_of(type)) - 1))
         part = ir.parts_of(type)[0]
         if place.memory.by_column:  # the columns of a vector or matrix follow each other
             row = self._scaled_sum(index, place.rows * ir.size_of(part), place.index)
-            return place._replace(type=part, index=row)
+            return replace(place, type=part, index=row)
         word = self._scaled_sum(
             self.convert(place.index, INT64), ir.size_of(type), self.convert(index, INT64)
         )
-        return place._replace(type=part, index=word, pitch=size_of(part))
+        return replace(place, type=part, index=word, pitch=size_of(part))
 
     def _scaled_sum(self, scaled: Value, factor: int, added: Value) -> Value:
         return self.apply("add", self.apply("mul", scaled, constant(scaled.scalar, factor)), added)
@@ -51,13 +52,13 @@ class LoadsAndStores(Arithmetic):
         """A scalar, or a vector in storage, with everything that its address depends on in `index`."""
         memory = place.memory
         if memory.by_column:
-            place = place._replace(pitch=size_of(place.type))
+            place = replace(place, pitch=size_of(place.type))
         if memory.kind == "local" and self.lanes > 1:
             index = self._scaled_sum(place.index, self.lanes, Value(INT, "0", stride=1))
-            return place._replace(offset=place.offset * self.lanes, index=index)
+            return replace(place, offset=place.offset * self.lanes, index=index)
         if memory.addresses:
             address = self._scaled_sum(self.convert(place.index, UINT64), place.pitch, memory.addresses)
-            return place._replace(index=address, pitch=1)
+            return replace(place, index=address, pitch=1)
         return place
 
     def pointer(self, place: Place, index: Value) -> str:
@@ -180,7 +181,7 @@ class LoadsAndStores(Arithmetic):
         index, width = self.widened(place.index), ir.size_of(place.type)
         if index.sum_of and 0 <= index.sum_of[1] < _SMALL_OFFSET:  # the words of a struct share the work
             index, added = index.sum_of
-            place = place._replace(offset=place.offset + added * place.pitch)
+            place = replace(place, offset=place.offset + added * place.pitch)
         if mask is not TRUE:
             index = self.choose(mask, index, self.lane(index, self.first_lane(mask)))
         type, word = _element_type(place), _word_type(place)

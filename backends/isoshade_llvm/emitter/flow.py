@@ -258,7 +258,8 @@ class ControlFlow:
                 break
             del code.blocks[block_count:]
             code.block, self._state = block, state
-            for scope, (edge_count, scope.loses_lanes) in zip(self._scopes, scopes, strict=True):
+            for scope, (edge_count, lost_lanes) in zip(self._scopes, scopes, strict=True):
+                scope.loses_lanes = lost_lanes
                 del scope.edges[edge_count:]
 
     def _emit_loop(

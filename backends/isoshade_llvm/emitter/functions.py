@@ -1,7 +1,7 @@
 """Statements, and calls: inlined, or to a copy of the function for the shapes of its arguments."""
 
 import sys
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,7 +15,7 @@ from isoshade_llvm.emitter.atomics import atomic
 from isoshade_llvm.emitter.elementary import is_rarely_called
 from isoshade_llvm.emitter.expressions import Datum, Expressions
 from isoshade_llvm.emitter.flow import FlowScope, Leaves
-from isoshade_llvm.emitter.layout import is_bulky, leaves_of
+from isoshade_llvm.emitter.layout import Place, is_bulky, leaves_of
 from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Shape, Value
 
@@ -29,7 +29,9 @@ _DEEPEST_RECURSION = 100_000  # the IR bounds the depth of blocks, expressions a
 _GIVE_UP = "ret poison"
 
 
-def emit_entry(unit: Unit, code: LoadsAndStores, ids: dict[Builtin, Leaves], mask: Value, leave: str) -> None:
+def emit_entry(
+    unit: Unit, code: LoadsAndStores, ids: Mapping[Builtin, Leaves], mask: Value, leave: str
+) -> None:
     """Emits a gang's run of the kernel. `leave` is the terminator for when it is interrupted."""
     body = _Body(unit, code, mask, leave)
     for variable in unit.module.variables:
@@ -193,7 +195,7 @@ class _Body(Expressions):
         summary = unit.analysis.summaries[function]
         passed = [flow.mask] if flow.mask is not TRUE else []
         for datum in (*arguments, *[flow[variable] for variable in unit.analysis.variables(summary.needs)]):
-            assert isinstance(datum, Sequence)
+            assert not isinstance(datum, Place)
             passed += datum
         key = function, flow.mask is TRUE, tuple(value.shape for value in passed)
         if key not in unit.specialised:
@@ -222,7 +224,7 @@ def _define(
     for variable in analysis.variables(summary.needs):
         body.flow[variable] = _next_of(variable, leaves)
     result = body.inline(function, arguments, ())
-    assert isinstance(result, Sequence)
+    assert not isinstance(result, Place)
     results = [*(leaf for each in analysis.variables(summary.changes) for leaf in body.flow[each]), *result]
     type, packed = _struct(code, [value.shape for value in results]), "poison"
     if body.flow.reachable:

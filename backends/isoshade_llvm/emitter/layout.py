@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -35,7 +36,8 @@ class Memory(NamedTuple):
         return self.kind not in ("storage", "uniform")
 
 
-class Place(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Place:
     """A value in memory, whose first leaf is `offset + index * pitch` bytes in.
 
     By column, `pitch` is that leaf's own size, and each column has `rows` entries.
