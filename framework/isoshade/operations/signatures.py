@@ -21,7 +21,8 @@ FAMILIES = {"F": ir.FLOAT, "I": ir.INT, "U": ir.UINT, "B": ir.BOOL}
 VECTORS = tuple(ir.Vector(scalar, size) for scalar in ir.SHADER_SCALARS for size in SIZES)
 MATRICES = tuple(ir.Matrix(columns, rows) for columns in SIZES for rows in SIZES)
 _NAMED: dict[str, ir.Type] = {
-    **{str(type): type for type in (*ir.SHADER_SCALARS, *VECTORS)},
+    **{str(scalar): scalar for scalar in ir.SHADER_SCALARS},
+    **{str(vector): vector for vector in VECTORS},
     **{f"mat{matrix.columns}x{matrix.rows}": matrix for matrix in MATRICES},
 }
 

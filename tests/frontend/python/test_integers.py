@@ -61,6 +61,8 @@ def agree(function, rows, device):
         "math.isqrt(a * a + b * b) // 2, math.gcd(a * b, c) // 2, math.lcm(a, b) % 1001",
         "(a * b if c > 0 else a * c) % 7, (a * b, 1)[c & 1] % 7, (a * 65536, 1.0) == (b * 65536, 1.0)",
         "divmod(a * b, c)[1], sum([a, b, c]) // 3, math.prod((a, b, c)) % 17",
+        "(a * 2654435761 & 0xFFFFFFFF) >> 16, a * b % 2**32 / 2**32, a * b // 2**40, a * b % (2**61 - 1) % 9",
+        "a * b < 2**40, a != 2**31, min(a * b, -(2**33)) % 7, a * 0x9E3779B9 & 255, uint(a & 0xFFFFFFFF)",
         "round(a * b) % 3, int(a * b) % 3",
         "int(uint(a)) % 10, int(uint(a)) > b, int(uint(a) >> 1) * 2 // 3, uint(a * b >> 20)",
         "c >> a * a, 0.5 ** (a * a), (-1) ** (a * a + 1), math.ldexp(1.0, -a * a)",
@@ -89,6 +91,14 @@ def generators_in_loops(seed, other):
         seed = seed * 48271 % 2147483647
         state = (state * 1103515245 + 12345) & 0x7FFFFFFF
     return seed, state >> 16
+
+
+@programs.on(*PAIRS)
+def a_hash_that_is_masked_at_each_step(h, count):
+    for i in range(count & 7):
+        h = (h ^ i) * 0x85EBCA6B & 0xFFFFFFFF
+        h ^= h >> 13
+    return h / 2**32, h % 1000
 
 
 @programs.on(*PAIRS)
@@ -199,6 +209,12 @@ def powers(base, k):
 def test_a_power_that_turns_out_negative_is_a_float(device):
     rows = grid((2, -2, 1, 4), range(-3, 6))
     assert evaluate_many(powers, rows, backend=device) == [powers(*row) for row in rows]
+
+
+@pytest.mark.parametrize("result", ["n & 0xFFFFFFFF", "iso.ivec2(square(n * 2654435761))", "(1, n % 2**32)"])
+def test_a_large_literal_is_refused_where_its_result_may_not_fit(result):
+    with pytest.raises(iso.ShaderError, match="does not fit in a 32-bit int"):
+        evaluate_many(define(f"def f(n):\n    return {result}", square=square)["f"], [[1]], backend="numpy")
 
 
 def ticket(counter, n):

@@ -12,7 +12,7 @@ from isoshade.frontend.python.integers import words
 from isoshade.frontend.python.integers.graph import Path, in_field
 from isoshade.frontend.python.integers.ranges import ROUNDINGS
 from isoshade.frontend.python.integers.words import Words
-from isoshade.operations.numbers import as_int
+from isoshade.operations.numbers import as_int, as_uint
 from isoshade.operations.rows.basic import to_uint
 from isoshade.operations.rows.logic import choose, eq
 from isoshade.operations.terms import Formula, Term
@@ -117,8 +117,10 @@ def _aligned(*operands: Words, spare: int = 0) -> list[Words]:
 
 def _power_of_two(x: Words) -> int | None:
     """The exponent of a constant that is 1, 2, 4, ..."""
-    number = x[0].value if len(x) == 1 else None
-    return number.bit_length() - 1 if number and number.bit_count() == 1 and number < 2**31 else None
+    if any(word.value is None for word in x) or x[-1].value >= 2**31:
+        return None
+    number: int = sum(word.value << 32 * at for at, word in enumerate(x))
+    return number.bit_length() - 1 if number.bit_count() == 1 else None
 
 
 def _count(x: Words) -> Term:
@@ -131,7 +133,9 @@ def _floor_divide(count: int, x: Words, y: Words) -> Words:
 
 
 def _modulo(count: int, x: Words, y: Words) -> Words:
-    return words.divide(x, y)[1] if _power_of_two(y) is None else [x[0] & y[0] - 1]
+    if _power_of_two(y) is None:
+        return words.divide(x, y)[1]
+    return list(map(operator.and_, words.resized(x, len(y)), words.add(y, words.constant(y, -1))))
 
 
 def _power(count: int, x: Words, y: Words) -> Words:
@@ -291,6 +295,12 @@ def observer(name: str, type: ir.Type) -> Formula | None:
         "ldexp": lambda x, y: x.call("ldexp", (x, _as_exponent(y))),
     }
     return formulas.get(name)
+
+
+def constant(number: int, format: IntFormat) -> ir.Constant:
+    if format == PLAIN:
+        return ir.Constant(ir.INT, as_int(number))
+    return ir.Constant(format.type, tuple(as_uint(number >> 32 * at) for at in range(format.words)))
 
 
 def from_uint(value: ir.Expression, format: IntFormat) -> ir.Expression:

@@ -15,6 +15,7 @@ from isoshade import ir
 from isoshade.errors import Span
 from isoshade.frontend.python.integers import ranges, sources
 from isoshade.frontend.python.integers.ranges import Range
+from isoshade.operations.numbers import INT_MAX, INT_MIN
 
 Path: TypeAlias = tuple[int, ...]  # the numbers of the fields that lead to an int
 Nodes: TypeAlias = "dict[Path, Node]"  # of the ints in one value
@@ -95,6 +96,8 @@ class Graph:
         self.calls: dict[ir.Node, CallSite] = {}
         self.observed: list[Node] = []  # ints whose whole value is used
         self.wrapped: list[Node] = []  # ints whose lowest 32 bits are used
+        self.as_uints: list[Node] = []  # the same, where that is what the author asks for
+        self.has_large_literals = False
         self.reads: list[tuple[ir.Variable, Nodes]] = []  # of locals
         self._tables: dict[ir.Variable, Nodes] = {}
         self._jumps: dict[str, list[dict[ir.Variable, Nodes]]] = {}
@@ -276,6 +279,9 @@ class Graph:
         match expression:
             case ir.Load(variable=variable):
                 return self._load(variable) if paths_in(variable.type) else {}
+            case ir.Constant(type=ir.INT, value=int(number)) if not INT_MIN <= number <= INT_MAX:
+                self.has_large_literals = True
+                return {(): self._known(Range(number, number, literal=expression))}
             case ir.Constant():
                 return self._constants(expression.type, expression.value)
             case ir.Operation():
@@ -320,7 +326,10 @@ class Graph:
         if is_arithmetic(operation):
             inputs = [self._expression(each)[()] for each in arguments]
             return {(): self._node(name, *inputs, span=operation.span)}
-        self._use(arguments, self.observed if name in _OBSERVERS or name in _SCALINGS else self.wrapped)
+        is_observed = name in _OBSERVERS or name in _SCALINGS
+        self._use(
+            arguments, self.observed if is_observed else self.as_uints if name == "to_uint" else self.wrapped
+        )
         return self._given(operation)
 
 

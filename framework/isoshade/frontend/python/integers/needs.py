@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from math import inf
 
+from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.integers.bounds import FunctionBounds
 from isoshade.frontend.python.integers.formats import IntFormat
@@ -42,7 +43,8 @@ class Needs:
             self._need(node, bits)
         for node in bounds.graph.observed:
             self._need(node, inf)
-        for node in bounds.graph.wrapped:
+        refuse_large_literals(bounds, bounds.graph.wrapped)
+        for node in (*bounds.graph.wrapped, *bounds.graph.as_uints):
             self._need(node, 32)
         for site in bounds.callees:
             self._call(site)
@@ -109,6 +111,13 @@ def _of_operands(name: str, bits: float, operands: Sequence[Range]) -> Sequence[
         shift = divisor.bit_length() - 1
         return bits + shift if name == "floor_div" else min(bits, shift), inf
     return [inf] * len(operands)
+
+
+def refuse_large_literals(bounds: FunctionBounds, narrowed: Sequence[Node]) -> None:
+    """`h & 0xFFFFFFFF` is fine on the way to a result, but as the result it would often not fit."""
+    for node in narrowed:
+        if literal := bounds.ranges[node].literal:
+            operations.implicit(literal, ir.INT)  # raises, with the advice for a literal that does not fit
 
 
 def _too_large(node: Node) -> ShaderError:

@@ -7,6 +7,7 @@ from enum import IntEnum
 from math import inf
 from typing import NamedTuple
 
+from isoshade import ir
 from isoshade.operations.numbers import INT_MAX, INT_MIN
 
 MOST_WORDS = 8
@@ -32,6 +33,7 @@ class Range(NamedTuple):
     high: float
     fractional: bool = False  # whether it may be a float, which an int to a negative power is
     growth: Growth = Growth.PLAIN
+    literal: ir.Constant | None = None  # one past 32 bits, which may be why this does not fit in them
 
     @property
     def magnitude(self) -> float:
@@ -69,6 +71,9 @@ def between(low: float, high: float, *sources: Range) -> Range:
     """The range of a result that is a float if one of `sources` is."""
     low, high = -inf if low < -_HUGE else min(low, _HUGE), inf if high > _HUGE else max(high, -_HUGE)
     result = Range(low, high, any(source.fractional for source in sources))
+    if result.bits <= 32:
+        return result
+    result = result._replace(literal=next((source.literal for source in sources if source.literal), None))
     growth = max([source.growth for source in sources], default=Growth.PLAIN)
     return result._replace(growth=growth) if growth and result.is_too_large else result
 

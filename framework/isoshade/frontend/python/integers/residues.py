@@ -67,7 +67,7 @@ def _remainders(graph: Graph) -> Iterable[tuple[_Modulus, set[Node]]]:
 def _only_used_by(remainders: set[Node], graph: Graph, candidates: set[Node]) -> set[Node]:
     """The candidates whose values go nowhere but into each other, and into the left of `remainders`."""
     kept = {node for node in candidates if node.operation in _RING}
-    escaping = [*graph.observed, *graph.wrapped, *graph.result.values()]
+    escaping = [*graph.observed, *graph.wrapped, *graph.as_uints, *graph.result.values()]
     escaping += [argument for site in graph.calls.values() for argument in site.arguments]
     for node in graph.used - kept:
         escaping += node.inputs[1:] if node in remainders else node.inputs

@@ -30,7 +30,11 @@ class Widening:
             wide = {node: format for node in needs.bounds.ranges if (format := needs.format(node)) != PLAIN}
             key = function, frozenset(wide.items()), frozenset(callees.items())
             if key not in self._by_formats:
-                unchanged = not wide and not any(each.is_changed for each in callees.values())
+                unchanged = not (
+                    wide
+                    or needs.bounds.graph.has_large_literals
+                    or any(each.is_changed for each in callees.values())
+                )
                 original = self._originals[function] if unchanged else None
                 self._by_formats[key] = Widened(self, needs, original)
             self._by_needs[needs] = self._by_formats[key]
@@ -117,6 +121,8 @@ class Widened(ir.Rewriter):
             case ir.Load() | ir.Field() | ir.Index() | ir.Swizzle():
                 part, layout = self._part(old)
                 return formats.converted(part, old.type, layout, self._layout_of(old))
+            case ir.Constant(type=ir.INT, value=int(number)):
+                return formats.constant(number, self._layout_of(old).get((), PLAIN))
             case ir.Operation():
                 return self._operation(old)
             case ir.Call():

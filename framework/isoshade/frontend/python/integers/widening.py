@@ -6,10 +6,11 @@ from isoshade import ir
 from isoshade.frontend.python.integers.bounds import FunctionBounds, RangeAnalysis
 from isoshade.frontend.python.integers.graph import Graph
 from isoshade.frontend.python.integers.marks import MarkedCopy, Marks
-from isoshade.frontend.python.integers.needs import Demand
+from isoshade.frontend.python.integers.needs import Demand, refuse_large_literals
 from isoshade.frontend.python.integers.ranges import INT32, RULES
 from isoshade.frontend.python.integers.residues import Reducer, early_remainders
 from isoshade.frontend.python.integers.rewriting import Widening
+from isoshade.operations.numbers import INT_MAX, INT_MIN
 
 
 def with_python_ints(entry: ir.Function, marks: Marks) -> ir.Function:
@@ -21,6 +22,7 @@ def with_python_ints(entry: ir.Function, marks: Marks) -> ir.Function:
     if moduli := early_remainders(analysis.cases.values()):
         originals = _copies(Reducer(moduli), originals)
         _, bounds = _analysed(list(originals))
+    refuse_large_literals(bounds, bounds.results)
     needs = Demand().needs(bounds, (32,) * len(bounds.results))
     widened = Widening(originals).widened(needs)
     return _OwnLocals().function(widened.built) if widened.is_changed else entry
@@ -68,6 +70,8 @@ class _OwnLocals(ir.Rewriter):
 
 
 def _may_overflow(node: ir.Node) -> bool:
+    if isinstance(node, ir.Constant):
+        return node.type is ir.INT and node.value not in range(INT_MIN, INT_MAX + 1)
     if not isinstance(node, ir.Operation) or node.type is not ir.INT:
         return False
     return node.name in RULES or node.arguments[0].type is ir.UINT

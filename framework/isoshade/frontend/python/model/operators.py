@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
+from isoshade.frontend.python.integers.graph import COMPARISONS
+from isoshade.frontend.python.integers.ranges import Range
 from isoshade.frontend.python.model import data, kinds, wide
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import (
@@ -24,6 +27,23 @@ from isoshade.frontend.python.model.values import (
 )
 from isoshade.ir.builder import Deferred
 
+_TAKE_LARGE_LITERALS = frozenset(
+    (
+        "add",
+        "sub",
+        "mul",
+        "floor_div",
+        "mod",
+        "bit_and",
+        "bit_or",
+        "bit_xor",
+        "shift_right",
+        "min",
+        "max",
+        *COMPARISONS,
+    )
+)
+
 
 def operand(frame: PythonFrame, value: Value) -> ir.Expression:
     """An argument for the table of operations, to which an int literal of any size may be given."""
@@ -40,10 +60,24 @@ def operate(frame: PythonFrame, name: str, *values: Value) -> Value:
     if operations.OPERATIONS[name].fragment_only:
         frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
     operands = [operand(frame, value) for value in values]
-    expression = wide.operation(name, operands) if frame.program.is_library else None
+    is_library = frame.program.is_library
+    expression = wide.operation(name, operands) if is_library else _with_large_literal(frame, name, operands)
     expression = expression or operations.apply(name, *operands, span=frame.here)
     frame.program.widened.note_operation(expression, operands)
     return data.derived(frame, expression, kinds.kind_for(expression.type), values)
+
+
+def _with_large_literal(frame: PythonFrame, name: str, operands: list[ir.Expression]) -> ir.Expression | None:
+    """An operator on a run-time int and a literal past 32 bits, which `integers` will hold in words."""
+    if name not in _TAKE_LARGE_LITERALS or len(operands) != 2 or any(x.type is not ir.INT for x in operands):
+        return None
+    match [each.value for each in operands if isinstance(each, ir.Constant)]:
+        case [int(number)] if (known := Range(number, number)).bits > 32 and not known.is_too_large:
+            arguments = [replace(x, span=frame.here) if isinstance(x, ir.Constant) else x for x in operands]
+            return ir.Operation(
+                ir.BOOL if name in COMPARISONS else ir.INT, name, tuple(arguments), frame.here
+            )
+    return None
 
 
 def convert(frame: PythonFrame, value: Runtime, scalar: ir.Scalar) -> Value:
