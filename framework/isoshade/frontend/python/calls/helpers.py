@@ -23,9 +23,9 @@ from isoshade.frontend.python.model.values import (
     KnownVariable,
     LoopItems,
     Method,
+    NameScope,
     Pack,
     Runtime,
-    Scope,
     Static,
     Value,
     Varies,
@@ -57,7 +57,7 @@ def closure_of(program: PythonProgram, function: FunctionType) -> Closure:
         defaults: Keywords = {
             name: lift(value, name) for name, value in (given | (function.__kwdefaults__ or {})).items()
         }
-        program.closures[function] = Closure(definition, Scope(function), defaults, _declared(function))
+        program.closures[function] = Closure(definition, NameScope(function), defaults, _declared(function))
     return program.closures[function]
 
 
@@ -165,7 +165,7 @@ class _Boundary:
                     outdated_by = name
         defaults = {name: self.shape(value, name) for name, value in closure.defaults.items()}
         self._open.pop()
-        scope = Scope(closure.scope.function, None, captured, captured)
+        scope = NameScope(closure.scope.function, None, captured, captured)
         return Closure(definition, scope, defaults, closure.declared, outdated_by)
 
 

@@ -20,7 +20,7 @@ from isoshade.frontend.python.integers.marks import Marks
 from isoshade.frontend.python.integers.widening import with_python_ints
 from isoshade.frontend.python.model.flow import Flow, Junction
 from isoshade.frontend.python.model.kinds import Kind, ir_type
-from isoshade.frontend.python.model.values import Closure, Runtime, Scope, Value, load
+from isoshade.frontend.python.model.values import Closure, NameScope, Runtime, Value, load
 from isoshade.frontend.python.source import SourceFile
 from isoshade.ir.builder import Builder
 
@@ -114,7 +114,7 @@ class PythonFrame(Builder):
         self.definition = definition = closure.definition
         self.on_return = on_return
         self.flow = Flow()
-        self.scope = Scope(
+        self.scope = NameScope(
             closure.scope.function, closure.scope, self.flow.names, definition.sites, definition.rebound
         )
         self.node: ast.AST = definition.node

@@ -16,9 +16,9 @@ from isoshade.frontend.python.model.kinds import Kind, a, conversion_help, join
 from isoshade.frontend.python.model.values import (
     VARIES,
     KnownVariable,
+    NameScope,
     Pack,
     Runtime,
-    Scope,
     Static,
     Value,
     Varies,
@@ -58,7 +58,7 @@ def read(frame: PythonFrame, name: str) -> Value:
     return binding
 
 
-def _outside(scope: Scope, name: str) -> Static:
+def _outside(scope: NameScope, name: str) -> Static:
     function = scope.function
     free = function.__code__.co_freevars
     if name in free and function.__closure__:

@@ -60,7 +60,7 @@ class Closure:
     """A Python function, with the scope that it was defined in."""
 
     definition: Definition
-    scope: Scope
+    scope: NameScope
     defaults: dict[str, Value]
     declared: Mapping[str, Kind | None]  # by its annotations, with "return"
     outdated_by: str | None = None  # a name in `scope` that its owner may since have rebound
@@ -106,17 +106,17 @@ Binding: TypeAlias = Value | KnownVariable | Varies
 
 
 @dataclass(slots=True, eq=False)
-class Scope:
+class NameScope:
     """Names, inside `parent`, or else inside the cells and globals of `function`."""
 
     function: FunctionType
-    parent: Scope | None = None
+    parent: NameScope | None = None
     names: dict[str, Binding | None] = field(default_factory=dict)
     own: Container[str] = ()
     rebound: Container[str] = ()
 
-    def owner(self, name: str) -> Scope | None:
-        scope: Scope | None = self
+    def owner(self, name: str) -> NameScope | None:
+        scope: NameScope | None = self
         while scope is not None and name not in scope.own:
             scope = scope.parent
         return scope

@@ -14,7 +14,7 @@ from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import LoopExits, PythonFrame
 from isoshade.frontend.python.model.operators import negate, operand, operate
-from isoshade.frontend.python.model.values import LoopItems, Pack, Runtime, Scope, Static, Value
+from isoshade.frontend.python.model.values import LoopItems, NameScope, Pack, Runtime, Static, Value
 from isoshade.frontend.python.syntax.assignments import store
 from isoshade.frontend.python.syntax.expressions import condition
 from isoshade.ir import build
@@ -201,7 +201,7 @@ def comprehension(frame: PythonFrame, node: ast.ListComp | ast.GeneratorExp) -> 
             help="make it a list, with `[...]`",
         )
     own = frozenset[str]().union(*(names_in(clause.target) for clause in node.generators))
-    outer, scope = frame.scope, Scope(frame.scope.function, frame.scope, {}, own, own)
+    outer, scope = frame.scope, NameScope(frame.scope.function, frame.scope, {}, own, own)
     results: list[Value] = []
 
     def bind(name: str, value: Value) -> None:
