@@ -120,10 +120,14 @@ class PretendDriver(CpuDriver):
 
 
 class PlainTensor:
-    """Offers nothing but DLPack. `code` relabels its bits, as bfloat16 for one."""
+    """Offers nothing but a shape and DLPack. `code` relabels its bits, as bfloat16 for one."""
 
     def __init__(self, array, code=None, place=(1, 0), stream=None):
         self.array, self.code, self.place, self.stream = array, code, place, stream
+
+    @property
+    def shape(self):
+        return self.array.shape
 
     def __dlpack_device__(self):
         return self.place

@@ -2,11 +2,9 @@
 
 from typing import Any, overload
 
-import numpy as np
-
 from isoshade.api.checks import allocating, one_of, whole
 from isoshade.api.core.buffers import BufferCore, BufferField
-from isoshade.api.data.arrays import Array, DType, as_array
+from isoshade.api.data.arrays import Array, DType, as_values, with_axis
 from isoshade.api.exchange import Exportable, Out, read_into
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
@@ -44,10 +42,10 @@ class Buffer(Exportable):
     def write(self, array: object, start: int = 0) -> None:
         """Replaces the rows from `start` on, for the calls that follow."""
         self.core.check()
-        values, shape = as_array(array, "the array to write"), self.core.shape
-        values = values if values.ndim else values[None]
+        values, shape = as_values(self.core.queue.tensors, array, "the array to write"), self.core.shape
+        values = values if values.ndim else with_axis(values, 0)
         start = whole(start, "`start`", 0, shape[0])
-        if values.shape[1:] != shape[1:] or start + len(values) > shape[0]:
+        if values.shape[1:] != shape[1:] or start + values.shape[0] > shape[0]:
             raise Error(
                 f"an array of shape {values.shape} does not fit a buffer of shape {shape} at row {start}"
             )
@@ -67,7 +65,7 @@ class Buffer(Exportable):
 
 @allocating
 def new_buffer(queue: Queue, array: object) -> BufferCore:
-    values = as_array(array, "a buffer's array")
+    values = as_values(queue.tensors, array, "a buffer's array")
     if not values.ndim and not values.dtype.names:
         raise Error(f"a buffer is made from an array, not from the number {values}: try `np.zeros(size)`")
-    return BufferCore(queue, np.atleast_1d(values))
+    return BufferCore(queue, values if values.ndim else with_axis(values, 0))

@@ -75,7 +75,7 @@ class Texture(Exportable):
         if spec.format is DEPTH:
             raise Error("a depth image cannot be written; clear it, or draw to it")
         self.core.check_changeable("this texture")
-        given = layered(array, spec.format, spec.kind != "2d")
+        given = layered(self.core.queue.tensors, array, spec.format, spec.kind != "2d")
         x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
         extent, room = given.shape[2::-1], spec.extent(level)
         ends = (x + extent[0], y + extent[1], layer + extent[2])
@@ -250,7 +250,9 @@ def new_texture(
     if srgb and format_name not in (None, "rgba8_srgb"):
         raise Error(f"`srgb=True` means the format rgba8_srgb, not {format_name}")
     asked = FORMATS["rgba8_srgb"] if srgb else asked
-    array = layered(picture, asked, one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d")
+    array = layered(
+        queue.tensors, picture, asked, one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d"
+    )
     format = asked or natural_format(array)
     layers, height, width, _ = array.shape
     if not array.size:

@@ -60,11 +60,13 @@ class Compilation:
         self.linked = link(modules, profile.uniform_bytes, gl_clip_space, exact)
         self._modules = modules
 
-    def batched(self, batching: Batching) -> "Compilation":
-        """The same stages, linked again to draw a batch."""
+    def relinked(
+        self, batching: Batching | None = None, stored: frozenset[str] = frozenset()
+    ) -> "Compilation":
+        """The same stages, linked again to draw a batch, or to read the `stored` uniforms from buffers."""
         other, linked = copy(self), self.linked
         other.linked = link(
-            self._modules, self.profile.uniform_bytes, linked.gl_clip_space, linked.exact, batching
+            self._modules, self.profile.uniform_bytes, linked.gl_clip_space, linked.exact, batching, stored
         )
         return other
 

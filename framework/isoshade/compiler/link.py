@@ -50,8 +50,9 @@ def link(
     gl_clip_space: bool = False,
     exact: bool = True,
     batching: Batching | None = None,
+    stored: frozenset[str] = frozenset(),
 ) -> Linked:
-    """Links (vertex, fragment), or any one stage on its own."""
+    """Links (vertex, fragment), or any one stage on its own. The `stored` uniforms become buffers."""
     if modules[-1].stage == "fragment":
         _check_colors(declared_in(modules[-1], Space.OUTPUT))
     modules = qualify_clashing_members(modules)
@@ -67,8 +68,8 @@ def link(
         ):
             continue  # most stages have no buffer, texture or barrier, and need no search
         for node in ir.walk(*module.entry.body, calls=True):
-            if stored := _stored_by(node):
-                written.add(stored.name)
+            if changed := _stored_by(node):
+                written.add(changed.name)
                 storing.add(module.stage)
             elif isinstance(node, ir.TextureRead) and may_use_other_level(node):
                 levelled.add(node.variable.name)
@@ -93,14 +94,15 @@ def link(
         return tuple(filter(batching.reads_from_storage, of(space))) if batching else ()
 
     by_picture = in_storage(Space.UNIFORM)
-    in_block = tuple(variable for variable in of(Space.UNIFORM) if variable not in by_picture)
+    on_device = tuple(variable for variable in of(Space.UNIFORM) if variable.name in stored)
+    in_block = tuple(variable for variable in of(Space.UNIFORM) if variable not in by_picture + on_device)
     uniforms, spilled = _fit_block(in_block, implicit, uniform_limit)
     return Linked(
         modules=tuple(modules),
         inputs=inputs,
         attributes=of(Space.INPUT),
         uniforms=uniforms,
-        buffers=of(Space.STORAGE) + spilled + by_picture,
+        buffers=of(Space.STORAGE) + spilled + on_device + by_picture,
         textures=of(Space.TEXTURE),
         images=of(Space.IMAGE),
         varyings=_varyings(*modules) if len(modules) == 2 else (),

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Tick: TypeAlias = tuple[float, float, int]  # a frame's time, dt and index
 Images: TypeAlias = dict[str, "Array"]
+FromDLPack: TypeAlias = Callable[[Any], Any]
 
 # A submit costs as much as several small frames, so they share one.
 BATCH_BYTES = 3 << 20
@@ -86,7 +87,7 @@ def prepare(
     target, colors = scene.target(device, size), color_formats(scene)
     if images is None:
         return PreparedScene(device, scene(device), target, target.read_async, [next(iter(colors.values()))])
-    chosen = {name: target[name] if name in colors else target.depth for name in images}
+    chosen = _named(scene, target, images)
     formats = [image.format for image in chosen.values()]
     return PreparedScene(device, scene(device), target, partial(Readbacks, chosen), formats)
 
@@ -100,7 +101,32 @@ def timeline(times: Iterable[float]) -> Iterator[Tick]:
 
 
 def stream(
-    scene: SceneBase, ticks: Iterable[Tick], size: Size, images: Names | None, choice: DeviceChoice
+    scene: SceneBase,
+    ticks: Iterable[Tick],
+    size: Size,
+    images: Names | None,
+    choice: DeviceChoice,
+    tensors: FromDLPack | None = None,
 ) -> Generator[Any, None, None]:
     with choice.opened() as device:
-        yield from prepare(scene, device, size, images).play(ticks)
+        prepared = prepare(scene, device, size, images)
+        if tensors is None:
+            yield from prepared.play(ticks)
+        elif device.info.tensors:  # nothing waits for such a tensor, so there is no need to draw ahead
+            shown = prepared.target if images is None else _named(scene, prepared.target, images)
+            for tick in ticks:
+                prepared.draw(Frame(prepared.target, *tick))
+                yield as_tensors(tensors, shown)
+        else:
+            yield from (as_tensors(tensors, arrays) for arrays in prepared.play(ticks))
+
+
+def as_tensors(from_dlpack: FromDLPack, frame: Any) -> Any:
+    """Takes one image, or a dict of them."""
+    if isinstance(frame, dict):
+        return {name: from_dlpack(image) for name, image in frame.items()}
+    return from_dlpack(frame)
+
+
+def _named(scene: SceneBase, target: api.Target, images: Names) -> dict[str, api.Texture]:
+    return {name: target[name] if name in color_formats(scene) else target.depth for name in images}

@@ -20,7 +20,7 @@ from isoshade.frames.base import SceneBase
 from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.failures import Failure
 from isoshade.frames.ordered import map_in_order
-from isoshade.frames.stream import Images, PreparedScene, Tick, prepare
+from isoshade.frames.stream import FromDLPack, Images, PreparedScene, Tick, as_tensors, prepare
 
 MOST_FRAMES_IN_A_TASK = 64
 SCENES_KEPT = 4  # by each worker, so that streams consumed side by side are set up once
@@ -44,6 +44,7 @@ def spread(
     choice: DeviceChoice,
     executor: Executor,
     ahead: int,
+    tensors: FromDLPack | None = None,
 ) -> Generator[Any, None, None]:
     job = Job(uuid4().hex, pickling.pack(scene), size, images, choice)
     # A scene that carries much data gets longer tasks, so that sending it costs no more than its pictures do.
@@ -51,7 +52,8 @@ def spread(
     try:
         with closing(map_in_order(executor, partial(_draw, job), _tasks(ticks, length), ahead)) as results:
             for pictures, failure in results:
-                yield from map(_writeable if images is None else _all_writeable, pictures)
+                arrays = map(_writeable if images is None else _all_writeable, pictures)
+                yield from arrays if tensors is None else (as_tensors(tensors, each) for each in arrays)
                 if failure:
                     raise failure.error
     except BrokenExecutor as error:

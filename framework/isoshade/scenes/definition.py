@@ -113,35 +113,54 @@ class Scene(SceneBase):
         executor: Executor | None = None,
         ahead: int | None = None,
     ) -> Generator[Images, None, None]: ...
+    @overload
     def frames(
         self,
         times: Iterable[float],
         *,
         size: Size | None = None,
         images: Iterable[str] | None = None,
+        tensors: Callable[[Any], Any],
         backend: str | Device | None = None,
         device: str | int | None = None,
         raster: Raster | None = None,
         executor: Executor | None = None,
         ahead: int | None = None,
-    ) -> Generator[NDArray[Any] | Images, None, None]:
+    ) -> Generator[Any, None, None]: ...
+    def frames(
+        self,
+        times: Iterable[float],
+        *,
+        size: Size | None = None,
+        images: Iterable[str] | None = None,
+        tensors: Callable[[Any], Any] | None = None,
+        backend: str | Device | None = None,
+        device: str | int | None = None,
+        raster: Raster | None = None,
+        executor: Executor | None = None,
+        ahead: int | None = None,
+    ) -> Generator[Any, None, None]:
         """The picture at each time, in order. A few frames are drawn ahead; `times` may be endless.
 
         With `images`, each frame is a dict of the arrays of those names. "depth" is the depth image,
         and the image of a scene with one format is "color".
+
+        `tensors` is a library's `from_dlpack`, such as `torch.from_dlpack`. Each image is then its tensor.
 
         With an `executor`, each of its workers opens a device and sets the scene up for itself.
         `ahead` bounds the tasks in flight; by default it is twice this machine's cores.
         """
         if not isinstance(times, Iterable) or getattr(times, "ndim", 1) == 0:
             raise Error(f"frames() takes an iterable of times, not {shown(times)}")
+        if tensors is not None and not callable(tensors):
+            raise Error(f"`tensors=` takes a function such as `torch.from_dlpack`, not {shown(tensors)}")
         choice = DeviceChoice(backend, device, raster)
         known = [*color_formats(self), *(["depth"] if self.depth else [])]
         names = None if images is None else image_names(images, known)
         if executor is None:
             if ahead is not None:
                 raise Error("`ahead=` bounds the tasks of an `executor=`, and there is none")
-            return stream(self, timeline(times), self._size(size), names, choice)
+            return stream(self, timeline(times), self._size(size), names, choice, tensors)
         if isinstance(backend, api.Device):
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
         if not hasattr(executor, "submit"):
@@ -151,7 +170,7 @@ class Scene(SceneBase):
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else whole(ahead, "ahead", 1)
         unchecked = copy(self)
         unchecked.expect = ()  # workers do not need these, which may hold large pictures
-        return spread(unchecked, timeline(times), self._size(size), names, choice, executor, ahead)
+        return spread(unchecked, timeline(times), self._size(size), names, choice, executor, ahead, tensors)
 
     def debug_pixel(
         self,

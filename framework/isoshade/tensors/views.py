@@ -42,6 +42,10 @@ class Tensor:
     def __repr__(self) -> str:
         return f"a tensor of {self.element.name}"
 
+    def read_as(self, element: Element) -> "Tensor":
+        """The same bits, as another element of their size."""
+        return replace(self, element=element)
+
     def with_axis(self, axis: int) -> "Tensor":
         """With a new axis of length 1, which becomes number `axis`."""
         shape, strides = self.shape, self.strides
@@ -50,7 +54,7 @@ class Tensor:
         )
 
     def box(self, starts: Sequence[int], lengths: Sequence[int]) -> "Tensor":
-        """A part of it, given by a start and a length on every axis."""
+        """A part of it, given by a start on its first axes and a length on every axis."""
         offset = sum(map(mul, starts, self.strides)) * self.element.size
         return replace(self, address=self.address + offset, shape=tuple(lengths))
 

@@ -67,13 +67,15 @@ class BatchPipeline(PipelineCore):
 
     _new_setup = BatchSetup
 
-    def __init__(self, plain: PipelineCore, each: frozenset[str]) -> None:
+    def __init__(
+        self, plain: PipelineCore, each: frozenset[str], stored: frozenset[str] = frozenset()
+    ) -> None:
         queue = plain.queue
         for name in each:
             _check_can_differ(plain.linked.inputs[name])
         self._method = batch_method(queue.abilities.info)
         batching = Batching(self._method, each)
-        super().__init__(queue, plain.compilation.batched(batching), plain.state, plain.fragment)
+        super().__init__(queue, plain.compilation.relinked(batching, stored), plain.state, plain.fragment)
         linked = self.linked
         self._batch_implicit = batching.implicit(linked.inputs)
         self._pulled = [variable in linked.pulled for variable in linked.attributes]
@@ -83,6 +85,9 @@ class BatchPipeline(PipelineCore):
         if any(field.name in each and not field.implicit for field in linked.uniforms):
             self._uniforms, self._only_uniform = _PicturePacker(queue, linked), None
             self._encode = partial(_encode_pictures, queue.encoder.draw)
+
+    def _with_stored(self, uniforms: frozenset[str]) -> "BatchPipeline":
+        return BatchPipeline(self, self.linked.each, uniforms)
 
     def _bind(self, view: ViewCore, geometry: Any, inputs: dict[str, Any]) -> BatchSetup:
         setup, target = super()._bind(view, geometry, inputs), view.target

@@ -40,7 +40,9 @@ _INTS = layout_of(ir.INT, (), (WordFormat.DECLARED,))
 class KernelCore(ShaderCore):
     noun = "kernel"
 
-    def __init__(self, queue: Queue, shader: object, exact: bool = True) -> None:
+    def __init__(
+        self, queue: Queue, shader: object, exact: bool = True, stored: frozenset[str] = frozenset()
+    ) -> None:
         abilities = queue.abilities
         module = module_of(shader, "compute")
         abilities.require("compute", f"the kernel `{module.name}`")
@@ -50,10 +52,16 @@ class KernelCore(ShaderCore):
         shared = shared_bytes(v.type for v in module.variables if v.space is ir.Space.SHARED)
         abilities.within("shared_bytes", shared, "the shared memory's size in bytes")
         self._compilation = Compilation([module], Profile.of(abilities.info), exact=exact)
+        if stored:
+            self._compilation = self._compilation.relinked(stored=stored)
+        self._module = module
         super().__init__(queue, self._compilation.linked, queue.encoder.dispatch, ())
         self._workgroups = {axes: module.workgroup or default_workgroup(axes) for axes in (1, 2, 3)}
         self._variants: dict[ComputeVariant, HandleOwner] = {}
         self._handles: dict[object, Handle] = {}  # the same, by a key that is quicker to make
+
+    def _with_stored(self, uniforms: frozenset[str]) -> "KernelCore":
+        return KernelCore(self.queue, ir.Prebuilt(self._module), self.linked.exact, uniforms)
 
     def _split_extent(
         self, place: Any, size: object, inputs: dict[str, Any]

@@ -26,6 +26,7 @@ from isoshade.api.inputs.bindings import attribute_slots
 from isoshade.api.inputs.bound import Bound
 from isoshade.api.inputs.buffers import MAX_STRIDE, BufferSlot
 from isoshade.api.inputs.elements import ElementLayout
+from isoshade.api.inputs.tensors import as_given
 from isoshade.api.resource import Resource
 from isoshade.api.state import State
 from isoshade.backend import Bindings, BufferRange, Draw, Handle, Rect
@@ -106,6 +107,9 @@ class PipelineCore(ShaderCore):
         self._by_index = [(self._index_place, self._indices)]
         super().__init__(queue, linked, queue.encoder.draw, self._attributes)
 
+    def _with_stored(self, uniforms: frozenset[str]) -> "PipelineCore":
+        return PipelineCore(self.queue, self.compilation.relinked(stored=uniforms), self.state, self.fragment)
+
     def _split_extent(
         self, view: Any, geometry: object, inputs: dict[str, Any]
     ) -> tuple[object, object, object]:
@@ -141,7 +145,7 @@ class PipelineCore(ShaderCore):
             self.check_argument(target.queue, "the pipeline")
         setup = self._new_setup()
         if target.watcher is not None:
-            target.watcher(view, self, geometry, inputs)
+            target.watcher(view, self, geometry, as_given(inputs))
             setup.reusable = False
         if queue.losses.reasons:
             target.check_contents()

@@ -1,6 +1,6 @@
 """Keeps indices and indirect draws from fetching a vertex that is not there.
 
-Values that the host knows are checked. Those that a shader wrote are clamped without leaving the device.
+Values that the host knows are checked. Those that a shader wrote, and tensors, are clamped on the device.
 """
 
 from collections.abc import Callable, Mapping
@@ -16,6 +16,7 @@ from isoshade.api.core.buffers import BufferCore
 from isoshade.api.data.arrays import Array, bytes_of, conform
 from isoshade.api.geometry import DrawCommand
 from isoshade.api.inputs.elements import array_words
+from isoshade.api.inputs.tensors import feed_tensor
 from isoshade.backend import BufferRange, Topology
 from isoshade.errors import Error
 from isoshade.frontend.python import compute
@@ -24,6 +25,8 @@ from isoshade.lang.reflection import type_of
 from isoshade.runtime.encoder import Encoder
 from isoshade.runtime.feeds import Feed, Supply
 from isoshade.runtime.queue import Queue
+from isoshade.tensors.elements import UINT32
+from isoshade.tensors.views import Tensor
 
 DRAW_COMMAND = type_of(DrawCommand)
 _INDEX_WORDS = np.dtype(np.uint32)
@@ -75,6 +78,10 @@ def safe_indices(queue: Queue, given: Any, length: int, vertices: int, hint: str
     """`hint` ends the error for an index with no vertex. `at_start` asks for the start of a buffer."""
     if isinstance(given, np.ndarray):
         return partial(_upload_indices, vertices, hint, at_start)
+    if isinstance(given, Tensor):
+        if not vertices:
+            raise Error(f"there are `indices`, but the attributes have no vertices{hint}")
+        return partial(_clamp_tensor, queue.tensors, vertices)
     buffer: BufferCore = given.core
     if buffer.shader_wrote and vertices:
         return _clamped(queue, _clamp_indices, buffer.range, length, 1, 1, vertices=vertices)
@@ -99,6 +106,10 @@ def _upload_indices(
     vertices: int, hint: str, at_start: bool, encoder: Encoder, inputs: Mapping[str, Any]
 ) -> BufferRange:
     return encoder.upload(checked_words(inputs[INDICES], vertices, hint), at_start)
+
+
+def _clamp_tensor(sharing: Any, vertices: int, encoder: Encoder, inputs: Mapping[str, Any]) -> BufferRange:
+    return feed_tensor(sharing, encoder, inputs[INDICES], UINT32, (0, vertices - 1))
 
 
 def _no_such_vertex(index: int, vertices: int, hint: str) -> Error:

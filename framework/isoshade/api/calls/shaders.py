@@ -9,17 +9,18 @@ import numpy as np
 from isoshade.api.checks import out_of_memory
 from isoshade.api.core.base import Core
 from isoshade.api.core.buffers import BufferField
-from isoshade.api.data.arrays import Array
 from isoshade.api.inputs.bindings import BindingSlots
 from isoshade.api.inputs.bound import Bound
 from isoshade.api.inputs.each import refuse_each
 from isoshade.api.inputs.keywords import Keywords
 from isoshade.api.inputs.packing import DECLINED, UniformPacker
+from isoshade.api.inputs.tensors import UniformsOnDevice
 from isoshade.api.resource import Resource
 from isoshade.compiler import Linked
 from isoshade.errors import Error
 from isoshade.runtime.feeds import PartialPlan
 from isoshade.runtime.queue import Queue
+from isoshade.tensors.views import Tensor
 
 # A geometry's arrays travel among a draw's inputs, under names that no shader can declare.
 INDICES, INDIRECT = "<indices>", "<indirect>"
@@ -33,7 +34,7 @@ class Slot(Protocol):
 
     name: str
 
-    def as_array(self, value: object) -> Array: ...
+    def as_array(self, value: object) -> Any: ...
 
 
 def key_of(slot: Slot, inputs: dict[str, Any]) -> tuple[object, object]:
@@ -49,6 +50,8 @@ def key_of(slot: Slot, inputs: dict[str, Any]) -> tuple[object, object]:
         if type(value) is BufferField:
             return (value.buffer.token, value.name), None
         value = inputs[slot.name] = slot.as_array(value)
+        if type(value) is Tensor:
+            return (value.element, value.shape[1:]), value.shape[0] if value.shape else None
     shape = value.shape
     return (value.dtype, shape[1:]), shape[0] if shape else None
 
@@ -75,9 +78,12 @@ class ShaderCore(Core):
         self._bindings = BindingSlots(queue, linked)
         self._slots: list[Slot] = [*attributes, *self._bindings.buffers, *self._bindings.images]
         self.keywords = Keywords(linked)
-        self._uniforms = UniformPacker([field for field in linked.uniforms if not field.implicit])
+        self._uniforms = UniformPacker(
+            [field for field in linked.uniforms if not field.implicit], queue.tensors
+        )
         self._encode = encode
         self._tree: dict[object, Any] = {}  # its part of the plan cache
+        self._by_stored_uniforms: dict[frozenset[str], ShaderCore] = {}
         self._input_count = len(linked.inputs)
         self._only_uniform = self._uniforms.quick[0] if len(self._uniforms.quick) == 1 else None
         self._guard, self._run = queue.guard, queue.encoder.run
@@ -134,6 +140,9 @@ class ShaderCore(Core):
                 return
             if type(plan) is PartialPlan:
                 plan = plan.fill(self.queue.encoder, self.queue.plans, inputs)
+        except UniformsOnDevice as found:
+            self._reading_from_buffers(found.names).call(place, extent, inputs)
+            return
         except MemoryError as error:
             raise out_of_memory(error) from None
         except Error:
@@ -177,6 +186,16 @@ class ShaderCore(Core):
         for step in afterwards:
             step()
 
+    def _reading_from_buffers(self, uniforms: frozenset[str]) -> "ShaderCore":
+        if uniforms not in self._by_stored_uniforms:
+            self.check()
+            self._by_stored_uniforms[uniforms] = self._with_stored(uniforms)
+        return self._by_stored_uniforms[uniforms]
+
+    def _with_stored(self, uniforms: frozenset[str]) -> "ShaderCore":
+        """The same shaders, linked again to read these uniforms from buffers."""
+        raise NotImplementedError
+
     def _split_extent(self, place: Any, extent: Any, inputs: dict[str, Any]) -> tuple[object, Any, object]:
         """For an extent that is not a plain int or None: the first step to its plans, which names the
         place and any objects in the extent; its counts; and their key.
@@ -192,3 +211,5 @@ class ShaderCore(Core):
 
     def _drop(self) -> None:
         self._tree.clear()
+        while self._by_stored_uniforms:
+            self._by_stored_uniforms.popitem()[1].release()

@@ -3,21 +3,24 @@
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
+
 from isoshade.api.checks import allocating
 from isoshade.api.core.base import Core
-from isoshade.api.data.arrays import Array, DType, bytes_of, cast, stored, words_of
+from isoshade.api.data.arrays import Array, DType, Values, bytes_of, cast, stored, words_of
 from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 from isoshade.tensors.capsules import not_for_tensors
-from isoshade.tensors.elements import OF_DTYPE
+from isoshade.tensors.elements import BOOL32, OF_DTYPE
 from isoshade.tensors.sharing import Contents, TensorSharing
+from isoshade.tensors.views import Tensor
 
 
 class BufferCore(Core):
     noun = "buffer"
 
-    def __init__(self, queue: Queue, values: Array) -> None:
+    def __init__(self, queue: Queue, values: Values) -> None:
         super().__init__(queue)
         self.shape: tuple[int, ...] = values.shape
         self.dtype: DType = values.dtype
@@ -26,12 +29,14 @@ class BufferCore(Core):
         self.shader_wrote = False  # if so, the host no longer knows its values
         self._bounds: tuple[int, int] | None = None
         queue.abilities.within("buffer_bytes", self.size, "the buffer's size in bytes")
-        data = words_of(values, "a buffer's array")
+        data = values if isinstance(values, Tensor) else words_of(values, "a buffer's array")
         queue.collect_garbage()
         self._owner = queue.lifetimes.own(queue.driver.create_buffer(max(self.size, 4)))
         self.range = BufferRange(self._owner.handle, 0, self.size)
         queue.losses.track(self._owner.handle)
-        if self.size:
+        if isinstance(data, Tensor):
+            self._copy_from(data, 0)
+        elif self.size:
             queue.write(WriteBuffer(self._owner.handle, 0, data))
 
     def check_argument(self, queue: Queue, what: str) -> None:
@@ -39,10 +44,13 @@ class BufferCore(Core):
             super().check_argument(queue, what)
             queue.losses.check(what, self._owner.handle)
 
-    def write(self, values: Array, start: int) -> None:
+    def write(self, values: Values, start: int) -> None:
         """Replaces rows, given in a shape that fits."""
-        everything = len(values) == self.shape[0]
+        everything = values.shape[0] == self.shape[0]
         words = stored(self.dtype) if everything else self.words
+        if isinstance(values, Tensor):
+            self._write_tensor(values, start, words, everything)
+            return
         if self.dtype.kind != "f":
             values = cast(values, self.dtype, "the array to write")
         elif self.dtype.itemsize < 4:  # the device holds more digits, but `read` must be able to give them
@@ -59,6 +67,29 @@ class BufferCore(Core):
         self.queue.write(WriteBuffer(self._owner.handle, offset, bytes_of(values)))
         if everything:
             self.queue.losses.note_replaced(self._owner.handle)
+
+    def _write_tensor(self, tensor: Tensor, start: int, words: DType, everything: bool) -> None:
+        if self.dtype.names:
+            cast(
+                np.empty(0, tensor.dtype), self.dtype, "the array to write"
+            )  # refuses it, as it has no fields
+        self.queue.flush()
+        if words != self.words:
+            self.words, self.token = words, object()
+        self._copy_from(tensor, start)
+        if everything:
+            self.queue.losses.note_replaced(self._owner.handle)
+
+    def _copy_from(self, tensor: Tensor, start: int) -> None:
+        """The host never sees these values, so they are trusted no more than a shader's."""
+        sharing, kind = self.queue.tensors, self.dtype.kind
+        assert sharing is not None
+        if kind != "f":
+            self.note_store(self.words)
+        rows = sharing.in_buffer(self.range, BOOL32 if kind == "b" else OF_DTYPE[self.words], self.shape)
+        is_narrow = kind in "iu" and self.dtype.itemsize < 4
+        limits = (np.iinfo(self.dtype).min, np.iinfo(self.dtype).max) if is_narrow else None
+        sharing.copy(tensor, rows.box((start,), tensor.shape), limits)
 
     def read(self, wait: bool) -> Readback:
         self.check()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from isoshade.api.data.arrays import Array, bytes_of
+from isoshade.api.data.pixels import copy_texels
 from isoshade.backend import DEPTH, ImageSpec, ReadImage, Surface, WriteImage
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Reader
@@ -70,7 +71,7 @@ class DeviceImage:
         held = sharing.in_image(self.handle, level)
         first = 0 if layer is None and self.spec.kind != "2d" else 1
         shape = held.shape[first : 3 if self.spec.format is DEPTH else 4]
-        address = held.box((layer or 0, 0, 0, 0), held.shape).address
+        address = held.box((layer or 0,), held.shape).address
         return Contents(sharing.place, Tensor.packed(address, held.element, shape), held.element)
 
     def write(self, texels: Array, level: int, origin: tuple[int, int, int] = (0, 0, 0)) -> None:
@@ -78,6 +79,26 @@ class DeviceImage:
         layers, height, width, _ = texels.shape
         self.note_change()
         self._queue.write(WriteImage(self.handle, level, origin, (width, height, layers), bytes_of(texels)))
+
+    def write_tensor(self, tensor: Tensor, level: int, origin: tuple[int, int, int]) -> None:
+        """Takes (layers, height, width, channels) that `texels` has accepted."""
+        sharing = self._queue.tensors
+        assert sharing is not None
+        self.note_change()
+        self._queue.flush()
+        whole = sharing.in_image(self.handle, level)
+        copy_texels(sharing, tensor, whole.box(origin[::-1], (*tensor.shape[:3], whole.shape[3])))
+
+    def build_mipmaps_on_device(self, layer: int | None) -> None:
+        """For one layer, or for all. It comes straight after `write_tensor`."""
+        from isoshade.api.data.device_mipmaps import build_levels
+
+        sharing, spec = self._queue.tensors, self.spec
+        assert sharing is not None
+        levels = [sharing.in_image(self.handle, level) for level in range(spec.levels)]
+        if layer is not None:
+            levels = [level.box((layer,), (1, *level.shape[1:])) for level in levels]
+        build_levels(sharing, self._queue.encoder, levels, spec.kind == "3d", spec.format.srgb)
 
     def copy_of(self, part: Subresource) -> "DeviceImage":
         """A 2d image that holds what `part` holds now, for shaders: drivers bind only whole images."""

@@ -2,13 +2,14 @@
 
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
-from isoshade.api.data.arrays import Array
+from isoshade.api.data.arrays import Array, Values
 from isoshade.api.data.mipmaps import smaller_levels
 from isoshade.backend import ImageSpec, Present, Sampler
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback, Reader
 from isoshade.tensors.sharing import Contents, TensorSharing
+from isoshade.tensors.views import Tensor
 
 
 class TextureCore(Core):
@@ -70,16 +71,22 @@ class TextureCore(Core):
             self._contents[level] = self.image.contents(sharing, *self.part or (level, None))
         return self._contents[level]
 
-    def write(self, texels: Array, level: int, origin: tuple[int, int, int]) -> None:
+    def write(self, texels: Values, level: int, origin: tuple[int, int, int]) -> None:
         """Takes (layers, height, width, channels) that fit. Writing to level 0 remakes the mipmaps."""
         whole_level = texels.shape[2::-1] == self.spec.extent(level)
         if not whole_level or self.part is not None:
             self.check_contents()
         if self.part is not None:
             level, origin = self.part.level, (origin[0], origin[1], self.part.layer)
-        self.image.write(texels, level, origin)
-        if level == 0 and self.image.spec.levels > 1:
-            self.build_mipmaps(texels if whole_level else None)
+        has_mipmaps = level == 0 and self.image.spec.levels > 1
+        if isinstance(texels, Tensor):
+            self.image.write_tensor(texels, level, origin)
+            if has_mipmaps:
+                self.image.build_mipmaps_on_device(self.part.layer if self.part else None)
+        else:
+            self.image.write(texels, level, origin)
+            if has_mipmaps:
+                self.build_mipmaps(texels if whole_level else None)
         if level == 0 and whole_level:
             self.queue.losses.note_replaced(self.image.handle)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,10 @@ from isoshade.lang import reflection
 from isoshade.runtime.readback import Array as Array
 from isoshade.runtime.readback import DType as DType
 from isoshade.tensors.foreign import host_array, is_tensor, unreadable
+from isoshade.tensors.sharing import TensorSharing
 from isoshade.tensors.views import Tensor
+
+Values: TypeAlias = Array | Tensor
 
 MAX_LISTED = 1 << 27  # numbers in nested lists, which may repeat one row and so take no memory
 MAX_STACKED = 1 << 30
@@ -65,8 +68,8 @@ def as_array(value: object, what: str) -> Array:
             array = np.asarray(value)
         elif isinstance(value, list | tuple) and value and reflection.is_struct(type(value[0])):
             array = conform(value, reflection.type_of(type(value[0])), what)
-        elif type(value) is Tensor or (is_tensor(value) and not isinstance(value, Resource)):
-            array = host_array(value.source if type(value) is Tensor else value, what)
+        elif is_tensor(value) and not isinstance(value, Resource):
+            array = host_array(value, what)
         else:
             _check_nesting(value, what)
             array = np.asarray(value)
@@ -75,6 +78,17 @@ def as_array(value: object, what: str) -> Array:
     if array.dtype.kind not in _WORDS and not array.dtype.names:
         raise Error(f"{what} must hold real numbers of up to 64 bits, not {shown(value)}")
     return array
+
+
+def as_values(sharing: TensorSharing | None, value: object, what: str) -> Values:
+    """A tensor that is on the device stays there."""
+    if sharing and is_tensor(value) and not isinstance(value, Resource):
+        return sharing.borrow(value, what) or as_array(value, what)
+    return as_array(value, what)
+
+
+def with_axis(values: Values, axis: int) -> Values:
+    return values.with_axis(axis) if isinstance(values, Tensor) else np.expand_dims(values, axis)
 
 
 def _check_nesting(value: Any, what: str) -> None:
@@ -168,7 +182,7 @@ def _from_records(records: Any, type: ir.Struct, what: str) -> Array:
     result = np.empty(len(records), dtype_of(type))
     for number, (name, field) in enumerate(type.fields if len(records) else ()):
         try:
-            column = [_field_of(record, name, number, type) for record in records]
+            column = [field_of(record, name, number, type) for record in records]
         except (AttributeError, LookupError, ValueError):
             raise Error(f"{what} must be made of {type} values, but lacks the field `{name}`") from None
         values = conform(column, field, f"`{name}` in {what}")
@@ -178,7 +192,7 @@ def _from_records(records: Any, type: ir.Struct, what: str) -> Array:
     return result
 
 
-def _field_of(record: Any, name: str, number: int, type: ir.Struct) -> Any:
+def field_of(record: Any, name: str, number: int, type: ir.Struct) -> Any:
     if isinstance(record, Mapping | np.void | np.ndarray):
         return record[name]  # type: ignore[call-overload,unused-ignore]
     return record[number] if _is_record(record, type) else getattr(record, name)

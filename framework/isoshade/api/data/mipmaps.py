@@ -44,7 +44,7 @@ class _Chain:
             rows = self.linear_rows(level - 1, 2 * first, min(2 * last + length % 2, length))
             for axis in self._axes:
                 rows = _halved(rows, axis, above[axis], first if axis == row_axis else 0)
-            self._band(level, first, last)[...] = _encoded(rows, self._format)
+            self._band(level, first, last)[...] = encoded(rows, self._format)
             bands.append(rows)
         return np.concatenate(bands, row_axis)
 
@@ -73,7 +73,7 @@ def _decoded(texels: Array, format: Format) -> Array:
     return linear
 
 
-def _encoded(linear: Array, format: Format) -> Array:
+def encoded(linear: Array, format: Format) -> Array:
     if format.srgb:
         color = linear[..., :3]
         color = np.where(color <= 0.0031308, color * 12.92, 1.055 * color ** (1 / 2.4) - 0.055)

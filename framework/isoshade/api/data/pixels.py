@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 
 from isoshade.api.checks import one_of
-from isoshade.api.data.arrays import Array, as_array, cast
+from isoshade.api.data.arrays import Array, Values, as_values, cast, with_axis
 from isoshade.backend import DEPTH, FORMATS, Format
 from isoshade.errors import Error, shown
 from isoshade.pictures.textures import texture_data
+from isoshade.tensors.elements import UNORM8
+from isoshade.tensors.sharing import TensorSharing
+from isoshade.tensors.views import Tensor
 
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
 _SUFFIXES = {"uint8": "8", "bool": "8", "float16": "16f", "int32": "32i", "uint32": "32u"}
@@ -26,12 +29,12 @@ def color_format(name: str) -> Format:
     return FORMATS[one_of(name, "format", _COLOR_FORMATS)]
 
 
-def layered(picture: Any, format: Format | None, layers: bool) -> Array:
+def layered(sharing: TensorSharing | None, picture: Any, format: Format | None, layers: bool) -> Values:
     """A picture, or a stack of them, as (layers, height, width, channels)."""
-    array = as_array(texture_data(picture, format, layers), "a texture's array")
+    array = as_values(sharing, texture_data(picture, format, layers), "a texture's array")
     given = array.shape
-    array = array if layers else array[None]
-    array = array[..., None] if array.ndim == 3 else array
+    array = array if layers else with_axis(array, 0)
+    array = with_axis(array, 3) if array.ndim == 3 else array
     if array.ndim != 4 or array.shape[3] not in _CHANNELS or array.dtype.names:
         axes = "layers, height, width" if layers else "height, width"
         hint = ""
@@ -43,15 +46,20 @@ def layered(picture: Any, format: Format | None, layers: bool) -> Array:
     return array
 
 
-def natural_format(array: Array) -> Format:
+def natural_format(array: Values) -> Format:
     return FORMATS[_CHANNELS[array.shape[-1]] + _SUFFIXES.get(array.dtype.name, "32f")]
 
 
-def texels(array: Array, format: Format) -> Array:
-    """`array` in a format. Floats and bools fill 8 bits from 0 to 1; alpha is opaque; grey fills RGB."""
+def texels(array: Values, format: Format) -> Values:
+    """`array` in a format. Floats and bools fill 8 bits from 0 to 1; alpha is opaque; grey fills RGB.
+
+    A tensor is only checked here. `copy_texels` converts it as it is written.
+    """
     channels = array.shape[-1]
     if channels != format.channels and (format.channels != 4 or channels == 2):
         raise Error(f"an array with {channels} channels does not fit the format {format.name}")
+    if isinstance(array, Tensor):
+        return array
     if format.dtype == "uint8" and array.dtype.kind in "fb":
         array = _in_8_bits(array, format)
     array = cast(array, np.dtype(format.dtype), "a texture's array")
@@ -62,6 +70,16 @@ def texels(array: Array, format: Format) -> Array:
         filled[..., channel] = array[..., channel % channels]
     filled[..., 3] = 255 if format.dtype == "uint8" else 1
     return filled
+
+
+def copy_texels(sharing: TensorSharing, tensor: Tensor, box: Tensor) -> None:
+    """Does on the device what `texels` does on the host, into a box of an image."""
+    is_bytes = box.dtype == np.uint8
+    if tensor.shape[3] != box.shape[3]:
+        sharing.converter.fill(box.box((0, 0, 0, 3), (*box.shape[:3], 1)), 255 if is_bytes else 1)
+        box = box.box((), (*box.shape[:3], 3))
+        tensor = tensor.broadcast(box.shape)
+    sharing.copy(tensor, box.read_as(UNORM8) if is_bytes and tensor.dtype.kind in "fb" else box)
 
 
 def _in_8_bits(array: Array, format: Format) -> Array:

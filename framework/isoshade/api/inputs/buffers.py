@@ -9,7 +9,17 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.api.core.buffers import BufferCore, BufferField, has_either_sign
-from isoshade.api.data.arrays import Array, as_array, bytes_of, cast, conform, dtype_of, words_of
+from isoshade.api.data.arrays import (
+    Array,
+    Values,
+    as_array,
+    as_values,
+    bytes_of,
+    cast,
+    conform,
+    dtype_of,
+    words_of,
+)
 from isoshade.api.inputs.bound import Bound, upload_zeros
 from isoshade.api.inputs.elements import (
     ElementLayout,
@@ -20,6 +30,14 @@ from isoshade.api.inputs.elements import (
     layout_of,
 )
 from isoshade.api.inputs.packing import checked_array
+from isoshade.api.inputs.tensors import (
+    MixedUniform,
+    as_attribute,
+    borrowed_parts,
+    feed_tensor,
+    take_tensors,
+    word_element,
+)
 from isoshade.api.resource import Resource
 from isoshade.backend import BufferRange
 from isoshade.compiler import WordFormat, scalars_in, words_in
@@ -28,6 +46,7 @@ from isoshade.operations import INT_MAX
 from isoshade.runtime.encoder import Encoder
 from isoshade.runtime.feeds import Feed
 from isoshade.runtime.queue import Queue
+from isoshade.tensors.views import Tensor
 
 MAX_STRIDE = 2048
 _COPIED_BYTES = 16 << 10  # up to this, copying an array is quicker than viewing it as bytes
@@ -51,16 +70,18 @@ class BufferSlot:
         self._buffer_layouts: dict[object, ElementLayout] = {}
         self._array_layouts: dict[object, tuple[ElementLayout, Feed]] = {}
 
-    def as_array(self, value: object) -> Array:
-        """Converts a value that is neither a resource nor a plain ndarray."""
+    def as_array(self, value: Any) -> Any:
+        """Converts a value that is neither a resource nor a plain ndarray. A `Tensor` stands for an array."""
         kind = type(value)
+        if kind is Tensor:
+            return value
         if hasattr(kind, "__array__") or hasattr(kind, "__dlpack__"):
-            return as_array(value, self.what)
+            return as_values(self._queue.tensors, value, self.what)
         if isinstance(value, list | tuple) or self._words.names:
             return conform(value, self.type, self.what)
         return as_array(value, self.what)
 
-    def bind(self, value: Array | Resource | BufferField, bound: Bound) -> None:
+    def bind(self, value: Values | Resource | BufferField, bound: Bound) -> None:
         """Checks a value, and adds it to `bound`."""
         if isinstance(value, Resource):
             buffer = value.core
@@ -83,6 +104,8 @@ class BufferSlot:
             form = value.dtype, self._row(value.shape)
             layout, feed = self._array_layouts.get(form) or self._add_array_layout(form, value)
             bound.add_array(layout, feed, self)
+        elif isinstance(value, Tensor):
+            bound.add_array(*self._tensor_layout(value), self)
         else:
             self._bind_field(value, bound)
 
@@ -149,6 +172,22 @@ class BufferSlot:
         self._array_layouts[key] = layout, feed
         return layout, feed
 
+    def _tensor_layout(self, tensor: Tensor) -> tuple[ElementLayout, Feed]:
+        """It is converted to the words that an array of its dtype would be, and has that one's layout."""
+        form, sharing, name = (tensor.dtype, self._row(tensor.shape)), self._queue.tensors, self.name
+        no_rows = np.zeros((0, *tensor.shape[1:])[: tensor.ndim], tensor.dtype)
+        layout, _ = self._array_layouts.get(form) or self._add_array_layout(form, no_rows)
+        words, is_attribute = word_element(self.type), self._is_attribute
+        assert sharing is not None
+
+        def feed(encoder: Encoder, inputs: Mapping[str, Any]) -> BufferRange:
+            given = inputs[name]
+            if not given.size:
+                return upload_zeros(layout.stride, encoder, inputs)
+            return feed_tensor(sharing, encoder, as_attribute(given, words) if is_attribute else given, words)
+
+        return layout, feed
+
     def _row(self, shape: tuple[int, ...]) -> int:
         """The last axis, where it could decide the layout."""
         return shape[-1] if len(shape) > 1 and shape[-1] <= self._longest_row else -1
@@ -208,7 +247,7 @@ class StorageSlot(BufferSlot):
 
 
 class LargeUniformSlot(StorageSlot):
-    """A uniform that does not fit the block, and so travels as a buffer of one element."""
+    """A uniform that is too large for the block, or is on the device. It travels as a buffer of one element."""
 
     def __init__(self, queue: Queue, variable: ir.Variable) -> None:
         super().__init__(queue, variable.name, variable.type, False)
@@ -217,12 +256,23 @@ class LargeUniformSlot(StorageSlot):
             ir.UINT, dtype_of(self.type).shape, (WordFormat.DECLARED,), 4 * words_in(self.type)
         )
 
-    def as_array(self, value: object) -> Array:
+    def as_array(self, value: object) -> Array | MixedUniform:
+        if isinstance(value, MixedUniform):
+            return value
+        if sharing := self._queue.tensors:
+            rest, found = take_tensors(sharing, self.type, value, self.what)
+            if found:
+                tensors = borrowed_parts(sharing, found, self.what)
+                return MixedUniform(value, checked_array(self.type, rest, self.what), tensors)
         return checked_array(self.type, value, self.what)
 
-    def bind(self, value: Array | Resource | BufferField, bound: Bound) -> None:
+    def bind(self, value: Values | Resource | BufferField, bound: Bound) -> None:
         self.as_array(value)
         bound.add_array(self._layout, self._feed, self)
 
     def _feed(self, encoder: Encoder, inputs: Mapping[str, Any]) -> BufferRange:
-        return encoder.upload(words_of(self.as_array(inputs[self.name]), self.what))
+        value = self.as_array(inputs[self.name])
+        if isinstance(value, MixedUniform):
+            assert self._queue.tensors is not None
+            return value.feed(self._queue.tensors, encoder)
+        return encoder.upload(words_of(value, self.what))

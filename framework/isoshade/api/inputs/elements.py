@@ -108,13 +108,13 @@ def _normalised(value: Array, type: ir.Type, what: str) -> Array:
 
 
 def _rows_are_structs(dtype: DType, shape: tuple[int, ...], type: ir.Type) -> bool:
-    """Whether an array of floats has a row for each value of `type`, a struct of nothing but floats."""
+    """Whether an array has a row for each value of `type`, a struct of nothing but floats, or but ints."""
     return (
         isinstance(type, ir.Struct)
-        and dtype.kind == "f"
+        and dtype.kind in "fi"
         and len(shape) > 1
         and shape[-1] == words_in(type)
-        and all(scalar is ir.FLOAT for scalar in scalars_in(type))
+        and all(scalar is (ir.FLOAT if dtype.kind == "f" else ir.INT) for scalar in scalars_in(type))
     )
 
 

@@ -10,10 +10,13 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.api.data.arrays import Array, conform, dtype_of, words_of
+from isoshade.api.inputs.tensors import UniformsOnDevice, take_tensors
 from isoshade.api.resource import Resource
 from isoshade.compiler import UniformField, leaves_of, scalars_in, words_in
 from isoshade.errors import Error, shown
 from isoshade.lang.reflection import class_of, components_of
+from isoshade.tensors.foreign import is_tensor
+from isoshade.tensors.sharing import TensorSharing
 
 # Packs the usual forms of a value at little cost, and raises one of `DECLINED` for any other.
 _QuickPacker: TypeAlias = Callable[[Any], bytes]
@@ -28,9 +31,10 @@ class UniformPacker:
     Those raise one of `DECLINED` for a value in an unusual form, which `convert` then takes.
     """
 
-    def __init__(self, fields: Sequence[UniformField]) -> None:
+    def __init__(self, fields: Sequence[UniformField], sharing: TensorSharing | None = None) -> None:
         self.quick = [(field.name, *_field_packers(field)) for field in fields]
         self._fields = fields
+        self._sharing = sharing
 
     def pack(self, inputs: Mapping[str, Any]) -> bytes:
         record = b""
@@ -44,15 +48,21 @@ class UniformPacker:
 
     def convert(self, inputs: Mapping[str, Any]) -> bytes:
         """Packs values in any form, or says what is wrong with one."""
-        record = b""
+        record, on_device = b"", []
         for field, (name, _, pack) in zip(self._fields, self.quick, strict=True):
             try:
                 record += pack(inputs[name])
             except DECLINED:
                 try:
-                    record += _pack_any(field, inputs[name])
+                    what = f"the uniform `{name}`"
+                    if self._sharing and take_tensors(self._sharing, field.type, inputs[name], what)[1]:
+                        on_device.append(name)
+                    else:
+                        record += _pack_any(field, inputs[name], what)
                 except Error as error:
                     raise error from None  # that a quick packer declined it is of no interest
+        if on_device:
+            raise UniformsOnDevice(frozenset(on_device))
         return record
 
 
@@ -80,8 +90,7 @@ def _field_packers(field: UniformField) -> tuple[Callable[..., bytes], _QuickPac
     return lambda *items: quick(items), quick
 
 
-def _pack_any(field: UniformField, value: object) -> bytes:
-    what = f"the uniform `{field.name}`"
+def _pack_any(field: UniformField, value: object, what: str) -> bytes:
     data = words_of(checked_array(field.type, value, what), what).tobytes()
     record, at = bytearray(field.size), 0
     for start, member in zip(field.starts, field.members, strict=True):
@@ -105,7 +114,7 @@ def _quick_packer(kind: ir.Type, gaps: Iterator[int]) -> _QuickPacker:
         return _array_packer(kind)
     numbers = _numbers_packer(kind, gaps)
     if isinstance(kind, ir.Scalar):
-        return numbers
+        return _scalar_packer(numbers)
     shape, own_class, is_vector = dtype_of(kind).shape, class_of(kind), isinstance(kind, ir.Vector)
     gapless = ir.scalar_of(kind) is ir.FLOAT and len(numbers(*[0] * words_in(kind))) == 4 * words_in(kind)
     as_it_is = np.dtype(np.float32) if gapless else None
@@ -126,6 +135,16 @@ def _quick_packer(kind: ir.Type, gaps: Iterator[int]) -> _QuickPacker:
             raise TypeError
         data: bytes = value.tobytes() if value.dtype is as_it_is else numbers(*value.ravel().tolist())
         return data
+
+    return pack
+
+
+def _scalar_packer(number: _QuickPacker) -> _QuickPacker:
+    def pack(value: Any) -> bytes:
+        # `struct` would take a tensor by waiting for its GPU, and would drop its gradient unnoticed.
+        if type(value) is not float and type(value) is not int and is_tensor(value):
+            raise TypeError
+        return number(value)
 
     return pack
 
