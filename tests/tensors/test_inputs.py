@@ -21,7 +21,7 @@ class Light:
     power: float
     tint: vec3
     lit: bool
-    counts: Annotated[list[int], 2]
+    counts: Annotated[list[int], iso.Length(2)]
 
 
 @iso.struct

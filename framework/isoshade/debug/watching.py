@@ -75,7 +75,7 @@ class _Watcher:
         self._draws = 0
 
     def __call__(self, view: ViewCore, pipeline: PipelineCore, geometry: Any, inputs: dict[str, Any]) -> None:
-        if any(pipeline is probe.core for probe in self._probes.values()):
+        if any(probe.core.has_form(pipeline) for probe in self._probes.values()):
             return
         self._draws += 1
         (x, y), (left, top, width, height) = self._pixel, view.scissor

@@ -141,8 +141,7 @@ class ShaderCore(Core):
             if type(plan) is PartialPlan:
                 plan = plan.fill(self.queue.encoder, self.queue.plans, inputs)
         except UniformsOnDevice as found:
-            self._reading_from_buffers(found.names).call(place, extent, inputs)
-            return
+            on_device = found.names
         except MemoryError as error:
             raise out_of_memory(error) from None
         except Error:
@@ -151,9 +150,13 @@ class ShaderCore(Core):
         except KeyError:
             if inputs.keys() >= self.linked.inputs.keys():
                 raise
+            on_device = frozenset()
         else:
             if self._encode(plan, record):
                 self.queue.flush()
+            return
+        if on_device:
+            self._reading_from_buffers(on_device).call(place, extent, inputs)
             return
         # There are as many keywords as inputs, but one is misspelt or is another name for its input.
         given = {name: value for name, value in inputs.items() if name not in (INDICES, INDIRECT)}
@@ -185,6 +188,10 @@ class ShaderCore(Core):
             queue.flush()
         for step in afterwards:
             step()
+
+    def has_form(self, other: "ShaderCore") -> bool:
+        """Whether a call to this one may be made by `other`."""
+        return other is self or other in self._by_stored_uniforms.values()
 
     def _reading_from_buffers(self, uniforms: frozenset[str]) -> "ShaderCore":
         if uniforms not in self._by_stored_uniforms:

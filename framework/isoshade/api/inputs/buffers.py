@@ -247,7 +247,7 @@ class StorageSlot(BufferSlot):
 
 
 class LargeUniformSlot(StorageSlot):
-    """A uniform that is too large for the block, or is on the device. It travels as a buffer of one element."""
+    """A uniform that is too large for the block, or is on the device, as a buffer of one element."""
 
     def __init__(self, queue: Queue, variable: ir.Variable) -> None:
         super().__init__(queue, variable.name, variable.type, False)
