@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from isoshade import ir
+from isoshade import ir, lang
 from isoshade.lang import ivec4
 from isoshade.raster.kernels.assembly import INDIRECT_HEADER_BYTES
 from isoshade.raster.kernels.memory import (
@@ -38,7 +38,7 @@ def list_commands(
     for number in range(first, last):
         total = serial_after(number, total)
     _totals[local_id.x] = total
-    share()
+    lang.barrier()
     start = 0
     for thread in range(local_id.x):
         start = _sum_within_limit(start, _totals[thread], 1)
