@@ -140,7 +140,7 @@ class Addresses(Protocol):
         """Where kernels find the buffer's first byte, for as long as it lives: a multiple of 16."""
 
 
-class SharedMemory(Protocol):
+class ExportableMemory(Protocol):
     """Device memory that stays valid after its driver is closed.
 
     It frees itself when its last reference goes, on any thread, after all work that may still use it.
@@ -162,7 +162,7 @@ class TensorExchange(Protocol):
     def device(self) -> tuple[int, int]:
         """DLPack's type and number for the device."""
 
-    def allocate(self, size: int) -> SharedMemory: ...
+    def allocate(self, size: int) -> ExportableMemory: ...
 
     def import_with(self, ask: Callable[..., object]) -> object:
         """Returns `ask(stream=...)`, which gives a tensor's capsule and makes that stream wait for it."""

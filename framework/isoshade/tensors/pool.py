@@ -3,7 +3,7 @@
 import weakref
 from collections import defaultdict
 
-from isoshade.backend import SharedMemory, TensorExchange
+from isoshade.backend import ExportableMemory, TensorExchange
 from isoshade.errors import DeviceLost, Error
 from isoshade.tensors.capsules import Description, Lease
 
@@ -16,7 +16,7 @@ _IDLE_LARGE_BLOCKS = 4  # larger frames than those may stay too, so that a loop 
 
 class _Loan(weakref.ref[Lease]):
     __slots__ = ("memory", "size")
-    memory: SharedMemory
+    memory: ExportableMemory
     size: int
 
 
@@ -37,7 +37,9 @@ class TensorPool:
         self._ended: list[_Loan] = []  # a loan adds itself, on any thread and without running Python
         self._returned: list[_Loan] = []
         self._returned_bytes = 0
-        self._idle: defaultdict[int, list[SharedMemory]] = defaultdict(list)  # by size, oldest sizes first
+        self._idle: defaultdict[int, list[ExportableMemory]] = defaultdict(
+            list
+        )  # by size, oldest sizes first
 
     def lend(self, size: int, description: Description) -> tuple[Lease, int]:
         """A lease on a block whose size is from `block_size`, and that block's address."""
@@ -77,7 +79,7 @@ class TensorPool:
             if not blocks:
                 del self._idle[size]
 
-    def _allocate(self, size: int) -> SharedMemory:
+    def _allocate(self, size: int) -> ExportableMemory:
         try:
             return self._exchange.allocate(size)
         except DeviceLost:
