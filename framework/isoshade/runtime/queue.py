@@ -117,6 +117,7 @@ class Queue:
                     self.losses,
                     self._scratch,
                     self._blocks,
-                    *([self.tensors.pool] if self.tensors else []),
                 ):
                     holder.clear()
+                if self.tensors:
+                    self.tensors.pool.clear()

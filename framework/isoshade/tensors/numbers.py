@@ -46,7 +46,7 @@ class NumberCodec:
             return lang.unpack_half2x16(bits).x
         if self.size == 1:
             return lang.uint_bits_to_float(self.table[int(bits)])
-        return lang.uint_bits_to_float(bits << 16 if self.name == "bfloat16" else bits)
+        return lang.uint_bits_to_float(uint(bits << 16 if self.name == "bfloat16" else bits))
 
     def as_integer(self, bits: Any) -> Long:
         if self.kind == "f":
@@ -55,7 +55,7 @@ class NumberCodec:
             return 1 if bits != 0 else 0
         if self.size == 8:
             return min(bits, _LARGEST) if self.kind == "u" else bits
-        return int(bits << 32 - 8 * self.size) >> 32 - 8 * self.size if self.kind == "i" else bits  # type: ignore[no-any-return]
+        return int(bits << 32 - 8 * self.size) >> 32 - 8 * self.size if self.kind == "i" else bits
 
     def is_true(self, bits: Any) -> Any:
         if self.name == "float64":

@@ -66,7 +66,7 @@ class MixedUniform:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.rest.shape
+        return tuple(self.rest.shape)
 
     @property
     def dtype(self) -> DType:
