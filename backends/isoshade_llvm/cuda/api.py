@@ -79,7 +79,7 @@ class Context:
             )
         self.architecture = max(each for each in ARCHITECTURES if each <= 10 * major + minor)
         self.multiprocessors = self._attribute("MULTIPROCESSOR_COUNT")
-        self._handle = checked(cu.cuDevicePrimaryCtxRetain(self._device))
+        self.handle = checked(cu.cuDevicePrimaryCtxRetain(self._device))
         self._streams: list[Any] = []
         self._events: list[Any] = []
         self._idle_events: list[Any] = []
@@ -87,7 +87,7 @@ class Context:
             self.stream = self.new_stream()
 
     def __enter__(self) -> None:
-        checked(cu.cuCtxPushCurrent(self._handle))
+        checked(cu.cuCtxPushCurrent(self.handle))
 
     def __exit__(self, *_: object) -> None:
         cu.cuCtxPopCurrent()

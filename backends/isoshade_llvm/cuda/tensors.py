@@ -51,7 +51,6 @@ class CudaExchange:
         self._launcher = launcher
         self._has_context_events = checked(cu.cuDriverGetVersion()) >= _CONTEXT_EVENTS_SINCE
         with context:
-            self._handle = checked(cu.cuCtxGetCurrent())
             # A wait is for what an event marked at the time, so each of these serves again at once.
             self._ours, self._everyones = context.mark(context.stream), context.mark(context.stream)
 
@@ -87,12 +86,12 @@ class CudaExchange:
                 checked(cu.cuStreamSynchronize(self._context.stream))
                 return
             checked(cu.cuEventRecord(self._ours, self._context.stream))
-            checked(cu.cuCtxWaitEvent(self._handle, self._ours))
+            checked(cu.cuCtxWaitEvent(self._context.handle, self._ours))
 
     def wait_for_others(self) -> None:
         with self._context:
             if not self._has_context_events:
                 checked(cu.cuCtxSynchronize())
                 return
-            checked(cu.cuCtxRecordEvent(self._handle, self._everyones))
+            checked(cu.cuCtxRecordEvent(self._context.handle, self._everyones))
             checked(cu.cuStreamWaitEvent(self._context.stream, self._everyones, 0))
