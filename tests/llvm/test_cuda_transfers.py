@@ -5,7 +5,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import plugins
-from isoshade_llvm.cuda import api, driver, launching, memory, transfers
+from isoshade_llvm.cuda import api, driver, launching, memory, tensors, transfers
 from support.fake_cuda import FakeCuda
 
 LARGE = 1 << 18  # words
@@ -14,7 +14,7 @@ LARGE = 1 << 18  # words
 @pytest.fixture
 def cuda(monkeypatch):
     fake = FakeCuda()
-    for module in (api, driver, launching, memory, transfers):
+    for module in (api, driver, launching, memory, tensors, transfers):
         monkeypatch.setattr(module, "cu", fake)
     # A fake GPU must not keep the rest of the suite from forking.
     monkeypatch.setattr("isoshade.runtime.open_devices.note_adapters", lambda adapters: None)
