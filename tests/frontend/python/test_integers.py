@@ -184,6 +184,14 @@ def structs_lists_and_helpers(a, b):
     return pair[0] % 1001, pair[1].total % 1001, moments[0] == Moment(0, 0), square(b) & 7
 
 
+@programs.on(*PAIRS)
+def a_list_that_becomes_wide(a, b):
+    narrow = [Moment(1, a) for _ in range(5)]
+    wide = iso.copy(narrow)
+    wide[b % 5].total *= b
+    return wide[a % 5].total % 1001, wide[4].weight, narrow[1].total
+
+
 @programs.each()
 def test_a_program(device, function, rows):
     agree(function, rows, device)

@@ -12,6 +12,7 @@ from isoshade.frontend.python.integers import words
 from isoshade.frontend.python.integers.graph import Path, in_field
 from isoshade.frontend.python.integers.ranges import ROUNDINGS
 from isoshade.frontend.python.integers.words import Words
+from isoshade.ir.build import element, load, part, primitive
 from isoshade.operations.numbers import as_int, as_uint
 from isoshade.operations.rows.basic import to_uint
 from isoshade.operations.rows.logic import choose, eq
@@ -19,6 +20,8 @@ from isoshade.operations.terms import Formula, Term
 from isoshade.operations.tracing import instantiate
 
 _LARGEST_UNROLLED_POWER = 8
+# The operands whose constant values shorten a formula.
+_SPECIALISED = {"pow": (0, 1), **dict.fromkeys(("floor_div", "mod", "shift_left", "shift_right"), (1,))}
 
 
 class IntFormat(NamedTuple):
@@ -39,6 +42,7 @@ class IntFormat(NamedTuple):
 
 PLAIN = IntFormat()
 Layout: TypeAlias = Mapping[Path, IntFormat]  # of the ints in a value; those that it lacks are plain
+_LayoutItems: TypeAlias = tuple[tuple[Path, IntFormat], ...]
 
 
 def widest(first: Layout, second: Layout) -> dict[Path, IntFormat]:
@@ -88,26 +92,36 @@ def converted(value: ir.Expression, type: ir.Type, old: Layout, new: Layout) -> 
     """A value of the shader's `type`, from one layout to another."""
     if old == new:
         return value
-    return instantiate("resize", _conversion(type, tuple(new.items())), [value])
+    if type is ir.INT:
+        return instantiate("resize", _resizing(new.get((), PLAIN)), [value])
+    function = _conversion(type, tuple(old.items()), tuple(new.items()))
+    return ir.Call(laid_out(type, new), function, (value,), value.span)
+
+
+@lru_cache(maxsize=64)
+def _resizing(format: IntFormat) -> Formula:
+    return lambda value: _packed(_unpacked(value), format)
 
 
 @lru_cache(maxsize=1024)
-def _conversion(type: ir.Type, formats: tuple[tuple[Path, IntFormat], ...]) -> Formula:
-    def convert(value: Term, type: ir.Type, layout: Layout) -> Term:
-        wanted = laid_out(type, layout)
-        if value.type == wanted:
-            return value
-        if type is ir.INT:
-            return _packed(_unpacked(value), layout.get((), PLAIN))
-        is_list, pairs = (
-            isinstance(type, ir.Array),
-            enumerate(zip(value.parts, ir.parts_of(type), strict=True)),
-        )
-        return value.join(
-            wanted, [convert(*pair, layout if is_list else in_field(layout, at)) for at, pair in pairs]
-        )
-
-    return lambda value: convert(value, type, dict(formats))
+def _conversion(type: ir.Type, before: _LayoutItems, after: _LayoutItems) -> ir.Function:
+    """The function that converts a struct or a list."""
+    old, new = dict(before), dict(after)
+    given, result = (
+        ir.Variable("value", laid_out(type, old)),
+        load(ir.Variable("result", laid_out(type, new))),
+    )
+    body: list[ir.Statement] = []
+    if isinstance(type, ir.Array):
+        at = load(ir.Variable("i", ir.INT))
+        copy = ir.Assign(element(result, at), converted(element(load(given), at), type.element, old, new))
+        step = ir.Assign(at, primitive("add", at, 1))
+        body.append(ir.Loop(primitive("lt", at, type.length or 0), (copy,), (step,)))
+    else:
+        for number, each in enumerate(ir.parts_of(type)):
+            field = converted(part(load(given), number), each, in_field(old, number), in_field(new, number))
+            body.append(ir.Assign(part(result, number), field))
+    return ir.Function("resize", (given,), result.type, (*body, ir.Return(result)))
 
 
 def _aligned(*operands: Words, spare: int = 0) -> list[Words]:
@@ -229,7 +243,7 @@ def _any_real(operands: Sequence[_Unpacked]) -> Term:
 
 def arithmetic(name: str, operands: Sequence[ir.Expression], result: IntFormat) -> ir.Expression:
     """An int from ints."""
-    return instantiate(name, _arithmetic(name, result), operands, specialise=range(len(operands)))
+    return instantiate(name, _arithmetic(name, result), operands, _SPECIALISED.get(name, ()))
 
 
 @lru_cache(maxsize=1024)
