@@ -32,8 +32,8 @@ def list_commands(
     def serial_after(number: int, start: int) -> int:
         return _sum_within_limit(start, per_instance(number), read_int(commands, number * COMMAND_WORDS + 1))
 
-    share = (count + THREADS - 1) // THREADS
-    first, last = min(local_id.x * share, count), min((local_id.x + 1) * share, count)
+    each = (count + THREADS - 1) // THREADS
+    first, last = min(local_id.x * each, count), min((local_id.x + 1) * each, count)
     total = 0
     for number in range(first, last):
         total = serial_after(number, total)

@@ -37,7 +37,9 @@ def index_of(variant: Variant, pixel: ivec2) -> int:
 
 
 def flag_tile(tile: ivec2, has_keys: bool) -> None:
-    store_uint(launch.key_flags, tile_number(tile), int(has_keys))
+    # A GPU takes stores to one word one at a time, but serves loads of it from each core's cache.
+    if load_uint(launch.key_flags, tile_number(tile)) != int(has_keys):
+        store_uint(launch.key_flags, tile_number(tile), int(has_keys))
 
 
 def tile_has_keys() -> bool:
