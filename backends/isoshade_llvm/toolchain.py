@@ -1,9 +1,18 @@
 """LLVM's targets and passes."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import llvmlite.binding as llvm
+
+# LLVM's code generators take `a < b ? a : b` for a minimum, which may pick the other of two zeros.
+# They leave a choice between integers alone. The passes would turn that back, so it is made after them.
+_FLOAT_CHOICE = re.compile(r"%([\w.]+) = select i1 (\S+), float (\S+), float ([^\s,]+).*")
+_CHOICE_OF_BITS = r"""%then.\1 = bitcast float \3 to i32
+  %otherwise.\1 = bitcast float \4 to i32
+  %chosen.\1 = select i1 \2, i32 %then.\1, i32 %otherwise.\1
+  %\1 = bitcast i32 %chosen.\1 to float"""
 
 
 def target_machine(triple: str, name: str, features: str) -> llvm.TargetMachine:
@@ -29,7 +38,12 @@ def optimised(
             _run_passes(module, machine, 2 if thorough else 0)
         if not thorough:
             _run_passes(module, machine, None)
-        yield module
+        text, count = _FLOAT_CHOICE.subn(_CHOICE_OF_BITS, str(module))
+        if count:
+            with llvm.parse_assembly(text, context) as rewritten:
+                yield rewritten
+        else:
+            yield module
 
 
 def _run_passes(module: llvm.ModuleRef, machine: llvm.TargetMachine, level: int | None) -> None:

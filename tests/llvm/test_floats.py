@@ -120,6 +120,12 @@ def test_every_way_to_clamp_from_0_to_1_keeps_its_own_meaning_for_nan_and_zeros(
     np.testing.assert_array_equal(results(driver, body, a).view(np.uint32), expected)
 
 
+@pytest.mark.parametrize(("test", "bound", "given"), [("lt", 0.0, -0.0), ("gt", -0.0, 0.0)])
+def test_a_choice_that_all_lanes_share_is_not_taken_for_a_minimum(driver, test, bound, given):
+    found = results(driver, [assign(index(OUT, AT), by_choice(test, bound)[0][0](index(A, 0)))], [given])
+    assert np.signbit(found).tolist() == [np.signbit(bound)] * 64
+
+
 @pytest.mark.parametrize("divisor", [3.0, 255.0, 2.0**20 - 1, 6.0, 4.0, -3.0, 0.7])
 def test_division_by_a_constant_is_correctly_rounded(driver, divisor):
     a = hard_operands()[0]

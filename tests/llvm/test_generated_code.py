@@ -22,6 +22,7 @@ from support.build_ir import (
     function,
     index,
     local,
+    make,
     op,
     uniform,
     when,
@@ -106,6 +107,17 @@ def test_addressed_vectors_are_wide_loads_through_the_read_only_cache(checked_pt
     text = checked_ptx(program(assign(index(buffer("out", VEC4), AT), index(source, AT))))
     assert re.search(r"ld\.global\.nc\.(v4\..32|v2\..64)", text)
     assert re.search(r"st\.global\.(v4\..32|v2\..64)", text)
+
+
+def test_a_choice_between_zeros_stays_a_choice(checked_ptx):
+    x = index(FLOATS, AT)
+    assert "min.f32" not in checked_ptx(program(assign(x, op("choose", op("lt", x, 0.0), x, 0.0))))
+
+
+def test_a_vector_with_constant_parts_is_stored(checked_ptx):
+    x = index(FLOATS, AT)
+    text = checked_ptx(program(assign(index(buffer("out", VEC4, 2), AT), make(VEC4, x, x, 0.5, 1.0))))
+    assert "0f3F800000}" in text
 
 
 def test_an_index_into_uniforms_does_not_copy_them(checked_ptx):

@@ -15,6 +15,7 @@ import numpy as np
 _LARGEST_DIVISOR = 1 << 20
 _ZERO, _ONE = "0f00000000", "0f3F800000"
 _SPELLINGS_OF_ONE = (_ONE, str(0x3F800000))
+_LITERAL = re.compile(r"0f[0-9A-F]{8}")
 _INSTRUCTION = re.compile(r"^\t(?P<name>[a-z][\w.]*)\s+(?P<operands>[^;\n]*);", re.MULTILINE)
 
 # One Newton step from the hardware's estimate rounds correctly, unless the residual underflows.
@@ -100,7 +101,7 @@ def _improved_function(text: str) -> str:
     bounds: dict[str, _Bound] = {}  # of the registers that only one instruction writes
 
     def bound_of(operand: str) -> _Bound:
-        if operand.startswith("0f"):
+        if _LITERAL.fullmatch(operand):
             value = _value(operand)
             return _Bound(abs(value) or np.inf, value >= 0, constant_size=abs(value))
         return bounds.get(operand, _Bound())
