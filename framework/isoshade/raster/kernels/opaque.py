@@ -41,16 +41,15 @@ def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
 
     def compete(number: int, winners: Any) -> Any:
         bounds, (origin, shape, _) = variant.shared.staged[number]
-        is_within = geometry.contains(bounds, step.pixel)
 
-        def better(sample: Any) -> tuple[Key, int]:
+        def better(sample: Any) -> Any:
+            winner = winners[sample.number]
             is_covered, depth = shape.sample(step.pixel, sample.offset)
-            key, (best, best_number) = (
-                visibility.key_for(variant, depth, origin.serial),
-                winners[sample.number],
-            )
-            wins = is_within & is_covered & (key < best)
-            return key if wins else best, number if wins else best_number
+            if is_covered:
+                key = visibility.key_for(variant, depth, origin.serial)
+                if geometry.contains(bounds, step.pixel) & (key < winner[0]):
+                    winner = key, number
+            return winner
 
         return tuple([better(sample) for sample in variant.samples])
 
