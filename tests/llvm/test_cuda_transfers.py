@@ -1,5 +1,8 @@
 """The `cuda` driver's ordering and failures, against a fake of NVIDIA's driver."""
 
+import ctypes
+import gc
+
 import numpy as np
 import pytest
 
@@ -7,6 +10,7 @@ import isoshade as iso
 from isoshade import plugins
 from isoshade_llvm.cuda import api, driver, launching, memory, tensors, transfers
 from support.fake_cuda import FakeCuda
+from support.tensor_libraries import inside
 
 LARGE = 1 << 18  # words
 
@@ -72,3 +76,41 @@ def test_a_fault_in_a_kernel_loses_the_device(cuda):
         cuda.failure = cuda.CUresult.CUDA_ERROR_ILLEGAL_ADDRESS
         with pytest.raises(iso.DeviceLost, match="CUDA_ERROR_ILLEGAL_ADDRESS"):
             buffer.read()
+
+
+@pytest.mark.parametrize("version", [12040, 12050])
+def test_another_librarys_stream_waits_for_ours_and_ours_for_it(cuda, version):
+    cuda.cuDriverGetVersion = lambda: (0, version)
+    theirs, ours = np.ones(1, "u4"), np.zeros(1, "u4")
+    with iso.open("cuda") as device:
+        exchange = device.driver.tensors
+        cuda.foreign.add(lambda: theirs.fill(2))
+        exchange.wait_for_others()
+        exchange.copy(ours.ctypes.data, theirs.ctypes.data, 4)
+        exchange.hold_others()
+        assert ours[0] == (0 if version >= 12050 else 2)  # only an old driver makes the host wait
+        cuda.foreign.add(lambda: theirs.fill(3))
+        cuda.cuStreamSynchronize(cuda.foreign)
+        assert (ours[0], theirs[0]) == (2, 3)
+
+
+def test_an_exported_tensor_keeps_its_memory_and_the_context(cuda):
+    with iso.open("cuda", 1) as device:
+        buffer = device.buffer(np.array([7], "u4"))
+        cuda.room, room = 0, cuda.room
+        with pytest.raises(iso.Error, match="out of memory for a tensor"):
+            buffer.__dlpack__()
+        cuda.room = room
+        with pytest.raises(iso.Error, match="a CUDA stream is"):
+            buffer.__dlpack__(stream="default")
+        capsule = buffer.__dlpack__()
+        cuda.cuStreamSynchronize(cuda.foreign)
+        tensor = inside(capsule)
+        assert (tensor.device_type, tensor.device_id, ctypes.c_uint32.from_address(tensor.data).value) == (
+            2,
+            1,
+            7,
+        )
+    gc.collect()
+    assert set(cuda.held) >= {tensor.data, "context 1"}
+    del capsule

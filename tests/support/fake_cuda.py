@@ -37,6 +37,7 @@ class FakeCuda:
         self.room = 1 << 30
         self.failure = None  # what waiting for an event gives
         self.held = []  # whatever has been made, retained, pushed or pinned, and not yet undone
+        self.foreign = Stream()  # another library's, which is also the legacy stream
         self._memory = {}
 
     def __getattr__(self, name):
@@ -101,7 +102,36 @@ class FakeCuda:
 
     def cuStreamWaitEvent(self, stream, event, flags):
         other, count = event.stream, event.count
+        stream = self.foreign if stream == 1 else stream
         return stream.add(lambda: other.run_until(count))
+
+    def _streams(self):
+        return [each for each in (*self.held, self.foreign) if isinstance(each, Stream)]
+
+    def cuCtxSynchronize(self):
+        for stream in self._streams():
+            self.cuStreamSynchronize(stream)
+        return OK
+
+    def cuCtxRecordEvent(self, context, event):
+        joined = Stream()
+        for stream in self._streams():
+            self.cuEventRecord(event, stream)
+            self.cuStreamWaitEvent(joined, event, 0)
+        return self.cuEventRecord(event, joined)
+
+    def cuCtxWaitEvent(self, context, event):
+        for stream in self._streams():
+            self.cuStreamWaitEvent(stream, event, 0)
+        return OK
+
+    def cuMemAlloc(self, size):
+        return self.cuMemAllocFromPoolAsync(size, None, None)
+
+    def cuMemFree(self, address):
+        self.room += len(self._memory[address])
+        self._memory[address].fill(0xDD)
+        return self._undo(address)
 
     def cuMemPoolCreate(self, properties):
         return self._make("pool")

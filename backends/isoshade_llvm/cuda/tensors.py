@@ -18,7 +18,7 @@ _NO_STREAM = -1
 _CONTEXT_EVENTS_SINCE = 12050  # before this version, only the host can wait for a whole context
 
 
-class Block:
+class ExportedBlock:
     """Plain device memory, which peers and other processes can map. It keeps the context alive."""
 
     def __init__(self, number: int, size: int) -> None:
@@ -54,9 +54,9 @@ class CudaExchange:
             # A wait is for what an event marked at the time, so each of these serves again at once.
             self._ours, self._everyones = context.mark(context.stream), context.mark(context.stream)
 
-    def allocate(self, size: int) -> Block:
+    def allocate(self, size: int) -> ExportedBlock:
         with self._context:
-            return Block(self._context.number, size)
+            return ExportedBlock(self._context.number, size)
 
     def import_with(self, ask: Callable[..., object]) -> object:
         with self._context:  # PyTorch exports only from the GPU that is current

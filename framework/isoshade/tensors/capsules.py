@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from isoshade.errors import Error
-from isoshade.tensors.elements import OF_CODE, Element
+from isoshade.tensors.elements import OF_CODE, ElementType
 from isoshade.tensors.views import Tensor, packed_strides
 
 Place: TypeAlias = tuple[int, int]  # DLPack's type and number of a device
@@ -50,7 +50,7 @@ class Lease(np.ndarray[Any, np.dtype[np.int64]]):
 class Description:
     """All of an exported tensor but its address."""
 
-    def __init__(self, place: Place, element: Element, shape: tuple[int, ...]) -> None:
+    def __init__(self, place: Place, element: ElementType, shape: tuple[int, ...]) -> None:
         self._axes = np.array([*shape, *packed_strides(shape)], np.int64)
         start = self._axes.ctypes.data
         kind = element.code, 8 * element.size, 1

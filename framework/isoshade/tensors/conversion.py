@@ -10,7 +10,7 @@ from isoshade.backend import Dispatch, TensorExchange
 from isoshade.lang import ivec4, uint
 from isoshade.raster.kernels.memory import Address, Long, group_number, local_id
 from isoshade.raster.utilities import NO_BINDINGS, Utilities, groups_for
-from isoshade.tensors.elements import OF_DTYPE, Element
+from isoshade.tensors.elements import OF_DTYPE, ElementType
 from isoshade.tensors.numbers import NumberCodec, codec_of
 from isoshade.tensors.views import Tensor
 
@@ -122,7 +122,7 @@ class Converter:
         self._exchange.run(dispatches)
 
 
-def limits_of(element: Element) -> tuple[int, int]:
+def limits_of(element: ElementType) -> tuple[int, int]:
     return _LIMITS.get(element, (0, 1))
 
 

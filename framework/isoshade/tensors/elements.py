@@ -11,7 +11,7 @@ _INT, _UINT, _FLOAT, _BFLOAT, _BOOL = 0, 1, 2, 4, 6  # DLPack's codes
 
 
 @dataclass(frozen=True, eq=False)
-class Element:
+class ElementType:
     name: str
     code: int  # DLPack's
     size: int  # in bytes
@@ -42,28 +42,28 @@ _CODES = {"i": _INT, "u": _UINT, "f": _FLOAT, "b": _BOOL}
 _FLOAT32 = np.dtype(np.float32)
 
 OF_DTYPE = {
-    dtype: Element(dtype.name, _CODES[dtype.kind], dtype.itemsize, dtype)
+    dtype: ElementType(dtype.name, _CODES[dtype.kind], dtype.itemsize, dtype)
     for dtype in map(np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"))
 }
 FLOAT32, UINT32 = OF_DTYPE[_FLOAT32], OF_DTYPE[np.dtype(np.uint32)]
-BFLOAT16 = Element("bfloat16", _BFLOAT, 2, _FLOAT32)
+BFLOAT16 = ElementType("bfloat16", _BFLOAT, 2, _FLOAT32)
 # By DLPack's code and number of bits.
 OF_CODE = {
     (element.code, 8 * element.size): element
     for element in (
         *OF_DTYPE.values(),
         BFLOAT16,
-        *(Element(name, kind.code, 1, _FLOAT32) for name, kind in _MINIFLOATS.items()),
+        *(ElementType(name, kind.code, 1, _FLOAT32) for name, kind in _MINIFLOATS.items()),
     )
 }
 
 # These only say how a conversion reads or writes memory. No other library sees them.
-UNORM8 = Element("unorm8", _UINT, 1, _FLOAT32)  # a byte that stands for 0 to 1
-BOOL32 = Element("bool32", _UINT, 4, np.dtype(np.bool_))  # a bool as shaders hold it
+UNORM8 = ElementType("unorm8", _UINT, 1, _FLOAT32)  # a byte that stands for 0 to 1
+BOOL32 = ElementType("bool32", _UINT, 4, np.dtype(np.bool_))  # a bool as shaders hold it
 
 
 @cache
-def minifloat_values(element: Element) -> NDArray[np.float32]:
+def minifloat_values(element: ElementType) -> NDArray[np.float32]:
     """What each of the 256 bytes means in a float of 8 bits."""
     _, fraction_bits, bias, not_numbers = _MINIFLOATS[element.name]
     exponent, fraction = np.divmod(np.arange(128), 1 << fraction_bits)

@@ -14,7 +14,7 @@ from isoshade.compiler import UNORM_STEP
 from isoshade.lang import uint, vec2
 from isoshade.raster.kernels.memory import Address, Long, reader, writer
 from isoshade.raster.kernels.texels import saturated
-from isoshade.tensors.elements import UNORM8, Element, minifloat_values
+from isoshade.tensors.elements import UNORM8, ElementType, minifloat_values
 
 _STORED = {1: ir.UINT8, 2: ir.UINT16, 4: ir.UINT, 8: ir.UINT64}
 _FRACTION = (1 << 52) - 1  # of a double
@@ -83,7 +83,7 @@ class NumberCodec:
 
 
 @cache
-def codec_of(element: Element) -> NumberCodec:
+def codec_of(element: ElementType) -> NumberCodec:
     is_minifloat = element.is_float and element.size == 1 and element is not UNORM8
     table = tuple(map(uint, minifloat_values(element).view(np.uint32).tolist())) if is_minifloat else ()
     stored = _STORED[element.size]

@@ -8,7 +8,7 @@ import numpy as np
 from isoshade.backend import BufferRange, Handle, TensorExchange
 from isoshade.errors import Error
 from isoshade.tensors.capsules import Description, Place, ask_for_capsule, described_by
-from isoshade.tensors.elements import OF_DTYPE, Element
+from isoshade.tensors.elements import OF_DTYPE, ElementType
 from isoshade.tensors.foreign import REFUSALS, place_of, unreadable
 from isoshade.tensors.pool import TensorPool, block_size
 from isoshade.tensors.views import Tensor
@@ -22,7 +22,7 @@ class Contents:
 
     __slots__ = ("block_size", "description", "element", "held", "size")
 
-    def __init__(self, place: Place, held: Tensor, element: Element) -> None:
+    def __init__(self, place: Place, held: Tensor, element: ElementType) -> None:
         self.held = held
         self.element = element
         self.size = held.size * element.size
@@ -49,7 +49,7 @@ class TensorSharing:
 
         return Converter(self.exchange, Utilities(self._driver.create_kernel))
 
-    def in_buffer(self, held: BufferRange, element: Element, shape: tuple[int, ...]) -> Tensor:
+    def in_buffer(self, held: BufferRange, element: ElementType, shape: tuple[int, ...]) -> Tensor:
         return Tensor.packed(self._driver.address_of(held.buffer) + held.offset, element, shape)
 
     def in_image(self, image: Handle, level: int) -> Tensor:

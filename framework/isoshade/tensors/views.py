@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from isoshade.tensors.elements import Element
+from isoshade.tensors.elements import ElementType
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -17,14 +17,14 @@ class Tensor:
     """The host never reads it if it is on a device. Strides count elements, and may be zero or negative."""
 
     address: int
-    element: Element
+    element: ElementType
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     source: object = None  # the caller's own tensor, if it came from one
     capsule: object = None  # keeps that one's memory
 
     @classmethod
-    def packed(cls, address: int, element: Element, shape: tuple[int, ...]) -> "Tensor":
+    def packed(cls, address: int, element: ElementType, shape: tuple[int, ...]) -> "Tensor":
         return cls(address, element, shape, packed_strides(shape))
 
     @property
@@ -42,7 +42,7 @@ class Tensor:
     def __repr__(self) -> str:
         return f"a tensor of {self.element.name}"
 
-    def read_as(self, element: Element) -> "Tensor":
+    def read_as(self, element: ElementType) -> "Tensor":
         """The same bits, as another element of their size."""
         return replace(self, element=element)
 

@@ -18,7 +18,7 @@ from isoshade.backend import BufferRange
 from isoshade.compiler import scalars_in, words_in
 from isoshade.errors import Error
 from isoshade.runtime.encoder import Encoder
-from isoshade.tensors.elements import BOOL32, OF_DTYPE, UNORM8, Element
+from isoshade.tensors.elements import BOOL32, OF_DTYPE, UNORM8, ElementType
 from isoshade.tensors.foreign import is_tensor, place_of
 from isoshade.tensors.sharing import TensorSharing
 from isoshade.tensors.views import Tensor
@@ -26,13 +26,13 @@ from isoshade.tensors.views import Tensor
 _Found: TypeAlias = list[tuple[int, ir.Type, object]]  # tensors, each with its offset in bytes and its type
 
 
-def word_element(type: ir.Type) -> Element:
+def word_element(type: ir.Type) -> ElementType:
     """How a shader holds the numbers of a type, which must all be of one kind."""
     scalar = next(iter(scalars_in(type)))
     return BOOL32 if scalar is ir.BOOL else OF_DTYPE[dtype_of(scalar)]
 
 
-def as_attribute(tensor: Tensor, words: Element) -> Tensor:
+def as_attribute(tensor: Tensor, words: ElementType) -> Tensor:
     """Bytes that are read as floats run from 0 to 1."""
     return tensor.read_as(UNORM8) if tensor.dtype == np.uint8 and words.is_float else tensor
 
@@ -41,7 +41,7 @@ def feed_tensor(
     sharing: TensorSharing,
     encoder: Encoder,
     tensor: Tensor,
-    words: Element,
+    words: ElementType,
     limits: tuple[int, int] | None = None,
 ) -> BufferRange:
     scratch = encoder.reserve(4 * tensor.size)
@@ -62,7 +62,7 @@ class MixedUniform:
 
     source: object  # as the caller gave it
     rest: Array  # with zeros in their places
-    tensors: list[tuple[int, Element, Tensor]]  # each with its offset in bytes, and its words
+    tensors: list[tuple[int, ElementType, Tensor]]  # each with its offset in bytes, and its words
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -114,7 +114,7 @@ def _take(sharing: TensorSharing, what: str, found: _Found, type: ir.Type, value
     return fields
 
 
-def borrowed_parts(sharing: TensorSharing, found: _Found, what: str) -> list[tuple[int, Element, Tensor]]:
+def borrowed_parts(sharing: TensorSharing, found: _Found, what: str) -> list[tuple[int, ElementType, Tensor]]:
     parts = []
     for offset, type, value in found:
         tensor, shape = sharing.borrow(value, what), dtype_of(type).shape
