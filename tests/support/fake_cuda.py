@@ -61,6 +61,10 @@ class FakeCuda:
     cuDeviceGetAttribute = cuFuncGetAttribute = _constant(8)
     cuStreamDestroy = cuEventDestroy = cuMemPoolDestroy = cuModuleUnload = cuMemHostUnregister = _undo
 
+    def CUstream(self, handle):
+        assert handle == 1
+        return self.foreign
+
     def cuDeviceGet(self, number):
         return *OK, number
 
@@ -102,7 +106,6 @@ class FakeCuda:
 
     def cuStreamWaitEvent(self, stream, event, flags):
         other, count = event.stream, event.count
-        stream = self.foreign if stream == 1 else stream
         return stream.add(lambda: other.run_until(count))
 
     def _streams(self):

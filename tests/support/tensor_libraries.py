@@ -104,6 +104,9 @@ class PretendExchange:
     def hold_others(self):
         self.ours.finish()
 
+    def wait_for_stream(self, stream):
+        self.theirs.finish()
+
     def wait_for_others(self):
         self.theirs.finish()
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 
 import isoshade as iso
 from isoshade import mat4, vec2, vec3, vec4
+from isoshade.tensors.direct import direct_access
 from support.tensor_libraries import Plain, PlainTensor
 
 RANDOM = np.random.default_rng(3)
@@ -269,3 +270,13 @@ def test_a_scene_yields_tensors(pair, images):
         for name in images or [None]:
             pair = (found[name], expected[name]) if name else (found, expected)
             assert_array_equal(library.values(pair[0]), pair[1], strict=True)
+
+
+def test_the_table_of_c_functions_describes_a_tensor():
+    torch = pytest.importorskip("torch", minversion="2.11", reason="needs PyTorch")
+    tensor, direct = torch.zeros(3, 8, dtype=torch.bfloat16).T[1::2], direct_access(torch.Tensor)
+    found = direct.view(tensor, (1, 0))
+    assert (found.address, found.shape, found.strides) == (tensor.data_ptr(), (4, 3), (2, 8))
+    assert (found.element.name, found.stream) == ("bfloat16", 1)
+    assert direct.view(tensor, (2, 0)) is direct.view(torch.eye(2).to_sparse(), (1, 0)) is None
+    assert direct_access(torch.nn.Parameter) is None

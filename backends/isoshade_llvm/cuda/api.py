@@ -97,6 +97,13 @@ class Context:
         self._streams.append(checked(cu.cuStreamCreate(cu.CUstream_flags.CU_STREAM_NON_BLOCKING)))
         return self._streams[-1]
 
+    def move_to(self, stream: Any) -> None:
+        """Runs all later work on a stream that is not our own, after the work so far."""
+        done = self.mark(self.stream)
+        checked(cu.cuStreamWaitEvent(stream, done, 0))
+        self.recycle(done)
+        self.stream = stream
+
     def mark(self, stream: Any) -> Any:
         """An event for all that the stream has been given so far. `recycle` it afterwards."""
         if not self._idle_events:
@@ -111,7 +118,7 @@ class Context:
         self._idle_events.append(event)
 
     def synchronise(self) -> None:
-        for stream in self._streams:
+        for stream in (*self._streams, self.stream):
             checked(cu.cuStreamSynchronize(stream))
 
     def close(self) -> None:

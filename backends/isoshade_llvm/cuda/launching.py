@@ -69,7 +69,7 @@ class Kernel:
 
 class Launcher:
     def __init__(self, context: Context, allocator: Allocator) -> None:
-        self._stream = context.stream
+        self._context = context
         self._allocator = allocator
         # The driver copies the parameters during the call, so one place serves every launch.
         self._arguments = ctypes.create_string_buffer(PARAMETER_BYTES)
@@ -80,7 +80,7 @@ class Launcher:
         self._parameters = ctypes.addressof(self._pointers)
 
     def launch(self, dispatch: Dispatch) -> None:
-        kernel, arguments, stream = dispatch.kernel, arguments_of(dispatch), self._stream
+        kernel, arguments, stream = dispatch.kernel, arguments_of(dispatch), self._context.stream
         function, groups, block = kernel.function, dispatch.groups, None
         if dispatch.indirect:
             function, blocks = kernel.indirect()

@@ -49,10 +49,11 @@ class CudaExchange:
         self.device = _DLPACK_CUDA, context.number
         self._context = context
         self._launcher = launcher
+        self._is_on_legacy_stream = False
         self._has_context_events = checked(cu.cuDriverGetVersion()) >= _CONTEXT_EVENTS_SINCE
         with context:
             # A wait is for what an event marked at the time, so each of these serves again at once.
-            self._ours, self._everyones = context.mark(context.stream), context.mark(context.stream)
+            self._ours, self._theirs = context.mark(context.stream), context.mark(context.stream)
 
     def allocate(self, size: int) -> ExportedBlock:
         with self._context:
@@ -72,13 +73,32 @@ class CudaExchange:
                 self._launcher.launch(dispatch)
 
     def hold_stream(self, stream: int | None) -> None:
-        if stream == _NO_STREAM:
-            return
-        if stream is not None and (type(stream) is not int or stream < 0):
+        if other := self._other_stream(stream):
+            with self._context:
+                checked(cu.cuEventRecord(self._ours, self._context.stream))
+                checked(cu.cuStreamWaitEvent(other, self._ours, 0))
+
+    def wait_for_stream(self, stream: int | None) -> None:
+        if other := self._other_stream(stream):
+            with self._context:
+                checked(cu.cuEventRecord(self._theirs, other))
+                checked(cu.cuStreamWaitEvent(self._context.stream, self._theirs, 0))
+
+    def _other_stream(self, stream: int | None) -> int | None:
+        """Its handle, unless it needs no ordering with ours.
+
+        Passing work between streams takes longer than a small frame does. So once a caller is seen on the
+        legacy stream, which is PyTorch's and CuPy's default and is never destroyed, our work moves there.
+        """
+        if stream is not None and (type(stream) is not int or stream < _NO_STREAM):
             raise Error(f"a CUDA stream is None, -1 or a handle, not {stream!r}")
-        with self._context:
-            checked(cu.cuEventRecord(self._ours, self._context.stream))
-            checked(cu.cuStreamWaitEvent(stream or _LEGACY_STREAM, self._ours, 0))
+        if stream and stream != _LEGACY_STREAM:
+            return None if stream == _NO_STREAM else stream
+        if not self._is_on_legacy_stream:
+            with self._context:
+                self._context.move_to(cu.CUstream(_LEGACY_STREAM))
+            self._is_on_legacy_stream = True
+        return None
 
     def hold_others(self) -> None:
         with self._context:
@@ -93,5 +113,5 @@ class CudaExchange:
             if not self._has_context_events:
                 checked(cu.cuCtxSynchronize())
                 return
-            checked(cu.cuCtxRecordEvent(self._context.handle, self._everyones))
-            checked(cu.cuStreamWaitEvent(self._context.stream, self._everyones, 0))
+            checked(cu.cuCtxRecordEvent(self._context.handle, self._theirs))
+            checked(cu.cuStreamWaitEvent(self._context.stream, self._theirs, 0))

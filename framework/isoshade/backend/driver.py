@@ -174,7 +174,10 @@ class TensorExchange(Protocol):
         """Starts kernels that may read and write any address, whatever the dispatches list."""
 
     def hold_stream(self, stream: int | None) -> None:
-        """Makes the stream that a consumer gave to `__dlpack__` wait for the driver's work so far."""
+        """Makes a stream, numbered as for `__dlpack__`, wait for the driver's work so far."""
+
+    def wait_for_stream(self, stream: int | None) -> None:
+        """Makes the driver's later work wait for what that stream has been given."""
 
     def hold_others(self) -> None:
         """Makes all later work of other libraries, on any stream, wait for the driver's work so far."""

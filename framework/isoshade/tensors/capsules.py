@@ -22,19 +22,22 @@ HOST_TYPES = (1, 3, 11)  # plain memory, and what CUDA and ROCm have pinned
 VERSION = (1, 0)
 
 # data, device type and number, ndim, dtype's code, bits and lanes, shape, strides, byte offset
-_DL_TENSOR = Struct("PiiiBBHPPQ")
+DL_TENSOR = Struct("PiiiBBHPPQ")
 _VERSIONED_HEAD = Struct("IIPPQ")  # major, minor, context, deleter, flags; the DLTensor follows
 _FLAGS = Struct("Q")
 _FLAGS_AT = _VERSIONED_HEAD.size - _FLAGS.size
+_EXPORTED = Struct(f"P{DL_TENSOR.size - 8}s")  # a DLTensor as its data and the rest
+_FLAGGED = Struct(_FLAGS.format + _EXPORTED.format)
 _READ_ONLY, _IS_COPIED = 1, 2
 _LEGACY, _VERSIONED = b"dltensor", b"dltensor_versioned"
 
-_pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+pointer_in = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 _name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
-_legacy_at = (ctypes.c_char * _DL_TENSOR.size).from_address
-_versioned_at = (ctypes.c_char * (_VERSIONED_HEAD.size + _DL_TENSOR.size)).from_address
+_legacy_at = (ctypes.c_char * DL_TENSOR.size).from_address
+_versioned_at = (ctypes.c_char * (_VERSIONED_HEAD.size + DL_TENSOR.size)).from_address
+_numbers_from = (ctypes.c_int64 * (1 << 31)).from_address  # however many there are
 
 
 class ExportError(Error, BufferError):
@@ -44,6 +47,7 @@ class ExportError(Error, BufferError):
 class Lease(np.ndarray[Any, np.dtype[np.int64]]):
     """A tensor's shape and strides. It lives until the consumer calls the deleter, and keeps `memory`."""
 
+    __slots__ = ("memory",)
     memory: object
 
 
@@ -54,7 +58,7 @@ class Description:
         self._axes = np.array([*shape, *packed_strides(shape)], np.int64)
         start = self._axes.ctypes.data
         kind = element.code, 8 * element.size, 1
-        self._fields = *place, len(shape), *kind, start, start + 8 * len(shape), 0
+        self._rest = DL_TENSOR.pack(0, *place, len(shape), *kind, start, start + 8 * len(shape), 0)[8:]
 
     def lease(self, memory: object) -> Lease:
         lease = self._axes.view(Lease)
@@ -64,10 +68,11 @@ class Description:
     def capsule(self, lease: Lease, address: int, max_version: tuple[int, int] | None) -> object:
         if max_version is None or max_version[0] < 1:
             capsule = lease.__dlpack__()
-            _DL_TENSOR.pack_into(_legacy_at(_pointer_in(capsule, _LEGACY)), 0, address, *self._fields)
+            _EXPORTED.pack_into(_legacy_at(pointer_in(capsule, _LEGACY)), 0, address, self._rest)
         else:
             capsule = lease.__dlpack__(max_version=VERSION)
-            _DL_TENSOR.pack_into(_marked_as_copy(capsule), _VERSIONED_HEAD.size, address, *self._fields)
+            managed = _versioned_at(pointer_in(capsule, _VERSIONED))
+            _FLAGGED.pack_into(managed, _FLAGS_AT, _IS_COPIED, address, self._rest)
         return capsule
 
 
@@ -75,14 +80,8 @@ def host_capsule(array: np.ndarray[Any, Any], max_version: tuple[int, int] | Non
     """For an array that has just been read, and that nobody else holds."""
     capsule = array.__dlpack__(max_version=max_version)
     if _name_of(capsule) == _VERSIONED:
-        _marked_as_copy(capsule)
+        _FLAGS.pack_into(_versioned_at(pointer_in(capsule, _VERSIONED)), _FLAGS_AT, _IS_COPIED)
     return capsule
-
-
-def _marked_as_copy(capsule: object) -> Any:
-    managed = _versioned_at(_pointer_in(capsule, _VERSIONED))
-    _FLAGS.pack_into(managed, _FLAGS_AT, _IS_COPIED)
-    return managed
 
 
 def ask_for_capsule(tensor: Any, **options: object) -> object:
@@ -95,12 +94,17 @@ def ask_for_capsule(tensor: Any, **options: object) -> object:
 def described_by(capsule: object, source: object) -> Tensor:
     """The capsule is left unconsumed, so it calls the deleter itself when the result is dropped."""
     if _name_of(capsule) == _VERSIONED:
-        managed = _versioned_at(_pointer_in(capsule, _VERSIONED))
+        managed = _versioned_at(pointer_in(capsule, _VERSIONED))
         if (major := _VERSIONED_HEAD.unpack_from(managed)[0]) != VERSION[0]:
             raise BufferError(f"it comes as DLPack {major}, and only version {VERSION[0]} is known")
-        fields = _DL_TENSOR.unpack_from(managed, _VERSIONED_HEAD.size)
+        fields = DL_TENSOR.unpack_from(managed, _VERSIONED_HEAD.size)
     else:
-        fields = _DL_TENSOR.unpack(_legacy_at(_pointer_in(capsule, _LEGACY)))
+        fields = DL_TENSOR.unpack(_legacy_at(pointer_in(capsule, _LEGACY)))
+    return tensor_from(fields, source, capsule)
+
+
+def tensor_from(fields: tuple[int, ...], source: object, capsule: object = None) -> Tensor:
+    """Takes the fields of a DLTensor."""
     data, _, _, ndim, code, bits, lanes, shape_at, strides_at, offset = fields
     element = OF_CODE.get((code, bits))
     if element is None or lanes != 1:
@@ -112,15 +116,13 @@ def described_by(capsule: object, source: object) -> Tensor:
 
 
 def is_read_only(capsule: object) -> bool:
-    if _name_of(capsule) != _VERSIONED:
+    if capsule is None or _name_of(capsule) != _VERSIONED:
         return False
-    return bool(
-        _FLAGS.unpack_from(_versioned_at(_pointer_in(capsule, _VERSIONED)), _FLAGS_AT)[0] & _READ_ONLY
-    )
+    return bool(_FLAGS.unpack_from(_versioned_at(pointer_in(capsule, _VERSIONED)), _FLAGS_AT)[0] & _READ_ONLY)
 
 
 def _numbers_at(address: int, count: int) -> tuple[int, ...]:
-    return tuple((ctypes.c_int64 * count).from_address(address)[:]) if count else ()
+    return tuple(_numbers_from(address)[:count]) if count else ()
 
 
 def not_for_tensors(dtype: np.dtype[Any]) -> ExportError:

@@ -82,15 +82,15 @@ class Converter:
         """They have one shape. Integers are clamped to `limits`, and to what the destination can hold."""
         if 0 in source.shape:
             return
-        axes, size = _merged_axes(source, destination), source.element.size
         if (
             source.element is destination.element
-            and limits is None
-            and axes[0][1:] == (size, size)
-            and len(axes) == 1
+            and not limits
+            and source.is_packed
+            and destination.is_packed
         ):
-            self._exchange.copy(destination.address, source.address, axes[0].length * size)
+            self._exchange.copy(destination.address, source.address, source.size * source.element.size)
             return
+        axes = _merged_axes(source, destination)
         least, most = limits_of(destination.element)
         if limits:
             least, most = max(least, limits[0]), min(most, limits[1])

@@ -18,12 +18,16 @@ def is_tensor(value: object) -> bool:
     return hasattr(type(value), "__dlpack__") and not isinstance(value, np.ndarray)
 
 
-def place_of(tensor: Any, what: str) -> Place | None:
-    """None if it has no one place, as when it is spread over several GPUs."""
+def refuse_gradient(tensor: object, what: str) -> None:
     if getattr(tensor, "requires_grad", False):
         raise Error(
             f"{what} requires a gradient, which would be lost here; pass `tensor.detach()` to use its value"
         )
+
+
+def place_of(tensor: Any, what: str) -> Place | None:
+    """None if it has no one place, as when it is spread over several GPUs."""
+    refuse_gradient(tensor, what)
     try:
         kind, number = tensor.__dlpack_device__()
     except REFUSALS:

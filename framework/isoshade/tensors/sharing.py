@@ -8,8 +8,9 @@ import numpy as np
 from isoshade.backend import BufferRange, Handle, TensorExchange
 from isoshade.errors import Error
 from isoshade.tensors.capsules import Description, Place, ask_for_capsule, described_by
+from isoshade.tensors.direct import direct_access
 from isoshade.tensors.elements import OF_DTYPE, ElementType
-from isoshade.tensors.foreign import REFUSALS, place_of, unreadable
+from isoshade.tensors.foreign import REFUSALS, place_of, refuse_gradient, unreadable
 from isoshade.tensors.pool import TensorPool, block_size
 from isoshade.tensors.views import Tensor
 
@@ -61,6 +62,17 @@ class TensorSharing:
 
     def borrow(self, value: Any, what: str) -> Tensor | None:
         """A tensor on this device, which later work may use. None if it must come through the host."""
+        direct = direct_access(type(value))
+        if direct and (tensor := direct.view(value, self.place)):
+            refuse_gradient(value, what)
+            self.exchange.wait_for_stream(tensor.stream)
+        elif not (tensor := self._through_capsule(value, what)):
+            return None
+        if tensor.address % tensor.element.size:
+            raise Error(f"{what} starts part of the way through an element; pass a copy of it")
+        return tensor
+
+    def _through_capsule(self, value: Any, what: str) -> Tensor | None:
         place = place_of(value, what)
         if place != self.place:
             if place and place[0] == self.place[0]:
@@ -70,17 +82,17 @@ class TensorSharing:
                 )
             return None
         try:
-            tensor = described_by(self.exchange.import_with(partial(ask_for_capsule, value)), value)
+            return described_by(self.exchange.import_with(partial(ask_for_capsule, value)), value)
         except REFUSALS as error:
             raise unreadable(value, what, error) from None
-        if tensor.address % tensor.element.size:
-            raise Error(f"{what} starts part of the way through an element; pass a copy of it")
-        return tensor
 
     def copy(self, source: Tensor, destination: Tensor, limits: tuple[int, int] | None = None) -> None:
         """One of them is borrowed. Its owner may use, change or free it as soon as this returns."""
         self.converter.copy(source, destination, limits)
-        self.exchange.hold_others()
+        if stream := source.stream or destination.stream:
+            self.exchange.hold_stream(stream)
+        else:
+            self.exchange.hold_others()
 
     def export(self, contents: Contents, stream: int | None, max_version: tuple[int, int] | None) -> object:
         """A capsule of a copy."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import accumulate
 from math import prod
 from operator import mul
@@ -22,6 +23,7 @@ class Tensor:
     strides: tuple[int, ...]
     source: object = None  # the caller's own tensor, if it came from one
     capsule: object = None  # keeps that one's memory
+    stream: int | None = None  # the one that its library is working on, if that is known
 
     @classmethod
     def packed(cls, address: int, element: ElementType, shape: tuple[int, ...]) -> "Tensor":
@@ -38,6 +40,15 @@ class Tensor:
     @property
     def size(self) -> int:
         return prod(self.shape)
+
+    @property
+    def is_packed(self) -> bool:
+        """The stride of an axis of length 1 does not matter."""
+        packed = packed_strides(self.shape)
+        if self.strides == packed:
+            return True
+        axes = zip(self.shape, self.strides, packed, strict=True)
+        return all(own == wanted or length == 1 for length, own, wanted in axes)
 
     def __repr__(self) -> str:
         return f"a tensor of {self.element.name}"
@@ -66,5 +77,6 @@ class Tensor:
         return replace(self, shape=shape, strides=tuple(strides))
 
 
+@lru_cache(maxsize=256)
 def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(accumulate(shape[:0:-1], mul, initial=1))[::-1] if shape else ()

@@ -33,9 +33,8 @@ from isoshade.api.inputs.packing import checked_array
 from isoshade.api.inputs.tensors import (
     MixedUniform,
     as_attribute,
-    borrowed_parts,
     feed_tensor,
-    take_tensors,
+    mixed_uniform,
     word_element,
 )
 from isoshade.api.resource import Resource
@@ -257,14 +256,9 @@ class LargeUniformSlot(StorageSlot):
         )
 
     def as_array(self, value: object) -> Array | MixedUniform:
-        if isinstance(value, MixedUniform):
-            return value
-        if sharing := self._queue.tensors:
-            rest, found = take_tensors(sharing, self.type, value, self.what)
-            if found:
-                tensors = borrowed_parts(sharing, found, self.what)
-                return MixedUniform(value, checked_array(self.type, rest, self.what), tensors)
-        return checked_array(self.type, value, self.what)
+        sharing = self._queue.tensors
+        mixed = mixed_uniform(sharing, self.type, value, self.what) if sharing else None
+        return mixed or checked_array(self.type, value, self.what)
 
     def bind(self, value: Values | Resource | BufferField, bound: Bound) -> None:
         self.as_array(value)
@@ -272,7 +266,12 @@ class LargeUniformSlot(StorageSlot):
 
     def _feed(self, encoder: Encoder, inputs: Mapping[str, Any]) -> BufferRange:
         value = self.as_array(inputs[self.name])
-        if isinstance(value, MixedUniform):
-            assert self._queue.tensors is not None
-            return value.feed(self._queue.tensors, encoder)
-        return encoder.upload(words_of(value, self.what))
+        if not isinstance(value, MixedUniform):
+            return encoder.upload(words_of(value, self.what))
+        assert self._queue.tensors is not None
+        if value.rest is None:
+            scratch = encoder.reserve(self._layout.stride)
+        else:  # `alone` writes it at once, and so before the tensors
+            rest = checked_array(self.type, value.rest, self.what)
+            scratch = encoder.upload(words_of(rest, self.what), alone=True)
+        return value.feed(self._queue.tensors, scratch)

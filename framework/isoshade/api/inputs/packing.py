@@ -1,7 +1,7 @@
 """Packs the values of uniforms into the bytes of their block."""
 
 import struct
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from operator import attrgetter, itemgetter
 from typing import Any, TypeAlias
@@ -10,7 +10,7 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.api.data.arrays import Array, conform, dtype_of, words_of
-from isoshade.api.inputs.tensors import UniformsOnDevice, take_tensors
+from isoshade.api.inputs.tensors import UniformsOnDevice, mixed_uniform
 from isoshade.api.resource import Resource
 from isoshade.compiler import UniformField, leaves_of, scalars_in, words_in
 from isoshade.errors import Error, shown
@@ -36,7 +36,7 @@ class UniformPacker:
         self._fields = fields
         self._sharing = sharing
 
-    def pack(self, inputs: Mapping[str, Any]) -> bytes:
+    def pack(self, inputs: dict[str, Any]) -> bytes:
         record = b""
         try:
             for name, pack_items, pack in self.quick:
@@ -46,8 +46,8 @@ class UniformPacker:
             return self.convert(inputs)
         return record
 
-    def convert(self, inputs: Mapping[str, Any]) -> bytes:
-        """Packs values in any form, or says what is wrong with one."""
+    def convert(self, inputs: dict[str, Any]) -> bytes:
+        """Packs values in any form, or says what is wrong with one. It may raise `UniformsOnDevice`."""
         record, on_device = b"", []
         for field, (name, _, pack) in zip(self._fields, self.quick, strict=True):
             try:
@@ -55,7 +55,10 @@ class UniformPacker:
             except DECLINED:
                 try:
                     what = f"the uniform `{name}`"
-                    if self._sharing and take_tensors(self._sharing, field.type, inputs[name], what)[1]:
+                    if self._sharing and (
+                        mixed := mixed_uniform(self._sharing, field.type, inputs[name], what)
+                    ):
+                        inputs[name] = mixed
                         on_device.append(name)
                     else:
                         record += _pack_any(field, inputs[name], what)

@@ -6,26 +6,27 @@ the call, and lets its owner go on without waiting for the draw.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from isoshade import ir
-from isoshade.api.data.arrays import Array, DType, dtype_of, field_of, words_of
+from isoshade.api.data.arrays import dtype_of, field_of
 from isoshade.api.resource import Resource
 from isoshade.backend import BufferRange
 from isoshade.compiler import scalars_in, words_in
 from isoshade.errors import Error
 from isoshade.runtime.encoder import Encoder
 from isoshade.tensors.elements import BOOL32, OF_DTYPE, UNORM8, ElementType
-from isoshade.tensors.foreign import is_tensor, place_of
+from isoshade.tensors.foreign import is_tensor
 from isoshade.tensors.sharing import TensorSharing
 from isoshade.tensors.views import Tensor
 
-_Found: TypeAlias = list[tuple[int, ir.Type, object]]  # tensors, each with its offset in bytes and its type
+_Parts: TypeAlias = list[tuple[int, ElementType, Tensor]]  # each with its offset in bytes, and its words
 
 
+@lru_cache(maxsize=1024)
 def word_element(type: ir.Type) -> ElementType:
     """How a shader holds the numbers of a type, which must all be of one kind."""
     scalar = next(iter(scalars_in(type)))
@@ -61,43 +62,42 @@ class MixedUniform:
     """A uniform's value that is a tensor on the device, or has some among its fields or items."""
 
     source: object  # as the caller gave it
-    rest: Array  # with zeros in their places
-    tensors: list[tuple[int, ElementType, Tensor]]  # each with its offset in bytes, and its words
+    rest: object  # with zeros in their places; None if it is one tensor
+    tensors: _Parts
+    shape: tuple[int, ...]
+    dtype = None  # with `shape`, this lets it stand for an array in the key of a plan
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.rest.shape)
-
-    @property
-    def dtype(self) -> DType:
-        return self.rest.dtype
-
-    def feed(self, sharing: TensorSharing, encoder: Encoder) -> BufferRange:
-        data = words_of(self.rest, "a uniform")
-        is_covered = sum(4 * tensor.size for *_, tensor in self.tensors) == len(data)
-        scratch = encoder.reserve(len(data)) if is_covered else encoder.upload(data, alone=True)
+    def feed(self, sharing: TensorSharing, scratch: BufferRange) -> BufferRange:
+        """Puts the tensors in their places among the uniform's words."""
         for offset, words, tensor in self.tensors:
-            place = scratch._replace(offset=scratch.offset + offset)
+            place = BufferRange(scratch.buffer, scratch.offset + offset, 4 * tensor.size)
             sharing.copy(tensor, sharing.in_buffer(place, words, tensor.shape))
         return scratch
 
 
-def take_tensors(sharing: TensorSharing, type: ir.Type, value: object, what: str) -> tuple[object, _Found]:
-    """A uniform's value with zeros for its tensors that are on this kind of device, and those tensors.
+def mixed_uniform(sharing: TensorSharing, type: ir.Type, value: object, what: str) -> MixedUniform | None:
+    """None if the value has no tensor on the device. What is wrong with the rest is left to be found."""
+    if isinstance(value, MixedUniform):
+        return value
+    tensors: _Parts = []
+    rest = _take(sharing, what, tensors, type, value, 0)
+    if not tensors:
+        return None
+    return MixedUniform(value, None if tensors[0][2].source is value else rest, tensors, dtype_of(type).shape)
 
-    What is wrong with the rest of it is left for the caller to find.
-    """
-    found: _Found = []
-    return _take(sharing, what, found, type, value, 0), found
 
-
-def _take(sharing: TensorSharing, what: str, found: _Found, type: ir.Type, value: object, at: int) -> object:
+def _take(sharing: TensorSharing, what: str, found: _Parts, type: ir.Type, value: object, at: int) -> object:
+    """Moves the tensors in a value, which starts `at` bytes into its uniform, to `found`."""
     if is_tensor(value) and not isinstance(value, Resource):
-        place = place_of(value, what)
-        if not place or place[0] != sharing.place[0] or dtype_of(type).base.names:
+        dtype = dtype_of(type)
+        if dtype.base.names or not (tensor := sharing.borrow(value, what)):
             return value
-        found.append((at, type, value))
-        return np.zeros((), dtype_of(type))
+        if tensor.shape != dtype.shape:
+            raise Error(
+                f"{what} needs {type}, of shape {dtype.shape}, but its tensor has the shape {tensor.shape}"
+            )
+        found.append((at, word_element(type), tensor))
+        return np.zeros((), dtype)
     take = partial(_take, sharing, what, found)
     if isinstance(type, ir.Array) and isinstance(value, list | tuple) and len(value) == type.length:
         size = 4 * words_in(type.element)
@@ -112,17 +112,6 @@ def _take(sharing: TensorSharing, what: str, found: _Found, type: ir.Type, value
             return value
         at += 4 * words_in(field)
     return fields
-
-
-def borrowed_parts(sharing: TensorSharing, found: _Found, what: str) -> list[tuple[int, ElementType, Tensor]]:
-    parts = []
-    for offset, type, value in found:
-        tensor, shape = sharing.borrow(value, what), dtype_of(type).shape
-        assert tensor is not None
-        if tensor.shape != shape:
-            raise Error(f"{what} needs {type}, of shape {shape}, but its tensor has the shape {tensor.shape}")
-        parts.append((offset, word_element(type), tensor))
-    return parts
 
 
 def as_given(inputs: Mapping[str, Any]) -> dict[str, Any]:
