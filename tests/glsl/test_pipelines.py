@@ -241,6 +241,19 @@ def test_stages_mix_with_python_ones(device):
         assert target.read()[0, 0].tolist() == [255, 0, 255, 255]
 
 
+@pytest.mark.parametrize(
+    ("options", "vertex"),
+    [({}, 0), ({"clip_space": "gl"}, 2), ({"clip_space": "gl", "provoking_vertex": "first"}, 0)],
+)
+def test_a_flat_input_takes_the_vertex_that_its_api_gives_it(device, options, vertex):
+    first = "in vec2 at; flat out int n; void main() { gl_Position = vec4(at, 0, 1); n = gl_VertexID; }"
+    second = "flat in int n; out int o; void main() { o = n + 10; }"
+    pipeline = device.pipeline(iso.glsl(first, "vertex"), iso.glsl(second, "fragment"), **options)
+    target = device.target(2, 2, format="r32i")
+    target.draw(pipeline, at=[(-1, -1), (3, -1), (-1, 3)])
+    assert (target.read() == vertex + 10).all()
+
+
 def test_shadow_samplers(device):
     depth = device.target(2, 2, format=None, depth=True)
     depth.clear(depth=0.5)

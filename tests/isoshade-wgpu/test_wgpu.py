@@ -47,7 +47,7 @@ def test_it_conforms_and_declares_all_but_points():
     assert (done.returncode, len(results)) == (0, len(cases()))
     lacking = {each["lacks"] for each in results} - {None, *FORMATS}
     since_version_1 = {"depth_arrays", "batches", "layers", "layer_reads", "copies", "indirect_dispatch"}
-    since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses"}
+    since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses", "last_vertex"}
     # It declares only four buffers, and on Mesa 22.3 checking a shader's loops takes one.
     assert lacking - {"buffers"} == {"points", *since_version_1}
     for_a_format = [each for each in results if each["lacks"] in FORMATS]

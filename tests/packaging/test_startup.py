@@ -206,7 +206,8 @@ except KeyboardInterrupt:
     print("interrupted")
 assert threading.active_count() == 1 and signal.getsignal(signal.SIGINT) is signal.default_int_handler
 assert not egl._ours
-assert [type(owner).__name__ for owner in owners if owner._cleanups] in ([], ["VulkanInstance"])  # which lasts
+# Only the instance lasts.
+assert [type(owner).__name__ for owner in owners if owner._cleanups] in ([], ["VulkanInstance"])
 """
     if name not in backends:
         pytest.skip(f"{name} is not under test")

@@ -127,6 +127,7 @@ def test_the_least_device_conforms(least, monkeypatch):
         "addresses",
         "batches",
         "layers",
+        "last_vertex",
     }
 
 

@@ -19,7 +19,6 @@ def has_clip_control(gl: Functions, version: int) -> bool:
 def adopt(gl: Functions, mgl: moderngl.Context) -> None:
     """Sets the state that never changes."""
     mgl.front_face = "cw"  # OpenGL sees the picture upside down
-    mgl.provoking_vertex = GL.FIRST_VERTEX_CONVENTION
     gl.PointParameteri(GL.POINT_SPRITE_COORD_ORIGIN, GL.LOWER_LEFT)
     for capability in (GL.FRAMEBUFFER_SRGB, GL.PROGRAM_POINT_SIZE, GL.TEXTURE_CUBE_MAP_SEAMLESS):
         gl.Enable(capability)

@@ -25,6 +25,7 @@ _BUFFER_BYTES = (1 << 31) - 4
 def driver_info(gl: Functions, adapter: Adapter, version: int, description: str) -> DriverInfo:
     compute = version >= COMPUTE_VERSION
     capabilities: set[Capability] = {"points", "lines", "textures", "depth_arrays", "indirect", "layer_reads"}
+    capabilities.add("last_vertex")
     limits = _drawing_limits(gl)
     if compute:
         capabilities |= {"storage", "images", "compute", "fragment_stores", "copies", "indirect_dispatch"}

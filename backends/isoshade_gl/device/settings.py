@@ -58,18 +58,21 @@ def settings(
     depth_write: bool = True,
     depth_bias: tuple[float, float] = (0, 0),
     multisample: bool = True,
+    flat_from_last: bool = False,
 ) -> Settings:
     def switch(capability: int, on: object) -> Setting:
         return capability, (gl.Enable if on else gl.Disable, (capability,))
 
     # With no test nothing is written, so the mask may stay as a clear needs it.
     depth_mask = depth_write or not depth_test
+    provoking = GL.LAST_VERTEX_CONVENTION if flat_from_last else GL.FIRST_VERTEX_CONVENTION
     calls: list[Setting] = [
         switch(GL.CULL_FACE, cull),
         switch(GL.DEPTH_TEST, depth_test),
         switch(GL.POLYGON_OFFSET_FILL, any(depth_bias)),
         switch(GL.MULTISAMPLE, multisample),
         ("depth mask", (gl.DepthMask, (depth_mask,))),
+        ("provoking vertex", (gl.ProvokingVertex, (provoking,))),
     ]
     if cull:
         calls.append(("cull", (gl.CullFace, (GL.BACK if cull == "back" else GL.FRONT,))))

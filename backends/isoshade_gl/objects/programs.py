@@ -122,6 +122,7 @@ class Pipeline(Kernel):
         self.settings = compiler.settings(
             spec.colors,
             cull=spec.cull,
+            flat_from_last=spec.flat_from_last,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,
             depth_bias=(spec.depth_bias[0] * compiler.bias_scale, spec.depth_bias[1]),

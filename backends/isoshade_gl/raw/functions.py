@@ -121,6 +121,7 @@ class Functions:
     PixelStorei: Callable[[int, int], None]
     PointParameteri: Callable[[int, int], None]
     PolygonOffset: Callable[[Float, Float], None]
+    ProvokingVertex: Callable[[int], None]
     ReadBuffer: Callable[[int], None]
     ReadPixels: Callable[[int, int, int, int, int, int, Pointer], None]
     SamplerParameteri: Callable[[int, int, int], None]

@@ -41,7 +41,7 @@ class Mesh(NamedTuple):
 
 
 def meshes(spec: PipelineSpec, stage: CompiledStage, bound: ResourceValues, draw: Draw) -> Iterator[Mesh]:
-    for vertices, instances, draws, corners in _assemble(draw, bound.draws, spec.topology, stage.width):
+    for vertices, instances, draws, corners, last in _assemble(draw, bound.draws, spec.topology, stage.width):
         inputs = {}
         for variable in stage.inputs:
             if variable.location is None:
@@ -63,11 +63,15 @@ def meshes(spec: PipelineSpec, stage: CompiledStage, bound: ResourceValues, draw
                 layers = lanes[variable][0].astype(np.intp)
             else:
                 varyings[variable.location] = Varying(variable, lanes[variable])
-        yield Mesh(corners, corners[0], positions, varyings, sizes, layers, draws)
+        yield Mesh(
+            corners, last if spec.flat_from_last else corners[0], positions, varyings, sizes, layers, draws
+        )
 
 
 def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Iterator[tuple[Array, ...]]:
-    """The vertices to shade, as index, instance and draw; and which each primitive has at its corners."""
+    """The vertices to shade, as index, instance and draw; which each primitive has at its corners; and
+    which of those came last.
+    """
     size, stride = _SHAPES[topology]
     commands = np.array([(draw.count, draw.instances, draw.first)])
     if draw.indirect:
@@ -78,8 +82,10 @@ def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Itera
         repeat, command = np.divmod(turn, len(commands))
         instance, number = np.divmod(serial, in_each[command])
         vertices = (firsts[command] + number * stride)[:, None] + np.arange(size)
+        last = np.arange(size - 1, vertices.size, size)
         if topology == "triangle_strip":  # every other one is turned over, so that all face one way
             vertices[:, 1:] += (number & 1)[:, None] * (1, -1)
+            last -= number & 1
         vertices, instances, draws = vertices.ravel(), instance.repeat(size), repeat.repeat(size)
         if draw.indices:
             vertices = bytes_in(draw.indices).view(np.uint32)[vertices].astype(np.int64)
@@ -90,7 +96,7 @@ def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Itera
             chosen = np.empty(len(keys), np.intp)
             chosen[corners] = np.arange(len(corners))
             vertices, instances, draws = vertices[chosen], instances[chosen], draws[chosen]
-        yield vertices, instances, draws, corners.reshape(-1, size).T.copy()
+        yield vertices, instances, draws, corners.reshape(-1, size).T.copy(), corners[last]
 
 
 def _fetch(attribute: Attribute, held: BufferRange, index: Array) -> list[Array]:

@@ -20,6 +20,7 @@ _CAPABILITIES: dict[Capability, set[str]] = {
     "indirect_dispatch": set(),
     "vertex_stores": {"vertexPipelineStoresAndAtomics"},
     "fragment_stores": {"fragmentStoresAndAtomics"},
+    "last_vertex": {"provokingVertexLast"},
     "layers": {"shaderOutputLayer"},
     "int64": {"shaderInt64"},
     "int64_atomics": {"shaderInt64", "shaderBufferInt64Atomics"},

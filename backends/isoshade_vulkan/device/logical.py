@@ -17,7 +17,14 @@ from isoshade_vulkan.device.api import (
 )
 from isoshade_vulkan.device.calls import Calls, raw
 from isoshade_vulkan.device.instance import LIFETIMES
-from isoshade_vulkan.device.physical import HOST_IMPORT, LAYER_OUTPUT, LINES, SWAPCHAIN, PhysicalDevice
+from isoshade_vulkan.device.physical import (
+    HOST_IMPORT,
+    LAYER_OUTPUT,
+    LINES,
+    PROVOKING_VERTEX,
+    SWAPCHAIN,
+    PhysicalDevice,
+)
 
 _PORTABILITY = "VK_KHR_portability_subset"
 # VkPhysicalDevicePortabilitySubsetFeaturesKHR is provisional, so the `vulkan` package lacks it.
@@ -79,6 +86,9 @@ class Device(DestructionStack):
         if self.traits.bresenham:
             extensions.append(LINES)
             chain = new("PhysicalDeviceLineRasterizationFeaturesEXT", pNext=chain, bresenhamLines=True)
+        if "provokingVertexLast" in self.traits.features:
+            extensions.append(PROVOKING_VERTEX)
+            chain = new("PhysicalDeviceProvokingVertexFeaturesEXT", pNext=chain, provokingVertexLast=True)
         if self.traits.import_alignment is not None:
             extensions.append(HOST_IMPORT)
         if "shaderOutputLayer" in self.traits.features:

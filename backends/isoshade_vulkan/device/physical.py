@@ -21,6 +21,7 @@ from isoshade_vulkan.device.instance import VulkanInstance
 HOST_IMPORT = "VK_EXT_external_memory_host"
 LAYER_OUTPUT = "VK_EXT_shader_viewport_index_layer"
 LINES = "VK_EXT_line_rasterization"
+PROVOKING_VERTEX = "VK_EXT_provoking_vertex"
 SWAPCHAIN = "VK_KHR_swapchain"
 IMPORT_USAGE = lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 HOST_POINTER = lib.VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
@@ -150,7 +151,16 @@ class PhysicalDevice:
         # Shaders reach these through the extension, as their own capability needs SPIR-V 1.5.
         if LAYER_OUTPUT not in self.extensions or "shaderOutputViewportIndex" not in features:
             features.discard("shaderOutputLayer")
+        if self._provokes_last():
+            features.add("provokingVertexLast")
         return frozenset(features)
+
+    def _provokes_last(self) -> bool:
+        """Pipelines of either convention may follow each other in a pass, which the device must allow."""
+        return PROVOKING_VERTEX in self.extensions and bool(
+            self.more_features(new("PhysicalDeviceProvokingVertexFeaturesEXT")).provokingVertexLast
+            and self.more_properties("ProvokingVertexPropertiesEXT").provokingVertexModePerPipeline
+        )
 
     def _presents(self, family: int, surface: CData) -> bool:
         if surface is None:

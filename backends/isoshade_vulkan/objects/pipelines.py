@@ -190,14 +190,19 @@ def _vertex_input(spec: PipelineSpec) -> CData:
 
 
 def _rasterization(spec: PipelineSpec, bresenham: bool) -> CData:
-    lines = NULL
+    chain = NULL
     if bresenham and spec.topology in ("lines", "line_strip"):
         mode = lib.VK_LINE_RASTERIZATION_MODE_BRESENHAM_EXT
-        lines = new("PipelineRasterizationLineStateCreateInfoEXT", lineRasterizationMode=mode)
+        chain = new("PipelineRasterizationLineStateCreateInfoEXT", lineRasterizationMode=mode)
+    if spec.flat_from_last:
+        last = lib.VK_PROVOKING_VERTEX_MODE_LAST_VERTEX_EXT
+        chain = new(
+            "PipelineRasterizationProvokingVertexStateCreateInfoEXT", pNext=chain, provokingVertexMode=last
+        )
     constant, slope = spec.depth_bias
     return new(
         "PipelineRasterizationStateCreateInfo",
-        pNext=lines,
+        pNext=chain,
         polygonMode=lib.VK_POLYGON_MODE_FILL,
         cullMode=_CULLING[spec.cull],
         frontFace=lib.VK_FRONT_FACE_COUNTER_CLOCKWISE,

@@ -57,6 +57,7 @@ class Device:
         blend: BlendOption | Mapping[str, BlendOption] = None,
         color_mask: str | Mapping[str, str] = "rgba",
         clip_space: Literal["vulkan", "gl"] = "vulkan",
+        provoking_vertex: Literal["first", "last"] | None = None,
         exact: bool = True,
     ) -> Pipeline:
         """Compiles and links the shaders. With no fragment shader it draws depth, tested by "less".
@@ -67,6 +68,7 @@ class Device:
         if fragment is None and depth_test is None:
             depth_test = "less"
         state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
+        state = state._replace(provoking_vertex=provoking_vertex)
         return Pipeline(
             self, new_pipeline(self._queue, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
         )

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from isoshade import ir
 from isoshade.api.checks import finite, flag, one_of
 from isoshade.backend import Blend, BlendFactor, BlendOperation, ColorState, Compare, Format, Topology
+from isoshade.compiler import Linked, leaves_of
 from isoshade.errors import Error, shown
 
 _NAMED_BLENDS = {
@@ -27,6 +28,7 @@ class State(NamedTuple):
     depth_bias: tuple[float, float]
     blends: dict[str | None, Blend | None]
     masks: dict[str | None, str]
+    provoking_vertex: Literal["first", "last"] | None = None
 
     def color(self, name: str, format: Format) -> ColorState:
         """One blend for every image leaves integer images, such as object ids, unblended."""
@@ -55,6 +57,21 @@ def checked_state(
         {name: _blend(each) for name, each in _by_image(blend).items()},
         {name: _mask(each) for name, each in _by_image(color_mask).items()},
     )
+
+
+def with_provoking_vertex(state: State, linked: Linked) -> State:
+    """Settles which vertex gives the flat varyings: "last" only if that could change the picture."""
+    chosen = state.provoking_vertex
+    if chosen is None:
+        chosen = "last" if linked.gl_clip_space and linked.modules[1].flat_follows_api else "first"
+    one_of(chosen, "provoking vertex", ("first", "last"))
+    matters = state.topology != "points" and any(_is_flat(end) for pair in linked.varyings for end in pair)
+    return state._replace(provoking_vertex=chosen if matters else "first")
+
+
+def _is_flat(varying: ir.Variable) -> bool:
+    scalars = {ir.scalar_of(leaf) for _, leaf in leaves_of(varying.type)}
+    return varying.interpolation == "flat" or scalars != {ir.FLOAT}
 
 
 def _by_image(option: object) -> Mapping[Any, Any]:

@@ -25,6 +25,7 @@ Capability: TypeAlias = Literal[
     "batches",
     "layers",
     "depth_arrays",
+    "last_vertex",
     "layer_reads",
     "copies",
     "indirect_dispatch",

@@ -133,3 +133,4 @@ class PipelineSpec(NamedTuple):
     depth_test: Compare | None  # None neither tests nor writes
     depth_write: bool
     depth_bias: tuple[float, float]  # constant and slope; triangles only
+    flat_from_last: bool = False  # with the capability `last_vertex`, in place of the first

@@ -345,6 +345,7 @@ class Module:
     unused: frozenset[str] = frozenset()  # inputs left out of `variables`: the host may pass them, or not
     members: frozenset[str] = frozenset()  # each `instance.name` whose input is plain `name`
     pads_attributes: bool = False  # whether a vector may be given short, to end as (0, 0, 0, 1) does
+    flat_follows_api: bool = False  # whether, in OpenGL's clip space, its flat inputs take the last vertex
 
 
 @runtime_checkable

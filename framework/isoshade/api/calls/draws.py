@@ -28,7 +28,7 @@ from isoshade.api.inputs.buffers import MAX_STRIDE, BufferSlot
 from isoshade.api.inputs.elements import ElementLayout
 from isoshade.api.inputs.tensors import as_given
 from isoshade.api.resource import Resource
-from isoshade.api.state import State
+from isoshade.api.state import State, with_provoking_vertex
 from isoshade.backend import Bindings, BufferRange, Draw, Handle, Rect
 from isoshade.compiler import Compilation, Implicit, Profile
 from isoshade.errors import Error, shown
@@ -70,7 +70,7 @@ def new_pipeline(
     )
     profile = Profile.of(queue.abilities.info)
     compilation = Compilation(modules, profile, gl_clip_space=gl_clip_space, exact=exact)
-    return PipelineCore(queue, compilation, state, fragment)
+    return PipelineCore(queue, compilation, with_provoking_vertex(state, compilation.linked), fragment)
 
 
 class PipelineCore(ShaderCore):
@@ -83,6 +83,8 @@ class PipelineCore(ShaderCore):
             queue.abilities.require(
                 "points" if state.topology == "points" else "lines", f"drawing {state.topology}"
             )
+        if state.provoking_vertex == "last":
+            queue.abilities.require("last_vertex", 'without `provoking_vertex="first"`, a flat varying here')
         self.state = state
         self.compilation = compilation
         self.batched: dict[

@@ -151,6 +151,7 @@ class Variants:
             state.depth_test,
             state.depth_write and state.depth_test is not None,
             state.depth_bias,
+            flat_from_last=state.provoking_vertex == "last",
         )
 
     def _location(self, output: ir.Variable, target: TargetForm) -> int | None:

@@ -6,6 +6,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import ivec2, mat2, uint, vec2, vec3, vec4
+from isoshade.backend import Topology
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import ONE_LEVEL, Array, expect, noise, to_srgb
 from isoshade.conformance.rig import (
@@ -101,6 +102,9 @@ def front_faces_wind_counter_clockwise(device: iso.Device, cull: Literal["back",
     expect("1 for front and 2 for back", red(target), np.where(X < 4, cull != "front", 2 * (cull != "back")))
 
 
+_CONVENTIONS: tuple[tuple[Literal["first", "last"], str], ...] = ("first", "b"), ("last", "a")
+
+
 @iso.struct
 class _Three:
     position: iso.Position
@@ -130,6 +134,24 @@ def varyings_are_perspective_correct_linear_or_flat(device: iso.Device) -> None:
     expect("a smooth varying", got[..., 0], weights @ (values / w) / (weights @ (1 / w)), 1e-3, covered)
     expect("a NoPerspective varying", got[..., 1], weights @ values, 1e-3, covered)
     expect("a flat varying", got[..., 2], values[0], where=covered)
+
+
+@case("last_vertex", each=["triangles", "triangle_strip", "lines", "line_strip"])
+def flat_varyings_may_take_the_last_vertex(device: iso.Device, topology: Topology) -> None:
+    """Both conventions in one pass, with a corner off the picture, and with indices and without."""
+    corners = clip([(0.3, 0.2), (0.4, 7.6), (4.2, 0.7), (3.8, 7.3), (7.7, 0.4), (11, 7.8)])
+    first, last = (
+        device.pipeline(_carry, _carried, topology=topology, provoking_vertex=vertex, color_mask=mask)
+        for vertex, mask in _CONVENTIONS
+    )
+    target, further = canvas(device), 2 if topology.startswith("triangle") else 1
+    for geometry in (6, np.arange(6)):
+        target.clear((0, 0, -1, -1))
+        for pipeline in (first, last):
+            target.draw(pipeline, geometry, at=corners, value=np.arange(6.0))
+        got = target.read()
+        expect("whether two primitives show", np.array(len(np.unique(got[..., 2])) > 2), np.array(True))
+        expect("the last vertex", got[..., 3], np.where(got[..., 2] < 0, -1, got[..., 2] + further))
 
 
 @case(each=["triangles", "triangle_strip"])

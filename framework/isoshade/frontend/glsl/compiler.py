@@ -122,4 +122,6 @@ def _module(name: str, unit: TranslationUnit, entry: ir.Function) -> ir.Module:
     workgroup = (unit.workgroup or (1, 1, 1)) if unit.stage == "compute" else None
     unused = frozenset(passed - {v.name for v in kept if v.space in (*_FROM_THE_HOST, Space.INPUT)})
     members = frozenset(unit.members)
-    return ir.Module(name, unit.stage, kept, entry, workgroup, entry.span, unused, members, vertex)
+    return ir.Module(
+        name, unit.stage, kept, entry, workgroup, entry.span, unused, members, vertex, flat_follows_api=True
+    )
