@@ -119,6 +119,13 @@ def test_a_long_chain_of_calls_compiles(driver):
     np.testing.assert_array_equal(found, np.arange(8) + 300)
 
 
+def test_a_long_run_of_statements_is_split_and_runs_whole(driver):
+    body = [assign(index(OUT, op("add", LANE, 8 * n)), op("add", LANE, 8 * n)) for n in range(1200)]
+    np.testing.assert_array_equal(
+        run(driver, program(*body), 1, np.zeros(9600, np.int32))[0], np.arange(9600)
+    )
+
+
 def test_a_helper_that_never_returns_may_go_uncalled(driver):
     stuck = function("stuck", [], INT, loop(True, []), give(1))
     value = ir.Variable("value", INT, Space.PRIVATE)

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from isoshade.ir import BOOL, FLOAT, INT, Scalar
 from isoshade_llvm.emitter.values import CANONICAL_NAN, TRUE, TYPE_NAMES, NanBits, Shape, Value
 
+_LONG_BLOCK = 2000  # instructions
+
 
 class BasicBlock:
     """Instructions may still be added to a block that has its `end`, as a later phi may need them."""
@@ -94,6 +96,14 @@ class Code:
         self.block.end = f"br i1 {condition}, label %{then.label}, label %{otherwise.label}{weights}"
         self.block = then
         return then, otherwise
+
+    def split_if_long(self) -> None:
+        """LLVM takes quadratic time over a block. A branch that it cannot see through keeps two apart."""
+        if len(self.block.lines) > _LONG_BLOCK:
+            flag = self.allocate("i1")
+            self.do(f"store volatile i1 false, {flag}")
+            never, self.block = self.fork(self.fresh(f"load volatile i1, {flag}"), unlikely=True)
+            never.lines.append("call void @llvm.trap()")
 
     def either(
         self, condition: str, type: str, then: Callable[[], list[str]], otherwise: Callable[[], list[str]]

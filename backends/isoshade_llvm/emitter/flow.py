@@ -24,6 +24,7 @@ Leaves: TypeAlias = Sequence[Value]
 # What a state holds: a variable; the mask, under None; or the same for lanes parked at a depth of scopes.
 _Slot: TypeAlias = ir.Variable | tuple[int, ir.Variable | None] | None
 _State: TypeAlias = dict[_Slot, Leaves]
+_Arm: TypeAlias = Callable[[], None] | None
 _Edge: TypeAlias = tuple[BasicBlock, _State]
 
 _TRIES_BEFORE_WIDENING_ALL = 12
@@ -187,7 +188,7 @@ class ControlFlow:
         self,
         condition: Value,
         variables: Sequence[ir.Variable],
-        arms: tuple[Callable[[], None] | None, Callable[[], None] | None],
+        arms: tuple[_Arm, _Arm],
         always: tuple[bool, bool],
     ) -> None:
         """An arm that is run `always` is cheaper than asking whether any lane takes it, and is harmless."""
@@ -210,7 +211,7 @@ class ControlFlow:
         self,
         condition: Value,
         variables: Sequence[ir.Variable],
-        arms: tuple[Callable[[], None] | None, Callable[[], None] | None],
+        arms: tuple[_Arm, _Arm],
         always: tuple[bool, bool],
     ) -> None:
         code, start, mask = self._code, self._state.copy(), self.mask

@@ -79,6 +79,7 @@ class _Body(Expressions):
     def _block(self, block: ir.Block) -> None:
         for statement in block:
             if self.flow.reachable:
+                self.code.split_if_long()
                 self._statement(statement)
 
     def _statement(self, node: ir.Statement) -> None:
