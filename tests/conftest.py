@@ -11,6 +11,8 @@ import isoshade as iso
 from support.validators import EmittedCode
 
 BUILT_IN_BACKENDS = ("vulkan", "gl", "numpy")
+# `cpu` takes a second to compile a pipeline, so by default only the tests marked `with_cpu` get it.
+SLOW_TO_COMPILE = ("cpu",)
 
 # What a machine may lack. A test that cannot do without one is marked `needs("name")`.
 FACILITIES = {
@@ -53,6 +55,7 @@ def pytest_configure(config):
     # A background job inherits SIGINT ignored. Tests send it, to this process and to its children.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "needs(*names): skipped by --without NAME")
+    config.addinivalue_line("markers", "with_cpu: the `backend` fixture also gives `cpu`")
     if "validation" in config.getoption("without"):
         os.environ["ISOSHADE_VALIDATE"] = "0"
     os.environ.setdefault("ISOSHADE_VALIDATE", "1")
@@ -73,15 +76,16 @@ def pytest_collection_modifyitems(config, items):
                 item.add_marker(pytest.mark.skip(reason=f"running without {FACILITIES[name]}"))
 
 
-def chosen_backends(config):
-    return tuple(config.getoption("backend") or BUILT_IN_BACKENDS)
+def chosen_backends(config, test=None):
+    has_cpu = test and test.get_closest_marker("with_cpu") and "extras" not in config.getoption("without")
+    return tuple(config.getoption("backend") or BUILT_IN_BACKENDS + (SLOW_TO_COMPILE if has_cpu else ()))
 
 
 def pytest_generate_tests(metafunc):
     marks = metafunc.definition.iter_markers("parametrize")
     named_by_test = any("backend" in _argument_names(mark) for mark in marks)
     if "backend" in metafunc.fixturenames and not named_by_test:
-        metafunc.parametrize("backend", chosen_backends(metafunc.config), scope="module")
+        metafunc.parametrize("backend", chosen_backends(metafunc.config, metafunc.definition), scope="module")
 
 
 def _argument_names(mark):

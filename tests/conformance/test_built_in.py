@@ -8,6 +8,8 @@ import isoshade as iso
 from isoshade.backend import Capability
 from isoshade.conformance import cases, run_case
 
+pytestmark = pytest.mark.with_cpu
+
 
 @pytest.fixture(scope="module")
 def device(backend):

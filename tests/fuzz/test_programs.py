@@ -22,6 +22,7 @@ def test_programs_that_hypothesis_steers(numpy_device, program):
     assert list(map(str, Trial([numpy_device]).findings([program]))) == []
 
 
+@pytest.mark.with_cpu
 def test_seeded_programs(device):
     trial, random = Trial([device]), Random(device.backend)
     for _ in range(6):

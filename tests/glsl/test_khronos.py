@@ -10,7 +10,7 @@ from isoshade.ir.validate import InvalidModule
 from support import khronos
 from support.khronos_glsl import check, compiled, programs
 
-pytestmark = khronos.needs_khronos
+pytestmark = [khronos.needs_khronos, pytest.mark.with_cpu]
 
 SAMPLE_STEP = 48
 

@@ -10,7 +10,7 @@ from isoshade.testing import evaluate_many
 from support import khronos
 from support.python_judge import define
 
-pytestmark = khronos.needs_khronos
+pytestmark = [khronos.needs_khronos, pytest.mark.with_cpu]
 
 COUNTS = {"gles3/conversions": 530, "gles3/swizzles": 324, "gles3/swizzle_math_operations": 272}
 CASES_IN_A_SHADER = 12

@@ -9,6 +9,8 @@ from isoshade.raster import RasterDriver, memory
 from isoshade.raster.planning import plan, regions
 from support.soups import at_pixels, label, place, soup
 
+pytestmark = pytest.mark.with_cpu
+
 
 @iso.vertex
 def plain(point: vec4) -> vec4:

@@ -6,6 +6,8 @@ import pytest
 import isoshade as iso
 from isoshade import dfdx, dfdy, vec2, vec4
 
+pytestmark = pytest.mark.with_cpu
+
 
 def after_a_loop_that_each_pixel_leaves_in_its_own_time(p):
     total = 0.0

@@ -13,6 +13,8 @@ import isoshade as iso
 from isoshade import ivec4, vec4
 from support.soups import assert_agree, soup
 
+pytestmark = pytest.mark.with_cpu
+
 SIZE = 128, 64
 TOPOLOGIES = ["triangles"] * 4 + ["triangle_strip", "lines", "line_strip", "points"]
 TESTS = [None, "less", "less_equal", "greater", "greater_equal", "equal", "not_equal", "always"]

@@ -17,6 +17,7 @@ def growth(kind, backend, rounds):
 
 
 @pytest.mark.parametrize(("kind", "rounds"), [("frames", 600), ("pipelines", 24), ("devices", 9)])
+@pytest.mark.with_cpu
 def test_objects_files_and_threads_stay_flat(backend, monkeypatch, kind, rounds):
     if backend == "vulkan":  # a cache that would take 10,000 frames to fill
         monkeypatch.setattr("isoshade_vulkan.objects.descriptors.REMEMBERED", 4)

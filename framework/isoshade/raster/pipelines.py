@@ -106,7 +106,7 @@ class Kernels:
     """
 
     def __init__(self, pipeline: Pipeline, usage: Usage) -> None:
-        self.compiled: dict[Callable[[Variant], None], Handle] = {}
+        self.compiled: dict[tuple[Callable[[Variant], None], bool], Handle] = {}
         self.usage = usage
         self.has_vertex_pass = pipeline.has_vertex_pass and usage.draws != "indirect"
         self._pipeline = pipeline
@@ -118,18 +118,16 @@ class Kernels:
         self.packer = block.packer() if has_table else self._resources.packer
         self._rows = block.add("table", ir.UINT64) if has_table else launch.rows
 
-    def handle(self, function: Callable[[Variant], None]) -> Handle:
-        if function not in self.compiled:
-            pipeline = self._pipeline
-            key = function.__name__, pipeline.description, self.usage
-            self.compiled[function] = pipeline.create_kernel(
-                cached_program(key, lambda: self._link(function))
-            )
-        return self.compiled[function]
+    def handle(self, function: Callable[[Variant], None], is_binned: bool) -> Handle:
+        def link() -> Program:
+            entry = lowered(function, replace(self._variant, is_binned=is_binned))
+            return program_of(entry, self._block, (pipeline.tiling.width, pipeline.tiling.height, 1))
 
-    def _link(self, function: Callable[[Variant], None]) -> Program:
-        tiling = self._pipeline.tiling
-        return program_of(lowered(function, self._variant), self._block, (tiling.width, tiling.height, 1))
+        pipeline = self._pipeline
+        if (function, is_binned) not in self.compiled:
+            program = cached_program((function.__name__, is_binned, pipeline.description, self.usage), link)
+            self.compiled[function, is_binned] = pipeline.create_kernel(program)
+        return self.compiled[function, is_binned]
 
     @cached_property
     def _variant(self) -> Variant:
@@ -153,6 +151,7 @@ class Kernels:
             has_vertex_pass=self.has_vertex_pass,
             vertex_bytes=pipeline.vertex_bytes,
             is_opaque=pipeline.is_opaque,
+            is_binned=True,
             cull=spec.cull,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,

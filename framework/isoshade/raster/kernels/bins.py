@@ -56,7 +56,7 @@ def add(
 
 def count_candidates(variant: Variant) -> int:
     """How many primitives this workgroup's tile must try. All its invocations call this together."""
-    if launch.summaries == 0:
+    if not variant.is_binned:
         return end_serial(variant) - launch.start
     total, counts, first = variant.shared.total, variant.shared.counts, _first_word(group_id.xy)
     if variant.tiling.thread() == 0:
@@ -76,7 +76,7 @@ def count_candidates(variant: Variant) -> int:
 
 def candidate(variant: Variant, number: int, cursor: Cursor) -> tuple[int, Cursor]:
     """The serial of one of those, which may be past the end. An invocation asks for them in order."""
-    if launch.summaries == 0:
+    if not variant.is_binned:
         return launch.start + number, cursor
     shift, word, before = _slot_shift(variant), cursor.word, cursor.slots_before
     while before + variant.shared.counts[word] <= number >> shift:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from isoshade import ir, lang
+from isoshade import ir
 from isoshade.lang import ivec4
 from isoshade.raster.kernels.assembly import INDIRECT_HEADER_BYTES
 from isoshade.raster.kernels.memory import (
@@ -11,6 +11,7 @@ from isoshade.raster.kernels.memory import (
     Long,
     local_id,
     read_int,
+    share,
     store_ivec4,
 )
 
@@ -38,7 +39,7 @@ def list_commands(
     for number in range(first, last):
         total = serial_after(number, total)
     _totals[local_id.x] = total
-    lang.barrier()
+    share()
     start = 0
     for thread in range(local_id.x):
         start = _sum_within_limit(start, _totals[thread], 1)

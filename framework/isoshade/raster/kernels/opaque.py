@@ -13,10 +13,10 @@ _NOT_STAGED = -1
 
 
 def draw_opaque(variant: Variant) -> None:
-    had_keys = visibility.tile_has_keys()
+    had_keys = variant.is_binned and visibility.tile_has_keys()
 
     def visit_batch(batch: tiles.TileBatch) -> None:
-        has_keys = had_keys or not batch.is_first
+        has_keys = variant.is_binned and (had_keys or not batch.is_first)
 
         def visit_pixel(step: tiles.Step) -> None:
             winners = _winners(variant, step, has_keys)
@@ -55,14 +55,14 @@ def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
 
     index = visibility.index_of(variant, step.pixel)
     before = tuple([NO_KEY for _ in variant.samples])
-    if has_keys:
+    if variant.is_binned and has_keys:
         before = tuple(
             [memory.load_uint64(launch.visibility, index + each.number) for each in variant.samples]
         )
     winners = tiles.over_marked(variant, step, compete, tuple([(key, _NOT_STAGED) for key in before]))
     for sample in variant.samples:
         left = NO_KEY if step.batch.is_last and launch.finishes != 0 else winners[sample.number][0]
-        if left != before[sample.number]:
+        if variant.is_binned and left != before[sample.number]:
             memory.store_uint64(launch.visibility, index + sample.number, left)
     return winners
 
@@ -96,7 +96,7 @@ def _paint(variant: Variant, step: tiles.Step, serial: int, number: int, samples
         return inputs
 
     inputs = variant.no_inputs()
-    if number == _NOT_STAGED:
+    if variant.is_binned and number == _NOT_STAGED:
         inputs = reassemble(
             variant, serial, lambda found: shading.inputs_at(variant, found, step.pixel), inputs
         )

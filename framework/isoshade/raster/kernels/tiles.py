@@ -13,7 +13,6 @@ from isoshade.lang import ivec2, ivec4, uint
 from isoshade.raster.kernels import attachments, bins, cover, geometry
 from isoshade.raster.kernels.assembly import assemble, end_serial
 from isoshade.raster.kernels.memory import group_id, local_id, share
-from isoshade.raster.kernels.uniforms import launch
 from isoshade.raster.kernels.variant import Attachment, Tiling, Variant
 
 _State = TypeVar("_State")
@@ -50,11 +49,10 @@ def over_batches(variant: Variant, visit: Callable[[TileBatch], None]) -> None:
     tiling, marks, box = variant.tiling, variant.shared.marks, bins.box_of(group_id.xy)
     total = bins.count_candidates(variant)
     cursor = bins.Cursor(0, 0)
-    for done in range(0, max(total, 1), variant.batch):
+    done = 0
+    while True:
         count = min(total - done, variant.batch)
         if count > 0:
-            if done > 0:
-                share()
             for word in range(tiling.thread(), len(marks), tiling.threads):
                 marks[word] = 0
             share()
@@ -63,8 +61,13 @@ def over_batches(variant: Variant, visit: Callable[[TileBatch], None]) -> None:
                 if serial < end_serial(variant):
                     assemble(variant, serial, lambda bounds, found: _stage(variant, bounds, found, box))
             share()
-        visit(TileBatch(count if count > 0 and marks[-1] != 0 else 0, done == 0, done + count == total))
-    if total > 0 and launch.summaries != 0:
+        is_last = not variant.is_binned or done + count == total
+        visit(TileBatch(count if count > 0 and marks[-1] != 0 else 0, done == 0, is_last))
+        if is_last:
+            break
+        done += count
+        share()
+    if variant.is_binned and total > 0:
         bins.empty(variant)
 
 
@@ -115,7 +118,7 @@ def _stage(variant: Variant, bounds: ivec4, primitive: Any, box: ivec4) -> None:
     part = geometry.intersection(bounds, box)
     if geometry.is_empty(part) or not shape.touches(part):
         return
-    if variant.is_opaque and launch.summaries != 0 and cover.is_small(bounds, shape):
+    if variant.is_opaque and variant.is_binned and cover.is_small(bounds, shape):
         return  # it shares a slot with a large one, and is drawn already
     thread, tiling, staged = variant.tiling.thread(), variant.tiling, variant.shared.staged
     staged[thread] = bounds, primitive

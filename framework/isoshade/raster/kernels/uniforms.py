@@ -57,9 +57,9 @@ class Launch:
     region: ivec4  # the box of each picture that is drawn
     tile_shift: ivec2  # log2 of a tile's width and height
     tiles: ivec2  # across and down the region
-    visibility: Address  # a key for each sample of the region; 0 if there are none
+    visibility: Address  # a key for each sample of the region
     key_flags: Address  # a word for each tile, set if it has any key; 0 if every tile may
-    summaries: Address  # of the bins; 0 if every tile is to try every primitive
+    summaries: Address  # of the bins
     leaves: Address
     rows: Address  # of an indirect draw
     vertices: Address  # of a pipeline that shades them beforehand

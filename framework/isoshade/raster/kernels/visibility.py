@@ -44,9 +44,7 @@ def flag_tile(tile: ivec2, has_keys: bool) -> None:
 
 def tile_has_keys() -> bool:
     """Whether this workgroup's tile may start with any. Most tiles of a simple scene need not look."""
-    if launch.key_flags == 0:
-        return launch.visibility != 0
-    return load_uint(launch.key_flags, tile_number(group_id.xy)) != 0
+    return launch.key_flags == 0 or load_uint(launch.key_flags, tile_number(group_id.xy)) != 0
 
 
 def _first_wins(variant: Variant) -> bool:

@@ -84,7 +84,7 @@ class GroupLaunches:
 
     def within(self, serials: range) -> range:
         first, last = self.rows[0], self.rows[-1]
-        return range(max(serials.start, first.start), min(serials.stop, last.start + last.primitives))
+        return range(max(serials.start, first.start), min(serials.stop, last.end))
 
     def launch(
         self,
@@ -123,7 +123,7 @@ class GroupLaunches:
         elif commands:
             groups, counts = (1, 1, 1), BufferRange(places["rows"].buffer, 0, 12)
         return PlannedDispatch(
-            self.kernels.handle(function),
+            self.kernels.handle(function, is_binned="summaries" in places),
             start,
             self._rest,
             groups,

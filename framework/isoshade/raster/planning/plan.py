@@ -94,18 +94,21 @@ class Planner:
         )
         for regions in slices_of(self._machine, spec, box):
             step = self._primitives_at_once(segment, groups[0], regions[0])
-            for first in range(0, segment.serials, step):
-                serials = range(first, min(first + step, segment.serials))
+            for first in range(segment.start, segment.end, step):
+                serials = range(first, min(first + step, segment.end))
                 self._round(
-                    [each for each in groups if each.within(serials)], serials, regions, clears and first == 0
+                    [each for each in groups if each.within(serials)],
+                    serials,
+                    regions,
+                    clears and first == segment.start,
                 )
 
     def _primitives_at_once(self, segment: Segment, group: GroupLaunches, region: Region) -> int:
         if group.kernels.usage.draws == "indirect":
-            return segment.serials
+            return segment.end
         most = self._machine.most_primitives
         if not group.pipeline.is_opaque:  # each gets a slot of its own
-            most = min(most, 1 << self._summary_shift(region, segment.serials) + SLOTS_SHIFT)
+            most = min(most, 1 << self._summary_shift(region, segment.end - segment.start) + SLOTS_SHIFT)
         if group.kernels.has_vertex_pass:
             most = min(most, max(VERTEX_BYTES // (_saved_bytes(group.pipeline) * len(region.pictures)), 1))
         return most
@@ -148,10 +151,9 @@ class Planner:
     ) -> None:
         memory, pipeline, places = self._memory, group.pipeline, dict(given)
         count = len(group.within(serials))
-        is_binned = count > pipeline.batch
-        if pipeline.is_opaque and (is_binned or has_company):
-            places["visibility"] = memory.visibility.take(region.key_bytes, self._commands)
-        if is_binned:
+        if count > pipeline.batch or has_company:
+            if pipeline.is_opaque:
+                places["visibility"] = memory.visibility.take(region.key_bytes, self._commands)
             flags["summary_shift"] = shift = self._summary_shift(region, count)
             words = region.tile_count << shift
             places["summaries"] = memory.bins.take(

@@ -6,6 +6,7 @@ order. Other draws share one while they follow each other with the same kernels.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple
 
 from isoshade.backend import Draw
@@ -24,6 +25,10 @@ class DrawRow(NamedTuple):
     first_instance: int
     draw: Draw
     record: int  # the number of its uniforms in the pass
+
+    @property
+    def end(self) -> int:
+        return self.start + self.primitives
 
 
 @dataclass(eq=False)
@@ -45,7 +50,8 @@ class Group:
 @dataclass(eq=False)
 class Segment:
     groups: dict[object, Group] = field(default_factory=dict)
-    serials: int = 0  # for an indirect draw, the most that it may have
+    start: int = 0  # the first serial
+    end: int = 0  # for an indirect draw, the most that it may be
 
 
 def segments_of(draws: Sequence[Draw]) -> list[Segment]:
@@ -63,18 +69,24 @@ def segments_of(draws: Sequence[Draw]) -> list[Segment]:
             )
         kernels, company = keys[draw]
         for first_instance, count in _parts(draw):
-            if draw.indirect or company != current or segments[-1].serials + count > MOST_SERIALS:
+            if draw.indirect or company != current or segments[-1].end + count > MOST_SERIALS:
                 segments.append(Segment())
                 current = None if draw.indirect else company
             segment = segments[-1]
             group = segment.groups.get(kernels) or segment.groups.setdefault(kernels, Group(*kernels))
             group.rows.append(
-                DrawRow(
-                    segment.serials, count, pipeline.primitives_in(draw.count), first_instance, draw, record
-                )
+                DrawRow(segment.end, count, pipeline.primitives_in(draw.count), first_instance, draw, record)
             )
-            segment.serials += count
-    return segments
+            segment.end += count
+    return [part for segment in segments for part in _untangled(segment)]
+
+
+def _untangled(segment: Segment) -> list[Segment]:
+    """Groups that do not take turns gain nothing from sharing keys, and are quicker to draw apart."""
+    groups = list(segment.groups.items())
+    if any(later.rows[0].start < earlier.rows[-1].start for (_, earlier), (_, later) in pairwise(groups)):
+        return [segment]
+    return [Segment({key: group}, group.rows[0].start, group.rows[-1].end) for key, group in groups]
 
 
 def _parts(draw: Draw) -> Iterator[tuple[int, int]]:
