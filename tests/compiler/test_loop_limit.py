@@ -1,6 +1,7 @@
 """A long loop gives the right value. Where the driver cannot run it to its end, it gives an error."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -105,6 +106,26 @@ def test_a_draw_that_runs_out_is_an_error_and_costs_only_its_target(first, secon
     target.clear()
     target.draw(pipeline, 3, first=2, second=3)
     assert target.read().item() == 5
+
+
+@pytest.mark.parametrize("stage", ["compute", "fragment"])
+def test_a_shader_that_uses_every_buffer_is_still_checked(stage, limited):
+    names = [f"b{n}" for n in range(limited.info.limits.buffers)]
+    source = "".join(f"buffer B{name} {{ int {name}[]; }};" for name in names) + "uniform int n;"
+    source += "void main() { int s = 0; for (int i = 0; i < n; i++) s += 1 + int(i < 0);"
+    source += f"b0[0] = s + {' + '.join(f'{name}[0]' for name in names[1:])}; }}"
+    shader, buffers = iso.glsl(source, stage), {name: limited.buffer(np.ones(1, "i4")) for name in names}
+    if stage == "compute":
+        run = partial(limited.kernel(shader).run, 1)
+    else:
+        run = partial(
+            limited.target(1, 1, format=None, depth=True).draw, limited.pipeline(iso.fullscreen, shader), 3
+        )
+    run(n=1000, **buffers)
+    assert buffers["b0"].read().item() == 999 + len(names)
+    with pytest.raises(iso.Error, match="ended a loop early"):
+        run(n=TOO_MANY, **buffers)
+        buffers["b0"].read()
 
 
 def test_the_error_comes_through_the_rasteriser_made_of_kernels(limited):

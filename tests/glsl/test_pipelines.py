@@ -326,6 +326,27 @@ def test_an_offset_counts_texels_of_the_level_that_is_read(device):
     )
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        "textureLodOffset(t, uv, 1.25, by)",
+        "textureOffset(t, uv, by, 1.25)",
+        "textureGradOffset(t, uv, vec2(exp2(1.25) / 8.0, 0), vec2(0), by)",
+    ],
+)
+@pytest.mark.parametrize(("filter", "share"), [("linear", 0.25), ("nearest", 0)])
+def test_an_offset_between_two_levels_counts_the_texels_of_each(device, read, filter, share):
+    picture = np.random.default_rng(0).random((8, 8, 1), np.float32)
+    texture = device.texture(picture, filter=filter, wrap="repeat", mipmaps=True)
+    levels = "textureLod(t, uv + vec2(0.25, 0), 1.0).r, textureLod(t, uv + vec2(0.5, 0), 2.0).r"
+    source = "uniform sampler2D t; in vec2 uv; const ivec2 by = ivec2(1, 0); out vec4 c;"
+    source += f"void main() {{ c = vec4({read}.r, {levels}, 1); }}"
+    target = device.target(8, 8, format="rgba32f")
+    target.draw(device.pipeline(iso.fullscreen, iso.glsl(source, "fragment")), 3, t=texture)
+    got, first, second, _ = target.read().transpose(2, 0, 1)
+    np.testing.assert_allclose(got, first + share * (second - first), atol=1e-4)
+
+
 def test_arrays_of_outputs_and_of_buffer_blocks_take_any_index(device):
     outputs = "out float c[2]; void main() { for (int i = 0; i < 2; i++) { c[i] = 1.0; c[i] += float(i); } }"
     target = device.target(1, 1, format={"a": "r32f", "b": "r32f"})

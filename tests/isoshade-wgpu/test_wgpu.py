@@ -48,12 +48,10 @@ def test_it_conforms_and_declares_all_but_points():
     lacking = {each["lacks"] for each in results} - {None, *FORMATS}
     since_version_1 = {"depth_arrays", "batches", "layers", "layer_reads", "copies", "indirect_dispatch"}
     since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses", "last_vertex"}
-    # It declares only four buffers, and on Mesa 22.3 checking a shader's loops takes one.
-    assert lacking - {"buffers"} == {"points", *since_version_1}
+    assert lacking == {"points", *since_version_1}
     for_a_format = [each for each in results if each["lacks"] in FORMATS]
     others = {each["capability"] for each in for_a_format if not each["case"].startswith("batches.")}
     assert others == {"formats:multisample", "formats:store"}
-    assert sum(each["lacks"] == "buffers" for each in results) in (0, 2)
 
 
 @pytest.mark.needs("extras")

@@ -8,7 +8,6 @@ import pytest
 import isoshade as iso
 from isoshade.backend import FORMATS, Limits, Surface
 from isoshade.conformance import cases, check_backend
-from isoshade.runtime import llvmpipe
 from isoshade_vulkan.device import calls, formats, logical
 from isoshade_vulkan.device.api import NULL, address, ffi, lib
 from isoshade_vulkan.device.physical import PhysicalDevice
@@ -110,9 +109,7 @@ def checked_calls(monkeypatch):
     return agreed
 
 
-def test_the_least_device_conforms(least, monkeypatch):
-    # lavapipe's check on loops takes a buffer, which a device with only four would not need to spare.
-    monkeypatch.setattr(llvmpipe, "with_llvmpipe_buffers", lambda driver: driver)
+def test_the_least_device_conforms(least):
     report = check_backend("vulkan")
     assert [(each.case, each.reason) for each in report.results if each.verdict == "failed"] == []
     refused = {each.lacks for each in report.results} - {None, *FORMATS}

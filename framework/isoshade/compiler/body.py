@@ -76,6 +76,8 @@ class BodyLowering(Expander):
 
     def _texture_read(self, old: ir.TextureRead) -> Expression:
         texels = self.texels[old.variable]
+        if old.method == "blends":
+            return texels.blends_levels()
         arguments = texels.rows_from_top(old.method, self.each(old.arguments))
         if old.method == "size":
             return texels.size(arguments[0] if may_use_other_level(old) else None)

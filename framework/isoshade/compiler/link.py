@@ -117,7 +117,9 @@ def link(
 
 
 def may_use_other_level(read: ir.TextureRead) -> bool:
-    """Whether a fetch or a size may be of a level other than the first."""
+    """Whether lowering needs to know how many levels the texture has."""
+    if read.method == "blends":
+        return True
     if read.method not in ("fetch", "size") or read.variable.space is not Space.TEXTURE:
         return False
     level = read.arguments[-1]

@@ -19,12 +19,14 @@ class ResourceVariant(NamedTuple):
     image_formats: tuple[str, ...]
     # The textures and images whose v runs upwards: in OpenGL's clip space, those that were drawn to.
     bottom_up: frozenset[str] = frozenset()
+    # Of the textures whose levels the code counts, those that are sampled from the nearest level alone.
+    nearest: frozenset[str] = frozenset()
 
 
 class BoundResources:
     def __init__(self, linked: Linked, variant: ResourceVariant) -> None:
         self.linked = linked
-        self.bottom_up = variant.bottom_up
+        self.bottom_up, self.nearest = variant.bottom_up, variant.nearest
         self.fields = {(field.name, field.implicit): field for field in linked.uniforms}
         self.sources = {v.name: source for v, source in zip(linked.buffers, variant.buffers, strict=True)}
         self.bound: dict[str, Variable] = {}
@@ -61,10 +63,21 @@ class BoundResources:
 
 def with_extra_buffer(program: Program, name: str, written: bool) -> tuple[Program, Variable]:
     """Adds a buffer of uints, to be bound after the others. The modules that use it must still list it."""
-    bound = (*program.buffers, *program.textures, *program.images)
-    binding = max((variable.binding or 0 for variable in bound), default=0) + 1
+    binding = _free_binding(program)
     buffer = Variable(name, ir.Array(ir.UINT, None), Space.STORAGE, binding=binding, written=written)
     return program._replace(buffers=(*program.buffers, buffer)), buffer
+
+
+def with_extra_image(program: Program, name: str) -> tuple[Program, Variable]:
+    """The same, for a storage image in the format r32u."""
+    type = ir.Image("2d", ir.UINT, "r32u")
+    image = Variable(name, type, Space.IMAGE, binding=_free_binding(program), written=True)
+    return program._replace(images=(*program.images, image)), image
+
+
+def _free_binding(program: Program) -> int:
+    bound = (*program.buffers, *program.textures, *program.images)
+    return max((variable.binding or 0 for variable in bound), default=0) + 1
 
 
 def _words_of(buffer: Variable, source: WordFormat) -> ir.Array:

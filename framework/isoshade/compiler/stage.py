@@ -87,6 +87,7 @@ class StageBuilder:
                     resources.implicit(Implicit.TOP_LEVEL, name),
                     body.active,
                     name in resources.bottom_up,
+                    name in resources.nearest,
                     self.layer if name in resources.linked.each else None,
                 )
             elif variable.space in (Space.STORAGE, Space.UNIFORM) and name in resources.bound:

@@ -4,7 +4,7 @@ from isoshade import ir
 from isoshade.compiler.indices import clamped, in_range
 from isoshade.errors import Span
 from isoshade.ir import INT, Expression, Function, Variable
-from isoshade.ir.build import cast, component, components, constant, gathered, load, primitive
+from isoshade.ir.build import FALSE, cast, component, components, constant, gathered, load, primitive
 
 
 class TexelAccess:
@@ -19,6 +19,7 @@ class TexelAccess:
         top_level: Expression | None,
         active: Expression | None,
         bottom_up: bool,
+        nearest: bool,
         layer: Expression | None = None,
     ) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
@@ -30,6 +31,7 @@ class TexelAccess:
         self._top_level = top_level
         self._active = active
         self._bottom_up = bottom_up
+        self._nearest = nearest
         self._functions: dict[str, Function] = {}
 
     def rows_from_top(self, method: str, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
@@ -59,6 +61,10 @@ class TexelAccess:
         at, scalar = arguments[0], ir.scalar_of(arguments[0].type)
         at = ir.Construct(ir.Vector(scalar, 3), (at, cast("convert", self._layer, scalar)))
         return ir.TextureRead(type, method, self.variable, (at, *arguments[1:]), span)
+
+    def blends_levels(self) -> Expression:
+        assert self._top_level
+        return FALSE if self._nearest else primitive("gt", self._top_level, 0)
 
     def size(self, level: Expression | None = None) -> Expression:
         """Derives a level's size from level 0's, since llvmpipe gives every lane one lane's answer."""

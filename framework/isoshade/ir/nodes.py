@@ -184,7 +184,9 @@ class Call:
     span: Span | None = None
 
 
-TextureMethod: TypeAlias = Literal["sample", "bias", "level", "gradient", "compare", "fetch", "size", "load"]
+TextureMethod: TypeAlias = Literal[
+    "sample", "bias", "level", "gradient", "compare", "fetch", "size", "load", "blends"
+]
 
 
 @by_identity
@@ -203,6 +205,7 @@ class TextureRead:
     | fetch    | integer at, int level   | not for cubes; lowering clamps both arguments           |
     | size     | int level               | ivec2 (2d, cube) or ivec3; an image takes no argument   |
     | load     | integer at              | images only; lowering clamps it                         |
+    | blends   | none                    | whether sampling mixes two levels; lowering removes it  |
     """
 
     type: Type

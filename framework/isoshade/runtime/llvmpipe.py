@@ -5,13 +5,15 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from isoshade import ir
 from isoshade.backend import (
+    FORMATS,
+    Bindings,
     BufferRange,
     Command,
     Dispatch,
@@ -19,11 +21,14 @@ from isoshade.backend import (
     Driver,
     Handle,
     HostBlock,
+    ImageSpec,
     PipelineSpec,
     Program,
     ReadBuffer,
+    ReadImage,
     RenderPass,
     WriteBuffer,
+    WriteImage,
 )
 from isoshade.compiler import LOOP_ALLOWANCE, add_loop_checks, move_tables_to_buffer
 from isoshade.errors import DeviceLost, Error, Unsupported
@@ -47,27 +52,47 @@ class _Extras(NamedTuple):
 
     name: str
     tables: BufferRange | None
-    counter: BufferRange | None
+    flag: "_Flag | None"
+
+
+class _Flag:
+    """The uint that a shader makes nonzero if one of its loops was cut short."""
+
+    def __init__(self, driver: Driver, in_image: bool) -> None:
+        self._block = HostBlock(np.frombuffer(mmap.mmap(-1, mmap.PAGESIZE), np.uint8))
+        self._block.reused = True  # so that it is imported, without which no batch that reads it is replayed
+        self.reset: Command
+        self.read: Command
+        if in_image:
+            image = driver.create_image(ImageSpec("2d", FORMATS["r32u"], 1, 1))
+            self.bindings = Bindings(images=(image,))
+            self.reset = WriteImage(image, 0, (0, 0, 0), (1, 1, 1), bytes(4))
+            self.read = ReadImage(image, 0, 4, self._block)
+        else:
+            word = BufferRange(driver.create_buffer(4), 0, 4)
+            self.bindings = Bindings(buffers=(word,))
+            self.reset, self.read = WriteBuffer(word.buffer, 0, bytes(4)), ReadBuffer(word, self._block)
+
+    def is_raised(self) -> bool:
+        return bool(self._block.data[:4].any())
 
 
 class LlvmpipeDriver:
-    """Binds a shader's large tables, and a counter if its loops might be ended early.
+    """Binds a shader's large tables, and a flag if its loops might be ended early.
 
-    The counter is read after every batch that uses it. Such a batch is waited for within `submit`, since an
+    The flag is read after every batch that uses it. Such a batch is waited for within `submit`, since an
     error from there costs only what the batch wrote, and comes before other work can use a wrong value.
     """
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
         self.info = info = driver.info
-        # A driver that asks for the workaround by name takes the counter in every stage.
+        # A driver that asks for the workaround by name takes the flag in every stage.
         asked = info.workarounds is not None
         self._stages = {stage for stage, stores in _STORES.items() if asked or stores in info.capabilities}
         self._extras: dict[int, _Extras] = {}  # by the id of the handle
         self._uploads: dict[int, WriteBuffer] = {}  # likewise, the tables that are still to be written
-        self._counter: BufferRange | None = None
-        self._block = HostBlock(np.frombuffer(mmap.mmap(-1, mmap.PAGESIZE), np.uint8))
-        self._block.reused = True  # so that it is imported, without which no batch that reads it is replayed
+        self._flag = cache(partial(_Flag, driver))
         self._waits: deque[Callable[[], None]] = deque()  # the driver's, which must be called in order
         self._waited = 0  # how many have left that queue
         # A draw that comes again stays the same object, so that the driver can reuse its work on it.
@@ -99,17 +124,20 @@ class LlvmpipeDriver:
         used: list[_Extras] = []
         uploads = list(self._uploads.values())
         commands = [*uploads, *(self._with_extras(command, used) for command in commands)]
-        names = {extras.name for extras in used if extras.counter}
-        finish = self._run_checked(commands, names, wait) if names else self._start(commands, wait)
+        flagged = [(extras.flag, extras.name) for extras in used if extras.flag]
+        finish = self._run_checked(commands, flagged, wait) if flagged else self._start(commands, wait)
         self._uploads.clear()
         return finish
 
-    def _run_checked(self, commands: list[Command], names: set[str], wait: bool) -> Callable[[], None] | None:
-        assert self._counter
-        reset, read = WriteBuffer(self._counter.buffer, 0, bytes(4)), ReadBuffer(self._counter, self._block)
-        finish = self._start([reset, *commands, read], True)
+    def _run_checked(
+        self, commands: list[Command], flagged: list[tuple[_Flag, str]], wait: bool
+    ) -> Callable[[], None] | None:
+        flags = dict(flagged)
+        finish = self._start(
+            [*(flag.reset for flag in flags), *commands, *(flag.read for flag in flags)], True
+        )
         interrupts = self._wait_out(finish) if finish else []
-        if self._block.data[:4].any():
+        if names := {name for flag, name in flagged if flag.is_raised()}:
             raise Error(
                 f"the driver ended a loop early in {' or '.join(sorted(names))}: Mesa's older software "
                 f"drivers allow a shader {LOOP_ALLOWANCE:,} rounds for all its loops together; "
@@ -122,11 +150,11 @@ class LlvmpipeDriver:
 
     def _create(self, program: Program, create: Callable[[Program], Handle]) -> Handle:
         info, name = self.info, " or ".join(f"`{each.name}`" for each in program.modules if each.name)
-        checked = add_loop_checks(program, self._stages)
-        if program.buffers and len(checked.buffers) > info.limits.buffers:
+        in_image = 0 < info.limits.buffers <= len(program.buffers)
+        checked = add_loop_checks(program, self._stages, in_image)
+        if in_image and checked is not program and not self._has_images(len(checked.images)):
             raise Unsupported(
-                f"{name} uses all {len(program.buffers)} buffers, and checking its loops takes one more",
-                "buffers",
+                f"{name} leaves no buffer or storage image free, and checking its loops takes one", "buffers"
             )
         final, contents = checked, b""
         has_room = "storage" in info.capabilities and len(checked.buffers) < info.limits.buffers
@@ -134,8 +162,7 @@ class LlvmpipeDriver:
             final, contents = move_tables_to_buffer(checked)
         if final is program:
             return create(program)
-        if checked is not program and self._counter is None:
-            self._counter = BufferRange(self._driver.create_buffer(4), 0, 4)
+        flag = None if checked is program else self._flag(in_image)
         with ExitStack() as failure:
             tables = None
             if contents:
@@ -145,8 +172,13 @@ class LlvmpipeDriver:
             failure.pop_all()
         if tables:
             self._uploads[id(handle)] = WriteBuffer(tables.buffer, 0, contents)
-        self._extras[id(handle)] = _Extras(name, tables, None if checked is program else self._counter)
+        self._extras[id(handle)] = _Extras(name, tables, flag)
         return handle
+
+    def _has_images(self, count: int) -> bool:
+        info = self.info
+        stores = "images" in info.capabilities and "store" in info.formats.get("r32u", ())
+        return stores and count <= info.limits.images
 
     def _with_extras(self, command: Command, used: list[_Extras]) -> Command:
         """Appends to `used` the extras that it binds."""
@@ -162,12 +194,13 @@ class LlvmpipeDriver:
         return command
 
     def _bind(self, work: _Work) -> _Work:
-        buffers = (*work.bindings.buffers, *self._extra_buffers(work))
-        return replace(work, bindings=work.bindings._replace(buffers=buffers))
-
-    def _extra_buffers(self, work: Draw | Dispatch) -> list[BufferRange]:
         extras = self._extras[id(work.pipeline if isinstance(work, Draw) else work.kernel)]
-        return [buffer for buffer in (extras.counter, extras.tables) if buffer]
+        buffers, textures, images = work.bindings
+        if extras.flag:
+            buffers, images = buffers + extras.flag.bindings.buffers, images + extras.flag.bindings.images
+        if extras.tables:
+            buffers += (extras.tables,)
+        return replace(work, bindings=Bindings(buffers, textures, images))
 
     def _start(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         finish = self._driver.submit(commands, wait)

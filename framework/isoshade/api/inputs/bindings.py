@@ -49,10 +49,12 @@ class BindingSlots:
     def variant(self, layouts: Sequence[Any]) -> ResourceVariant:
         buffers = len(self.buffers)
         images = list(zip(self.images, layouts[buffers:], strict=False))
+        levelled = [images[number] for number in self._levelled]
         return ResourceVariant(
             tuple(layout.sources[0] for layout in layouts[:buffers]),
             tuple(layout.format for _, layout in images[self._textures :]),
             frozenset(slot.name for slot, layout in images if self._gl_clip_space and layout.is_framebuffer),
+            frozenset(slot.name for slot, layout in levelled if layout.sampler.filter == "nearest"),
         )
 
     def implicit(self, bound: Bound, lengths: list[int], of_the_call: tuple[int, ...]) -> bytes:

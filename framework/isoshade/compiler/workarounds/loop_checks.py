@@ -1,4 +1,4 @@
-"""Makes a shader count, in a buffer, the invocations whose loops llvmpipe cut short.
+"""Makes a shader raise a flag, in a buffer or an image, if llvmpipe cuts one of its loops short.
 
 An invocation that ends a loop itself fails the loop's test, and one that is cut short last passed it. The
 driver's compiler knows only of the first way, so the test's outcome is kept in a form that it cannot see
@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade.compiler.resources import with_extra_buffer
+from isoshade.compiler.resources import with_extra_buffer, with_extra_image
 from isoshade.compiler.workarounds.calls import CallHoister
 from isoshade.compiler.workarounds.loop_exits import opaque_zero
 from isoshade.compiler.workarounds.loop_limit import CUT_SHORT
@@ -17,25 +17,29 @@ from isoshade.ir import UINT, Assign, Block, Function, If, Jump, Loop, Variable
 from isoshade.ir.build import TRUE, constant, element, load, primitive
 
 
-def add_loop_checks(program: Program, stages: set[ir.Stage]) -> Program:
-    """Gives the program one more buffer, of one uint, if any of `stages` might run out of rounds."""
+def add_loop_checks(program: Program, stages: set[ir.Stage], in_image: bool) -> Program:
+    """Gives the program one more buffer or image, of one uint, if any of `stages` might run out of rounds."""
     checked = [each for each in program.modules if each.stage in stages and CUT_SHORT in each.variables]
     if not checked:
         return program
-    program, counter = with_extra_buffer(program, "loops_cut_short", written=True)
-    modules = tuple(_checked(each, counter) if each in checked else each for each in program.modules)
+    name, one = "loops_cut_short", constant(UINT, 1)
+    store: ir.Statement
+    if in_image:
+        program, flag = with_extra_image(program, name)
+        store = ir.ImageStore(flag, constant(ir.Vector(ir.INT, 2), 0), constant(ir.Vector(UINT, 4), 1))
+    else:
+        program, flag = with_extra_buffer(program, name, written=True)
+        store = ir.Atomic("add", element(load(flag), constant(ir.INT, 0)), (one,), Variable("old", UINT))
+    modules = tuple(_checked(each, flag, store) if each in checked else each for each in program.modules)
     return program._replace(modules=modules)
 
 
-def _checked(module: ir.Module, counter: Variable) -> ir.Module:
+def _checked(module: ir.Module, flag: Variable, store: ir.Statement) -> ir.Module:
     zero, module = opaque_zero(module)
-    count = ir.Atomic(
-        "add", element(load(counter), constant(ir.INT, 0)), (constant(UINT, 1),), Variable("old", UINT)
-    )
-    report = Function("report_loops", (), None, (If(primitive("ne", load(CUT_SHORT), 0), (count,)),))
+    report = Function("report_loops", (), None, (If(primitive("ne", load(CUT_SHORT), 0), (store,)),))
     main = _Checker(zero, report).module(module).entry
     entry = replace(main, body=(ir.Invoke(main, ()), ir.Invoke(report, ())))
-    return replace(module, entry=entry, variables=(*module.variables, counter))
+    return replace(module, entry=entry, variables=(*module.variables, flag))
 
 
 class _Checker(CallHoister):

@@ -13,6 +13,7 @@ from isoshade.frontend.glsl.code.interface import declare_block, declare_global,
 from isoshade.frontend.glsl.code.statements import evaluation
 from isoshade.frontend.glsl.code.typenames import names_a_type
 from isoshade.frontend.glsl.dialect import Dialect
+from isoshade.frontend.glsl.library.memory import check_fences
 from isoshade.frontend.glsl.library.variables import built_in
 from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at
 from isoshade.frontend.glsl.model.types import holds_opaque, numbers_in
@@ -109,6 +110,7 @@ def _module(name: str, unit: TranslationUnit, entry: ir.Function) -> ir.Module:
     for variable in used:
         if variable.space is not Space.STORAGE and isinstance(variable.type, ir.Array | ir.Struct):
             limits.VALUE.check(numbers_in(variable.type), variable.span)
+    check_fences(unit, entry)
     if barriers:
         entry = checked_barriers(entry)
     vertex = unit.stage == "vertex"

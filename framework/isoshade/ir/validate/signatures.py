@@ -90,6 +90,8 @@ def texture_signature(resource: Type, method: TextureMethod) -> tuple[tuple[Type
             return (texel_at,), texel
         case Texture(), "size":
             return (INT,), extent
+        case Texture(), "blends":
+            return (), BOOL
         case Texture(compare=True), "compare":
             return (at, FLOAT), FLOAT
         case Texture(compare=False), "sample":

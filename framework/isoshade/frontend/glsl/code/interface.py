@@ -74,9 +74,7 @@ def _uniform(frame: GlslFrame, base: ir.Type, node: syntax.Declarator, qualifier
     name, span, unit = node.token.value, node.token.span, frame.unit
 
     def add(variable: ir.Variable) -> ir.Variable:
-        if "readonly" in qualifiers.words:
-            unit.read_only.add(variable)
-        return unit.add(variable)
+        return unit.add_memory(variable, qualifiers.words)
 
     if types.holds_opaque(base):
         return separate_inputs(frame, name, node.token, sized_type(frame, base, node), add)
@@ -243,7 +241,6 @@ def _stored(frame: GlslFrame, name: str, token: Token, type: ir.Type, qualifiers
     if qualifiers.storage == "uniform":
         return load(unit.add(ir.Variable(name, type, Space.UNIFORM, token.span)))
     fixed = types.is_sized(type)
-    variable = unit.add(ir.Variable(name, ir.Array(type, None) if fixed else type, Space.STORAGE, token.span))
-    if "readonly" in qualifiers.words:
-        unit.read_only.add(variable)
+    variable = ir.Variable(name, ir.Array(type, None) if fixed else type, Space.STORAGE, token.span)
+    unit.add_memory(variable, qualifiers.words)
     return ir.Index(type, load(variable), integer(0)) if fixed else load(variable)

@@ -1,10 +1,12 @@
 """Atomics and barriers."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
+from isoshade.frontend.glsl.model.unit import TranslationUnit
 from isoshade.frontend.glsl.model.values import VOID, Value
 
 _ATOMICS: dict[str, ir.AtomicKind] = {
@@ -17,8 +19,8 @@ _ATOMICS: dict[str, ir.AtomicKind] = {
     "atomicExchange": "exchange",
     "atomicCompSwap": "compare_exchange",
 }
-# The IR's barrier orders all memory, so the fences that shaders put before `barrier()` add nothing.
-_FENCES = ("groupMemoryBarrier", *(f"memoryBarrier{kind}" for kind in ("", "Shared", "Buffer", "Image")))
+_DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer", "memoryBarrierImage")
+_FENCES = (*_DEVICE_FENCES, "memoryBarrierShared", "groupMemoryBarrier")
 NAMES = (*_ATOMICS, *_FENCES, "barrier")
 
 
@@ -26,6 +28,7 @@ def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -
     count = 3 if name == "atomicCompSwap" else 2 if name in _ATOMICS else 0
     if len(operands) != count:
         raise ShaderError(f"`{name}` takes {count} arguments, but was given {len(operands)}")
+    frame.unit.ordering.append((name, span))
     if name in _ATOMICS:
         return _atomic(frame, name, operands, span)
     if name == "barrier":
@@ -34,6 +37,55 @@ def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -
         frame.effects = True
         frame.emit(ir.Barrier(span))
     return VOID
+
+
+def check_fences(unit: TranslationUnit, entry: ir.Function) -> None:
+    """Refuses a fence that the shader may rely on, since none is emitted.
+
+    A fence orders only shared and coherent memory. Beside a `barrier()`, which orders all memory for
+    the workgroup, it adds nothing, unless an atomic then tells other workgroups that the data is ready.
+    """
+    fences = [(place, name, span) for place, (name, span) in enumerate(unit.ordering) if name in _FENCES]
+    if not fences:
+        return
+    nodes = list(ir.walk(*entry.body, calls=True))
+    exchanged = _stored_and_loaded(nodes)
+    coherent = [variable for variable in exchanged if variable in unit.coherent]
+    shared = [variable for variable in exchanged if variable.space is ir.Space.SHARED]
+    counters = [ir.root_of(node.place) for node in nodes if isinstance(node, ir.Atomic)]
+    signals_other_groups = any(each and each.space is ir.Space.STORAGE for each in counters)
+    for place, name, span in fences:
+        if not _is_beside_barrier(unit.ordering, place):
+            at_risk = shared + coherent
+        else:
+            at_risk = coherent if name in _DEVICE_FENCES and signals_other_groups else []
+        if at_risk:
+            raise ShaderError(
+                f"handing `{at_risk[0].name}` to other invocations with `{name}` is not supported",
+                span,
+                "use `barrier()` within a workgroup, and a second run between workgroups; "
+                "if nothing is handed over, remove this call",
+            )
+
+
+def _is_beside_barrier(calls: list[tuple[str, Span]], place: int) -> bool:
+    sides = range(place, -1, -1), range(place, len(calls))
+    nearest = (next((calls[n][0] for n in side if calls[n][0] not in _FENCES), None) for side in sides)
+    return "barrier" in nearest
+
+
+def _stored_and_loaded(nodes: list[ir.Node]) -> list[ir.Variable]:
+    """The variables that see both, not counting atomics."""
+    loads: Counter[ir.Variable | None] = Counter()
+    stored: dict[ir.Variable | None, None] = {}
+    for node in nodes:
+        if isinstance(node, ir.Load) or (isinstance(node, ir.TextureRead) and node.method == "load"):
+            loads[node.variable] += 1
+        elif isinstance(node, ir.Assign | ir.Atomic):
+            loads[ir.root_of(node.place)] -= 1  # its place is written as a load
+        if isinstance(node, ir.Assign | ir.ImageStore):
+            stored[ir.root_of(node.place) if isinstance(node, ir.Assign) else node.variable] = None
+    return [variable for variable in stored if variable and loads[variable] > 0]
 
 
 def _atomic(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:

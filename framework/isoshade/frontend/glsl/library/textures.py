@@ -29,6 +29,7 @@ NAMES = (
 )
 
 _AXES = {"1D": 1, "2D": 2, "2DRect": 2, "2DArray": 2, "3D": 3, "Cube": 3}  # not counting a layer
+_MOST_LEVELS = 32.0
 _GATHERED = ((0.5, 1.5), (1.5, 1.5), (1.5, 0.5), (0.5, 0.5))
 
 
@@ -207,9 +208,10 @@ class _TextureCall:
             position, extra = self.frame.shared(position), list(map(self.frame.shared, extra))
             if method in ("sample", "bias") and self.frame.unit.stage == "fragment":
                 method, extra = "gradient", self.gradients(position, extra)  # before the offset disturbs them
-            level = integer(0) if depth else self.nearest_level(method, extra)
-            position = apply("add", position, apply("div", convert(offset, ir.FLOAT), self.extent(level)))
-        at = _vector(self.normalised(position, 0.5) if self.axes == 1 else position, *layer)
+            if extra and depth is None:
+                return self.sample_with_offset(position, layer, self.frame.shared(offset), method, extra)
+            position = self.shifted(position, offset, integer(0))
+        at = self.coordinate(position, layer)
         if depth is None:
             return self.read(self.texel, method, at, *extra)
         lit = self.read(ir.FLOAT, "compare", at, depth)
@@ -222,13 +224,45 @@ class _TextureCall:
         at = self.normalised(position, 0.0) if self.axes == 1 else position
         return [self.frame.copied(apply("mul", apply(row, at), scale), row) for row in ("dfdx", "dfdy")]
 
-    def nearest_level(self, method: ir.TextureMethod, extra: list[ir.Expression]) -> ir.Expression:
-        """The level whose texels an offset counts."""
+    def coordinate(self, position: ir.Expression, layer: list[ir.Expression]) -> ir.Expression:
+        return _vector(self.normalised(position, 0.5) if self.axes == 1 else position, *layer)
+
+    def shifted(self, position: ir.Expression, offset: ir.Expression, level: ir.Expression) -> ir.Expression:
+        return apply("add", position, apply("div", convert(offset, ir.FLOAT), self.extent(level)))
+
+    def sample_with_offset(
+        self,
+        position: ir.Expression,
+        layer: list[ir.Expression],
+        offset: ir.Expression,
+        method: ir.TextureMethod,
+        extra: list[ir.Expression],
+    ) -> ir.Expression:
+        """An offset counts the texels of each level that is read, so two that are mixed are read apart."""
+        frame = self.frame
+
+        def at_level(whole: ir.Expression) -> ir.Expression:
+            at = self.coordinate(self.shifted(position, offset, convert(whole, ir.INT)), layer)
+            return self.read(self.texel, "level", at, whole)
+
+        detail = frame.shared(self.level_of_detail(method, extra))
+        if self.type.scalar is not ir.FLOAT or (isinstance(detail, ir.Constant) and detail.value == 0):
+            return at_level(frame.shared(apply("round", detail)))
+        result = frame.new_temporary(self.texel, "texel")
+        with frame.block() as blended:
+            lower = frame.copied(apply("floor", detail), "level")
+            both = at_level(lower), at_level(apply("add", lower, _float(1.0)))
+            frame.emit(ir.Assign(result, apply("mix", *both, apply("sub", detail, lower))))
+        nearest = ir.Assign(result, at_level(apply("round", detail)))
+        frame.emit(ir.If(self.read(ir.BOOL, "blends"), tuple(blended), (nearest,)))
+        return result
+
+    def level_of_detail(self, method: ir.TextureMethod, extra: list[ir.Expression]) -> ir.Expression:
         if method == "gradient":
             extent = self.extent(integer(0))
             steps = (apply("length", apply("mul", _leading(each, self.axes), extent)) for each in extra)
             extra = [apply("log2", apply("max", apply("max", *steps), _float(1.0)))]
-        return convert(apply("round", *extra), ir.INT) if extra else integer(0)
+        return apply("clamp", extra[0], _float(0.0), _float(_MOST_LEVELS))
 
     def gather(self) -> ir.Expression:
         """Samples the centres of the four texels, so that they wrap as the texture says."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, TypeAlias
 
 from isoshade import ir
+from isoshade.errors import Span
 from isoshade.frontend.glsl.dialect import Dialect
 from isoshade.frontend.glsl.model.values import Value
 from isoshade.frontend.glsl.text import syntax
@@ -65,6 +66,10 @@ class TranslationUnit:
     globals: dict[str, tuple[int, Symbol]] = field(default_factory=dict)
     variables: list[ir.Variable] = field(default_factory=list)
     read_only: set[ir.Variable] = field(default_factory=set)  # besides those in a read-only space
+    coherent: set[ir.Variable] = field(default_factory=set)  # declared so, or `volatile`
+    ordering: list[tuple[str, Span]] = field(
+        default_factory=list
+    )  # the atomics, fences and barriers, by name
     members: set[str] = field(default_factory=set)  # as in `ir.Module`
     workgroup: tuple[int, int, int] | None = None
     steps: int = 0
@@ -73,6 +78,13 @@ class TranslationUnit:
     def add(self, variable: ir.Variable) -> ir.Variable:
         self.variables.append(variable)
         return variable
+
+    def add_memory(self, variable: ir.Variable, qualifiers: frozenset[str]) -> ir.Variable:
+        if "readonly" in qualifiers:
+            self.read_only.add(variable)
+        if qualifiers & {"coherent", "volatile"}:
+            self.coherent.add(variable)
+        return self.add(variable)
 
     def once(self, key: Hashable, variable: ir.Variable) -> ir.Variable:
         """The first variable that was added under `key`."""
