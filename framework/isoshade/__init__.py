@@ -38,7 +38,7 @@ else:  # each of those is imported when it is first used
         "glsl": "frontend.glsl",
         **dict.fromkeys(("compute", "fragment", "fullscreen", "vertex"), "frontend.python"),
         **dict.fromkeys(_api.__all__, "api"),
-        **dict.fromkeys(("Draw", "Frame", "Mouse", "Scene", "scene"), "scenes"),
+        **dict.fromkeys(("ColorPicker", "Draw", "Frame", "Mouse", "Scene", "Slider", "scene"), "scenes"),
     }
     # A star-import leaves these out.
     _TOOLS = {"Window": "viewer", "debug_pixel": "debug"}

@@ -27,6 +27,15 @@ def parse_channels(
     return {int(text[0]): Path(text[2:]).expanduser() for text in texts}
 
 
+def parse_params(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
+    from isoshade.frames.arguments import Unparsed
+
+    for text in texts:
+        if "=" not in text:
+            raise click.BadParameter(f"{text!r} is not NAME=VALUE, such as radius=0.5")
+    return {name.strip(): Unparsed(value) for name, value in (text.split("=", 1) for text in texts)}
+
+
 class Output(click.Path):
     """Made absolute at once, as the user's code may change folder."""
 
@@ -43,6 +52,14 @@ class Output(click.Path):
 
 scene = click.argument("reference", metavar="SCENE")
 size = click.option("--size", metavar="WxH", callback=parse_size, help="In pixels. [default: the scene's]")
+params = click.option(
+    "--set",
+    "params",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=parse_params,
+    help="Sets one of the scene's parameters; may be repeated.",
+)
 channels = click.option(
     "--channel",
     "channels",

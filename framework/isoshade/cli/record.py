@@ -2,7 +2,7 @@ import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option("--fps", default=30.0, show_default=True, help="Frames played each second.")
 @options.size
+@options.params
 @options.channels
 @options.backend
 @options.device
@@ -36,6 +37,7 @@ def record(
     frames: int,
     fps: float,
     size: tuple[int, int] | None,
+    params: dict[str, Any],
     channels: dict[int, Path],
     backend: str | None,
     device: str | None,
@@ -46,7 +48,14 @@ def record(
 
     with _stopping_as_ctrl_c_does():
         find_scene(reference, channels).record(
-            output, frames=frames, fps=fps, size=size, backend=backend, device=device, raster=raster
+            output,
+            frames=frames,
+            fps=fps,
+            params=params,
+            size=size,
+            backend=backend,
+            device=device,
+            raster=raster,
         )
 
 

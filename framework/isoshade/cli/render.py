@@ -29,6 +29,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
     help="Call the Python fragment function for this pixel, so that its print and breakpoint calls work.",
 )
 @options.size
+@options.params
 @options.channels
 @options.backend
 @options.device
@@ -39,6 +40,7 @@ def render(
     time: float,
     pixel: tuple[int, int] | None,
     size: tuple[int, int] | None,
+    params: dict[str, Any],
     channels: dict[int, Path],
     backend: str | None,
     device: str | None,
@@ -54,7 +56,7 @@ def render(
     def picture() -> Any:
         scene = find_scene(reference, channels)
         if pixel is None:
-            return scene.render(time, size=size, backend=backend, device=device, raster=raster)
+            return scene.render(time, params=params, size=size, backend=backend, device=device, raster=raster)
         from bdb import BdbQuit
 
         from isoshade.debug import debug_frame
@@ -62,7 +64,9 @@ def render(
         x, y = pixel
         try:
             with DeviceChoice(backend, device, raster).opened() as open_device:
-                fragments, pixels = debug_frame(prepare(scene, open_device, size), time, x, y, click.echo)
+                fragments, pixels = debug_frame(
+                    prepare(scene, open_device, size), time, params, x, y, click.echo
+                )
         except BdbQuit:
             raise click.Abort from None
         covered = "" if fragments else "no fragment covers it; "

@@ -1,6 +1,6 @@
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.option("--time", type=float, help="Hold the clock still at this many seconds.")
 @click.option("--frames", type=int, help="Close after this many frames.")
 @click.option("--no-reload", is_flag=True, help="Do not watch the scene's files.")
+@options.params
 @options.channels
 @options.backend
 @options.device
@@ -26,6 +27,7 @@ def show(
     time: float | None,
     frames: int | None,
     no_reload: bool,
+    params: dict[str, Any],
     channels: dict[int, Path],
     backend: str | None,
     device: str | int | None,
@@ -43,4 +45,4 @@ def show(
     path = Path(reference) if is_glsl_name(reference) else split_reference(reference)[0]
     watched = [path, *channels.values()] if path and not no_reload else []
     find = partial(find_scene, channels=channels)
-    show_reference(reference, find, watched, Options(size, time, frames, backend, device, raster))
+    show_reference(reference, find, watched, Options(size, time, frames, backend, device, raster, params))

@@ -17,9 +17,9 @@ from isoshade.debug.capture import capture
 from isoshade.debug.quads import Quad
 from isoshade.debug.resources import ResourceReader
 from isoshade.errors import Discarded, Error, shown
-from isoshade.frames import stream
 
 if TYPE_CHECKING:
+    from isoshade.frames.arguments import ParameterValues
     from isoshade.frames.stream import PreparedScene
 
 Log: TypeAlias = Callable[[str], object] | None
@@ -57,10 +57,13 @@ def debug_pixel(target: Target, x: int, y: int, *, log: Log = None) -> Iterator[
         yield watcher.fragments
 
 
-def debug_frame(scene: PreparedScene, time: float, x: int, y: int, log: Log) -> tuple[list[Fragment], Array]:
+def debug_frame(
+    scene: PreparedScene, time: float, params: ParameterValues, x: int, y: int, log: Log
+) -> tuple[list[Fragment], Array]:
     """The fragments of one pixel of a scene's frame, and the picture."""
+    tick = scene.run_up_to(time, params)
     with debug_pixel(scene.target, x, y, log=log) as fragments:
-        (pixels,) = scene.play(stream.timeline([time]))
+        (pixels,) = scene.play([tick])
     return fragments, pixels
 
 

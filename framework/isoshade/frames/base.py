@@ -30,6 +30,7 @@ class SceneBase:
         depth: bool = False,
         samples: int = 1,
         period: float | None = None,
+        step: float | None = None,
     ) -> None:
         if not callable(setup):
             raise Error(f"a scene is made from a function, not {shown(setup)}; its options go by keyword")
@@ -46,6 +47,7 @@ class SceneBase:
         self.depth = flag(depth, "`depth`")
         self.samples = samples
         self.period = None if period is None else positive(period, "period")
+        self.step = None if step is None else positive(step, "step")
         self.__doc__ = setup.__doc__
 
     def __repr__(self) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Concatenate, NamedTuple, TypeAlias
 
 from isoshade import api
 
@@ -30,4 +30,4 @@ class Frame:
     drag: tuple[float, float] = (0.0, 0.0)  # how far the pointer has moved with its left button down
 
 
-Draw: TypeAlias = Callable[[Frame], None]
+Draw: TypeAlias = Callable[Concatenate[Frame, ...], None]  # what follows the frame are the parameters

@@ -5,21 +5,24 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from math import ceil
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from isoshade import api
 from isoshade.api.checks import finite
 from isoshade.backend import FORMATS
-from isoshade.frames.arguments import Names, Size
+from isoshade.errors import Error
+from isoshade.frames.arguments import Names, ParameterValues, Size, parameter_values
 from isoshade.frames.base import SceneBase, color_formats
 from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.frame import Draw, Frame
+from isoshade.frames.parameters import Parameters
 
 if TYPE_CHECKING:
     from isoshade.api.data.arrays import Array
     from isoshade.runtime.readback import Readback
 
-Tick: TypeAlias = tuple[float, float, int]  # a frame's time, dt and index
+Tick: TypeAlias = tuple[float, float, int, ParameterValues]  # a frame's time, dt, index and parameters
 Images: TypeAlias = dict[str, "Array"]
 FromDLPack: TypeAlias = Callable[[Any], Any]
 
@@ -28,6 +31,7 @@ BATCH_BYTES = 3 << 20
 BATCH_FRAMES = 12
 # Two batches keep the device busy while a third is consumed. Past this size, only one is drawn ahead.
 AHEAD_BYTES = 128 << 20
+MOST_STEPS = 1_000_000  # before one picture of a scene that keeps state
 
 
 class Readbacks:
@@ -50,10 +54,30 @@ class PreparedScene(NamedTuple):
     target: api.Target
     read: Callable[[], Readback | Readbacks]
     formats: list[str]  # of the images that are read
+    parameters: Parameters
+    step: float | None
+
+    def draw_tick(self, tick: Tick) -> None:
+        time, dt, index, values = tick
+        self.draw(Frame(self.target, time, dt, index), **self.parameters.checked(values))
+
+    def run_up_to(self, time: float, params: ParameterValues) -> Tick:
+        """Draws the frames that a scene with a `step` needs before `time`, and gives the next tick."""
+        time = finite(time, "a time")
+        step = self.step or 0
+        if step and time / step > MOST_STEPS:
+            raise Error(
+                f"this scene keeps state, and the time {time:g} is past the limit of {MOST_STEPS:,} steps"
+            )
+        # Rounding must not add a tiny last step to a time that is a whole number of steps.
+        count = max(ceil(round(time / step, 6)), 0) if step else 0
+        for index in range(count):
+            self.draw_tick((index * step, step if index else 0.0, index, params))
+        return time, time - (count - 1) * step if count else 0.0, count, params
 
     def play(self, ticks: Iterable[Tick]) -> Generator[Any, None, None]:
         """Yields an array for each frame, or a dict of arrays if images were named."""
-        device, draw, target, read, formats = self
+        device, draw, target, read, formats, parameters, _ = self
         width, height = target.size
         frame_bytes = width * height * sum(FORMATS[format].texel_size for format in formats)
         batch = min(max(BATCH_BYTES // frame_bytes, 1), BATCH_FRAMES)
@@ -62,8 +86,11 @@ class PreparedScene(NamedTuple):
         unsent = 0
         failure: Exception | None = None
         try:
-            for time, dt, index in ticks:
-                draw(Frame(target, time, dt, index))
+            for time, dt, index, values in ticks:
+                if values or parameters.declared:
+                    draw(Frame(target, time, dt, index), **parameters.checked(values))
+                else:
+                    draw(Frame(target, time, dt, index))
                 pending.append(read())
                 unsent += 1
                 if unsent == batch:
@@ -85,18 +112,26 @@ def prepare(
 ) -> PreparedScene:
     """Sets a scene up to draw, and to read its picture or else the named images."""
     target, colors = scene.target(device, size), color_formats(scene)
+    read: Callable[[], Readback | Readbacks]
     if images is None:
-        return PreparedScene(device, scene(device), target, target.read_async, [next(iter(colors.values()))])
-    chosen = _named(scene, target, images)
-    formats = [image.format for image in chosen.values()]
-    return PreparedScene(device, scene(device), target, partial(Readbacks, chosen), formats)
+        read, formats = target.read_async, [next(iter(colors.values()))]
+    else:
+        chosen = _named(scene, target, images)
+        read, formats = partial(Readbacks, chosen), [image.format for image in chosen.values()]
+    draw = scene(device)
+    return PreparedScene(device, draw, target, read, formats, Parameters(draw), scene.step)
 
 
-def timeline(times: Iterable[float]) -> Iterator[Tick]:
+def timeline(moments: Iterable[float | ParameterValues], shared: ParameterValues) -> Iterator[Tick]:
+    """A moment is a time, or a dict of parameters, in which "time" is 0 unless it is given."""
     previous = None
-    for index, value in enumerate(times):
-        time = finite(value, "a time")
-        yield time, 0.0 if previous is None else time - previous, index
+    for index, moment in enumerate(moments):
+        if not isinstance(moment, float) and isinstance(moment, Mapping):  # the first test is the quicker
+            own = {**shared, **parameter_values(moment)}
+            time, values = finite(own.pop("time", 0.0), "a time"), cast("ParameterValues", own)
+        else:
+            time, values = finite(moment, "a time"), shared
+        yield time, 0.0 if previous is None else time - previous, index, values
         previous = time
 
 
@@ -115,7 +150,7 @@ def stream(
         elif device.info.tensors:  # nothing waits for such a tensor, so there is no need to draw ahead
             shown = prepared.target if images is None else _named(scene, prepared.target, images)
             for tick in ticks:
-                prepared.draw(Frame(prepared.target, *tick))
+                prepared.draw_tick(tick)
                 yield as_tensors(tensors, shown)
         else:
             yield from (as_tensors(tensors, arrays) for arrays in prepared.play(ticks))

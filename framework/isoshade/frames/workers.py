@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from contextlib import closing
+from copy import deepcopy
 from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -46,6 +47,8 @@ def spread(
     ahead: int,
     tensors: FromDLPack | None = None,
 ) -> Generator[Any, None, None]:
+    # Copied at once, since the caller may fill one array anew for each frame.
+    ticks = ((*tick[:3], deepcopy(tick[3])) if tick[3] else tick for tick in ticks)
     job = Job(uuid4().hex, pickling.pack(scene), size, images, choice)
     # A scene that carries much data gets longer tasks, so that sending it costs no more than its pictures do.
     length = min(len(job.scene) // (4 * size[0] * size[1]) + 1, MOST_FRAMES_IN_A_TASK)

@@ -9,9 +9,16 @@ from copy import copy
 from typing import TYPE_CHECKING, Any, cast, overload
 
 from isoshade import api
-from isoshade.api.checks import flag, listed, positive, whole
+from isoshade.api.checks import finite, flag, listed, positive, whole
 from isoshade.errors import Error, shown
-from isoshade.frames.arguments import Size, checked_size, image_names
+from isoshade.frames.arguments import (
+    Names,
+    ParameterValues,
+    Size,
+    checked_size,
+    image_names,
+    parameter_values,
+)
 from isoshade.frames.base import DEFAULT_SIZE, SceneBase, color_formats
 from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.frame import Draw
@@ -43,10 +50,11 @@ class Scene(SceneBase):
         depth: bool = False,
         samples: int = 1,
         period: float | None = None,
+        step: float | None = None,
         expect: Iterable[At] = (),
     ) -> None:
         super().__init__(
-            setup, name=name, size=size, format=format, depth=depth, samples=samples, period=period
+            setup, name=name, size=size, format=format, depth=depth, samples=samples, period=period, step=step
         )
         self.expect = _checked_expectations(expect)
 
@@ -55,6 +63,7 @@ class Scene(SceneBase):
         self,
         time: float = 0.0,
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: None = None,
         backend: str | Device | None = None,
@@ -66,6 +75,7 @@ class Scene(SceneBase):
         self,
         time: float = 0.0,
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: Iterable[str],
         backend: str | Device | None = None,
@@ -76,22 +86,30 @@ class Scene(SceneBase):
         self,
         time: float = 0.0,
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: Iterable[str] | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
         raster: Raster | None = None,
     ) -> NDArray[Any] | Images:
-        """One of `frames`. `backend` is a name, or an open device, which stays open."""
-        frames = self.frames([time], size=size, images=images, backend=backend, device=device, raster=raster)
-        (frame,) = cast("Iterable[NDArray[Any] | Images]", frames)
-        return frame
+        """One picture. A scene with a `step` draws the frames before it first.
+
+        `backend` is a name, or an open device, which stays open.
+        """
+        time, values = finite(time, "a time"), parameter_values(params)
+        size, names = self._size(size), self._image_names(images)
+        with DeviceChoice(backend, device, raster).opened() as open_device:
+            prepared = prepare(self, open_device, size, names)
+            (frame,) = prepared.play([prepared.run_up_to(time, values)])
+        return cast("NDArray[Any] | Images", frame)
 
     @overload
     def frames(
         self,
-        times: Iterable[float],
+        times: Iterable[float | ParameterValues],
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: None = None,
         backend: str | Device | None = None,
@@ -103,8 +121,9 @@ class Scene(SceneBase):
     @overload
     def frames(
         self,
-        times: Iterable[float],
+        times: Iterable[float | ParameterValues],
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: Iterable[str],
         backend: str | Device | None = None,
@@ -116,8 +135,9 @@ class Scene(SceneBase):
     @overload
     def frames(
         self,
-        times: Iterable[float],
+        times: Iterable[float | ParameterValues],
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: Iterable[str] | None = None,
         tensors: Callable[[Any], Any],
@@ -129,8 +149,9 @@ class Scene(SceneBase):
     ) -> Generator[Any, None, None]: ...
     def frames(
         self,
-        times: Iterable[float],
+        times: Iterable[float | ParameterValues],
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         images: Iterable[str] | None = None,
         tensors: Callable[[Any], Any] | None = None,
@@ -142,6 +163,8 @@ class Scene(SceneBase):
     ) -> Generator[Any, None, None]:
         """The picture at each time, in order. A few frames are drawn ahead; `times` may be endless.
 
+        A dict in place of a time gives that frame's parameters, and its "time". `params` hold for all frames.
+
         With `images`, each frame is a dict of the arrays of those names. "depth" is the depth image,
         and the image of a scene with one format is "color".
 
@@ -150,19 +173,22 @@ class Scene(SceneBase):
         With an `executor`, each of its workers opens a device and sets the scene up for itself.
         `ahead` bounds the tasks in flight; by default it is twice this machine's cores.
         """
-        if not isinstance(times, Iterable) or getattr(times, "ndim", 1) == 0:
+        if not isinstance(times, Iterable) or isinstance(times, Mapping) or getattr(times, "ndim", 1) == 0:
             raise Error(f"frames() takes an iterable of times, not {shown(times)}")
         if tensors is not None and not callable(tensors):
             raise Error(f"`tensors=` takes a function such as `torch.from_dlpack`, not {shown(tensors)}")
         choice = DeviceChoice(backend, device, raster)
-        known = [*color_formats(self), *(["depth"] if self.depth else [])]
-        names = None if images is None else image_names(images, known)
+        names, ticks = self._image_names(images), timeline(times, parameter_values(params))
         if executor is None:
             if ahead is not None:
                 raise Error("`ahead=` bounds the tasks of an `executor=`, and there is none")
-            return stream(self, timeline(times), self._size(size), names, choice, tensors)
+            return stream(self, ticks, self._size(size), names, choice, tensors)
         if isinstance(backend, api.Device):
             raise Error("workers open devices of their own: with `executor=`, give `backend=` a name")
+        if self.step:
+            raise Error(
+                f"scene {self.name!r} keeps state, so workers cannot share its frames: drop `executor=`"
+            )
         if not hasattr(executor, "submit"):
             raise Error(f"`executor=` takes a concurrent.futures.Executor, not {shown(executor)}")
         from isoshade.frames.workers import spread
@@ -170,7 +196,7 @@ class Scene(SceneBase):
         ahead = 2 * (os.cpu_count() or 1) if ahead is None else whole(ahead, "ahead", 1)
         unchecked = copy(self)
         unchecked.expect = ()  # workers do not need these, which may hold large pictures
-        return spread(unchecked, timeline(times), self._size(size), names, choice, executor, ahead, tensors)
+        return spread(unchecked, ticks, self._size(size), names, choice, executor, ahead, tensors)
 
     def debug_pixel(
         self,
@@ -178,6 +204,7 @@ class Scene(SceneBase):
         y: int,
         *,
         time: float = 0.0,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
@@ -191,11 +218,12 @@ class Scene(SceneBase):
         from isoshade.debug import debug_frame
 
         with DeviceChoice(backend, device, raster).opened() as open_device:
-            return debug_frame(prepare(self, open_device, size), time, x, y, log)[0]
+            return debug_frame(prepare(self, open_device, size), time, parameter_values(params), x, y, log)[0]
 
     def show(
         self,
         *,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         time: float | None = None,
         frames: int | None = None,
@@ -213,7 +241,11 @@ class Scene(SceneBase):
         from isoshade.viewer.player import Options
         from isoshade.viewer.show import show_scene
 
-        show_scene(self, Options(size, time, frames, backend, device, raster), flag(reload, "`reload`"))
+        show_scene(
+            self,
+            Options(size, time, frames, backend, device, raster, parameter_values(params)),
+            flag(reload, "`reload`"),
+        )
 
     def record(
         self,
@@ -221,6 +253,7 @@ class Scene(SceneBase):
         *,
         frames: int = 120,
         fps: float = 30,
+        params: ParameterValues | None = None,
         size: Size | None = None,
         backend: str | Device | None = None,
         device: str | int | None = None,
@@ -248,7 +281,14 @@ class Scene(SceneBase):
         period = self.period
         times = (period * index / spec.frames if period else index / spec.fps for index in range(spec.frames))
         pictures = self.frames(
-            times, size=size, backend=backend, device=device, raster=raster, executor=executor, ahead=ahead
+            times,
+            params=params,
+            size=size,
+            backend=backend,
+            device=device,
+            raster=raster,
+            executor=executor,
+            ahead=ahead,
         )
         with closing(pictures):
             return write_clip(spec, pictures, flag(progress, "`progress`"))
@@ -257,6 +297,10 @@ class Scene(SceneBase):
         from isoshade.pictures.writing import preview_png
 
         return preview_png(self.render())
+
+    def _image_names(self, images: Iterable[str] | None) -> Names | None:
+        known = [*color_formats(self), *(["depth"] if self.depth else [])]
+        return None if images is None else image_names(images, known)
 
     def _size(self, size: Size | None) -> Size:
         return self.size if size is None else checked_size(size)
@@ -284,6 +328,7 @@ def scene(
     depth: bool = False,
     samples: int = 1,
     period: float | None = None,
+    step: float | None = None,
     expect: Iterable[At] = (),
 ) -> Callable[[Callable[[Device], Draw]], Scene]: ...
 def scene(
@@ -292,7 +337,8 @@ def scene(
     """Makes a `Scene` of a function that takes a device and returns a draw function.
 
     With several images in `format`, the first is the picture. `period` is the number of seconds after
-    which the scene repeats. `expect` lists what must hold on every back end.
+    which the scene repeats. A scene whose frames build on each other gives `step`, the seconds
+    between them. `expect` lists what must hold on every back end.
     """
     if setup is None:
         return lambda function: Scene(function, **options)

@@ -43,6 +43,7 @@ class At:
         self,
         time: float,
         *checks: Check,
+        params: arguments.ParameterValues | None = None,
         size: arguments.Size | None = None,
         steps: int | None = None,
         tolerance: Tolerance | float | None = None,
@@ -52,6 +53,7 @@ class At:
                 raise Error(f"At() takes a time and then checks, such as Probe or Reference, not {check!r}")
         self.time = finite(time, "a time")
         self.checks = checks
+        self.params = arguments.parameter_values(params)
         self.size = None if size is None else arguments.checked_size(size)
         self.steps = None if steps is None else whole(steps, "steps", 1)
         self.tolerance = checked_tolerance(tolerance)

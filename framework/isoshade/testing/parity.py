@@ -69,11 +69,18 @@ def labels_of(devices: Sequence[Device]) -> list[str]:
     ]
 
 
+def _picture(scene: Scene, moment: At, device: Device) -> Pixels:
+    if moment.steps is None:
+        return scene.render(moment.time, params=moment.params, size=moment.size, backend=device)
+    frames = scene.frames(moment.times(), params=moment.params, size=moment.size, backend=device)
+    return deque(frames, maxlen=1)[0]
+
+
 def _check(scene: Scene, device: Device, label: str) -> Outcome:
     outcome = Outcome(scene, label, device.info)
     try:
         for moment in scene.expect or [At(0)]:
-            [picture] = deque(scene.frames(moment.times(), size=moment.size, backend=device), maxlen=1)
+            picture = _picture(scene, moment, device)
             outcome.shots.append(shot := Shot(moment, picture, []))
             tolerance = moment.tolerance.on(hardware=device.info.adapter.hardware)
             for check in moment.checks:

@@ -3,16 +3,17 @@
 import sys
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 from isoshade.api.checks import finite, whole
 from isoshade.api.opening import Raster
 from isoshade.errors import Error
-from isoshade.frames.arguments import Size, checked_size
+from isoshade.frames.arguments import ParameterValues, Size, checked_size
 from isoshade.frames.base import DEFAULT_SIZE, SceneBase
 from isoshade.frames.frame import Draw
+from isoshade.frames.parameters import Parameters
 from isoshade.userfiles.explain import explain
 from isoshade.viewer.clock import Clock, FrameRate
 from isoshade.viewer.reloading import Modules, Sources, free_old_modules
@@ -29,6 +30,7 @@ class Options:
     backend: str | None = None
     device: str | int | None = None
     raster: Raster | None = None
+    params: ParameterValues = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.size = None if self.size is None else checked_size(self.size)
@@ -123,6 +125,7 @@ class Player:
         device = self._screen.device
         canvas = Canvas(self._screen, partial(scene.target, device))
         draw = scene(device)
+        draw = partial(draw, **Parameters(draw).checked(self._options.params))
         self._rate.restart()
         self._draw(draw, canvas)
         return LoadedScene(scene.name, draw, canvas, self._sources.modules())
