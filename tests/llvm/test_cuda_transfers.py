@@ -96,7 +96,7 @@ def test_another_librarys_stream_waits_for_ours_and_ours_for_it(cuda, version):
 
 def test_an_exported_tensor_keeps_its_memory_and_the_context(cuda):
     with iso.open("cuda", 1) as device:
-        buffer = device.buffer(np.array([7], "u4"))
+        buffer = device.buffer(np.full(2 << 20, 7, "u4"))
         cuda.room, room = 0, cuda.room
         with pytest.raises(iso.Error, match="out of memory for a tensor"):
             buffer.__dlpack__()

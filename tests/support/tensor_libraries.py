@@ -66,7 +66,7 @@ class PretendExchange:
     def __init__(self, run):
         self.ours, self.theirs = Stream(), Stream()
         self.blocks = weakref.WeakSet()
-        self.allocations = 0
+        self.allocations = self.launches = 0
         self.capacity = 1 << 40
         self.held_streams = []
         self._run = run
@@ -95,6 +95,7 @@ class PretendExchange:
         self.ours.append(partial(ctypes.memmove, destination, source, size))
 
     def run(self, dispatches):
+        self.launches += 1
         self.ours.append(partial(self._run, dispatches, False))
 
     def hold_stream(self, stream):

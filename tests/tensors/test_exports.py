@@ -222,3 +222,41 @@ kept.append(kept)
     command = [sys.executable, "-X", "dev", "-c", program]
     done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, timeout=100)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_images_that_are_exported_together_share_a_launch(pretend):
+    device, library, exchange = pretend
+    target = device.target(9, 7, format={"color": "rgba8", "id": "r32i"}, depth=True)
+    launches = []
+    for number in range(3):
+        target.clear(number / 2, id=number, depth=1 - number / 2)
+        before, images = exchange.launches, (target["color"], target.depth, target["id"], target["id"])
+        tensors = [library.from_dlpack(image) for image in images]
+        launches.append(exchange.launches - before)
+        library.fill(tensors[2], 9)  # the two of one image are apart
+        for at in 0, 1, 3:
+            assert_same(library.values(tensors[at]), images[at].read())
+    assert launches == [4, 2, 2]
+
+
+@pytest.mark.parametrize("change", ["clear", "write", "large write", "tensor", "release"])
+def test_a_copy_that_was_made_ahead_is_never_stale(on_gpu, change):
+    device, library = on_gpu
+    ones = np.ones((300, 300), "f4")
+    first, second = device.target(2, 2), device.texture(ones * 0)
+    for exporters in (first, second), (first,):
+        device.wait()
+        for exporter in exporters:
+            library.from_dlpack(exporter)
+    {
+        "clear": lambda: second.target().clear(1),
+        "write": lambda: second.write(ones[:2], at=(0, 0)),
+        "large write": lambda: second.write(ones),
+        "tensor": lambda: second.write(library.tensor(ones)),
+        "release": second.release,
+    }[change]()
+    if change == "release":
+        device.wait()
+        assert not library.values(library.from_dlpack(first)).any()
+    else:
+        assert library.values(library.from_dlpack(second))[0, 0] == 1

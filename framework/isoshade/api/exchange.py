@@ -40,7 +40,7 @@ class Exportable(Resource):
             if queue.encoder.batch.commands:
                 queue.flush()
             try:
-                return sharing.export(contents, stream, max_version)
+                return sharing.exporter.export(contents, queue.submissions, stream, max_version)
             except DeviceLost as error:
                 queue.guard.lose(error)
         if dl_device is not None and tuple(dl_device) != HOST:

@@ -1,11 +1,15 @@
 """A device's one ordered list of work. It joins the parts of the runtime, and decides when to submit."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from contextlib import suppress
 from threading import get_ident
+from typing import TYPE_CHECKING
 
 from isoshade.backend import Command, Driver, HostBlock, WriteBuffer, WriteImage
 from isoshade.errors import Error
+from isoshade.loading import load
 from isoshade.runtime.abilities import Abilities
 from isoshade.runtime.batch import CommandBatch
 from isoshade.runtime.encoder import Encoder
@@ -16,7 +20,9 @@ from isoshade.runtime.plans import PlanCache
 from isoshade.runtime.readback import Array, BlockPool, Readback, ResultLayout
 from isoshade.runtime.scratch import Scratch
 from isoshade.runtime.submitter import Submitter
-from isoshade.tensors.sharing import TensorSharing
+
+if TYPE_CHECKING:
+    from isoshade.tensors.sharing import TensorSharing
 
 
 class Queue:
@@ -33,7 +39,14 @@ class Queue:
         self._scratch = Scratch(driver, self.abilities, self._submitter, self.plans, discard)
         self._blocks = BlockPool(discard)
         self.encoder = Encoder(self._scratch, self.plans)
-        self.tensors = TensorSharing(driver) if driver.info.tensors else None
+        self.tensors: TensorSharing | None = None
+        if driver.info.tensors:  # its kernels bring in the rasteriser, which other devices do without
+            self.tensors = load("tensors.sharing").TensorSharing(driver)
+
+    @property
+    def submissions(self) -> int:
+        """Contents change only after this has grown. Even a write from a tensor flushes first."""
+        return self._submitter.submissions
 
     def collect_garbage(self) -> None:
         """Starts the release of dropped objects, to make room before a new one is made."""
@@ -120,4 +133,4 @@ class Queue:
                 ):
                     holder.clear()
                 if self.tensors:
-                    self.tensors.pool.clear()
+                    self.tensors.clear()

@@ -19,6 +19,7 @@ class Submitter:
     def __init__(
         self, driver: Driver, guard: Guard, lifetimes: Lifetimes, losses: Losses, plans: PlanCache
     ) -> None:
+        self.submissions = 0
         self._driver = driver
         self._guard = guard
         self._lifetimes = lifetimes
@@ -29,6 +30,7 @@ class Submitter:
     def submit(self, batch: CommandBatch, wait: bool) -> None:
         """`wait` tells the driver that the caller is about to wait. On any exception, call `fail`."""
         self._in_flight.append(batch)
+        self.submissions += 1
         if batch.commands:
             batch.wait, batch.commands = self._driver.submit(batch.commands, wait), []
 

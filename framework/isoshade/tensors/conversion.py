@@ -10,6 +10,7 @@ from isoshade.backend import Dispatch, TensorExchange
 from isoshade.lang import ivec4, uint
 from isoshade.raster.kernels.memory import Address, Long, group_number, local_id
 from isoshade.raster.utilities import NO_BINDINGS, Utilities, groups_for
+from isoshade.tensors.copying import ByteCopier
 from isoshade.tensors.elements import OF_DTYPE, ElementType
 from isoshade.tensors.numbers import NumberCodec, codec_of
 from isoshade.tensors.views import Tensor
@@ -74,9 +75,10 @@ def _position(index: int, lengths: ivec4, axes: int) -> ivec4:
 class Converter:
     """Its work starts at once, ahead of the batch that is being encoded."""
 
-    def __init__(self, exchange: TensorExchange, utilities: Utilities) -> None:
+    def __init__(self, exchange: TensorExchange, utilities: Utilities, copier: ByteCopier) -> None:
         self._exchange = exchange
-        self.utilities = utilities
+        self._utilities = utilities
+        self._copier = copier
 
     def copy(self, source: Tensor, destination: Tensor, limits: tuple[int, int] | None = None) -> None:
         """They have one shape. Integers are clamped to `limits`, and to what the destination can hold."""
@@ -88,7 +90,7 @@ class Converter:
             and source.is_packed
             and destination.is_packed
         ):
-            self._exchange.copy(destination.address, source.address, source.size * source.element.size)
+            self._copier.copy([(destination.address, source.address, source.size * source.element.size)])
             return
         axes = _merged_axes(source, destination)
         least, most = limits_of(destination.element)
@@ -110,7 +112,7 @@ class Converter:
     ) -> None:
         wanted, dispatches = codec_of(destination.element), []
         for source_offset, destination_offset, piece in _pieces(axes):
-            kernel, packer = self.utilities.kernel(_convert, THREADS, given, wanted, len(piece))
+            kernel, packer = self._utilities.kernel(_convert, THREADS, given, wanted, len(piece))
             padded = piece + [_Axis(1, 0, 0)] * (MOST_AXES - len(piece))
             lengths, steps = [axis.length for axis in padded], [step for axis in padded for step in axis[1:]]
             count, addresses = (

@@ -1,34 +1,22 @@
 """Takes tensors in and hands them out on a device whose memory other libraries can use."""
 
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from isoshade.backend import BufferRange, Handle, TensorExchange
 from isoshade.errors import Error
-from isoshade.tensors.capsules import Description, Place, ask_for_capsule, described_by
+from isoshade.raster.utilities import Utilities
+from isoshade.tensors.capsules import Place, ask_for_capsule, described_by
+from isoshade.tensors.conversion import Converter
+from isoshade.tensors.copying import ByteCopier
 from isoshade.tensors.direct import direct_access
 from isoshade.tensors.elements import OF_DTYPE, ElementType
+from isoshade.tensors.exports import Contents, Exporter
 from isoshade.tensors.foreign import REFUSALS, place_of, refuse_gradient, unreadable
-from isoshade.tensors.pool import TensorPool, block_size
+from isoshade.tensors.pool import TensorPool
 from isoshade.tensors.views import Tensor
-
-if TYPE_CHECKING:
-    from isoshade.tensors.conversion import Converter
-
-
-class Contents:
-    """Where an image's or a buffer's packed numbers are, and the element that a read gives them as."""
-
-    __slots__ = ("block_size", "description", "element", "held", "size")
-
-    def __init__(self, place: Place, held: Tensor, element: ElementType) -> None:
-        self.held = held
-        self.element = element
-        self.size = held.size * element.size
-        self.block_size = block_size(self.size)
-        self.description = Description(place, element, held.shape)
 
 
 class TensorSharing:
@@ -41,14 +29,14 @@ class TensorSharing:
         self.exchange: TensorExchange = driver.tensors
         self.place: Place = self.exchange.device
         self.pool = TensorPool(self.exchange)
+        self.utilities = Utilities(driver.create_kernel)
+        self.copier = ByteCopier(self.exchange, self.utilities)
+        self.converter = Converter(self.exchange, self.utilities, self.copier)
+        self.exporter = Exporter(self.exchange, self.copier, self.converter, self.pool)
         self._driver = driver
 
-    @cached_property
-    def converter(self) -> "Converter":
-        from isoshade.raster.utilities import Utilities
-        from isoshade.tensors.conversion import Converter
-
-        return Converter(self.exchange, Utilities(self._driver.create_kernel))
+    def contents(self, held: Tensor, element: ElementType, owner: object) -> Contents:
+        return Contents(self.place, held, element, owner)
 
     def in_buffer(self, held: BufferRange, element: ElementType, shape: tuple[int, ...]) -> Tensor:
         return Tensor.packed(self._driver.address_of(held.buffer) + held.offset, element, shape)
@@ -89,18 +77,25 @@ class TensorSharing:
     def copy(self, source: Tensor, destination: Tensor, limits: tuple[int, int] | None = None) -> None:
         """One of them is borrowed. Its owner may use, change or free it as soon as this returns."""
         self.converter.copy(source, destination, limits)
-        if stream := source.stream or destination.stream:
+        self._give_back(source.stream or destination.stream)
+
+    def fill_scratch(
+        self, scratch: BufferRange, tensor: Tensor, words: ElementType, limits: tuple[int, int] | None = None
+    ) -> None:
+        """As `copy`, to packed words."""
+        address = self._driver.address_of(scratch.buffer) + scratch.offset
+        if tensor.element is words and not limits and tensor.is_packed:
+            self.copier.copy([(address, tensor.address, scratch.size)])
+        else:
+            self.converter.copy(tensor, Tensor.packed(address, words, tensor.shape), limits)
+        self._give_back(tensor.stream)
+
+    def _give_back(self, stream: int | None) -> None:
+        if stream:
             self.exchange.hold_stream(stream)
         else:
             self.exchange.hold_others()
 
-    def export(self, contents: Contents, stream: int | None, max_version: tuple[int, int] | None) -> object:
-        """A capsule of a copy."""
-        lease, address = self.pool.lend(contents.block_size, contents.description)
-        held = contents.held
-        if held.element is not contents.element:
-            self.converter.copy(held, Tensor.packed(address, contents.element, held.shape))
-        elif contents.size:
-            self.exchange.copy(address, held.address, contents.size)
-        self.exchange.hold_stream(stream)
-        return contents.description.capsule(lease, address if contents.size else 0, max_version)
+    def clear(self) -> None:
+        self.exporter.clear()
+        self.pool.clear()

@@ -1,7 +1,10 @@
 """A buffer's memory, and what the host knows of the values in it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,8 +16,11 @@ from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 from isoshade.tensors.capsules import not_for_tensors
 from isoshade.tensors.elements import BOOL32, OF_DTYPE
-from isoshade.tensors.sharing import Contents, TensorSharing
 from isoshade.tensors.views import Tensor
+
+if TYPE_CHECKING:
+    from isoshade.tensors.exports import Contents
+    from isoshade.tensors.sharing import TensorSharing
 
 
 class BufferCore(Core):
@@ -104,9 +110,8 @@ class BufferCore(Core):
         self.queue.losses.check("this buffer", self._owner.handle)
         if (element := OF_DTYPE.get(self.dtype.newbyteorder("="))) is None:
             raise not_for_tensors(self.dtype)
-        return Contents(
-            sharing.place, sharing.in_buffer(self.range, OF_DTYPE[self.words], self.shape), element
-        )
+        held = sharing.in_buffer(self.range, OF_DTYPE[self.words], self.shape)
+        return sharing.contents(held, element, self._owner)
 
     def bounds(self) -> tuple[int, int]:
         """The least and the greatest of its integers. The first call waits for a read."""

@@ -1,8 +1,10 @@
 """An image on the device, which any number of textures and targets may share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,8 +13,11 @@ from isoshade.api.data.pixels import copy_texels
 from isoshade.backend import DEPTH, ImageSpec, ReadImage, Surface, WriteImage
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Reader
-from isoshade.tensors.sharing import Contents, TensorSharing
 from isoshade.tensors.views import Tensor
+
+if TYPE_CHECKING:
+    from isoshade.tensors.exports import Contents
+    from isoshade.tensors.sharing import TensorSharing
 
 
 class Subresource(NamedTuple):
@@ -72,7 +77,7 @@ class DeviceImage:
         first = 0 if layer is None and self.spec.kind != "2d" else 1
         shape = held.shape[first : 3 if self.spec.format is DEPTH else 4]
         address = held.box((layer or 0,), held.shape).address
-        return Contents(sharing.place, Tensor.packed(address, held.element, shape), held.element)
+        return sharing.contents(Tensor.packed(address, held.element, shape), held.element, self.owners)
 
     def write(self, texels: Array, level: int, origin: tuple[int, int, int] = (0, 0, 0)) -> None:
         """Takes (layers, height, width, channels) in the image's own format."""
@@ -100,7 +105,7 @@ class DeviceImage:
             levels = [level.box((layer,), (1, *level.shape[1:])) for level in levels]
         build_levels(sharing, self._queue.encoder, levels, spec.kind == "3d", spec.format.srgb)
 
-    def copy_of(self, part: Subresource) -> "DeviceImage":
+    def copy_of(self, part: Subresource) -> DeviceImage:
         """A 2d image that holds what `part` holds now, for shaders: drivers bind only whole images."""
         copy = self._copies.get(part)
         if copy is None:

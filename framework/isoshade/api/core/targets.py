@@ -1,8 +1,10 @@
 """What a draw must know of the images that it draws to, and of its viewport and scissor."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
@@ -14,7 +16,10 @@ from isoshade.errors import Error
 from isoshade.runtime.lifetimes import HandleOwner
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
-from isoshade.tensors.sharing import Contents, TensorSharing
+
+if TYPE_CHECKING:
+    from isoshade.tensors.exports import Contents
+    from isoshade.tensors.sharing import TensorSharing
 
 _DEFAULT_SAMPLER = Sampler("linear", "clamp")
 
@@ -49,14 +54,14 @@ class ViewCore(Core):
     scissor: Rect
 
     @property
-    def target(self) -> "TargetCore":
+    def target(self) -> TargetCore:
         raise NotImplementedError
 
 
 class RegionCore(ViewCore):
     """A view that has a viewport and a scissor of its own."""
 
-    def __init__(self, target: "TargetCore", viewport: Rect, scissor: Rect) -> None:
+    def __init__(self, target: TargetCore, viewport: Rect, scissor: Rect) -> None:
         super().__init__(target.queue)
         self._target = target
         self.batch = target.batch
@@ -65,7 +70,7 @@ class RegionCore(ViewCore):
         self.token = target.token, viewport, scissor  # so that a view made anew finds the old plans
 
     @property
-    def target(self) -> "TargetCore":
+    def target(self) -> TargetCore:
         return self._target
 
 
@@ -123,7 +128,7 @@ class TargetCore(ViewCore):
         return TargetPart(owner.handle, first, pictures, piece, first_layer)
 
     @property
-    def target(self) -> "TargetCore":
+    def target(self) -> TargetCore:
         return self
 
     def check_contents(self) -> None:
@@ -189,6 +194,7 @@ class TargetCore(ViewCore):
 
     def _drop(self) -> None:
         self.queue.plans.forget([self.handle])  # its views keep their own tokens
+        self._contents = None
         del self._owners, self._reader, self.handle, self.parts
         self.colors, self.depth, self.images, self.image_handles = {}, None, [], []
 

@@ -1,5 +1,9 @@
 """An image, or one level and layer of one, with the way that it is sampled."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
 from isoshade.api.data.arrays import Array, Values
@@ -8,8 +12,11 @@ from isoshade.backend import ImageSpec, Present, Sampler
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback, Reader
-from isoshade.tensors.sharing import Contents, TensorSharing
 from isoshade.tensors.views import Tensor
+
+if TYPE_CHECKING:
+    from isoshade.tensors.exports import Contents
+    from isoshade.tensors.sharing import TensorSharing
 
 
 class TextureCore(Core):
@@ -50,7 +57,7 @@ class TextureCore(Core):
                 "can change it"
             )
 
-    def narrowed(self, part: Subresource) -> "TextureCore":
+    def narrowed(self, part: Subresource) -> TextureCore:
         """One level and layer, as a texture. Level 0 of a 2d texture keeps the mipmaps below it."""
         if self.spec.kind == "2d" and part.level == 0:
             return self
@@ -109,6 +116,7 @@ class TextureCore(Core):
     def _drop(self) -> None:
         self.queue.plans.forget([self.image.handle])  # a target that stands for it keeps its own token
         self._readers.clear()
+        self._contents.clear()
         del self.image
 
 

@@ -1,8 +1,10 @@
 """Arrays as people have them, into the 32-bit words that a device holds."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +16,10 @@ from isoshade.lang import reflection
 from isoshade.runtime.readback import Array as Array
 from isoshade.runtime.readback import DType as DType
 from isoshade.tensors.foreign import host_array, is_tensor, unreadable
-from isoshade.tensors.sharing import TensorSharing
 from isoshade.tensors.views import Tensor
+
+if TYPE_CHECKING:
+    from isoshade.tensors.sharing import TensorSharing
 
 Values: TypeAlias = Array | Tensor
 

@@ -30,7 +30,7 @@ def build_levels(
     """Each level is packed (layers, height, width, channels). All but the first are made anew."""
 
     def run(function: Callable[..., None], known: tuple[object, ...], *numbers: int) -> None:
-        kernel, packer = sharing.converter.utilities.kernel(function, THREADS, *known)
+        kernel, packer = sharing.utilities.kernel(function, THREADS, *known)
         groups = groups_for(numbers[-1], THREADS, 1)
         sharing.exchange.run([Dispatch(kernel, packer.pack(*numbers), NO_BINDINGS, groups)])
 

@@ -1,7 +1,9 @@
 """Pictures as people have them, into texels."""
 
+from __future__ import annotations
+
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,8 +13,10 @@ from isoshade.backend import DEPTH, FORMATS, Format
 from isoshade.errors import Error, shown
 from isoshade.pictures.textures import texture_data
 from isoshade.tensors.elements import UNORM8
-from isoshade.tensors.sharing import TensorSharing
 from isoshade.tensors.views import Tensor
+
+if TYPE_CHECKING:
+    from isoshade.tensors.sharing import TensorSharing
 
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
 _SUFFIXES = {"uint8": "8", "bool": "8", "float16": "16f", "int32": "32i", "uint32": "32u"}

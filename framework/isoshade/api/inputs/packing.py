@@ -1,10 +1,12 @@
 """Packs the values of uniforms into the bytes of their block."""
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from operator import attrgetter, itemgetter
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -16,7 +18,9 @@ from isoshade.compiler import UniformField, leaves_of, scalars_in, words_in
 from isoshade.errors import Error, shown
 from isoshade.lang.reflection import class_of, components_of
 from isoshade.tensors.foreign import is_tensor
-from isoshade.tensors.sharing import TensorSharing
+
+if TYPE_CHECKING:
+    from isoshade.tensors.sharing import TensorSharing
 
 # Packs the usual forms of a value at little cost, and raises one of `DECLINED` for any other.
 _QuickPacker: TypeAlias = Callable[[Any], bytes]

@@ -4,10 +4,12 @@ Each is converted into scratch memory at once, ahead of the open batch. That tak
 the call, and lets its owner go on without waiting for the draw.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -20,8 +22,10 @@ from isoshade.errors import Error
 from isoshade.runtime.encoder import Encoder
 from isoshade.tensors.elements import BOOL32, OF_DTYPE, UNORM8, ElementType
 from isoshade.tensors.foreign import is_tensor
-from isoshade.tensors.sharing import TensorSharing
 from isoshade.tensors.views import Tensor
+
+if TYPE_CHECKING:
+    from isoshade.tensors.sharing import TensorSharing
 
 _Parts: TypeAlias = list[tuple[int, ElementType, Tensor]]  # each with its offset in bytes, and its words
 
@@ -46,7 +50,7 @@ def feed_tensor(
     limits: tuple[int, int] | None = None,
 ) -> BufferRange:
     scratch = encoder.reserve(4 * tensor.size)
-    sharing.copy(tensor, sharing.in_buffer(scratch, words, tensor.shape), limits)
+    sharing.fill_scratch(scratch, tensor, words, limits)
     return scratch
 
 
@@ -71,7 +75,7 @@ class MixedUniform:
         """Puts the tensors in their places among the uniform's words."""
         for offset, words, tensor in self.tensors:
             place = BufferRange(scratch.buffer, scratch.offset + offset, 4 * tensor.size)
-            sharing.copy(tensor, sharing.in_buffer(place, words, tensor.shape))
+            sharing.fill_scratch(place, tensor, words)
         return scratch
 
 
