@@ -90,6 +90,8 @@ class CudaExchange:
         Passing work between streams takes longer than a small frame does. So once a caller is seen on the
         legacy stream, which is PyTorch's and CuPy's default and is never destroyed, our work moves there.
         """
+        if stream == _LEGACY_STREAM and self._is_on_legacy_stream:
+            return None
         if stream is not None and (type(stream) is not int or stream < _NO_STREAM):
             raise Error(f"a CUDA stream is None, -1 or a handle, not {stream!r}")
         if stream and stream != _LEGACY_STREAM:

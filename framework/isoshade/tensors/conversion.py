@@ -90,7 +90,7 @@ class Converter:
             and source.is_packed
             and destination.is_packed
         ):
-            self._copier.copy([(destination.address, source.address, source.size * source.element.size)])
+            self._copier.copy((destination.address, source.address, source.size * source.element.size))
             return
         axes = _merged_axes(source, destination)
         least, most = limits_of(destination.element)

@@ -4,7 +4,7 @@ The host takes as long to start a small copy as the device takes to draw a small
 if the driver's copies alternate with kernels. So small copies are made by a kernel, several in one launch.
 """
 
-from collections.abc import Sequence
+from itertools import chain
 from typing import TypeAlias
 
 from isoshade.backend import Dispatch, TensorExchange
@@ -16,6 +16,7 @@ Copy: TypeAlias = tuple[int, int, int]  # the destination's address, the source'
 SMALL_BYTES = 4 << 20
 COPIES_IN_A_LAUNCH = 4
 _THREADS = 256
+_KEPT_LAUNCHES = 1024
 
 
 def _copy_words(
@@ -48,18 +49,27 @@ class ByteCopier:
     def __init__(self, exchange: TensorExchange, utilities: Utilities) -> None:
         self._exchange = exchange
         self._utilities = utilities
+        self._launches: dict[tuple[Copy, ...], list[Dispatch]] = {}  # a loop meets the same addresses again
 
-    def copy(self, copies: Sequence[Copy]) -> None:
+    def copy(self, *copies: Copy) -> None:
         """Takes up to `COPIES_IN_A_LAUNCH`, which do not overlap."""
-        numbers: list[int] = []
-        for copy in copies:
-            destination, source, size = copy
+        if launch := self._launches.get(copies):
+            self._exchange.run(launch)
+            return
+        small = []
+        for destination, source, size in copies:
             if size > SMALL_BYTES or (destination | source | size) & 3:
                 self._exchange.copy(destination, source, size)
             elif size:
-                numbers += copy
-        if numbers:
-            groups = -(-max(numbers[2::3]) // (4 * _THREADS)), 1, 1
-            kernel, packer = self._utilities.kernel(_copy_words, _THREADS)
-            uniforms = packer.pack(*numbers, *[0] * (3 * COPIES_IN_A_LAUNCH - len(numbers)))
-            self._exchange.run([Dispatch(kernel, uniforms, NO_BINDINGS, groups)])
+                small.append((destination, source, size))
+        if small:
+            self._exchange.run(self._launch_of(tuple(small)))
+
+    def _launch_of(self, copies: tuple[Copy, ...]) -> list[Dispatch]:
+        kernel, packer = self._utilities.kernel(_copy_words, _THREADS)
+        uniforms = packer.pack(*chain(*copies), *[0] * 3 * (COPIES_IN_A_LAUNCH - len(copies)))
+        groups = -(-max(size for _, _, size in copies) // (4 * _THREADS)), 1, 1
+        if len(self._launches) >= _KEPT_LAUNCHES:
+            self._launches.clear()
+        launch = self._launches[copies] = [Dispatch(kernel, uniforms, NO_BINDINGS, groups)]
+        return launch

@@ -61,7 +61,8 @@ class Exporter:
             is_plain = contents.size <= SMALL_BYTES and contents.element is contents.held.element
             if is_plain and len(self._followers) < COPIES_IN_A_LAUNCH - 1:
                 self._followers.append(reference)
-            lease, address = self._ready.pop(reference, None) or self._copy(contents, [])
+            ready = self._ready.pop(reference, None)
+            lease, address = ready or self._copy(contents, [])
         self._exchange.hold_stream(stream)
         return contents.description.capsule(lease, address if contents.size else 0, max_version)
 
@@ -79,7 +80,7 @@ class Exporter:
                 except Error:  # no memory for what may never be asked for
                     break
                 copies.append((address, other.held.address, other.size))
-        self._copier.copy(copies)
+        self._copier.copy(*copies)
         self._ready.update(ready)
         return block
 

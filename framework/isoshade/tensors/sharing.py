@@ -50,7 +50,7 @@ class TensorSharing:
 
     def borrow(self, value: Any, what: str) -> Tensor | None:
         """A tensor on this device, which later work may use. None if it must come through the host."""
-        direct = direct_access(type(value))
+        direct = direct_access(value.__class__)
         if direct and (tensor := direct.view(value, self.place)):
             refuse_gradient(value, what)
             self.exchange.wait_for_stream(tensor.stream)
@@ -85,7 +85,7 @@ class TensorSharing:
         """As `copy`, to packed words."""
         address = self._driver.address_of(scratch.buffer) + scratch.offset
         if tensor.element is words and not limits and tensor.is_packed:
-            self.copier.copy([(address, tensor.address, scratch.size)])
+            self.copier.copy((address, tensor.address, scratch.size))
         else:
             self.converter.copy(tensor, Tensor.packed(address, words, tensor.shape), limits)
         self._give_back(tensor.stream)

@@ -181,7 +181,7 @@ class BufferSlot:
 
         def feed(encoder: Encoder, inputs: Mapping[str, Any]) -> BufferRange:
             given = inputs[name]
-            if not given.size:
+            if 0 in given.shape:
                 return upload_zeros(layout.stride, encoder, inputs)
             return feed_tensor(sharing, encoder, as_attribute(given, words) if is_attribute else given, words)
 
