@@ -73,7 +73,9 @@ class CudaDriver:
                         self._transfer(command)
                     elif read := self._reader.start(command, wait):
                         reads.append(read)
-                return partial(self._finish, [context.mark(context.stream)], reads)
+                done = context.mark(context.stream)
+                self._reader.send(reads, done)
+                return partial(self._finish, [done], reads)
             except BaseException:
                 context.synchronise()
                 for read in reads:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import prod
 from math import e, log2
 
 from isoshade import ir
@@ -28,6 +29,7 @@ _APPROXIMATIONS = {
     "inversesqrt": "rsqrt.approx.f",
     "div": "div.full",
 }
+_RESIDENT_THREADS = 768  # on a multiprocessor, which leaves each 80 registers
 
 
 class _Gpu(Architecture):
@@ -104,6 +106,8 @@ def kernel_text(program: Program, indirect: bool) -> str:
         for variable, name in machine.shared.items()
     ]
     attributes = f'convergent nounwind "nvvm.reqntid"="{",".join(map(str, workgroup))}"'
+    if shared:  # groups that wait at barriers need others beside them, more than they need registers
+        attributes += f' "nvvm.minctasm"="{max(_RESIDENT_THREADS // max(prod(workgroup), 64), 1)}"'
     head = f"define ptx_kernel void @run({parameter}, ptr addrspace(1) %counts) {attributes}"
     return "\n".join([*shared, *unit.definitions, f"{head} {{\n{code.text()}}}"])
 

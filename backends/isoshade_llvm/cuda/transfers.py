@@ -75,7 +75,8 @@ class Read:
 
     snapshot: Buffer
     command: ReadBuffer
-    arrived: Any = None  # an event, if the copy to the host has been started
+    is_pinned: bool
+    arrived: Any = None  # on a batch's last pinned read: the event for them all
 
 
 class Reader:
@@ -95,23 +96,29 @@ class Reader:
         if snapshot is None:
             checked(cu.cuMemcpyDtoHAsync(command.into.address, source, size, context.stream))
             return None
-        read = Read(snapshot, command)
         checked(cu.cuMemcpyDtoDAsync(snapshot.address, source, size, context.stream))
-        if pinned:  # a copy to other memory would block this thread
-            taken = context.mark(context.stream)
-            checked(cu.cuStreamWaitEvent(self._copy_stream, taken, 0))
-            context.recycle(taken)
-            checked(cu.cuMemcpyDtoHAsync(command.into.address, snapshot.address, size, self._copy_stream))
-            read.arrived = context.mark(self._copy_stream)
-        return read
+        return Read(snapshot, command, pinned)
+
+    def send(self, reads: list[Read], taken: Any) -> None:
+        """Starts a batch's snapshots across the bus, once the event says that all are taken.
+
+        A copy to memory that is not pinned would block this thread, and so is left to `finish`.
+        """
+        if pinned := [read for read in reads if read.is_pinned]:
+            stream = self._copy_stream
+            checked(cu.cuStreamWaitEvent(stream, taken, 0))
+            for read in pinned:
+                command = read.command
+                checked(
+                    cu.cuMemcpyDtoHAsync(command.into.address, read.snapshot.address, command.size, stream)
+                )
+            pinned[-1].arrived = self._context.mark(stream)
 
     def finish(self, read: Read) -> None:
-        """The stream has got past the read's batch. It may be called again if it is interrupted."""
-        if read.arrived is None:
-            checked(
-                cu.cuMemcpyDtoH(read.command.into.address, read.snapshot.address, read.command.source.size)
-            )
-        else:
+        """For a batch's reads from the last to the first. It may be called again if it is interrupted."""
+        if not read.is_pinned:
+            checked(cu.cuMemcpyDtoH(read.command.into.address, read.snapshot.address, read.command.size))
+        elif read.arrived is not None:
             checked(cu.cuEventSynchronize(read.arrived))
 
     def drop(self, read: Read) -> None:

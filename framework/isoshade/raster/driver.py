@@ -59,6 +59,7 @@ _ADDED: tuple[Capability, ...] = (
     "vertex_stores",
     "fragment_stores",
     "depth_arrays",
+    "last_vertex",
     "layer_reads",
     "batches",
 )

@@ -152,6 +152,7 @@ class Kernels:
             vertex_bytes=pipeline.vertex_bytes,
             is_opaque=pipeline.is_opaque,
             is_binned=True,
+            flat_from_last=spec.flat_from_last,
             cull=spec.cull,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,

@@ -127,7 +127,15 @@ def _shade_vertices(variant: Variant, source: PrimitiveSource) -> Any:
             index = read_int(source.indices, index)
         return variant.stages.vertex(source.origin, index, source.first_instance + instance)
 
-    return tuple([shaded(corner) for corner in range(variant.corners)])
+    vertices = tuple([shaded(corner) for corner in range(variant.corners)])
+    if not variant.flat_from_last:
+        return vertices
+    # Later steps take the flat words from corner 0.
+    position, size, (interpolated, _) = vertices[0]
+    flat = vertices[-1][2][1]
+    if variant.is_strip and variant.corners == 3 and number & 1:
+        flat = vertices[1][2][1]
+    return (position, size, (interpolated, flat)), *vertices[1:]
 
 
 def _source_of(variant: Variant, serial: int) -> PrimitiveSource:

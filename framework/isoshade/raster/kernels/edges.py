@@ -33,7 +33,7 @@ class Edges:
         return self._values(ivec3(place.x), ivec3(place.y), is_short)
 
     def greatest_over(self, box: ivec4) -> vec3:
-        x, y = lang.select(self.across > 0, box.z, box.x), lang.select(self.down > 0, box.w, box.y)
+        x, y = lang.select(self.across > 0, box.zzz, box.xxx), lang.select(self.down > 0, box.www, box.yyy)
         return self._values(x * PIXEL, y * PIXEL, False)
 
     def times(self, sign: int) -> "Edges":

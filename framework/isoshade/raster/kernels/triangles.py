@@ -114,6 +114,7 @@ def _bias(variant: Variant, sides: Edges, depth_weights: vec3, depths: vec3) -> 
     slope = max(
         abs(lang.dot(vec3(sides.across), depth_weights)), abs(lang.dot(vec3(sides.down), depth_weights))
     )
-    farthest = lang.float_bits_to_int(max(saturated(depths)))
+    within: vec3 = saturated(depths)
+    farthest = lang.float_bits_to_int(max(within))
     last_digit = lang.int_bits_to_float(farthest & 0x7F800000) * 2.0**-23
     return last_digit * variant.depth_bias[0] + slope * (PIXEL * variant.depth_bias[1])

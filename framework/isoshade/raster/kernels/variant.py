@@ -101,6 +101,7 @@ class Variant:
     vertex_bytes: int  # that it saves for each
     is_opaque: bool
     is_binned: bool  # false if the primitives are so few that every tile stages them all, in one batch
+    flat_from_last: bool
     cull: Literal["back", "front"] | None
     depth_test: Compare | None
     depth_write: bool
