@@ -12,6 +12,7 @@ _CAPABILITIES: frozenset[Capability] = frozenset(
         "indirect_dispatch",
         "int64",
         "int64_atomics",
+        "float_atomics",
         "narrow_storage",
         "addresses",
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from isoshade import Error
 from isoshade.backend import (
-    FORMATS,
+    ALL_FORMATS,
     Adapter,
     Capability,
     Command,
@@ -58,7 +58,7 @@ _LIMITS = Limits(
 
 class NumpyDriver:
     def __init__(self, adapter: Adapter) -> None:
-        formats = {name: format.uses for name, format in FORMATS.items()}
+        formats = {name: format.uses for name, format in ALL_FORMATS.items()}
         capabilities = frozenset(get_args(Capability)) - {"batches"}
         version = f"numpy {np.__version__}"
         self.info = DriverInfo(
@@ -127,6 +127,9 @@ def _run(command: Command) -> None:
             box[...] = np.frombuffer(command.data, box.dtype).reshape(box.shape)
         case ReadBuffer():
             _copy(bytes_in(command.source), command.into.data)
+        case ReadImage(region=(x, y, width, height)):
+            layer = command.image.level(command.level)[command.layers.start if command.layers else 0]
+            _copy(np.ravel(layer[y : y + height, x : x + width]).view(np.uint8), command.into.data)
         case ReadImage():
             _copy(command.image.packed(command.level, command.layers), command.into.data)
         case CopyBuffer():

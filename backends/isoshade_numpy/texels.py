@@ -27,9 +27,9 @@ def decode(format: Format, texels: Array) -> list[Array]:
     channels = [texels[..., number] for number in range(format.channels)]
     if format.srgb:
         return [*(_FROM_SRGB.take(each) for each in channels[:3]), channels[3] / np.float32(255)]
-    if format.dtype == "uint8":
+    if format.is_unorm:
         return [each / np.float32(255) for each in channels]
-    return [each.astype(np.float32 if format.dtype == "float16" else each.dtype) for each in channels]
+    return [each.astype(f"{format.scalar}32") for each in channels]
 
 
 def completed(channels: list[Array]) -> list[Array]:
@@ -42,7 +42,7 @@ def encode(format: Format, channels: Sequence[Array]) -> Array:
     channels = channels[: format.channels]
     texels = np.empty((max(each.size for each in channels), format.channels), format.dtype)
     for number, values in enumerate(channels):
-        if format.dtype == "uint8":
+        if format.is_unorm:
             values = saturated(values)
             if format.srgb and number < 3:
                 values = np.where(values <= 0.0031308, values * 12.92, 1.055 * values ** (1 / 2.4) - 0.055)

@@ -8,7 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import ir
-from isoshade.backend import FORMATS, Capability, FormatUse, Limits
+from isoshade.backend import ALL_FORMATS, Capability, FormatUse, Limits
 from isoshade.conformance import Case, cases, check_backend, run_case
 from support.command_line import isoshade, refusal, succeeds
 from support.project import ROOT
@@ -129,7 +129,7 @@ def test_the_suite_reaches_all_of_the_lowered_ir_and_every_format_and_use():
     derived = {ir.Builtin.GLOBAL_ID, ir.Builtin.LOCAL_INDEX, ir.Builtin.GROUP_COUNT}
     assert builtins - {None} == set(ir.Builtin) - derived
     with iso.open("numpy") as device:
-        declared = {(FORMATS[name], use) for name, uses in device.info.formats.items() for use in uses}
+        declared = {(ALL_FORMATS[name], use) for name, uses in device.info.formats.items() for use in uses}
     assert {use for _, use in declared} == set(get_args(FormatUse))
     assert declared <= {case.subject for case in cases()}
     assert len({case.name for case in cases()}) == len(cases())

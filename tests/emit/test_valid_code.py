@@ -3,7 +3,7 @@
 import pytest
 
 from isoshade import ir
-from isoshade.backend import FORMATS
+from isoshade.backend import ALL_FORMATS
 from isoshade.ir import BOOL, FLOAT, INT, UINT, Builtin, Space
 from isoshade.ir.validate import DEEPEST_BLOCK, DEEPEST_EXPRESSION, validate
 from isoshade.ir.validate.signatures import texture_signature
@@ -89,7 +89,7 @@ def test_every_texture_read(stage):
 @pytest.mark.parametrize("kind", ["2d", "3d"])
 def test_every_image_format(kind):
     body = []
-    for number, format in enumerate(FORMATS.values()):
+    for number, format in enumerate(ALL_FORMATS.values()):
         if format.name not in ("rgba8_srgb", "depth32f"):
             type = ir.Image(kind, format.scalar, format.name)
             source = ir.Variable("source", type, Space.IMAGE, binding=2 * number + 1)

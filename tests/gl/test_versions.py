@@ -60,7 +60,9 @@ def test_it_declares_no_stores_and_refuses_compute_by_name(old):
                 print(error)
     """
     declared, refusal = script(source, **old).splitlines()
-    capabilities = "depth_arrays indirect last_vertex layer_reads lines points textures"
+    always = "points lines textures depth_arrays indirect last_vertex layer_reads"
+    always += " wraps_by_axis borders primitive_index region_reads"
+    capabilities = " ".join(sorted(always.split()))
     assert declared == f"OpenGL {old['MESA_GL_VERSION_OVERRIDE'][:3]} {capabilities}"
     assert "compute" in refusal
 

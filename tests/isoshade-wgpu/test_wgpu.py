@@ -8,7 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import backend, ir
-from isoshade.backend import FORMATS
+from isoshade.backend import ALL_FORMATS
 from isoshade.conformance import cases
 from support.command_line import python
 
@@ -45,11 +45,12 @@ def test_it_conforms_and_declares_all_but_points():
     results = json.loads(done.stdout)["results"]
     assert [each for each in results if each["verdict"] == "failed"] == []
     assert (done.returncode, len(results)) == (0, len(cases()))
-    lacking = {each["lacks"] for each in results} - {None, *FORMATS}
+    lacking = {each["lacks"] for each in results} - {None, *ALL_FORMATS}
     since_version_1 = {"depth_arrays", "batches", "layers", "layer_reads", "copies", "indirect_dispatch"}
     since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses", "last_vertex"}
+    since_version_1 |= {"wraps_by_axis", "borders", "image_atomics"}
     assert lacking == {"points", *since_version_1}
-    for_a_format = [each for each in results if each["lacks"] in FORMATS]
+    for_a_format = [each for each in results if each["lacks"] in ALL_FORMATS]
     others = {each["capability"] for each in for_a_format if not each["case"].startswith("batches.")}
     assert others == {"formats:multisample", "formats:store"}
 

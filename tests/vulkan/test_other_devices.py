@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 import isoshade as iso
-from isoshade.backend import FORMATS, Limits, Surface
+from isoshade.backend import ALL_FORMATS, Limits, Surface
 from isoshade.conformance import cases, check_backend
 from isoshade_vulkan.device import calls, formats, logical
 from isoshade_vulkan.device.api import NULL, address, ffi, lib
@@ -112,7 +112,7 @@ def checked_calls(monkeypatch):
 def test_the_least_device_conforms(least):
     report = check_backend("vulkan")
     assert [(each.case, each.reason) for each in report.results if each.verdict == "failed"] == []
-    refused = {each.lacks for each in report.results} - {None, *FORMATS}
+    refused = {each.lacks for each in report.results} - {None, *ALL_FORMATS}
     assert refused == {
         "independentBlend",
         "maxFragmentCombinedOutputResources",

@@ -1,8 +1,8 @@
 """What a context can really do, as the framework wants to hear it."""
 
 from isoshade.backend import (
+    ALL_FORMATS,
     DEPTH,
-    FORMATS,
     Adapter,
     Capability,
     DriverInfo,
@@ -20,21 +20,34 @@ COMPUTE_VERSION = 430  # also of storage buffers, image sizes and multiple indir
 
 # OpenGL states no limit for a buffer, but counts vertices and indices in signed 32 bits.
 _BUFFER_BYTES = (1 << 31) - 4
+_IN_EVERY_VERSION: tuple[Capability, ...] = (
+    "points",
+    "lines",
+    "textures",
+    "depth_arrays",
+    "indirect",
+    "wraps_by_axis",
+    "borders",
+    "primitive_index",
+    "last_vertex",
+    "region_reads",
+    "layer_reads",
+)
 
 
 def driver_info(gl: Functions, adapter: Adapter, version: int, description: str) -> DriverInfo:
     compute = version >= COMPUTE_VERSION
-    capabilities: set[Capability] = {"points", "lines", "textures", "depth_arrays", "indirect", "layer_reads"}
-    capabilities.add("last_vertex")
+    capabilities = set(_IN_EVERY_VERSION)
     limits = _drawing_limits(gl)
     if compute:
         capabilities |= {"storage", "images", "compute", "fragment_stores", "copies", "indirect_dispatch"}
+        capabilities.add("image_atomics")
         if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.integer(GL.MAX_VERTEX_IMAGE_UNIFORMS):
             capabilities.add("vertex_stores")
         if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.has_extension(LAYER_OUTPUT):
             capabilities.add("layers")
         limits = _with_compute(gl, limits)
-    formats = {name: _uses(gl, format, compute) for name, format in FORMATS.items()}
+    formats = {name: _uses(gl, format, compute) for name, format in ALL_FORMATS.items()}
     text = f"OpenGL {description}"
     return DriverInfo(
         adapter,

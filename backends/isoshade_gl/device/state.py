@@ -1,6 +1,7 @@
 """A shadow of the context's state, so that only changes reach the driver."""
 
 from collections.abc import Hashable
+from struct import pack
 
 import moderngl
 
@@ -10,7 +11,12 @@ from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions, generate, names
 
 _UNKNOWN: Rect = (0, 0, -1, -1)
-_WRAPS = {"clamp": GL.CLAMP_TO_EDGE, "repeat": GL.REPEAT, "mirror": GL.MIRRORED_REPEAT}
+_WRAPS = {
+    "clamp": GL.CLAMP_TO_EDGE,
+    "repeat": GL.REPEAT,
+    "mirror": GL.MIRRORED_REPEAT,
+    "border": GL.CLAMP_TO_BORDER,
+}
 
 
 class ContextState:
@@ -136,13 +142,17 @@ class ContextState:
     def _create_sampler(self, sampler: Sampler) -> int:
         name = self._samplers[sampler] = generate(self.gl.GenSamplers)
         linear = sampler.filter == "linear"
+        s, t, r = (_WRAPS[wrap] for wrap in sampler.wraps)
         parameters = {
             GL.TEXTURE_MAG_FILTER: GL.LINEAR if linear else GL.NEAREST,
             GL.TEXTURE_MIN_FILTER: GL.LINEAR_MIPMAP_LINEAR if linear else GL.NEAREST_MIPMAP_NEAREST,
             GL.TEXTURE_COMPARE_MODE: GL.COMPARE_REF_TO_TEXTURE if sampler.compare else GL.NONE,
             GL.TEXTURE_COMPARE_FUNC: GL.LEQUAL,
-            **dict.fromkeys((GL.TEXTURE_WRAP_S, GL.TEXTURE_WRAP_T, GL.TEXTURE_WRAP_R), _WRAPS[sampler.wrap]),
+            GL.TEXTURE_WRAP_S: s,
+            GL.TEXTURE_WRAP_T: t,
+            GL.TEXTURE_WRAP_R: r,
         }
+        self.gl.SamplerParameterfv(name, GL.TEXTURE_BORDER_COLOR, pack("4f", *sampler.border_color))
         for parameter, value in parameters.items():
             self.gl.SamplerParameteri(name, parameter, value)
         return name

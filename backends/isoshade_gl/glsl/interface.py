@@ -13,6 +13,8 @@ _BUILTINS = {
     ir.Builtin.FRAG_COORD: "gl_FragCoord",
     ir.Builtin.FRONT_FACING: "gl_FrontFacing",
     ir.Builtin.POINT_COORD: "gl_PointCoord",
+    ir.Builtin.PRIMITIVE_INDEX: "gl_PrimitiveID",
+    ir.Builtin.BARYCENTRIC: "gl_BaryCoordEXT",
     ir.Builtin.FRAG_DEPTH: "gl_FragDepth",
     ir.Builtin.LOCAL_ID: "ivec3(gl_LocalInvocationID)",
     ir.Builtin.GROUP_ID: "ivec3(gl_WorkGroupID)",

@@ -27,6 +27,8 @@ def emit(
     shader for points multiplies x and y by the uniform `POINT_SCALE`. With `atomic_counters`, the one
     buffer is only ever counted up, and is declared in a way that needs no storage buffers.
     """
+    has_barycentric = any(variable.builtin is ir.Builtin.BARYCENTRIC for variable in module.variables)
+    version = max(version, 450) if has_barycentric else version
     unit = ShaderText(module, version, const_tables, atomic_counters)
     *helpers, entry = ir.functions_of(module.entry)
     for helper in helpers:
@@ -51,6 +53,8 @@ def emit(
         sections.append("#extension GL_ARB_shader_atomic_counters : require")
     if any(output.builtin is ir.Builtin.LAYER for output in outputs):
         sections.append(f"#extension {LAYER_OUTPUT} : require")
+    if has_barycentric:
+        sections.append("#extension GL_EXT_fragment_shader_barycentric : require")
     if module.stage == "compute":
         assert module.workgroup is not None
         x, y, z = module.workgroup

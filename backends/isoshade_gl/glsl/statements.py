@@ -92,6 +92,11 @@ class _Statements:
                     self._set(node.result, call)
             case ir.Atomic() if (counter := ir.root_of(node.place)) and counter in self._interface.counters:
                 self._set(node.result, f"atomicCounterIncrement({body.name(counter)})")
+            case ir.Atomic() if texel := ir.texel_of(node.place):
+                arguments = ", ".join(map(self._text, (*texel.arguments, *node.arguments)))
+                self._set(
+                    node.result, f"imageA{ATOMICS[node.kind][1:]}({body.name(texel.variable)}, {arguments})"
+                )
             case ir.Atomic():
                 arguments = ", ".join(map(self._text, (node.place, *node.arguments)))
                 self._set(node.result, f"{ATOMICS[node.kind]}({arguments})")

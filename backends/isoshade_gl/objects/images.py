@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import moderngl
 
-from isoshade.backend import DEPTH, Format, ImageSpec
+from isoshade.backend import DEPTH, Format, ImageSpec, Rect
 from isoshade.ir import FLOAT
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
@@ -25,7 +25,11 @@ _TARGETS = {
 
 # For each type of channel: OpenGL's name for it, and the formats of 1, 2 and 4 channels.
 _CHANNELS = {
-    "uint8": (GL.UNSIGNED_BYTE, (GL.R8, GL.RG8, GL.RGBA8)),
+    "unorm8": (GL.UNSIGNED_BYTE, (GL.R8, GL.RG8, GL.RGBA8)),
+    "int8": (GL.BYTE, (GL.R8I, GL.RG8I, GL.RGBA8I)),
+    "uint8": (GL.UNSIGNED_BYTE, (GL.R8UI, GL.RG8UI, GL.RGBA8UI)),
+    "int16": (GL.SHORT, (GL.R16I, GL.RG16I, GL.RGBA16I)),
+    "uint16": (GL.UNSIGNED_SHORT, (GL.R16UI, GL.RG16UI, GL.RGBA16UI)),
     "float16": (GL.HALF_FLOAT, (GL.R16F, GL.RG16F, GL.RGBA16F)),
     "float32": (GL.FLOAT, (GL.R32F, GL.RG32F, GL.RGBA32F)),
     "int32": (GL.INT, (GL.R32I, GL.RG32I, GL.RGBA32I)),
@@ -43,7 +47,7 @@ class GlFormat(NamedTuple):
 def gl_format(format: Format) -> GlFormat:
     if format == DEPTH:
         return GlFormat(GL.DEPTH_COMPONENT32F, GL.DEPTH_COMPONENT, GL.FLOAT)
-    type, internals = _CHANNELS[format.dtype]
+    type, internals = _CHANNELS["unorm8" if format.is_unorm else format.dtype]
     floats, integers = (GL.RED, GL.RG, GL.RGBA), (GL.RED_INTEGER, GL.RG_INTEGER, GL.RGBA_INTEGER)
     column = (1, 2, 4).index(format.channels)
     internal = GL.SRGB8_ALPHA8 if format.srgb else internals[column]
@@ -108,39 +112,49 @@ class Image:
         finally:
             self._state.gl.BindBuffer(GL.PIXEL_UNPACK_BUFFER, 0)
 
-    def read(self, level: int, layers: range | None, address: int) -> None:
-        """Copies some layers of a level, or all, to host memory."""
+    def read(self, level: int, layers: range | None, address: int, region: Rect | None = None) -> None:
+        """Copies some layers of a level, or all, or a region of one, to host memory."""
         state, spec = self._state, self.spec
         if spec.kind != "2d" or level:
-            self._read_layers(level, layers, address)
+            self._read_layers(level, layers, address, region)
             return
         _, channels, type = self.format
         state.read_from(self.framebuffer)  # on NVIDIA, two to three times as fast as GetTexImage
-        state.gl.ReadPixels(0, 0, spec.width, spec.height, channels, type, c_void_p(address))
+        state.gl.ReadPixels(*region or (0, 0, spec.width, spec.height), channels, type, c_void_p(address))
 
-    def read_into(self, buffer: moderngl.Buffer, offset: int, level: int, layers: range | None) -> None:
+    def read_into(
+        self,
+        buffer: moderngl.Buffer,
+        offset: int,
+        level: int,
+        layers: range | None,
+        region: Rect | None = None,
+    ) -> None:
         try:
             self._state.gl.BindBuffer(GL.PIXEL_PACK_BUFFER, buffer.glo)
-            self._read_layers(level, layers, offset)
+            if region:
+                self.read(level, layers, offset, region)
+            else:
+                self._read_layers(level, layers, offset, None)
         finally:
             self._state.gl.BindBuffer(GL.PIXEL_PACK_BUFFER, 0)
 
-    def _read_layers(self, level: int, layers: range | None, address: int) -> None:
+    def _read_layers(self, level: int, layers: range | None, address: int, region: Rect | None) -> None:
         gl, (width, height, count) = self._state.gl, self.spec.extent(level)
         _, channels, type = self.format
         layers = layers or range(count)
         self._state.bind_spare(self.target, self.name)
-        if len(layers) == count and self.spec.kind != "cube":
+        if len(layers) == count and self.spec.kind != "cube" and not region:
             gl.GetTexImage(self.target, level, channels, type, c_void_p(address))
             return
         for number, layer in enumerate(layers):
             start = c_void_p(address + number * width * height * self.spec.format.texel_size)
-            if self.spec.kind == "cube":
+            if self.spec.kind == "cube" and not region:
                 gl.GetTexImage(self._face(layer), level, channels, type, start)
                 continue
             with ExitStack() as cleanup:  # before 4.5, only a framebuffer gives one layer alone
                 self._state.read_from(self._create_framebuffer(cleanup, level, layer))
-                gl.ReadPixels(0, 0, width, height, channels, type, start)
+                gl.ReadPixels(*region or (0, 0, width, height), channels, type, start)
 
     def _create_framebuffer(self, cleanup: ExitStack, level: int, layer: int) -> int:
         attachment = self.attachment(level, layer)

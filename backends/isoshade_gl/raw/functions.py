@@ -124,6 +124,7 @@ class Functions:
     ProvokingVertex: Callable[[int], None]
     ReadBuffer: Callable[[int], None]
     ReadPixels: Callable[[int, int, int, int, int, int, Pointer], None]
+    SamplerParameterfv: Callable[[int, int, bytes], None]
     SamplerParameteri: Callable[[int, int, int], None]
     Scissor: Callable[[int, int, int, int], None]
     ShaderStorageBlockBinding: Callable[[int, int, int], None]  # 4.3

@@ -125,12 +125,12 @@ class Reader:
         if isinstance(read, ReadBuffer):
             self._mgl.copy_buffer(buffer, read.source.buffer, size, read_offset=read.source.offset)
         else:
-            read.image.read_into(buffer, 0, read.level, read.layers)
+            read.image.read_into(buffer, 0, read.level, read.layers, read.region)
         return True
 
     def _read_now(self, read: Read) -> None:
         if isinstance(read, ReadImage):
-            read.image.read(read.level, read.layers, read.into.address)
+            read.image.read(read.level, read.layers, read.into.address, read.region)
             return
         buffer, offset, size = read.source
         buffer.read_into(read.into.data, size, offset=offset)  # twice as fast as glGetBufferSubData

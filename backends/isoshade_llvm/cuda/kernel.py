@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from math import prod
-from math import e, log2
+from math import e, log2, prod
 
 from isoshade import ir
 from isoshade.backend import Program

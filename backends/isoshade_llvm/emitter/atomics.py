@@ -15,7 +15,7 @@ def atomic(
     place, scalar = code.addressed(place), operands[0].scalar
     if code.lanes == 1:
         return _update(code, kind, place, place.index, operands)
-    if kind == "add" and place.index.is_uniform:
+    if kind == "add" and place.index.is_uniform and scalar is not ir.FLOAT:
         return _add_together(code, place, operands[0], mask)
     found = code.allocate(code.vector(scalar))
     with code.each_lane(mask) as lane:
@@ -57,6 +57,8 @@ def _update(
     name = (
         "xchg"
         if kind == "exchange"
+        else "fadd"
+        if scalar is ir.FLOAT
         else f"u{kind}"
         if kind in ("min", "max") and not scalar.is_signed
         else kind

@@ -45,7 +45,9 @@ def clip(mesh: Mesh, viewport: Rect) -> Mesh:
     visible = finite[mesh.corners].all(axis=0) & (np.bitwise_and.reduce(codes) == 0)
     kept, cut = (np.flatnonzero(visible & (codes.any(axis=0) == crosses)) for crosses in (False, True))
     if not len(cut):
-        return mesh._replace(corners=mesh.corners[:, kept], provoking=mesh.provoking[kept])
+        return mesh._replace(
+            corners=mesh.corners[:, kept], provoking=mesh.provoking[kept], numbers=mesh.numbers[kept]
+        )
     size = len(mesh.corners)
     # A point is its position, then its share of each of the primitive's own corners.
     shares = np.broadcast_to(np.eye(size)[:, :, None], (size, size, len(cut)))
@@ -100,6 +102,8 @@ def _with_pieces(mesh: Mesh, kept: Array, sources: Array, points: Array) -> Mesh
     return mesh._replace(
         corners=np.concatenate([mesh.corners[:, kept], added], axis=1)[:, order],
         provoking=mesh.provoking[primitives[order]],
+        numbers=mesh.numbers[primitives[order]],
+        cut_shares=shares["smooth"].reshape(size, -1),
         positions=np.concatenate([mesh.positions, points[:4].reshape(4, -1)], axis=1),
         varyings={
             location: Varying(variable, [extended(leaf, variable.interpolation) for leaf in leaves])

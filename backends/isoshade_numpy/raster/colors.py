@@ -20,7 +20,7 @@ def write(
         last = np.flatnonzero(Turns(addresses).last) if overlapping else slice(None)
         _store(attachment, state.mask, addresses[last], [pick(leaf, last) for leaf in color])
         return
-    if format.dtype == "uint8":
+    if format.is_unorm:
         color = [saturated(leaf) for leaf in color]
     for layer in _layers(addresses) if overlapping else [slice(None)]:
         at, source = addresses[layer], [pick(leaf, layer) for leaf in color]

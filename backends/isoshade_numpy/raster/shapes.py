@@ -1,6 +1,7 @@
 """Primitives in the picture: snapped, culled, and ready to have values interpolated across them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Shapes:
         elif len(x) == 2:
             shown &= (x[0] != x[1]) | (y[0] != y[1])
         self._corners, self._provoking = mesh.corners, mesh.provoking
+        self._mesh, self._shown = mesh, shown
         if not shown.all():
             x, y, self._corners, self._provoking = (
                 each.compress(shown, axis=-1) for each in (x, y, mesh.corners, mesh.provoking)
@@ -48,6 +50,19 @@ class Shapes:
         self._z = (position[2] / w)[self._corners]
         if len(x) == 3 and any(spec.depth_bias):
             self._z += self._bias(*spec.depth_bias)
+
+    @cached_property
+    def _numbers(self) -> Array:
+        return self._mesh.numbers[self._shown].astype(np.int32)
+
+    @cached_property
+    def _corner_shares(self) -> Array:
+        """The barycentric coordinates of the corners, by coordinate. A clipped piece has its source's."""
+        size, cut = len(self._corners), self._mesh.cut_shares
+        shares = np.eye(3, size)[:, :, None].repeat(self._corners.shape[1], axis=2)
+        added = self._corners - (self._mesh.positions.shape[1] - cut.shape[1])
+        shares[:size, added >= 0] = cut[:, added[added >= 0]]
+        return shares
 
     def _bias(self, constant: float, slope: float) -> Array:
         z = self._z
@@ -93,6 +108,13 @@ class Shapes:
                 offsets = (x - self.x[0][primitive] / PIXEL, y - self.y[0][primitive] / PIXEL)
                 size = pick(self.sizes, primitive)
                 inputs[variable] = [(0.5 + offset / size).astype(np.float32) for offset in offsets]
+            elif variable.builtin is Builtin.PRIMITIVE_INDEX:
+                inputs[variable] = [self._numbers[primitive]]
+            elif variable.builtin is Builtin.BARYCENTRIC:
+                inputs[variable] = [
+                    _interpolated([each[primitive] for each in ends], smooth).astype(np.float32)
+                    for ends in self._corner_shares
+                ]
             elif variable.interpolation == "flat":
                 vertex = self._provoking[primitive]
                 inputs[variable] = [pick(leaf, vertex) for leaf in self._varyings[variable.location].leaves]

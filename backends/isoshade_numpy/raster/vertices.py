@@ -33,15 +33,20 @@ class Mesh(NamedTuple):
 
     corners: Array  # vertex numbers, by corner and then primitive
     provoking: Array  # for each primitive, the vertex that gives its flat varyings
+    # For each vertex that clipping added, its share of each corner of the primitive that it was cut from.
+    cut_shares: Array
     positions: Array  # float64 clip coordinates, by axis and then vertex
     varyings: dict[int | None, Varying]  # by location
     point_sizes: Array
     layers: Array  # by vertex
     draws: Array  # for each vertex, the draw that it is of
+    numbers: Array  # for each primitive, its number in its instance
 
 
 def meshes(spec: PipelineSpec, stage: CompiledStage, bound: ResourceValues, draw: Draw) -> Iterator[Mesh]:
-    for vertices, instances, draws, corners, last in _assemble(draw, bound.draws, spec.topology, stage.width):
+    for vertices, instances, draws, corners, last, numbers in _assemble(
+        draw, bound.draws, spec.topology, stage.width
+    ):
         inputs = {}
         for variable in stage.inputs:
             if variable.location is None:
@@ -64,13 +69,21 @@ def meshes(spec: PipelineSpec, stage: CompiledStage, bound: ResourceValues, draw
             else:
                 varyings[variable.location] = Varying(variable, lanes[variable])
         yield Mesh(
-            corners, last if spec.flat_from_last else corners[0], positions, varyings, sizes, layers, draws
+            corners,
+            last if spec.flat_from_last else corners[0],
+            np.zeros((len(corners), 0)),
+            positions,
+            varyings,
+            sizes,
+            layers,
+            draws,
+            numbers,
         )
 
 
 def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Iterator[tuple[Array, ...]]:
-    """The vertices to shade, as index, instance and draw; which each primitive has at its corners; and
-    which of those came last.
+    """The vertices to shade, as index, instance and draw; which each primitive has at its corners; which of
+    those came last; and the primitive's number.
     """
     size, stride = _SHAPES[topology]
     commands = np.array([(draw.count, draw.instances, draw.first)])
@@ -96,7 +109,7 @@ def _assemble(draw: Draw, repeats: int, topology: Topology, width: int) -> Itera
             chosen = np.empty(len(keys), np.intp)
             chosen[corners] = np.arange(len(corners))
             vertices, instances, draws = vertices[chosen], instances[chosen], draws[chosen]
-        yield vertices, instances, draws, corners.reshape(-1, size).T.copy(), corners[last]
+        yield vertices, instances, draws, corners.reshape(-1, size).T.copy(), corners[last], number
 
 
 def _fetch(attribute: Attribute, held: BufferRange, index: Array) -> list[Array]:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from isoshade.backend import Sampler
+from isoshade.backend import Sampler, Wrap
 from isoshade_numpy.arrays import Array, pick
 from isoshade_numpy.memory import Image
 from isoshade_numpy.sampling.cubes import across_seams, face_of, on_face
@@ -24,7 +24,8 @@ class Texture:
         self._kind = image.spec.kind
         self._axes = 3 if self._kind == "3d" else 2  # those that are filtered
         self._linear = sampler.filter == "linear"
-        self._wrap = sampler.wrap
+        self._wraps = sampler.wraps
+        self._border = [np.float32(each) for each in sampler.border_color]
 
     def level_for(self, at: Sequence[Array], *gradients: Sequence[Array]) -> Array:
         """The level of detail: log2 of the longer of a pixel's two sides, in texels."""
@@ -66,7 +67,11 @@ class Texture:
         return [share if varies else share[0]]
 
     def _read(self, addresses: Array) -> _Channels:
-        return decode(self.image.spec.format, self.image.texels.take(addresses, axis=0))
+        """An address of -1 is the border."""
+        channels = decode(self.image.spec.format, self.image.texels.take(addresses, axis=0))
+        if "border" not in self._wraps:
+            return channels
+        return [np.where(addresses < 0, *pair) for pair in zip(self._border, channels, strict=False)]
 
     def _filter(self, at: Sequence[Array], level: Array, read: _Read) -> _Channels:
         """Filters within one level for each lane."""
@@ -77,14 +82,17 @@ class Texture:
             return self._filter_cube(at, level, sides[0], read)
         layer = [_within(np.rint(at[2]), 0, sides[2] - 1)] if self._kind == "array" else []
         taps, shares = [], []
-        for coordinate, side in zip(at[: self._axes], sides, strict=False):
+        for coordinate, side, wrap in zip(at[: self._axes], sides, self._wraps, strict=False):
             indices, share = self._taps(coordinate, side)
-            taps.append([self._wrapped(index, side) for index in indices])
+            taps.append([_wrapped(index, side, wrap) for index in indices])
             shares.append(share)
 
         def along(axis: int, outer: list[Array]) -> _Channels:
             if axis < 0:
-                return read(self.image.address(level, *outer))
+                addresses = self.image.address(level, *outer)
+                if "border" in self._wraps:
+                    addresses = np.where(np.min(outer, axis=0) < 0, -1, addresses)
+                return read(addresses)
             values = [along(axis - 1, [index, *outer]) for index in taps[axis]]
             return _mix(values[0], values[1], shares[axis]) if self._linear else values[0]
 
@@ -119,12 +127,16 @@ class Texture:
         index = _within(first, -_FARTHEST, _FARTHEST)
         return ([index, index + 1], np.fmax(position - first, 0)) if self._linear else ([index], None)
 
-    def _wrapped(self, index: Array, side: Array) -> Array:
-        if self._wrap == "clamp":
-            return np.minimum(np.maximum(index, 0), side - 1)
-        period = side if self._wrap == "repeat" else 2 * side
-        index = index - index // period * period  # numpy divides by a scalar much faster than it takes `%`
-        return index if self._wrap == "repeat" else np.minimum(index, period - 1 - index)
+
+def _wrapped(index: Array, side: Array, wrap: Wrap) -> Array:
+    """A texel of the border has a negative index."""
+    if wrap == "border":
+        return np.where(index < side, index, -1)
+    if wrap == "clamp":
+        return np.minimum(np.maximum(index, 0), side - 1)
+    period = side if wrap == "repeat" else 2 * side
+    index = index - index // period * period  # numpy divides by a scalar much faster than it takes `%`
+    return index if wrap == "repeat" else np.minimum(index, period - 1 - index)
 
 
 def _within(values: Array, low: Array, high: Array) -> Array:

@@ -1,5 +1,8 @@
 """Atomic updates, for all lanes at once, with the results of some order of single ones."""
 
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
+
 import numpy as np
 
 from isoshade import ir
@@ -18,13 +21,42 @@ _COMBINE: dict[ir.AtomicKind, Combine] = {
 }
 
 
+# An array, the lanes that update it, and their indices in it.
+_Access: TypeAlias = tuple[Array, Array, Sequence[Array]]
+
+
 def atomic(node: ir.Atomic, path: Path, arguments: list[Evaluate]) -> Execute:
+    def places(lanes: Lanes) -> Iterator[_Access]:
+        for memory, (number,), storing, indices in accesses(path, lanes):
+            leaf = memory[number]
+            yield leaf.view(np.float32) if node.result.type is ir.FLOAT else leaf, storing, indices
+
+    return _updating(node, places, arguments)
+
+
+def image_atomic(node: ir.Atomic, texel: ir.TextureRead, at: Evaluate, arguments: list[Evaluate]) -> Execute:
+    def places(lanes: Lanes) -> Iterator[_Access]:
+        mask, busy = lanes.among(lanes.real())
+        if busy:
+            image = lanes.wave.images[texel.variable]
+            storing = slice(None) if busy == lanes.count else np.flatnonzero(mask)
+            yield (
+                image.texels[:, 0],
+                storing,
+                [image.address(0, *[pick(leaf, storing) for leaf in at(lanes)])],
+            )
+
+    return _updating(node, places, arguments)
+
+
+def _updating(
+    node: ir.Atomic, places: Callable[[Lanes], Iterator[_Access]], arguments: list[Evaluate]
+) -> Execute:
     def run(lanes: Lanes) -> Lanes:
         operands = [argument(lanes)[0] for argument in arguments]
         # A helper lane stores nothing. Its exchange claims success, which ends a loop that retries.
         results = np.full(lanes.count, operands[0])
-        for memory, (number,), storing, indices in accesses(path, lanes):
-            leaf = memory[number]
+        for leaf, storing, indices in places(lanes):
             who, *columns = np.broadcast_arrays(
                 np.arange(lanes.count)[storing], *indices, *(pick(each, storing) for each in operands)
             )

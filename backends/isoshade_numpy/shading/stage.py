@@ -134,4 +134,5 @@ def _words(variable: Variable) -> int:
 
 def _stores(node: ir.Node) -> bool:
     root = ir.root_of(node.place) if isinstance(node, ir.Assign | ir.Atomic) else None
-    return isinstance(node, ir.ImageStore) or (root is not None and root.space is Space.STORAGE)
+    is_texel = isinstance(node, ir.ImageStore) or (isinstance(node, ir.Atomic) and root is None)
+    return is_texel or (root is not None and root.space is Space.STORAGE)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.ir import Space, Variable
 from isoshade_numpy.shading.analysis import Analysis, Variables, in_memory, own_nodes, steps_in
-from isoshade_numpy.shading.atomics import atomic
+from isoshade_numpy.shading.atomics import atomic, image_atomic
 from isoshade_numpy.shading.expressions import Call, ExpressionCompiler
 from isoshade_numpy.shading.lanes import Execute, Join, Lanes
 from isoshade_numpy.shading.loops import CompiledLoop
@@ -104,6 +104,10 @@ class FunctionCompiler:
                 return self._loop(node, scope, live)
             case ir.Invoke():
                 return self._invoke(node)
+            case ir.Atomic() if texel := ir.texel_of(node.place):
+                return image_atomic(
+                    node, texel, *expressions.each(texel.arguments), expressions.each(node.arguments)
+                )
             case ir.Atomic():
                 return atomic(node, expressions.path(node.place), expressions.each(node.arguments))
             case ir.ImageStore():

@@ -2,14 +2,18 @@
 
 from typing import NamedTuple
 
-from isoshade.backend import DEPTH, FORMATS, Format, FormatUse
+from isoshade.backend import ALL_FORMATS, DEPTH, Format, FormatUse
 from isoshade.ir import FLOAT
 from isoshade_vulkan.device.api import CData, check, ffi, lib
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.spirv import EXTENDED_FORMATS
 
 _ENCODINGS = {
-    "uint8": (8, "UNORM"),
+    "unorm8": (8, "UNORM"),
+    "int8": (8, "SINT"),
+    "uint8": (8, "UINT"),
+    "int16": (16, "SINT"),
+    "uint16": (16, "UINT"),
     "float16": (16, "SFLOAT"),
     "float32": (32, "SFLOAT"),
     "int32": (32, "SINT"),
@@ -67,7 +71,7 @@ def color_format(channels: int, dtype: str, srgb: bool = False) -> int:
 def vulkan_format(format: Format) -> int:
     if format == DEPTH:
         return int(lib.VK_FORMAT_D32_SFLOAT)
-    return color_format(format.channels, format.dtype, format.srgb)
+    return color_format(format.channels, "unorm8" if format.is_unorm else format.dtype, format.srgb)
 
 
 def image_limits(device: Device, format: Format, type: int, usage: int, flags: int = 0) -> CData:
@@ -82,7 +86,7 @@ def image_limits(device: Device, format: Format, type: int, usage: int, flags: i
 
 
 def format_uses(device: Device) -> dict[str, frozenset[FormatUse]]:
-    return {name: uses for name, format in FORMATS.items() if (uses := _uses(device, format))}
+    return {name: uses for name, format in ALL_FORMATS.items() if (uses := _uses(device, format))}
 
 
 def _uses(device: Device, format: Format) -> frozenset[FormatUse]:

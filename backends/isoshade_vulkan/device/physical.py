@@ -49,6 +49,7 @@ _FEATURES = (
     "robustBufferAccess",
     "fullDrawIndexUint32",
     "independentBlend",
+    "geometryShader",  # only for the primitive's number in a fragment shader
     "largePoints",
     "multiDrawIndirect",
     "vertexPipelineStoresAndAtomics",

@@ -6,7 +6,7 @@ from math import prod
 from struct import Struct
 from typing import TypeAlias
 
-from isoshade.backend import FormatUse, ImageSpec, Sampler
+from isoshade.backend import FormatUse, ImageSpec, Rect, Sampler
 from isoshade.errors import Unsupported
 from isoshade.ir import ImageKind
 from isoshade_vulkan.device.api import CData, DestructionStack, address, lib
@@ -32,6 +32,12 @@ _WRAPS = {
     "clamp": lib.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
     "repeat": lib.VK_SAMPLER_ADDRESS_MODE_REPEAT,
     "mirror": lib.VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT,
+    "border": lib.VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER,
+}
+_BORDERS = {
+    "transparent": lib.VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK,
+    "black": lib.VK_BORDER_COLOR_FLOAT_OPAQUE_BLACK,
+    "white": lib.VK_BORDER_COLOR_FLOAT_OPAQUE_WHITE,
 }
 _NO_LOD_CLAMP = 1000.0  # VK_LOD_CLAMP_NONE
 _pack_region = Struct("2I4I3i3I").pack
@@ -89,8 +95,10 @@ class Image(DestructionStack):
     def _level_regions(self) -> list[bytes]:
         return [self.region(level, (0, 0, 0), self.spec.extent(level)) for level in range(self.spec.levels)]
 
-    def layers_region(self, level: int, layers: range | None) -> bytes:
-        """The `region` of whole layers of a level, or of all of them."""
+    def layers_region(self, level: int, layers: range | None, part: Rect | None = None) -> bytes:
+        """The `region` of whole layers of a level, or of all of them; or of a part of one."""
+        if part:
+            return self.region(level, (*part[:2], layers.start if layers else 0), (*part[2:], 1))
         if layers is None:
             return self._level_regions[level]
         width, height, _ = self.spec.extent(level)
@@ -132,7 +140,7 @@ class Image(DestructionStack):
 
 
 class Samplers(DestructionStack):
-    """There are only twelve, so each is made when first used and then kept."""
+    """There are under a thousand, so each is made when first used and then kept."""
 
     def __init__(self, device: Device) -> None:
         super().__init__()
@@ -145,16 +153,18 @@ class Samplers(DestructionStack):
         return self._made[sampler]
 
     def _make(self, sampler: Sampler) -> CData:
-        filter, wrap = getattr(lib, f"VK_FILTER_{sampler.filter.upper()}"), _WRAPS[sampler.wrap]
+        filter = getattr(lib, f"VK_FILTER_{sampler.filter.upper()}")
+        u, v, w = (_WRAPS[wrap] for wrap in sampler.wraps)
         return self._device.make(
             self,
             "Sampler",
             magFilter=filter,
             minFilter=filter,
             mipmapMode=getattr(lib, f"VK_SAMPLER_MIPMAP_MODE_{sampler.filter.upper()}"),
-            addressModeU=wrap,
-            addressModeV=wrap,
-            addressModeW=wrap,
+            addressModeU=u,
+            addressModeV=v,
+            addressModeW=w,
+            borderColor=_BORDERS[sampler.border],
             compareEnable=sampler.compare,
             compareOp=lib.VK_COMPARE_OP_LESS_OR_EQUAL,
             maxLod=_NO_LOD_CLAMP,

@@ -20,6 +20,7 @@ _WIDTHS = {
     64: Capability.Int64,
 }
 _EXTENSIONS = {  # the capabilities that SPIR-V 1.3 lacks
+    Capability.FragmentBarycentricKHR: "SPV_KHR_fragment_shader_barycentric",
     Capability.StorageBuffer8BitAccess: "SPV_KHR_8bit_storage",
     Capability.ShaderViewportIndexLayerEXT: "SPV_EXT_shader_viewport_index_layer",
     Capability.PhysicalStorageBufferAddresses: "SPV_KHR_physical_storage_buffer",
@@ -34,6 +35,10 @@ _CORE_FORMATS = {
     "r32f": ImageFormat.R32f,
     "r32i": ImageFormat.R32i,
     "r32u": ImageFormat.R32ui,
+    "rgba16i": ImageFormat.Rgba16i,
+    "rgba8i": ImageFormat.Rgba8i,
+    "rgba16u": ImageFormat.Rgba16ui,
+    "rgba8u": ImageFormat.Rgba8ui,
 }
 EXTENDED_FORMATS = {
     "r8": ImageFormat.R8,
@@ -43,6 +48,14 @@ EXTENDED_FORMATS = {
     "rg32f": ImageFormat.Rg32f,
     "rg32i": ImageFormat.Rg32i,
     "rg32u": ImageFormat.Rg32ui,
+    "rg16i": ImageFormat.Rg16i,
+    "rg8i": ImageFormat.Rg8i,
+    "r16i": ImageFormat.R16i,
+    "r8i": ImageFormat.R8i,
+    "rg16u": ImageFormat.Rg16ui,
+    "rg8u": ImageFormat.Rg8ui,
+    "r16u": ImageFormat.R16ui,
+    "r8u": ImageFormat.R8ui,
 }
 
 

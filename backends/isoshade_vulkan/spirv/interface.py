@@ -17,6 +17,8 @@ _BUILTINS = {
     ir.Builtin.FRAG_COORD: BuiltIn.FragCoord,
     ir.Builtin.FRONT_FACING: BuiltIn.FrontFacing,
     ir.Builtin.POINT_COORD: BuiltIn.PointCoord,
+    ir.Builtin.PRIMITIVE_INDEX: BuiltIn.PrimitiveId,
+    ir.Builtin.BARYCENTRIC: BuiltIn.BaryCoordKHR,
     ir.Builtin.FRAG_DEPTH: BuiltIn.FragDepth,
     ir.Builtin.LOCAL_ID: BuiltIn.LocalInvocationId,
     ir.Builtin.GROUP_ID: BuiltIn.WorkgroupId,
@@ -143,6 +145,11 @@ class Interface:
                 binary.decorate(target, Decoration.Invariant)
             elif variable.builtin is ir.Builtin.LAYER:
                 binary.capabilities.add(Capability.ShaderViewportIndexLayerEXT)
+            elif variable.builtin is ir.Builtin.PRIMITIVE_INDEX:
+                binary.capabilities.add(Capability.Geometry)
+                binary.decorate(target, Decoration.Flat)
+            elif variable.builtin is ir.Builtin.BARYCENTRIC:
+                binary.capabilities.add(Capability.FragmentBarycentricKHR)
             return
         assert variable.location is not None
         binary.decorate(target, Decoration.Location, variable.location)

@@ -37,6 +37,7 @@ class Op:
     FunctionEnd = 56
     FunctionCall = 57
     Variable = 59
+    ImageTexelPointer = 60
     Load = 61
     Store = 62
     AccessChain = 65
@@ -166,6 +167,7 @@ class AddressingModel:
 class BuiltIn:
     Position = 0
     PointSize = 1
+    PrimitiveId = 7
     Layer = 9
     FragCoord = 15
     PointCoord = 16
@@ -175,10 +177,12 @@ class BuiltIn:
     LocalInvocationId = 27
     VertexIndex = 42
     InstanceIndex = 43
+    BaryCoordKHR = 5286
 
 
 class Capability:
     Shader = 1
+    Geometry = 2
     Int64 = 11
     Int64Atomics = 12
     StorageImageExtendedFormats = 49
@@ -187,6 +191,7 @@ class Capability:
     StorageBuffer16BitAccess = 4433
     StorageBuffer8BitAccess = 4448
     ShaderViewportIndexLayerEXT = 5254
+    FragmentBarycentricKHR = 5284
     PhysicalStorageBufferAddresses = 5347
 
 
@@ -236,11 +241,23 @@ class ImageFormat:
     Rg8 = 13
     R8 = 15
     Rgba32i = 21
+    Rgba16i = 22
+    Rgba8i = 23
     R32i = 24
     Rg32i = 25
+    Rg16i = 26
+    Rg8i = 27
+    R16i = 28
+    R8i = 29
     Rgba32ui = 30
+    Rgba16ui = 31
+    Rgba8ui = 32
     R32ui = 33
     Rg32ui = 35
+    Rg16ui = 36
+    Rg8ui = 37
+    R16ui = 38
+    R8ui = 39
 
 
 class ImageOperands:
@@ -280,5 +297,6 @@ class StorageClass:
     Private = 6
     Function = 7
     PushConstant = 9
+    Image = 11
     StorageBuffer = 12
     PhysicalStorageBuffer = 5349

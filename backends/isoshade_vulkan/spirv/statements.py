@@ -6,7 +6,7 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade_vulkan.spirv.binary import instruction
 from isoshade_vulkan.spirv.expressions import Expressions, ModuleContext
-from isoshade_vulkan.spirv.numbers import Capability, MemorySemantics, Op, Scope
+from isoshade_vulkan.spirv.numbers import Capability, MemorySemantics, Op, Scope, StorageClass
 from isoshade_vulkan.spirv.primitives import ATOMICS
 
 _NO_HINT = 0
@@ -106,14 +106,19 @@ class _Statements:
             body.store(body.place(place), place.type, value)
 
     def _atomic(self, node: ir.Atomic) -> None:
-        binary, body, root = self._binary, self._body, ir.root_of(node.place)
+        binary, body, texel = self._binary, self._body, ir.texel_of(node.place)
+        root = texel.variable if texel else ir.root_of(node.place)
         assert root is not None
         self._interface.stored.add(root)
         scalar = ir.scalar_of(node.place.type)
         type = binary.type(scalar)
         if scalar.bits == 64:
             binary.capabilities.add(Capability.Int64Atomics)
-        pointer = body.pointer(body.place(node.place), type)
+        if texel:
+            at = self._interface.place(root).variable, body.value(texel.arguments[0]), binary.integer(0)
+            pointer = body.compute(Op.ImageTexelPointer, binary.pointer_type(StorageClass.Image, type), *at)
+        else:
+            pointer = body.pointer(body.place(node.place), type)
         scope = binary.constant(ir.UINT, Scope.Workgroup if root.space is ir.Space.SHARED else Scope.Device)
         # A compare-exchange has semantics for each outcome, and takes the new value first.
         semantics = [binary.constant(ir.UINT, MemorySemantics.Relaxed)] * len(node.arguments)

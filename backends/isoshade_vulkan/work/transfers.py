@@ -97,7 +97,9 @@ class Transfers(DestructionStack):
         destination, offset = self._destination(submission, command.into, command.size)
         submission.order.lay_out(image, COPY_SOURCE)
         submission.order.read(command.reads())
-        region = pack_buffer_offset(offset) + image.layers_region(command.level, command.layers)
+        region = pack_buffer_offset(offset) + image.layers_region(
+            command.level, command.layers, command.region
+        )
         self._calls.copy_from_image(submission.commands, image.raw, COPY_SOURCE, destination.raw, 1, region)
 
     def _copy(self, destination: memoryview, source: memoryview) -> None:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from isoshade.api.kernel import Kernel as Kernel
     from isoshade.api.opening import open as open
     from isoshade.api.pipeline import Pipeline as Pipeline
+    from isoshade.api.timer import Timer as Timer
     from isoshade.api.view import View as View
     from isoshade.backend import Blend as Blend
     from isoshade.runtime.readback import Readback as Readback
@@ -35,6 +36,7 @@ else:  # each is imported when it is first used, so that `import isoshade` does 
         "Readback": "runtime.readback",
         "Target": "api.images",
         "Texture": "api.images",
+        "Timer": "api.timer",
         "View": "api.view",
         "compile": "api.code",
         "dtype": "api.data.arrays",

@@ -40,8 +40,14 @@ class Buffer(Exportable):
 
     @allocating
     def write(self, array: object, start: int = 0) -> None:
-        """Replaces the rows from `start` on, for the calls that follow."""
+        """Replaces the rows from `start` on, for the calls that follow. `array` may be another buffer."""
         self.core.check()
+        if isinstance(array, Buffer):
+            array.core.check()
+            if self.core.can_copy(array.core, start := whole(start, "`start`", 0, self.shape[0])):
+                self.core.copy_from(array.core, start)
+                return
+            array = array.read()
         values, shape = as_values(self.core.queue.tensors, array, "the array to write"), self.core.shape
         values = values if values.ndim else with_axis(values, 0)
         start = whole(start, "`start`", 0, shape[0])

@@ -9,11 +9,13 @@ from isoshade.api.buffer import Buffer, new_buffer
 from isoshade.api.calls.dispatches import KernelCore
 from isoshade.api.calls.draws import new_pipeline
 from isoshade.api.checks import flag
-from isoshade.api.images import Target, Texture, checked_sampler, new_target, new_texture
+from isoshade.api.images import Target, Texture, new_target, new_texture
 from isoshade.api.kernel import Kernel
 from isoshade.api.pipeline import Pipeline
+from isoshade.api.samplers import checked_sampler
 from isoshade.api.state import BlendOption, checked_state
-from isoshade.backend import Compare, Driver, DriverInfo, Filter, Topology, Wrap
+from isoshade.api.timer import Timer
+from isoshade.backend import Border, Compare, Driver, DriverInfo, Filter, Topology, Wrap
 from isoshade.errors import Error
 from isoshade.runtime import open_devices
 from isoshade.runtime.queue import Queue
@@ -51,6 +53,7 @@ class Device:
         *,
         topology: Topology = "triangles",
         cull: Literal["back", "front"] | None = None,
+        wireframe: bool = False,
         depth_test: Compare | None = None,
         depth_write: bool = True,
         depth_bias: float | tuple[float, float] = 0.0,
@@ -67,7 +70,9 @@ class Device:
         self._queue.collect_garbage()
         if fragment is None and depth_test is None:
             depth_test = "less"
-        state = checked_state(topology, cull, depth_test, depth_write, depth_bias, blend, color_mask)
+        state = checked_state(
+            topology, cull, depth_test, depth_write, depth_bias, blend, color_mask, wireframe
+        )
         state = state._replace(provoking_vertex=provoking_vertex)
         return Pipeline(
             self, new_pipeline(self._queue, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
@@ -108,7 +113,8 @@ class Device:
         array: object,
         *,
         filter: Filter = "linear",
-        wrap: Wrap = "clamp",
+        wrap: Wrap | tuple[Wrap, ...] = "clamp",
+        border: Border = "transparent",
         srgb: bool = False,
         mipmaps: bool = False,
         kind: ir.ImageKind = "2d",
@@ -121,8 +127,13 @@ class Device:
         """
         self._queue.guard.check()
         srgb, mipmaps = flag(srgb, "`srgb`"), flag(mipmaps, "`mipmaps`")
-        sampler = checked_sampler(filter, wrap)
+        sampler = checked_sampler(self._queue, filter, wrap, border)
         return Texture(self, new_texture(self._queue, array, kind, format, sampler, srgb, mipmaps))
+
+    def timer(self) -> Timer:
+        """After `with device.timer() as timer:`, `timer.seconds` is how long the block's work took."""
+        self._queue.guard.check()
+        return Timer(self.wait)
 
     def flush(self) -> None:
         """Starts the queued work, without waiting for it."""

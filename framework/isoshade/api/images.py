@@ -12,8 +12,9 @@ from isoshade.api.data.arrays import Array
 from isoshade.api.data.colors import clear_color, clear_depth
 from isoshade.api.data.pixels import color_format, layered, natural_format, texels
 from isoshade.api.exchange import Exportable, Out, read_into
+from isoshade.api.samplers import checked_sampler
 from isoshade.api.view import View
-from isoshade.backend import DEPTH, FORMATS, Filter, ImageSpec, Rect, Sampler, Wrap
+from isoshade.backend import DEPTH, FORMATS, Border, Filter, ImageSpec, Rect, Sampler, Wrap
 from isoshade.errors import Error, shown
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
@@ -43,12 +44,21 @@ class Texture(Exportable):
     def __repr__(self) -> str:
         return f"<Texture {self.core.spec.kind} {self.size[0]}x{self.size[1]} {self.format}>"
 
-    def sampled(self, *, filter: Filter | None = None, wrap: Wrap | None = None) -> "Texture":
+    def sampled(
+        self,
+        *,
+        filter: Filter | None = None,
+        wrap: Wrap | tuple[Wrap, ...] | None = None,
+        border: Border | None = None,
+    ) -> "Texture":
         """The same image, sampled another way."""
         core, own = self.core, self.core.sampler
         core.check()
         sampler = checked_sampler(
-            own.filter if filter is None else filter, own.wrap if wrap is None else wrap
+            core.queue,
+            own.filter if filter is None else filter,
+            own.wrap if wrap is None else wrap,
+            own.border if border is None else border,
         )
         return Texture(self.device, TextureCore(core.queue, core.image, sampler, core.part))
 
@@ -68,15 +78,23 @@ class Texture(Exportable):
     def write(self, array: object, *, at: tuple[int, ...] | None = None, level: int = 0) -> None:
         """Replaces a level, or the part of it that starts at (x, y) or (x, y, layer).
 
-        Writing to level 0 remakes the mipmaps.
+        `array` may be another texture, or a target. Writing to level 0 remakes the mipmaps.
         """
         self.core.check()
         spec, level = self.core.spec, self._level(level)
         if spec.format is DEPTH:
             raise Error("a depth image cannot be written; clear it, or draw to it")
         self.core.check_changeable("this texture")
-        given = layered(self.core.queue.tensors, array, spec.format, spec.kind != "2d")
         x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
+        if isinstance(array, Texture | Target):
+            array.core.check()
+            source = array.core.as_texture() if isinstance(array, Target) else array.core
+            fills = source.spec.layers == spec.extent(level)[2] if at is None else x == y == 0
+            if fills and self.core.can_copy(source, level, layer):
+                self.core.copy_from(source, level, layer)
+                return
+            array = array.read()[None] if source.spec.kind == "2d" and spec.kind != "2d" else array.read()
+        given = layered(self.core.queue.tensors, array, spec.format, spec.kind != "2d")
         extent, room = given.shape[2::-1], spec.extent(level)
         ends = (x + extent[0], y + extent[1], layer + extent[2])
         if (at is None and extent != room) or any(end > limit for end, limit in zip(ends, room, strict=True)):
@@ -105,19 +123,29 @@ class Texture(Exportable):
             )
 
     @overload
-    def read(self, level: int = 0) -> Array: ...
+    def read(self, level: int = 0, *, region: Rect | None = None) -> Array: ...
     @overload
     def read(self, level: int = 0, *, out: Out) -> Out: ...
-    def read(self, level: int = 0, *, out: Any = None) -> Any:
+    def read(self, level: int = 0, *, out: Any = None, region: Rect | None = None) -> Any:
         """A (height, width, channels) array of the caller's own, top row first.
 
         Layers add an axis in front, and depth has none for channels. `out` is an array or a tensor to fill.
+        `region` is (x, y, width, height).
         """
         level = self._level(level)
+        if region is not None:
+            _refuse_out(out)
+            return self.core.read_region(level, self._region(region, level), True).result()
         return self.core.read(True, level).result() if out is None else read_into(self.core, out, level)
 
-    def read_async(self, level: int = 0) -> Readback:
-        return self.core.read(False, self._level(level))
+    def read_async(self, level: int = 0, *, region: Rect | None = None) -> Readback:
+        level = self._level(level)
+        if region is not None:
+            return self.core.read_region(level, self._region(region, level), False)
+        return self.core.read(False, level)
+
+    def _region(self, given: object, level: int) -> Rect:
+        return _checked_region(given, self.core.spec.extent(level)[:2])
 
     def _level(self, level: int) -> int:
         return whole(level, "`level`", 0, self.core.spec.levels - 1)
@@ -205,18 +233,24 @@ class Target(View, Exportable):
         return x, y, width, height
 
     @overload
-    def read(self) -> Array: ...
+    def read(self, *, region: Rect | None = None) -> Array: ...
     @overload
     def read(self, *, out: Out) -> Out: ...
-    def read(self, *, out: Any = None) -> Any:
+    def read(self, *, out: Any = None, region: Rect | None = None) -> Any:
         """The first image, as a (height, width, channels) array of the caller's own, top row first.
 
         A batch adds an axis in front. `out` is an array or a tensor to fill.
+        `region` is (x, y, width, height).
         """
+        if region is not None:
+            _refuse_out(out)
+            return self.core.read_region(_checked_region(region, self.size), True).result()
         return self.core.read(True).result() if out is None else read_into(self.core, out)
 
-    def read_async(self) -> Readback:
+    def read_async(self, *, region: Rect | None = None) -> Readback:
         """Queues the read, and lets drawing go on."""
+        if region is not None:
+            return self.core.read_region(_checked_region(region, self.size), False)
         return self.core.read(False)
 
     def release(self) -> None:
@@ -229,10 +263,6 @@ class Target(View, Exportable):
 
         formats = () if self.core.released or self.batch else self.core.form.layout.colors
         return png_bytes(self.read()) if formats and formats[0].scalar is ir.FLOAT else None
-
-
-def checked_sampler(filter: Filter, wrap: Wrap) -> Sampler:
-    return Sampler(one_of(filter, "filter", get_args(Filter)), one_of(wrap, "wrap", get_args(Wrap)))
 
 
 @allocating
@@ -288,6 +318,20 @@ def new_target(
     return blank_target(
         queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples, batch
     )
+
+
+def _checked_region(given: object, size: tuple[int, int]) -> Rect:
+    x, y, width, height = wholes(given, "`region`", range(4, 5))
+    if x + width > size[0] or y + height > size[1]:
+        raise Error(
+            f"`region` is (x, y, width, height), and {shown(given)} leaves the {size[0]}x{size[1]} image"
+        )
+    return x, y, width, height
+
+
+def _refuse_out(out: object) -> None:
+    if out is not None:
+        raise Error("`read` takes `out` or `region`, not both")
 
 
 def _overlap(first: Rect, second: Rect) -> Rect:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from isoshade.api.buffer import Buffer
 from isoshade.api.calls.dispatches import KernelCore
 from isoshade.api.resource import Resource
 
@@ -12,6 +13,9 @@ class Kernel(Resource):
     def __repr__(self) -> str:
         return f"<Kernel {self.core.linked.modules[0].name}>"
 
-    def run(self, size: int | tuple[int, ...], /, **inputs: Any) -> None:
-        """Runs `size` invocations: a number, or (x, y) or (x, y, z). Every keyword is a shader input."""
+    def run(self, size: int | tuple[int, ...] | Buffer, /, **inputs: Any) -> None:
+        """Runs `size` invocations: a number, or (x, y) or (x, y, z), or a buffer that holds those.
+
+        Every keyword is a shader input.
+        """
         self.core.call(self.core, size, inputs)

@@ -28,6 +28,7 @@ class State(NamedTuple):
     depth_bias: tuple[float, float]
     blends: dict[str | None, Blend | None]
     masks: dict[str | None, str]
+    wireframe: bool = False
     provoking_vertex: Literal["first", "last"] | None = None
 
     def color(self, name: str, format: Format) -> ColorState:
@@ -47,8 +48,9 @@ def checked_state(
     depth_bias: object,
     blend: object,
     color_mask: object,
+    wireframe: object,
 ) -> State:
-    return State(
+    state = State(
         one_of(topology, "topology", get_args(Topology)),
         None if cull is None else one_of(cull, "cull mode", ("back", "front")),
         None if depth_test is None else one_of(depth_test, "depth test", get_args(Compare)),
@@ -56,7 +58,16 @@ def checked_state(
         _bias(depth_bias),
         {name: _blend(each) for name, each in _by_image(blend).items()},
         {name: _mask(each) for name, each in _by_image(color_mask).items()},
+        flag(wireframe, "`wireframe`"),
     )
+    if state.wireframe and not topology.startswith("triangle"):
+        raise Error(f"a wireframe is the edges of triangles, but the topology is {topology!r}")
+    if state.wireframe and cull:
+        raise Error(
+            "a wireframe is lines, which have no side to cull; "
+            "to hide those behind, first draw the triangles' depth with a `depth_bias`"
+        )
+    return state
 
 
 def with_provoking_vertex(state: State, linked: Linked) -> State:

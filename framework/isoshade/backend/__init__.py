@@ -39,13 +39,14 @@ from isoshade.backend.driver import (
     TensorExchange,
     WindowSupport,
 )
-from isoshade.backend.formats import DEPTH, FORMATS, Format, FormatUse
+from isoshade.backend.formats import ALL_FORMATS, DEPTH, FORMATS, Format, FormatUse
 from isoshade.backend.hooks import hookimpl
 from isoshade.backend.specs import (
     Attribute,
     Blend,
     BlendFactor,
     BlendOperation,
+    Border,
     ColorState,
     Compare,
     Filter,
@@ -63,6 +64,7 @@ from isoshade.backend.specs import (
 from isoshade.backend.workarounds import Workaround, known_workarounds
 
 __all__ = [
+    "ALL_FORMATS",
     "API_VERSION",
     "DEPTH",
     "FORMATS",
@@ -74,6 +76,7 @@ __all__ = [
     "Blend",
     "BlendFactor",
     "BlendOperation",
+    "Border",
     "BufferRange",
     "Bytes",
     "Capability",

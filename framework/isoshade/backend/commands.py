@@ -253,12 +253,13 @@ class ReadImage(Described):
     size: int
     into: HostBlock
     layers: range | None = None  # None for all; a range of step 1 needs the capability `layer_reads`
+    region: Rect | None = None  # a part of one layer, with the capability `region_reads`
 
     def reads(self) -> tuple[Handle]:
         return (self.image,)
 
     def key(self) -> Key:
-        return ReadImage, self.image, self.level, self.size, self.layers
+        return ReadImage, self.image, self.level, self.size, self.layers, self.region
 
 
 @dataclass(slots=True, eq=False)

@@ -11,10 +11,23 @@ FormatUse: TypeAlias = Literal["sample", "filter", "draw", "blend", "multisample
 class Format(NamedTuple):
     name: str
     channels: int
-    dtype: str  # numpy's name for one channel as it is stored; "uint8" reads as 0..1
+    dtype: str  # numpy's name for one channel as it is stored; see `is_unorm`
     scalar: Scalar  # what a shader sees
     texel_size: int  # in bytes
     srgb: bool = False
+
+    @property
+    def is_unorm(self) -> bool:
+        """Whether it holds bytes that read as 0 to 1."""
+        return self.dtype == "uint8" and self.scalar is FLOAT
+
+    @property
+    def narrow_range(self) -> tuple[int, int] | None:
+        """The least and the greatest number in a format of 8- or 16-bit integers."""
+        bits = 8 * self.texel_size // self.channels
+        if self.scalar is FLOAT or bits == 32:
+            return None
+        return (0, (1 << bits) - 1) if self.scalar is UINT else (-1 << bits - 1, (1 << bits - 1) - 1)
 
     @property
     def uses(self) -> frozenset[FormatUse]:
@@ -28,7 +41,7 @@ class Format(NamedTuple):
 
     def encode(self, color: Sequence[float]) -> Sequence[float]:
         """The numbers that are stored for a linear colour in range, one for each channel."""
-        if self.dtype != "uint8":
+        if not self.is_unorm:
             return color[: self.channels]
         if self.srgb:
             color = (
@@ -40,21 +53,29 @@ class Format(NamedTuple):
 
 DEPTH = Format("depth32f", 1, "float32", FLOAT, 4)
 
+
+def _of_each_size(*kinds: tuple[str, str, Scalar, int]) -> dict[str, Format]:
+    """Each kind is a suffix, a dtype, a scalar and the bytes in a channel."""
+    return {
+        channels + suffix: Format(channels + suffix, len(channels), dtype, scalar, len(channels) * size)
+        for suffix, dtype, scalar, size in kinds
+        for channels in ("r", "rg", "rgba")
+    }
+
+
+# The basic formats. A driver may declare whatever is in this table, so nothing is ever added to it.
 FORMATS: dict[str, Format] = {
-    format.name: format
-    for format in (
-        *(
-            Format(channels + suffix, len(channels), dtype, scalar, len(channels) * size)
-            for suffix, dtype, scalar, size in (
-                ("8", "uint8", FLOAT, 1),
-                ("16f", "float16", FLOAT, 2),
-                ("32f", "float32", FLOAT, 4),
-                ("32i", "int32", INT, 4),
-                ("32u", "uint32", UINT, 4),
-            )
-            for channels in ("r", "rg", "rgba")
-        ),
-        Format("rgba8_srgb", 4, "uint8", FLOAT, 4, srgb=True),
-        DEPTH,
-    )
+    **_of_each_size(
+        ("8", "uint8", FLOAT, 1),
+        ("16f", "float16", FLOAT, 2),
+        ("32f", "float32", FLOAT, 4),
+        ("32i", "int32", INT, 4),
+        ("32u", "uint32", UINT, 4),
+    ),
+    "rgba8_srgb": Format("rgba8_srgb", 4, "uint8", FLOAT, 4, srgb=True),
+    DEPTH.name: DEPTH,
 }
+# Those, and the 8- and 16-bit integers. Lowering clamps what shaders write to them.
+ALL_FORMATS: dict[str, Format] = FORMATS | _of_each_size(
+    ("8i", "int8", INT, 1), ("8u", "uint8", UINT, 1), ("16i", "int16", INT, 2), ("16u", "uint16", UINT, 2)
+)

@@ -26,7 +26,10 @@ BlendFactor: TypeAlias = Literal[
 ]
 BlendOperation: TypeAlias = Literal["add", "subtract", "reverse_subtract", "min", "max"]
 Filter: TypeAlias = Literal["nearest", "linear"]
-Wrap: TypeAlias = Literal["clamp", "repeat", "mirror"]
+Wrap: TypeAlias = Literal["clamp", "repeat", "mirror", "border"]
+Border: TypeAlias = Literal["transparent", "black", "white"]
+
+_BORDERS = {"transparent": (0, 0, 0, 0), "black": (0, 0, 0, 1), "white": (1, 1, 1, 1)}
 
 
 class ImageSpec(NamedTuple):
@@ -80,8 +83,18 @@ class Sampler(NamedTuple):
     """`filter` holds within levels and between them. Cubes are seamless."""
 
     filter: Filter
-    wrap: Wrap
+    wrap: Wrap | tuple[Wrap, Wrap, Wrap]  # three only with `wraps_by_axis`; "border" only with `borders`
     compare: bool = False
+    border: Border = "transparent"  # never for integers; it has only the channels that the format has
+
+    @property
+    def wraps(self) -> tuple[Wrap, Wrap, Wrap]:
+        """For u, v and w."""
+        return (self.wrap, self.wrap, self.wrap) if isinstance(self.wrap, str) else self.wrap
+
+    @property
+    def border_color(self) -> tuple[int, int, int, int]:
+        return _BORDERS[self.border]
 
 
 class Program(NamedTuple):

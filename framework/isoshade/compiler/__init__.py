@@ -6,7 +6,8 @@ binding numbers, and what an index out of range does.
 
 from isoshade.compiler.batching import Batching, batch_method
 from isoshade.compiler.compilation import Compilation, Profile
-from isoshade.compiler.compute import ComputeVariant, default_workgroup
+from isoshade.compiler.compute import GROUPS_IN_A_ROW, SIZE_WORD, ComputeVariant, default_workgroup
+from isoshade.compiler.corners import OF_THE_PRIMITIVE, Unindexing
 from isoshade.compiler.expansion import Expander
 from isoshade.compiler.graphics import GraphicsVariant, merged_members
 from isoshade.compiler.layout import (
@@ -28,7 +29,10 @@ from isoshade.compiler.workarounds.loop_limit import LOOP_ALLOWANCE
 from isoshade.compiler.workarounds.tables import move_tables_to_buffer
 
 __all__ = [
+    "GROUPS_IN_A_ROW",
     "LOOP_ALLOWANCE",
+    "OF_THE_PRIMITIVE",
+    "SIZE_WORD",
     "UNORM_STEP",
     "Batching",
     "Compilation",
@@ -40,6 +44,7 @@ __all__ = [
     "Profile",
     "ResourceVariant",
     "UniformField",
+    "Unindexing",
     "WordFormat",
     "add_loop_checks",
     "apply_workarounds",

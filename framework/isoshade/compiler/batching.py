@@ -30,11 +30,13 @@ class Batching(NamedTuple):
             return False
         return variable.name in self.each or (variable.per_instance and self.method == "instances")
 
-    def implicit(self, inputs: dict[str, Variable]) -> list[tuple[str, Implicit]]:
+    def implicit(self, inputs: dict[str, Variable], unindexed: bool) -> list[tuple[str, Implicit]]:
         """The ints that the host adds to the uniform block."""
         attributes = [name for name, variable in inputs.items() if variable.space is Space.INPUT]
         pitches = [(name, Implicit.PITCH) for name in attributes if name in self.each]
         if self.method == "driver":
             return pitches
         firsts = [("", Implicit.FIRST_PICTURE), ("", Implicit.FIRST_LAYER)]
-        return firsts if self.method == "draws" else [*pitches, *firsts, ("", Implicit.PICTURES)]
+        if self.method == "draws":
+            return [*pitches, *firsts] if unindexed else firsts
+        return [*pitches, *firsts, ("", Implicit.PICTURES)]

@@ -28,6 +28,11 @@ class BodyLowering(Expander):
             return (texels.store(texels.rows_from_top("store", self.each((old.at, old.value)))),)
         if not isinstance(old, ir.Assign | ir.Atomic):
             return super().statement(old)
+        if isinstance(old, ir.Atomic) and (texel := ir.texel_of(old.place)):
+            texels = self.texels[texel.variable]
+            return (
+                texels.update(old, texels.rows_from_top("load", self.each(texel.arguments + old.arguments))),
+            )
         root = ir.root_of(old.place)
         assert root is not None
         if memory := self.memories.get(root):

@@ -7,14 +7,19 @@ from typing import NamedTuple
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.compiler.indices import count_in, count_up, in_range
+from isoshade.compiler.layout import words_in
 from isoshade.compiler.link import Linked
+from isoshade.compiler.memory import WordAccess
 from isoshade.compiler.resources import BoundResources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
-from isoshade.ir.build import FALSE, TRUE, component, element, load, primitive
+from isoshade.ir.build import FALSE, TRUE, cast, component, element, gathered, load, part, primitive
 
 _IVEC3 = ir.Vector(INT, 3)
+SIZE_WORD = 3  # after the three counts of groups
+# A long line of workgroups is folded into rows of this many, since drivers limit each axis.
+GROUPS_IN_A_ROW = 1 << 15
 
 
 class ComputeVariant(NamedTuple):
@@ -27,6 +32,8 @@ class ComputeVariant(NamedTuple):
     resources: ResourceVariant
     workgroup: tuple[int, int, int]
     surplus: bool = True
+    # If so, one more buffer holds the size from word `SIZE_WORD` on, and the groups come in plain rows.
+    indirect: bool = False
 
 
 def default_workgroup(dimensions: int) -> tuple[int, int, int]:
@@ -40,11 +47,15 @@ def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
     stage = StageBuilder(replace(linked.modules[0], workgroup=workgroup), resources)
     size, first_group = resources.implicit(Implicit.SIZE), resources.implicit(Implicit.FIRST_GROUP)
     assert size is not None and first_group is not None
-    ids = _ids(stage, size, first_group, workgroup)
+    if variant.indirect:
+        words = stage.declare(resources.bind_words("<size>"))
+        size = cast("bitcast", gathered([part(words, SIZE_WORD + axis) for axis in range(3)]), INT)
+    ids = _ids(stage, size, None if variant.indirect else first_group, workgroup)
     for variable in stage.module.variables:
         if variable.builtin:
             stage.receive(variable, [ids[variable.builtin]])
-    _zero_shared(stage, ids[Builtin.LOCAL_INDEX], prod(workgroup))
+    shared = {v: _shared_memory(stage, v) for v in stage.module.variables if v.space is Space.SHARED}
+    _zero_shared(stage, [*map(load, shared.values())], ids[Builtin.LOCAL_INDEX], prod(workgroup))
     # The comparison is unsigned, since the last group's ids may pass 2**31.
     wanted = in_range(ids[Builtin.GLOBAL_ID], size) if surplus else TRUE
     if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing
@@ -53,6 +64,9 @@ def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
         stage.module = _deactivate_instead_of_returning(stage.module, stage.body.active)
     elif surplus:
         stage.prologue.append(ir.If(primitive("not", wanted), (ir.Return(),)))
+    for variable, words in shared.items():
+        if words is not variable:
+            stage.body.memories[variable] = WordAccess(variable, words, active=stage.body.active)
     stage.bind_resources()
     return resources.program(stage.finish())
 
@@ -67,14 +81,15 @@ def _deactivate_instead_of_returning(module: ir.Module, active: Expression) -> i
 
 
 def _ids(
-    stage: StageBuilder, size: Expression, first_group: Expression, workgroup: tuple[int, int, int]
+    stage: StageBuilder, size: Expression, first_group: Expression | None, workgroup: tuple[int, int, int]
 ) -> dict[Builtin, Expression]:
     local, group = (
         stage.declare(Variable(builtin.value, _IVEC3, Space.INPUT, builtin=builtin))
         for builtin in (Builtin.LOCAL_ID, Builtin.GROUP_ID)
     )
-    group = primitive("add", group, first_group)
     shape = ir.Constant(_IVEC3, workgroup)
+    counts = primitive("add", primitive("quotient", primitive("sub", size, 1), shape), 1)
+    group = primitive("add", group, first_group) if first_group else _unfolded(stage, group, counts)
     position = stage.declare(Variable("global_id", _IVEC3, Space.PRIVATE))
     stage.prologue.append(ir.Assign(position, primitive("add", primitive("mul", group, shape), local)))
     row = primitive("add", primitive("mul", component(local, 2), workgroup[1]), component(local, 1))
@@ -83,12 +98,45 @@ def _ids(
         Builtin.GROUP_ID: group,
         Builtin.GLOBAL_ID: position,
         Builtin.LOCAL_INDEX: primitive("add", primitive("mul", row, workgroup[0]), component(local, 0)),
-        Builtin.GROUP_COUNT: primitive("add", primitive("quotient", primitive("sub", size, 1), shape), 1),
+        Builtin.GROUP_COUNT: counts,
     }
 
 
-def _zero_shared(stage: StageBuilder, local_index: Expression, invocations: int) -> None:
-    shared = [load(variable) for variable in stage.module.variables if variable.space is Space.SHARED]
+def _unfolded(stage: StageBuilder, folded: Expression, counts: Expression) -> Expression:
+    """A group's place among `counts`, from its place in the rows. Those left over lie past the last z."""
+    number, line, group = (
+        stage.declare(Variable(name, type, Space.PRIVATE))
+        for name, type in (("group_number", INT), ("group_line", INT), ("group", _IVEC3))
+    )
+    wide, high = component(counts, 0), component(counts, 1)
+    z = primitive("quotient", line, high)
+    x, y = (
+        primitive("sub", number, primitive("mul", line, wide)),
+        primitive("sub", line, primitive("mul", z, high)),
+    )
+    stage.prologue += [
+        ir.Assign(
+            number,
+            primitive("add", primitive("mul", component(folded, 1), GROUPS_IN_A_ROW), component(folded, 0)),
+        ),
+        ir.Assign(line, primitive("quotient", number, wide)),
+        ir.Assign(group, gathered([x, y, z])),
+    ]
+    return group
+
+
+def _shared_memory(stage: StageBuilder, variable: Variable) -> Variable:
+    """Floats that are summed atomically are kept as words."""
+    if variable.name not in stage.resources.linked.float_sums:
+        return variable
+    words = replace(variable, type=ir.Array(ir.UINT, words_in(variable.type)))
+    stage.declare(words)
+    return words
+
+
+def _zero_shared(
+    stage: StageBuilder, shared: list[Expression], local_index: Expression, invocations: int
+) -> None:
     for memory in shared:
         counter = Variable("element", INT)
         is_array = isinstance(memory.type, ir.Array)

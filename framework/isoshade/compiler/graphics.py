@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
+from isoshade.compiler.corners import Unindexing, give_points_their_one_corner, unindex
 from isoshade.compiler.layout import WordFormat, from_words, leaf_values, leaves_of, to_words
 from isoshade.compiler.link import Linked, declared_in
 from isoshade.compiler.pictures import number_pictures, pulled_leaf
 from isoshade.compiler.resources import BoundResources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
+from isoshade.compiler.texels import saturated
 from isoshade.compiler.uniforms import Implicit
 from isoshade.compiler.workarounds.scissor import discard_outside, with_scissor
 from isoshade.ir import FLOAT, INT, UINT, Builtin, Expression, Module, Space, Variable
@@ -35,6 +37,8 @@ class GraphicsVariant(NamedTuple):
     # In OpenGL's clip space, whether y = -1 is the last row, as in a window, or row 0, as in a texture.
     flips_y: bool = True
     places: tuple[tuple[int, int], ...] = ()  # the stride and the offset of each leaf that is pulled
+    unindexing: Unindexing | None = None  # given exactly if the stages were linked as unindexed
+    formats: tuple[str, ...] = ()  # of the target's colour images
 
 
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
@@ -44,6 +48,10 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     vertex, fragment = (StageBuilder(module, resources, variant.flips_y) for module in linked.modules)
     attributes, varyings = count(), count()
     number_pictures(vertex, fragment, varyings)
+    if variant.unindexing:
+        unindex(vertex, fragment, variant.unindexing, varyings)
+    if variant.points:
+        give_points_their_one_corner(fragment)
     fetch_attributes(vertex, iter(variant.attributes), attributes, variant.sizes, variant.places)
     slots: dict[Variable, list[Variable]] = {}
     for output, wanted in linked.varyings:
@@ -53,7 +61,7 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
         receive_varying(fragment, wanted, slots[output])
     for output in declared_in(vertex.module, Space.OUTPUT):
         send_varying(vertex, output, slots.get(output, []))
-    write_colors(fragment, variant.colors)
+    write_colors(fragment, variant.colors, variant.formats)
     discard_outside(fragment)
     _clamp_depth(fragment)
     _size_points(vertex, variant.points)
@@ -128,7 +136,9 @@ def receive_varying(fragment: StageBuilder, wanted: Variable, slots: list[Variab
     )
 
 
-def write_colors(fragment: StageBuilder, locations: Sequence[int | None]) -> None:
+def write_colors(
+    fragment: StageBuilder, locations: Sequence[int | None], formats: Sequence[str] = ()
+) -> None:
     for output, location in zip(declared_in(fragment.module, Space.OUTPUT), locations, strict=True):
         if location is None:
             fragment.private(output)
@@ -137,10 +147,12 @@ def write_colors(fragment: StageBuilder, locations: Sequence[int | None]) -> Non
         color = fragment.declare(
             Variable(output.name or "color", ir.Vector(scalar, 4), Space.OUTPUT, location=location)
         )
-        if size == 4:
+        format = formats[location] if formats else None
+        if size == 4 and saturated(color, format) is color:
             fragment.body.values[output] = color
         else:  # a channel that is not written would be undefined
-            fragment.epilogue.append(ir.Assign(color, _padded(fragment.private(output), color.type)))
+            padded = _padded(fragment.private(output), color.type)
+            fragment.epilogue.append(ir.Assign(color, saturated(padded, format)))
 
 
 def _clamp_depth(fragment: StageBuilder) -> None:

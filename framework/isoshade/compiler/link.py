@@ -33,6 +33,9 @@ class Linked(NamedTuple):
     exact: bool  # whether floats are rounded after each operation
     batching: Batching | None = None  # None for a plain target
     pulled: tuple[Variable, ...] = ()  # the attributes that are read as storage, bound after `buffers`
+    unindexed: bool = False  # whether each primitive is drawn from vertices of its own
+    updated_images: frozenset[str] = frozenset()  # those that have atomics
+    float_sums: frozenset[str] = frozenset()  # the buffers and shared variables that have atomics on floats
 
     @property
     def each(self) -> frozenset[str]:
@@ -51,6 +54,7 @@ def link(
     exact: bool = True,
     batching: Batching | None = None,
     stored: frozenset[str] = frozenset(),
+    unindexed: bool = False,
 ) -> Linked:
     """Links (vertex, fragment), or any one stage on its own. The `stored` uniforms become buffers."""
     if modules[-1].stage == "fragment":
@@ -61,6 +65,7 @@ def link(
     storing: set[ir.Stage] = set()
     levelled: set[str] = set()
     barriers = False
+    atomics: list[ir.Atomic] = []
     for module in modules:
         if (
             all(variable.space not in _RESOURCES[1:] for variable in module.variables)
@@ -68,6 +73,8 @@ def link(
         ):
             continue  # most stages have no buffer, texture or barrier, and need no search
         for node in ir.walk(*module.entry.body, calls=True):
+            if isinstance(node, ir.Atomic):
+                atomics.append(node)
             if changed := _stored_by(node):
                 written.add(changed.name)
                 storing.add(module.stage)
@@ -88,7 +95,9 @@ def link(
     if modules[0].stage == "compute":
         implicit += [("", Implicit.SIZE, _IVEC3), ("", Implicit.FIRST_GROUP, _IVEC3)]
     if batching:
-        implicit += [(name, kind, INT) for name, kind in batching.implicit(inputs)]
+        implicit += [(name, kind, INT) for name, kind in batching.implicit(inputs, unindexed)]
+    if unindexed:
+        implicit.append(("", Implicit.FIRST_VERTEX, INT))
 
     def in_storage(space: Space) -> tuple[Variable, ...]:
         return tuple(filter(batching.reads_from_storage, of(space))) if batching else ()
@@ -112,7 +121,18 @@ def link(
         gl_clip_space=gl_clip_space,
         exact=exact,
         batching=batching,
-        pulled=in_storage(Space.INPUT),
+        pulled=tuple(
+            variable
+            for variable in of(Space.INPUT)
+            if variable in in_storage(Space.INPUT) or (unindexed and not variable.per_instance)
+        ),
+        unindexed=unindexed,
+        updated_images=frozenset(
+            texel.variable.name for each in atomics if (texel := ir.texel_of(each.place))
+        ),
+        float_sums=frozenset(
+            root.name for each in atomics if each.result.type is ir.FLOAT and (root := ir.root_of(each.place))
+        ),
     )
 
 
@@ -146,6 +166,8 @@ def _check_colors(outputs: list[Variable]) -> None:
 def _stored_by(node: ir.Node) -> Variable | None:
     if isinstance(node, ir.ImageStore):
         return node.variable
+    if isinstance(node, ir.Atomic) and (texel := ir.texel_of(node.place)):
+        return texel.variable
     root = ir.root_of(node.place) if isinstance(node, ir.Assign | ir.Atomic) else None
     return root if root and root.space is Space.STORAGE else None
 

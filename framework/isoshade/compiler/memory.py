@@ -113,28 +113,34 @@ class WordAccess:
                 chosen = step
         indices = tuple(index for index, _ in bounds)
         value = Variable("value", type)
+        clamps = [ir.Assign(load(index), clamped(load(index), count)) for index, count in bounds]
         if verb == "load":
-            clamps = [ir.Assign(load(index), clamped(load(index), count)) for index, count in bounds]
             copy = self._copy(load(value), region, False, chosen)
             return Function(name, indices, type, (*clamps, *copy, ir.Return(load(value))))
-        checks = [in_range(load(index), count) for index, count in bounds]
-        allowed = reduce(
-            lambda a, b: primitive("and", a, b), checks + ([self._active] if self._active else [])
-        )
+        checks = [self._active] if self._active else []
+        if self._variable.space is not ir.Space.SHARED:  # out of range, only a buffer skips the store
+            checks, clamps = [*(in_range(load(index), count) for index, count in bounds), *checks], []
+        allowed = reduce(lambda a, b: primitive("and", a, b), checks or [TRUE])
         if atomic is None:
             store = ir.If(allowed, self._copy(load(value), region, True, chosen))
-            return Function(name, (*indices, value), None, (store,))
+            return Function(name, (*indices, value), None, (*clamps, store))
         operands = (Variable("expected", type), value)[-len(atomic.arguments) :]
         word = self._word(region, chosen[0] if chosen else 0)
         update = ir.If(allowed, self._atomically(atomic.kind, word, tuple(map(load, operands))))
         return Function(
-            name, (*indices, *operands), type, (update, ir.Return(skipped_result(atomic, load(operands[0]))))
+            name,
+            (*indices, *operands),
+            type,
+            (*clamps, update, ir.Return(skipped_result(atomic, load(operands[0])))),
         )
 
     def _atomically(
         self, kind: ir.AtomicKind, word: Expression, operands: tuple[Expression, ...]
     ) -> ir.Block:
         scalar = ir.scalar_of(operands[0].type)
+        if scalar is ir.FLOAT:
+            before = Variable("old", scalar)
+            return ir.Atomic(kind, word, operands, before), ir.Return(load(before))
         old = Variable("old", self._scalar)
         result = ir.Return(cast("bitcast", load(old), scalar))
         if scalar is self._scalar or kind not in ("min", "max"):
@@ -142,14 +148,7 @@ class WordAccess:
                 kind, word, tuple(to_words(each, self._scalar) for each in operands), old
             ), result
         # The words have the other signedness, so the driver's own comparison would be wrong.
-        seen = Variable("seen", self._scalar)
-        wanted = to_words(primitive(kind, cast("bitcast", load(old), scalar), operands[0]), self._scalar)
-        attempt = (
-            ir.Atomic("compare_exchange", word, (load(old), wanted), seen),
-            ir.If(primitive("eq", load(seen), load(old)), (ir.Jump("break"),)),
-            ir.Assign(load(old), load(seen)),
-        )
-        return ir.Loop(TRUE, attempt), result
+        return retried(kind, word, operands[0], old), result
 
     def _copy(
         self, local: Expression, region: _WordOffset, store: bool, chosen: tuple[int, ...] | None = None
@@ -201,6 +200,20 @@ class WordAccess:
         at = _sum(list(region.terms), offset)
         slot = element(self._words, primitive("shr", at, self._width.bit_length() - 1))
         return element(slot, primitive("bit_and", at, self._width - 1))
+
+
+def retried(name: str, word: Expression, operand: Expression, old: Variable) -> ir.Loop:
+    """An atomic update by the primitive `name`, as exchanges. `old` starts as a guess of the word's bits."""
+    scalar, seen = ir.scalar_of(word.type), Variable("seen", word.type)
+    wanted = to_words(
+        primitive(name, cast("bitcast", load(old), ir.scalar_of(operand.type)), operand), scalar
+    )
+    attempt = (
+        ir.Atomic("compare_exchange", word, (load(old), wanted), seen),
+        ir.If(primitive("eq", load(seen), load(old)), (ir.Jump("break"),)),
+        ir.Assign(load(old), load(seen)),
+    )
+    return ir.Loop(TRUE, attempt)
 
 
 def skipped_result(atomic: ir.Atomic, first_argument: Expression) -> Expression:

@@ -11,6 +11,8 @@ from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Expression, Space, Variable
 from isoshade.ir.build import load
 
+_WORDS = ir.Array(ir.UINT, None)
+
 
 class ResourceVariant(NamedTuple):
     """What the code must know of the objects bound, in the order of `Linked`."""
@@ -31,9 +33,13 @@ class BoundResources:
         self.sources = {v.name: source for v, source in zip(linked.buffers, variant.buffers, strict=True)}
         self.bound: dict[str, Variable] = {}
         for buffer in linked.buffers:
-            self._bind(buffer, _words_of(buffer, self.sources[buffer.name]), Space.STORAGE)
+            self._bind(
+                buffer,
+                _WORDS if buffer.name in linked.float_sums else _words_of(buffer, self.sources[buffer.name]),
+                Space.STORAGE,
+            )
         for attribute in linked.pulled:
-            self._bind(attribute, ir.Array(ir.UINT, None), Space.STORAGE)
+            self._bind(attribute, _WORDS, Space.STORAGE)
         for texture in linked.textures:
             assert isinstance(texture.type, ir.Texture)
             kind = "array" if texture.name in linked.each else texture.type.kind
@@ -47,6 +53,11 @@ class BoundResources:
         self.bound[name] = Variable(
             name, type, space, variable.span, binding=len(self.bound) + 1, written=written
         )
+
+    def bind_words(self, name: str) -> Variable:
+        """Adds a buffer that the shader does not declare, to be bound after the others."""
+        self._bind(Variable(name, _WORDS), _WORDS, Space.STORAGE)
+        return self.bound[name]
 
     def implicit(self, kind: Implicit, about: str = "") -> Expression | None:
         field = self.fields.get((about, kind))
@@ -64,7 +75,7 @@ class BoundResources:
 def with_extra_buffer(program: Program, name: str, written: bool) -> tuple[Program, Variable]:
     """Adds a buffer of uints, to be bound after the others. The modules that use it must still list it."""
     binding = _free_binding(program)
-    buffer = Variable(name, ir.Array(ir.UINT, None), Space.STORAGE, binding=binding, written=written)
+    buffer = Variable(name, _WORDS, Space.STORAGE, binding=binding, written=written)
     return program._replace(buffers=(*program.buffers, buffer)), buffer
 
 

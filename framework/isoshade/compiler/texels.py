@@ -1,10 +1,19 @@
 """Keeps texel coordinates and levels in range, which drivers do differently or not at all."""
 
 from isoshade import ir
+from isoshade.backend import ALL_FORMATS
 from isoshade.compiler.indices import clamped, in_range
+from isoshade.compiler.memory import skipped_result
 from isoshade.errors import Span
 from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import FALSE, cast, component, components, constant, gathered, load, primitive
+
+
+def saturated(color: Expression, format: str | None) -> Expression:
+    """Clamped to a format of narrow integers. Vulkan leaves what does not fit them undefined."""
+    if format is None or (bounds := ALL_FORMATS[format].narrow_range) is None:
+        return color
+    return primitive("min", primitive("max", color, bounds[0]), bounds[1])
 
 
 class TexelAccess:
@@ -26,6 +35,7 @@ class TexelAccess:
         self.variable = variable
         self._kind = "2d" if layer else variable.type.kind
         self._layer = layer
+        self._format = variable.type.format if isinstance(variable.type, ir.Image) else None
         self._texel = ir.Vector(variable.type.scalar, 4)
         self._coordinates = ir.Vector(INT, 2 if self._kind in ("2d", "cube") else 3)
         self._top_level = top_level
@@ -97,12 +107,25 @@ class TexelAccess:
     def store(self, arguments: tuple[Expression, ...]) -> ir.Invoke:
         if "store" not in self._functions:
             at, value = Variable("at", self._coordinates), Variable("value", self._texel)
-            allowed = in_range(load(at), self.size())
-            if self._active:
-                allowed = primitive("and", allowed, self._active)
-            store = ir.ImageStore(self.variable, load(at), load(value))
-            self._define("store", (at, value), None, (ir.If(allowed, (store,)),))
+            store = ir.ImageStore(self.variable, load(at), saturated(load(value), self._format))
+            self._define("store", (at, value), None, (ir.If(self._may_store(at), (store,)),))
         return ir.Invoke(self._functions["store"], arguments)
+
+    def update(self, atomic: ir.Atomic, arguments: tuple[Expression, ...]) -> ir.Invoke:
+        """`arguments` are the texel's coordinates, then the atomic's own."""
+        if atomic.kind not in self._functions:
+            scalar = self._texel.scalar
+            at, old = Variable("at", self._coordinates), Variable("old", scalar)
+            operands = (Variable("expected", scalar), Variable("value", scalar))[-len(atomic.arguments) :]
+            place = component(self.read(self._texel, "load", (load(at),)), 0)
+            update = ir.Atomic(atomic.kind, place, tuple(map(load, operands)), old), ir.Return(load(old))
+            body = ir.If(self._may_store(at), update), ir.Return(skipped_result(atomic, load(operands[0])))
+            self._define(atomic.kind, (at, *operands), scalar, body)
+        return ir.Invoke(self._functions[atomic.kind], arguments, atomic.result, atomic.span)
+
+    def _may_store(self, at: Variable) -> Expression:
+        allowed = in_range(load(at), self.size())
+        return primitive("and", allowed, self._active) if self._active else allowed
 
     def _clamp(self, level: Variable) -> ir.Assign:
         count = primitive("add", self._top_level, 1) if self._top_level else 1

@@ -19,6 +19,7 @@ class Implicit(Enum):
     FIRST_PICTURE = "first_picture"  # a large batch is drawn in parts
     FIRST_LAYER = "first_layer"  # where that picture lies in its image
     PICTURES = "pictures"  # in the part
+    FIRST_VERTEX = "first_vertex"  # or the first index, of a draw that is unindexed
     SCISSOR = "scissor"  # one edge of it
     SIZE = "size"  # of a dispatch, in invocations
     FIRST_GROUP = "first_group"  # a large dispatch is run in parts

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from isoshade import api
 from isoshade.api.checks import finite
-from isoshade.backend import FORMATS
+from isoshade.backend import ALL_FORMATS
 from isoshade.errors import Error
 from isoshade.frames.arguments import Names, ParameterValues, Size, parameter_values
 from isoshade.frames.base import SceneBase, color_formats
@@ -79,7 +79,7 @@ class PreparedScene(NamedTuple):
         """Yields an array for each frame, or a dict of arrays if images were named."""
         device, draw, target, read, formats, parameters, _ = self
         width, height = target.size
-        frame_bytes = width * height * sum(FORMATS[format].texel_size for format in formats)
+        frame_bytes = width * height * sum(ALL_FORMATS[format].texel_size for format in formats)
         batch = min(max(BATCH_BYTES // frame_bytes, 1), BATCH_FRAMES)
         ahead = batch * (2 if 2 * frame_bytes <= AHEAD_BYTES else 1)
         pending: deque[Readback | Readbacks] = deque()

@@ -68,7 +68,7 @@ from isoshade.ir.types import (
     shaped,
     size_of,
 )
-from isoshade.ir.walk import Node, children, root_of, walk
+from isoshade.ir.walk import Node, children, root_of, texel_of, walk
 
 __all__ = [
     "BOOL",
@@ -142,5 +142,6 @@ __all__ = [
     "scalar_of",
     "shaped",
     "size_of",
+    "texel_of",
     "walk",
 ]

@@ -50,6 +50,8 @@ class Builtin(Enum):
     FRAG_COORD = "frag_coord"  # vec4
     FRONT_FACING = "front_facing"  # bool
     POINT_COORD = "point_coord"  # vec2, (0, 0) at the top left
+    PRIMITIVE_INDEX = "primitive_index"  # int, fragment input: from 0 in each instance of a draw
+    BARYCENTRIC = "barycentric"  # vec3, fragment input: the share of each corner, with perspective
     FRAG_DEPTH = "frag_depth"  # float, fragment output
     LOCAL_ID = "local_id"  # ivec3
     GROUP_ID = "group_id"  # ivec3
@@ -246,6 +248,8 @@ class Atomic:
 
     There is one argument, or (expected, new) for `compare_exchange`.
     A `UINT64` in storage has every kind but `and`, `or` and `xor`.
+    A float has only `add`. Once lowered, its place is the int or uint that holds its bits.
+    The place may also be component 0 of a `load` from an image of one 32-bit integer: see `texel_of`.
     """
 
     kind: AtomicKind

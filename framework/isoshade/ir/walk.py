@@ -70,3 +70,8 @@ def root_of(place: Expression) -> Variable | None:
     while isinstance(place, (Field, Index, Swizzle)):
         place = place.base
     return place.variable if isinstance(place, Load) else None
+
+
+def texel_of(place: Expression) -> TextureRead | None:
+    """The load from an image that is the place of an `Atomic`, or None for a place in memory."""
+    return place.base if isinstance(place, Swizzle) and isinstance(place.base, TextureRead) else None

@@ -9,6 +9,7 @@ from isoshade.ir import Builtin, Space
 from isoshade.lang.values import ivec3, vec2, vec3, vec4
 
 __all__ = [
+    "Barycentric",
     "BatchIndex",
     "Flat",
     "FragCoord",
@@ -28,6 +29,7 @@ __all__ = [
     "PointCoord",
     "PointSize",
     "Position",
+    "PrimitiveIndex",
     "Shared",
     "Uniform",
     "VertexIndex",
@@ -97,6 +99,10 @@ FrontFacing: TypeAlias = Annotated[bool, Builtin.FRONT_FACING]
 """Whether the triangle winds counter-clockwise in the picture."""
 PointCoord: TypeAlias = Annotated[vec2, Builtin.POINT_COORD]
 """The place within a point, from (0, 0) at its top left to (1, 1)."""
+PrimitiveIndex: TypeAlias = Annotated[int, Builtin.PRIMITIVE_INDEX]
+"""The number of the fragment's triangle, line or point, from 0 in each instance of a draw."""
+Barycentric: TypeAlias = Annotated[vec3, Builtin.BARYCENTRIC]
+"""The share that each corner of the primitive has in this fragment, with perspective. They add up to 1."""
 GlobalId: TypeAlias = Annotated[ivec3, Builtin.GLOBAL_ID]
 """This invocation's place in the whole run."""
 LocalId: TypeAlias = Annotated[ivec3, Builtin.LOCAL_ID]

@@ -8,8 +8,9 @@ from typing import Any, NoReturn, SupportsIndex, TypeVar, overload
 
 from isoshade.errors import Discarded
 from isoshade.lang.cpu import OperandError
-from isoshade.lang.resources import Storage
+from isoshade.lang.resources import IntImage2D, Storage, UintImage2D
 from isoshade.lang.scalars import uint
+from isoshade.lang.values import ivec2
 from isoshade.operations.numbers import as_int
 
 __all__ = [
@@ -51,25 +52,40 @@ def barrier() -> None:
     """Waits for the whole workgroup, and makes its stores visible to it. On the CPU, does nothing."""
 
 
-def _update(container: Any, index: SupportsIndex, field: str | None, change: Callable[[Any], int]) -> Any:
+def _update(container: Any, index: Any, field: str | None, change: Callable[[Any], Any]) -> Any:
+    if hasattr(container, "store"):
+        return _update_texel(container, index, change)
     try:
         *path, last = field.split(".") if field else [""]
         owner = reduce(getattr, path, container[index])
         old = getattr(owner, last) if field else owner
-        new = uint(change(old)) if isinstance(old, uint) else as_int(change(operator.index(old)))
+        new = change(old)
         if field:
             setattr(owner, last, new)
         else:
             container[index] = new
     except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise OperandError(f"an atomic updates an integer in a list or array: {error}") from None
+        raise OperandError(f"an atomic updates a number in a list or array: {error}") from None
     return old
+
+
+def _update_texel(image: Any, at: Any, change: Callable[[Any], Any]) -> Any:
+    texel = copy(image.load(at))
+    old = texel.x
+    texel.x = change(old)
+    image.store(at, texel)
+    return old
+
+
+def _wrapped(number: int, like: Any) -> int:
+    return uint(number) if isinstance(like, uint) else as_int(number)
 
 
 class _Atomic:
     """Updates `container[index]`, or its `field` (a dotted path), in one step, and gives its old value.
 
-    The container is storage or shared memory, and the place holds an int or uint.
+    The container is storage or shared memory, and the place holds an int or uint, or for `atomic_add` a
+    float. It may also be an image of integers, with a texel's coordinates as the index.
     """
 
     def __init__(self, name: str, combine: Callable[[Any, Any], int]) -> None:
@@ -86,12 +102,20 @@ class _Atomic:
     def __call__(self, container: Storage[_Integer], index: SupportsIndex, value: int, /) -> _Integer: ...
     @overload
     def __call__(
-        self, container: Storage[Any], index: SupportsIndex, value: int, /, *, field: str
+        self, container: Storage[Any], index: SupportsIndex, value: float, /, *, field: str
     ) -> Any: ...
-    def __call__(
-        self, container: Any, index: SupportsIndex, value: int, /, *, field: str | None = None
-    ) -> Any:
-        return _update(container, index, field, lambda old: self._combine(old, operator.index(value)))
+    @overload
+    def __call__(self, container: Storage[float], index: SupportsIndex, value: float, /) -> float: ...
+    @overload
+    def __call__(self, container: IntImage2D | UintImage2D, index: ivec2, value: int, /) -> Any: ...
+    def __call__(self, container: Any, index: Any, value: Any, /, *, field: str | None = None) -> Any:
+        def change(old: Any) -> Any:
+            if self is atomic_add and not isinstance(old, SupportsIndex):
+                return float(old) + float(value)
+            number = old if isinstance(old, uint) else operator.index(old)
+            return _wrapped(self._combine(number, operator.index(value)), old)
+
+        return _update(container, index, field, change)
 
 
 atomic_add = _Atomic("atomic_add", operator.add)
@@ -111,8 +135,16 @@ def atomic_compare_exchange(
 def atomic_compare_exchange(
     container: Storage[Any], index: SupportsIndex, expected: int, value: int, /, *, field: str
 ) -> Any: ...
+@overload
 def atomic_compare_exchange(
-    container: Any, index: SupportsIndex, expected: int, value: int, /, *, field: str | None = None
+    container: IntImage2D | UintImage2D, index: ivec2, expected: int, value: int, /
+) -> Any: ...
+def atomic_compare_exchange(
+    container: Any, index: Any, expected: int, value: int, /, *, field: str | None = None
 ) -> Any:
     """Stores `value` only if the place holds `expected`, in one step, and gives its old value."""
-    return _update(container, index, field, lambda old: value if old == operator.index(expected) else old)
+
+    def change(old: Any) -> int:
+        return _wrapped(operator.index(value if old == operator.index(expected) else old), old)
+
+    return _update(container, index, field, change)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from isoshade.backend import (
-    FORMATS,
+    ALL_FORMATS,
     Capability,
     Command,
     CopyBufferToImage,
@@ -60,6 +60,12 @@ _ADDED: tuple[Capability, ...] = (
     "fragment_stores",
     "depth_arrays",
     "last_vertex",
+    "wraps_by_axis",
+    "borders",
+    "primitive_index",
+    "barycentrics",
+    "image_atomics",
+    "region_reads",
     "layer_reads",
     "batches",
 )
@@ -218,7 +224,7 @@ def _with_graphics(info: DriverInfo) -> DriverInfo:
     )
     return info._replace(
         capabilities=info.capabilities.union(_ADDED) - {"layers"},
-        formats={name: format.uses for name, format in FORMATS.items()},
+        formats={name: format.uses for name, format in ALL_FORMATS.items()},
         limits=limits,
         merge_draws=True,
         graphics=True,

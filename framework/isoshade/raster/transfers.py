@@ -41,8 +41,21 @@ class Transfers:
         return [WriteBuffer(staged.buffer, 0, _padded(data)), *spread]
 
     def read(self, command: ReadImage) -> list[Command]:
+        if command.region:
+            return self._read_region(command, *command.region)
         commands: list[Command] = []
         words = self._packed(command.image, command.level, command.layers, commands)
+        return [*commands, ReadBuffer(words, command.into)]
+
+    def _read_region(self, command: ReadImage, x: int, y: int, width: int, height: int) -> list[Command]:
+        image: Image = command.image
+        commands: list[Command] = []
+        place = image.place(command.level, x, y, command.layers.start if command.layers else 0)
+        if height > 1 or place.offset % 4:
+            staged, row = self._memory.staging.reserve(command.size), image.spec.extent(command.level)[0]
+            commands += self._utilities.gather(image.spec.format, place, staged, (width, height), row)
+            place = staged
+        words = BufferRange(place.buffer, place.offset, command.size + -command.size % 4)
         return [*commands, ReadBuffer(words, command.into)]
 
     def copy_out(self, command: CopyImageToBuffer) -> list[Command]:

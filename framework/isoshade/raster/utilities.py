@@ -7,11 +7,11 @@ from typing import Any
 
 from isoshade import ir
 from isoshade.backend import Bindings, Dispatch, Format, Handle, Program
+from isoshade.compiler import GROUPS_IN_A_ROW
 from isoshade.ir.build import load
 from isoshade.lang import reflection
 from isoshade.raster.images import Plane, Target
 from isoshade.raster.kernels import indirect, transfers
-from isoshade.raster.kernels.memory import GROUPS_IN_A_ROW
 from isoshade.raster.kernels.texels import codec_for
 from isoshade.raster.kernels.uniforms import UniformBlock
 from isoshade.raster.linking.modules import lowered, program_of
@@ -76,6 +76,19 @@ class Utilities:
             return *addresses, count, width, sides[0], layer_texels
 
         return self._over_layers(transfers.copy, format, count, layers, arguments, source, destination)
+
+    def gather(
+        self,
+        format: Format,
+        source: BufferLocation,
+        destination: BufferLocation,
+        size: tuple[int, int],
+        row: int,
+    ) -> list[Dispatch]:
+        """To packed rows, from a rectangle in rows of `row` texels."""
+        count = size[0] * size[1]
+        arguments = source.address, destination.address, count, size[0], row
+        return self._over_layers(transfers.gather, format, count, 1, lambda _: arguments, source, destination)
 
     def list_commands(self, commands: BufferLocation, rows: BufferLocation, *numbers: int) -> Dispatch:
         kernel, packer = self.kernel(indirect.list_commands, indirect.THREADS)

@@ -121,7 +121,7 @@ class Encoder:
 
     def dispatch(self, plan: DispatchPlan, record: bytes) -> bool:
         for implicit, groups in plan.parts:
-            self.append(Dispatch(plan.kernel, record + implicit, plan.bindings, groups))
+            self.append(Dispatch(plan.kernel, record + implicit, plan.bindings, groups, plan.indirect))
         return self._load >= _FULL_LOAD
 
     def write(self, command: WriteBuffer | WriteImage) -> bool:

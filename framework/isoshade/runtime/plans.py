@@ -40,6 +40,7 @@ class DispatchPlan:
     bindings: Bindings
     # A large run takes several dispatches. Each has the end of its uniform record, and its groups.
     parts: list[tuple[bytes, tuple[int, int, int]]]
+    indirect: BufferRange | None = None  # where the counts of groups are, if a kernel worked them out
 
 
 def range_key(held: BufferRange) -> tuple[int, int, int]:

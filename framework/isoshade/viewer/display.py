@@ -1,7 +1,7 @@
 """Turns a picture of any format, on any device, into one that the presenting device can show."""
 
 from isoshade.api import Device, Pipeline, Target, Texture
-from isoshade.backend import DEPTH, FORMATS
+from isoshade.backend import ALL_FORMATS, DEPTH
 from isoshade.frontend.python import fragment, fullscreen
 from isoshade.ir import FLOAT, INT, UINT, Scalar, Shader
 from isoshade.lang import FragCoord, IntTexture2D, Texture2D, UintTexture2D, Uniform, ivec2, vec4
@@ -41,7 +41,7 @@ class Display:
     def prepare(self, picture: Texture) -> Texture:
         if picture.device is not self._device:
             picture = self._copied(picture)
-        format = FORMATS[picture.format]
+        format = ALL_FORMATS[picture.format]
         if format.scalar is FLOAT and format.channels > 1:
             return picture
         if format.scalar not in self._pipelines:

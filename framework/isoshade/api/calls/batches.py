@@ -13,7 +13,7 @@ from isoshade.api.calls.shaders import INDICES, INDIRECT
 from isoshade.api.core.buffers import BufferCore
 from isoshade.api.core.targets import TargetPart, ViewCore
 from isoshade.api.inputs.each import Each, check_leading_axis
-from isoshade.api.inputs.elements import ElementLayout, array_layout, conformed
+from isoshade.api.inputs.elements import array_layout, conformed
 from isoshade.api.inputs.packing import UniformPacker
 from isoshade.api.inputs.pictures import EachUniformSlot
 from isoshade.api.resource import Resource
@@ -48,7 +48,6 @@ def draw_batch(
 
 class BatchSetup(DrawSetup):
     parts: tuple[TargetPart, ...]
-    all_attributes: tuple[ElementLayout, ...]  # `attributes` has only those that the driver fetches
     # By its place among the textures, the driver's images that hold each one that is given by `iso.each`.
     picture_images: dict[int, list[Handle]]
 
@@ -77,8 +76,7 @@ class BatchPipeline(PipelineCore):
         batching = Batching(self._method, each)
         super().__init__(queue, plain.compilation.relinked(batching, stored), plain.state, plain.fragment)
         linked = self.linked
-        self._batch_implicit = batching.implicit(linked.inputs)
-        self._pulled = [variable in linked.pulled for variable in linked.attributes]
+        self._batch_implicit = batching.implicit(linked.inputs, linked.unindexed)
         self._places = {slot.name: place for place, slot in (*self._by_vertex, *self._by_instance)}
         if self._method != "driver":  # a plan is then a list, with a `DrawPlan` for each part
             self._encode = partial(_encode_parts, queue.encoder.draw)
@@ -92,9 +90,7 @@ class BatchPipeline(PipelineCore):
     def _bind(self, view: ViewCore, geometry: Any, inputs: dict[str, Any]) -> BatchSetup:
         setup, target = super()._bind(view, geometry, inputs), view.target
         assert isinstance(setup, BatchSetup)
-        setup.parts, setup.all_attributes = target.parts, setup.attributes
-        pairs = zip(setup.attributes, self._pulled, strict=True)
-        setup.attributes = tuple(layout for layout, pulled in pairs if not pulled)
+        setup.parts = target.parts
         setup.picture_images = {
             place: [owner.handle for owner in slot.texture_of(inputs[slot.name]).image.owners]
             for place, slot in enumerate(self._bindings.images)
@@ -124,22 +120,17 @@ class BatchPipeline(PipelineCore):
             _PartDraw(
                 part,
                 (count, instances * size, first),
-                self._implicit(setup, lengths, self._describe(part, lengths)),
+                self._implicit(setup, lengths, self._describe(part, lengths), first),
                 sizes.index(size),
             )
             for part, size in zip(setup.parts, copies, strict=True)
         ]
+        stepped = self.linked.each - {variable.name for variable in self.linked.pulled}
         pitches = [
-            lengths[self._places[slot.name]] * layout.stride if slot.name in self.linked.each else 0
-            for slot, layout in zip(self._attributes, setup.all_attributes, strict=True)
+            lengths[self._places[slot.name]] * layout.stride if slot.name in stepped else 0
+            for slot, layout in zip(self._attributes, setup.attributes, strict=True)
         ]
-        cutter = _Cutter(
-            setup,
-            draws,
-            indexed,
-            len(sizes) if indirect else 0,
-            list(zip(self._pulled, pitches, strict=True)),
-        )
+        cutter = _Cutter(setup, draws, indexed, len(sizes) if indirect else 0, pitches)
         assemble = cutter.whole if self._method == "driver" else cutter.parts
         if all(isinstance(supply, BufferRange) for supply in supplies):
             return assemble(supplies)
@@ -165,7 +156,7 @@ class _Cutter(NamedTuple):
     draws: list[_PartDraw]
     indexed: bool
     command_lists: int
-    attributes: list[tuple[bool, int]]  # whether each is pulled, and its bytes from one picture to the next
+    pitches: list[int]  # for each attribute that the driver fetches, its bytes from one picture to the next
 
     def whole(self, ranges: list[Any]) -> DrawPlan:
         return self._plan(self.draws[0], ranges)
@@ -175,17 +166,13 @@ class _Cutter(NamedTuple):
 
     def _plan(self, draw: _PartDraw, ranges: list[BufferRange]) -> DrawPlan:
         setup, part, indexed = self.setup, draw.part, self.indexed
-        first_attribute = len(ranges) - len(self.attributes)
+        first_attribute = len(ranges) - len(self.pitches)
         ordered = ranges[:indexed] + ([ranges[indexed + draw.commands]] if self.command_lists else [])
         ordered += ranges[indexed + self.command_lists : first_attribute]
-        fetched = []
-        for whole, (pulled, pitch) in zip(ranges[first_attribute:], self.attributes, strict=True):
-            if pulled:
-                ordered.append(whole)
-            else:
-                fetched += ranges_from(whole, [part.first * pitch])
+        for whole, pitch in zip(ranges[first_attribute:], self.pitches, strict=True):
+            ordered += ranges_from(whole, [part.first * pitch])
         indirect = self.command_lists > 0
-        plan = assemble_draw(setup, draw.counts, draw.implicit, indexed, indirect, ordered + fetched)
+        plan = assemble_draw(setup, draw.counts, draw.implicit, indexed, indirect, ordered)
         textures = list(setup.textures)
         for place, handles in setup.picture_images.items():
             textures[place] = handles[part.image], textures[place][1]

@@ -1,6 +1,7 @@
 """Checks a kernel run, and plans the dispatches that give exactly the invocations that were asked for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
@@ -10,10 +11,14 @@ from isoshade import ir
 from isoshade.api.calls.shaders import ShaderCore
 from isoshade.api.checks import whole, wholes
 from isoshade.api.code import module_of
+from isoshade.api.core.buffers import BufferCore
 from isoshade.api.inputs.bound import Bound
 from isoshade.api.inputs.elements import layout_of
+from isoshade.api.resource import Resource
 from isoshade.backend import Bindings, BufferRange, Handle
 from isoshade.compiler import (
+    GROUPS_IN_A_ROW,
+    SIZE_WORD,
     Compilation,
     ComputeVariant,
     Profile,
@@ -21,7 +26,9 @@ from isoshade.compiler import (
     default_workgroup,
     shared_bytes,
 )
-from isoshade.errors import Unsupported
+from isoshade.errors import Error, Unsupported
+from isoshade.frontend.python import compute
+from isoshade.lang import Storage, Uniform, ivec3
 from isoshade.operations import INT_MAX
 from isoshade.runtime.encoder import Encoder
 from isoshade.runtime.feeds import PartialPlan
@@ -30,6 +37,8 @@ from isoshade.runtime.plans import DispatchPlan
 from isoshade.runtime.queue import Queue
 
 MAX_INVOCATIONS = 1 << 36
+_MOST_INDIRECT_GROUPS = GROUPS_IN_A_ROW**2
+_COUNT_WORDS = SIZE_WORD + 3
 
 _Triple: TypeAlias = tuple[int, int, int]
 _Parts: TypeAlias = list[tuple[bytes, _Triple]]
@@ -66,8 +75,24 @@ class KernelCore(ShaderCore):
     def _split_extent(
         self, place: Any, size: object, inputs: dict[str, Any]
     ) -> tuple[object, object, object]:
+        if isinstance(size, Resource):
+            buffer = self._checked_size(size)
+            if "indirect_dispatch" in self.queue.abilities.info.capabilities:
+                return (place.token, buffer.token), buffer, None
+            size = buffer.read(True).result().ravel().astype("int32").clip(0).tolist()
         extent = _extent(size)
         return place.token, extent, extent
+
+    def _checked_size(self, size: Resource) -> BufferCore:
+        buffer = size.core
+        if (
+            not isinstance(buffer, BufferCore)
+            or buffer.dtype.kind not in "iu"
+            or not 0 < prod(buffer.shape) < 4
+        ):
+            raise Error(f"a `size` on the device must be a buffer of 1 to 3 integers, not {size!r}")
+        buffer.check_argument(self.queue, "`size`")
+        return buffer
 
     def _bind(self, place: object, size: object, inputs: dict[str, Any]) -> Bound:
         if self.released:
@@ -79,6 +104,8 @@ class KernelCore(ShaderCore):
     def _plan(
         self, bound: Bound, size: Any, inputs: dict[str, Any]
     ) -> DispatchPlan | PartialPlan[DispatchPlan] | None:
+        if isinstance(size, BufferCore):
+            return self._plan_indirect(bound, size, bound.lengths_of(inputs))
         extent = size if type(size) is tuple else (whole(size, "`size`"),)
         handle, parts = self._dispatches(extent, bound, bound.lengths_of(inputs))
         if not parts:
@@ -88,8 +115,25 @@ class KernelCore(ShaderCore):
             return PartialPlan(bound.supplies, partial(_assemble, handle, bound, parts))
         return _assemble(handle, bound, parts, bound.supplies)
 
+    def _plan_indirect(self, bound: Bound, size: BufferCore, lengths: list[int]) -> PartialPlan[DispatchPlan]:
+        axes = prod(size.shape)
+        workgroup = self._workgroups[axes]
+        self.queue.abilities.within(
+            "buffers", len(self.linked.buffers) + 1, "the number of buffers, with `size`,"
+        )
+        handle = self._handle(bound, workgroup, True, True)
+        bound.handles += handle, size.range.buffer
+        count = own_kernel(self.queue, _count_groups).prepared(
+            1, [axes, _COUNT_WORDS], {"workgroup": workgroup}
+        )
+        parts = [(self._bindings.implicit(bound, lengths, (0,) * 6), (1, 1, 1))]
+        return PartialPlan(
+            [*bound.supplies, partial(_feed_counts, count, size.range)],
+            partial(_assemble_indirect, handle, bound, parts),
+        )
+
     def prepared(
-        self, size: int, lengths: list[int], uniforms: dict[str, int]
+        self, size: int, lengths: list[int], uniforms: Mapping[str, object]
     ) -> Callable[[Encoder, list[BufferRange]], None]:
         """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` ints."""
         bound = Bound()
@@ -124,13 +168,13 @@ class KernelCore(ShaderCore):
             for (first_x, nx), (first_y, ny), (first_z, nz) in product(*axes)
         ]
 
-    def _handle(self, bound: Bound, workgroup: _Triple, surplus: bool) -> Handle:
+    def _handle(self, bound: Bound, workgroup: _Triple, surplus: bool, indirect: bool = False) -> Handle:
         """The driver's kernel. With `surplus`, the last workgroups have invocations that must do nothing."""
-        key = bound.layouts, workgroup, surplus
+        key = bound.layouts, workgroup, surplus, indirect
         if key not in self._handles:
             queue, variant = (
                 self.queue,
-                ComputeVariant(self._bindings.variant(bound.layouts), workgroup, surplus),
+                ComputeVariant(self._bindings.variant(bound.layouts), workgroup, surplus, indirect),
             )
             if variant not in self._variants:
                 program = self._compilation.program(variant)
@@ -148,6 +192,43 @@ class KernelCore(ShaderCore):
 
 def _assemble(kernel: Handle, bound: Bound, parts: _Parts, buffers: list[Any]) -> DispatchPlan:
     return DispatchPlan(kernel, Bindings(tuple(buffers), bound.textures, bound.images), parts)
+
+
+def _assemble_indirect(kernel: Handle, bound: Bound, parts: _Parts, buffers: list[Any]) -> DispatchPlan:
+    return replace(_assemble(kernel, bound, parts, buffers), indirect=buffers[-1]._replace(size=12))
+
+
+def own_kernel(queue: Queue, shader: object) -> KernelCore:
+    """One of the framework's own kernels, which is compiled once for each device."""
+    kernel = queue.own_kernels.get(shader)
+    if not isinstance(kernel, KernelCore):
+        kernel = queue.own_kernels[shader] = KernelCore(queue, shader)
+    return kernel
+
+
+@compute(workgroup=1)
+def _count_groups(size: Storage[int], counts: Storage[int], workgroup: Uniform[ivec3]) -> None:
+    """The groups of a run, folded into rows, and then its size."""
+    total = 1
+    for axis in range(3):
+        length = max(size[axis], 0) if axis < len(size) else 1
+        counts[SIZE_WORD + axis] = length
+        groups = (length - 1) // workgroup[axis] + 1
+        total = total * groups if total <= _MOST_INDIRECT_GROUPS // max(groups, 1) else _MOST_INDIRECT_GROUPS
+    counts[0] = min(total, GROUPS_IN_A_ROW)
+    counts[1] = (total - 1) // GROUPS_IN_A_ROW + 1
+    counts[2] = 1
+
+
+def _feed_counts(
+    count: Callable[[Encoder, list[BufferRange]], None],
+    size: BufferRange,
+    encoder: Encoder,
+    _: Mapping[str, Any],
+) -> BufferRange:
+    counts = encoder.reserve(4 * _COUNT_WORDS)
+    count(encoder, [size, counts])
+    return counts
 
 
 def _extent(size: object) -> tuple[int, ...]:

@@ -17,7 +17,7 @@ from isoshade.api.calls.indices import (
 )
 from isoshade.api.calls.shaders import INDICES, INDIRECT, ShaderCore, key_of
 from isoshade.api.calls.variants import DriverPipeline, PipelineVariant, Variants
-from isoshade.api.checks import one_of
+from isoshade.api.checks import one_of, whole
 from isoshade.api.code import module_of
 from isoshade.api.core.buffers import BufferField
 from isoshade.api.core.targets import TargetCore, ViewCore
@@ -30,7 +30,7 @@ from isoshade.api.inputs.tensors import as_given
 from isoshade.api.resource import Resource
 from isoshade.api.state import State, with_provoking_vertex
 from isoshade.backend import Bindings, BufferRange, Draw, Handle, Rect
-from isoshade.compiler import Compilation, Implicit, Profile
+from isoshade.compiler import Compilation, Implicit, Profile, Unindexing
 from isoshade.errors import Error, shown
 from isoshade.runtime.feeds import PartialPlan, Supply
 from isoshade.runtime.plans import DrawPlan
@@ -46,6 +46,8 @@ class DrawSetup(Bound):
 
     pipeline: DriverPipeline
     attributes: tuple[ElementLayout, ...]
+    pulled: tuple[bool, ...] = ()  # whether each of those is read from storage; empty if none is
+    unindexed = False  # whether the vertex stage reads any indices itself
     stores: bool
     target: Handle
     kept_colors: tuple[None, ...]
@@ -69,7 +71,9 @@ def new_pipeline(
         _NO_FRAGMENT if fragment is None else module_of(fragment, "fragment"),
     )
     profile = Profile.of(queue.abilities.info)
-    compilation = Compilation(modules, profile, gl_clip_space=gl_clip_space, exact=exact)
+    compilation = Compilation(
+        modules, profile, gl_clip_space=gl_clip_space, exact=exact, wireframe=state.wireframe
+    )
     return PipelineCore(queue, compilation, with_provoking_vertex(state, compilation.linked), fragment)
 
 
@@ -85,6 +89,8 @@ class PipelineCore(ShaderCore):
             )
         if state.provoking_vertex == "last":
             queue.abilities.require("last_vertex", 'without `provoking_vertex="first"`, a flat varying here')
+        if state.wireframe:
+            queue.abilities.require("lines", "a wireframe")
         self.state = state
         self.compilation = compilation
         self.batched: dict[
@@ -96,6 +102,14 @@ class PipelineCore(ShaderCore):
         self._attributes = attribute_slots(queue, linked)
         self._indices = BufferSlot(queue, INDICES, ir.UINT, "`indices`")
         self._commands = BufferSlot(queue, INDIRECT, DRAW_COMMAND, "`indirect`")
+        self._unindexing = (
+            Unindexing(state.topology, state.wireframe, state.provoking_vertex == "last")
+            if linked.unindexed
+            else None
+        )
+        if linked.unindexed and "storage" in info.capabilities:
+            self._indices.bind_as_storage()
+        self._pulled = tuple(each in linked.pulled for each in linked.attributes) if linked.pulled else ()
         self._has_implicit = any(field.implicit for field in linked.uniforms)
         self._needs_height = any(field.implicit is Implicit.TARGET_HEIGHT for field in linked.uniforms)
         self._scissors_in_shader = "scissor_in_shader" in info.needed_workarounds
@@ -168,8 +182,10 @@ class PipelineCore(ShaderCore):
         scissored = (
             self._scissors_in_shader and target.form.layout.samples > 1 and view.scissor != view.viewport
         )
-        key = target.form_key, layouts, scissored
-        setup.pipeline = self._pipelines.get(key) or self._add_pipeline(key, target, layouts, scissored)
+        unindexing = self._unindexing and self._checked_unindexing(self._unindexing, inputs)
+        key = target.form_key, layouts, scissored, unindexing
+        setup.pipeline = self._pipelines.get(key) or self._add_pipeline(key, target, *key[1:])
+        setup.pulled, setup.unindexed = self._pulled, unindexing is not None
         setup.attributes = layouts[bound_before:]
         setup.target, setup.kept_colors, setup.stores = target.handle, target.kept_colors, self._stores
         setup.viewport, setup.scissor, setup.scissored = view.viewport, view.scissor, scissored
@@ -179,6 +195,22 @@ class PipelineCore(ShaderCore):
             setup.handles.append(target.images[0].handle)
             setup.changes += (target.images[0].note_change,)
         return setup
+
+    def _checked_unindexing(self, unindexing: Unindexing, inputs: dict[str, Any]) -> Unindexing:
+        abilities, linked = self.queue.abilities, self.linked
+        if INDIRECT in inputs:
+            if unindexing.wireframe:
+                raise Error("a wireframe cannot be drawn with `indirect`; draw its edges as lines")
+            if any(variable.builtin is ir.Builtin.BARYCENTRIC for variable in linked.modules[1].variables):
+                abilities.require("barycentrics", "`iso.Barycentric` in an indirect draw")
+            abilities.require("primitive_index", "`iso.PrimitiveIndex` in an indirect draw")
+        if INDICES in inputs:
+            abilities.require("storage", "reading `indices` for a wireframe or a primitive's built-ins")
+            buffers = len(linked.buffers) + len(linked.pulled) + 1
+            abilities.within(
+                "buffers", buffers, "the number of buffers, with the attributes and the indices,"
+            )
+        return unindexing._replace(is_indexed=INDICES in inputs)
 
     def _check_not_fetched(self, inputs: dict[str, Any]) -> None:
         values = [inputs.get(slot.name) for slot in (*self._attributes, self._indices)]
@@ -192,7 +224,12 @@ class PipelineCore(ShaderCore):
                 )
 
     def _add_pipeline(
-        self, key: object, target: TargetCore, layouts: tuple[Any, ...], scissored: bool
+        self,
+        key: object,
+        target: TargetCore,
+        layouts: tuple[Any, ...],
+        scissored: bool,
+        unindexing: Unindexing | None,
     ) -> DriverPipeline:
         attributes: tuple[ElementLayout, ...] = layouts[len(layouts) - len(self._attributes) :]
         for slot, layout in zip(self._attributes, attributes, strict=True):
@@ -213,6 +250,7 @@ class PipelineCore(ShaderCore):
                 if variable in self.linked.pulled
                 for offset in layout.offsets
             ),
+            unindexing,
         )
         pipeline = self._pipelines[key] = self._variants.pipeline(variant)
         return pipeline
@@ -236,6 +274,10 @@ class PipelineCore(ShaderCore):
             if isinstance(indices := inputs.get(INDICES), np.ndarray):
                 checked_words(indices, shortest(self._by_vertex, lengths), "")
             return None
+        if self._unindexing:
+            counts = self._unindexing.drawn_count(counts[0]), counts[1], counts[2]
+            if not whole(counts[0], "the number of corners in the draw"):
+                return None
         return self._plan_over(setup, lengths, counts, supplies, inputs)
 
     def _plan_over(
@@ -247,13 +289,18 @@ class PipelineCore(ShaderCore):
         inputs: dict[str, Any],
     ) -> DrawPlan | PartialPlan[DrawPlan]:
         indexed, indirect = INDICES in inputs, INDIRECT in inputs
-        implicit = self._implicit(setup, lengths, ()) if self._has_implicit or setup.scissored else b""
+        implicit = (
+            self._implicit(setup, lengths, (), counts[2]) if self._has_implicit or setup.scissored else b""
+        )
         if setup.is_fed or indirect or (indexed and type(supplies[0]) is not BufferRange):
             return PartialPlan(supplies, partial(assemble_draw, setup, counts, implicit, indexed, indirect))
         return assemble_draw(setup, counts, implicit, indexed, indirect, supplies)
 
-    def _implicit(self, setup: DrawSetup, lengths: list[int], of_the_batch: tuple[int, ...]) -> bytes:
-        implicit = self._bindings.implicit(setup, lengths, setup.height + of_the_batch)
+    def _implicit(
+        self, setup: DrawSetup, lengths: list[int], of_the_batch: tuple[int, ...], first: int
+    ) -> bytes:
+        of_the_call = setup.height + of_the_batch + ((first,) if setup.unindexed else ())
+        implicit = self._bindings.implicit(setup, lengths, of_the_call)
         if setup.scissored:
             x, y, width, height = setup.scissor
             implicit += struct.pack("=4i", x, y, x + width, y + height)
@@ -292,14 +339,20 @@ def assemble_draw(
     commands = ranges[indexed] if indirect else None
     place = len(ranges) - len(setup.attributes)
     buffers = ranges[indexed + indirect : place]
+    leaves: tuple[BufferRange, ...] = ()
+    for number, layout in enumerate(setup.attributes):
+        held = ranges[place + number]
+        if setup.pulled and setup.pulled[number]:
+            buffers.append(held)
+        else:
+            leaves += (held,) if layout.offsets == (0,) else tuple(ranges_from(held, layout.offsets))
+    count, instances, first = counts
+    if setup.unindexed:
+        buffers += [indices] if indexed else []
+        indices, first = None, 0
     bindings = _NO_BINDINGS
     if buffers or setup.textures or setup.images:
         bindings = Bindings(tuple(buffers), setup.textures, setup.images)
-    leaves: tuple[BufferRange, ...] = ()
-    for layout in setup.attributes:
-        whole, place = ranges[place], place + 1
-        leaves += (whole,) if layout.offsets == (0,) else tuple(ranges_from(whole, layout.offsets))
-    count, instances, first = counts
     handle, merged = setup.pipeline
     draw = Draw(
         handle, bindings, leaves, count, instances, first, indices, commands, setup.viewport, setup.scissor

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from isoshade import ir, lang
-from isoshade.api.calls.dispatches import KernelCore
+from isoshade.api.calls.dispatches import own_kernel
 from isoshade.api.calls.shaders import INDICES
 from isoshade.api.core.buffers import BufferCore
 from isoshade.api.data.arrays import Array, bytes_of, conform
@@ -145,9 +145,7 @@ def _clamped(
     queue: Queue, shader: object, given: Supply, length: int, words_in: int, words_out: int, **uniforms: int
 ) -> Feed:
     """The feed that runs `shader` once for each element of `given`."""
-    kernel = queue.own_kernels.get(shader)
-    if not isinstance(kernel, KernelCore):
-        kernel = queue.own_kernels[shader] = KernelCore(queue, shader)
+    kernel = own_kernel(queue, shader)
     queue.abilities.within("storage_bytes", 4 * words_out * length, "the size in bytes to be clamped")
     run = kernel.prepared(length, [words_in * length, words_out * length], uniforms)
     return partial(_run_clamp, run, given, 4 * words_out * length)

@@ -12,9 +12,11 @@ from isoshade.api.inputs.buffers import MAX_STRIDE
 from isoshade.api.state import State
 from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec
 from isoshade.compiler import (
+    OF_THE_PRIMITIVE,
     Compilation,
     GraphicsVariant,
     ResourceVariant,
+    Unindexing,
     WordFormat,
     declared_in,
     leaves_of,
@@ -45,6 +47,7 @@ class PipelineVariant(NamedTuple):
     sizes: tuple[int, ...]  # the components given for each leaf
     scissored: bool  # whether the shader makes the scissor test again
     places: tuple[tuple[int, int], ...]  # the stride and the offset of each leaf that is pulled from storage
+    unindexing: Unindexing | None
 
 
 class DriverPipeline(NamedTuple):
@@ -65,6 +68,8 @@ class Variants:
         varyings = sum(len(leaves_of(output.type)) for output in {output for output, _ in linked.varyings})
         by_instances = linked.batching is not None and linked.batching.method == "instances"
         varyings += by_instances and needs_picture(linked.modules[1], linked.each)
+        if linked.unindexed:
+            varyings += sum(variable.builtin in OF_THE_PRIMITIVE for variable in linked.modules[1].variables)
         abilities.within("attributes", len(self._leaves), "the number of vectors in the attributes")
         abilities.within("varyings", varyings, "the number of vectors in the varyings")
         self._can_merge = (
@@ -134,6 +139,8 @@ class Variants:
                 variant.scissored,
                 flips_y,
                 variant.places,
+                variant.unindexing,
+                tuple(format.name for format in layout.colors),
             ),
         )
         self._queue.abilities.within("uniform_bytes", program.uniform_size, "the uniforms' size in bytes")
@@ -146,7 +153,7 @@ class Variants:
             layout,
             tuple(attributes),
             tuple(colors),
-            state.topology,
+            variant.unindexing.drawn_topology if variant.unindexing else state.topology,
             state.cull if flips_y else _OTHER_SIDE[state.cull],
             state.depth_test,
             state.depth_write and state.depth_test is not None,

@@ -11,7 +11,7 @@ import numpy as np
 from isoshade.api.checks import allocating
 from isoshade.api.core.base import Core
 from isoshade.api.data.arrays import Array, DType, Values, bytes_of, cast, stored, words_of
-from isoshade.backend import BufferRange, ReadBuffer, WriteBuffer
+from isoshade.backend import BufferRange, CopyBuffer, ReadBuffer, WriteBuffer
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 from isoshade.tensors.capsules import not_for_tensors
@@ -41,7 +41,7 @@ class BufferCore(Core):
         self.range = BufferRange(self._owner.handle, 0, self.size)
         queue.losses.track(self._owner.handle)
         if isinstance(data, Tensor):
-            self._copy_from(data, 0)
+            self._copy_tensor(data, 0)
         elif self.size:
             queue.write(WriteBuffer(self._owner.handle, 0, data))
 
@@ -74,6 +74,27 @@ class BufferCore(Core):
         if everything:
             self.queue.losses.note_replaced(self._owner.handle)
 
+    def can_copy(self, source: BufferCore, start: int) -> bool:
+        """Whether the rows of `source` fit from `start` on, and the device can copy them as they are."""
+        return (
+            "copies" in self.queue.abilities.info.capabilities
+            and source.queue is self.queue
+            and source is not self
+            and (source.dtype, source.words, source.shape[1:]) == (self.dtype, self.words, self.shape[1:])
+            and source.size > 0
+            and start + source.shape[0] <= self.shape[0]
+        )
+
+    def copy_from(self, source: BufferCore, start: int) -> None:
+        source.check_argument(self.queue, "the buffer to write")
+        if self.words.kind != "f":  # the host never sees these values, so they count as a shader's
+            self.note_store(self.words)
+        rows = BufferRange(self._owner.handle, start * (self.size // self.shape[0]), source.size)
+        if self.queue.encoder.append(CopyBuffer(source.range, rows)):
+            self.queue.flush()
+        if source.size == self.size:
+            self.queue.losses.note_replaced(self._owner.handle)
+
     def _write_tensor(self, tensor: Tensor, start: int, words: DType, everything: bool) -> None:
         if self.dtype.names:
             cast(
@@ -82,11 +103,11 @@ class BufferCore(Core):
         self.queue.flush()
         if words != self.words:
             self.words, self.token = words, object()
-        self._copy_from(tensor, start)
+        self._copy_tensor(tensor, start)
         if everything:
             self.queue.losses.note_replaced(self._owner.handle)
 
-    def _copy_from(self, tensor: Tensor, start: int) -> None:
+    def _copy_tensor(self, tensor: Tensor, start: int) -> None:
         """The host never sees these values, so they are trusted no more than a shader's."""
         sharing, kind = self.queue.tensors, self.dtype.kind
         assert sharing is not None

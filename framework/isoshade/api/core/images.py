@@ -10,9 +10,9 @@ import numpy as np
 
 from isoshade.api.data.arrays import Array, bytes_of
 from isoshade.api.data.pixels import copy_texels
-from isoshade.backend import DEPTH, ImageSpec, ReadImage, Surface, WriteImage
+from isoshade.backend import DEPTH, ImageSpec, ReadImage, Rect, Surface, WriteImage
 from isoshade.runtime.queue import Queue
-from isoshade.runtime.readback import Reader
+from isoshade.runtime.readback import Readback, Reader
 from isoshade.tensors.views import Tensor
 
 if TYPE_CHECKING:
@@ -54,6 +54,20 @@ class DeviceImage:
         """What reads a level, or one layer of it."""
         return self._reader_of(self.spec, level, layer)
 
+    def read_region(self, level: int, layer: int | None, region: Rect, wait: bool) -> Readback:
+        """A rectangle of one layer, or of each."""
+        queue, spec, (x, y, width, height) = self._queue, self.spec, region
+        channels = () if spec.format is DEPTH else (spec.format.channels,)
+        is_one_layer = (layer is not None or spec.kind == "2d") and len(self.owners) == 1
+        if not is_one_layer or "region_reads" not in queue.abilities.info.capabilities:
+            part = (..., slice(y, y + height), slice(x, x + width), *[slice(None)] * len(channels))
+            return self.reader(level, layer)(wait).converted(lambda texels: texels[part].copy())
+        size, layers = width * height * spec.format.texel_size, range(layer or 0, (layer or 0) + 1)
+        command = partial(ReadImage, self.handle, level, size, layers=layers, region=region)
+        return queue.read(
+            command, (size, (height, width, *channels), np.dtype(spec.format.dtype)), None, wait
+        )
+
     def _reader_of(self, spec: ImageSpec, level: int, layer: int | None) -> Reader:
         queue = self._queue
         width, height, layers = spec.extent(level)
@@ -92,7 +106,9 @@ class DeviceImage:
         self.note_change()
         self._queue.flush()
         whole = sharing.in_image(self.handle, level)
-        copy_texels(sharing, tensor, whole.box(origin[::-1], (*tensor.shape[:3], whole.shape[3])))
+        copy_texels(
+            sharing, tensor, whole.box(origin[::-1], (*tensor.shape[:3], whole.shape[3])), self.spec.format
+        )
 
     def build_mipmaps_on_device(self, layer: int | None) -> None:
         """For one layer, or for all. It comes straight after `write_tensor`."""
@@ -113,7 +129,7 @@ class DeviceImage:
             spec = ImageSpec("2d", self.spec.format, width, height)
             copy = self._copies[part] = DeviceImage(self._queue, spec)
         if part not in self._current_copies or copy.handle in self._queue.losses:
-            _copy(self._queue, self, part, copy, Subresource())
+            copy_layer(self._queue, self, part, copy, Subresource())
             self._queue.losses.note_replaced(copy.handle)
             # A call that has a plan does not call `note_change`, so each must be checked again.
             self._queue.plans.forget([self.handle])
@@ -125,7 +141,7 @@ class DeviceImage:
 
     def copy_back(self, part: Subresource) -> None:
         """Brings in what a shader has stored to `copy_of(part)`."""
-        _copy(self._queue, self._copies[part], Subresource(), self, part)
+        copy_layer(self._queue, self._copies[part], Subresource(), self, part)
 
     def note_change(self) -> None:
         """Its contents are about to change, which outdates its copies and the plans that read them."""
@@ -134,7 +150,9 @@ class DeviceImage:
             self._current_copies.clear()
 
 
-def _copy(queue: Queue, source: DeviceImage, part: Subresource, into: DeviceImage, at: Subresource) -> None:
+def copy_layer(
+    queue: Queue, source: DeviceImage, part: Subresource, into: DeviceImage, at: Subresource
+) -> None:
     if "copies" in queue.abilities.info.capabilities:
         width, height, _ = source.spec.extent(part.level)
         size = width * height * source.spec.format.texel_size

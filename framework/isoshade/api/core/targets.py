@@ -167,6 +167,12 @@ class TargetCore(ViewCore):
             self.check_contents()
         return self._reader(wait)
 
+    def read_region(self, region: Rect, wait: bool) -> Readback:
+        self.check_contents()
+        return self.images[0].read_region(
+            self.part.level, None if self.batch else self.part.layer, region, wait
+        )
+
     def contents(self, sharing: TensorSharing) -> Contents:
         self.check_contents()
         if self._contents is None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from isoshade.api.core.base import Core
-from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.core.images import DeviceImage, Subresource, copy_layer
 from isoshade.api.data.arrays import Array, Values
 from isoshade.api.data.mipmaps import smaller_levels
-from isoshade.backend import ImageSpec, Present, Sampler
+from isoshade.backend import ImageSpec, Present, Rect, Sampler
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback, Reader
@@ -69,6 +69,38 @@ class TextureCore(Core):
             self.check_contents()
             reader = self._readers[level] = self.image.reader(*self.part or (level, None))
         return reader(wait)
+
+    def read_region(self, level: int, region: Rect, wait: bool) -> Readback:
+        self.check_contents()
+        return self.image.read_region(*self.part or (level, None), region, wait)
+
+    def can_copy(self, source: TextureCore, level: int, layer: int) -> bool:
+        """Whether `source` is whole layers of a level, which the device can copy as they are."""
+        size, room = source.spec.extent(0), self.spec.extent(level)
+        return (
+            "copies" in self.queue.abilities.info.capabilities
+            and source.queue is self.queue
+            and source.spec.format == self.spec.format
+            and source.image is not self.image
+            and size[:2] == room[:2]
+            and layer + size[2] <= room[2]
+        )
+
+    def copy_from(self, source: TextureCore, level: int, layer: int) -> None:
+        """Takes level 0 of each layer of `source`. Writing to level 0 remakes the mipmaps."""
+        source.check_contents()
+        self.check_contents()
+        start, at = source.part or Subresource(), self.part or Subresource(level, layer)
+        for number in range(source.spec.layers):
+            copy_layer(
+                self.queue,
+                source.image,
+                start._replace(layer=start.layer + number),
+                self.image,
+                at._replace(layer=at.layer + number),
+            )
+        if at.level == 0 and self.image.spec.levels > 1:
+            self.build_mipmaps()
 
     def contents(self, sharing: TensorSharing, level: int = 0) -> Contents:
         self.check()

@@ -16,7 +16,7 @@ def clear_color(value: Any, format: Format, name: str) -> tuple[Any, ...] | None
     if value is None:
         return None
     listed = isinstance(value, tuple | list) and len(value) in (3, 4)
-    if format.dtype == "uint8" and listed and all(map(_is_unit, value)):
+    if format.is_unorm and listed and all(map(_is_unit, value)):
         return _rounded([*value, 1][:4], format)  # spares an animated colour the trip through numpy
     what = f"the clear value for `{name}`"
     array = as_array(value, what)
@@ -24,10 +24,10 @@ def clear_color(value: Any, format: Format, name: str) -> tuple[Any, ...] | None
         raise Error(
             f"{what} must be one number, or one for each channel of {format.name}, not {shown(value)}"
         )
-    array = cast(array, np.dtype("float32" if format.dtype == "uint8" else format.dtype), what)
+    array = cast(array, np.dtype("float32" if format.is_unorm else format.dtype), what)
     numbers = array.tolist() if array.ndim else [array.item()] * 4
     numbers += [type(numbers[0])(default) for default in (0, 0, 0, 1)[len(numbers) :]]
-    if format.dtype == "uint8":
+    if format.is_unorm:
         return _rounded([min(number, 1.0) if number > 0 else 0.0 for number in numbers], format)
     return tuple([number + 0 for number in numbers])  # no -0.0: it is equal to 0.0, so caches would mix them
 

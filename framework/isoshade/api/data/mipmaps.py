@@ -78,4 +78,4 @@ def encoded(linear: Array, format: Format) -> Array:
         color = linear[..., :3]
         color = np.where(color <= 0.0031308, color * 12.92, 1.055 * color ** (1 / 2.4) - 0.055)
         linear = np.concatenate([color, linear[..., 3:]], axis=-1).clip(0, 1) * 255
-    return np.rint(linear) if format.dtype == "uint8" else linear
+    return np.rint(linear) if format.is_unorm else linear

@@ -9,7 +9,7 @@ import numpy as np
 
 from isoshade.api.checks import one_of
 from isoshade.api.data.arrays import Array, Values, as_values, cast, with_axis
-from isoshade.backend import DEPTH, FORMATS, Format
+from isoshade.backend import ALL_FORMATS, DEPTH, Format
 from isoshade.errors import Error, shown
 from isoshade.pictures.textures import texture_data
 from isoshade.tensors.elements import UNORM8
@@ -20,17 +20,17 @@ if TYPE_CHECKING:
 
 _CHANNELS = {1: "r", 2: "rg", 3: "rgba", 4: "rgba"}
 _SUFFIXES = {"uint8": "8", "bool": "8", "float16": "16f", "int32": "32i", "uint32": "32u"}
-_COLOR_FORMATS = [name for name in FORMATS if name != DEPTH.name]
-_INTEGER_FORMAT = re.compile(r"(r|rg|rgb|rgba)(?:8|16|32)(i|u|ui|uint)")
+_COLOR_FORMATS = [name for name in ALL_FORMATS if name != DEPTH.name]
+_INTEGER_FORMAT = re.compile(r"(r|rg|rgb|rgba)(8|16|32)(i|u|ui|uint)")
 
 
 def color_format(name: str) -> Format:
     """The format of that name. For one that is not known, the error suggests one that holds its numbers."""
     if isinstance(name, str) and (asked := _INTEGER_FORMAT.fullmatch(name)):
-        wide = f"{'rgba' if asked[1] == 'rgb' else asked[1]}32{asked[2][0]}"
-        if wide != name:
-            raise Error(f"unknown format {shown(name)}; integers are held in 32 bits, so use {wide!r}")
-    return FORMATS[one_of(name, "format", _COLOR_FORMATS)]
+        known = f"{'rgba' if asked[1] == 'rgb' else asked[1]}{asked[2]}{asked[3][0]}"
+        if known != name:
+            raise Error(f"unknown format {shown(name)}; use {known!r}")
+    return ALL_FORMATS[one_of(name, "format", _COLOR_FORMATS)]
 
 
 def layered(sharing: TensorSharing | None, picture: Any, format: Format | None, layers: bool) -> Values:
@@ -51,7 +51,7 @@ def layered(sharing: TensorSharing | None, picture: Any, format: Format | None, 
 
 
 def natural_format(array: Values) -> Format:
-    return FORMATS[_CHANNELS[array.shape[-1]] + _SUFFIXES.get(array.dtype.name, "32f")]
+    return ALL_FORMATS[_CHANNELS[array.shape[-1]] + _SUFFIXES.get(array.dtype.name, "32f")]
 
 
 def texels(array: Values, format: Format) -> Values:
@@ -64,7 +64,7 @@ def texels(array: Values, format: Format) -> Values:
         raise Error(f"an array with {channels} channels does not fit the format {format.name}")
     if isinstance(array, Tensor):
         return array
-    if format.dtype == "uint8" and array.dtype.kind in "fb":
+    if format.is_unorm and array.dtype.kind in "fb":
         array = _in_8_bits(array, format)
     array = cast(array, np.dtype(format.dtype), "a texture's array")
     if channels == format.channels:
@@ -72,18 +72,17 @@ def texels(array: Values, format: Format) -> Values:
     filled = np.empty((*array.shape[:-1], 4), format.dtype)
     for channel in range(3):  # far quicker than one assignment with an inner loop of three
         filled[..., channel] = array[..., channel % channels]
-    filled[..., 3] = 255 if format.dtype == "uint8" else 1
+    filled[..., 3] = 255 if format.is_unorm else 1
     return filled
 
 
-def copy_texels(sharing: TensorSharing, tensor: Tensor, box: Tensor) -> None:
+def copy_texels(sharing: TensorSharing, tensor: Tensor, box: Tensor, format: Format) -> None:
     """Does on the device what `texels` does on the host, into a box of an image."""
-    is_bytes = box.dtype == np.uint8
     if tensor.shape[3] != box.shape[3]:
-        sharing.converter.fill(box.box((0, 0, 0, 3), (*box.shape[:3], 1)), 255 if is_bytes else 1)
+        sharing.converter.fill(box.box((0, 0, 0, 3), (*box.shape[:3], 1)), 255 if format.is_unorm else 1)
         box = box.box((), (*box.shape[:3], 3))
         tensor = tensor.broadcast(box.shape)
-    sharing.copy(tensor, box.read_as(UNORM8) if is_bytes and tensor.dtype.kind in "fb" else box)
+    sharing.copy(tensor, box.read_as(UNORM8) if format.is_unorm and tensor.dtype.kind in "fb" else box)
 
 
 def _in_8_bits(array: Array, format: Format) -> Array:

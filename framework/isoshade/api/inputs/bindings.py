@@ -19,10 +19,7 @@ class BindingSlots:
     def __init__(self, queue: Queue, linked: Linked) -> None:
         _check_abilities(queue, linked)
         self.buffers = [_storage_slot(queue, variable, linked) for variable in linked.buffers]
-        self.images = [
-            ImageSlot(queue, variable, variable.name in linked.written, variable.name in linked.each)
-            for variable in (*linked.textures, *linked.images)
-        ]
+        self.images = [ImageSlot(queue, variable, linked) for variable in (*linked.textures, *linked.images)]
         self._textures = len(linked.textures)
         self._gl_clip_space = linked.gl_clip_space
         implicit = [field for field in linked.uniforms if field.implicit]
@@ -95,16 +92,20 @@ def _check_abilities(queue: Queue, linked: Linked) -> None:
     for variable in linked.buffers:
         large = variable.space is ir.Space.UNIFORM
         abilities.require("storage", f"{'the large uniform' if large else 'the buffer'} `{variable.name}`")
+    for variable in linked.pulled:
+        abilities.require("storage", f"reading `{variable.name}` for a wireframe or a primitive's built-ins")
     for variable in linked.textures:
         abilities.require("textures", f"the texture `{variable.name}`")
     for variable in linked.images:
         abilities.require("images", f"the storage image `{variable.name}`")
+    for name in linked.updated_images:
+        abilities.require("image_atomics", f"an atomic on the image `{name}`")
     if "vertex" in linked.storing:
         abilities.require("vertex_stores", "a store in a vertex shader")
     if "fragment" in linked.storing:
         abilities.require("fragment_stores", "a store in a fragment shader")
     abilities.within("uniform_bytes", linked.uniform_size, "the uniforms' size in bytes")
-    counted = ", with the inputs that a batch reads as buffers," if linked.batching else ""
+    counted = ", with the other inputs that are read as buffers," if linked.batching or linked.pulled else ""
     abilities.within("buffers", len(linked.buffers) + len(linked.pulled), f"the number of buffers{counted}")
     abilities.within("textures", len(linked.textures), "the number of textures")
     abilities.within("images", len(linked.images), "the number of storage images")

@@ -9,6 +9,7 @@ from isoshade.api.core.textures import TextureCore
 from isoshade.api.inputs.bound import Bound
 from isoshade.api.resource import Resource
 from isoshade.backend import DEPTH, Sampler
+from isoshade.compiler import Linked
 from isoshade.errors import Error, shown
 from isoshade.runtime.queue import Queue
 
@@ -25,14 +26,15 @@ class ImageLayout:
 class ImageSlot:
     """Each kind, format and sampler is checked against the shader's declaration once."""
 
-    def __init__(self, queue: Queue, variable: ir.Variable, written: bool, by_picture: bool) -> None:
+    def __init__(self, queue: Queue, variable: ir.Variable, linked: Linked) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
         self.name = variable.name
         self.what = f"`{variable.name}`"
-        self.written = written
+        self.written = variable.name in linked.written
+        self._has_atomics = variable.name in linked.updated_images
         self._queue = queue
         self._type = variable.type
-        self._by_picture = by_picture  # if so, each picture of a batch sees one layer
+        self._by_picture = variable.name in linked.each  # if so, each picture of a batch sees one layer
         self._is_sampled = isinstance(variable.type, ir.Texture)
         self._compares = isinstance(variable.type, ir.Texture) and variable.type.compare
         self._layouts: dict[object, ImageLayout] = {}
@@ -96,17 +98,21 @@ class ImageSlot:
                 f"{self.what} is <Texture {spec.kind} {spec.width}x{spec.height} {spec.format.name}>, "
                 f"but the shader declares a {wanted}; `device.texture` takes `kind` and `format`{hint}"
             )
+        if self._has_atomics and spec.format.name not in ("r32i", "r32u"):
+            raise Error(f"{self.what} has atomics, so it must be r32i or r32u, not {spec.format.name}")
         abilities.require_format(spec.format, "store" if isinstance(wanted, ir.Image) else "sample")
         if self._compares and spec.kind == "array":
             abilities.require("depth_arrays", f"comparing with the layers of {self.what}")
-        filter, wrap, _ = texture.sampler
+        sampler = texture.sampler._replace(compare=self._compares)
+        if "border" in sampler.wraps and wanted.scalar is not ir.FLOAT:
+            raise Error(f"{self.what} holds integers, which cannot have a border")
+        if spec.kind == "cube":  # it has no edge to wrap at
+            sampler = sampler._replace(wrap="clamp")
         # Not every driver can filter depths, though all can filter comparisons with them.
         if isinstance(wanted, ir.Image) or wanted.scalar is not ir.FLOAT or (is_depth and not self._compares):
-            filter = "nearest"
-        elif filter == "linear" and not self._compares:
+            sampler = sampler._replace(filter="nearest")
+        elif sampler.filter == "linear" and not self._compares:
             abilities.require_format(spec.format, "filter")
-        layout = ImageLayout(
-            Sampler(filter, wrap, self._compares), spec.format.name, texture.image.is_framebuffer
-        )
+        layout = ImageLayout(sampler, spec.format.name, texture.image.is_framebuffer)
         self._layouts[texture.form] = layout
         return layout

@@ -6,12 +6,12 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import ir, ivec2, ivec4, uvec4, vec4
-from isoshade.backend import DEPTH, FORMATS, Format
+from isoshade.backend import ALL_FORMATS, DEPTH, Format
 from isoshade.conformance.case import format_case
 from isoshade.conformance.judging import ONE_LEVEL, Array, expect, from_srgb, noise, to_srgb
 from isoshade.conformance.rig import Probed, X, box, canvas, flat_color, paint, place, probe, ramp
 
-_COLORS = [format for format in FORMATS.values() if format is not DEPTH]
+_COLORS = [format for format in ALL_FORMATS.values() if format is not DEPTH]
 _FLOATS = [format for format in _COLORS if format.scalar is ir.FLOAT]
 _WIDEST = {ir.FLOAT: "rgba32f", ir.INT: "rgba32i", ir.UINT: "rgba32u"}
 
@@ -27,17 +27,17 @@ def _texels(format: Format, *shape: int) -> Array:
 
 def _seen(texels: Array, format: Format) -> Array:
     """What a shader sees of stored texels."""
-    values = from_srgb(texels) if format.srgb else texels / 255 if format.dtype == "uint8" else texels
+    values = from_srgb(texels) if format.srgb else texels / 255 if format.is_unorm else texels
     missing = np.broadcast_to((0, 0, 0, 1)[format.channels :], (*texels.shape[:-1], 4 - format.channels))
     return np.concatenate([values, missing.astype(values.dtype)], axis=-1)
 
 
 def _expect_stored(what: str, got: Array, seen: Array, format: Format, levels: float = ONE_LEVEL) -> None:
     """`seen` must be stored to the format's precision."""
-    wanted = to_srgb(seen) if format.srgb else seen * 255 if format.dtype == "uint8" else seen
+    wanted = to_srgb(seen) if format.srgb else seen * 255 if format.is_unorm else seen
     expect(f"the dtype of {what}", got.dtype == format.dtype, True)
     expect(f"the channels of {what}", got.shape[-1], format.channels)
-    precision = {"uint8": 1, "float16": 2**-10, "float32": 2**-23}.get(format.dtype, 0)
+    precision = 1 if format.is_unorm else {"float16": 2**-10, "float32": 2**-23}.get(format.dtype, 0)
     expect(what, got, wanted[..., : format.channels], levels * precision)
 
 
@@ -124,7 +124,7 @@ def sample(device: iso.Device, format: Format) -> None:
     if format.srgb:  # no spec says how finely it is decoded, but each value must keep its level
         expect("the texels fetched, encoded again", to_srgb(got), texels.reshape(-1, 4), 0.5)
     else:
-        allowed = 1e-6 if format.dtype == "uint8" else 0
+        allowed = 1e-6 if format.is_unorm else 0
         expect("the texels fetched", got, _seen(texels, format).reshape(-1, 4), allowed)
 
 
@@ -161,6 +161,26 @@ def store(device: iso.Device, format: Format) -> None:
     source, turned = (device.texture(each, format=format.name) for each in (texels, np.zeros_like(wanted)))
     device.kernel(_TURN[format.scalar]).run((3, 5), source=source, turned=turned)
     expect("a copy, loaded and stored", turned.read(), wanted)
+
+
+@iso.compute
+def _store_ints(id: iso.GlobalId, image: iso.IntImage2D, color: iso.Uniform[ivec4]) -> None:
+    image.store(id.xy, color)
+
+
+@format_case("draw", [ALL_FORMATS["rgba8i"], ALL_FORMATS["rgba16u"]])
+def narrow_integers_saturate(device: iso.Device, format: Format) -> None:
+    color = np.array([70000, 5, 0, -200 if format.scalar is ir.INT else 2**32 - 1])
+    target = canvas(device, format.name)
+    target.draw(device.pipeline(place, _PAINT[format.scalar]), at=box(), color=color)
+    expect("the draw", target.read(), color.clip(np.iinfo(format.dtype).min, np.iinfo(format.dtype).max))
+
+
+@format_case("store", [ALL_FORMATS["rgba8i"]])
+def narrow_stores_saturate(device: iso.Device, format: Format) -> None:
+    image = device.texture(np.zeros((1, 1, 4)), format=format.name)
+    device.kernel(_store_ints).run(1, image=image, color=(300, -300, -7, 7))
+    expect("the store", image.read(), (127, -128, -7, 7))
 
 
 def _depth_ramp(device: iso.Device, samples: int = 1) -> iso.Texture:

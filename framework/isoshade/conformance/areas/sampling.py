@@ -18,6 +18,8 @@ from isoshade.conformance.rig import Probed, box, canvas, column, place, probe, 
 # Drivers filter 8-bit texels in little more than 8 bits, and round after each axis.
 _FILTERING = 2.5 / 255
 
+_WRAPS: tuple[Wrap, ...] = ("clamp", "repeat", "mirror")  # a border is a capability of its own
+
 
 def _wrapped(index: Array, size: int, wrap: Wrap) -> Array:
     if wrap == "mirror":
@@ -64,7 +66,7 @@ def _sample_cube(v: Probed, image: iso.TextureCube) -> vec4:
     return image.sample(v.at.xyz)
 
 
-@case("textures", each=product(get_args(Filter), get_args(Wrap)))
+@case("textures", each=product(get_args(Filter), _WRAPS))
 def in_two_dimensions(device: iso.Device, sampler: tuple[Filter, Wrap]) -> None:
     filter, wrap = sampler
     texels, at = noise(2, 4, 4).astype(np.uint8), _places(4, 2)

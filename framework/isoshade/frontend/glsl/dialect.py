@@ -18,11 +18,13 @@ _EXTENSIONS = {
     "separate_shader_objects shader_bit_encoding shader_image_load_store shader_image_size "
     "shader_storage_buffer_object shader_texture_lod shading_language_420pack shading_language_include "
     "shading_language_packing texture_gather texture_rectangle uniform_buffer_object",
-    "EXT": "control_flow_attributes draw_buffers frag_depth gpu_shader5 multiview "
+    "EXT": "control_flow_attributes draw_buffers frag_depth fragment_shader_barycentric gpu_shader5 "
+    "multiview shader_atomic_float "
     "samplerless_texture_functions scalar_block_layout shader_implicit_conversions shader_io_blocks "
     "shader_texture_lod shadow_samplers texture_array",
     "GOOGLE": "cpp_style_line_directive include_directive",
     "KHR": "vulkan_glsl",
+    "NV": "fragment_shader_barycentric shader_atomic_float",
     "OES": "shader_io_blocks standard_derivatives texture_3D",
 }
 EXTENSIONS = frozenset(f"GL_{maker}_{name}" for maker, names in _EXTENSIONS.items() for name in names.split())

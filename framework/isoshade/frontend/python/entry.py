@@ -32,7 +32,14 @@ from isoshade.lang.reflection import Declaration
 _B = ir.Builtin
 _INPUTS: dict[ir.Stage, tuple[ir.Builtin, ...]] = {
     "vertex": (_B.VERTEX_INDEX, _B.INSTANCE_INDEX, _B.BATCH_INDEX),
-    "fragment": (_B.FRAG_COORD, _B.FRONT_FACING, _B.POINT_COORD, _B.BATCH_INDEX),
+    "fragment": (
+        _B.FRAG_COORD,
+        _B.FRONT_FACING,
+        _B.POINT_COORD,
+        _B.BATCH_INDEX,
+        _B.PRIMITIVE_INDEX,
+        _B.BARYCENTRIC,
+    ),
     "compute": (_B.GLOBAL_ID, _B.LOCAL_ID, _B.GROUP_ID, _B.LOCAL_INDEX, _B.GROUP_COUNT),
 }
 _OUTPUTS: dict[ir.Stage, tuple[ir.Builtin, ...]] = {

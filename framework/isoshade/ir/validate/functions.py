@@ -27,13 +27,15 @@ from isoshade.ir.nodes import (
     Swizzle,
     Variable,
 )
-from isoshade.ir.types import BOOL, INT, UINT, UINT64, Type
+from isoshade.ir.types import BOOL, FLOAT, INT, UINT, UINT64, Type
 from isoshade.ir.validate.expressions import ExpressionChecker, check_same
 from isoshade.ir.validate.interface import check_interface
 from isoshade.ir.validate.rules import DEEPEST_BLOCK, DEEPEST_LOWERED_BLOCK, InvalidModule
 from isoshade.ir.validate.signatures import texture_signature
 from isoshade.ir.validate.values import ValueChecker
+from isoshade.ir.walk import texel_of
 
+_UPDATED = (Space.STORAGE, Space.SHARED, Space.IMAGE)
 _READ_ONLY = (Space.CONSTANT, Space.INPUT, Space.UNIFORM, Space.TEXTURE)
 
 
@@ -184,13 +186,21 @@ class _StatementChecker:
             self._loops_break[-1] = True
 
     def _atomic(self, node: Atomic) -> None:
-        root, type = self._place(node.place, node.span), node.place.type
-        if type is UINT64:
+        type = node.place.type
+        holders: tuple[Type, ...] = INT, UINT
+        if texel := texel_of(node.place):
+            self._expressions.check(node.place)
+            self._store(root := texel.variable, node.span)
+        else:
+            root = self._place(node.place, node.span)
+        if node.kind == "add" and node.result.type is FLOAT and not texel:
+            holders, type = (INT, UINT) if self._lowered else (FLOAT,), FLOAT
+        if node.place.type is UINT64:
             if root.space is not Space.STORAGE or node.kind in ("and", "or", "xor"):
                 message = "a 64-bit atomic works in storage, and is not bitwise"
                 raise InvalidModule("atomic-place", message, node.span)
-        elif root.space not in (Space.STORAGE, Space.SHARED) or type not in (INT, UINT):
-            message = "an atomic works on an int or uint in storage or shared memory"
+        elif root.space not in _UPDATED or node.place.type not in holders:
+            message = "an atomic works on an int or uint in storage, shared memory or an image"
             raise InvalidModule("atomic-place", message, node.span)
         types = [type] * (2 if node.kind == "compare_exchange" else 1)
         self._expressions.check_arguments(f"an atomic `{node.kind}`", node.arguments, types, node.span, 1)

@@ -31,6 +31,8 @@ _BUILTINS: dict[Builtin, tuple[str, Space, Type]] = {
     Builtin.FRAG_COORD: ("fragment", Space.INPUT, Vector(FLOAT, 4)),
     Builtin.FRONT_FACING: ("fragment", Space.INPUT, BOOL),
     Builtin.POINT_COORD: ("fragment", Space.INPUT, Vector(FLOAT, 2)),
+    Builtin.PRIMITIVE_INDEX: ("fragment", Space.INPUT, INT),
+    Builtin.BARYCENTRIC: ("fragment", Space.INPUT, Vector(FLOAT, 3)),
     Builtin.FRAG_DEPTH: ("fragment", Space.OUTPUT, FLOAT),
     Builtin.LOCAL_ID: ("compute", Space.INPUT, Vector(INT, 3)),
     Builtin.GROUP_ID: ("compute", Space.INPUT, Vector(INT, 3)),

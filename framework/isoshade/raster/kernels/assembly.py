@@ -125,7 +125,7 @@ def _shade_vertices(variant: Variant, source: PrimitiveSource) -> Any:
             index = first + 3 - corner  # every other one is turned over, so that all face one way
         if variant.is_indexed:
             index = read_int(source.indices, index)
-        return variant.stages.vertex(source.origin, index, source.first_instance + instance)
+        return variant.stages.vertex(source.origin, index, source.first_instance + instance, number)
 
     vertices = tuple([shaded(corner) for corner in range(variant.corners)])
     if not variant.flat_from_last:

@@ -5,14 +5,12 @@ from functools import cache
 from typing import Annotated, Any, TypeAlias
 
 from isoshade import ir
+from isoshade.compiler import GROUPS_IN_A_ROW
 from isoshade.ir.build import cast, element, load
 from isoshade.lang import ivec3, ivec4, uint, vec4
 
 Address: TypeAlias = Annotated[int, ir.UINT64]
 Long: TypeAlias = Annotated[int, ir.INT64]
-
-# A long line of workgroups is folded into rows of this many, since drivers limit each axis.
-GROUPS_IN_A_ROW = 1 << 15
 
 
 def _accessor(stored: ir.Type, written: bool) -> tuple[tuple[ir.Variable, ...], ir.Expression]:
@@ -49,6 +47,16 @@ def _updater(kind: ir.AtomicKind, stored: ir.Scalar) -> Any:
     value = ir.Variable("value", stored)
     update = ir.Atomic(kind, place, (load(value),), ir.Variable("old", stored))
     return ir.Function(f"atomic_{kind}", (*parameters, value), None, (update,))
+
+
+@cache
+def texel_updater(kind: ir.AtomicKind, stored: ir.Scalar) -> ir.Function:
+    """`(address, index, *operands) -> the old value`."""
+    parameters, place = _accessor(stored, True)
+    old, names = ir.Variable("old", stored), ("expected", "value")[kind != "compare_exchange" :]
+    operands = [ir.Variable(name, stored) for name in names]
+    body = ir.Atomic(kind, place, tuple(map(load, operands)), old), ir.Return(load(old))
+    return ir.Function(f"atomic_{kind}", (*parameters, *operands), stored, body)
 
 
 def zero_of(type: ir.Type) -> Any:

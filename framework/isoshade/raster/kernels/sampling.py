@@ -6,7 +6,7 @@ from typing import Any
 
 from isoshade import ir, lang
 from isoshade.backend import Sampler
-from isoshade.lang import ivec2, ivec3, ivec4, vec2, vec3
+from isoshade.lang import ivec2, ivec3, ivec4, vec2, vec3, vec4
 from isoshade.raster.kernels import cubes
 from isoshade.raster.kernels.memory import Address, offset_by, read_uint
 from isoshade.raster.kernels.texels import Codec
@@ -36,8 +36,17 @@ class ImageAccess:
         return self.sampler is not None and self.sampler.filter == "linear"
 
     @property
-    def wrap(self) -> str:
-        return self.sampler.wrap if self.sampler else "clamp"
+    def wraps(self) -> tuple[str, str, str]:
+        return self.sampler.wraps if self.sampler else ("clamp", "clamp", "clamp")
+
+    @property
+    def border(self) -> vec4 | None:
+        """Its colour, in the scale of `Codec.unscaled`; or None if no axis has a border."""
+        if self.sampler is None or "border" not in self.wraps:
+            return None
+        format = self.codec.format
+        color = vec4(*self.sampler.border_color[: format.channels], *(0, 0, 0, 1)[format.channels :])
+        return color * 255 if self.codec.is_unorm and not format.srgb else color
 
 
 def size(access: ImageAccess, image: ImageView) -> ivec2 | ivec3:
@@ -52,6 +61,11 @@ def fetch(access: ImageAccess, image: ImageView, at: Any, level: int = 0) -> Any
 def store(access: ImageAccess, image: ImageView, at: Any, color: Any) -> None:
     address = _layer(access, image, 0 if access.kind == "2d" else at.z)
     access.codec.store(address, at.y * image.size.x + at.x, access.codec.encode(color))
+
+
+def texel_address(access: ImageAccess, image: ImageView, at: Any) -> Address:
+    address = _layer(access, image, 0 if access.kind == "2d" else at.z)
+    return offset_by(address, at.y * image.size.x + at.x, access.codec.format.texel_size)
 
 
 def level_of_detail(access: ImageAccess, image: ImageView, at: Any, across: Any, down: Any) -> float:
@@ -72,7 +86,7 @@ def level_of_detail(access: ImageAccess, image: ImageView, at: Any, across: Any,
 def sample(access: ImageAccess, image: ImageView, at: Any, detail: float) -> Any:
     def in_level(number: int) -> Any:
         level = _level(access, image, number)
-        return _filtered(access, level, at, lambda texel: _texel(access, level, texel))
+        return _filtered(access, level, at, lambda texel: _tap(access, level, texel))
 
     if not access.has_levels:
         return access.codec.scaled(in_level(0))
@@ -87,7 +101,7 @@ def sample(access: ImageAccess, image: ImageView, at: Any, detail: float) -> Any
 
 
 def compare(access: ImageAccess, image: ImageView, at: Any, reference: float) -> Any:
-    return _filtered(access, image, at, lambda texel: float(reference <= _texel(access, image, texel).x))
+    return _filtered(access, image, at, lambda texel: float(reference <= _tap(access, image, texel).x))
 
 
 def _level(access: ImageAccess, image: ImageView, number: int) -> ImageView:
@@ -111,11 +125,18 @@ def _texel(access: ImageAccess, level: ImageView, at: ivec3) -> Any:
     return access.codec.unscaled(access.codec.load(address, at.y * level.size.x + at.x, changing))
 
 
+def _tap(access: ImageAccess, level: ImageView, at: ivec3) -> Any:
+    """A texel of the border has a negative coordinate."""
+    if access.border is None:
+        return _texel(access, level, at)
+    return lang.select(lang.any(at < 0), access.border, _texel(access, level, lang.max(at, 0)))
+
+
 def _filtered(access: ImageAccess, level: ImageView, at: Any, read: Callable[[ivec3], Any]) -> Any:
     if access.kind == "cube":
         return _filtered_on_cube(access, level.size.x, at, read)
-    left, right, across = _taps(access, at.x, level.size.x)
-    top, bottom, down = _taps(access, at.y, level.size.y)
+    left, right, across = _taps(access, 0, at.x, level.size.x)
+    top, bottom, down = _taps(access, 1, at.y, level.size.y)
 
     def in_layer(layer: int) -> Any:
         first = read(ivec3(left, top, layer))
@@ -127,26 +148,30 @@ def _filtered(access: ImageAccess, level: ImageView, at: Any, read: Callable[[iv
 
     if access.kind != "3d":
         return in_layer(0 if access.kind == "2d" else lang.clamp(int(lang.round(at.z)), 0, level.size.z - 1))
-    near, far, inwards = _taps(access, at.z, level.size.z)
+    near, far, inwards = _taps(access, 2, at.z, level.size.z)
     return _mix(access, in_layer(near), in_layer(far), inwards) if access.is_linear else in_layer(near)
 
 
-def _taps(access: ImageAccess, coordinate: float, side: int) -> tuple[int, int, float]:
+def _taps(access: ImageAccess, axis: int, coordinate: float, side: int) -> tuple[int, int, float]:
     """The two texels that a coordinate falls between, and the second one's share."""
     position = coordinate * side - 0.5 if access.is_linear else coordinate * side
     first = lang.floor(position)
     share = position - first if position > first else 0.0
-    if access.wrap == "clamp":
+    wrap = access.wraps[axis]
+    if wrap == "border":
+        index = min(int(first), side)
+        return index if index < side else -1, index + 1 if index + 1 < side else -1, share
+    if wrap == "clamp":
         index = min(int(first), side)
         return lang.clamp(index, 0, side - 1), lang.clamp(index + 1, 0, side - 1), share
     # The remainder is found in floats, where it is much quicker. Rounding leaves it at most one period out.
-    period = side if access.wrap == "repeat" else 2 * side
+    period = side if wrap == "repeat" else 2 * side
     index = int(first - lang.floor(first * (1 / period)) * period)
     index = lang.clamp(
         index + period if index < 0 else index - period if index >= period else index, 0, period - 1
     )
     following = 0 if index == period - 1 else index + 1
-    if access.wrap == "repeat":
+    if wrap == "repeat":
         return index, following, share
     return min(index, period - 1 - index), min(following, period - 1 - following), share
 

@@ -37,4 +37,5 @@ def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
         )
 
     floats = tuple([interpolated(number) for number in range(stages.interpolated_count)])
-    return fragment.coord, shape.is_front, fragment.point, floats, varyings[0][1]
+    within = fragment.point if variant.corners == 1 else fragment.smooth
+    return fragment.coord, shape.is_front, within, floats, varyings[0][1]

@@ -36,7 +36,7 @@ class Codec:
 
     @property
     def is_unorm(self) -> bool:
-        return self.format.dtype == "uint8" and self.format.scalar is ir.FLOAT
+        return self.format.is_unorm
 
     def load(self, address: Address, index: int, changing: bool = True) -> uvec4:
         stored = (self._load if changing else self._read)(address, index)
@@ -67,6 +67,8 @@ class Codec:
         if format.scalar is ir.FLOAT:
             color = lang.uint_bits_to_float(texel)
             return color if format.channels == 4 else vec4(color.xyz, 1)
+        if format.narrow_range is not None:
+            texel = self._widened(texel)
         whole = texel if format.channels == 4 else uvec4(texel.xyz, 1)
         return ivec4(whole) if format.scalar is ir.INT else whole
 
@@ -85,11 +87,27 @@ class Codec:
             return uvec4(levels.x | levels.y << 8 | levels.z << 16 | levels.w << 24, 0, 0, 0)
         if format.dtype == "float16":
             return uvec4(uvec2(lang.pack_half2x16(color.xy), lang.pack_half2x16(color.zw)), 0, 0)
+        if format.narrow_range is not None:
+            parts = uvec4(color) & (1 << self._width) - 1
+            if self._width == 8:
+                return uvec4(parts.x | parts.y << 8 | parts.z << 16 | parts.w << 24, 0, 0, 0)
+            return uvec4(parts.xz | parts.yw << 16, 0, 0)
         return lang.float_bits_to_uint(color) if format.scalar is ir.FLOAT else uvec4(color)
+
+    @property
+    def _width(self) -> int:
+        """The bits in a channel."""
+        return 8 * self.format.texel_size // self.format.channels
+
+    def _widened(self, texel: uvec4) -> uvec4:
+        """Each 8- or 16-bit integer goes to the top of a word, and from there down with its sign."""
+        at_top = texel.xxxx << uvec4(24, 16, 8, 0) if self._width == 8 else texel.xxyy << uvec4(16, 0, 16, 0)
+        shift = 32 - self._width
+        return uvec4(ivec4(at_top) >> shift) if self.format.scalar is ir.INT else at_top >> shift
 
     def bits_of(self, channels: str) -> uvec4:
         """The bits of a texel that hold these channels, out of "rgba". This runs on the host."""
-        width = 8 * self.format.texel_size // self.format.channels
+        width = self._width
         bits = sum((1 << width) - 1 << width * "rgba".index(channel) for channel in channels)
         return uvec4(*(uint(bits >> shift & 0xFFFFFFFF) for shift in (0, 32, 64, 96)))
 

@@ -24,6 +24,15 @@ def copy(
         codec.store(_layer(codec, destination, layer), index // width * row + index % width, texel)
 
 
+def gather(codec: Codec, source: Address, destination: Address, count: int, width: int, row: int) -> None:
+    """Packs rows of `width`, out of rows of `row` texels."""
+    index = _index()
+    if index < count:
+        codec.store(
+            destination, index, codec.load(source, index // width * row + index % width, changing=False)
+        )
+
+
 def resolve(codec: Codec, samples: Address, surface: Address, count: int) -> None:
     """The mean of four samples in linear light, or the first for integers and depth."""
     index = _index()

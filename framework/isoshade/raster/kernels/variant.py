@@ -67,7 +67,7 @@ class Stages:
     A vertex is `(position, point size, varyings)`, and varyings are `(interpolated floats, flat words)`.
     """
 
-    vertex: Any  # (origin, vertex index, instance index) -> vertex
+    vertex: Any  # (origin, vertex index, instance index, primitive index) -> vertex
     fragment: Any  # (origin, an input for each lane, flips) -> (discarded, depth, *colours)
     perspective_count: int  # the first of the interpolated floats have perspective, and the rest have none
     interpolated_count: int

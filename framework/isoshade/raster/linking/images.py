@@ -8,7 +8,7 @@ from isoshade import ir
 from isoshade.ir import FLOAT, Expression, Function, Variable
 from isoshade.ir.build import constant, load, primitive
 from isoshade.lang import reflection
-from isoshade.raster.kernels import sampling
+from isoshade.raster.kernels import memory, sampling
 from isoshade.raster.kernels.sampling import ImageAccess
 from isoshade.raster.kernels.uniforms import UniformBlock
 from isoshade.raster.linking.copying import Renaming
@@ -45,6 +45,8 @@ class Embedding(Renaming):
         self._images = images  # by binding
 
     def statement(self, old: ir.Statement) -> ir.Block:
+        if isinstance(old, ir.Atomic) and (texel := ir.texel_of(old.place)):
+            return (self._atomic(old, texel),)
         if not isinstance(old, ir.ImageStore):
             return super().statement(old)
         access, view = self._image(old.variable)
@@ -58,6 +60,17 @@ class Embedding(Renaming):
         arguments = (view,) if old.method == "size" else (view, *self.each(old.arguments))
         function = _reader(old.method, access, tuple(each.type for each in arguments))
         return ir.Call(old.type, function, arguments)
+
+    def _atomic(self, old: ir.Atomic, texel: ir.TextureRead) -> ir.Invoke:
+        (access, view), (at, *operands) = (
+            self._image(texel.variable),
+            self.each(texel.arguments + old.arguments),
+        )
+        address = ir.Call(
+            ir.UINT64, _compiled(sampling.texel_address, access, view.type, at.type), (view, at)
+        )
+        update = memory.texel_updater(old.kind, access.codec.format.scalar)
+        return ir.Invoke(update, (address, constant(ir.INT, 0), *operands), self.variable(old.result))
 
     def _image(self, variable: Variable) -> tuple[ImageAccess, Expression]:
         image = self._images[variable.binding]

@@ -92,6 +92,7 @@ class VaryingLists:
         inputs = [each for each in fragment.variables if each.space is Space.INPUT and not each.builtin]
         self.interpolated = [v for kind in ("smooth", "linear") for v in inputs if v.interpolation == kind]
         self.flat = [each for each in inputs if each.interpolation == "flat"]
+        self.flat += [each for each in fragment.variables if each.builtin is Builtin.PRIMITIVE_INDEX]
         self.lists = (self.interpolated, FLOAT), (self.flat, UINT)
         # A list cannot be empty.
         self.counts = [max(sum(ir.size_of(each.type) for each in listed), 1) for listed, _ in self.lists]
@@ -170,6 +171,7 @@ class _Stage(Embedding):
 
 def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: VaryingLists) -> Function:
     index, instance = Variable("index", INT), Variable("instance", INT)
+    number_of_primitive = Variable("primitive", INT)
     inputs: dict[Builtin | int | None, Expression] = {
         Builtin.VERTEX_INDEX: load(index),
         Builtin.INSTANCE_INDEX: load(instance),
@@ -181,14 +183,15 @@ def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: VaryingLists) 
         inputs[location] = gathered([ir.Call(scalar, memory.reader(scalar), word) for word in words])
     lists = []
     for (listed, scalar), list_type in zip(varyings.lists, varyings.types, strict=True):
-        outputs = [cast("bitcast", stage.output(each.location, each.type), scalar) for each in listed]
+        sent = [load(number_of_primitive) if v.builtin else stage.output(v.location, v.type) for v in listed]
+        outputs = [cast("bitcast", each, scalar) for each in sent]
         numbers = [component(each, n) for each in outputs for n in range(ir.size_of(each.type))]
         lists.append(ir.Construct(list_type, tuple(numbers or [constant(scalar, 0)])))
     result = _tuple(
         stage.output(Builtin.POSITION, _VEC4), stage.output(Builtin.POINT_SIZE, FLOAT), _tuple(*lists)
     )
     body = (*stage.prologue, *stage.run(stage.function(stage.source.entry), inputs), ir.Return(result))
-    return Function("vertex", (stage.origin, index, instance), result.type, body)
+    return Function("vertex", (stage.origin, index, instance, number_of_primitive), result.type, body)
 
 
 def _fragment_function(
@@ -206,11 +209,15 @@ def _fragment_function(
     inputs: dict[Builtin | int | None, Expression] = {
         each: part(load(given), n) for n, each in enumerate(builtins)
     }
+    # Lines and triangles have the shares of their second and third corners in place of a point's coordinates.
+    second, third = (component(inputs[Builtin.POINT_COORD], axis) for axis in (0, 1))
+    first = primitive("sub", primitive("sub", constant(FLOAT, 1), second), third)
+    inputs[Builtin.BARYCENTRIC] = gathered([first, second, third])
     for number, (listed, _) in enumerate(varyings.lists, len(builtins)):
         numbers = (part(part(load(given), number), n) for n in range(sum(ir.size_of(v.type) for v in listed)))
         for each in listed:
             value = gathered([next(numbers) for _ in range(ir.size_of(each.type))])
-            inputs[each.location] = cast("bitcast", value, ir.scalar_of(each.type))
+            inputs[each.builtin or each.location] = cast("bitcast", value, ir.scalar_of(each.type))
     colors = [stage.output(each.location, each.type) for each in color_outputs(module)]
     result = _tuple(load(discarded), stage.output(Builtin.FRAG_DEPTH, FLOAT), *colors)
     is_neighbour = Variable("is_neighbour", BOOL)

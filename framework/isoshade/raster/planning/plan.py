@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from struct import pack, unpack
 
+import numpy as np
+
 from isoshade.backend import (
     BufferRange,
     Command,
@@ -22,8 +24,6 @@ from isoshade.raster.planning.regions import MOST_BIN_BYTES, SUMMARY_BYTES, Box,
 from isoshade.raster.planning.segments import Segment, segments_of
 from isoshade.raster.planning.tables import scissor_of
 from isoshade.raster.utilities import Utilities
-
-_CODES = {"uint8": "B", "float16": "e", "float32": "f", "int32": "i", "uint32": "I"}
 
 
 def reserve_for(spec: TargetSpec, memory: WorkingMemory, machine: Machine) -> None:
@@ -179,7 +179,7 @@ class Planner:
 
 
 def _texel(format: Format, color: Sequence[float]) -> tuple[int, ...]:
-    stored = pack(f"={format.channels}{_CODES[format.dtype]}", *format.encode(color))
+    stored = np.array(format.encode(color), format.dtype).tobytes()
     return unpack("=4I", stored.ljust(16, b"\0"))
 
 

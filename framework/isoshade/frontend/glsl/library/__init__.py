@@ -14,7 +14,6 @@ _CALLS = {name: family.call for family in _FAMILIES for name in family.NAMES}
 _UNSUPPORTED = (
     (r"ftransform", "fixed-function state is"),
     (r"Emit(Stream)?Vertex|End(Stream)?Primitive", "the geometry stage is"),
-    (r"imageAtomic\w+", "an atomic on an image is"),
     (
         r"noise[1-4]|interpolateAt\w+|textureQuery\w+|textureGatherOffsets|subgroup[A-Z]\w+",
         "this function is",

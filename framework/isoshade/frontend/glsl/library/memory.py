@@ -9,7 +9,7 @@ from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.unit import TranslationUnit
 from isoshade.frontend.glsl.model.values import VOID, Value
 
-_ATOMICS: dict[str, ir.AtomicKind] = {
+ATOMICS: dict[str, ir.AtomicKind] = {
     "atomicAdd": "add",
     "atomicMin": "min",
     "atomicMax": "max",
@@ -21,15 +21,15 @@ _ATOMICS: dict[str, ir.AtomicKind] = {
 }
 _DEVICE_FENCES = ("memoryBarrier", "memoryBarrierBuffer", "memoryBarrierImage")
 _FENCES = (*_DEVICE_FENCES, "memoryBarrierShared", "groupMemoryBarrier")
-NAMES = (*_ATOMICS, *_FENCES, "barrier")
+NAMES = (*ATOMICS, *_FENCES, "barrier")
 
 
 def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
-    count = 3 if name == "atomicCompSwap" else 2 if name in _ATOMICS else 0
+    count = 3 if name == "atomicCompSwap" else 2 if name in ATOMICS else 0
     if len(operands) != count:
         raise ShaderError(f"`{name}` takes {count} arguments, but was given {len(operands)}")
     frame.unit.ordering.append((name, span))
-    if name in _ATOMICS:
+    if name in ATOMICS:
         return _atomic(frame, name, operands, span)
     if name == "barrier":
         if frame.unit.stage != "compute":
@@ -91,16 +91,14 @@ def _stored_and_loaded(nodes: list[ir.Node]) -> list[ir.Variable]:
 def _atomic(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -> Value:
     place = frame.place(operands[0])
     root = ir.root_of(place)
-    if (
-        not root
-        or root.space not in (ir.Space.STORAGE, ir.Space.SHARED)
-        or place.type not in (ir.INT, ir.UINT)
-    ):
-        raise ShaderError(f"`{name}` works on an int or uint in a buffer or in shared memory")
+    types = (ir.INT, ir.UINT, ir.FLOAT) if name == "atomicAdd" else (ir.INT, ir.UINT)
+    if not root or root.space not in (ir.Space.STORAGE, ir.Space.SHARED) or place.type not in types:
+        kinds = "an int, uint or float" if ir.FLOAT in types else "an int or uint"
+        raise ShaderError(f"`{name}` works on {kinds} in a buffer or in shared memory")
     values = frame.in_order(operands[1:])
     if operands[0].mark < frame.mark():
         place = frame.pinned(place, operands[0].mark)
     arguments = tuple(frame.coerced(frame.data(value), place.type) for value in values)
     old = frame.new_temporary(place.type, "old")
-    frame.emit(ir.Atomic(_ATOMICS[name], place, arguments, old.variable, span))
+    frame.emit(ir.Atomic(ATOMICS[name], place, arguments, old.variable, span))
     return old

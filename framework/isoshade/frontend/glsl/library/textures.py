@@ -6,6 +6,7 @@ from itertools import product
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
+from isoshade.frontend.glsl.library.memory import ATOMICS
 from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.types import KINDS, Opaque, spelled
 from isoshade.frontend.glsl.model.values import VOID, Choice, OpaqueValue, Value, integer
@@ -21,7 +22,8 @@ _SAMPLING = (
         )
     ),
 )
-_ON_IMAGES = ("imageLoad", "imageStore", "imageSize")
+_IMAGE_ATOMICS = {f"imageA{name[1:]}": kind for name, kind in ATOMICS.items()}
+_ON_IMAGES = ("imageLoad", "imageStore", "imageSize", *_IMAGE_ATOMICS)
 NAMES = (
     *_SAMPLING,
     *_ON_IMAGES,
@@ -155,16 +157,31 @@ class _TextureCall:
         at = _vector(at, integer(0)) if self.axes == 1 else at
         if self.name == "imageLoad":
             return self.read(self.texel, "load", at)
-        if self.name != "imageStore":
+        if self.name not in _ON_IMAGES:
             if self.type.compare:
                 raise ShaderError(f"`{self.name}` cannot take {self.type}")
             return self.read(self.texel, "fetch", at, level)
         if self.variable in self.frame.unit.read_only:
             raise ShaderError(f"`{self.variable.name}` is read-only, so it cannot be written to")
         self.frame.effects = True
+        if self.name in _IMAGE_ATOMICS:
+            return self.atomic(_IMAGE_ATOMICS[self.name], at)
         value = self.take("the value", self.type.scalar, 4)
         self.frame.emit(ir.ImageStore(self.variable, at, value, self.span))
         return VOID
+
+    def atomic(self, kind: ir.AtomicKind, at: ir.Expression) -> Value:
+        scalar = self.type.scalar
+        if scalar is ir.FLOAT:
+            raise ShaderError(f"`{self.name}` works on an image of ints or uints, not on {self.type}")
+        operands = ("the expected value", "the value")[kind != "compare_exchange" :]
+        arguments = tuple(self.take(what, scalar) for what in operands)
+        place, old = (
+            ir.Swizzle(scalar, self.read(self.texel, "load", at), (0,)),
+            self.frame.new_temporary(scalar, "old"),
+        )
+        self.frame.emit(ir.Atomic(kind, place, arguments, old.variable, self.span))
+        return old
 
     def point(self) -> tuple[ir.Expression, list[ir.Expression], ir.Expression | None]:
         """The position along the axes, any layer, and any depth to compare with."""

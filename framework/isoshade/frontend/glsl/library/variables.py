@@ -15,6 +15,7 @@ from isoshade.operations import convert
 _COLOR_OUTPUTS = 8
 _VERTEX_INDEX = "vertex", Space.INPUT, "int", Builtin.VERTEX_INDEX
 _INSTANCE_INDEX = "vertex", Space.INPUT, "int", Builtin.INSTANCE_INDEX
+_BARYCENTRIC = "fragment", Space.INPUT, "vec3", Builtin.BARYCENTRIC
 _FRAG_DEPTH = "fragment", Space.OUTPUT, "float", Builtin.FRAG_DEPTH
 _VARIABLES: dict[str, tuple[str, Space, str, Builtin]] = {
     "gl_Position": ("vertex", Space.OUTPUT, "vec4", Builtin.POSITION),
@@ -27,6 +28,9 @@ _VARIABLES: dict[str, tuple[str, Space, str, Builtin]] = {
     "gl_FragCoord": ("fragment", Space.INPUT, "vec4", Builtin.FRAG_COORD),
     "gl_FrontFacing": ("fragment", Space.INPUT, "bool", Builtin.FRONT_FACING),
     "gl_PointCoord": ("fragment", Space.INPUT, "vec2", Builtin.POINT_COORD),
+    "gl_PrimitiveID": ("fragment", Space.INPUT, "int", Builtin.PRIMITIVE_INDEX),
+    "gl_BaryCoordEXT": _BARYCENTRIC,
+    "gl_BaryCoordNV": _BARYCENTRIC,
     "gl_FragDepth": _FRAG_DEPTH,
     "gl_FragDepthEXT": _FRAG_DEPTH,
     "gl_LocalInvocationID": ("compute", Space.INPUT, "ivec3", Builtin.LOCAL_ID),

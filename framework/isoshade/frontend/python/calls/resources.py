@@ -98,6 +98,8 @@ def _barrier(frame: PythonFrame) -> Value:
 
 def _atomic(kind: ir.AtomicKind, frame: PythonFrame, container: Value, index: Value, *rest: Value) -> Value:
     *values, field = rest
+    if isinstance(container, ResourceValue) and isinstance(container.variable.type, ir.Image):
+        return _image_atomic(kind, frame, container, index, values, field)
     place = sequences.element(frame, container, index)
     if not is_none(field):
         if not (isinstance(field, Static) and isinstance(field.obj, str)):
@@ -110,13 +112,38 @@ def _atomic(kind: ir.AtomicKind, frame: PythonFrame, container: Value, index: Va
             f"an atomic updates an `iso.Storage` or `iso.Shared` parameter, not {describe(container)}",
             help="nothing else sees a local: assign it as usual",
         )
-    if place.kind not in (ir.INT, ir.UINT):
-        help = "scale it to an int" if place.kind is ir.FLOAT else 'name one part of it, as in `field="x"`'
+    if place.kind not in (ir.INT, ir.UINT) and (place.kind, kind) != (ir.FLOAT, "add"):
+        help = (
+            "a float has only `atomic_add`"
+            if place.kind is ir.FLOAT
+            else 'name one part of it, as in `field="x"`'
+        )
         raise ShaderError(f"an atomic updates an int or a uint, not {a(place.kind)}", help=help)
     arguments = tuple(_as(frame, value, place.kind) for value in values)
     variable, old = frame.temporary("previous", place.kind)
     frame.effect(ir.Atomic(kind, place.expression, arguments, variable, frame.here))
     frame.changes_objects |= not (is_none(field) and isinstance(container, ResourceValue))
+    return old
+
+
+def _image_atomic(
+    kind: ir.AtomicKind,
+    frame: PythonFrame,
+    image: ResourceValue,
+    at: Value,
+    values: list[Value],
+    field: Value,
+) -> Value:
+    texel = _read("load", frame, image, at).expression
+    scalar = ir.scalar_of(texel.type)
+    if scalar is ir.FLOAT or not is_none(field):
+        raise ShaderError(
+            "an atomic on an image updates the one channel of an `iso.IntImage2D` or `iso.UintImage2D`",
+            help="sum floats in an `iso.Storage[float]`",
+        )
+    arguments = tuple(_as(frame, value, scalar) for value in values)
+    variable, old = frame.temporary("previous", scalar)
+    frame.effect(ir.Atomic(kind, ir.Swizzle(scalar, texel, (0,)), arguments, variable, frame.here))
     return old
 
 

@@ -119,7 +119,8 @@ class _SharingAnalysis:
                 return self.store(state, place, kept, statement.span)
             case ir.Atomic():
                 self.read(state, statement.place, *statement.arguments)
-                state = self.store(state, statement.place, [], statement.span)
+                if not ir.texel_of(statement.place):
+                    state = self.store(state, statement.place, [], statement.span)
                 return state.forget_indices(statement.result)
             case ir.Invoke():
                 return self.invoke(statement, state)

@@ -1,0 +1,50 @@
+"""Wraps that differ by axis, and borders."""
+
+import numpy as np
+
+import isoshade as iso
+from isoshade import vec4
+from isoshade.conformance.case import case
+from isoshade.conformance.judging import expect, noise
+from isoshade.conformance.rig import Probed, canvas, probe
+
+
+@iso.fragment
+def _sample(v: Probed, image: iso.Texture2D) -> vec4:
+    return image.sample(v.at.xy)
+
+
+@iso.fragment
+def _sample_volume(v: Probed, image: iso.Texture3D) -> vec4:
+    return image.sample(v.at.xyz)
+
+
+@iso.fragment
+def _compare(v: Probed, image: iso.DepthTexture) -> vec4:
+    return vec4(image.compare(v.at.xy, v.at.z))
+
+
+@case("wraps_by_axis")
+def each_axis_has_its_own_wrap(device: iso.Device) -> None:
+    texels = noise(4, 4, 4).astype(np.float32)
+    image = device.texture(texels, kind="3d", filter="nearest", wrap=("repeat", "clamp", "mirror"))
+    got = probe(device, _sample_volume, [(1.3, 1.3, 1.3), (-0.3, -0.3, -0.3)], image=image)
+    expect("the texels", got[:, 0], [texels[2, 3, 1], texels[1, 0, 2]])
+
+
+@case("borders", each=["transparent", "white"])
+def a_border_is_filtered_like_a_texel(device: iso.Device, border: str) -> None:
+    image = device.texture(np.full((2, 2, 4), 51, np.uint8), wrap=("border", "repeat"))
+    image = image.sampled(border="white") if border == "white" else image
+    got = probe(device, _sample, [(0.5, 3), (1, 0.5), (0, 0.5), (2, 0.5), (-1e6, 0.5)], image=image)
+    beyond, between = float(border == "white"), (0.2 + (border == "white")) / 2
+    expect("across the edge", got.T, [0.2, between, between, beyond, beyond], 1.5 / 255)
+
+
+@case("borders")
+def a_white_border_casts_no_shadow(device: iso.Device) -> None:
+    target = canvas(device, None, depth=True)
+    target.clear(depth=0.25)
+    image = target.depth.sampled(wrap="border", border="white")
+    got = probe(device, _compare, [(0.5, 0.5, 0.5), (0.5, 1, 0.5), (0.5, 2, 0.5)], image=image)
+    expect("the lit share", got[:, 0], [0, 0.5, 1], 1.5 / 255)
