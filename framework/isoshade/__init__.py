@@ -15,9 +15,13 @@ if TYPE_CHECKING:
     from isoshade import testing as testing
     from isoshade.api import *
     from isoshade.cameras import Orbit as Orbit
+    from isoshade.cameras import depth_to_distance as depth_to_distance
     from isoshade.cameras import look_at as look_at
+    from isoshade.cameras import opencv_view as opencv_view
     from isoshade.cameras import orthographic as orthographic
     from isoshade.cameras import perspective as perspective
+    from isoshade.cameras import pinhole as pinhole
+    from isoshade.cameras import unproject as unproject
     from isoshade.debug import debug_pixel as debug_pixel
     from isoshade.frontend.glsl import glsl as glsl
     from isoshade.frontend.python import compute as compute
@@ -35,6 +39,7 @@ else:  # each of those is imported when it is first used
     # Any other name is in `lang`.
     _HOMES = {
         **dict.fromkeys(("Orbit", "look_at", "orthographic", "perspective"), "cameras"),
+        **dict.fromkeys(("depth_to_distance", "opencv_view", "pinhole", "unproject"), "cameras"),
         "glsl": "frontend.glsl",
         **dict.fromkeys(("compute", "fragment", "fullscreen", "vertex"), "frontend.python"),
         **dict.fromkeys(_api.__all__, "api"),

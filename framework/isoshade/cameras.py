@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     Numbers: TypeAlias = ArrayLike
 
 _PARALLEL = 1e-6  # the sine of an angle that rounding in float32 could account for
+_ROUNDING = 1e-5  # how far a matrix's zeros and ones may be off, as after inverting it in float32
 _RADIANS_PER_UNIT_DRAGGED = 0.01
 _ZOOM_PER_NOTCH = 1.1
 _MOST_NOTCHES = 100
@@ -39,13 +40,10 @@ def perspective(fov: Numbers, aspect: Numbers, near: Numbers, far: Numbers) -> F
 
     `near` and `far` are the distances that get depth 0 and 1. `far` may be infinite.
     """
+    near, far = _depth_range(near, far)
     fov, aspect, near, far = _together(
-        fov=_checked_fov(fov),
-        aspect=_positive(aspect, "aspect"),
-        near=_positive(near, "near"),
-        far=_numbers(far, "far", may_be_infinite=True),
+        fov=_checked_fov(fov), aspect=_positive(aspect, "aspect"), near=near, far=far
     )
-    _refuse(far <= near, "far must be beyond near, but near is {} and far is {}", near, far)
     focal = (1 + np.cos(fov)) / np.sin(fov)  # the cotangent of half of it
     depth = 1 / (near / far - 1)
     rows = [[focal / aspect, 0, 0, 0], [0, -focal, 0, 0], [0, 0, depth, depth * near], [0, 0, -1, 0]]
@@ -85,6 +83,68 @@ def look_at(eye: Points, target: Points = (0, 0, 0), up: Points = (0, 1, 0)) -> 
     problem = "up, {}, lies along the line from eye to target: choose one across it"
     _refuse(sine[..., 0] < _PARALLEL, problem, upward)
     return _view(position, right / sine, back)
+
+
+@np.errstate(all="ignore")
+def pinhole(K: ArrayLike, size: tuple[int, int], near: Numbers, far: Numbers) -> Floats:
+    """The projection of OpenCV's 3x3 camera matrix, for a picture of (width, height). It looks along -z.
+
+    The centre of the first pixel is (0, 0). `near` and `far` are as for `perspective`.
+    """
+    lens = _intrinsics(K)
+    if np.shape(size) != (2,):
+        raise Error(f"size must be (width, height), not {shown(size)}")
+    width, height = positive(size[0], "the width"), positive(size[1], "the height")
+    near, far = _depth_range(near, far)
+    fx, near, far = _together(K=lens[..., 0, 0], near=near, far=far)
+    skew, cx, fy, cy = lens[..., 0, 1], lens[..., 0, 2], lens[..., 1, 1], lens[..., 1, 2]
+    depth = 1 / (near / far - 1)
+    rows = [
+        [2 * fx / width, -2 * skew / width, 1 - (2 * cx + 1) / width, 0],
+        [0, -2 * fy / height, 1 - (2 * cy + 1) / height, 0],
+        [0, 0, depth, depth * near],
+        [0, 0, -1, 0],
+    ]
+    return _matrix(rows, fx.shape)
+
+
+def opencv_view(extrinsics: ArrayLike) -> Floats:
+    """The view matrix of OpenCV's 4x4 or 3x4 extrinsics, whose camera has y down and looks along +z."""
+    right, down, forward, last = np.moveaxis(_extrinsics(extrinsics), (-2, -1), (0, 1))
+    return _matrix([right, -down, -forward, last], right.shape[1:])
+
+
+@np.errstate(divide="ignore")
+def depth_to_distance(depth: ArrayLike, near: Numbers, far: Numbers) -> Floats:
+    """Turns a depth image of `perspective` or `pinhole` into distances along the camera's axis.
+
+    The background, whose depth is 1, becomes 0.
+    """
+    depths = _floats(depth, "depth")
+    near, far = (each[..., None, None] if each.ndim else each for each in _depth_range(near, far))
+    depths, near, far = _together(depth=depths, near=near, far=far)
+    return np.where(depths < 1, near / (1 - depths * (1 - near / far)), 0).astype(np.float32)
+
+
+def unproject(distance: ArrayLike, K: ArrayLike, extrinsics: ArrayLike | None = None) -> Floats:
+    """The point that each pixel shows, as (height, width, 3): in OpenCV's camera frame, or else in the world.
+
+    `distance` is along the camera's axis, as (height, width) or (height, width, 1). Where it is 0, the
+    point is the camera's own position.
+    """
+    distances = _floats(distance, "distance")
+    if distances.ndim > 2 and distances.shape[-1] == 1:
+        distances = distances[..., 0]
+    if distances.ndim < 2:
+        raise Error(f"distance must be a picture of (height, width), but has the shape {distances.shape}")
+    lens, view = _intrinsics(K), _extrinsics(np.eye(4) if extrinsics is None else extrinsics)
+    _together(distance=distances[..., 0, 0], K=lens[..., 0, 0], extrinsics=view[..., 0, 0])
+    rows, columns = np.indices(distances.shape[-2:])
+    pixels = np.stack([columns, rows, np.ones_like(rows)], axis=-1)
+    to_world = np.linalg.inv(view)
+    rays = pixels @ (to_world[..., :3, :3] @ np.linalg.inv(lens)).mT[..., None, :, :]
+    points: Array = to_world[..., None, None, :3, 3] + rays * distances[..., None]
+    return points.astype(np.float32)
 
 
 class Orbit:
@@ -188,7 +248,7 @@ def _together(**arrays: Array) -> Sequence[Array]:
 
 def _numbers(value: Any, what: str, may_be_infinite: bool = False) -> Array:
     if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
-        numbers = cast(as_array(value, what), np.dtype(np.float64), what)
+        numbers = _floats(value, what)
         allowed = np.isfinite(numbers) | (may_be_infinite & (numbers == inf))
         _refuse(~allowed, f"{what} must be a finite number, not {{}}", numbers)
         return numbers
@@ -200,6 +260,44 @@ def _positive(value: Any, what: str) -> Array:
     numbers = _numbers(value, what)
     _refuse(numbers <= 0, f"{what} must be above zero, not {{:g}}", numbers)
     return numbers
+
+
+def _floats(value: Any, what: str) -> Array:
+    return cast(as_array(value, what), np.dtype(np.float64), what)
+
+
+def _depth_range(near: Any, far: Any) -> Sequence[Array]:
+    near, far = _together(near=_positive(near, "near"), far=_numbers(far, "far", may_be_infinite=True))
+    _refuse(far <= near, "far must be beyond near, but near is {} and far is {}", near, far)
+    return near, far
+
+
+def _matrices(value: Any, what: str, *shapes: tuple[int, int]) -> Array:
+    matrices = _floats(value, what)
+    if matrices.shape[-2:] not in shapes:
+        wanted = " or ".join(f"{rows}x{columns}" for rows, columns in shapes)
+        raise Error(f"{what} must be a {wanted} matrix for each camera, but has the shape {matrices.shape}")
+    _refuse(~np.isfinite(matrices).all(axis=(-2, -1)), f"{what} must hold finite numbers, not {{}}", matrices)
+    return matrices
+
+
+def _intrinsics(value: Any) -> Array:
+    lens = _matrices(value, "K", (3, 3))
+    misplaced = (abs(lens[..., (1, 2, 2, 2), (0, 0, 1, 2)] - (0, 0, 0, 1)) > _ROUNDING).any(axis=-1)
+    _refuse(misplaced, "K must be [[fx, skew, cx], [0, fy, cy], [0, 0, 1]], not {}: is it transposed?", lens)
+    focal = lens[..., (0, 1), (0, 1)]
+    _refuse((focal <= 0).any(axis=-1), "K's focal lengths must be above zero, not {}", focal)
+    return lens
+
+
+def _extrinsics(value: Any) -> Array:
+    given = _matrices(value, "extrinsics", (4, 4), (3, 4))
+    view = np.broadcast_to(np.eye(4), (*given.shape[:-2], 4, 4)).copy()
+    view[..., : given.shape[-2], :] = given
+    problem = "the last row of extrinsics must be (0, 0, 0, 1), not {}: is it transposed?"
+    _refuse((abs(view[..., 3, :] - (0, 0, 0, 1)) > _ROUNDING).any(axis=-1), problem, view[..., 3, :])
+    _refuse(np.linalg.det(view) == 0, "extrinsics must hold a rotation, but {} has no inverse", view)
+    return view
 
 
 def _checked_fov(fov: Any) -> Array:
@@ -222,7 +320,7 @@ def _points(name: str, value: Any) -> Array:
     is_nested = isinstance(value, list | tuple) and value and np.iterable(value[0])
     if not is_nested and getattr(value, "ndim", 1) < 2:
         return _point(name, value)
-    points = cast(as_array(value, name), np.dtype(np.float64), name)
+    points = _floats(value, name)
     if points.shape[-1] != 3:
         raise Error(f"{name} must be three numbers for each camera, but has the shape {points.shape}")
     problem = f"each component of {name} must be a finite number, not {{}}"
