@@ -120,8 +120,12 @@ class Encoder:
         return full
 
     def dispatch(self, plan: DispatchPlan, record: bytes) -> bool:
+        if self.run.plan or self._pass:
+            self._end_pass()
         for implicit, groups in plan.parts:
-            self.append(Dispatch(plan.kernel, record + implicit, plan.bindings, groups, plan.indirect))
+            dispatch = Dispatch(plan.kernel, record + implicit, plan.bindings, groups, plan.indirect)
+            self.batch.commands.append(dispatch)
+            self._load += _COMMAND_LOAD
         return self._load >= _FULL_LOAD
 
     def write(self, command: WriteBuffer | WriteImage) -> bool:
@@ -146,8 +150,10 @@ class Encoder:
         return type(command) is WriteBuffer and self._pass is not None and not self._pass.uniforms
 
     def read(self, command: Command, size: int) -> bool:
-        self._load += size * _READ_LOAD
-        return self.append(command)
+        self._end_pass()
+        self.batch.commands.append(command)
+        self._load += _COMMAND_LOAD + size * _READ_LOAD
+        return self._load >= _FULL_LOAD
 
     def copy_surface(self, source: Surface, destination: Surface, size: int) -> bool:
         """Copies one layer of one level, of `size` bytes, over another of the same shape and format."""
@@ -158,12 +164,16 @@ class Encoder:
         return self.append(CopyBufferToImage(between, image, level, range(layer, layer + 1)))
 
     def append(self, command: Command) -> bool:
-        if len(self.run.records) > len(self._draws):
-            self._end_run()
-        self._pass = self.run.plan = None
+        if self.run.plan or self._pass:
+            self._end_pass()
         self.batch.commands.append(command)
         self._load += _COMMAND_LOAD
         return self._load >= _FULL_LOAD
+
+    def _end_pass(self) -> None:
+        if len(self.run.records) > len(self._draws):
+            self._end_run()
+        self._pass = self.run.plan = None
 
     def upload(self, data: Bytes, alone: bool = False) -> BufferRange:
         """Scratch memory that holds `data`: at the start of a buffer, if `alone`."""

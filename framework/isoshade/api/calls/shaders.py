@@ -98,15 +98,24 @@ class ShaderCore(Core):
         if len(inputs) != self._input_count:
             inputs = self.keywords.complete(inputs)
         try:
-            if self._only_uniform:
-                name, pack_items, pack = self._only_uniform
-                value = inputs[name]
-                try:
-                    record = pack_items(*value) if type(value) is tuple else pack(value)
-                except DECLINED:
-                    record = self._uniforms.convert(inputs)
-            else:
-                record = self._uniforms.pack(inputs)
+            try:
+                if self._only_uniform:  # a loop would add about a sixth to such a draw
+                    name, pack_items, pack_float, pack = self._only_uniform
+                    value = inputs[name]
+                    if type(value) is tuple:
+                        record = pack_items(*value)
+                    else:
+                        record = pack_float(value) if type(value) is float else pack(value)
+                else:
+                    record = b""
+                    for name, pack_items, pack_float, pack in self._uniforms.quick:
+                        value = inputs[name]
+                        if type(value) is tuple:
+                            record += pack_items(*value)
+                        else:
+                            record += pack_float(value) if type(value) is float else pack(value)
+            except DECLINED:
+                record = self._uniforms.convert(inputs)
 
             # The objects lead to a dict of plans, in which the counts and the arrays' lengths are the key.
             key: object

@@ -30,7 +30,7 @@ _CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.BOOL: "I"}
 
 
 class UniformPacker:
-    """`quick` has, for each uniform, its name and two packers: for a tuple's items, and for a whole value.
+    """`quick` has, for each uniform, its name and three packers: for a tuple's items, a float, and any value.
 
     Those raise one of `DECLINED` for a value in an unusual form, which `convert` then takes.
     """
@@ -40,20 +40,10 @@ class UniformPacker:
         self._fields = fields
         self._sharing = sharing
 
-    def pack(self, inputs: dict[str, Any]) -> bytes:
-        record = b""
-        try:
-            for name, pack_items, pack in self.quick:
-                value = inputs[name]
-                record += pack_items(*value) if type(value) is tuple else pack(value)
-        except DECLINED:
-            return self.convert(inputs)
-        return record
-
     def convert(self, inputs: dict[str, Any]) -> bytes:
         """Packs values in any form, or says what is wrong with one. It may raise `UniformsOnDevice`."""
         record, on_device = b"", []
-        for field, (name, _, pack) in zip(self._fields, self.quick, strict=True):
+        for field, (name, *_, pack) in zip(self._fields, self.quick, strict=True):
             try:
                 record += pack(inputs[name])
             except DECLINED:
@@ -86,15 +76,16 @@ def checked_array(type: ir.Type, value: object, what: str) -> Array:
     return array
 
 
-def _field_packers(field: UniformField) -> tuple[Callable[..., bytes], _QuickPacker]:
+def _field_packers(field: UniformField) -> tuple[Callable[..., bytes], _QuickPacker, _QuickPacker]:
     kind = field.type
     sizes = [4 * words_in(kind)] if ir.holds_array(kind) else [4 * words_in(m.type) for m in field.members]
     ends = [*field.starts[1:], field.size]
     gaps = [end - start - size for start, end, size in zip(field.starts, ends, sizes, strict=True)]
     quick = _unbroken_packer(kind, *gaps) if ir.holds_array(kind) else _quick_packer(kind, iter(gaps))
     if isinstance(kind, ir.Vector):
-        return _numbers_packer(kind, iter(gaps)), quick
-    return lambda *items: quick(items), quick
+        return _numbers_packer(kind, iter(gaps)), quick, quick
+    pack_float = _numbers_packer(kind, iter(gaps)) if isinstance(kind, ir.Scalar) else quick
+    return lambda *items: quick(items), pack_float, quick
 
 
 def _pack_any(field: UniformField, value: object, what: str) -> bytes:
