@@ -124,16 +124,21 @@ class ShaderCore(Core):
                 counts = key = extent
             else:
                 where, counts, key = self._split_extent(place, extent, inputs)
-            plans = self._tree.get(where, _NO_PLANS)
+            try:
+                plans = self._tree[where]
+            except KeyError:
+                plans = _NO_PLANS
             if self._slots:
                 for slot in self._slots:
-                    value = inputs[slot.name]
-                    if isinstance(value, Resource):
+                    if isinstance(value := inputs[slot.name], Resource):
                         plans = plans.get(value.core.token, _NO_PLANS)
                     else:
                         step, rows = key_of(slot, inputs)
                         plans, key = plans.get(step, _NO_PLANS), (key, rows)
-            plan: Any = plans.get(key)
+            try:
+                plan: Any = plans[key]
+            except KeyError:
+                plan = None
             run: Any = self._run
 
             if plan is None:
