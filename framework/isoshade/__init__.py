@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from isoshade.frontend.python import vertex as vertex
     from isoshade.lang import *
     from isoshade.scenes import *
+    from isoshade.scenes.toys.scene import shadertoy as shadertoy
     from isoshade.viewer import Window as Window
 else:  # each of those is imported when it is first used
     import isoshade.api as _api
@@ -46,7 +47,7 @@ else:  # each of those is imported when it is first used
         **dict.fromkeys(("ColorPicker", "Draw", "Frame", "Mouse", "Scene", "Slider", "scene"), "scenes"),
     }
     # A star-import leaves these out.
-    _TOOLS = {"Window": "viewer", "debug_pixel": "debug"}
+    _TOOLS = {"Window": "viewer", "debug_pixel": "debug", "shadertoy": "scenes.toys.scene"}
     _PARTS = "backend cameras frontend ir lang lower operations plugins scenes testing"
 
     def __getattr__(name: str) -> object:

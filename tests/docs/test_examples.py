@@ -57,6 +57,7 @@ def follow(page):
     for block in page.blocks:
         add_to_files(files, block)
         if block.file:
+            Path(block.file).parent.mkdir(exist_ok=True)
             Path(block.file).write_text(files[block.file], "utf-8")
             typed.discard(block.file)
         elif not block.excuse:

@@ -71,5 +71,5 @@ class _Commands(click.Group):
 def main(traceback: bool) -> None:
     """Write a shader as a typed Python function. Get the same pixels from every back end.
 
-    SCENE is a name from `isoshade scenes`, or FILE.py, or FILE.py:NAME.
+    SCENE is a name from `isoshade scenes`, or FILE.py, or FILE.py:NAME, or a Shadertoy.
     """

@@ -50,6 +50,7 @@ def compile_shader(reference: str, target: str, stage: Stage | None, output: Pat
 def _shader(reference: str, stage: Stage | None) -> Shader:
     from isoshade.frontend.glsl import glsl, is_glsl_name
     from isoshade.frontend.glsl.shadertoy import ShadertoyShader, is_shadertoy
+    from isoshade.frontend.glsl.text.source import SourceText
     from isoshade.ir import Shader
     from isoshade.scenes.loading import find_in_file, split_reference
 
@@ -62,4 +63,6 @@ def _shader(reference: str, stage: Stage | None) -> Shader:
     path = Path(reference)
     if not (is_glsl_name(reference) or path.is_file()):
         raise click.ClickException(f"{reference!r} is not of the form FILE.py:NAME, nor a GLSL file")
-    return ShadertoyShader(path) if stage in (None, "fragment") and is_shadertoy(path) else glsl(path, stage)
+    if stage in (None, "fragment") and is_shadertoy(path):
+        return ShadertoyShader(SourceText.read(path))
+    return glsl(path, stage)

@@ -20,11 +20,11 @@ def parse_size(context: click.Context, option: click.Parameter, text: str | None
 
 def parse_channels(
     context: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> dict[int, Path]:
+) -> dict[str, Path]:
     for text in texts:
-        if not re.fullmatch("[0-3]=.+", text):
-            raise click.BadParameter(f"{text!r} is not N=IMAGE with N from 0 to 3, such as 0=wood.png")
-    return {int(text[0]): Path(text[2:]).expanduser() for text in texts}
+        if not re.fullmatch("([^=]+:)?[0-3]=.+", text):
+            raise click.BadParameter(f"{text!r} is not [TAB:]N=IMAGE with N from 0 to 3, such as 0=wood.png")
+    return {key: Path(file).expanduser() for key, file in (text.split("=", 1) for text in texts)}
 
 
 def parse_params(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, Any]:
@@ -63,10 +63,16 @@ params = click.option(
 channels = click.option(
     "--channel",
     "channels",
-    metavar="N=IMAGE",
+    metavar="[TAB:]N=IMAGE",
     multiple=True,
     callback=parse_channels,
-    help="The image for a Shadertoy file's iChannelN; may be repeated.",
+    help="The image for a Shadertoy's iChannelN, in its Image tab or in TAB; may be repeated.",
+)
+media = click.option(
+    "--media",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder of the files that a Shadertoy names. [default: the toy's own]",
 )
 backend = click.option(
     "--backend", metavar="NAME", help="One from `isoshade backends`. [default: the best that works]"

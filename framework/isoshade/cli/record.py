@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 @options.size
 @options.params
 @options.channels
+@options.media
 @options.backend
 @options.device
 @options.raster
@@ -38,7 +39,8 @@ def record(
     fps: float,
     size: tuple[int, int] | None,
     params: dict[str, Any],
-    channels: dict[int, Path],
+    channels: dict[str, Path],
+    media: Path | None,
     backend: str | None,
     device: str | None,
     raster: "Raster | None",
@@ -47,7 +49,7 @@ def record(
     from isoshade.scenes.loading import find_scene
 
     with _stopping_as_ctrl_c_does():
-        find_scene(reference, channels).record(
+        find_scene(reference, channels, media).record(
             output,
             frames=frames,
             fps=fps,

@@ -31,6 +31,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
 @options.size
 @options.params
 @options.channels
+@options.media
 @options.backend
 @options.device
 @options.raster
@@ -41,7 +42,8 @@ def render(
     pixel: tuple[int, int] | None,
     size: tuple[int, int] | None,
     params: dict[str, Any],
-    channels: dict[int, Path],
+    channels: dict[str, Path],
+    media: Path | None,
     backend: str | None,
     device: str | None,
     raster: "Raster | None",
@@ -54,7 +56,7 @@ def render(
     from isoshade.scenes.loading import find_scene
 
     def picture() -> Any:
-        scene = find_scene(reference, channels)
+        scene = find_scene(reference, channels, media)
         if pixel is None:
             return scene.render(time, params=params, size=size, backend=backend, device=device, raster=raster)
         from bdb import BdbQuit

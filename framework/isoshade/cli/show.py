@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--no-reload", is_flag=True, help="Do not watch the scene's files.")
 @options.params
 @options.channels
+@options.media
 @options.backend
 @options.device
 @options.raster
@@ -28,7 +29,8 @@ def show(
     frames: int | None,
     no_reload: bool,
     params: dict[str, Any],
-    channels: dict[int, Path],
+    channels: dict[str, Path],
+    media: Path | None,
     backend: str | None,
     device: str | int | None,
     raster: "Raster | None",
@@ -37,12 +39,13 @@ def show(
 
     Escape closes, space pauses, and S saves a screenshot.
     """
-    from isoshade.frontend.glsl import is_glsl_name
-    from isoshade.scenes.loading import find_scene, split_reference
+    from isoshade.scenes.loading import find_scene, is_toy, split_reference
     from isoshade.viewer.player import Options
     from isoshade.viewer.show import show_reference
 
-    path = Path(reference) if is_glsl_name(reference) else split_reference(reference)[0]
-    watched = [path, *channels.values()] if path and not no_reload else []
-    find = partial(find_scene, channels=channels)
-    show_reference(reference, find, watched, Options(size, time, frames, backend, device, raster, params))
+    path = split_reference(reference)[0]
+    reload = not no_reload and (path is not None or is_toy(reference))
+    find = partial(find_scene, channels=channels, media=media)
+    show_reference(
+        reference, find, path, reload, Options(size, time, frames, backend, device, raster, params)
+    )

@@ -1,5 +1,6 @@
 """Finds a scene, or any other object, in a user's file."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,16 @@ from isoshade.scenes.definition import Scene
 from isoshade.userfiles.running import run_file
 
 
-def find_scene(reference: str, channels: Mapping[int, Path] | None = None) -> Scene:
-    """The scene that a registered name, `file.py[:name]` or a Shadertoy file stands for."""
-    if is_glsl_name(reference):
-        from isoshade.scenes.shadertoy import shadertoy
+def find_scene(
+    reference: str, channels: Mapping[str, Path] | None = None, media: Path | None = None
+) -> Scene:
+    """The scene that a registered name, `file.py[:name]` or a Shadertoy stands for."""
+    if is_toy(reference):
+        from isoshade.scenes.toys.scene import shadertoy
 
-        return shadertoy(Path(reference), channels or {})
-    if channels:
-        raise Error(f"only a Shadertoy file has channels, and {reference} is not one")
+        return shadertoy(reference, channels, media=media)
+    if channels or media:
+        raise Error(f"only a Shadertoy file has channels and media, and {reference} is not one")
     path, name = split_reference(reference)
     found: Scene = (
         find_in_file(path, name, "scene", lambda value: isinstance(value, Scene))
@@ -26,6 +29,13 @@ def find_scene(reference: str, channels: Mapping[int, Path] | None = None) -> Sc
         else plugins.scene(reference)
     )
     return found
+
+
+def is_toy(reference: str) -> bool:
+    """A folder does not hide an installed scene of its name, since frames are often saved in one."""
+    if is_glsl_name(reference) or reference.lower().endswith(".json"):
+        return True
+    return os.path.isdir(reference) and reference not in plugins.scenes()
 
 
 def split_reference(reference: str) -> tuple[Path | None, str | None]:

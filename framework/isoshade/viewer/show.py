@@ -1,7 +1,7 @@
 """The two ways into the live view: a reference on the command line, and `Scene.show`."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,14 +11,14 @@ from isoshade.viewer.reloading import Sources, origin_of
 
 
 def show_reference(
-    reference: str, find: Callable[[str], SceneBase], watched: Sequence[Path], options: Options
+    reference: str, find: Callable[[str], SceneBase], file: Path | None, reload: bool, options: Options
 ) -> None:
-    """If any files are `watched`, saving one of them, or one that they use, finds the scene again."""
+    """With `reload`, saving the Python `file`, or any file that the scene reads, finds the scene again."""
     with Sources() as sources:
-        for file in watched:
+        if file:
             sources.watch(file)
         absolute = os.path.join(os.getcwd(), reference)  # the scene may change folder
-        play(find(reference), sources, partial(find, absolute) if watched else None, options)
+        play(find(reference), sources, partial(find, absolute) if reload else None, options)
 
 
 def show_scene(scene: SceneBase, options: Options, reload: bool) -> None:

@@ -13,9 +13,6 @@ from isoshade.errors import ShaderError, nearest, shown
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from isoshade.frontend.glsl.text.preprocessor import Preprocessor
-    from isoshade.frontend.glsl.text.source import SourceText, Token
-
 STAGES: dict[str, ir.Stage] = {
     **dict.fromkeys((".vert", ".vs", ".vsh"), "vertex"),
     **dict.fromkeys((".frag", ".fs", ".fsh"), "fragment"),
@@ -96,7 +93,9 @@ class GlslShader:
 
     def to_ir(self) -> ir.Module:
         from isoshade.frontend.glsl.compiler import compile_statements
+        from isoshade.frontend.glsl.dialect import Dialect
         from isoshade.frontend.glsl.text.parser import parse
+        from isoshade.frontend.glsl.text.preprocessor import Preprocessor
         from isoshade.frontend.glsl.text.source import SourceText
 
         if self._compiled:
@@ -105,16 +104,9 @@ class GlslShader:
                 return module
         given = self._source
         own = SourceText(self.name, given) if isinstance(given, str) else SourceText.read(given)
-        tokens, preprocessor = self._preprocessed(own)
+        preprocessor = Preprocessor(Dialect())
+        tokens = preprocessor.tokens(own)
         name, files = own.path.name if own.path else self.name, preprocessor.included
         module = compile_statements(name, parse(tokens), self.stage, preprocessor.dialect, self._per_instance)
         self._compiled = module, {**files, own.path: own.text} if own.path else files
         return module
-
-    def _preprocessed(self, source: SourceText) -> tuple[list[Token], Preprocessor]:
-        """All the tokens to compile, and the preprocessor, which knows the dialect and the included files."""
-        from isoshade.frontend.glsl.dialect import Dialect
-        from isoshade.frontend.glsl.text.preprocessor import Preprocessor
-
-        preprocessor = Preprocessor(Dialect())
-        return preprocessor.tokens(source), preprocessor

@@ -1,0 +1,1 @@
+"""Shadertoys: read from an export, a folder or one file, and run as the site runs them."""
