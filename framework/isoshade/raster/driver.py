@@ -32,6 +32,7 @@ from isoshade.errors import Unsupported
 from isoshade.raster.compute import ImageKernel
 from isoshade.raster.images import Image, Target
 from isoshade.raster.kernels.indirect import COMMAND_WORDS
+from isoshade.raster.linking.modules import cached_program
 from isoshade.raster.memory import WorkingMemory
 from isoshade.raster.pipelines import Pipeline
 from isoshade.raster.planning.launches import Plan
@@ -111,7 +112,7 @@ class RasterDriver:
         return Target(self._memory, spec)
 
     def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
-        return Pipeline(spec, self._machine.tiling, self._create_kernel)
+        return Pipeline(spec, self._machine.tiling, self._create_cached_kernel)
 
     def create_kernel(self, program: Program) -> Handle:
         if program.textures or program.images:
@@ -120,6 +121,12 @@ class RasterDriver:
 
     def _create_kernel(self, program: Program) -> Handle:
         return self._driver.create_kernel(apply_workarounds(program, self._driver.info.needed_workarounds))
+
+    def _create_cached_kernel(self, key: object, link: Callable[[], Program]) -> Handle:
+        needed = sorted(self._driver.info.needed_workarounds)
+        return self._driver.create_kernel(
+            cached_program((key, needed), lambda: apply_workarounds(link(), needed))
+        )
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         memory = self._memory

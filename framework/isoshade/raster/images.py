@@ -30,6 +30,7 @@ class Image:
         self._starts = list(accumulate((size + -size % LEVEL_ALIGNMENT for size in sizes), initial=0))
         table_size = LEVEL_ALIGNMENT if spec.levels > 1 else 0
         self.first = memory.allocate(table_size + self._starts[-1]).after(table_size)
+        self.first_level = BufferRange(self.first.buffer, table_size, sizes[0] + -sizes[0] % 4)
         self.view = spec.width, spec.height, spec.layers, spec.levels, self.first.address
 
     def table_of_levels(self) -> WriteBuffer:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from isoshade import ir
 from isoshade.backend import DEPTH, Handle, PipelineSpec, Program, Topology
@@ -21,7 +21,7 @@ from isoshade.raster.kernels.triangles import Triangle
 from isoshade.raster.kernels.uniforms import LAUNCH_BLOCK, ONLY_DRAW_BLOCK, UniformBlock, launch
 from isoshade.raster.kernels.variant import SAMPLES, Attachment, Draws, Shared, Tiling, Variant
 from isoshade.raster.linking.discards import discards
-from isoshade.raster.linking.modules import cached_program, lowered, program_of
+from isoshade.raster.linking.modules import lowered, program_of
 from isoshade.raster.linking.stages import (
     FIRST_COLOR,
     Resources,
@@ -43,6 +43,9 @@ _TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
 _STAGED_BYTES = 13 << 10  # with the marks and the counts, this fits the 16 KiB that every driver has
 _COSTLY_OPERATIONS = 400  # in a vertex shader, from which on it is not worth running again for each pixel
 
+# Takes a key whose text tells a program from every other, and a function that links it if need be.
+CachingKernelMaker: TypeAlias = Callable[[object, Callable[[], Program]], Handle]
+
 
 class Usage(NamedTuple):
     """What tells one set of a pipeline's kernels from another."""
@@ -53,9 +56,7 @@ class Usage(NamedTuple):
 
 
 class Pipeline:
-    def __init__(
-        self, spec: PipelineSpec, tiling: Tiling, create_kernel: Callable[[Program], Handle]
-    ) -> None:
+    def __init__(self, spec: PipelineSpec, tiling: Tiling, create_kernel: CachingKernelMaker) -> None:
         self.spec, self.tiling, self.create_kernel = spec, tiling, create_kernel
         self.shape, self.corners, self.stride = _TOPOLOGIES[spec.topology]
         vertex, fragment = spec.program.modules
@@ -125,8 +126,8 @@ class Kernels:
 
         pipeline = self._pipeline
         if (function, is_binned) not in self.compiled:
-            program = cached_program((function.__name__, is_binned, pipeline.description, self.usage), link)
-            self.compiled[function, is_binned] = pipeline.create_kernel(program)
+            key = function.__name__, is_binned, pipeline.description, self.usage
+            self.compiled[function, is_binned] = pipeline.create_kernel(key, link)
         return self.compiled[function, is_binned]
 
     @cached_property

@@ -43,6 +43,8 @@ class Transfers:
     def read(self, command: ReadImage) -> list[Command]:
         if command.region:
             return self._read_region(command, *command.region)
+        if command.level == 0 and command.layers is None:  # as at the end of every frame
+            return [ReadBuffer(command.image.first_level, command.into)]
         commands: list[Command] = []
         words = self._packed(command.image, command.level, command.layers, commands)
         return [*commands, ReadBuffer(words, command.into)]

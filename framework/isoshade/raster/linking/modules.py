@@ -41,7 +41,11 @@ def cached_program(key: object, link: Callable[[], Program]) -> Program:
 
 class _WithoutSpans(pickle.Pickler):
     def reducer_override(self, part: object) -> Any:
-        return (type(None), ()) if isinstance(part, Span) else NotImplemented
+        if isinstance(part, Span):
+            return type(None), ()
+        # A node is made again by its constructor, which is several times as fast as setting its state.
+        names = getattr(type(part), "__match_args__", None)
+        return (type(part), tuple([getattr(part, name) for name in names])) if names else NotImplemented
 
 
 @cache
