@@ -68,8 +68,10 @@ def test_floats_fill_8_bits_only_from_0_to_1(device, value):
     assert device.texture([[1.0001, -0.0001]], format="r8").read().ravel().tolist() == [255, 0]
 
 
-@pytest.mark.parametrize(("asked", "advice"), [("r16u", "r32u"), ("rg8i", "rg32i"), ("rgb32ui", "rgba32u")])
-def test_a_narrow_integer_format_leads_to_a_wide_one(device, asked, advice):
+@pytest.mark.parametrize(
+    ("asked", "advice"), [("r16ui", "r16u"), ("rgb8i", "rgba8i"), ("rgb32ui", "rgba32u")]
+)
+def test_an_unknown_integer_format_leads_to_an_integer_one(device, asked, advice):
     for make in (lambda: device.texture([[1]], format=asked), lambda: device.target(1, 1, format=asked)):
         with pytest.raises(iso.Error, match=f"use '{advice}'"):
             make()

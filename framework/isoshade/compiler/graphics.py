@@ -38,7 +38,7 @@ class GraphicsVariant(NamedTuple):
     flips_y: bool = True
     places: tuple[tuple[int, int], ...] = ()  # the stride and the offset of each leaf that is pulled
     unindexing: Unindexing | None = None  # given exactly if the stages were linked as unindexed
-    formats: tuple[str, ...] = ()  # of the target's colour images
+    formats: tuple[str | None, ...] = ()  # of the target's colour images; None for one that is blended
 
 
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
@@ -137,7 +137,7 @@ def receive_varying(fragment: StageBuilder, wanted: Variable, slots: list[Variab
 
 
 def write_colors(
-    fragment: StageBuilder, locations: Sequence[int | None], formats: Sequence[str] = ()
+    fragment: StageBuilder, locations: Sequence[int | None], formats: Sequence[str | None] = ()
 ) -> None:
     for output, location in zip(declared_in(fragment.module, Space.OUTPUT), locations, strict=True):
         if location is None:

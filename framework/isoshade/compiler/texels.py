@@ -8,9 +8,17 @@ from isoshade.errors import Span
 from isoshade.ir import INT, Expression, Function, Variable
 from isoshade.ir.build import FALSE, cast, component, components, constant, gathered, load, primitive
 
+_HALF_MAX, _FLOAT_MAX = 65504.0, (2 - 2**-23) * 2.0**127
+
 
 def saturated(color: Expression, format: str | None) -> Expression:
-    """Clamped to a format of narrow integers. Vulkan leaves what does not fit them undefined."""
+    """Clamped to a format of narrow integers or of 16-bit floats.
+
+    Vulkan leaves an integer that does not fit undefined, and a float may become infinity or the largest.
+    """
+    if format is not None and ALL_FORMATS[format].dtype == "float16":
+        within = primitive("min", primitive("max", color, -_HALF_MAX), _HALF_MAX)
+        return primitive("choose", primitive("le", primitive("abs", color), _FLOAT_MAX), within, color)
     if format is None or (bounds := ALL_FORMATS[format].narrow_range) is None:
         return color
     return primitive("min", primitive("max", color, bounds[0]), bounds[1])

@@ -140,7 +140,7 @@ class Variants:
                 flips_y,
                 variant.places,
                 variant.unindexing,
-                tuple(format.name for format in layout.colors),
+                tuple(None if c.blend else f.name for f, c in zip(layout.colors, colors, strict=True)),
             ),
         )
         self._queue.abilities.within("uniform_bytes", program.uniform_size, "the uniforms' size in bytes")

@@ -18,7 +18,7 @@ from isoshade.ir.build import TRUE, constant, element, load, primitive
 
 
 def add_loop_checks(program: Program, stages: set[ir.Stage], in_image: bool) -> Program:
-    """Gives the program one more buffer or image, of one uint, if any of `stages` might run out of rounds."""
+    """Gives the program one more buffer or image, of one uint, if any of `stages` might run out."""
     checked = [each for each in program.modules if each.stage in stages and CUT_SHORT in each.variables]
     if not checked:
         return program

@@ -70,6 +70,15 @@ def draw(device: iso.Device, format: Format) -> None:
     _expect_stored("the clear", got[:, 3:], under, format, 0.5)
 
 
+@format_case("draw", [ALL_FORMATS["rgba16f"]])
+def a_finite_colour_stays_finite(device: iso.Device, format: Format) -> None:
+    target = canvas(device, format.name)
+    target.draw(flat_color(device), at=box(), color=(1e5, -65520, np.inf, np.nan))
+    got = target.read().astype(float)
+    expect("what is too large", got[..., :2], (65504, -65504))
+    expect("whether infinity and NaN stay", np.isposinf(got[..., 2]) & np.isnan(got[..., 3]), np.array(True))
+
+
 @format_case("multisample", _COLORS)
 def multisample(device: iso.Device, format: Format) -> None:
     got, over, under = _half_drawn(device, format, 4, 3.5)
