@@ -280,3 +280,8 @@ def test_the_table_of_c_functions_describes_a_tensor():
     assert (found.element.name, found.stream) == ("bfloat16", 1)
     assert direct.view(tensor, (2, 0)) is direct.view(torch.eye(2).to_sparse(), (1, 0)) is None
     assert direct_access(torch.nn.Parameter) is None
+
+
+def test_a_list_of_tensors(device):
+    rows = [PlainTensor(np.array([1.0, 2.0])), [3, PlainTensor(np.array(4), None, (10, 0))]]
+    assert device.buffer(rows).read().tolist() == [[1, 2], [3, 4]]

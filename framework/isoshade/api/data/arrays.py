@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -15,7 +16,7 @@ from isoshade.errors import Error, Unsupported, shown
 from isoshade.lang import reflection
 from isoshade.runtime.readback import Array as Array
 from isoshade.runtime.readback import DType as DType
-from isoshade.tensors.foreign import host_array, is_tensor, unreadable
+from isoshade.tensors.foreign import REFUSALS, host_array, is_tensor, unreadable
 from isoshade.tensors.views import Tensor
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ Values: TypeAlias = Array | Tensor
 MAX_LISTED = 1 << 27  # numbers in nested lists, which may repeat one row and so take no memory
 MAX_STACKED = 1 << 30
 MAX_AXES = 32
+_SEARCHED_ROW = 64
 
 _SCALARS = {ir.FLOAT: "float32", ir.INT: "int32", ir.UINT: "uint32", ir.BOOL: "bool"}
 _WORDS = {"f": "float32", "i": "int32", "u": "uint32", "b": "uint32"}
@@ -76,12 +78,29 @@ def as_array(value: object, what: str) -> Array:
             array = host_array(value, what)
         else:
             _check_nesting(value, what)
-            array = np.asarray(value)
+            array = _stacked(value, what)
     except (TypeError, ValueError, OverflowError, RuntimeError, BufferError) as error:
         raise unreadable(value, what, error) from None
     if array.dtype.kind not in _WORDS and not array.dtype.names:
         raise Error(f"{what} must hold real numbers of up to 64 bits, not {shown(value)}")
     return array
+
+
+def _stacked(value: object, what: str) -> Array:
+    """numpy reads lists of numbers far sooner, so tensors are looked for only in one that it cannot read."""
+    with suppress(*REFUSALS):
+        if (array := np.asarray(value)).dtype != object:
+            return array
+    if isinstance(value, list | tuple):
+        value = [_without_tensors(item, what) for item in value]
+    return np.asarray(value)
+
+
+def _without_tensors(item: object, what: str) -> object:
+    """A long row is left alone: a list may repeat it any number of times, and take no memory to do so."""
+    if isinstance(item, list | tuple) and len(item) <= _SEARCHED_ROW:
+        return [as_array(part, what) if is_tensor(part) else part for part in item]
+    return as_array(item, what) if is_tensor(item) else item
 
 
 def as_values(sharing: TensorSharing | None, value: object, what: str) -> Values:
