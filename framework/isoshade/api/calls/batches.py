@@ -1,6 +1,5 @@
 """Draws to a batched target. They are checked once for all pictures, and then cut into the target's parts."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -186,13 +185,15 @@ class _PicturePacker(UniformPacker):
     def __init__(self, queue: Queue, linked: Linked) -> None:
         fields = [field for field in linked.uniforms if not field.implicit]
         super().__init__(fields)
+        self.quick = [(fields[0].name, _decline, _decline, _decline)]  # every call goes to `convert`
+        self._one_picture = UniformPacker(fields)
         self._slots = [EachUniformSlot(queue, f.name, f.type) for f in fields if f.name in linked.each]
 
-    def pack(self, inputs: Mapping[str, Any]) -> bytes:
+    def convert(self, inputs: dict[str, Any]) -> bytes:
         columns = {slot.name: self._values(slot, inputs[slot.name]) for slot in self._slots}
         records = []
         for values in zip(*columns.values(), strict=True):
-            records.append(super().pack({**inputs, **dict(zip(columns, values, strict=True))}))
+            records.append(self._one_picture.convert({**inputs, **dict(zip(columns, values, strict=True))}))
         return b"".join(records)
 
     def _values(self, slot: EachUniformSlot, given: Any) -> Any:
@@ -203,6 +204,10 @@ class _PicturePacker(UniformPacker):
         array = slot.as_array(given)
         slot.length(array_layout(array, slot.type, slot.what, False), array.shape)
         return conformed(array, slot.type, slot.what, False)
+
+
+def _decline(*_: object) -> bytes:
+    raise TypeError
 
 
 def _encode_parts(encode: Any, plans: list[DrawPlan], record: bytes) -> bool:

@@ -139,7 +139,7 @@ class KernelCore(ShaderCore):
         bound = Bound()
         bound.layouts = (_INTS,) * len(lengths)
         handle, parts = self._dispatches((size,), bound, lengths)
-        record = self._uniforms.convert(uniforms)
+        record = self._uniforms.convert(dict(uniforms))
 
         def encode(encoder: Encoder, buffers: list[BufferRange]) -> None:
             encoder.dispatch(_assemble(handle, bound, parts, buffers), record)
