@@ -57,6 +57,11 @@ class Turns:
         positions = np.arange(len(self.first))
         return positions - np.maximum.accumulate(positions * self.first)
 
+    def rounds(self) -> list[Array]:
+        """The positions of the first at each address, then of the second, and so on."""
+        ranks = self.ranks()
+        return np.split(stable_order(ranks), np.bincount(ranks).cumsum()[:-1])
+
     def seen(self, initial: Array, values: Array, combine: Combine) -> Array:
         """What each finds at its address, if each leaves `combine(found, value)`, which is associative."""
         found = np.where(self.first, initial, np.roll(values, 1))

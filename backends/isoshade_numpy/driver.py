@@ -113,7 +113,7 @@ def _computing() -> Iterator[None]:
 def _run(command: Command) -> None:
     match command:
         case RenderPass():
-            command.target.clear(command.clear_colors, command.clear_depth)
+            command.target.clear(command.clear_colors, command.clear_depth, command.clear_stencil)
             for draw, records in command.runs():
                 draw.pipeline.draw(draw, records, command.target)
             command.target.resolve()

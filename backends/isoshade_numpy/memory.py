@@ -32,6 +32,7 @@ class Image:
         self.extents = np.array(extents).T  # by axis, then level
         self.starts = np.cumsum([0, *map(prod, extents)])
         self.texels = np.zeros((self.starts[-1], spec.format.channels), spec.format.dtype)
+        self.stencil = np.zeros((spec.layers, spec.height * spec.width if spec.stencil else 0), np.uint8)
 
     def level(self, level: int) -> Array:
         """A view by layer, row, column and channel."""

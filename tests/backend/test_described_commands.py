@@ -32,7 +32,11 @@ def held(name):
     return BufferRange(name, 0, 16)
 
 
-BINDINGS = Bindings((held("given"), held("made")), (("texture", Sampler("nearest", "clamp")),), ("image",))
+BINDINGS = Bindings(
+    (held("given"), held("made")),
+    (("texture", Sampler("nearest", "clamp", other_wraps=("repeat", "mirror"))),),
+    ("image",),
+)
 IMAGE = ir.Variable("image", ir.Image("2d"), ir.Space.IMAGE)
 PROGRAM = Program((), 4, (buffer("given", ir.INT, written=False), buffer("made", ir.INT)), (), (IMAGE,))
 BOUND = {"given", "made", "texture", "image"}
@@ -43,7 +47,7 @@ DRAW = Draw(
 # One of each kind, with what it reads and what it writes.
 EXAMPLES = [
     (
-        RenderPass("target", ((0.0, 0.0, 0.0, 1.0),), 1.0, [DRAW], [b"data"]),
+        RenderPass("target", ((0.0, 0.0, 0.0, 1.0),), 1.0, [DRAW], [b"data"], 0),
         {*BOUND, "points", "indices", "counts"},
         {"target", "made"},
     ),
@@ -55,7 +59,7 @@ EXAMPLES = [
     (WriteBuffer("to", 4, b"data"), set(), {"to"}),
     (WriteImage("to", 0, (0, 0, 0), (1, 1, 1), b"data"), set(), {"to"}),
     (ReadBuffer(held("from"), "block"), {"from"}, set()),
-    (ReadImage("from", 0, 16, "block", range(1)), {"from"}, set()),
+    (ReadImage("from", 0, 16, "block", range(1), (0, 0, 2, 2)), {"from"}, set()),
     (CopyBuffer(held("from"), held("to")), {"from"}, {"to"}),
     (FillBuffer(held("to"), 7), set(), {"to"}),
     (CopyBufferToImage(held("from"), "to", 0, range(1)), {"from"}, {"to"}),

@@ -62,6 +62,7 @@ def test_it_declares_no_stores_and_refuses_compute_by_name(old):
     declared, refusal = script(source, **old).splitlines()
     always = "points lines textures depth_arrays indirect last_vertex layer_reads"
     always += " wraps_by_axis borders primitive_index region_reads"
+    always += " stencil depth_textures volume_targets blend_constants centroid"
     capabilities = " ".join(sorted(always.split()))
     assert declared == f"OpenGL {old['MESA_GL_VERSION_OVERRIDE'][:3]} {capabilities}"
     assert "compute" in refusal

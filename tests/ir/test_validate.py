@@ -108,7 +108,7 @@ ALWAYS_INVALID = {
     "atomic-place": [
         does(ir.Atomic("xor", index(buffer("wides", ir.UINT64), 0), each([WIDE]), WIDE)),
         does(ir.Atomic("add", expression(PRIVATE), (ONE,), i)),
-        does(ir.Atomic("add", index(FLOATS, 0), each([1.0]), x)),
+        does(ir.Atomic("max", index(FLOATS, 0), each([1.0]), x)),
     ],
     "builtin": [declares(replace(POSITION, type=VEC3)), declares(replace(POSITION, space=Space.INPUT))],
     "call-has-effects": [

@@ -201,3 +201,19 @@ def test_atomics_give_the_old_value(atomic, arguments, after):
 def test_discard_raises():
     with pytest.raises(iso.Discarded):
         iso.discard()
+
+
+def test_only_the_sum_takes_floats():
+    numbers = [0.5]
+    assert (iso.atomic_add(numbers, 0, 0.25), numbers) == (0.5, [0.75])
+    with pytest.raises(iso.Error, match="an atomic updates"):
+        iso.atomic_max(numbers, 0, 1)
+
+
+def test_an_atomic_updates_the_first_channel_of_a_texel():
+    class Image(dict):
+        load = dict.__getitem__
+        store = dict.__setitem__
+
+    image = Image({(1, 2): iso.ivec4(5, 0, 0, 1)})
+    assert (iso.atomic_add(image, (1, 2), 3), tuple(image[1, 2])) == (5, (8, 0, 0, 1))

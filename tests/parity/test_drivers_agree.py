@@ -12,6 +12,7 @@ from isoshade.backend import BlendFactor, BlendOperation, Compare
 from support.soups import Varyings, label, place, soup
 
 WIDTH, HEIGHT = 67, 53
+FACTORS = tuple(name for name in get_args(BlendFactor) if "constant" not in name)
 FORMATS = ["rgba8", "rgba8_srgb", "rgba16f", "rgba32f"]
 TOPOLOGIES = ["triangles", "triangle_strip", "lines", "line_strip"]
 
@@ -124,9 +125,9 @@ def test_alpha_blending_in_each_format(agree, format, samples):
     agree(lambda device: drawn(device, soup(60), format=format, samples=samples, blend="alpha"))
 
 
-@pytest.mark.parametrize("first", range(len(get_args(BlendFactor))))
+@pytest.mark.parametrize("first", range(len(FACTORS)))
 def test_every_blend_factor_and_operation(agree, first):
-    factors, operations = get_args(BlendFactor) * 2, get_args(BlendOperation) * 3
+    factors, operations = FACTORS * 2, get_args(BlendOperation) * 3
     blend = iso.Blend(*factors[first : first + 10 : 3], *operations[first : first + 2])
     agree(lambda device: drawn(device, soup(30), format="rgba16f", blend=blend))
 

@@ -31,6 +31,11 @@ _IN_EVERY_VERSION: tuple[Capability, ...] = (
     "primitive_index",
     "last_vertex",
     "region_reads",
+    "stencil",
+    "depth_textures",
+    "volume_targets",
+    "blend_constants",
+    "centroid",
     "layer_reads",
 )
 

@@ -6,7 +6,7 @@ from struct import pack
 import moderngl
 
 from isoshade.backend import Bindings, Limits, Rect, Sampler
-from isoshade_gl.device.settings import OPAQUE, Call, Settings, settings
+from isoshade_gl.device.settings import OPAQUE, Call, Settings, settings, stencil_mask
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions, generate, names
 
@@ -25,7 +25,10 @@ class ContextState:
     def __init__(self, gl: Functions, mgl: moderngl.Context, limits: Limits) -> None:
         self.gl, self.mgl = gl, mgl
         self.spare_unit = limits.textures  # no user's program samples it
-        self._plain = settings(gl, [OPAQUE] * limits.color_images)
+        plain = settings(gl, [OPAQUE] * limits.color_images)
+        self._plain = plain._replace(
+            calls=(*plain.calls, stencil_mask(gl, GL.FRONT, 255))
+        )  # which a clear obeys
         self.has_storage = limits.buffers > 0
         self._samplers: dict[Sampler, int] = {}
         self.forget()

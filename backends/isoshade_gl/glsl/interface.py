@@ -113,7 +113,7 @@ class Interface:
     def _connection(self, variable: ir.Variable) -> str:
         text = f"{'in' if variable.space is ir.Space.INPUT else 'out'} {self._declarator(variable)}"
         if self._is_varying(variable):
-            text = _INTERPOLATIONS[variable.interpolation] + text
+            text = _INTERPOLATIONS[variable.interpolation] + "centroid " * variable.centroid + text
             if not self._varyings_have_locations:
                 return text
         return f"layout(location = {variable.location}) {text}"

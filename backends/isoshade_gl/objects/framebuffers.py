@@ -18,7 +18,11 @@ class Attachment(NamedTuple):
 
 
 def create_framebuffer(
-    state: ContextState, cleanup: ExitStack, colors: Sequence[Attachment], depth: Attachment | None
+    state: ContextState,
+    cleanup: ExitStack,
+    colors: Sequence[Attachment],
+    depth: Attachment | None,
+    stencil: bool = False,
 ) -> int:
     """It draws to all of its colour images, and reads from the first."""
     gl = state.gl
@@ -29,7 +33,7 @@ def create_framebuffer(
     points = [GL.COLOR_ATTACHMENT0 + index for index in range(len(colors))]
     attachments = dict(zip(points, colors, strict=True))
     if depth:
-        attachments[GL.DEPTH_ATTACHMENT] = depth
+        attachments[GL.DEPTH_STENCIL_ATTACHMENT if stencil else GL.DEPTH_ATTACHMENT] = depth
     for point, (target, texture, level, layer) in attachments.items():
         if layer is None:
             gl.FramebufferTexture(GL.DRAW_FRAMEBUFFER, point, texture, level)

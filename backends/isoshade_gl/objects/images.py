@@ -44,9 +44,11 @@ class GlFormat(NamedTuple):
 
 
 @cache
-def gl_format(format: Format) -> GlFormat:
+def gl_format(format: Format, stencil: bool = False) -> GlFormat:
     if format == DEPTH:
-        return GlFormat(GL.DEPTH_COMPONENT32F, GL.DEPTH_COMPONENT, GL.FLOAT)
+        return GlFormat(
+            GL.DEPTH32F_STENCIL8 if stencil else GL.DEPTH_COMPONENT32F, GL.DEPTH_COMPONENT, GL.FLOAT
+        )
     type, internals = _CHANNELS["unorm8" if format.is_unorm else format.dtype]
     floats, integers = (GL.RED, GL.RG, GL.RGBA), (GL.RED_INTEGER, GL.RG_INTEGER, GL.RGBA_INTEGER)
     column = (1, 2, 4).index(format.channels)
@@ -66,7 +68,7 @@ class Image:
     def __init__(self, state: ContextState, cleanup: ExitStack, spec: ImageSpec) -> None:
         self._state, self._cleanup = state, cleanup
         self.spec = spec
-        self.format = gl_format(spec.format)
+        self.format = gl_format(spec.format, spec.stencil)
         self.target = _TARGETS[spec.kind]
         self.name = create_texture(state, cleanup, self.target)
         gl = state.gl

@@ -123,6 +123,8 @@ class Pipeline(Kernel):
             spec.colors,
             cull=spec.cull,
             flat_from_last=spec.flat_from_last,
+            stencil=spec.stencil,
+            blend_constant=spec.blend_constant if any(each.blend for each in spec.colors) else None,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,
             depth_bias=(spec.depth_bias[0] * compiler.bias_scale, spec.depth_bias[1]),

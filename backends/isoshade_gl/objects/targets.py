@@ -20,7 +20,7 @@ class Target:
     ) -> None:
         self._state, self._first_sample, self._cleanup = state, first_sample, cleanup
         self.area = (0, 0, spec.width, spec.height)
-        self._pictures = spec.pictures
+        self._pictures, self._stencil = spec.pictures, spec.layout.stencil
         self.resolves: list[Callable[[], None]] = []
         gl, formats = state.gl, spec.layout.colors
         clears: dict[Scalar, tuple[Callable[[int, int, bytes], None], str]] = {
@@ -40,7 +40,7 @@ class Target:
 
         colors = [attach(surface, format) for surface, format in zip(spec.colors, formats, strict=True)]
         depth = attach(spec.depth, DEPTH) if spec.depth else None
-        self._framebuffer = create_framebuffer(state, cleanup, colors, depth)
+        self._framebuffer = create_framebuffer(state, cleanup, colors, depth, self._stencil)
 
     def begin(self, command: RenderPass) -> None:
         state = self._state
@@ -52,13 +52,16 @@ class Target:
         if command.clear_depth is not None:
             state.unmask()
             state.gl.ClearBufferfv(GL.DEPTH, 0, pack("f", command.clear_depth))
+        if command.clear_stencil is not None:
+            state.unmask()
+            state.gl.ClearBufferiv(GL.STENCIL, 0, pack("i", command.clear_stencil))
 
     def _multisampled(self, final: Attachment, format: Format, samples: int) -> Attachment:
         """An image to draw to in place of `final`, which it is resolved into."""
         state, cleanup, layered = self._state, self._cleanup, final.layer is None
         kind = GL.TEXTURE_2D_MULTISAMPLE_ARRAY if layered else GL.TEXTURE_2D_MULTISAMPLE
         texture, (_, _, width, height) = create_texture(state, cleanup, kind), self.area
-        internal = gl_format(format).internal
+        internal = gl_format(format, self._stencil).internal
         if layered:
             state.gl.TexImage3DMultisample(kind, samples, internal, width, height, self._pictures, True)
         else:

@@ -58,6 +58,7 @@ class Functions:
     BindSampler: Callable[[int, int], None]
     BindTexture: Callable[[int, int], None]
     BindVertexArray: Callable[[int], None]
+    BlendColor: Callable[[Float, Float, Float, Float], None]
     BlendEquationSeparatei: Callable[[int, int, int], None]
     BlendFuncSeparatei: Callable[[int, int, int, int, int], None]
     BlitFramebuffer: Callable[[int, int, int, int, int, int, int, int, int, int], None]
@@ -128,6 +129,9 @@ class Functions:
     SamplerParameteri: Callable[[int, int, int], None]
     Scissor: Callable[[int, int, int, int], None]
     ShaderStorageBlockBinding: Callable[[int, int, int], None]  # 4.3
+    StencilFuncSeparate: Callable[[int, int, int, int], None]
+    StencilMaskSeparate: Callable[[int, int], None]
+    StencilOpSeparate: Callable[[int, int, int, int], None]
     TexImage2D: Callable[[int, int, int, int, int, int, int, int, Address], None]
     TexImage2DMultisample: Callable[[int, int, int, int, int, bool], None]
     TexImage3D: Callable[[int, int, int, int, int, int, int, int, int, Address], None]

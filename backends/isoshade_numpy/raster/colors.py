@@ -1,18 +1,23 @@
 """Writes and blends colours."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 
 from isoshade.backend import Blend, BlendFactor, BlendOperation, ColorState
-from isoshade_numpy.arrays import Array, Turns, pick, stable_order
+from isoshade_numpy.arrays import Array, Turns, pick
 from isoshade_numpy.raster.target import Attachment
 from isoshade_numpy.shading.values import Value
 from isoshade_numpy.texels import completed, decode, encode, saturated, whole
 
 
 def write(
-    attachment: Attachment, state: ColorState, addresses: Array, color: Value, overlapping: bool
+    attachment: Attachment,
+    state: ColorState,
+    constant: Sequence[float],
+    addresses: Array,
+    color: Value,
+    overlapping: bool,
 ) -> None:
     """Samples that may overlap come sorted by address, and then in the order in which they were drawn."""
     format = attachment.format
@@ -22,17 +27,15 @@ def write(
         return
     if format.is_unorm:
         color = [saturated(leaf) for leaf in color]
-    for layer in _layers(addresses) if overlapping else [slice(None)]:
+    for layer in (
+        Turns(addresses).rounds() if overlapping else [slice(None)]
+    ):  # each is rounded before the next
         at, source = addresses[layer], [pick(leaf, layer) for leaf in color]
         destination = completed(decode(format, attachment.samples.take(at, axis=0)))
-        blended = [_blend(state.blend, source, destination, channel) for channel in range(format.channels)]
+        blended = [
+            _blend(state.blend, source, destination, constant, channel) for channel in range(format.channels)
+        ]
         _store(attachment, state.mask, at, blended)
-
-
-def _layers(addresses: Array) -> Iterator[Array]:
-    """The first sample at each address, then the second, and so on: each is rounded before the next."""
-    ranks = Turns(addresses).ranks()
-    yield from np.split(stable_order(ranks), np.bincount(ranks).cumsum()[:-1])
 
 
 def _store(attachment: Attachment, mask: str, addresses: Array, color: Value) -> None:
@@ -45,11 +48,12 @@ def _store(attachment: Attachment, mask: str, addresses: Array, color: Value) ->
             attachment.samples[addresses, channel] = texels[:, channel]
 
 
-def _blend(blend: Blend, source: Value, destination: Value, channel: int) -> Array:
+def _blend(blend: Blend, source: Value, destination: Value, constant: Sequence[float], channel: int) -> Array:
     def scaled(value: Array, factor: BlendFactor) -> Array:
         if factor in ("zero", "one"):
             return value if factor == "one" else np.float32(0)
-        amount = (source if "src" in factor else destination)[3 if factor.endswith("alpha") else channel]
+        color = source if "src" in factor else destination if "dst" in factor else np.array(constant, "f4")
+        amount = color[3 if factor.endswith("alpha") else channel]
         return value * (1 - amount if factor.startswith("one_minus") else amount)
 
     operation: BlendOperation = blend.operation if channel < 3 else blend.alpha_operation

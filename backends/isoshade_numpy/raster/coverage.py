@@ -7,13 +7,8 @@ import numpy as np
 
 from isoshade.backend import Rect
 from isoshade_numpy.arrays import Array, enumerate_runs, pick
-from isoshade_numpy.raster.shapes import PIXEL, Shapes
+from isoshade_numpy.raster.shapes import PIXEL, SAMPLES, Shapes
 
-# The standard places of a pixel's samples, as (x, y), for each number of them.
-SAMPLES = {
-    1: np.array([(0.5, 0.5)]),
-    4: np.array([(0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875)]),
-}
 _HALF = PIXEL // 2
 _ROWS_AT_ONCE = 1 << 14
 

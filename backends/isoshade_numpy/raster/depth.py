@@ -21,6 +21,10 @@ _TESTS: dict[Compare, tuple[Combine, Combine | None]] = {
 }
 
 
+def passes(test: Compare, new: Array, old: Array) -> Array:
+    return _TESTS[test][0](new, old)
+
+
 class Samples(NamedTuple):
     fragment: Array  # which each belongs to; None if they are the fragments, one for one
     address: Array

@@ -7,9 +7,10 @@ from isoshade.ir import Builtin, Variable
 from isoshade_numpy.arrays import Array, Turns, pick, stable_order
 from isoshade_numpy.raster import colors
 from isoshade_numpy.raster.clipping import clip
-from isoshade_numpy.raster.coverage import SAMPLES, Fragments, fragments
+from isoshade_numpy.raster.coverage import Fragments, fragments
 from isoshade_numpy.raster.depth import DepthTest, Samples
-from isoshade_numpy.raster.shapes import Shapes
+from isoshade_numpy.raster.shapes import SAMPLES, Shapes
+from isoshade_numpy.raster.stencil import passing_both_tests
 from isoshade_numpy.raster.target import Target
 from isoshade_numpy.raster.vertices import meshes
 from isoshade_numpy.shading.stage import CompiledStage, ResourceValues
@@ -27,8 +28,8 @@ class Pipeline:
         self._depth_output = next((each for each in outputs if each.builtin is Builtin.FRAG_DEPTH), None)
         self._test = DepthTest(spec.depth_test, spec.depth_write) if spec.depth_test else None
         self._blends = any(state.blend for state in spec.colors)
-        # Hidden fragments must be shaded too if the shader stores, or if it gives the depth.
-        self._skips_hidden = not (self._fragment.stores or self._depth_output)
+        # Hidden fragments must be shaded too if the shader stores or gives the depth, or for the stencil.
+        self._skips_hidden = not (self._fragment.stores or self._depth_output or spec.stencil)
         self._tests_early = self._skips_hidden and not self._fragment.discards
 
     def draw(self, draw: Draw, records: list[bytes], target: Target) -> None:
@@ -61,14 +62,25 @@ class Pipeline:
                 samples = samples._replace(
                     depth=_by_sample(saturated(outputs[self._depth_output][0]), samples)
                 )
-            if not self._skips_hidden:
-                samples = self._may_pass(samples, target)
-            samples = self._test_depth(samples, target, overlapping)
+            if self._spec.stencil:
+                samples = samples.by_address()
+                is_front = _by_sample(pick(shapes.front, batch.primitive), samples)
+                samples = self._shown(passing_both_tests(self._spec, samples, is_front, target), overlapping)
+            else:
+                samples = samples if self._skips_hidden else self._may_pass(samples, target)
+                samples = self._test_depth(samples, target, overlapping)
         for variable, value in outputs.items():
             if variable.location is not None and len(samples.address):
                 attachment, state = target.colors[variable.location], self._spec.colors[variable.location]
                 color = [_by_sample(leaf, samples) for leaf in value]
-                colors.write(attachment, state, samples.address, color, overlapping and self._blends)
+                colors.write(
+                    attachment,
+                    state,
+                    self._spec.blend_constant,
+                    samples.address,
+                    color,
+                    overlapping and self._blends,
+                )
 
     def _samples(self, shapes: Shapes, batch: Fragments, target: Target) -> Samples:
         fragment, address = None, batch.y * target.width + batch.x
@@ -99,6 +111,10 @@ class Pipeline:
             samples = samples.by_address()
         if self._test and target.depth:
             samples = self._test.run(samples, target.depth.samples[:, 0], overlapping)
+        return self._shown(samples, overlapping)
+
+    def _shown(self, samples: Samples, overlapping: bool) -> Samples:
+        """Without blending, only the last at each address is."""
         return samples.where(Turns(samples.address).last) if overlapping and not self._blends else samples
 
     def _shade(

@@ -14,6 +14,11 @@ from isoshade_numpy.raster.vertices import Mesh
 from isoshade_numpy.shading.values import Value
 from isoshade_numpy.texels import saturated
 
+# The standard places of a pixel's samples, as (x, y), for each number of them.
+SAMPLES = {
+    1: np.array([(0.5, 0.5)]),
+    4: np.array([(0.375, 0.125), (0.875, 0.375), (0.125, 0.625), (0.625, 0.875)]),
+}
 PIXEL = 256  # positions are whole numbers of these parts of a pixel, held in float64
 
 
@@ -83,6 +88,25 @@ class Shapes:
     def _depth(self, primitive: Array, shares: list[Array]) -> Array:
         return saturated(_interpolated([z[primitive] for z in self._z], shares).astype(np.float32))
 
+    def _with_perspective(self, primitive: Array, linear: list[Array]) -> tuple[Array, list[Array]]:
+        """1 / w, and the shares."""
+        if not self._perspective:
+            return self._inverse_w[0][primitive], linear
+        ends = [each[primitive] for each in self._inverse_w]
+        inverse_w = _interpolated(ends, linear)
+        return inverse_w, [share * end / inverse_w for share, end in zip(linear, ends[1:], strict=True)]
+
+    def _centroid(self, primitive: Array, x: Array, y: Array) -> tuple[list[Array], list[Array]]:
+        """The shares without and with perspective, at the first sample of a pixel that is partly covered."""
+        if len(self._corners) == 3:
+            offsets = SAMPLES[4] - 0.5
+            second, third = self._shares(primitive, x + offsets[:, :1], y + offsets[:, 1:])
+            covered = (second >= 0) & (third >= 0) & (second + third <= 1)
+            moved = offsets[covered.argmax(axis=0)].T * (covered.any(axis=0) & ~covered.all(axis=0))
+            x, y = x + moved[0], y + moved[1]
+        linear = self._shares(primitive, x, y)
+        return linear, self._with_perspective(primitive, linear)[1]
+
     def inputs(
         self, wanted: list[ir.Variable], primitive: Array, x: Array, y: Array
     ) -> dict[ir.Variable, Value]:
@@ -90,12 +114,8 @@ class Shapes:
         if not wanted:
             return {}
         x, y = x + 0.5, y + 0.5
-        linear = smooth = self._shares(primitive, x, y)
-        inverse_w = self._inverse_w[0][primitive]
-        if self._perspective:
-            ends = [each[primitive] for each in self._inverse_w]
-            inverse_w = _interpolated(ends, linear)
-            smooth = [share * end / inverse_w for share, end in zip(linear, ends[1:], strict=True)]
+        linear = self._shares(primitive, x, y)
+        inverse_w, smooth = self._with_perspective(primitive, linear)
         corners = [each[primitive] for each in self._corners]
         inputs: dict[ir.Variable, Value] = {}
         for variable in wanted:
@@ -119,7 +139,8 @@ class Shapes:
                 vertex = self._provoking[primitive]
                 inputs[variable] = [pick(leaf, vertex) for leaf in self._varyings[variable.location].leaves]
             else:
-                shares = linear if variable.interpolation == "linear" else smooth
+                taken = self._centroid(primitive, x, y) if variable.centroid else (linear, smooth)
+                shares = taken[variable.interpolation != "linear"]
                 inputs[variable] = [
                     _interpolated([leaf[each] for each in corners], shares).astype(np.float32)
                     if leaf.ndim

@@ -44,13 +44,21 @@ class Target:
         pairs = zip(spec.colors, spec.layout.colors, strict=True)
         self.colors = [Attachment(surface, format, self.samples, spec.pictures) for surface, format in pairs]
         self.depth = Attachment(spec.depth, DEPTH, self.samples, spec.pictures) if spec.depth else None
+        self.stencil: Array = None  # by sample
+        if spec.depth and spec.layout.stencil:
+            pixels = spec.depth.image.stencil[spec.depth.layer : spec.depth.layer + spec.pictures].reshape(-1)
+            self.stencil = pixels if self.samples == 1 else pixels.repeat(self.samples)
 
-    def clear(self, colors: Sequence[Sequence[float] | None], depth: float | None) -> None:
+    def clear(
+        self, colors: Sequence[Sequence[float] | None], depth: float | None, stencil: int | None
+    ) -> None:
         for attachment, color in zip(self.colors, colors, strict=True):
             if color is not None:
                 attachment.clear(color)
         if self.depth and depth is not None:
             self.depth.clear([depth])
+        if stencil is not None:
+            self.stencil.fill(stencil)
 
     def resolve(self) -> None:
         if self.samples > 1:

@@ -106,7 +106,7 @@ class FunctionCompiler:
                 return self._invoke(node)
             case ir.Atomic() if texel := ir.texel_of(node.place):
                 return image_atomic(
-                    node, texel, *expressions.each(texel.arguments), expressions.each(node.arguments)
+                    node, texel, expressions.each(texel.arguments)[0], expressions.each(node.arguments)
                 )
             case ir.Atomic():
                 return atomic(node, expressions.path(node.place), expressions.each(node.arguments))

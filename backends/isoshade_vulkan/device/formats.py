@@ -68,21 +68,31 @@ def color_format(channels: int, dtype: str, srgb: bool = False) -> int:
     return int(getattr(lib, f"VK_FORMAT_{components}_{'SRGB' if srgb else encoding}"))
 
 
-def vulkan_format(format: Format) -> int:
+def vulkan_format(format: Format, stencil: bool = False) -> int:
+    """`stencil` counts only for depth."""
     if format == DEPTH:
-        return int(lib.VK_FORMAT_D32_SFLOAT)
+        return int(lib.VK_FORMAT_D32_SFLOAT_S8_UINT if stencil else lib.VK_FORMAT_D32_SFLOAT)
     return color_format(format.channels, "unorm8" if format.is_unorm else format.dtype, format.srgb)
 
 
-def image_limits(device: Device, format: Format, type: int, usage: int, flags: int = 0) -> CData:
+def image_limits(
+    device: Device, format: Format, type: int, usage: int, flags: int = 0, stencil: bool = False
+) -> CData:
     """The `VkImageFormatProperties` of such an image: all zero if there can be none."""
     limits, tiling = ffi.new("VkImageFormatProperties*"), lib.VK_IMAGE_TILING_OPTIMAL
     result = lib.vkGetPhysicalDeviceImageFormatProperties(
-        device.physical.handle, vulkan_format(format), type, tiling, usage, flags, limits
+        device.physical.handle, vulkan_format(format, stencil), type, tiling, usage, flags, limits
     )
     if result != lib.VK_ERROR_FORMAT_NOT_SUPPORTED:
         check(result, "querying a format")
     return limits
+
+
+def has_stencil(device: Device) -> bool:
+    """Vulkan lets a device have a stencil only beside 24-bit depths, which would change the pixels."""
+    properties = device.physical.query("VkFormatProperties", "FormatProperties", vulkan_format(DEPTH, True))
+    needed = _COPIES | _USES["sample"] | lib.VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT
+    return bool(properties.optimalTilingFeatures & needed == needed)
 
 
 def format_uses(device: Device) -> dict[str, frozenset[FormatUse]]:

@@ -2,7 +2,7 @@
 
 from isoshade.backend import Adapter, Capability, DriverInfo, Limits, known_workarounds
 from isoshade_vulkan.device.api import text
-from isoshade_vulkan.device.formats import format_uses
+from isoshade_vulkan.device.formats import format_uses, has_stencil
 from isoshade_vulkan.device.logical import Device
 
 # Each capability, and the features that it needs.
@@ -19,6 +19,9 @@ _CAPABILITIES: dict[Capability, set[str]] = {
     "borders": set(),
     "image_atomics": set(),
     "region_reads": set(),
+    "depth_textures": set(),
+    "blend_constants": set(),
+    "centroid": set(),
     "layer_reads": set(),
     "copies": set(),
     "indirect_dispatch": set(),
@@ -48,13 +51,19 @@ def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
     return DriverInfo(
         adapter,
         description,
-        frozenset(name for name, needs in _CAPABILITIES.items() if needs <= device.traits.features),
+        _capabilities(device),
         format_uses(device),
         _limits(device),
         prefers_kernels=device.traits.built_for_compute,
         lanes=None if device.physical.hardware else subgroup_size,
         workarounds=known_workarounds(description, adapter.hardware),
     )
+
+
+def _capabilities(device: Device) -> frozenset[Capability]:
+    found = {name: needs <= device.traits.features for name, needs in _CAPABILITIES.items()}
+    found["stencil"], found["volume_targets"] = has_stencil(device), device.draws_to_volumes
+    return frozenset(name for name, has in found.items() if has)
 
 
 def _limits(device: Device) -> Limits:

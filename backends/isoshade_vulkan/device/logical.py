@@ -36,6 +36,7 @@ class Device(DestructionStack):
         super().__init__()
         self.physical, self.limits, self.family = physical, physical.limits, family
         self.traits = physical.traits()
+        self.draws_to_volumes = _PORTABILITY not in physical.extensions  # which may lack 2d views of them
         copy_family = self.traits.copy_family
         self.families = sorted({family} if copy_family is None else {family, copy_family})
         with LIFETIMES, self:

@@ -52,19 +52,23 @@ class Image(DestructionStack):
         super().__init__()
         self._device, self.spec, self.layout = memory.device, spec, UNDEFINED
         self.attachment = attachment_of(spec.format)
+        # Barriers and attachments take a stencil along. Shaders and copies see only the depth.
+        self.aspects: int = self.attachment.aspect | (lib.VK_IMAGE_ASPECT_STENCIL_BIT if spec.stencil else 0)
         self._layers = 1 if spec.kind == "3d" else spec.layers
         type = lib.VK_IMAGE_TYPE_3D if spec.kind == "3d" else lib.VK_IMAGE_TYPE_2D
         flags = lib.VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT if spec.kind == "cube" else 0
+        if spec.kind == "3d" and "draw" in uses and self._device.draws_to_volumes:
+            flags = lib.VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT
         usage = self._usage(uses) if samples == 1 else multisampled_usage(spec.format)
         self.size = sum(prod(spec.extent(n)) for n in range(spec.levels)) * spec.format.texel_size * samples
-        self._check(image_limits(self._device, spec.format, type, usage, flags))
+        self._check(image_limits(self._device, spec.format, type, usage, flags, spec.stencil))
         with self:
             self.handle = self._device.make(
                 self,
                 "Image",
                 flags=flags,
                 imageType=type,
-                format=vulkan_format(spec.format),
+                format=vulkan_format(spec.format, spec.stencil),
                 extent=(spec.width, spec.height, spec.layers // self._layers),
                 mipLevels=spec.levels,
                 arrayLayers=self._layers,
@@ -105,18 +109,22 @@ class Image(DestructionStack):
         return self.region(level, (0, 0, layers.start), (width, height, len(layers)))
 
     def surface_view(self, owner: DestructionStack, level: int, layer: int, layers: int) -> CData:
-        return self._view(owner, "array" if layers > 1 else "2d", (level, 1, layer, layers))
+        return self._view(owner, "array" if layers > 1 else "2d", (level, 1, layer, layers), self.aspects)
 
     def _view(
-        self, owner: DestructionStack, kind: ImageKind, levels_and_layers: tuple[int, int, int, int]
+        self,
+        owner: DestructionStack,
+        kind: ImageKind,
+        levels_and_layers: tuple[int, int, int, int],
+        aspects: int = 0,
     ) -> CData:
         return self._device.make(
             owner,
             "ImageView",
             image=self.handle,
             viewType=_VIEW_TYPES[kind],
-            format=vulkan_format(self.spec.format),
-            subresourceRange=(self.attachment.aspect, *levels_and_layers),
+            format=vulkan_format(self.spec.format, self.spec.stencil),
+            subresourceRange=(aspects or self.attachment.aspect, *levels_and_layers),
         )
 
     def _usage(self, uses: Set[FormatUse]) -> int:
@@ -125,7 +133,7 @@ class Image(DestructionStack):
             usage |= lib.VK_IMAGE_USAGE_SAMPLED_BIT
         if "store" in uses and self.spec.kind in ("2d", "3d"):
             usage |= lib.VK_IMAGE_USAGE_STORAGE_BIT
-        if "draw" in uses and self.spec.kind != "3d":
+        if "draw" in uses and (self.spec.kind != "3d" or self._device.draws_to_volumes):
             usage |= self.attachment.usage
         return usage
 

@@ -18,6 +18,8 @@ class Use(NamedTuple):
 
     layout: int
     cleared: bool
+    stencil_cleared: bool = True
+    is_slice: bool = False  # a change of its layout would be one of its whole 3d image
 
 
 def formats_of(layout: TargetLayout) -> tuple[Format, ...]:
@@ -49,7 +51,7 @@ def _create_info(layout: TargetLayout, uses: tuple[Use, ...]) -> CData:
     attachments, references = [], []
     for number, use in enumerate(uses):
         resolved, format = number >= len(formats), formats[number % len(formats)]
-        attachments.append(_attachment(format, 1 if resolved else layout.samples, use, resolved))
+        attachments.append(_attachment(format, layout, use, resolved))
         used = _UNUSED if resolved and resolves_by_draw(format) else number
         references.append(new("AttachmentReference2", attachment=used, layout=attachment_of(format).layout))
     drawn, resolves = references[: len(formats)], references[len(formats) :]
@@ -84,17 +86,21 @@ def _create_info(layout: TargetLayout, uses: tuple[Use, ...]) -> CData:
     )
 
 
-def _attachment(format: Format, samples: int, use: Use, resolved: bool) -> CData:
+def _attachment(format: Format, layout: TargetLayout, use: Use, resolved: bool) -> CData:
     load = "DONT_CARE" if resolved else "CLEAR" if use.cleared else "LOAD"
+    has_stencil = format == DEPTH and layout.stencil
+    load_stencil = "DONT_CARE" if resolved or not has_stencil else "CLEAR" if use.stencil_cleared else "LOAD"
     return new(
         "AttachmentDescription2",
-        format=vulkan_format(format),
-        samples=samples,
+        format=vulkan_format(format, has_stencil),
+        samples=1 if resolved else layout.samples,
         loadOp=getattr(lib, f"VK_ATTACHMENT_LOAD_OP_{load}"),
         storeOp=lib.VK_ATTACHMENT_STORE_OP_STORE,
-        stencilLoadOp=lib.VK_ATTACHMENT_LOAD_OP_DONT_CARE,
-        stencilStoreOp=lib.VK_ATTACHMENT_STORE_OP_DONT_CARE,
-        initialLayout=use.layout if load == "LOAD" else UNDEFINED,
+        stencilLoadOp=getattr(lib, f"VK_ATTACHMENT_LOAD_OP_{load_stencil}"),
+        stencilStoreOp=lib.VK_ATTACHMENT_STORE_OP_STORE
+        if has_stencil
+        else lib.VK_ATTACHMENT_STORE_OP_DONT_CARE,
+        initialLayout=use.layout if "LOAD" in (load, load_stencil) or use.is_slice else UNDEFINED,
         finalLayout=use.layout,
     )
 

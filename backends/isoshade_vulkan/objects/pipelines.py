@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from isoshade.backend import ColorState, PipelineSpec, Program
+from isoshade.backend import ColorState, PipelineSpec, Program, Stencil
 from isoshade.errors import Unsupported
 from isoshade.ir import Module, Space, scalar_of, size_of
 from isoshade_vulkan import spirv
@@ -39,6 +39,16 @@ _COMPARISONS = {
     "not_equal": lib.VK_COMPARE_OP_NOT_EQUAL,
     "greater_equal": lib.VK_COMPARE_OP_GREATER_OR_EQUAL,
     "always": lib.VK_COMPARE_OP_ALWAYS,
+}
+_STENCIL_OPERATIONS = {
+    "keep": lib.VK_STENCIL_OP_KEEP,
+    "zero": lib.VK_STENCIL_OP_ZERO,
+    "replace": lib.VK_STENCIL_OP_REPLACE,
+    "invert": lib.VK_STENCIL_OP_INVERT,
+    "increment": lib.VK_STENCIL_OP_INCREMENT_AND_CLAMP,
+    "decrement": lib.VK_STENCIL_OP_DECREMENT_AND_CLAMP,
+    "increment_wrap": lib.VK_STENCIL_OP_INCREMENT_AND_WRAP,
+    "decrement_wrap": lib.VK_STENCIL_OP_DECREMENT_AND_WRAP,
 }
 
 
@@ -136,10 +146,13 @@ class GraphicsPipeline(Pipeline):
                     depthTestEnable=spec.depth_test is not None,
                     depthWriteEnable=spec.depth_test is not None and spec.depth_write,
                     depthCompareOp=_COMPARISONS[spec.depth_test],
+                    stencilTestEnable=spec.stencil is not None,
+                    **dict(zip(("front", "back"), map(_stencil, spec.stencil or ()), strict=False)),
                 ),
                 pColorBlendState=new(
                     "PipelineColorBlendStateCreateInfo",
                     attachmentCount=len(spec.colors),
+                    blendConstants=spec.blend_constant,
                     pAttachments=array("VkPipelineColorBlendAttachmentState", [*map(_blending, spec.colors)]),
                 ),
                 pDynamicState=new(
@@ -212,6 +225,18 @@ def _rasterization(spec: PipelineSpec, bresenham: bool) -> CData:
         depthBiasSlopeFactor=slope,
         lineWidth=1.0,
     )
+
+
+def _stencil(side: Stencil) -> dict[str, int]:
+    return {
+        "failOp": _STENCIL_OPERATIONS[side.on_fail],
+        "passOp": _STENCIL_OPERATIONS[side.on_pass],
+        "depthFailOp": _STENCIL_OPERATIONS[side.on_depth_fail],
+        "compareOp": _COMPARISONS[side.test],
+        "compareMask": side.read_mask,
+        "writeMask": side.write_mask,
+        "reference": side.reference,
+    }
 
 
 def _blending(state: ColorState) -> dict[str, int]:

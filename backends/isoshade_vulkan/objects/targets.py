@@ -2,7 +2,7 @@
 
 from struct import Struct
 
-from isoshade.backend import Format, ImageSpec, RenderPass, Surface, TargetSpec
+from isoshade.backend import DEPTH, Format, ImageSpec, RenderPass, Surface, TargetSpec
 from isoshade.ir import FLOAT, INT, UINT
 from isoshade_vulkan.device.api import DestructionStack, array, ffi, new
 from isoshade_vulkan.device.calls import Raw, raw
@@ -15,6 +15,7 @@ _SPARE_BYTES = 1 << 20
 _CLEAR_BYTES = ffi.sizeof("VkClearValue")
 _PACK_COLOR = {FLOAT: Struct("4f").pack_into, INT: Struct("4i").pack_into, UINT: Struct("4I").pack_into}
 _PACK_DEPTH = Struct("f").pack_into
+_PACK_STENCIL = Struct("I").pack_into
 
 
 class Target(DestructionStack):
@@ -72,11 +73,15 @@ class Target(DestructionStack):
         return spare
 
     def is_cleared_by(self, command: RenderPass) -> bool:
-        return None not in command.clear_colors and not (self._spec.depth and command.clear_depth is None)
+        return (
+            None not in command.clear_colors
+            and not (self._spec.depth and command.clear_depth is None)
+            and not (self._spec.layout.stencil and command.clear_stencil is None)
+        )
 
     def begin_info(self, command: RenderPass) -> Raw:
         """A `VkRenderPassBeginInfo`, good until the next call."""
-        key = 0  # three bits for the layout of each image, and one for each clear
+        key = 0  # three bits for each image's layout, and one for each clear; inverted for the stencil's
         for image in self.images:
             key = key << 3 | image.layout
         number = 0
@@ -90,6 +95,9 @@ class Target(DestructionStack):
         if command.clear_depth is not None and self._spec.depth:
             key |= 1
             _PACK_DEPTH(self._clear_bytes, number * _CLEAR_BYTES, command.clear_depth)
+        if command.clear_stencil is not None:
+            key = ~key
+            _PACK_STENCIL(self._clear_bytes, number * _CLEAR_BYTES + 4, command.clear_stencil)
         begin = self._begins.get(key)
         if begin is None:
             begin = self._begins[key] = self._make_begin(command)
@@ -97,7 +105,14 @@ class Target(DestructionStack):
 
     def _own(self, memory: MemoryAllocator, format: Format, samples: int) -> Surface:
         width, height, pictures = self._spec.width, self._spec.height, self._spec.pictures
-        spec = ImageSpec("array" if pictures > 1 else "2d", format, width, height, pictures)
+        spec = ImageSpec(
+            "array" if pictures > 1 else "2d",
+            format,
+            width,
+            height,
+            pictures,
+            stencil=format == DEPTH and self._spec.layout.stencil,
+        )
         image = Image(memory, spec, {"draw"}, samples)
         self.defer(image.destroy)
         return Surface(image)
@@ -113,7 +128,12 @@ class Target(DestructionStack):
     def _make_begin(self, command: RenderPass) -> Raw:
         clears = [*command.clear_colors, command.clear_depth][: len(formats_of(self._spec.layout))]
         uses = tuple(
-            Use(image.layout, number >= len(clears) or clears[number] is not None)
+            Use(
+                image.layout,
+                number >= len(clears) or clears[number] is not None,
+                command.clear_stencil is not None,
+                image.spec.kind == "3d",
+            )
             for number, image in enumerate(self.images)
         )
         info = new(

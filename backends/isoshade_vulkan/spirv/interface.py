@@ -156,6 +156,8 @@ class Interface:
         is_varying = (variable.space is ir.Space.OUTPUT) == (self._stage == "vertex")
         if is_varying and variable.interpolation in _INTERPOLATIONS:
             binary.decorate(target, _INTERPOLATIONS[variable.interpolation])
+        if is_varying and variable.centroid:
+            binary.decorate(target, Decoration.Centroid)
 
     def _buffer(self, variable: ir.Variable) -> Place:
         binary = self._binary

@@ -201,6 +201,7 @@ class Decoration:
     BuiltIn = 11
     NoPerspective = 13
     Flat = 14
+    Centroid = 16
     Invariant = 18
     Coherent = 23
     NonWritable = 24

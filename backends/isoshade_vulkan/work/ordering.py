@@ -133,7 +133,7 @@ class Ordering:
             return
         barrier = self._transition
         barrier.image, barrier.oldLayout, barrier.newLayout = image.handle, image.layout, layout
-        barrier.subresourceRange.aspectMask = image.attachment.aspect
+        barrier.subresourceRange.aspectMask = image.aspects
         self._calls.barrier(self._commands, *self._transition_arguments)
         image.layout = layout
         for unordered in self._both:

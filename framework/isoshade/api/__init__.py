@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from isoshade.api.timer import Timer as Timer
     from isoshade.api.view import View as View
     from isoshade.backend import Blend as Blend
+    from isoshade.backend import Stencil as Stencil
     from isoshade.runtime.readback import Readback as Readback
 else:  # each is imported when it is first used, so that `import isoshade` does not load numpy
     from isoshade.loading import load
@@ -34,6 +35,7 @@ else:  # each is imported when it is first used, so that `import isoshade` does 
         "Kernel": "api.kernel",
         "Pipeline": "api.pipeline",
         "Readback": "runtime.readback",
+        "Stencil": "backend",
         "Target": "api.images",
         "Texture": "api.images",
         "Timer": "api.timer",

@@ -1,6 +1,6 @@
 """An open device: the maker of everything else."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from threading import get_ident
 from typing import Literal, NoReturn, Self
 
@@ -9,13 +9,13 @@ from isoshade.api.buffer import Buffer, new_buffer
 from isoshade.api.calls.dispatches import KernelCore
 from isoshade.api.calls.draws import new_pipeline
 from isoshade.api.checks import flag
-from isoshade.api.images import Target, Texture, new_target, new_texture
+from isoshade.api.images import Target, Texture, depth_option, new_target, new_texture, started
 from isoshade.api.kernel import Kernel
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.samplers import checked_sampler
-from isoshade.api.state import BlendOption, checked_state
+from isoshade.api.state import BlendOption, checked_blend_constant, checked_state, checked_stencil
 from isoshade.api.timer import Timer
-from isoshade.backend import Border, Compare, Driver, DriverInfo, Filter, Topology, Wrap
+from isoshade.backend import Border, Compare, Driver, DriverInfo, Filter, Stencil, Topology, Wrap
 from isoshade.errors import Error
 from isoshade.runtime import open_devices
 from isoshade.runtime.queue import Queue
@@ -57,7 +57,9 @@ class Device:
         depth_test: Compare | None = None,
         depth_write: bool = True,
         depth_bias: float | tuple[float, float] = 0.0,
+        stencil: Stencil | tuple[Stencil, Stencil] | None = None,
         blend: BlendOption | Mapping[str, BlendOption] = None,
+        blend_constant: float | Iterable[float] = 0.0,
         color_mask: str | Mapping[str, str] = "rgba",
         clip_space: Literal["vulkan", "gl"] = "vulkan",
         provoking_vertex: Literal["first", "last"] | None = None,
@@ -73,7 +75,11 @@ class Device:
         state = checked_state(
             topology, cull, depth_test, depth_write, depth_bias, blend, color_mask, wireframe
         )
-        state = state._replace(provoking_vertex=provoking_vertex)
+        state = state._replace(
+            provoking_vertex=provoking_vertex,
+            stencil=checked_stencil(stencil),
+            blend_constant=checked_blend_constant(blend_constant),
+        )
         return Pipeline(
             self, new_pipeline(self._queue, vertex, fragment, state, clip_space, flag(exact, "`exact`"))
         )
@@ -89,20 +95,21 @@ class Device:
         height: int,
         *,
         format: str | Mapping[str, str] | None = "rgba8",
-        depth: bool = False,
+        depth: bool | Texture = False,
+        stencil: bool = False,
         samples: int = 1,
         batch: int | None = None,
     ) -> Target:
         """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone.
 
         With `batch` it holds that many pictures, and each clear and draw goes to them all.
+        `depth` may be a depth texture, such as `other.depth`, which it then shares as it is.
         """
         self._queue.guard.check()
-        target = Target(
-            self, new_target(self._queue, width, height, format, flag(depth, "`depth`"), samples, batch)
+        core = new_target(
+            self._queue, width, height, format, depth_option(self._queue, depth, stencil), samples, batch
         )
-        target.clear()
-        return target
+        return started(Target(self, core), 0, depth)
 
     def buffer(self, array: object) -> Buffer:
         self._queue.guard.check()
@@ -115,6 +122,7 @@ class Device:
         filter: Filter = "linear",
         wrap: Wrap | tuple[Wrap, ...] = "clamp",
         border: Border = "transparent",
+        anisotropy: int = 1,
         srgb: bool = False,
         mipmaps: bool = False,
         kind: ir.ImageKind = "2d",
@@ -127,7 +135,7 @@ class Device:
         """
         self._queue.guard.check()
         srgb, mipmaps = flag(srgb, "`srgb`"), flag(mipmaps, "`mipmaps`")
-        sampler = checked_sampler(self._queue, filter, wrap, border)
+        sampler = checked_sampler(self._queue, filter, wrap, border, anisotropy)
         return Texture(self, new_texture(self._queue, array, kind, format, sampler, srgb, mipmaps))
 
     def timer(self) -> Timer:

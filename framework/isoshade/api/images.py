@@ -6,7 +6,15 @@ from typing import Any, get_args, overload
 from isoshade import ir
 from isoshade.api.checks import allocating, flag, one_of, whole, wholes
 from isoshade.api.core.images import DeviceImage, Subresource
-from isoshade.api.core.targets import ClearValues, RegionCore, TargetCore, blank_target, target_over
+from isoshade.api.core.targets import (
+    ClearValues,
+    DepthOption,
+    RegionCore,
+    TargetCore,
+    blank_target,
+    depth_target,
+    target_over,
+)
 from isoshade.api.core.textures import TextureCore, check_size
 from isoshade.api.data.arrays import Array
 from isoshade.api.data.colors import clear_color, clear_depth
@@ -50,6 +58,7 @@ class Texture(Exportable):
         filter: Filter | None = None,
         wrap: Wrap | tuple[Wrap, ...] | None = None,
         border: Border | None = None,
+        anisotropy: int | None = None,
     ) -> "Texture":
         """The same image, sampled another way."""
         core, own = self.core, self.core.sampler
@@ -57,22 +66,29 @@ class Texture(Exportable):
         sampler = checked_sampler(
             core.queue,
             own.filter if filter is None else filter,
-            own.wrap if wrap is None else wrap,
+            own.wraps if wrap is None else wrap,
             own.border if border is None else border,
+            own.anisotropy if anisotropy is None else anisotropy,
         )
         return Texture(self.device, TextureCore(core.queue, core.image, sampler, core.part))
 
-    def target(self, *, level: int = 0, layer: int = 0, depth: bool = False) -> "Target":
-        """A target that draws over one level of one layer or cube face."""
+    def target(
+        self, *, level: int = 0, layer: int = 0, depth: "bool | Texture" = False, stencil: bool = False
+    ) -> "Target":
+        """A target that draws over one level of one layer, cube face or slice."""
         core = self.core
         core.check()
-        if core.spec.kind == "3d" or core.spec.format is DEPTH:
-            raise Error(f"{self!r} cannot be drawn to: only the colours of a 2d, array or cube texture can")
+        if core.spec.kind == "3d":
+            core.queue.abilities.require("volume_targets", "drawing to a slice of a 3d texture")
         core.check_changeable("this texture")
-        part = Subresource(self._level(level), whole(layer, "`layer`", 0, core.spec.layers - 1))
-        target = Target(self.device, target_over(core, part, flag(depth, "`depth`")))
-        target.clear(None)
-        return target
+        level = self._level(level)
+        part = Subresource(level, whole(layer, "`layer`", 0, core.spec.extent(level)[2] - 1))
+        option = depth_option(core.queue, depth, stencil)
+        if core.spec.format is not DEPTH:
+            return started(Target(self.device, target_over(core, part, option)), None, depth)
+        if option:
+            raise Error(f"{self!r} is itself the depth of its target, so leave out `depth` and `stencil`")
+        return Target(self.device, depth_target(core.narrowed(part)))
 
     @allocating
     def write(self, array: object, *, at: tuple[int, ...] | None = None, level: int = 0) -> None:
@@ -83,7 +99,9 @@ class Texture(Exportable):
         self.core.check()
         spec, level = self.core.spec, self._level(level)
         if spec.format is DEPTH:
-            raise Error("a depth image cannot be written; clear it, or draw to it")
+            if self.core.image.spec.stencil:
+                raise Error("a depth image that has a stencil cannot be written; clear it, or draw to it")
+            self.core.queue.abilities.require("depth_textures", "writing to a depth image")
         self.core.check_changeable("this texture")
         x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
         if isinstance(array, Texture | Target):
@@ -182,9 +200,9 @@ class Target(View, Exportable):
         return self._depth or Texture(self.device, self.core.depth_texture())
 
     def clear(self, color: object = 0, /, **by_name: object) -> None:
-        """Fills the first image with a linear colour, the others with zeros, and depth with 1.
+        """Fills the first image with a linear colour, the others and any stencil with 0, and depth with 1.
 
-        A keyword gives the value for the image of that name, or for `depth`. None keeps an image.
+        A keyword gives the value for the image of that name, for `depth` or `stencil`. None keeps an image.
         """
         self.core.check()
         key: object = (color, *by_name.items()) if by_name else (color,)
@@ -198,17 +216,25 @@ class Target(View, Exportable):
                 if len(self._known_clears) == _MAX_KNOWN_CLEARS:
                     self._known_clears.clear()
                 self._known_clears[key] = values
-        self.core.clear(values[0], values[1])
+        self.core.clear(*values)
 
     def _clear_values(self, first: object, by_name: dict[str, object]) -> ClearValues:
+        has_stencil = self.core.form.layout.stencil
         for name in by_name:
-            one_of(name, "image", [*self._colors, "depth"] if self._depth else self._colors)
+            one_of(name, "image", [*self._colors, *["depth"] * bool(self._depth), *["stencil"] * has_stencil])
         colors = [
             clear_color(by_name.get(name, 0 if number else first), texture.spec.format, name)
             for number, (name, texture) in enumerate(self.core.colors.items())
         ]
         depth = 1 if "depth" in self._colors else by_name.get("depth", 1)
-        return tuple(colors), clear_depth(depth) if self._depth else None
+        stencil = 0 if "stencil" in self._colors else by_name.get("stencil", 0)
+        return (
+            tuple(colors),
+            clear_depth(depth) if self._depth else None,
+            whole(stencil, "the clear value for `stencil`", 0, 255)
+            if has_stencil and stencil is not None
+            else None,
+        )
 
     def view(self, *, viewport: Rect | None = None, scissor: Rect | None = None) -> View:
         """Something to draw to that maps clip space onto `viewport`, and touches only `scissor`.
@@ -265,6 +291,40 @@ class Target(View, Exportable):
         return png_bytes(self.read()) if formats and formats[0].scalar is ir.FLOAT else None
 
 
+def depth_option(queue: Queue, depth: object, stencil: object) -> DepthOption:
+    stencil = flag(stencil, "`stencil`")
+    if stencil:
+        queue.abilities.require("stencil", "a target with a stencil")
+    if isinstance(depth, Target):
+        raise Error(
+            f"`depth` must be True, False or a depth texture; to share that of {depth!r}, pass its `.depth`"
+        )
+    if not isinstance(depth, Texture):
+        has_depth = flag(depth, "`depth`")
+        return "depth and stencil" if stencil else "depth" if has_depth else None
+    depth.core.check_argument(queue, "`depth`")
+    if depth.core.spec.format is not DEPTH:
+        raise Error(f"`depth` must be True, False or a depth texture, not {depth!r}")
+    if stencil and not depth.core.image.spec.stencil:
+        raise Error(
+            "a stencil belongs to the depth image, so make the target that owns `depth` with `stencil=True`"
+        )
+    return depth.core
+
+
+def started(target: Target, color: int | None, depth: object) -> Target:
+    """Clears a new target, but for a depth image that it shares."""
+    if isinstance(depth, Texture):
+        target.core.clear(target.core.kept_colors if color is None else _zeros(target.core), None, None)
+    else:
+        target.clear(color)
+    return target
+
+
+def _zeros(target: TargetCore) -> tuple[Any, ...]:
+    return tuple(clear_color(0, texture.spec.format, name) for name, texture in target.colors.items())
+
+
 @allocating
 def new_texture(
     queue: Queue,
@@ -276,7 +336,11 @@ def new_texture(
     mipmaps: bool,
 ) -> TextureCore:
     queue.abilities.require("textures", "a texture")
-    asked = None if format_name is None else color_format(format_name)
+    asked = None if format_name is None else DEPTH if format_name == DEPTH.name else color_format(format_name)
+    if asked is DEPTH:
+        queue.abilities.require("depth_textures", "a depth texture from an array")
+        if mipmaps or kind == "3d":
+            raise Error("a depth texture is 2d, an array or a cube, and has no mipmaps")
     if srgb and format_name not in (None, "rgba8_srgb"):
         raise Error(f"`srgb=True` means the format rgba8_srgb, not {format_name}")
     asked = FORMATS["rgba8_srgb"] if srgb else asked
@@ -303,7 +367,7 @@ def new_texture(
 
 
 def new_target(
-    queue: Queue, width: int, height: int, format: Any, depth: bool, samples: int, batch: int | None
+    queue: Queue, width: int, height: int, format: Any, depth: DepthOption, samples: int, batch: int | None
 ) -> TargetCore:
     size = whole(width, "the width", 1), whole(height, "the height", 1)
     given = format if isinstance(format, Mapping) else {} if format is None else {"color": format}

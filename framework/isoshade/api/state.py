@@ -1,11 +1,21 @@
 """A pipeline's fixed-function options, checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from isoshade import ir
-from isoshade.api.checks import finite, flag, one_of
-from isoshade.backend import Blend, BlendFactor, BlendOperation, ColorState, Compare, Format, Topology
+from isoshade.api.checks import finite, flag, listed, one_of, whole
+from isoshade.backend import (
+    Blend,
+    BlendFactor,
+    BlendOperation,
+    ColorState,
+    Compare,
+    Format,
+    Stencil,
+    StencilOperation,
+    Topology,
+)
 from isoshade.compiler import Linked, leaves_of
 from isoshade.errors import Error, shown
 
@@ -30,6 +40,12 @@ class State(NamedTuple):
     masks: dict[str | None, str]
     wireframe: bool = False
     provoking_vertex: Literal["first", "last"] | None = None
+    stencil: tuple[Stencil, Stencil] | None = None  # for the front and the back
+    blend_constant: tuple[float, float, float, float] = (0, 0, 0, 0)
+
+    @property
+    def uses_blend_constant(self) -> bool:
+        return any("constant" in factor for blend in self.blends.values() if blend for factor in blend[:4])
 
     def color(self, name: str, format: Format) -> ColorState:
         """One blend for every image leaves integer images, such as object ids, unblended."""
@@ -83,6 +99,41 @@ def with_provoking_vertex(state: State, linked: Linked) -> State:
 def _is_flat(varying: ir.Variable) -> bool:
     scalars = {ir.scalar_of(leaf) for _, leaf in leaves_of(varying.type)}
     return varying.interpolation == "flat" or scalars != {ir.FLOAT}
+
+
+def checked_stencil(option: object) -> tuple[Stencil, Stencil] | None:
+    if option is None:
+        return None
+    sides = (option, option) if isinstance(option, Stencil) else option
+    if (
+        not isinstance(sides, tuple | list)
+        or len(sides) != 2
+        or not all(isinstance(s, Stencil) for s in sides)
+    ):
+        raise Error(
+            f"`stencil` must be an `iso.Stencil`, or a pair for the front and the back, not {shown(option)}"
+        )
+    return _stencil_side(sides[0]), _stencil_side(sides[1])
+
+
+def _stencil_side(side: Stencil) -> Stencil:
+    one_of(side.test, "stencil test", get_args(Compare))
+    for operation in side.on_pass, side.on_fail, side.on_depth_fail:
+        one_of(operation, "stencil operation", get_args(StencilOperation))
+    return side._replace(
+        reference=whole(side.reference, "a stencil's `reference`", 0, 255),
+        read_mask=whole(side.read_mask, "a stencil's `read_mask`", 0, 255),
+        write_mask=whole(side.write_mask, "a stencil's `write_mask`", 0, 255),
+    )
+
+
+def checked_blend_constant(option: Any) -> tuple[float, float, float, float]:
+    """Drivers differ on whether they clamp it."""
+    given = listed(option, "`blend_constant`") if isinstance(option, Iterable) else [option] * 4
+    numbers = [finite(each, "each number in `blend_constant`") for each in given]
+    if len(numbers) != 4 or not all(0 <= each <= 1 for each in numbers):
+        raise Error(f"`blend_constant` must be one or four numbers from 0 to 1, not {shown(option)}")
+    return numbers[0], numbers[1], numbers[2], numbers[3]
 
 
 def _by_image(option: object) -> Mapping[Any, Any]:

@@ -134,6 +134,7 @@ class RenderPass(Described):
     clear_depth: float | None
     draws: list[Draw]
     uniforms: list[bytes]  # a record for each draw
+    clear_stencil: int | None = None
 
     def runs(self) -> Iterator[tuple[Draw, list[bytes]]]:
         """Each run of one draw, with its records."""
@@ -156,7 +157,7 @@ class RenderPass(Described):
     def key(self) -> Key:
         # Colours go by their bits, since -0.0 equals 0.0 and yet a float image keeps the sign.
         colors = [color and _pack_color(*color) for color in self.clear_colors]
-        return RenderPass, self.target, self.clear_depth, *colors, *self.draws
+        return RenderPass, self.target, self.clear_depth, self.clear_stencil, *colors, *self.draws
 
     def payload(self) -> list[bytes]:
         return self.uniforms
@@ -210,7 +211,10 @@ class WriteBuffer(Described):
 
 @dataclass(slots=True, eq=False)
 class WriteImage(Described):
-    """Fills a box of one level of a colour image from packed rows, top row first."""
+    """Fills a box of one level of a colour image from packed rows, top row first.
+
+    With the capability `depth_textures` it may be a depth image with no stencil, as may a copy's.
+    """
 
     image: Handle
     level: int

@@ -23,8 +23,16 @@ BlendFactor: TypeAlias = Literal[
     "one_minus_src_alpha",
     "dst_alpha",
     "one_minus_dst_alpha",
+    # These need the capability `blend_constants`.
+    "constant_color",
+    "one_minus_constant_color",
+    "constant_alpha",
+    "one_minus_constant_alpha",
 ]
 BlendOperation: TypeAlias = Literal["add", "subtract", "reverse_subtract", "min", "max"]
+StencilOperation: TypeAlias = Literal[
+    "keep", "zero", "replace", "invert", "increment", "decrement", "increment_wrap", "decrement_wrap"
+]
 Filter: TypeAlias = Literal["nearest", "linear"]
 Wrap: TypeAlias = Literal["clamp", "repeat", "mirror", "border"]
 Border: TypeAlias = Literal["transparent", "black", "white"]
@@ -41,6 +49,7 @@ class ImageSpec(NamedTuple):
     height: int
     layers: int = 1  # a 3d image's depth; a cube has 6, in the order +x, -x, +y, -y, +z, -z
     levels: int = 1
+    stencil: bool = False  # a depth image of one level may also have 8 bits that only targets see
 
     def extent(self, level: int) -> tuple[int, int, int]:
         """The width, height and layers of one level."""
@@ -49,7 +58,7 @@ class ImageSpec(NamedTuple):
 
 
 class Surface(NamedTuple):
-    """One layer of one level of an image that is not 3d."""
+    """One layer of one level of an image. A slice of a 3d one needs the capability `volume_targets`."""
 
     image: Handle
     level: int = 0
@@ -62,6 +71,7 @@ class TargetLayout(NamedTuple):
     colors: tuple[Format, ...]  # by the location of the fragment output
     depth: bool
     samples: int  # 1 or 4
+    stencil: bool = False  # whether the depth image has one
 
 
 class TargetSpec(NamedTuple):
@@ -83,14 +93,16 @@ class Sampler(NamedTuple):
     """`filter` holds within levels and between them. Cubes are seamless."""
 
     filter: Filter
-    wrap: Wrap | tuple[Wrap, Wrap, Wrap]  # three only with `wraps_by_axis`; "border" only with `borders`
+    wrap: Wrap  # "border" only with the capability `borders`
     compare: bool = False
     border: Border = "transparent"  # never for integers; it has only the channels that the format has
+    other_wraps: tuple[Wrap, Wrap] | None = None  # for v and w, only with `wraps_by_axis`
+    anisotropy: int = 1  # lowering takes the extra samples, so a driver is only ever given 1
 
     @property
     def wraps(self) -> tuple[Wrap, Wrap, Wrap]:
         """For u, v and w."""
-        return (self.wrap, self.wrap, self.wrap) if isinstance(self.wrap, str) else self.wrap
+        return self.wrap, *(self.other_wraps or (self.wrap, self.wrap))
 
     @property
     def border_color(self) -> tuple[int, int, int, int]:
@@ -126,6 +138,20 @@ class Blend(NamedTuple):
     alpha_operation: BlendOperation = "add"
 
 
+class Stencil(NamedTuple):
+    """A sample passes if `test(reference & read_mask, stored & read_mask)`. One of the three operations then
+    changes the bits of `write_mask`, unless the fragment is discarded.
+    """
+
+    test: Compare = "always"
+    reference: int = 0
+    on_pass: StencilOperation = "keep"
+    on_fail: StencilOperation = "keep"
+    on_depth_fail: StencilOperation = "keep"
+    read_mask: int = 255
+    write_mask: int = 255
+
+
 class ColorState(NamedTuple):
     blend: Blend | None
     mask: str  # the channels written, out of "rgba"; empty if the shader has no such output
@@ -147,3 +173,5 @@ class PipelineSpec(NamedTuple):
     depth_write: bool
     depth_bias: tuple[float, float]  # constant and slope; triangles only
     flat_from_last: bool = False  # with the capability `last_vertex`, in place of the first
+    stencil: tuple[Stencil, Stencil] | None = None  # for front faces, lines and points; and for back faces
+    blend_constant: tuple[float, float, float, float] = (0, 0, 0, 0)  # each from 0 to 1

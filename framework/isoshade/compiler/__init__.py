@@ -5,6 +5,7 @@ binding numbers, and what an index out of range does.
 """
 
 from isoshade.compiler.batching import Batching, batch_method
+from isoshade.compiler.clipping import clip_distances
 from isoshade.compiler.compilation import Compilation, Profile
 from isoshade.compiler.compute import GROUPS_IN_A_ROW, SIZE_WORD, ComputeVariant, default_workgroup
 from isoshade.compiler.corners import OF_THE_PRIMITIVE, Unindexing
@@ -49,6 +50,7 @@ __all__ = [
     "add_loop_checks",
     "apply_workarounds",
     "batch_method",
+    "clip_distances",
     "declared_in",
     "default_workgroup",
     "element_of",

@@ -90,4 +90,6 @@ class BodyLowering(Expander):
             return texels.fetch(old.method, arguments)
         if old.method == "sample" and self._stage != "fragment":
             return texels.read(old.type, "level", (*arguments, constant(ir.FLOAT, 0)), old.span)
+        if texels.anisotropy > 1 and old.method in ("sample", "bias", "gradient"):
+            return texels.sample_stretched(old.method, arguments)
         return texels.read(old.type, old.method, arguments, old.span)

@@ -48,8 +48,8 @@ def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
     size, first_group = resources.implicit(Implicit.SIZE), resources.implicit(Implicit.FIRST_GROUP)
     assert size is not None and first_group is not None
     if variant.indirect:
-        words = stage.declare(resources.bind_words("<size>"))
-        size = cast("bitcast", gathered([part(words, SIZE_WORD + axis) for axis in range(3)]), INT)
+        counts = stage.declare(resources.bind_words("<size>"))
+        size = cast("bitcast", gathered([part(counts, SIZE_WORD + axis) for axis in range(3)]), INT)
     ids = _ids(stage, size, None if variant.indirect else first_group, workgroup)
     for variable in stage.module.variables:
         if variable.builtin:

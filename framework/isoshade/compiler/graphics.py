@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.backend import Program
+from isoshade.compiler.clipping import discard_clipped
 from isoshade.compiler.corners import Unindexing, give_points_their_one_corner, unindex
 from isoshade.compiler.layout import WordFormat, from_words, leaf_values, leaves_of, to_words
 from isoshade.compiler.link import Linked, declared_in
@@ -39,6 +40,7 @@ class GraphicsVariant(NamedTuple):
     places: tuple[tuple[int, int], ...] = ()  # the stride and the offset of each leaf that is pulled
     unindexing: Unindexing | None = None  # given exactly if the stages were linked as unindexed
     formats: tuple[str | None, ...] = ()  # of the target's colour images; None for one that is blended
+    multisampled: bool = False
 
 
 def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
@@ -57,11 +59,15 @@ def lower_graphics(linked: Linked, variant: GraphicsVariant) -> Program:
     for output, wanted in linked.varyings:
         if output not in slots:
             interpolation = output.interpolation if wanted.interpolation == "smooth" else wanted.interpolation
-            slots[output] = varying_slots(replace(output, interpolation=interpolation), varyings)
+            centroid = variant.multisampled and (output.centroid or wanted.centroid)
+            slots[output] = varying_slots(
+                replace(output, interpolation=interpolation, centroid=centroid), varyings
+            )
         receive_varying(fragment, wanted, slots[output])
     for output in declared_in(vertex.module, Space.OUTPUT):
         send_varying(vertex, output, slots.get(output, []))
     write_colors(fragment, variant.colors, variant.formats)
+    discard_clipped(vertex, fragment, varyings)
     discard_outside(fragment)
     _clamp_depth(fragment)
     _size_points(vertex, variant.points)
@@ -116,7 +122,18 @@ def varying_slots(varying: Variable, locations: Iterator[int]) -> list[Variable]
         scalar = WordFormat.DECLARED.scalar(ir.scalar_of(leaf))
         interpolation = varying.interpolation if scalar is FLOAT else "flat"
         type = ir.shaped(scalar, ir.size_of(leaf))
-        slots.append(Variable(name, type, Space.OUTPUT, varying.span, None, next(locations), interpolation))
+        slots.append(
+            Variable(
+                name,
+                type,
+                Space.OUTPUT,
+                varying.span,
+                None,
+                next(locations),
+                interpolation,
+                centroid=varying.centroid and interpolation != "flat",
+            )
+        )
     return slots
 
 

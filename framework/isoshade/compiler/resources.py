@@ -21,6 +21,7 @@ class ResourceVariant(NamedTuple):
     image_formats: tuple[str, ...]
     # The textures and images whose v runs upwards: in OpenGL's clip space, those that were drawn to.
     bottom_up: frozenset[str] = frozenset()
+    anisotropies: tuple[tuple[str, int], ...] = ()  # of the textures that have one above 1
     # Of the textures whose levels the code counts, those that are sampled from the nearest level alone.
     nearest: frozenset[str] = frozenset()
 
@@ -29,6 +30,7 @@ class BoundResources:
     def __init__(self, linked: Linked, variant: ResourceVariant) -> None:
         self.linked = linked
         self.bottom_up, self.nearest = variant.bottom_up, variant.nearest
+        self.anisotropies = dict(variant.anisotropies)
         self.fields = {(field.name, field.implicit): field for field in linked.uniforms}
         self.sources = {v.name: source for v, source in zip(linked.buffers, variant.buffers, strict=True)}
         self.bound: dict[str, Variable] = {}

@@ -11,7 +11,7 @@ from isoshade.compiler.resources import BoundResources
 from isoshade.compiler.texels import TexelAccess
 from isoshade.compiler.uniforms import Implicit
 from isoshade.ir import Builtin, Expression, Module, Space, Variable
-from isoshade.ir.build import constant, load
+from isoshade.ir.build import constant, load, primitive
 
 
 class StageBuilder:
@@ -74,6 +74,12 @@ class StageBuilder:
         else:
             self.prologue.append(ir.Assign(self.private(variable), from_leaves(variable.type, iter(leaves))))
 
+    def discard_last(self, condition: Expression) -> None:
+        """Discards at the very end, so that the fragment still serves its neighbours' derivatives."""
+        kept, active = primitive("not", condition), self.body.active
+        self.body.active = primitive("and", active, kept) if active else kept  # until then it stores nothing
+        self.epilogue.append(ir.If(condition, (ir.Jump("discard"),)))
+
     def bind_resources(self, member_value: Callable[[Variable], Expression] = load) -> None:
         """Lowers uniforms, buffers, textures and images. `member_value` reads a member of the block."""
         resources, body = self.resources, self.body
@@ -89,6 +95,7 @@ class StageBuilder:
                     name in resources.bottom_up,
                     name in resources.nearest,
                     self.layer if name in resources.linked.each else None,
+                    resources.anisotropies.get(name, 1),
                 )
             elif variable.space in (Space.STORAGE, Space.UNIFORM) and name in resources.bound:
                 self.declare(resources.bound[name])

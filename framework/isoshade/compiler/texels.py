@@ -2,6 +2,7 @@
 
 from isoshade import ir
 from isoshade.backend import ALL_FORMATS
+from isoshade.compiler.anisotropy import anisotropic
 from isoshade.compiler.indices import clamped, in_range
 from isoshade.compiler.memory import skipped_result
 from isoshade.errors import Span
@@ -38,11 +39,13 @@ class TexelAccess:
         bottom_up: bool,
         nearest: bool,
         layer: Expression | None = None,
+        anisotropy: int = 1,
     ) -> None:
         assert isinstance(variable.type, ir.Texture | ir.Image)
         self.variable = variable
         self._kind = "2d" if layer else variable.type.kind
         self._layer = layer
+        self.anisotropy = anisotropy
         self._format = variable.type.format if isinstance(variable.type, ir.Image) else None
         self._texel = ir.Vector(variable.type.scalar, 4)
         self._coordinates = ir.Vector(INT, 2 if self._kind in ("2d", "cube") else 3)
@@ -56,7 +59,7 @@ class TexelAccess:
         """The arguments of a read or a store, with rows counted from the top."""
         if not self._bottom_up or method == "size":
             return arguments
-        at, *rest = arguments  # a gradient's sign makes no difference, as filtering is not anisotropic
+        at, *rest = arguments  # such a texture has no mipmaps, so its gradients make no difference
         scalar = ir.scalar_of(at.type)
         one = constant(scalar, 1)
         top = primitive("sub", component(self.size(), 1), 1) if scalar is INT else one
@@ -83,6 +86,22 @@ class TexelAccess:
     def blends_levels(self) -> Expression:
         assert self._top_level
         return FALSE if self._nearest else primitive("gt", self._top_level, 0)
+
+    def sample_stretched(self, method: ir.TextureMethod, arguments: tuple[Expression, ...]) -> Expression:
+        """An anisotropic `sample`, `bias` or `gradient`."""
+        at, *rest = arguments
+        if "stretched" not in self._functions:
+            self._functions["stretched"] = anisotropic(
+                f"stretched_{self.variable.name}",
+                at.type,
+                components(self.size(), 0, 1),
+                self.anisotropy,
+                lambda *taken: self.read(self._texel, "level", taken),
+            )
+        if method != "gradient":
+            rest = [*(primitive(name, components(at, 0, 1)) for name in ("dfdx", "dfdy")), *rest]
+        bias = () if method == "bias" else (constant(ir.FLOAT, 0),)
+        return ir.Call(self._texel, self._functions["stretched"], (at, *rest, *bias))
 
     def size(self, level: Expression | None = None) -> Expression:
         """Derives a level's size from level 0's, since llvmpipe gives every lane one lane's answer."""

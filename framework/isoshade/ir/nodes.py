@@ -95,6 +95,8 @@ class Variable:
     written: bool = False  # storage and images, set by lowering: whether the program stores to it
     address: Variable | None = None
     zeroed: bool = True  # False for a local or private that is assigned before it is read, so needs no zero
+    centroid: bool = False  # a varying that is taken at a covered place in the pixel, if it has 4 samples
+    clips: bool = False  # a vertex output of floats, which cut away what is below 0; gone once lowered
 
 
 @by_identity

@@ -91,6 +91,8 @@ class _Printer:
             "builtin": variable.builtin and variable.builtin.value,
             "location": variable.location,
             "interpolation": None if variable.interpolation == "smooth" else variable.interpolation,
+            "centroid": variable.centroid or None,
+            "clips": variable.clips or None,
             "per_instance": variable.per_instance or None,
             "offset": variable.offset,
             "binding": variable.binding,

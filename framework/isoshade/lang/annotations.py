@@ -11,6 +11,8 @@ from isoshade.lang.values import ivec3, vec2, vec3, vec4
 __all__ = [
     "Barycentric",
     "BatchIndex",
+    "Centroid",
+    "ClipDistance",
     "Flat",
     "FragCoord",
     "FragDepth",
@@ -40,6 +42,8 @@ class InputQualifier(Enum):
     PER_INSTANCE = "per_instance"
     FLAT = "flat"
     LINEAR = "linear"
+    CENTROID = "centroid"
+    CLIPS = "clips"
 
 
 class _Numbered:
@@ -80,6 +84,10 @@ Flat: TypeAlias = Annotated[_T, InputQualifier.FLAT]
 """A varying that takes the first vertex's value."""
 NoPerspective: TypeAlias = Annotated[_T, InputQualifier.LINEAR]
 """A varying that is interpolated linearly across the picture."""
+Centroid: TypeAlias = Annotated[_T, InputQualifier.CENTROID]
+"""A varying that, with 4 samples, is taken inside its triangle even if the pixel's centre is outside."""
+ClipDistance: TypeAlias = Annotated[float, InputQualifier.CLIPS]
+"""A vertex output, and a varying. Wherever it is below zero, the primitive is cut away."""
 
 Position: TypeAlias = Annotated[vec4, Builtin.POSITION]
 """A vertex's place in clip space. In the fragment stage, the `FragCoord`."""

@@ -7,6 +7,8 @@ from isoshade.lang.values import ivec2, ivec3, ivec4, uvec4, vec2, vec3, vec4
 
 __all__ = [
     "DepthTexture",
+    "DepthTextureArray",
+    "DepthTextureCube",
     "Image2D",
     "Image3D",
     "IntImage2D",
@@ -93,6 +95,30 @@ class DepthTexture(Protocol):
 
     def size(self, level: int = 0) -> ivec2:
         """The number of texels each way."""
+        ...
+
+
+class DepthTextureArray(Protocol):
+    """Depth images of one size, as for cascades of shadows. The third coordinate is the layer's number."""
+
+    def compare(self, uv: vec3, z: float) -> float:
+        """The filtered share of the texels at `uv` for which `z <= depth`."""
+        ...
+
+    def size(self, level: int = 0) -> ivec3:
+        """The number of texels each way, and of layers."""
+        ...
+
+
+class DepthTextureCube(Protocol):
+    """Six depth images, found by direction, as for the shadows of a point light."""
+
+    def compare(self, uv: vec3, z: float) -> float:
+        """The filtered share of the texels in the direction `uv` for which `z <= depth`."""
+        ...
+
+    def size(self, level: int = 0) -> ivec2:
+        """The number of texels each way in one face."""
         ...
 
 

@@ -67,6 +67,11 @@ _ADDED: tuple[Capability, ...] = (
     "barycentrics",
     "image_atomics",
     "region_reads",
+    "stencil",
+    "depth_textures",
+    "volume_targets",
+    "blend_constants",
+    "centroid",
     "layer_reads",
     "batches",
 )

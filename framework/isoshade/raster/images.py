@@ -6,19 +6,21 @@ from struct import pack
 from typing import NamedTuple
 
 from isoshade.backend import (
+    ALL_FORMATS,
     DEPTH,
     BufferRange,
     Format,
     Handle,
     ImageSpec,
     Sampler,
-    Surface,
     TargetSpec,
     WriteBuffer,
 )
 from isoshade.raster.kernels.sampling import LEVEL_ALIGNMENT, ImageAccess
 from isoshade.raster.kernels.texels import codec_for
 from isoshade.raster.memory import BufferLocation, WorkingMemory
+
+STENCIL = ALL_FORMATS["r8u"]._replace(name="stencil")
 
 
 class Image:
@@ -29,7 +31,10 @@ class Image:
         sizes = [prod(spec.extent(level)) * spec.format.texel_size for level in range(spec.levels)]
         self._starts = list(accumulate((size + -size % LEVEL_ALIGNMENT for size in sizes), initial=0))
         table_size = LEVEL_ALIGNMENT if spec.levels > 1 else 0
-        self.first = memory.allocate(table_size + self._starts[-1]).after(table_size)
+        stencil_size = prod(spec.extent(0)) if spec.stencil else 0
+        self.first = memory.allocate(table_size + self._starts[-1] + stencil_size + -stencil_size % 4).after(
+            table_size
+        )
         self.first_level = BufferRange(self.first.buffer, table_size, sizes[0] + -sizes[0] % 4)
         self.view = spec.width, spec.height, spec.layers, spec.levels, self.first.address
 
@@ -42,6 +47,10 @@ class Image:
         return self.first.after(
             self._starts[level] + ((layer * height + y) * width + x) * self.spec.format.texel_size
         )
+
+    def stencil(self, layer: int) -> BufferLocation:
+        """It follows the depths of all the layers."""
+        return self.first.after(self._starts[-1] + layer * self.spec.width * self.spec.height)
 
     def words(self, level: int, origin: tuple[int, int, int], size: int) -> BufferRange | None:
         """`size` bytes from a texel on, as whole words, unless those would hold other texels too."""
@@ -57,7 +66,7 @@ class Image:
 
 
 class Plane(NamedTuple):
-    """One colour or depth image of a target."""
+    """One colour or depth image of a target, or its stencil, which comes last."""
 
     format: Format
     samples: BufferLocation  # which draws go to
@@ -68,13 +77,15 @@ class Target:
     def __init__(self, memory: WorkingMemory, spec: TargetSpec) -> None:
         self.spec = spec
         self.pixels = spec.width * spec.height
-        surfaces: list[tuple[Surface, Format]] = list(zip(spec.colors, spec.layout.colors, strict=True))
-        surfaces += [(spec.depth, DEPTH)] if spec.depth else []
+        pairs = zip((*spec.colors, spec.depth), (*spec.layout.colors, DEPTH), strict=True)
+        surfaces = [(at.image.place(at.level, layer=at.layer), format) for at, format in pairs if at]
+        if spec.depth and spec.layout.stencil:
+            surfaces.append((spec.depth.image.stencil(spec.depth.layer), STENCIL))
         self.planes: list[Plane] = []
         self.own_buffers: list[Handle] = []
         try:
-            for (image, level, layer), format in surfaces:
-                samples = surface = image.place(level, layer=layer)
+            for surface, format in surfaces:
+                samples = surface
                 if spec.layout.samples > 1:
                     samples = memory.allocate(spec.pictures * self.picture_bytes(format))
                     self.own_buffers.append(samples.buffer)

@@ -10,6 +10,7 @@ from isoshade import ir
 from isoshade.backend import DEPTH, Handle, PipelineSpec, Program, Topology
 from isoshade.lang import reflection
 from isoshade.operations import sequence_type
+from isoshade.raster.images import STENCIL
 from isoshade.raster.kernels import bins, cover, tiles
 from isoshade.raster.kernels.assembly import Origin
 from isoshade.raster.kernels.lines import Line
@@ -68,6 +69,7 @@ class Pipeline:
         )
         self.is_opaque = has_winner and not (
             any(state.blend for state in spec.colors)
+            or spec.stencil
             or discards(*fragment.entry.body)
             or writes_depth(fragment)
             or stores(fragment)
@@ -113,7 +115,7 @@ class Kernels:
         self._pipeline = pipeline
         spec, has_table = pipeline.spec, usage.draws == "table"
         self._block = block = UniformBlock(LAUNCH_BLOCK if has_table else ONLY_DRAW_BLOCK)
-        self._colors, self._depth = _attachments(spec, block)
+        self._colors, self._depth, self._stencil = _attachments(spec, block)
         self._resources = Resources(spec, usage.accesses, _table_entry() if has_table else block, has_table)
         self.entry_packer = self._resources.packer
         self.packer = block.packer() if has_table else self._resources.packer
@@ -161,6 +163,9 @@ class Kernels:
             samples=SAMPLES[spec.layout.samples],
             colors=self._colors,
             depth=self._depth,
+            stencil=self._stencil if spec.stencil else None,
+            stencil_sides=spec.stencil,
+            blend_constant=spec.blend_constant,
             stages=stages,
             tiling=pipeline.tiling,
             batch=pipeline.batch,
@@ -177,10 +182,13 @@ def _table_entry() -> UniformBlock:
     return block
 
 
-def _attachments(spec: PipelineSpec, block: UniformBlock) -> tuple[tuple[Attachment, ...], Attachment | None]:
+def _attachments(
+    spec: PipelineSpec, block: UniformBlock
+) -> tuple[tuple[Attachment, ...], Attachment | None, Attachment | None]:
+    """The colours, the depth and the stencil."""
     layout = spec.layout
     planes = []
-    for number, format in enumerate((*layout.colors, DEPTH) if layout.depth else layout.colors):
+    for number, format in enumerate((*layout.colors, *[DEPTH] * layout.depth, *[STENCIL] * layout.stencil)):
         clear_texel, address = block.add("clear", ir.Vector(ir.UINT, 4)), block.add("samples", ir.UINT64)
         planes.append(Attachment(1 << number, codec_for(format), layout.samples, address, clear_texel, None))
     for result, output in enumerate(color_outputs(spec.program.modules[1]), FIRST_COLOR):
@@ -191,7 +199,8 @@ def _attachments(spec: PipelineSpec, block: UniformBlock) -> tuple[tuple[Attachm
         if kept != channels:
             kept_bits = plane.codec.bits_of(kept) if kept else None
             planes[output.location] = replace(plane, output=result, blend=state.blend, kept_bits=kept_bits)
-    return tuple(planes[: len(layout.colors)]), planes[-1] if layout.depth else None
+    depth, stencil, *_ = *planes[len(layout.colors) :], None, None
+    return tuple(planes[: len(layout.colors)]), depth, stencil
 
 
 def _bounded(type: ir.Type) -> ir.Type:

@@ -106,15 +106,18 @@ class Encoder:
         draws += [plan.draw] * (len(records) - len(draws))
         self.run.plan = None
 
-    def clear(self, target: Handle, colors: tuple[Any, ...], depth: float | None) -> bool:
+    def clear(
+        self, target: Handle, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None
+    ) -> bool:
         last = self._pass
         if last and last.target is target and not last.uniforms:
             last.clear_colors = tuple(
                 old if new is None else new for new, old in zip(colors, last.clear_colors, strict=True)
             )
             last.clear_depth = last.clear_depth if depth is None else depth
+            last.clear_stencil = last.clear_stencil if stencil is None else stencil
             return False
-        opened = RenderPass(target, colors, depth, [], [])
+        opened = RenderPass(target, colors, depth, [], [], stencil)
         full = self.append(opened)
         self._pass = opened
         return full

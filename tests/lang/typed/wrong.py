@@ -33,7 +33,7 @@ def mistakes(a: vec2, b: vec3, i: ivec2, m: mat3, picture: iso.Texture2D, data: 
     iso.sin(m)  # wrong
     iso.bit_count(a)  # wrong
     iso.less_than(a, b)  # wrong
-    iso.atomic_add(data, 0, 1)  # wrong
+    iso.atomic_add(data, 0, "1")  # wrong
     picture.sample(b)  # wrong
     picture.fetch(a)  # wrong
     data[0.5] = 1  # wrong

@@ -95,8 +95,6 @@ class BatchPipeline(PipelineCore):
             for place, slot in enumerate(self._bindings.images)
             if slot.name in self.linked.each
         }
-        setup.handles += target.image_handles
-        setup.changes += tuple(image.note_change for image in target.images)
         return setup
 
     def _plan_over(

@@ -133,7 +133,7 @@ class KernelCore(ShaderCore):
         )
 
     def prepared(
-        self, size: int, lengths: list[int], uniforms: Mapping[str, object]
+        self, size: int, lengths: list[int], uniforms: dict[str, Any]
     ) -> Callable[[Encoder, list[BufferRange]], None]:
         """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` ints."""
         bound = Bound()

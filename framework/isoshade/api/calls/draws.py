@@ -89,6 +89,10 @@ class PipelineCore(ShaderCore):
             )
         if state.provoking_vertex == "last":
             queue.abilities.require("last_vertex", 'without `provoking_vertex="first"`, a flat varying here')
+        if state.stencil:
+            queue.abilities.require("stencil", "a stencil test")
+        if state.uses_blend_constant:
+            queue.abilities.require("blend_constants", "a blend with a constant")
         if state.wireframe:
             queue.abilities.require("lines", "a wireframe")
         self.state = state
@@ -192,8 +196,8 @@ class PipelineCore(ShaderCore):
         setup.height = target.size[1:] if self._needs_height else ()
         setup.handles += setup.pipeline.handle, target.handle
         if not target.covers_images:
-            setup.handles.append(target.images[0].handle)
-            setup.changes += (target.images[0].note_change,)
+            setup.handles += target.image_handles
+            setup.changes += tuple(image.note_change for image in target.images)
         return setup
 
     def _checked_unindexing(self, unindexing: Unindexing, inputs: dict[str, Any]) -> Unindexing:

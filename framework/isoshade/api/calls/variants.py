@@ -10,7 +10,7 @@ from isoshade.api.checks import one_of
 from isoshade.api.core.targets import TargetForm
 from isoshade.api.inputs.buffers import MAX_STRIDE
 from isoshade.api.state import State
-from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec
+from isoshade.backend import Attribute, ColorState, Handle, PipelineSpec, Stencil
 from isoshade.compiler import (
     OF_THE_PRIMITIVE,
     Compilation,
@@ -18,6 +18,7 @@ from isoshade.compiler import (
     ResourceVariant,
     Unindexing,
     WordFormat,
+    clip_distances,
     declared_in,
     leaves_of,
     merged_members,
@@ -68,6 +69,7 @@ class Variants:
         varyings = sum(len(leaves_of(output.type)) for output in {output for output, _ in linked.varyings})
         by_instances = linked.batching is not None and linked.batching.method == "instances"
         varyings += by_instances and needs_picture(linked.modules[1], linked.each)
+        varyings += -(-clip_distances(linked.modules[0]) // 4)
         if linked.unindexed:
             varyings += sum(variable.builtin in OF_THE_PRIMITIVE for variable in linked.modules[1].variables)
         abilities.within("attributes", len(self._leaves), "the number of vectors in the attributes")
@@ -110,6 +112,12 @@ class Variants:
         linked, state, layout = self._linked, self._state, variant.target.layout
         if state.depth_test and not layout.depth:
             raise Error("this pipeline tests depth, but the target has none; make it with `depth=True`")
+        if state.stencil and not layout.stencil:
+            raise Error(
+                "this pipeline has a stencil test, but the target has no stencil; make it with `stencil=True`"
+            )
+        if layout.samples > 1 and any(end.centroid for pair in linked.varyings for end in pair):
+            self._queue.abilities.require("centroid", "a centroid varying on a multisampled target")
         names = ("color",) if variant.target.names is None else variant.target.names
         for name in (*state.blends, *state.masks):
             if name is not None and layout.colors:
@@ -141,6 +149,7 @@ class Variants:
                 variant.places,
                 variant.unindexing,
                 tuple(None if c.blend else f.name for f, c in zip(layout.colors, colors, strict=True)),
+                layout.samples > 1,
             ),
         )
         self._queue.abilities.within("uniform_bytes", program.uniform_size, "the uniforms' size in bytes")
@@ -159,7 +168,14 @@ class Variants:
             state.depth_write and state.depth_test is not None,
             state.depth_bias,
             flat_from_last=state.provoking_vertex == "last",
+            stencil=state.stencil if flips_y or not state.stencil else self._other_sides(*state.stencil),
+            blend_constant=state.blend_constant,
         )
+
+    def _other_sides(self, front: Stencil, back: Stencil) -> tuple[Stencil, Stencil]:
+        """Where OpenGL's y is not flipped. Lines and points face the front either way."""
+        has_sides = self._state.topology.startswith("triangle") and not self._state.wireframe
+        return (back, front) if has_sides else (front, back)
 
     def _location(self, output: ir.Variable, target: TargetForm) -> int | None:
         """The image that a fragment output goes to. A target of depth alone takes any shader."""

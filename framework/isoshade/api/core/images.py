@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class DeviceImage:
         channels = () if spec.format is DEPTH else (spec.format.channels,)
         is_one_layer = (layer is not None or spec.kind == "2d") and len(self.owners) == 1
         if not is_one_layer or "region_reads" not in queue.abilities.info.capabilities:
-            part = (..., slice(y, y + height), slice(x, x + width), *[slice(None)] * len(channels))
+            part: Any = (..., slice(y, y + height), slice(x, x + width), *[slice(None)] * len(channels))
             return self.reader(level, layer)(wait).converted(lambda texels: texels[part].copy())
         size, layers = width * height * spec.format.texel_size, range(layer or 0, (layer or 0) + 1)
         command = partial(ReadImage, self.handle, level, size, layers=layers, region=region)

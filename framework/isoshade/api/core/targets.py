@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 
 _DEFAULT_SAMPLER = Sampler("linear", "clamp")
 
-ClearValues: TypeAlias = tuple[tuple[Any, ...], float | None]  # for the colours and depth; None keeps one
+# For the colours, depth and the stencil. None keeps one.
+ClearValues: TypeAlias = tuple[tuple[Any, ...], float | None, int | None]
+# What a new target makes for itself, or a texture that it shares.
+DepthOption: TypeAlias = Literal["depth", "depth and stencil"] | TextureCore | None
 # Is given the `ViewCore`, the `PipelineCore`, the geometry and the inputs of a draw.
 DrawWatcher: TypeAlias = Callable[[Any, Any, Any, dict[str, Any]], None]
 
@@ -98,7 +101,10 @@ class TargetCore(ViewCore):
         width, height, _ = self.images[0].spec.extent(part.level)
         self.size = width, height
         self.viewport = self.scissor = 0, 0, width, height
-        layout = TargetLayout(tuple(each.spec.format for each in colors.values()), depth is not None, samples)
+        formats = tuple(each.spec.format for each in colors.values())
+        layout = TargetLayout(
+            formats, depth is not None, samples, depth is not None and depth.image.spec.stencil
+        )
         self.form = TargetForm(layout, tuple(colors) if named else None, self.images[0].is_framebuffer)
         self.form_key = repr(self.form)  # a string, as it remembers its hash
         self.kept_colors = (None,) * len(colors)
@@ -117,7 +123,7 @@ class TargetCore(ViewCore):
     def _new_part(self, first: int, pictures: int) -> TargetPart:
         queue, at = self.queue, Subresource(self.part.level, self.part.layer + first)
         colors = tuple(each.image.surface(at) for each in self.colors.values())
-        depth = self.depth.image.surface(Subresource(0, first)) if self.depth else None
+        depth = self.depth.image.surface(self.depth.part or Subresource(0, first)) if self.depth else None
         spec = TargetSpec(self.form.layout, *self.size, colors, depth, pictures)
         first_layer = self.images[0].surface(Subresource(0, first)).layer
         piece = (first - first_layer) // layers_in_piece(queue.abilities.info)
@@ -144,19 +150,22 @@ class TargetCore(ViewCore):
             raise Error("this target has no depth image; make it with `depth=True`")
         return self.depth
 
-    def clear(self, colors: tuple[Any, ...], depth: float | None) -> None:
+    def clear(self, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None) -> None:
         queue = self.queue
         if queue.losses.reasons and not (
-            (self.covers_images or self.batch) and all(colors) and (depth is not None or self.depth is None)
+            (self.covers_images or self.batch)
+            and all(colors)
+            and (depth is not None or self.depth is None)
+            and (stencil is not None or not self.form.layout.stencil)
         ):
             self.check_contents()
-        if depth is None and not any(colors):
+        if depth is None and stencil is None and not any(colors):
             return
         if not self.covers_images:
             for image in self.images:
                 image.note_change()
         for part in self.parts:
-            full = queue.encoder.clear(part.handle, colors, depth)
+            full = queue.encoder.clear(part.handle, colors, depth, stencil)
         if queue.losses.reasons:
             queue.losses.note_replaced(*self.image_handles)
         if full:
@@ -216,7 +225,7 @@ def blank_target(
     queue: Queue,
     size: tuple[int, int],
     formats: Mapping[str, Format],
-    depth: bool,
+    depth: DepthOption,
     named: bool,
     samples: int,
     batch: int | None,
@@ -230,11 +239,13 @@ def blank_target(
     colors = {
         name: _blank(queue, _spec(format, size, batch), True, samples > 1) for name, format in formats.items()
     }
-    own_depth = _blank(queue, _spec(DEPTH, size, batch), True, samples > 1) if depth else None
-    return TargetCore(queue, colors, own_depth, named, samples, Subresource(), batch)
+    part = (isinstance(depth, TextureCore) and not colors and depth.part) or Subresource()
+    return TargetCore(
+        queue, colors, _depth_for(queue, depth, size, batch, samples, True), named, samples, part, batch
+    )
 
 
-def target_over(texture: TextureCore, part: Subresource, depth: bool) -> TargetCore:
+def target_over(texture: TextureCore, part: Subresource, depth: DepthOption) -> TargetCore:
     """A target that draws over part of a texture. The caller must clear its depth."""
     queue, image = texture.queue, texture.image
     for format in (image.spec.format, *([DEPTH] if depth else [])):
@@ -242,8 +253,48 @@ def target_over(texture: TextureCore, part: Subresource, depth: bool) -> TargetC
     queue.collect_garbage()
     color = texture.narrowed(part)
     size = color.spec.width, color.spec.height
-    own_depth = _blank(queue, _spec(DEPTH, size, None), image.is_framebuffer, False) if depth else None
+    own_depth = _depth_for(queue, depth, size, None, 1, image.is_framebuffer)
     return TargetCore(queue, {"color": color}, own_depth, False, 1, color.part or part)
+
+
+def depth_target(depth: TextureCore) -> TargetCore:
+    """A target that draws only depth, over a 2d texture or one layer of another."""
+    depth.queue.abilities.require_format(DEPTH, "draw")
+    return TargetCore(depth.queue, {}, depth, True, 1, depth.part or Subresource())
+
+
+def _depth_for(
+    queue: Queue,
+    depth: DepthOption,
+    size: tuple[int, int],
+    batch: int | None,
+    samples: int,
+    is_framebuffer: bool,
+) -> TextureCore | None:
+    if depth is None:
+        return None
+    spec = _spec(DEPTH, size, batch)
+    if isinstance(depth, str):
+        return _blank(queue, spec._replace(stencil=depth != "depth"), is_framebuffer, samples > 1)
+    if samples > 1 or depth.image.is_resolved:
+        raise Error("a multisampled target keeps its samples to itself, so it cannot share a depth image")
+    if depth.spec._replace(stencil=False) != spec:
+        raise Error(
+            f"`depth` is {_described(depth.spec)}, but this target needs {_described(spec)}"
+            + (
+                "; `texture.target(layer=n).depth` is one layer"
+                if depth.spec.kind != spec.kind == "2d"
+                else ""
+            )
+        )
+    return TextureCore(
+        queue, depth.image, depth.sampler, depth.part
+    )  # so that it outlives a released texture
+
+
+def _described(spec: ImageSpec) -> str:
+    size = f"{spec.width}x{spec.height}"
+    return size if spec.kind == "2d" else f"{'a cube' if spec.kind == 'cube' else spec.layers} of {size}"
 
 
 def _spec(format: Format, size: tuple[int, int], batch: int | None) -> ImageSpec:

@@ -37,7 +37,8 @@ class TextureCore(Core):
         self.spec = spec = image.spec
         if part is not None:
             self.spec = spec = ImageSpec("2d", spec.format, *spec.extent(part.level)[:2])
-        self.form = spec.kind, spec.format.name, sampler, image.is_framebuffer  # all that a shader must suit
+        # All that a shader must suit.
+        self.form = spec.kind, spec.format.name, sampler, image.is_framebuffer, spec.levels > 1
         self._readers: dict[int, Reader] = {}  # by level
         self._contents: dict[int, Contents] = {}
 
@@ -72,7 +73,8 @@ class TextureCore(Core):
 
     def read_region(self, level: int, region: Rect, wait: bool) -> Readback:
         self.check_contents()
-        return self.image.read_region(*self.part or (level, None), region, wait)
+        level, layer = self.part or (level, None)
+        return self.image.read_region(level, layer, region, wait)
 
     def can_copy(self, source: TextureCore, level: int, layer: int) -> bool:
         """Whether `source` is whole layers of a level, which the device can copy as they are."""
@@ -121,7 +123,9 @@ class TextureCore(Core):
         if isinstance(texels, Tensor):
             self.image.write_tensor(texels, level, origin)
             if has_mipmaps:
-                self.image.build_mipmaps_on_device(self.part.layer if self.part else None)
+                self.image.build_mipmaps_on_device(
+                    self.part.layer if self.part and self.image.spec.kind != "3d" else None
+                )
         else:
             self.image.write(texels, level, origin)
             if has_mipmaps:
@@ -131,6 +135,9 @@ class TextureCore(Core):
 
     def build_mipmaps(self, top: Array | None = None) -> None:
         """Remakes the smaller levels of its layers. `top` is level 0, if the caller has it."""
+        if self.part is not None and self.image.spec.kind == "3d":  # its slices are averaged together
+            TextureCore(self.queue, self.image, self.sampler).build_mipmaps()
+            return
         if top is None:
             top = self.read(True).result()
             top = top[None] if self.spec.kind == "2d" else top

@@ -67,6 +67,8 @@ def texels(array: Values, format: Format) -> Values:
     if format.is_unorm and array.dtype.kind in "fb":
         array = _in_8_bits(array, format)
     array = cast(array, np.dtype(format.dtype), "a texture's array")
+    if format is DEPTH and array.size and not (array.min() >= 0 and array.max() <= 1):
+        raise Error(f"depths run from 0 to 1, but a texture's array holds {array.min()} to {array.max()}")
     if channels == format.channels:
         return array
     filled = np.empty((*array.shape[:-1], 4), format.dtype)

@@ -51,6 +51,7 @@ class BindingSlots:
             tuple(layout.sources[0] for layout in layouts[:buffers]),
             tuple(layout.format for _, layout in images[self._textures :]),
             frozenset(slot.name for slot, layout in images if self._gl_clip_space and layout.is_framebuffer),
+            tuple((slot.name, layout.anisotropy) for slot, layout in images if layout.anisotropy > 1),
             frozenset(slot.name for slot, layout in levelled if layout.sampler.filter == "nearest"),
         )
 

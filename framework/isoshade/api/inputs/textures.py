@@ -21,6 +21,7 @@ class ImageLayout:
     sampler: Sampler
     format: str
     is_framebuffer: bool
+    anisotropy: int
 
 
 class ImageSlot:
@@ -107,12 +108,18 @@ class ImageSlot:
         if "border" in sampler.wraps and wanted.scalar is not ir.FLOAT:
             raise Error(f"{self.what} holds integers, which cannot have a border")
         if spec.kind == "cube":  # it has no edge to wrap at
-            sampler = sampler._replace(wrap="clamp")
+            sampler = sampler._replace(wrap="clamp", other_wraps=None)
         # Not every driver can filter depths, though all can filter comparisons with them.
         if isinstance(wanted, ir.Image) or wanted.scalar is not ir.FLOAT or (is_depth and not self._compares):
             sampler = sampler._replace(filter="nearest")
         elif sampler.filter == "linear" and not self._compares:
             abilities.require_format(spec.format, "filter")
-        layout = ImageLayout(sampler, spec.format.name, texture.image.is_framebuffer)
+        is_stretched = spec.kind in ("2d", "array") and spec.levels > 1 and sampler.filter == "linear"
+        layout = ImageLayout(
+            sampler._replace(anisotropy=1),
+            spec.format.name,
+            texture.image.is_framebuffer,
+            sampler.anisotropy if is_stretched else 1,
+        )
         self._layouts[texture.form] = layout
         return layout

@@ -21,7 +21,6 @@ def with_scissor(linked: Linked) -> Linked:
 
 
 def discard_outside(fragment: StageBuilder) -> None:
-    """Discards at the very end, so that the pixels outside still serve their neighbours' derivatives."""
     if not fragment.resources.implicit(Implicit.SCISSOR, "left"):
         return
     coord = fragment.builtin(Builtin.FRAG_COORD)
@@ -36,6 +35,4 @@ def discard_outside(fragment: StageBuilder) -> None:
         )
         for edge, axis, side in _EDGES
     ]
-    beyond = reduce(lambda a, b: primitive("or", a, b), outside)
-    fragment.body.active = primitive("not", beyond)  # until then, they must store nothing
-    fragment.epilogue.append(ir.If(beyond, (ir.Jump("discard"),)))
+    fragment.discard_last(reduce(lambda a, b: primitive("or", a, b), outside))

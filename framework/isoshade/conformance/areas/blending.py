@@ -14,7 +14,8 @@ from isoshade.conformance.rig import WHITE, Probed, box, canvas, flat_color, pla
 # The source and the destination, both exact in 8 bits.
 _NEW = np.array([230, 40, 120, 70]) / 255
 _OLD = np.array([30, 150, 90, 200]) / 255
-_FACTORS = get_args(BlendFactor)
+_CONSTANT = np.array([200, 60, 10, 150]) / 255
+_FACTORS = [name for name in get_args(BlendFactor) if "constant" not in name]
 
 # A driver may blend in the precision of the image, and round both products.
 _ROUNDING = 2 * ONE_LEVEL
@@ -30,6 +31,8 @@ def _factor(name: str) -> Any:
         "dst_color": _OLD,
         "src_alpha": _NEW[3],
         "dst_alpha": _OLD[3],
+        "constant_color": _CONSTANT,
+        "constant_alpha": _CONSTANT[3],
     }[name]
 
 
@@ -48,10 +51,18 @@ def _combined(source: str, destination: str, operation: str) -> Array:
 def _check(device: iso.Device, option: Any, blend: iso.Blend) -> None:
     target = canvas(device, "rgba8")
     target.clear(_OLD)
-    target.draw(flat_color(device, blend=option), at=box(), color=_NEW)
+    target.draw(flat_color(device, blend=option, blend_constant=_CONSTANT), at=box(), color=_NEW)
     color = _combined(blend.source, blend.destination, blend.operation)
     alpha = _combined(blend.source_alpha, blend.destination_alpha, blend.alpha_operation)
     expect(str(blend), target.read(), [*color[:3], alpha[3]], _ROUNDING)
+
+
+@case(
+    "blend_constants",
+    each=[("constant_color", "one_minus_constant_alpha"), ("constant_alpha", "one_minus_constant_color")],
+)
+def with_a_constant(device: iso.Device, factors: tuple[BlendFactor, BlendFactor]) -> None:
+    _check(device, factors, iso.Blend(*factors, *factors))
 
 
 @case(each=_FACTORS)

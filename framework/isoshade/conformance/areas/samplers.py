@@ -1,9 +1,9 @@
-"""Wraps that differ by axis, and borders."""
+"""Wraps that differ by axis, borders, and anisotropy."""
 
 import numpy as np
 
 import isoshade as iso
-from isoshade import vec4
+from isoshade import vec2, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect, noise
 from isoshade.conformance.rig import Probed, canvas, probe
@@ -48,3 +48,25 @@ def a_white_border_casts_no_shadow(device: iso.Device) -> None:
     image = target.depth.sampled(wrap="border", border="white")
     got = probe(device, _compare, [(0.5, 0.5, 0.5), (0.5, 1, 0.5), (0.5, 2, 0.5)], image=image)
     expect("the lit share", got[:, 0], [0, 0.5, 1], 1.5 / 255)
+
+
+@iso.fragment
+def _stretched(v: Probed, image: iso.Texture2D) -> vec4:
+    return image.sample_gradient(v.at.xy, vec2(v.at.z, 0), vec2(0, v.at.w))
+
+
+@iso.fragment
+def _floor(uv: vec2, image: iso.Texture2D) -> vec4:
+    return image.sample(uv * vec2(0.5, 4))
+
+
+@case("textures")
+def anisotropy_blurs_only_along_the_long_side(device: iso.Device) -> None:
+    texels = noise(16, 16).astype(np.float32) / 255
+    image = device.texture(texels, mipmaps=True, wrap="repeat", anisotropy=8)
+    rows = np.array([(2.5, 8, 1, 8), (8, 5.5, 4, 0.5), (2.5, 3.5, 1, 1), (3, 8, 1, 16)]) / 16
+    means = [each.mean() for each in (texels[4:12, 2], texels[5, 6:10], texels[3, 2], texels[:, 2:4])]
+    expect("given gradients", probe(device, _stretched, rows, image=image)[:, 0], means, 2 / 255)
+    target = canvas(device)
+    target.draw(device.pipeline(iso.fullscreen, _floor), 3, image=image)
+    expect("derivatives", target.read()[:2, :, 0], texels.reshape(2, 8, 16).mean(axis=1)[:, :8], 2 / 255)

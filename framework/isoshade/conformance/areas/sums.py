@@ -24,7 +24,7 @@ def floats_in_a_buffer(device: iso.Device) -> None:
     bins = noise(300, below=4)  # the last is out of range
     sums, seen = device.buffer(np.zeros((3, 2))), device.buffer(np.zeros(300))
     device.kernel(_weigh).run(300, bin=bins, sums=sums, seen=seen)
-    expect("the sums", sums.read().T, [(150, 0, 0), np.bincount(bins, np.arange(300) / 4)[:3]])
+    expect("the sums", sums.read().T, [np.array([150, 0, 0]), np.bincount(bins, np.arange(300) / 4)[:3]])
     expect("the old values", np.sort(seen.read()), np.arange(300) / 2)
 
 

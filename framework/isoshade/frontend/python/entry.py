@@ -121,6 +121,8 @@ class _StageSignature:
             interpolation=declared.interpolation,
             per_instance=declared.per_instance,
             value=value,
+            centroid=declared.centroid,
+            clips=declared.clips and space is ir.Space.OUTPUT,
         )
         self.program.variables.append(variable)
         if declared.builtin:
@@ -216,6 +218,10 @@ class _StageSignature:
             if builtin not in _OUTPUTS[stage] or builtins.count(builtin) > 1:
                 count = "only one" if builtin in _OUTPUTS[stage] else "no"
                 raise ShaderError(f"a {stage} shader has {count} output {_spelled(builtin)}")
+        if stage == "fragment" and any(each.clips for each in outputs.values()):
+            raise ShaderError(
+                "a fragment shader has no output `iso.ClipDistance`", help="call `iso.discard()`"
+            )
         if stage == "vertex" and _B.POSITION not in builtins:
             raise ShaderError(f"{kind} has no position", help="give it a field `position: iso.Position`")
         self.result = kind

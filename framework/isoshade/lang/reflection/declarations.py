@@ -28,6 +28,8 @@ class Declaration(NamedTuple):
     location: int | None = None
     interpolation: Literal["smooth", "linear", "flat"] = "smooth"
     per_instance: bool = False
+    centroid: bool = False
+    clips: bool = False
 
 
 _RESOURCES: dict[Any, ir.Texture | ir.Image] = {
@@ -36,6 +38,8 @@ _RESOURCES: dict[Any, ir.Texture | ir.Image] = {
     resources.Texture3D: ir.Texture("3d"),
     resources.TextureCube: ir.Texture("cube"),
     resources.DepthTexture: ir.Texture("2d", compare=True),
+    resources.DepthTextureArray: ir.Texture("array", compare=True),
+    resources.DepthTextureCube: ir.Texture("cube", compare=True),
     resources.IntTexture2D: ir.Texture("2d", ir.INT),
     resources.UintTexture2D: ir.Texture("2d", ir.UINT),
     resources.Image2D: ir.Image("2d"),
@@ -237,6 +241,10 @@ def _marked(plain: Any, markers: tuple[Any, ...]) -> Declaration:
             declaration = declaration._replace(type=marker)
         elif marker is InputQualifier.FLAT or marker is InputQualifier.LINEAR:
             declaration = declaration._replace(interpolation=marker.value)
+        elif marker is InputQualifier.CENTROID:
+            declaration = declaration._replace(centroid=True)
+        elif marker is InputQualifier.CLIPS:
+            declaration = declaration._replace(clips=True)
         elif isinstance(marker, ir.Space | ir.Builtin | InputQualifier):
             declaration = _placed(declaration, marker)
     return declaration

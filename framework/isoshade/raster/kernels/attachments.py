@@ -57,28 +57,29 @@ def write_colors(variant: Variant, index: int, results: Any) -> None:
     """Blends the fragment stage's results into one sample of each colour image."""
     for attachment in variant.colors:
         if attachment.output is not None:
-            _write(attachment, index, results[attachment.output])
+            _write(variant, attachment, index, results[attachment.output])
 
 
-def _write(attachment: Attachment, index: int, color: Any) -> None:
+def _write(variant: Variant, attachment: Attachment, index: int, color: Any) -> None:
     codec = attachment.codec
     if attachment.blend is None and attachment.kept_bits is None:
         store(attachment, index, codec.encode(color))
         return
     old = load(attachment, index)
     if attachment.blend is not None:
-        color = _blended(attachment.blend, saturated(color) if codec.is_unorm else color, codec.decode(old))
+        source = saturated(color) if codec.is_unorm else color
+        color = _blended(attachment.blend, source, codec.decode(old), vec4(*variant.blend_constant))
     texel = codec.encode(color)
     if attachment.kept_bits is not None:
         texel = texel & ~attachment.kept_bits | old & attachment.kept_bits
     store(attachment, index, texel)
 
 
-def _blended(blend: Blend, source: vec4, destination: vec4) -> vec4:
+def _blended(blend: Blend, source: vec4, destination: vec4, constant: vec4) -> vec4:
     def scaled(value: vec4, factor: BlendFactor) -> vec4:
         if factor in ("zero", "one"):
             return value if factor == "one" else vec4(0)
-        color = source if "src" in factor else destination
+        color = source if "src" in factor else destination if "dst" in factor else constant
         amount = color.wwww if factor.endswith("alpha") else color
         return value * (1 - amount if factor.startswith("one_minus") else amount)
 

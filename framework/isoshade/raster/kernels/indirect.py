@@ -3,10 +3,10 @@
 from typing import Any
 
 from isoshade import ir
+from isoshade.compiler import GROUPS_IN_A_ROW
 from isoshade.lang import ivec4
 from isoshade.raster.kernels.assembly import INDIRECT_HEADER_BYTES
 from isoshade.raster.kernels.memory import (
-    GROUPS_IN_A_ROW,
     Address,
     Long,
     local_id,

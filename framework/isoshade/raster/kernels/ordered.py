@@ -3,7 +3,7 @@
 from typing import Any
 
 from isoshade.lang import ivec2, ivec4
-from isoshade.raster.kernels import attachments, geometry, shading, tiles
+from isoshade.raster.kernels import attachments, geometry, shading, stencil, tiles
 from isoshade.raster.kernels.variant import Variant
 
 
@@ -28,7 +28,8 @@ def draw_ordered(variant: Variant) -> None:
 def _paint(variant: Variant, bounds: ivec4, primitive: Any, pixel: ivec2) -> None:
     stages, index = variant.stages, attachments.index_of(variant, pixel)
     # A fragment that is hidden still stores, and one that writes its depth cannot be tested beforehand.
-    tests_early = not (stages.fragment_stores or stages.writes_depth)
+    # One that is hidden may change the stencil, too, but only if it is not discarded.
+    tests_early = not (stages.fragment_stores or stages.writes_depth) and variant.stencil is None
 
     def passes(sample: Any, depth: float) -> bool:
         if variant.depth is None or variant.depth_test is None:
@@ -41,6 +42,11 @@ def _paint(variant: Variant, bounds: ivec4, primitive: Any, pixel: ivec2) -> Non
         is_covered &= geometry.contains(bounds, pixel)
         return is_covered and (not tests_early or passes(sample, depth)), depth
 
+    def passes_late(sample: Any, depth: float) -> bool:
+        return stencil.passes_and_updates(
+            variant, index + sample.number, primitive[1].is_front, passes(sample, depth)
+        )
+
     found = tuple([tried(sample) for sample in variant.samples])
     if not any(is_covered for is_covered, _ in found):
         return
@@ -49,7 +55,7 @@ def _paint(variant: Variant, bounds: ivec4, primitive: Any, pixel: ivec2) -> Non
         return
     for sample in variant.samples:
         depth = results[1] if stages.writes_depth else found[sample.number][1]
-        if found[sample.number][0] and (tests_early or passes(sample, depth)):
+        if found[sample.number][0] and (tests_early or passes_late(sample, depth)):
             if variant.depth is not None and variant.depth_write:
                 attachments.store_depth(variant.depth, index + sample.number, depth)
             attachments.write_colors(variant, index + sample.number, results)

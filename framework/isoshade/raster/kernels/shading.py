@@ -27,10 +27,13 @@ def shade(variant: Variant, inputs: Any, pixel: ivec2) -> Any:
 
 def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
     fragment, stages = shape.fragment(pixel), variant.stages
+    has_centroid = len(stages.centroids) > 0 and variant.corners == 3
+    centroid = shape.fragment(pixel, _centroid(variant, shape, pixel)) if has_centroid else fragment
 
     def interpolated(number: int) -> float:
         """From the first vertex, so that a value which all of them have is kept exactly."""
-        shares = fragment.smooth if number < stages.perspective_count else fragment.linear
+        at = centroid if number in stages.centroids else fragment
+        shares = at.smooth if number < stages.perspective_count else at.linear
         first: float = varyings[0][0][number]
         return sum(
             [(varyings[n][0][number] - first) * shares[n - 1] for n in range(1, variant.corners)], first
@@ -39,3 +42,12 @@ def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
     floats = tuple([interpolated(number) for number in range(stages.interpolated_count)])
     within = fragment.point if variant.corners == 1 else fragment.smooth
     return fragment.coord, shape.is_front, within, floats, varyings[0][1]
+
+
+def _centroid(variant: Variant, shape: Any, pixel: ivec2) -> ivec2:
+    """From the centre, to the first sample of a pixel that is partly covered."""
+    offset, is_whole = ivec2(0), True
+    for sample in variant.samples[::-1]:
+        is_covered = shape.sample(pixel, sample.offset)[0]
+        offset, is_whole = lang.select(is_covered, sample.offset, offset), is_whole & is_covered
+    return lang.select(is_whole, ivec2(0), offset)

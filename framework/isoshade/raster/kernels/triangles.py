@@ -101,8 +101,8 @@ class Triangle:
         is_clipped = self.is_cut & ((depth < 0) | (depth > 1))
         return lang.all(values >= self.least) & (not is_clipped), saturated(depth + self.bias)
 
-    def fragment(self, pixel: ivec2) -> FragmentInputs:
-        values = self.edges.at(centre_of(pixel))
+    def fragment(self, pixel: ivec2, offset: ivec2 | None = None) -> FragmentInputs:
+        values = self.edges.at(centre_of(pixel) if offset is None else centre_of(pixel) + offset)
         parts, depth = values * self.weights, self.depth + lang.dot(values, self.depth_weights)
         total = parts.x + parts.y + parts.z
         inverse_w = 1 / self.w.x if self.w == self.w.xxx else total

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
-from isoshade.backend import Blend, Compare
+from isoshade.backend import Blend, Compare, Stencil
 from isoshade.lang import ivec2, uvec4
 from isoshade.raster.kernels.memory import Address, local_id
 from isoshade.raster.kernels.texels import Codec
@@ -76,6 +76,7 @@ class Stages:
     discards: bool
     writes_depth: bool
     fragment_stores: bool
+    centroids: tuple[int, ...]  # which of the interpolated floats are taken there
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +110,9 @@ class Variant:
     samples: tuple[Sample, ...]
     colors: tuple[Attachment, ...]
     depth: Attachment | None
+    stencil: Attachment | None  # None unless the pipeline tests it
+    stencil_sides: tuple[Stencil, Stencil] | None  # the front and the back
+    blend_constant: tuple[float, float, float, float]
     stages: Stages
     tiling: Tiling
     batch: int  # the primitives that a tile stages at once

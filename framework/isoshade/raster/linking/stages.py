@@ -72,6 +72,7 @@ def link_stages(spec: PipelineSpec, resources: Resources) -> Stages:
     vertex, fragment = spec.program.modules
     varyings = VaryingLists(fragment)
     function, derivatives = _fragment_function(fragment, resources, varyings)
+    floats = [each for each in varyings.interpolated for _ in range(ir.size_of(each.type))]
     return Stages(
         _vertex_function(spec, _Stage(vertex, resources), varyings),
         function,
@@ -82,6 +83,7 @@ def link_stages(spec: PipelineSpec, resources: Resources) -> Stages:
         discards(*fragment.entry.body),
         writes_depth(fragment),
         stores(fragment),
+        tuple(number for number, each in enumerate(floats) if each.centroid),
     )
 
 

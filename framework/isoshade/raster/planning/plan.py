@@ -14,7 +14,7 @@ from isoshade.backend import (
     RenderPass,
     TargetSpec,
 )
-from isoshade.raster.images import Target
+from isoshade.raster.images import STENCIL, Plane, Target
 from isoshade.raster.kernels import assembly, cover, opaque, ordered
 from isoshade.raster.kernels.bins import MOST_SUMMARY_WORDS, SLOTS_SHIFT
 from isoshade.raster.memory import BIN_BYTES, VERTEX_BYTES, BufferLocation, WorkingMemory
@@ -50,6 +50,7 @@ class Planner:
         values = (
             *render_pass.clear_colors,
             None if render_pass.clear_depth is None else (render_pass.clear_depth,),
+            None if render_pass.clear_stencil is None else (render_pass.clear_stencil,),
         )
         self._clears = [
             value and _texel(plane.format, value)
@@ -59,26 +60,35 @@ class Planner:
 
     def plan(self) -> Plan:
         target, segments = self._target, segments_of(self._draws)
+        if target.spec.layout.stencil:  # the tiles clear only colours and depth
+            self._fill(target.planes[-1], self._clears[-1])
+            self._clears[-1] = None
         for number, segment in enumerate(segments):
             self._draw(segment, clears=number == 0 and any(self._clears))
         if not segments:
-            self._clear()
+            for plane, texel in zip(target.planes, self._clears, strict=True):
+                self._fill(plane, texel)
         if target.spec.layout.samples > 1:
-            self._steps += chain(*(self._utilities.resolve(target, plane) for plane in target.planes))
+            self._steps += chain(
+                *(
+                    self._utilities.resolve(target, plane)
+                    for plane in target.planes
+                    if plane.format is not STENCIL
+                )
+            )
         return Plan(self._steps)
 
-    def _clear(self) -> None:
+    def _fill(self, plane: Plane, texel: tuple[int, ...] | None) -> None:
+        if texel is None:
+            return
         target = self._target
-        for plane, texel in zip(target.planes, self._clears, strict=True):
-            if texel is None:
-                continue
-            size, place = target.spec.pictures * target.picture_bytes(plane.format), plane.samples
-            stored = pack("=4I", *texel)[: plane.format.texel_size]
-            words = set(unpack("=4I", stored * (16 // len(stored))))
-            if len(words) == 1 and size % 4 == place.offset % 4 == 0:
-                self._steps.append(FillBuffer(BufferRange(place.buffer, place.offset, size), words.pop()))
-            else:
-                self._steps += self._utilities.fill(target, plane, texel)
+        size, place = target.spec.pictures * target.picture_bytes(plane.format), plane.samples
+        stored = pack("=4I", *texel)[: plane.format.texel_size]
+        words = set(unpack("=4I", stored * (16 // len(stored))))
+        if len(words) == 1 and size % 4 == place.offset % 4 == 0:
+            self._steps.append(FillBuffer(BufferRange(place.buffer, place.offset, size), words.pop()))
+        else:
+            self._steps += self._utilities.fill(target, plane, texel)
 
     def _draw(self, segment: Segment, clears: bool) -> None:
         """The first segment's tiles do the clearing, so that no pixel is written twice."""

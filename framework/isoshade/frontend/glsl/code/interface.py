@@ -135,9 +135,18 @@ def _connected(
         return _colors(frame, name, token, type, (location or 0) if unit.one_output else location)
     space, per_instance = Space.OUTPUT if output else Space.INPUT, not output and name in unit.per_instance
     interpolation = qualifiers.interpolation
-    return load(
-        unit.add(ir.Variable(name, type, space, token.span, None, location, interpolation, per_instance))
+    variable = ir.Variable(
+        name,
+        type,
+        space,
+        token.span,
+        None,
+        location,
+        interpolation,
+        per_instance,
+        centroid="centroid" in qualifiers.words and output == vertex,
     )
+    return load(unit.add(variable))
 
 
 def _check_es_varying(frame: GlslFrame, type: ir.Type, qualifiers: Qualifiers) -> None:

@@ -13,6 +13,7 @@ from isoshade.ir.build import load
 from isoshade.operations import convert
 
 _COLOR_OUTPUTS = 8
+_CLIP_DISTANCES = 8
 _VERTEX_INDEX = "vertex", Space.INPUT, "int", Builtin.VERTEX_INDEX
 _INSTANCE_INDEX = "vertex", Space.INPUT, "int", Builtin.INSTANCE_INDEX
 _BARYCENTRIC = "fragment", Space.INPUT, "vec3", Builtin.BARYCENTRIC
@@ -54,6 +55,7 @@ _CONSTANTS = {
     "gl_MaxTextureImageUnits": integer(16),
     "gl_MaxVertexTextureImageUnits": integer(16),
     "gl_MaxCombinedTextureImageUnits": integer(32),
+    "gl_MaxClipDistances": integer(_CLIP_DISTANCES),
     "gl_MaxDrawBuffers": integer(4),
     "gl_MinProgramTexelOffset": integer(-8),
     "gl_MaxProgramTexelOffset": integer(7),
@@ -73,6 +75,11 @@ def built_in(unit: TranslationUnit, token: Token) -> Value | None:
     if name in ("gl_FragColor", "gl_FragData"):
         _check_stage(unit, name, "fragment")
         return _color(unit, token)
+    if name == "gl_ClipDistance":
+        _check_stage(unit, name, "vertex and fragment")
+        clips, floats = unit.stage == "vertex", ir.Array(ir.FLOAT, _CLIP_DISTANCES)
+        space = Space.OUTPUT if clips else Space.INPUT
+        return load(unit.once(name, ir.Variable(name, floats, space, token.span, clips=clips)))
     if name == "gl_WorkGroupSize":
         _check_stage(unit, name, "compute")
         return ir.Constant(NAMED["uvec3"], unit.workgroup or (1, 1, 1))
