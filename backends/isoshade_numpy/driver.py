@@ -137,7 +137,8 @@ def _run(command: Command) -> None:
         case FillBuffer():
             bytes_in(command.destination).view(np.uint32).fill(command.word)
         case CopyBufferToImage():
-            _copy(bytes_in(command.source), command.image.packed(command.level, command.layers))
+            texels = command.image.packed(command.level, command.layers)
+            _copy(bytes_in(command.source)[: len(texels)], texels)
         case CopyImageToBuffer():
             _copy(command.image.packed(command.level, command.layers), bytes_in(command.destination))
         case _:

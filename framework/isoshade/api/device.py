@@ -8,6 +8,7 @@ from isoshade import ir
 from isoshade.api.buffer import Buffer, new_buffer
 from isoshade.api.calls.dispatches import KernelCore
 from isoshade.api.calls.draws import new_pipeline
+from isoshade.api.calls.mipmaps import build_mipmaps
 from isoshade.api.checks import flag
 from isoshade.api.images import Target, Texture, depth_option, new_target, new_texture, started
 from isoshade.api.kernel import Kernel
@@ -99,6 +100,7 @@ class Device:
         stencil: bool = False,
         samples: int = 1,
         batch: int | None = None,
+        mipmaps: bool = False,
     ) -> Target:
         """Starts as zeros, with depth 1. `format` may name several images, or be None for depth alone.
 
@@ -107,9 +109,19 @@ class Device:
         """
         self._queue.guard.check()
         core = new_target(
-            self._queue, width, height, format, depth_option(self._queue, depth, stencil), samples, batch
+            self._queue,
+            width,
+            height,
+            format,
+            depth_option(self._queue, depth, stencil),
+            samples,
+            batch,
+            flag(mipmaps, "`mipmaps`"),
         )
-        return started(Target(self, core), 0, depth)
+        target = started(Target(self, core), 0, depth)
+        for texture in core.colors.values():
+            build_mipmaps(texture)
+        return target
 
     def buffer(self, array: object) -> Buffer:
         self._queue.guard.check()

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, get_args, overload
 
+import numpy as np
+
 from isoshade import ir
+from isoshade.api.calls.mipmaps import build_mipmaps
 from isoshade.api.checks import allocating, flag, one_of, whole, wholes
 from isoshade.api.core.images import DeviceImage, Subresource
 from isoshade.api.core.targets import (
@@ -110,6 +113,8 @@ class Texture(Exportable):
             fills = source.spec.layers == spec.extent(level)[2] if at is None else x == y == 0
             if fills and self.core.can_copy(source, level, layer):
                 self.core.copy_from(source, level, layer)
+                if level == 0:
+                    build_mipmaps(self.core)
                 return
             array = array.read()[None] if source.spec.kind == "2d" and spec.kind != "2d" else array.read()
         given = layered(self.core.queue.tensors, array, spec.format, spec.kind != "2d")
@@ -121,6 +126,8 @@ class Texture(Exportable):
         data = texels(given, spec.format)
         if data.size:
             self.core.write(data, level, (x, y, layer))
+            if level == 0:
+                build_mipmaps(self.core, data if extent == room and isinstance(data, np.ndarray) else None)
 
     @allocating
     def build_mipmaps(self) -> None:
@@ -133,11 +140,10 @@ class Texture(Exportable):
                 "call `build_mipmaps()` on that texture"
             )
         if core.image.spec.levels > 1:
-            core.build_mipmaps()
+            build_mipmaps(core)
         elif max(self.size) > 1:
             raise Error(
-                f"{self!r} has no mipmaps to build; make it with `device.texture(array, mipmaps=True)`, "
-                "and draw to it through its `.target()`"
+                f"{self!r} has no mipmaps to build; make the texture or the target with `mipmaps=True`"
             )
 
     @overload
@@ -363,11 +369,19 @@ def new_texture(
     queue.collect_garbage()
     texture = TextureCore(queue, DeviceImage(queue, spec), sampler)
     texture.write(data, 0, (0, 0, 0))
+    build_mipmaps(texture, data if isinstance(data, np.ndarray) else None)
     return texture
 
 
 def new_target(
-    queue: Queue, width: int, height: int, format: Any, depth: DepthOption, samples: int, batch: int | None
+    queue: Queue,
+    width: int,
+    height: int,
+    format: Any,
+    depth: DepthOption,
+    samples: int,
+    batch: int | None,
+    mipmaps: bool,
 ) -> TargetCore:
     size = whole(width, "the width", 1), whole(height, "the height", 1)
     given = format if isinstance(format, Mapping) else {} if format is None else {"color": format}
@@ -378,9 +392,11 @@ def new_target(
         raise Error("a target needs a colour format, or `depth=True`")
     if (samples := whole(samples, "`samples`", 1)) not in (1, 4):
         raise Error(f"`samples` must be 1 or 4, not {samples}")
+    if mipmaps and all(each.scalar is not ir.FLOAT for each in formats.values()):
+        raise Error("mipmaps are means, so they need a colour image that does not hold integers")
     batch = None if batch is None else whole(batch, "`batch`", 1)
     return blank_target(
-        queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples, batch
+        queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples, batch, mipmaps
     )
 
 

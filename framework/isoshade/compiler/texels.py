@@ -59,7 +59,9 @@ class TexelAccess:
         """The arguments of a read or a store, with rows counted from the top."""
         if not self._bottom_up or method == "size":
             return arguments
-        at, *rest = arguments  # such a texture has no mipmaps, so its gradients make no difference
+        at, *rest = arguments
+        if method == "gradient":
+            rest = [primitive("mul", each, ir.Constant(each.type, (1.0, -1.0))) for each in rest]
         scalar = ir.scalar_of(at.type)
         one = constant(scalar, 1)
         top = primitive("sub", component(self.size(), 1), 1) if scalar is INT else one

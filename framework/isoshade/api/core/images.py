@@ -110,17 +110,6 @@ class DeviceImage:
             sharing, tensor, whole.box(origin[::-1], (*tensor.shape[:3], whole.shape[3])), self.spec.format
         )
 
-    def build_mipmaps_on_device(self, layer: int | None) -> None:
-        """For one layer, or for all. It comes straight after `write_tensor`."""
-        from isoshade.api.data.device_mipmaps import build_levels
-
-        sharing, spec = self._queue.tensors, self.spec
-        assert sharing is not None
-        levels = [sharing.in_image(self.handle, level) for level in range(spec.levels)]
-        if layer is not None:
-            levels = [level.box((layer,), (1, *level.shape[1:])) for level in levels]
-        build_levels(sharing, self._queue.encoder, levels, spec.kind == "3d", spec.format.srgb)
-
     def copy_of(self, part: Subresource) -> DeviceImage:
         """A 2d image that holds what `part` holds now, for shaders: drivers bind only whole images."""
         copy = self._copies.get(part)

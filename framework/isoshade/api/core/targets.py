@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
+from isoshade import ir
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
 from isoshade.api.core.split import SplitImage, layers_in_piece, needs_splitting
@@ -229,16 +230,18 @@ def blank_target(
     named: bool,
     samples: int,
     batch: int | None,
+    mipmaps: bool,
 ) -> TargetCore:
-    """A target with images of its own, which the caller must clear."""
+    """A target with images of its own, which the caller must clear. Those of floats may have mipmaps."""
     queue.abilities.within("color_images", len(formats), "the number of colour images")
     for format in (*formats.values(), *([DEPTH] if depth else [])):
         queue.abilities.require_format(format, "draw" if samples == 1 else "multisample")
         check_size(queue, _spec(format, size, batch), batch is not None)
     queue.collect_garbage()
-    colors = {
-        name: _blank(queue, _spec(format, size, batch), True, samples > 1) for name, format in formats.items()
-    }
+    colors = {}
+    for name, format in formats.items():
+        levels = max(size).bit_length() if mipmaps and format.scalar is ir.FLOAT else 1
+        colors[name] = _blank(queue, _spec(format, size, batch)._replace(levels=levels), True, samples > 1)
     part = (isinstance(depth, TextureCore) and not colors and depth.part) or Subresource()
     return TargetCore(
         queue, colors, _depth_for(queue, depth, size, batch, samples, True), named, samples, part, batch

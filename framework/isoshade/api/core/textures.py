@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource, copy_layer
-from isoshade.api.data.arrays import Array, Values
-from isoshade.api.data.mipmaps import smaller_levels
+from isoshade.api.data.arrays import Values
 from isoshade.backend import ImageSpec, Present, Rect, Sampler
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
@@ -89,7 +88,7 @@ class TextureCore(Core):
         )
 
     def copy_from(self, source: TextureCore, level: int, layer: int) -> None:
-        """Takes level 0 of each layer of `source`. Writing to level 0 remakes the mipmaps."""
+        """Takes level 0 of each layer of `source`."""
         source.check_contents()
         self.check_contents()
         start, at = source.part or Subresource(), self.part or Subresource(level, layer)
@@ -101,8 +100,6 @@ class TextureCore(Core):
                 self.image,
                 at._replace(layer=at.layer + number),
             )
-        if at.level == 0 and self.image.spec.levels > 1:
-            self.build_mipmaps()
 
     def contents(self, sharing: TensorSharing, level: int = 0) -> Contents:
         self.check()
@@ -113,37 +110,18 @@ class TextureCore(Core):
         return self._contents[level]
 
     def write(self, texels: Values, level: int, origin: tuple[int, int, int]) -> None:
-        """Takes (layers, height, width, channels) that fit. Writing to level 0 remakes the mipmaps."""
+        """Takes (layers, height, width, channels) that fit."""
         whole_level = texels.shape[2::-1] == self.spec.extent(level)
         if not whole_level or self.part is not None:
             self.check_contents()
         if self.part is not None:
             level, origin = self.part.level, (origin[0], origin[1], self.part.layer)
-        has_mipmaps = level == 0 and self.image.spec.levels > 1
         if isinstance(texels, Tensor):
             self.image.write_tensor(texels, level, origin)
-            if has_mipmaps:
-                self.image.build_mipmaps_on_device(
-                    self.part.layer if self.part and self.image.spec.kind != "3d" else None
-                )
         else:
             self.image.write(texels, level, origin)
-            if has_mipmaps:
-                self.build_mipmaps(texels if whole_level else None)
         if level == 0 and whole_level:
             self.queue.losses.note_replaced(self.image.handle)
-
-    def build_mipmaps(self, top: Array | None = None) -> None:
-        """Remakes the smaller levels of its layers. `top` is level 0, if the caller has it."""
-        if self.part is not None and self.image.spec.kind == "3d":  # its slices are averaged together
-            TextureCore(self.queue, self.image, self.sampler).build_mipmaps()
-            return
-        if top is None:
-            top = self.read(True).result()
-            top = top[None] if self.spec.kind == "2d" else top
-        origin = 0, 0, self.part.layer if self.part else 0
-        for level, texels in enumerate(smaller_levels(top, self.image.spec), 1):
-            self.image.write(texels, level, origin)
 
     def present(self) -> None:
         """Shows it in the window that the driver was opened on."""

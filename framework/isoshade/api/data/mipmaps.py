@@ -1,4 +1,4 @@
-"""Mipmaps, made on the host because drivers filter them differently."""
+"""Mipmaps, made on the host. Drivers would filter them differently, so none is ever asked to."""
 
 import numpy as np
 

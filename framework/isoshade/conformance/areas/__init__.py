@@ -18,6 +18,7 @@ from isoshade.conformance.areas import (  # noqa: F401
     indirect,
     lifetimes,
     limits,
+    mipmaps,
     multisampling,
     ordering,
     primitives,
