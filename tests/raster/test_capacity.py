@@ -115,6 +115,31 @@ def test_a_heap_in_one_tile_loses_no_primitive(device):
     assert found[0, 0] == count and found.sum() == 10 * count
 
 
+@iso.struct
+class Numbered:
+    position: iso.Position
+    number: int
+
+
+@iso.vertex
+def one_for_each_pixel(index: iso.VertexIndex, side: iso.Uniform[int]) -> Numbered:
+    number = index // 3
+    corner = vec2(number % side, number // side) + vec2(index % 3 == 1, index % 3 == 2) * 1.25
+    return Numbered(vec4(corner * (2 / side) - 1, 0.5, 1), number)
+
+
+@iso.fragment
+def numbered(v: Numbered) -> int:
+    return v.number
+
+
+def test_tens_of_millions_of_triangles_each_get_their_pixel(device):
+    side = 8192 if device.info.adapter.hardware else 256
+    target = device.target(side, side, format="r32i", depth=True)
+    target.draw(device.pipeline(one_for_each_pixel, numbered, depth_test="less"), 3 * side * side, side=side)
+    assert np.array_equal(target.read().ravel(), np.arange(side * side))
+
+
 def test_one_triangle_over_the_widest_target(device):
     side = device.info.limits.image_size
     size = side, side if device.info.adapter.hardware else 24

@@ -77,7 +77,7 @@ class Tensors(OverAFloor):
             color, depth, ids = (tensor[-1].cpu().numpy() for tensor in tensors)
             return Timed([color if color.dtype == "u1" else color * 255, depth, ids], seconds)
 
-        return {"forward": run}
+        return run
 
     def camera_tensors(self, torch):
         """For each input, cameras all round the mesh that end with its own."""
@@ -95,7 +95,9 @@ class Tensors(OverAFloor):
             draw(cameras)
             return [torch.from_dlpack(image) for image in images]
 
-        return self.timed(torch, forward, self.camera_tensors(torch))
+        cameras = self.camera_tensors(torch)
+        buffers = list(map(peer.device.buffer, cameras))
+        return {"tensor": self.timed(torch, forward, cameras), "buffer": self.timed(torch, forward, buffers)}
 
     def on_nvdiffrast(self, peer):
         """Its colour is always float32. Its depth, from -1 to 1, is converted after the timing."""
@@ -118,7 +120,7 @@ class Tensors(OverAFloor):
             color = dr.texture(texture, at, boundary_mode="clamp") * (seen[..., 3:] > 0)
             return color, seen[..., 2], labels[seen[..., 3].int()]
 
-        [run] = self.timed(torch, forward, [batch.transpose(1, 2).contiguous() for batch in cameras]).values()
+        run = self.timed(torch, forward, [batch.transpose(1, 2).contiguous() for batch in cameras])
 
         def with_our_depth(index):
             (color, depth, ids), seconds = run(index)
@@ -126,6 +128,7 @@ class Tensors(OverAFloor):
 
         # With 4 sub-pixel bits to our 8, its edges and depths are further from the oracle's.
         self.expected = [
-            [each._replace(slack=each.slack * 20, share=0.05) for each in images] for images in self.expected
+            [color._replace(share=0.02), depth._replace(slack=2e-3, share=0.02), ids._replace(share=0.02)]
+            for color, depth, ids in self.expected
         ]
         return {"forward": with_our_depth}
