@@ -12,7 +12,7 @@ from isoshade.backend import (
     known_workarounds,
 )
 from isoshade.ir import FLOAT
-from isoshade_gl.glsl.names import LAYER_OUTPUT
+from isoshade_gl.glsl import LAYER_OUTPUT
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
 

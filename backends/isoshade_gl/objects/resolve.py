@@ -7,7 +7,7 @@ from isoshade.backend import DEPTH, Format, Rect
 from isoshade.ir import INT
 from isoshade_gl.device.settings import OPAQUE, settings
 from isoshade_gl.device.state import ContextState
-from isoshade_gl.glsl.names import LAYER_OUTPUT
+from isoshade_gl.glsl import LAYER_OUTPUT
 from isoshade_gl.objects.programs import Linker
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import generate

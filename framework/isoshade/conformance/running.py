@@ -6,7 +6,6 @@ from traceback import format_exception
 from typing import Any, Literal, NamedTuple
 
 import isoshade as iso
-from isoshade.api.opening import Raster
 from isoshade.backend import DriverInfo
 from isoshade.conformance.areas import ALL
 from isoshade.conformance.case import Case
@@ -89,7 +88,7 @@ def check_backend(
     chosen: Iterable[Case] = ALL,
     starting: Callable[[Case], object] = lambda case: None,
     *,
-    raster: Raster | None = None,
+    raster: Literal["driver", "kernels"] | None = None,
 ) -> Report:
     """Runs cases on the device that `isoshade.open(name, device, raster)` gives."""
     opened = iso.open(name, device, raster)

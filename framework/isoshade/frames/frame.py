@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Concatenate, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from isoshade import api
 
@@ -30,4 +30,9 @@ class Frame:
     drag: tuple[float, float] = (0.0, 0.0)  # how far the pointer has moved with its left button down
 
 
-Draw: TypeAlias = Callable[Concatenate[Frame, ...], None]  # what follows the frame are the parameters
+class _DrawWithParameters(Protocol):
+    def __call__(self, frame: Frame, /, *positional: Any, **parameters: Any) -> None: ...
+
+
+# The plain form is named apart, so that a type checker can infer the argument of a lambda.
+Draw: TypeAlias = Callable[[Frame], None] | _DrawWithParameters

@@ -16,10 +16,10 @@ from isoshade.frames.arguments import Names, ParameterValues, Size, parameter_va
 from isoshade.frames.base import SceneBase, color_formats
 from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.frame import Draw, Frame
-from isoshade.frames.parameters import Parameters
 
 if TYPE_CHECKING:
     from isoshade.api.data.arrays import Array
+    from isoshade.frames.parameters import Parameters
     from isoshade.runtime.readback import Readback
 
 Tick: TypeAlias = tuple[float, float, int, ParameterValues]  # a frame's time, dt, index and parameters
@@ -111,6 +111,8 @@ def prepare(
     scene: SceneBase, device: api.Device, size: Size | None, images: Names | None = None
 ) -> PreparedScene:
     """Sets a scene up to draw, and to read its picture or else the named images."""
+    from isoshade.frames.parameters import Parameters  # it needs numpy, which defining a scene must not load
+
     target, colors = scene.target(device, size), color_formats(scene)
     read: Callable[[], Readback | Readbacks]
     if images is None:
