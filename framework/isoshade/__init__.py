@@ -48,7 +48,7 @@ else:  # each of those is imported when it is first used
     }
     # A star-import leaves these out.
     _TOOLS = {"Window": "viewer", "debug_pixel": "debug", "shadertoy": "scenes.toys.scene"}
-    _PARTS = "backend cameras frontend ir lang lower operations plugins scenes testing"
+    _PARTS = "backend cameras compiler frontend ir lang operations plugins scenes testing"
 
     def __getattr__(name: str) -> object:
         if name in _PARTS.split():

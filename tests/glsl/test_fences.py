@@ -9,6 +9,7 @@ layout(local_size_x = 8) in;
 coherent buffer A { int sums[]; };
 buffer B { int done; int plain[]; };
 layout(r32i) coherent uniform iimage2D image;
+layout(r32i) uniform iimage2D tally;
 shared int lock, total;
 """
 
@@ -20,6 +21,7 @@ def compiled(body):
 @pytest.mark.parametrize(
     ("body", "data"),
     [
+        ("sums[0] = 1; memoryBarrier(); barrier(); imageAtomicAdd(tally, ivec2(0), sums[1]);", "sums"),
         ("sums[0] = 1; memoryBarrierBuffer(); if (atomicAdd(done, 1) == 7) plain[0] = sums[1];", "sums"),
         ("sums[0] = 1; memoryBarrier(); barrier(); if (atomicAdd(done, 1) == 7) plain[0] = sums[1];", "sums"),
         (

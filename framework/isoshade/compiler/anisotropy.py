@@ -52,7 +52,7 @@ def anisotropic(
     length = let("piece", primitive("min", primitive("sub", count, done), 1), piece)
     middle = primitive("div", primitive("add", done, primitive("mul", length, 0.5)), count)
     along = let("along", primitive("sub", middle, 0.5), piece)
-    offset = [primitive("mul", component(axis, n), along) for n in (0, 1)]
+    offset: list[ir.Expression] = [primitive("mul", component(axis, n), along) for n in (0, 1)]
     moved = primitive("add", load(at), gathered([*offset, constant(FLOAT, 0)][: ir.size_of(at_type)]))
     weight = ir.Construct(_VEC4, (primitive("div", length, count),))
     piece.append(ir.Assign(total, primitive("add", total, primitive("mul", sample(moved, level), weight))))

@@ -103,8 +103,7 @@ class _Printer:
                 )
                 return self._structs.setdefault(members, f"Struct{len(self._structs)}")
             case ir.Texture(kind, scalar, compare):
-                shape = _KINDS[kind]
-                return f"texture_depth_{shape}" if compare else f"texture_{shape}<{_SCALARS[scalar]}>"
+                return "texture_depth_2d" if compare else f"texture_{_KINDS[kind]}<{_SCALARS[scalar]}>"
         return f"texture_storage_{type.kind}<{format_name(FORMATS[str(type.format)])}, read_write>"
 
     def _global(self, variable: ir.Variable) -> str:

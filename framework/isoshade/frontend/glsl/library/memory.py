@@ -53,7 +53,7 @@ def check_fences(unit: TranslationUnit, entry: ir.Function) -> None:
     coherent = [variable for variable in exchanged if variable in unit.coherent]
     shared = [variable for variable in exchanged if variable.space is ir.Space.SHARED]
     counters = [ir.root_of(node.place) for node in nodes if isinstance(node, ir.Atomic)]
-    signals_other_groups = any(each and each.space is ir.Space.STORAGE for each in counters)
+    signals_other_groups = any(not each or each.space is not ir.Space.SHARED for each in counters)
     for place, name, span in fences:
         if not _is_beside_barrier(unit.ordering, place):
             at_risk = shared + coherent
