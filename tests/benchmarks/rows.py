@@ -10,6 +10,7 @@ from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
 from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
 from .workloads.frames import Frame, ManyTargets, Stream
 from .workloads.meshes import Picture, Views
+from .workloads.pipeline import Anisotropy, Faces, Mipmaps, Pick, Tally
 from .workloads.points import Particles, Points
 from .workloads.processes import CommandLine, Startup, Window
 from .workloads.recording import Gif, Mp4, Pngs
@@ -91,6 +92,7 @@ NUMPY = Goal("numpy", 1 / 30, "moderngl", False)
 STARTUP = (Goal("vulkan", 3, "wgpu", True), Goal("vulkan", 1 / 1.3, "moderngl", True))
 LEVEL_ON_CPU = Goal("cpu", 1, None, False)
 SHADERS = (*on_gpus(15), LEVEL_ON_CPU, Goal("gl", 1 / 1.05, "moderngl"))
+LEVEL = (Goal("vulkan", 1, "moderngl"),)
 COMPILING = (Goal("vulkan", 10, "glslang"),)
 VIEWS = "views of a 100,000-triangle textured mesh at 512x512, with colour, depth and id, each"
 
@@ -128,6 +130,14 @@ GROUPS = {
         Row("arrays", "A 100,000-triangle mesh passed as arrays each frame", Picture(100_000, SQUARE, True)),
         Row("kernels", "1,000 small kernel runs", SmallKernels(1000)),
         Row("targets", "100 targets of 64x64, drawn and read", ManyTargets(100)),
+    ],
+    "pipeline": [
+        Row("pick", "Clear 1920x1080, and read 8x8 of it", Pick(), LEVEL),
+        Row("mipmaps", "The mipmaps of a 1024x1024 target", Mipmaps(), LEVEL),
+        Row("anisotropy", "1024x1024 pixels, each with an anisotropy of 8", Anisotropy(), LEVEL),
+        Row("face-numbers", "131,072 triangles, each drawn as its number", Faces(False), LEVEL),
+        Row("wireframe", "The same triangles as a wireframe", Faces(True), LEVEL),
+        Row("tally", "A copy, then an indirect run of 1,048,576 atomics on an image", Tally(), LEVEL),
     ],
     "shaders": [
         Row("raymarch", "A raymarcher, beside hand-written GLSL", Raymarch(4096), SHADERS, Raymarch(256)),

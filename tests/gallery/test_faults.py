@@ -48,6 +48,29 @@ FAULTS = {
             "shadows move with the sun",
         ),
     },
+    "lantern": {
+        "faces mirrored": ("vec4(x, y, z - NEAR, z)", "vec4(-x, y, z - NEAR, z)", "shadows point away"),
+        "depth by length": ("max(abs(ray))", "iso.length(ray) / 2", "shadows point away"),
+        "cube from a fixed lamp": ("lamp=lamp, face=face", "lamp=lamp_at(1), face=face", "at time 4"),
+    },
+    "outlines": {
+        "no test": ('iso.Stencil("not_equal", 1)', "None", "keeps it off the ball"),
+        "hidden parts unmarked": (', on_depth_fail="replace"', "", "even where hidden"),
+        "outline tests depth": (
+            "(place, glow,",
+            '(place, glow, depth_test="less",',
+            "even behind the column",
+        ),
+    },
+    "glass": {
+        "depth of its own": ("depth=target.depth", "depth=True", "the column hides"),
+        "shared depth cleared": (", depth=None)", ")", "the column hides"),
+        "depth written": ("depth_write=False", "depth_write=True", "both show"),
+    },
+    "roughness": {
+        "one level": ("level=v.level", "level=0", "spreads the sun out"),
+        "no mipmaps": ("    sky.build_mipmaps()\n", "", "spreads light over"),
+    },
     "deferred": {
         "images mixed up": ('normals=surfaces["normal"]', 'normals=surfaces["material"]', "faces away"),
         "points clamped": ('"point": "rgba32f"', '"point": "rgba8"', "light fades with distance"),

@@ -28,6 +28,7 @@ class SceneBase:
         size: Size = DEFAULT_SIZE,
         format: str | Mapping[str, str] = "rgba8",
         depth: bool = False,
+        stencil: bool = False,
         samples: int = 1,
         period: float | None = None,
         step: float | None = None,
@@ -44,7 +45,8 @@ class SceneBase:
         self.name: str = name or str(getattr(setup, "__name__", "scene"))
         self.size = checked_size(size)
         self.format = format if isinstance(format, str) else dict(format)
-        self.depth = flag(depth, "`depth`")
+        self.stencil = flag(stencil, "`stencil`")
+        self.depth = flag(depth, "`depth`") or self.stencil
         self.samples = samples
         self.period = None if period is None else positive(period, "period")
         self.step = None if step is None else positive(step, "step")
@@ -70,7 +72,9 @@ class SceneBase:
         if not isinstance(device, api.Device):
             raise Error(f"a scene's target is made on a device, from `iso.open()`, not on {shown(device)}")
         width, height = self.size if size is None else checked_size(size)
-        return device.target(width, height, format=self.format, depth=self.depth, samples=self.samples)
+        return device.target(
+            width, height, format=self.format, depth=self.depth, stencil=self.stencil, samples=self.samples
+        )
 
 
 def color_formats(scene: SceneBase) -> Mapping[str, str]:

@@ -48,13 +48,22 @@ class Scene(SceneBase):
         size: Size = DEFAULT_SIZE,
         format: str | Mapping[str, str] = "rgba8",
         depth: bool = False,
+        stencil: bool = False,
         samples: int = 1,
         period: float | None = None,
         step: float | None = None,
         expect: Iterable[At] = (),
     ) -> None:
         super().__init__(
-            setup, name=name, size=size, format=format, depth=depth, samples=samples, period=period, step=step
+            setup,
+            name=name,
+            size=size,
+            format=format,
+            depth=depth,
+            stencil=stencil,
+            samples=samples,
+            period=period,
+            step=step,
         )
         self.expect = _checked_expectations(expect)
 
@@ -326,6 +335,7 @@ def scene(
     size: Size = DEFAULT_SIZE,
     format: str | Mapping[str, str] = "rgba8",
     depth: bool = False,
+    stencil: bool = False,
     samples: int = 1,
     period: float | None = None,
     step: float | None = None,

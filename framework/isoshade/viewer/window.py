@@ -28,6 +28,7 @@ class Window:
         title: str = "isoshade",
         format: str | Mapping[str, str] = "rgba8",
         depth: bool = False,
+        stencil: bool = False,
         samples: int = 1,
         backend: str | None = None,
         device: int | str | None = None,
@@ -41,7 +42,8 @@ class Window:
         new_target = self.device.target
         try:
             self._canvas = Canvas(
-                self._screen, lambda size: new_target(*size, format=format, depth=depth, samples=samples)
+                self._screen,
+                lambda size: new_target(*size, format=format, depth=depth, stencil=stencil, samples=samples),
             )
         except BaseException:
             self.close()

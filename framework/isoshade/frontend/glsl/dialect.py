@@ -9,6 +9,9 @@ from dataclasses import dataclass, field
 
 from isoshade.errors import ShaderError
 
+# The help for whatever belongs to a geometry or a tessellation stage.
+OTHER_STAGES_HELP = "instances or a kernel can do its work: see docs/stages.md in the manual"
+
 _DESKTOP = ("110", "120", "130", "140", "150", "330", "400", "410", "420", "430", "440", "450", "460")
 _PROFILES = ("core", "compatibility")
 

@@ -63,7 +63,10 @@ def _stage(stage: object, suffixes: list[str]) -> ir.Stage:
         raise ShaderError(f'a stage is a string, such as "vertex", not {shown(stage)}')
     for word in [str(stage)] if stage else map(str.lower, reversed(suffixes)):
         if word in _OTHER_STAGES or word.startswith("tess"):
-            raise ShaderError(f"the {_OTHER_STAGES.get(word, 'tessellation')} stage is not supported")
+            from isoshade.frontend.glsl.dialect import OTHER_STAGES_HELP
+
+            name = _OTHER_STAGES.get(word, "tessellation")
+            raise ShaderError(f"the {name} stage is not supported", help=OTHER_STAGES_HELP)
         for suffix, known in STAGES.items():
             if word in (suffix, known):
                 return known

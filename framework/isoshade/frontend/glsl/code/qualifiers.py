@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from isoshade.errors import ShaderError
+from isoshade.frontend.glsl.dialect import OTHER_STAGES_HELP
 from isoshade.frontend.glsl.text import syntax
 
 _PRECISION = {"lowp", "mediump", "highp", "precise"}  # every number has 32 bits, and is exact
@@ -61,7 +62,8 @@ def qualifiers_of(nodes: Sequence[syntax.Qualifier], of: str) -> Qualifiers:
     for token, arguments in nodes:
         word = token.value
         if word in _UNSUPPORTED:
-            raise ShaderError(f"`{word}`: {_UNSUPPORTED[word]} not supported", token.span)
+            help = OTHER_STAGES_HELP if word == "patch" else None
+            raise ShaderError(f"`{word}`: {_UNSUPPORTED[word]} not supported", token.span, help)
         if word not in _ALLOWED[of]:
             raise ShaderError(f"{of} cannot be `{word}`", token.span)
         for group in (_STORAGE, _INTERPOLATION):

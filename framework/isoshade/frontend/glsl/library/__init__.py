@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
+from isoshade.frontend.glsl.dialect import OTHER_STAGES_HELP
 from isoshade.frontend.glsl.library import arithmetic, memory, textures
 from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.values import Value
@@ -50,4 +51,6 @@ def call(frame: GlslFrame, name: str, operands: Sequence[Operand], span: Span) -
 def refuse_unsupported(name: str) -> None:
     for pattern, what in _UNSUPPORTED:
         if re.fullmatch(pattern, name):
-            raise ShaderError(f"`{name}`: {what} not supported")
+            raise ShaderError(
+                f"`{name}`: {what} not supported", help=OTHER_STAGES_HELP if "stage" in what else None
+            )
