@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
+from isoshade.conformance import cases
 from isoshade.conformance.rig import WHITE, X, box, canvas, flat_color, place, red
 
 
@@ -143,3 +144,12 @@ def test_a_timer_runs_from_one_wait_to_the_next(device, monkeypatch):
     with device.timer() as timer:
         target.clear(1)
     assert (timer.seconds, pending) == (2.5, [0, 0])
+
+
+@pytest.mark.parametrize(
+    "case", [each for each in cases() if each.name.startswith("mipmaps.")], ids=lambda each: each.name
+)
+def test_the_kernel_that_a_gpu_would_run_makes_the_hosts_mipmaps(device, case, monkeypatch):
+    monkeypatch.setattr("isoshade.api.calls.mipmaps.is_quicker_on_device", lambda info: True)
+    case.run(device)
+    assert device.core.own_kernels

@@ -24,7 +24,9 @@ def test_case(device, case):
 
 
 def test_every_capability_is_declared(device):
-    glsl_lacks = (
-        {"int64", "int64_atomics", "narrow_storage", "addresses"} if device.backend == "gl" else set()
-    )
-    assert device.info.capabilities == set(get_args(Capability)) - glsl_lacks - {"batches"}
+    lacking = {"layers"} if device.info.raster == "kernels" else {"batches"}
+    if device.backend in ("vulkan", "gl"):  # the framework makes up for these
+        lacking |= {"float_atomics"} if device.info.raster == "kernels" else {"float_atomics", "barycentrics"}
+    if device.backend == "gl":
+        lacking |= {"int64", "int64_atomics", "narrow_storage", "addresses"}
+    assert device.info.capabilities == set(get_args(Capability)) - lacking

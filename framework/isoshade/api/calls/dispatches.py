@@ -135,7 +135,7 @@ class KernelCore(ShaderCore):
     def prepared(
         self, size: int, lengths: list[int], uniforms: dict[str, Any]
     ) -> Callable[[Encoder, list[BufferRange]], None]:
-        """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` ints."""
+        """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` elements."""
         bound = Bound()
         bound.layouts = (_INTS,) * len(lengths)
         handle, parts = self._dispatches((size,), bound, lengths)

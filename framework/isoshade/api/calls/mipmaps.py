@@ -1,5 +1,6 @@
 """Remakes a texture's mipmaps: on the device if level 0 is only there, and else on the host."""
 
+from itertools import pairwise
 from math import prod
 
 from isoshade.api.calls.dispatches import own_kernel
@@ -7,8 +8,10 @@ from isoshade.api.core.images import DeviceImage
 from isoshade.api.core.textures import TextureCore
 from isoshade.api.data.arrays import Array
 from isoshade.api.data.mipmaps import smaller_levels
-from isoshade.backend import CopyBufferToImage, CopyImageToBuffer
+from isoshade.backend import CopyBufferToImage, CopyImageToBuffer, DriverInfo
 from isoshade.runtime.queue import Queue
+
+_MEAN_BYTES = 16
 
 
 def build_mipmaps(texture: TextureCore, top: Array | None = None) -> None:
@@ -21,13 +24,18 @@ def build_mipmaps(texture: TextureCore, top: Array | None = None) -> None:
         layer = top = None
     if top is None:
         texture.check_contents()
-        if _fits_the_device(queue, image, layer):
+        if is_quicker_on_device(queue.abilities.info) and _fits_the_device(queue, image, layer):
             _build_on_device(queue, image, layer)
             return
         top = image.reader(0, layer)(True).result()
         top = top[None] if top.ndim == 3 else top
     for level, texels in enumerate(smaller_levels(top, image.spec), 1):
         image.write(texels, level, (0, 0, layer or 0))
+
+
+def is_quicker_on_device(info: DriverInfo) -> bool:
+    """Mesa's software drivers and numpy take up to several times as long over the kernel as the host does."""
+    return info.adapter.hardware or info.raster == "kernels"
 
 
 def _extent(image: DeviceImage, level: int, layer: int | None) -> tuple[int, int, int]:
@@ -42,41 +50,29 @@ def _fits_the_device(queue: Queue, image: DeviceImage, layer: int | None) -> boo
         info.capabilities >= {"compute", "copies"}
         and len(image.owners) == 1
         and max(image.spec.extent(0)) <= 1 << 15
-        and max(top * format.texel_size + 3, means * format.channels * 4)
-        <= min(info.limits.storage_bytes, 1 << 30)
+        and max(top * format.texel_size + 3, means * _MEAN_BYTES) <= min(info.limits.storage_bytes, 1 << 30)
     )
 
 
 def _build_on_device(queue: Queue, image: DeviceImage, layer: int | None) -> None:
-    from isoshade.api.data.device_mipmaps import (
-        Encoding,
-        encoding_of,
-        halve,
-    )  # its tables take a while to make
+    # Not above, as its tables take a while to make.
+    from isoshade.api.data.device_mipmaps import halving, texels_in_a_run
 
-    kernel, encoder, format = own_kernel(queue, halve), queue.encoder, image.spec.format
+    encoder, format, is_3d = queue.encoder, image.spec.format, image.spec.kind == "3d"
     sizes = [_extent(image, level, layer) for level in range(image.spec.levels)]
     words = [-(-prod(size) * format.texel_size // 4) for size in sizes]
-    floats = [words[0], *(prod(size) * format.channels for size in sizes[1:])]  # level 0 is read as it is
-    runs = [
-        kernel.prepared(
-            words[level],
-            [floats[level - 1], floats[level], words[level]],
-            {
-                "above_size": sizes[level - 1],
-                "size": sizes[level],
-                "channels": format.channels,
-                "above_encoding": int(encoding_of(format) if level == 1 else Encoding.FLOATS),
-                "encoding": int(encoding_of(format)),
-            },
-        )
-        for level in range(1, len(sizes))
-    ]
+    runs = []
+    for level, (before, size) in enumerate(pairwise(sizes), 1):
+        has_odd_side = any(side > 1 and side % 2 for side in before[: 3 if is_3d else 2])
+        kernel = own_kernel(queue, halving(format, level == 1, is_3d, has_odd_side))
+        lengths = [words[0] if level == 1 else prod(before), prod(size), words[level]]
+        invocations = -(-prod(size) // texels_in_a_run(format))
+        runs.append(kernel.prepared(invocations, lengths, {"above_size": before, "size": size}))
     image.note_change()
     above, layers = encoder.reserve(4 * words[0]), None if layer is None else range(layer, layer + 1)
     full = encoder.append(CopyImageToBuffer(image.handle, 0, above, layers))
     for level, run in enumerate(runs, 1):
-        means, texels = encoder.reserve(4 * floats[level]), encoder.reserve(4 * words[level])
+        means, texels = encoder.reserve(_MEAN_BYTES * prod(sizes[level])), encoder.reserve(4 * words[level])
         run(encoder, [above, means, texels])
         full = encoder.append(CopyBufferToImage(texels, image.handle, level, layers))
         above = means

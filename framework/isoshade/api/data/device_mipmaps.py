@@ -1,31 +1,20 @@
-"""The kernel that makes one level of mipmaps. It repeats the host's arithmetic, and so gives the same bytes.
+"""The kernels that make one level of mipmaps. They repeat the host's arithmetic, and so give the same bytes.
 
-A level is a list of numbers, by layer, row, column and channel, packed into words.
+A level is its texels by layer, row and column, packed into words.
 """
 
 from collections.abc import Callable
-from enum import IntEnum
+from functools import cache
+from typing import Any
 
 import numpy as np
 
-from isoshade import lang
+from isoshade import ir, lang
 from isoshade.api.data.mipmaps import encoded
 from isoshade.api.data.pixels import SRGB_TO_LINEAR
 from isoshade.backend import FORMATS, Format
 from isoshade.frontend.python import compute
-from isoshade.lang import GlobalId, Storage, Uniform, ivec3, uint, vec2
-
-
-class Encoding(IntEnum):
-    BYTES = 0
-    SRGB = 1
-    HALVES = 2
-    FLOATS = 3
-
-
-def encoding_of(format: Format) -> Encoding:
-    plain = {"uint8": Encoding.BYTES, "float16": Encoding.HALVES, "float32": Encoding.FLOATS}
-    return Encoding.SRGB if format.srgb else plain[format.dtype]
+from isoshade.lang import GlobalId, Storage, Uniform, ivec3, ivec4, uint, uvec4, vec4
 
 
 def _thresholds() -> tuple[float, ...]:
@@ -38,67 +27,72 @@ def _thresholds() -> tuple[float, ...]:
 
 
 _THRESHOLDS = _thresholds()
-# The linear value of each level of a colour, and then of alpha.
-_LINEAR = (*SRGB_TO_LINEAR.tolist(), *(np.arange(256, dtype=np.float32) / np.float32(255)).tolist())
+_LINEAR = tuple(SRGB_TO_LINEAR.tolist())
+_ALPHAS = tuple((np.arange(256, dtype=np.float32) / np.float32(255)).tolist())
 
 
-@compute
-def halve(
-    id: GlobalId,
-    above: Storage[uint],
-    means: Storage[uint],
-    level: Storage[uint],
-    above_size: Uniform[ivec3],
-    size: Uniform[ivec3],
-    channels: Uniform[int],
-    above_encoding: Uniform[int],
-    encoding: Uniform[int],
-) -> None:
-    """Makes one word of `level`, and leaves its unrounded numbers in `means`, for the next level."""
-    count = 1 if encoding == Encoding.FLOATS else 2 if encoding == Encoding.HALVES else 4
-    word = uint(0)
-    for place in range(min(count, 4)):
-        index = id.x * count + place
-        if index < len(means):
-            texel, channel = divmod(index, channels)
-            row, x = divmod(texel, size.x)
-            at = ivec3(x, row % size.y, row // size.y)
-            mean = _mean_around(above, above_encoding, above_size, size, at, channels, channel)
-            means[index] = lang.float_bits_to_uint(mean)
-            word |= _encoded(mean, encoding, channel) << uint(32 // count * place)
-    level[id.x] = word
+def texels_in_a_run(format: Format) -> int:
+    """One invocation makes whole words."""
+    return max(4 // format.texel_size, 1)
 
 
-def _mean_around(
-    above: Storage[uint],
-    encoding: int,
-    above_size: ivec3,
-    size: ivec3,
-    at: ivec3,
-    channels: int,
-    channel: int,
-) -> float:
-    def in_row(x: int, y: int) -> float:
-        def number(z: int) -> float:
-            return _decoded(above, ((z * above_size.y + y) * above_size.x + x) * channels + channel, encoding)
+@cache
+def halving(format: Format, is_first: bool, is_3d: bool, has_odd_side: bool) -> ir.Shader:
+    """It makes `level`, and leaves its unrounded texels in `means`, which are `above` for the next level."""
+    count, size_in_words = texels_in_a_run(format), max(format.texel_size // 4, 1)
+    mean_along = _mean_by_area if has_odd_side else _mean_of_two
+    given: Any = uint if is_first else vec4
 
-        return _mean_along(above_size.z, size.z, at.z, number)
+    @compute
+    def halve(
+        id: GlobalId,
+        above: Storage[given],
+        means: Storage[vec4],
+        level: Storage[uint],
+        above_size: Uniform[ivec3],
+        size: Uniform[ivec3],
+    ) -> None:
+        def mean_at(at: ivec3) -> vec4:
+            def texel(x: int, y: int, z: int) -> vec4:
+                index = (z * above_size.y + y) * above_size.x + x
+                return _decoded(format, above, index) if is_first else above[index]
 
-    def in_column(x: int) -> float:
-        return _mean_along(above_size.y, size.y, at.y, lambda y: in_row(x, y))
+            def in_depth(x: int, y: int) -> vec4:
+                if not is_3d:
+                    return texel(x, y, at.z)
+                return mean_along(above_size.z, at.z, lambda z: texel(x, y, z))
 
-    return _mean_along(above_size.x, size.x, at.x, in_column)
+            return mean_along(
+                above_size.x, at.x, lambda x: mean_along(above_size.y, at.y, lambda y: in_depth(x, y))
+            )
+
+        words = uvec4(0)
+        for place in range(count):
+            index = id.x * count + place
+            row, x = divmod(index, size.x)
+            mean = mean_at(ivec3(x, row % size.y, row // size.y))
+            means[index] = mean
+            words |= _encoded(format, mean) << uint(32 // count * place)
+        for number in range(size_in_words):
+            level[id.x * size_in_words + number] = words[number]
+
+    return halve
 
 
-def _mean_along(length: int, new_length: int, at: int, read: Callable[[int], float]) -> float:
+def _mean_of_two(length: int, at: int, read: Callable[[int], vec4]) -> vec4:
+    """For a length that is even, or 1."""
+    return read(2 * at) * 0.5 + read(min(2 * at + 1, length - 1)) * 0.5
+
+
+def _mean_by_area(length: int, at: int, read: Callable[[int], vec4]) -> vec4:
     """An odd length gives each new texel parts of three old ones."""
-    taps = 1 if length == new_length else 2 + (length & 1)
-    total = 0.0
+    taps, half = 1 if length == 1 else 2 + (length & 1), length >> 1
+    total = vec4(0)
     for tap in range(min(taps, 3)):
-        part = float(new_length - at if tap == 0 else new_length if tap == 1 else at + 1)
-        value = read(at if taps == 1 else 2 * at + tap) * (part if taps == 3 else 0.5 if taps == 2 else 1.0)
-        total = value if tap == 0 else total + value
-    return _quotient(total, uint(length)) if taps == 3 else total
+        part = float(half - at if tap == 0 else half if tap == 1 else at + 1)
+        value = read(2 * at + tap) * (part if taps == 3 else 0.5 if taps == 2 else 1.0)
+        total = lang.select(tap == 0, value, total + value)
+    return vec4(*[_quotient(each, uint(length)) for each in total]) if taps == 3 else total
 
 
 def _quotient(number: float, odd: uint) -> float:
@@ -114,25 +108,40 @@ def _quotient(number: float, odd: uint) -> float:
     return (float(digits & 0xFFFFFF00) + float(digits & 255)) * scale
 
 
-def _decoded(words: Storage[uint], index: int, encoding: int) -> float:
-    if encoding == Encoding.FLOATS:
-        return lang.uint_bits_to_float(words[index])
-    if encoding == Encoding.HALVES:
-        return lang.unpack_half2x16(words[index >> 1])[index & 1]
-    byte = int(words[index >> 2] >> uint(8 * (index & 3)) & 255)
-    return _LINEAR[byte + (256 if index & 3 == 3 else 0)] if encoding == Encoding.SRGB else float(byte)
+def _decoded(format: Format, words: Storage[uint], index: int) -> vec4:
+    """Plain bytes stay from 0 to 255. The channels that the format lacks hold anything."""
+    size = format.texel_size
+    first = index * (size // 4) if size >= 4 else index // (4 // size)
+    texel = uvec4(*[words[first + number] if 4 * number < size else uint(0) for number in range(4)])
+    if size < 4:
+        texel >>= uint(8 * size * (index % (4 // size)))
+    if format.dtype == "float32":
+        return lang.uint_bits_to_float(texel)
+    if format.dtype == "float16":
+        return vec4(lang.unpack_half2x16(texel.x), lang.unpack_half2x16(texel.y))
+    codes = ivec4(texel.xxxx >> uvec4(0, 8, 16, 24) & 255)
+    if format.srgb:
+        return vec4(_LINEAR[codes.x], _LINEAR[codes.y], _LINEAR[codes.z], _ALPHAS[codes.w])
+    return vec4(codes)
 
 
-def _encoded(mean: float, encoding: int, channel: int) -> uint:
-    if encoding == Encoding.FLOATS:
-        return lang.float_bits_to_uint(mean)
-    if encoding == Encoding.HALVES:
-        return lang.pack_half2x16(vec2(mean, 0))
-    if encoding == Encoding.SRGB:
-        code = 0
-        for bit in range(7, -1, -1):
-            if mean >= _THRESHOLDS[code | 1 << bit]:
-                code |= 1 << bit
-        mean = min(mean, 1.0) * 255 if channel == 3 else float(code)
+def _encoded(format: Format, mean: vec4) -> uvec4:
+    """The bytes of a texel from the lowest up, with zeros after them."""
+    kept = vec4(*[mean[number] if number < format.channels else 0.0 for number in range(4)])
+    if format.dtype == "float32":
+        return lang.float_bits_to_uint(kept)
+    if format.dtype == "float16":
+        return uvec4(lang.pack_half2x16(kept.xy), lang.pack_half2x16(kept.zw), 0, 0)
+    if format.srgb:
+        kept = vec4(*[_srgb_code(each) for each in kept.xyz], min(kept.w, 1.0) * 255)
     # Floats from 2**23 on are whole numbers, so the sum rounds, and leaves the level in the low bits.
-    return lang.float_bits_to_uint(mean + 2.0**23) & 255
+    codes = lang.float_bits_to_uint(kept + 2.0**23) & 255
+    return uvec4(codes.x | codes.y << 8 | codes.z << 16 | codes.w << 24, 0, 0, 0)
+
+
+def _srgb_code(linear: float) -> int:
+    """It is a search, as drivers differ in their `pow`."""
+    code = 0
+    for bit in (128, 64, 32, 16, 8, 4, 2, 1):
+        code |= bit if linear >= _THRESHOLDS[code | bit] else 0
+    return code

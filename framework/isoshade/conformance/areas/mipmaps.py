@@ -15,7 +15,7 @@ _LAYERS = {"2d": (), "array": (3,), "3d": (7,)}
 @case("textures", each=[("rgba8_srgb", "2d"), ("r8", "array"), ("rg16f", "3d"), ("rgba32f", "2d")])
 def a_rebuild_changes_nothing(device: iso.Device, form: tuple[str, iso.ir.ImageKind]) -> None:
     format, kind = FORMATS[form[0]], form[1]
-    words = noise(*_LAYERS[kind], 22, 47, format.channels, below=2**24)
+    words = noise(*_LAYERS[kind], 12, 94, format.channels, below=2**24)
     texels = (words if format.is_unorm else words / 2**17 - 64).astype(format.dtype)
     texture = device.texture(texels, kind=kind, format=format.name, mipmaps=True)
     uploaded = [texture.read(level) for level in range(texture.levels)]
