@@ -19,7 +19,7 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 PAGE = DOCS / "gallery.md"
 START, END = "<!-- scenes -->", "<!-- end -->"
 SIZE = (600, 400)
-BEST_TIMES = {"spin": 0.4, "cube": 0.3, "raymarch": 0.85, "mandelbrot": 11, "deferred": 0.5}
+BEST_TIMES = {"spin": 0.4, "outlines": 1.2, "cube": 0.3, "raymarch": 0.85, "mandelbrot": 11, "deferred": 0.5}
 
 
 def page() -> str:

@@ -111,8 +111,9 @@ class Mipmaps(Job):
         return {"read": read}
 
     def on_moderngl(self, peer):
-        fbo = peer.target((SIDE, SIDE))
-        [texture] = fbo.color_attachments
+        texture = peer.gl.texture((SIDE, SIDE), 4)
+        texture.build_mipmaps()  # first, or Mesa 22.3 leaves the framebuffer with the storage that had none
+        fbo = peer.gl.framebuffer([texture])
 
         def read(level):
             fbo.clear(*[level / 255] * 4)
