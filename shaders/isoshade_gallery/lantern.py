@@ -9,18 +9,12 @@ from isoshade import mat3, mat4, vec3, vec4
 from isoshade.testing import At, Brighter
 from isoshade_gallery import meshes
 from isoshade_gallery.expecting import FILTERED_MESHES, SIZE, seen_from
+from isoshade_gallery.outlines import Varyings
 from isoshade_gallery.skybox import FACES
 from isoshade_gallery.studio import backdrop, camera_of, tone_map
 
 EYE, NEAR, MAP_SIZE = (0, 6.5, 6), 0.1, 256
 COLUMNS = [vec3(1.7 * sin(angle), 0.6, 1.7 * cos(angle)) for angle in (np.arange(7) + 0.5) * tau / 7]
-
-
-@iso.struct
-class Varyings:
-    position: iso.Position
-    world: vec3
-    normal: vec3
 
 
 @iso.vertex

@@ -49,6 +49,11 @@ def show(v: Probed) -> vec4:
     return v.at
 
 
+@iso.fragment
+def sample_2d(v: Probed, image: iso.Texture2D) -> vec4:
+    return image.sample(v.at.xy)
+
+
 def probe(
     device: iso.Device, fragment: ir.Shader, rows: ArrayLike, /, format: str = "rgba32f", **inputs: Any
 ) -> Array:

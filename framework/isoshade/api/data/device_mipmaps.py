@@ -133,7 +133,7 @@ def _encoded(format: Format, mean: vec4) -> uvec4:
     if format.dtype == "float16":
         return uvec4(lang.pack_half2x16(kept.xy), lang.pack_half2x16(kept.zw), 0, 0)
     if format.srgb:
-        kept = vec4(*[_srgb_code(each) for each in kept.xyz], min(kept.w, 1.0) * 255)
+        kept = vec4(_srgb_code(kept.x), _srgb_code(kept.y), _srgb_code(kept.z), min(kept.w, 1.0) * 255)
     # Floats from 2**23 on are whole numbers, so the sum rounds, and leaves the level in the low bits.
     codes = lang.float_bits_to_uint(kept + 2.0**23) & 255
     return uvec4(codes.x | codes.y << 8 | codes.z << 16 | codes.w << 24, 0, 0, 0)

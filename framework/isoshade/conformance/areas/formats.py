@@ -9,7 +9,7 @@ from isoshade import ir, ivec2, ivec4, uvec4, vec4
 from isoshade.backend import ALL_FORMATS, DEPTH, Format
 from isoshade.conformance.case import format_case
 from isoshade.conformance.judging import ONE_LEVEL, Array, expect, from_srgb, noise, to_srgb
-from isoshade.conformance.rig import Probed, X, box, canvas, flat_color, paint, place, probe, ramp
+from isoshade.conformance.rig import Probed, X, box, canvas, flat_color, paint, place, probe, ramp, sample_2d
 
 _COLORS = [format for format in ALL_FORMATS.values() if format is not DEPTH]
 _FLOATS = [format for format in _COLORS if format.scalar is ir.FLOAT]
@@ -115,11 +115,6 @@ def _fetch_uints(v: Probed, image: iso.UintTexture2D) -> uvec4:
     return image.fetch(ivec2(v.at.xy))
 
 
-@iso.fragment
-def _sample(v: Probed, image: iso.Texture2D) -> vec4:
-    return image.sample(v.at.xy)
-
-
 _FETCH: dict[ir.Scalar, Any] = {ir.FLOAT: _fetch, ir.INT: _fetch_ints, ir.UINT: _fetch_uints}
 
 
@@ -140,7 +135,7 @@ def sample(device: iso.Device, format: Format) -> None:
 @format_case("filter", _FLOATS)
 def filter(device: iso.Device, format: Format) -> None:
     texels = _texels(format, 1, 2)
-    got = probe(device, _sample, [(0.375, 0.5)], image=device.texture(texels, format=format.name))
+    got = probe(device, sample_2d, [(0.375, 0.5)], image=device.texture(texels, format=format.name))
     left, right = _seen(texels, format)[0].astype(float)
     expect("a quarter of the way between two texels", got, left * 3 / 4 + right / 4, _FILTERING[format.dtype])
 
@@ -213,4 +208,4 @@ def multisample_depth(device: iso.Device, _: Format) -> None:
 def sample_depth(device: iso.Device, _: Format) -> None:
     image = _depth_ramp(device)
     expect("a fetch", probe(device, _fetch, [(2, 1)], image=image)[0, 0], 2.5 / 8, 1e-6)
-    expect("a sample", probe(device, _sample, [(0.3, 0.5)], image=image)[0, 0], 2.5 / 8, 1e-6)
+    expect("a sample", probe(device, sample_2d, [(0.3, 0.5)], image=image)[0, 0], 2.5 / 8, 1e-6)

@@ -6,12 +6,7 @@ import isoshade as iso
 from isoshade import vec2, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect, noise
-from isoshade.conformance.rig import Probed, canvas, probe
-
-
-@iso.fragment
-def _sample(v: Probed, image: iso.Texture2D) -> vec4:
-    return image.sample(v.at.xy)
+from isoshade.conformance.rig import Probed, canvas, probe, sample_2d
 
 
 @iso.fragment
@@ -36,7 +31,7 @@ def each_axis_has_its_own_wrap(device: iso.Device) -> None:
 def a_border_is_filtered_like_a_texel(device: iso.Device, border: str) -> None:
     image = device.texture(np.full((2, 2, 4), 51, np.uint8), wrap=("border", "repeat"))
     image = image.sampled(border="white") if border == "white" else image
-    got = probe(device, _sample, [(0.5, 3), (1, 0.5), (0, 0.5), (2, 0.5), (-1e6, 0.5)], image=image)
+    got = probe(device, sample_2d, [(0.5, 3), (1, 0.5), (0, 0.5), (2, 0.5), (-1e6, 0.5)], image=image)
     beyond, between = float(border == "white"), (0.2 + (border == "white")) / 2
     expect("across the edge", got.T, [0.2, between, between, beyond, beyond], 1.5 / 255)
 

@@ -6,7 +6,20 @@ import isoshade as iso
 from isoshade import vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect
-from isoshade.conformance.rig import SIZE, WHITE, Probed, X, box, canvas, flat_color, place, probe, ramp, red
+from isoshade.conformance.rig import (
+    SIZE,
+    WHITE,
+    Probed,
+    X,
+    box,
+    canvas,
+    flat_color,
+    place,
+    probe,
+    ramp,
+    red,
+    sample_2d,
+)
 
 _AXES = np.array([(1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)])
 
@@ -19,11 +32,6 @@ def _compare_cube(v: Probed, image: iso.DepthTextureCube) -> vec4:
 @iso.fragment
 def _compare_array(v: Probed, image: iso.DepthTextureArray) -> vec4:
     return vec4(image.compare(v.at.xyz, v.at.w))
-
-
-@iso.fragment
-def _sample(v: Probed, image: iso.Texture2D) -> vec4:
-    return image.sample(v.at.xy)
 
 
 @case()
@@ -55,7 +63,7 @@ def a_layer_of_a_depth_array_serves_a_colour_target(device: iso.Device) -> None:
     for depth in 0.5, 0.25:
         target.draw(pipeline, at=box(z=depth), color=WHITE)
         expect(
-            "the layer, as a texture", probe(device, _sample, [(0.5, 0.5)], image=layer)[0, 0], depth, 1e-6
+            "the layer, as a texture", probe(device, sample_2d, [(0.5, 0.5)], image=layer)[0, 0], depth, 1e-6
         )
     lit = probe(device, _compare_array, [(0.5, 0.5, number, 0.4) for number in range(3)], image=stack)
     expect("the comparisons", lit[:, 0], [1, 0, 1])
