@@ -92,3 +92,21 @@ def test_neighbours_have_their_own_globals_and_store_nothing(device):
     target.draw(device.pipeline(iso.fullscreen, iso.glsl(GLOBALS, "fragment")), 3, counts=counts)
     assert target.read()[1, :, 0].tolist() == [0, 0, 12.25, 12.25, 10]
     assert counts.read().tolist() == [15]
+
+
+@iso.fragment
+def sampled_on_the_left(at: iso.FragCoord, picture: iso.Texture2D, scale: iso.Uniform[float]) -> vec4:
+    return picture.sample(at.xy * scale) if at.x < 5 else vec4(0)
+
+
+def test_sampling_in_a_branch_is_the_same_in_one_draw_and_in_many(device):
+    picture = device.texture(np.random.default_rng(0).random((32, 32, 4), np.float32), mipmaps=True)
+    pipeline = device.pipeline(iso.fullscreen, sampled_on_the_left)
+
+    def drawn(*scales):
+        target = device.target(8, 8, format="rgba32f")
+        for scale in scales:
+            target.draw(pipeline, 3, picture=picture, scale=scale)
+        return target.read().tolist()
+
+    assert drawn(1, 1 / 32) == drawn(1 / 32)

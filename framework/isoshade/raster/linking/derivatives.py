@@ -173,7 +173,7 @@ class _Lockstep:
         So sampling in a branch still finds the coordinates of neighbours that went the other way.
         """
         for place, value, mask in zip(places, values, masks, strict=True):
-            is_masked = always_masked or any(isinstance(node, ir.Call) for node in ir.walk(value))
+            is_masked = always_masked or not _is_simple(value)
             self.body.append(
                 ir.If(mask, (ir.Assign(place, value),)) if is_masked else ir.Assign(place, value)
             )
@@ -200,6 +200,12 @@ class _Lockstep:
 
 def _new(name: str, type: ir.Type) -> _Lanes:
     return [load(Variable(name, type)) for _ in LANES]
+
+
+def _is_simple(value: Expression) -> bool:
+    """Whether it calls only functions that are one expression, such as those that read a table's uniforms."""
+    bodies = (node.function.body for node in ir.walk(value, calls=True) if isinstance(node, ir.Call))
+    return all(len(body) == 1 and isinstance(body[0], ir.Return) for body in bodies)
 
 
 def _jumps_out(statement: ir.Statement) -> bool:
