@@ -10,7 +10,7 @@ from typing import TypeAlias
 from isoshade.api import Device
 from isoshade.errors import Error, nearest, shown
 from isoshade.frames.frame import Draw
-from isoshade.frontend.glsl.shadertoy import ShadertoyShader
+from isoshade.frontend.glsl.shadertoy import Role, ShadertoyShader
 from isoshade.frontend.watching import on_read
 from isoshade.scenes.definition import Scene
 from isoshade.scenes.toys.exports import read_export
@@ -114,7 +114,7 @@ def _check_channels(path: Path, tabs: Mapping[str, Tab]) -> None:
 
 def _compiled(name: str, tabs: Mapping[str, Tab]) -> ToyPass:
     tab, common = tabs[name], tabs[COMMON].code if COMMON in tabs else None
-    role = "image" if name == IMAGE else "cube" if name == CUBE else "buffer"
+    role: Role = "image" if name == IMAGE else "cube" if name == CUBE else "buffer"
     kinds = {number: channel.kind for number, channel in tab.channels.items()}
     return ToyPass(ShadertoyShader(tab.code, role, common, kinds), tab.channels)
 
