@@ -8,7 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import backend, ir
-from isoshade.backend import ALL_FORMATS
+from isoshade.backend import ALL_FORMATS, FORMATS
 from isoshade.conformance import cases
 from support.command_line import python
 
@@ -51,7 +51,7 @@ def test_it_conforms_and_declares_all_but_points():
     since_version_1 |= {"wraps_by_axis", "borders", "image_atomics"}
     since_version_1 |= {"stencil", "depth_textures", "volume_targets", "blend_constants", "centroid"}
     assert lacking == {"points", *since_version_1}
-    for_a_format = [each for each in results if each["lacks"] in ALL_FORMATS]
+    for_a_format = [each for each in results if each["lacks"] in FORMATS]  # those of version 1
     others = {each["capability"] for each in for_a_format if not each["case"].startswith("batches.")}
     assert others == {"formats:multisample", "formats:store"}
 
