@@ -1,12 +1,15 @@
 """The faults that compute rasterisers are known for. Whatever is drawn may cost time, and never pixels."""
 
+import gc
+
 import numpy as np
 import pytest
 
 import isoshade as iso
 from isoshade import mat4, vec2, vec3, vec4
-from isoshade.raster import RasterDriver, memory
+from isoshade.raster import RasterDriver, driver, memory
 from isoshade.raster.planning import plan, regions
+from isoshade.raster.planning.launches import PlannedDispatch
 from support.soups import at_pixels, label, place, soup
 
 pytestmark = pytest.mark.with_cpu
@@ -190,6 +193,24 @@ def test_a_costly_vertex_shader_is_run_in_parts_that_fit(cramped, judge):
     points = at_pixels(np.random.default_rng(0).integers(0, 64, (900, 2)), 64)
     ours, theirs = (layers(each, (64, 64), costly, point=points, rounds=3) for each in (cramped, judge))
     assert ours.max() > 20 and (ours == theirs).all()
+
+
+def test_plans_with_many_launches_do_not_pile_up(cramped, monkeypatch):
+    """Each new clear colour makes a plan, which here has a launch for every other row."""
+    monkeypatch.setattr(driver, "_MOST_PLANNED", 1000)
+    target, pipeline = cramped.target(1024, 400, format="r32f"), cramped.pipeline(plain, one)
+    points = cramped.buffer(at_pixels([(0, 0), (3, 0), (0, 3)], 400))
+
+    def frame(number):
+        target.clear(vec4(number))
+        target.draw(pipeline, point=points)
+        cramped.wait()
+
+    frame(0)
+    before = sum(type(each) is PlannedDispatch for each in gc.get_objects())
+    for number in range(1, 20):
+        frame(number)
+    assert sum(type(each) is PlannedDispatch for each in gc.get_objects()) - before < 1200
 
 
 def test_ten_thousand_draws_take_a_few_launches(device, monkeypatch):

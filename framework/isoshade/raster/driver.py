@@ -76,7 +76,7 @@ _ADDED: tuple[Capability, ...] = (
     "batches",
 )
 _OWN_UNIFORM_BYTES = 4096  # the most that a kernel's block holds beyond a user's uniforms
-_MOST_PLANNED_DRAWS = 1 << 16
+_MOST_PLANNED = 1 << 16  # draws and launches, in all the plans that are kept
 
 
 class RasterDriver:
@@ -96,7 +96,7 @@ class RasterDriver:
         }
         self._new_images: list[Image] = []  # whose tables of levels are still to be written
         self._plans: dict[object, Plan] = {}
-        self._planned_draws = 0
+        self._planned = 0
         self._plans_generation = self._memory.generation
         self.create_buffer, self.address_of, self.close = (
             driver.create_buffer,
@@ -173,15 +173,15 @@ class RasterDriver:
         draws, memory = render_pass.draws, self._memory
         if len(draws) == 1 and draws[0].indirect and draws[0].pipeline.vertex_stores:
             render_pass = self._with_counts_read(render_pass, work)
-        if self._plans_generation != memory.generation or self._planned_draws > _MOST_PLANNED_DRAWS:
-            self._plans, self._planned_draws, self._plans_generation = {}, 0, memory.generation
+        if self._plans_generation != memory.generation or self._planned > _MOST_PLANNED:
+            self._plans, self._planned, self._plans_generation = {}, 0, memory.generation
         key = render_pass.key()
         plan = self._plans.get(key)
         if plan is None:
             plan = self._plans[key] = Planner(
                 render_pass, memory, self._machine, self._utilities, work
             ).plan()
-            self._planned_draws += len(draws) + 16
+            self._planned += len(render_pass.draws) + len(plan.steps) + 16
         plan.add_to(work, render_pass.uniforms, memory.uploads)
 
     def _with_counts_read(self, render_pass: RenderPass, work: list[Command]) -> RenderPass:
@@ -213,7 +213,7 @@ class RasterDriver:
         elif isinstance(handle, Pipeline | ImageKernel):
             owned = handle.handles()
         if not isinstance(handle, HostBlock):
-            self._plans.clear()
+            self._plans, self._planned = {}, 0
         for each in owned:
             self._driver.release(each)
 

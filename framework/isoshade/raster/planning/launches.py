@@ -38,11 +38,11 @@ class PlannedDispatch:
 
 class Plan:
     def __init__(self, steps: list[PlannedDispatch | Command]) -> None:
-        self._steps = steps
+        self.steps = steps
 
     def add_to(self, commands: list[Command], records: Sequence[bytes], uploads: Uploads) -> None:
         tables: dict[Table, BufferLocation] = {}
-        for step in self._steps:
+        for step in self.steps:
             if not isinstance(step, PlannedDispatch):
                 commands.append(step)
                 continue
