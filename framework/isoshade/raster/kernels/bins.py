@@ -62,7 +62,7 @@ def count_candidates(variant: Variant) -> int:
     if variant.tiling.thread() == 0:
         total[0] = 0
     share()
-    for word in range(variant.tiling.thread(), 1 << launch.summary_shift, variant.tiling.threads):
+    for word in range(variant.tiling.thread(), _words_in_use(variant), variant.tiling.threads):
         count, bits = 0, load_uint(launch.summaries, first + word)
         while bits != 0:
             count += lang.bit_count(load_uint(launch.leaves, (first + word) * 32 + lang.find_lsb(bits)))
@@ -97,13 +97,20 @@ def candidate(variant: Variant, number: int, cursor: Cursor) -> tuple[int, Curso
 def empty(variant: Variant) -> None:
     """Empties this tile's bin, once no invocation will ask for another candidate."""
     first = _first_word(group_id.xy)
-    for word in range(variant.tiling.thread(), 1 << launch.summary_shift, variant.tiling.threads):
+    for word in range(variant.tiling.thread(), _words_in_use(variant), variant.tiling.threads):
         if variant.shared.counts[word] != 0:
             bits = load_uint(launch.summaries, first + word)
             store_uint(launch.summaries, first + word, 0)
             while bits != 0:
                 store_uint(launch.leaves, (first + word) * 32 + lang.find_lsb(bits), 0)
                 bits &= bits - 1
+
+
+def _words_in_use(variant: Variant) -> int:
+    """The summary words of a bin. An indirect draw has room for far more primitives than most have."""
+    if variant.draws == "indirect":
+        return min((end_serial(variant) - 1 >> SLOTS_SHIFT) + 1, 1 << launch.summary_shift)
+    return 1 << launch.summary_shift
 
 
 def _slot_shift(variant: Variant) -> int:
