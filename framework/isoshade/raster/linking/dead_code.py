@@ -1,6 +1,7 @@
 """Drops the statements of a function's body that its result and its stores to memory do not depend on."""
 
 from collections.abc import Container
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ class _Sweep:
                     return None
                 self.live.add(old)
                 self._use(old.condition)
-                return ir.Loop(old.condition, body, step)
+                return replace(old, body=body, step=step)
             case ir.Jump() if not keeps_jumps:
                 return None
             case ir.Assign() if (root := ir.root_of(old.place)) and root.space is not ir.Space.STORAGE:

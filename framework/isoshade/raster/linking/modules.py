@@ -17,7 +17,7 @@ from isoshade.errors import Span
 from isoshade.frontend.python.library import compile_library
 from isoshade.raster.kernels.uniforms import UniformBlock
 
-_MAKERS = ("ir", "operations", "lang", "frontend/python", "compiler", "raster")
+_MAKERS = ("ir", "operations", "lang", "frontend/python", "compiler", "backend", "raster")
 
 
 def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
