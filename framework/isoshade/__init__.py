@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from isoshade.frontend.python import fullscreen as fullscreen
     from isoshade.frontend.python import vertex as vertex
     from isoshade.lang import *
+    from isoshade.pictures.writing import save_picture as save_picture
     from isoshade.scenes import *
     from isoshade.scenes.toys.scene import shadertoy as shadertoy
     from isoshade.viewer import Window as Window
@@ -47,7 +48,12 @@ else:  # each of those is imported when it is first used
         **dict.fromkeys(("ColorPicker", "Draw", "Frame", "Mouse", "Scene", "Slider", "scene"), "scenes"),
     }
     # A star-import leaves these out.
-    _TOOLS = {"Window": "viewer", "debug_pixel": "debug", "shadertoy": "scenes.toys.scene"}
+    _TOOLS = {
+        "Window": "viewer",
+        "debug_pixel": "debug",
+        "save_picture": "pictures.writing",
+        "shadertoy": "scenes.toys.scene",
+    }
     _PARTS = "backend cameras compiler frontend ir lang operations plugins scenes testing"
 
     def __getattr__(name: str) -> object:

@@ -10,6 +10,7 @@ from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
 from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
 from .workloads.frames import Frame, ManyTargets, Stream
 from .workloads.meshes import Picture, Views
+from .workloads.models import Labelled
 from .workloads.pipeline import Anisotropy, Faces, Mipmaps, Pick, Tally
 from .workloads.points import Particles, Points
 from .workloads.processes import CommandLine, Startup, Window
@@ -77,6 +78,15 @@ def batched_rows():
             goals,
             Batch(triangles, size, fewer),
             slow=True,
+        )
+
+
+def model_rows():
+    goals = (Goal("cuda", 10, "pyrender"), Goal("vulkan", 10, "pyrender", True), Goal("cpu", 2, "pyrender"))
+    for name, antialias in (("labelled", False), ("labelled-antialiased", True)):
+        title = f"Lit, {name.replace('-', ', ')} views of 100,000 triangles at 640x480, each"
+        yield Row(
+            name, title, Labelled(100_000, 64, antialias), goals, Labelled(100_000, 8, antialias), slow=True
         )
 
 
@@ -161,6 +171,7 @@ GROUPS = {
         Row("compile-glsl", "1,000 lines of GLSL to SPIR-V", CompileGlsl(100), slow=True),
     ],
     "batches": list(batched_rows()),
+    "models": list(model_rows()),
     "tensors": list(tensor_rows()),
     "viewing": [
         Row("command", "`isoshade render` to a PNG, start to exit", CommandLine(), slow=True),

@@ -28,7 +28,7 @@ PARTS = (
         "recording",
         "viewer",
     ),
-    *("scenes", "testing", "__init__", "conformance", "cli", "__main__"),
+    *("scenes", "testing", "__init__", "models", "conformance", "cli", "__main__"),
 )
 # The only folders whose own files may import each other in a circle.
 MUTUAL = (

@@ -46,7 +46,7 @@ def record(
     raster: "Raster | None",
 ) -> None:
     """Record a scene as a clip."""
-    from isoshade.scenes.loading import find_scene
+    from isoshade.cli.finding import find_scene
 
     with _stopping_as_ctrl_c_does():
         find_scene(reference, channels, media).record(

@@ -28,6 +28,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
     callback=parse_pixel,
     help="Call the Python fragment function for this pixel, so that its print and breakpoint calls work.",
 )
+@click.option("--bits", type=click.Choice([8, 16]), help="For each channel of a .png. [default: 8]")
 @options.size
 @options.params
 @options.channels
@@ -40,6 +41,7 @@ def render(
     output: Path | None,
     time: float,
     pixel: tuple[int, int] | None,
+    bits: int | None,
     size: tuple[int, int] | None,
     params: dict[str, Any],
     channels: dict[str, Path],
@@ -49,11 +51,11 @@ def render(
     raster: "Raster | None",
 ) -> None:
     """Draw one frame of a scene into a file, or debug one of its pixels."""
+    from isoshade.cli.finding import find_scene
     from isoshade.frames.devices import DeviceChoice
     from isoshade.frames.stream import prepare
     from isoshade.pictures.writing import picture_writer
     from isoshade.recording.files import check_writable, replacing
-    from isoshade.scenes.loading import find_scene
 
     def picture() -> Any:
         scene = find_scene(reference, channels, media)
@@ -80,7 +82,7 @@ def render(
             raise click.UsageError("Missing option '-o' / '--output'.")
         picture()
         return
-    save = picture_writer(output)
+    save = picture_writer(output, bits)
     check_writable(output)
     pixels = picture()
     with replacing(output) as draft:

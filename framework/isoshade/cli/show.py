@@ -39,13 +39,14 @@ def show(
 
     Escape closes, space pauses, and S saves a screenshot.
     """
-    from isoshade.scenes.loading import find_scene, is_toy, split_reference
+    from isoshade.cli.finding import find_scene
+    from isoshade.scenes.loading import is_toy, split_reference
     from isoshade.viewer.player import Options
     from isoshade.viewer.show import show_reference
 
     path = split_reference(reference)[0]
     reload = not no_reload and (path is not None or is_toy(reference))
-    find = partial(find_scene, channels=channels, media=media)
+    find = partial(find_scene, channels=channels, media=media, turning=False)
     show_reference(
         reference, find, path, reload, Options(size, time, frames, backend, device, raster, params)
     )

@@ -1,6 +1,8 @@
 """Saves what a target holds as a picture file."""
 
+import os
 from collections.abc import Callable
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from isoshade.errors import Error
+from isoshade.pictures.deep import save_exr, save_png16
 from isoshade.pictures.reading import Pixels
 
 OPAQUE_SUFFIXES = (".jpg", ".jpeg", ".bmp", ".ppm")
@@ -72,9 +75,27 @@ def preview_png(pixels: Pixels) -> bytes:
     return png_bytes(pixels)
 
 
-def picture_writer(path: Path) -> Callable[[Pixels, Path], None]:
+def save_picture(path: str | os.PathLike[str], pixels: Pixels, bits: int | None = None) -> None:
+    """Saves one picture in the format that the suffix names. `bits=16` makes a PNG of 16 bits a channel."""
+    pixels = np.asarray(pixels)
+    if pixels.ndim not in (2, 3) or np.atleast_3d(pixels).shape[2] > 4:
+        raise Error(
+            f"a picture is (height, width), with up to 4 channels, but this has the shape {pixels.shape}"
+        )
+    picture_writer(Path(path), bits)(pixels, Path(path))
+
+
+def picture_writer(path: Path, bits: int | None = None) -> Callable[[Pixels, Path], None]:
     """The function that saves pixels in the format that the suffix of `path` names."""
     suffix = path.suffix.lower()
+    if bits is not None and (suffix != ".png" or bits not in (8, 16)):
+        raise Error(f"only a .png has a choice of bits, 8 or 16: {path} cannot be given {bits}")
+    if bits == 16:
+        return save_png16
+    if suffix == ".exr":
+        if find_spec("OpenEXR") is None:
+            raise Error('saving an .exr file needs OpenEXR: pip install "isoshade[exr]"')
+        return save_exr
     if suffix == ".npy":
         return _save_array
     if suffix in TIFF_SUFFIXES:
@@ -83,7 +104,7 @@ def picture_writer(path: Path) -> Callable[[Pixels, Path], None]:
         return lambda pixels, file: to_image(pixels).convert("RGB").save(file, quality=95)
     if suffix in ALPHA_SUFFIXES:
         return lambda pixels, file: to_image(pixels).save(file, lossless=True, exact=True)
-    known = ", ".join((*ALPHA_SUFFIXES, *TIFF_SUFFIXES, *OPAQUE_SUFFIXES, ".npy"))
+    known = ", ".join((*ALPHA_SUFFIXES, *TIFF_SUFFIXES, *OPAQUE_SUFFIXES, ".exr", ".npy"))
     raise Error(f"cannot tell what kind of picture {path} should be: end its name with one of {known}")
 
 

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-HAND_WRITTEN = ("moderngl", "zengl", "wgpu", "glslang", "nvdiffrast")
+HAND_WRITTEN = ("moderngl", "zengl", "wgpu", "glslang", "nvdiffrast", "pyrender")
 
 
 def library_of(name):
