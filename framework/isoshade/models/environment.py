@@ -56,7 +56,9 @@ def _resized(light: Array, width: int) -> Array:
     from PIL import Image
 
     planes = (Image.fromarray(light[..., channel].astype(np.float32)) for channel in range(3))
-    return np.dstack([plane.resize((width, width // 2), Image.Resampling.BOX) for plane in planes])
+    return np.dstack(
+        [np.asarray(plane.resize((width, width // 2), Image.Resampling.BOX)) for plane in planes]
+    )
 
 
 def _directions(width: int) -> Array:

@@ -133,7 +133,7 @@ def _for_trimesh(primitive: Json) -> Json:
     attributes["POSITION"] = attributes["_POSITION"]
     if primitive.get("mode") == _POINTS:  # trimesh keeps attributes and materials only for triangles
         return {"attributes": attributes, "material": primitive["material"], "mode": _TRIANGLE_STRIP}
-    kept = {key: primitive[key] for key in ("indices", "material", "mode") if key in primitive}
+    kept: Json = {key: primitive[key] for key in ("indices", "material", "mode") if key in primitive}
     return {"attributes": attributes, **kept}
 
 

@@ -192,7 +192,7 @@ def facings(inputs: dict[str, Any], count: int) -> list[tuple[int, ...]]:
     visible, poses, views = inputs["visible"], inputs["poses"], inputs["extrinsics"]
     shown = np.ones((1, count), bool) if is_on_a_gpu(visible) else visible.reshape(-1, count) != 0
     if is_on_a_gpu(poses) or is_on_a_gpu(views):
-        return [(1, -1) if each else () for each in shown.any(axis=0)]
+        return [(1, -1) if each else () for each in np.count_nonzero(shown, axis=0)]
     mirrored = _determinants(poses).reshape(-1, count) * _determinants(views)[:, None] < 0
     plain, reverse = (shown & ~mirrored).any(axis=0), (shown & mirrored).any(axis=0)
     return [(1,) * bool(a) + (-1,) * bool(b) for a, b in zip(plain, reverse, strict=True)]

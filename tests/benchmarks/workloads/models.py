@@ -24,7 +24,7 @@ class Labelled(Job):
 
     triangles: int
     stream: int
-    antialias: bool
+    antialias: bool = False
 
     inputs = range(8)
     consumed = False
