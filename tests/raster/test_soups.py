@@ -126,11 +126,13 @@ def test_random_state(device, judge, seed):
 
 
 @pytest.mark.parametrize("test", [None, "less", "greater_equal"])
-def test_ties_between_pipelines_that_take_turns(device, judge, test):
+@pytest.mark.parametrize("turns", [7, 67])
+def test_ties_between_pipelines_that_take_turns(device, judge, test, turns):
     rng, whole = np.random.default_rng(1), (0, 0, *SIZE)
     states = [{"depth_test": test, "topology": topology} for topology in ("triangles", "points")]
     draws = [
-        (label, states[n % 2], whole, on_the_grid(rng, 240, states[n % 2]["topology"], 3)) for n in range(7)
+        (label, states[n % 2], whole, on_the_grid(rng, 240, states[n % 2]["topology"], 3))
+        for n in range(turns)
     ]
     labels = assert_equal(device, judge, {"format": {"color": "rgba8", "label": "r32i"}}, draws)
     assert len(np.unique(abs(labels) // 1000)) > 2

@@ -23,13 +23,14 @@ class Machine(NamedTuple):
     enough_tiles: int  # to keep it busy
     key_bytes: int  # that the pictures of a batch share at a time, so that they stay in the cache
     most_primitives: int  # in one launch
+    turns_to_share: int = 1  # opaque pipelines share keys once they take more turns each than this
 
 
 def machine_for(info: DriverInfo) -> Machine:
     if "llvmpipe_loops" in info.needed_workarounds:  # an invocation has few rounds, so it gets little to do
         return Machine(Tiling(16, 8, 16, 8), 1, VISIBILITY_BYTES, 1 << 14)
     if info.lanes and not info.graphics:
-        return Machine(Tiling(info.lanes, 1, 64, 16), 32, 2 << 20, 1 << 31)
+        return Machine(Tiling(info.lanes, 1, 64, 16), 32, 2 << 20, 1 << 31, turns_to_share=32)
     return Machine(Tiling(16, 8, 32, 32), 2048, VISIBILITY_BYTES, 1 << 31)
 
 

@@ -5,8 +5,9 @@ order. Other draws share one while they follow each other with the same kernels.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from isoshade.backend import Draw
@@ -54,7 +55,7 @@ class Segment:
     end: int = 0  # for an indirect draw, the most that it may be
 
 
-def segments_of(draws: Sequence[Draw]) -> list[Segment]:
+def segments_of(draws: Sequence[Draw], turns_to_share: int) -> list[Segment]:
     segments: list[Segment] = []
     keys: dict[Draw, tuple[tuple[Pipeline, bool, tuple[ImageAccess, ...]], object]] = {}
     current = None
@@ -78,15 +79,22 @@ def segments_of(draws: Sequence[Draw]) -> list[Segment]:
                 DrawRow(segment.end, count, pipeline.primitives_in(draw.count), first_instance, draw, record)
             )
             segment.end += count
-    return [part for segment in segments for part in _untangled(segment)]
+    return [part for segment in segments for part in _untangled(segment, turns_to_share)]
 
 
-def _untangled(segment: Segment) -> list[Segment]:
-    """Groups that do not take turns gain nothing from sharing keys, and are quicker to draw apart."""
-    groups = list(segment.groups.items())
-    if any(later.rows[0].start < earlier.rows[-1].start for (_, earlier), (_, later) in pairwise(groups)):
+def _untangled(segment: Segment, turns_to_share: int) -> list[Segment]:
+    """Each group that shares keys looks at every pixel, so groups that take few turns are drawn apart."""
+    if len(segment.groups) == 1:
         return [segment]
-    return [Segment({key: group}, group.rows[0].start, group.rows[-1].end) for key, group in groups]
+    rows = [(row, kernels) for kernels, group in segment.groups.items() for row in group.rows]
+    rows.sort(key=lambda pair: pair[0].start)
+    turns = [(kernels, [row for row, _ in turn]) for kernels, turn in groupby(rows, itemgetter(1))]
+    if len(turns) > turns_to_share * len(segment.groups):
+        return [segment]
+    return [
+        Segment({kernels: replace(segment.groups[kernels], rows=own)}, own[0].start, own[-1].end)
+        for kernels, own in turns
+    ]
 
 
 def _parts(draw: Draw) -> Iterator[tuple[int, int]]:
