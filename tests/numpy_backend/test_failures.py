@@ -53,5 +53,5 @@ def test_the_callers_own_error_settings_are_neither_used_nor_changed(device):
     target = device.target(2, 2, format="rgba16f")
     with np.errstate(all="raise"):
         target.draw(device.pipeline(iso.fullscreen, wild), 3, zero=0, large=2**31 - 1)
-        np.testing.assert_equal(target.read()[0, 0], [np.inf, np.nan, np.inf, 1])
+        np.testing.assert_equal(target.read()[0, 0], [np.inf, np.nan, np.inf, 65504])
         assert set(np.geterr().values()) == {"raise"}

@@ -10,8 +10,8 @@ import numpy as np
 
 from isoshade import ir
 from isoshade.backend import (
+    ALL_FORMATS,
     DEPTH,
-    FORMATS,
     Attribute,
     Bindings,
     BufferRange,
@@ -92,7 +92,7 @@ class Canvas:
 
     def __init__(self, rig, width, height, formats=("rgba8",), depth=False, samples=1, surfaces=None):
         self.rig, self.rect = rig, (0, 0, width, height)
-        self.layout = TargetLayout(tuple(FORMATS[name] for name in formats), depth, samples)
+        self.layout = TargetLayout(tuple(ALL_FORMATS[name] for name in formats), depth, samples)
         surfaces = surfaces or [Surface(rig.image("2d", name, width, height)) for name in formats]
         self.images = [surface.image for surface in surfaces]
         self.depth = rig.image("2d", DEPTH.name, width, height) if depth else None
@@ -151,7 +151,7 @@ class Rig:
         return into.data[: source.size].view(dtype)
 
     def image(self, kind, format, *size, texels=None):
-        spec = ImageSpec(kind, FORMATS[format], *size)
+        spec = ImageSpec(kind, ALL_FORMATS[format], *size)
         image = self.driver.create_image(spec)
         if texels is not None:
             self.run(WriteImage(image, 0, (0, 0, 0), spec.extent(0), flat(texels)))

@@ -6,7 +6,7 @@ import pytest
 import isoshade as iso
 from isoshade import ir
 from isoshade.backend import (
-    FORMATS,
+    ALL_FORMATS,
     Bindings,
     Blend,
     BufferRange,
@@ -61,14 +61,14 @@ def test_a_clear_fills_every_format_that_can_be_drawn_to(rig):
     for name, uses in rig.driver.info.formats.items():
         if name == "depth32f" or "draw" not in uses:
             continue
-        format = FORMATS[name]
-        color = {"int32": (-5, 2**31 - 1, 0, 1), "uint32": (5, 2**32 - 1, 0, 1)}.get(
-            format.dtype, (1, 0, 1, 0)
-        )
+        format = ALL_FORMATS[name]
+        color = (1, 0, 1, 0)
+        if format.scalar is not ir.FLOAT:
+            color = (-5 if format.scalar is ir.INT else 5, np.iinfo(format.dtype).max, 0, 1)
         for samples in (1, 4) if "multisample" in uses else (1,):
             canvas = Canvas(rig, 3, 2, [name], samples=samples)
             rig.run(canvas.clear(colors=[color]))
-            expected = np.multiply(color, 255 if format.dtype == "uint8" else 1)[: format.channels]
+            expected = np.multiply(color, 255 if format.is_unorm else 1)[: format.channels]
             assert (canvas.pixels() == expected).all(), (name, samples)
 
 

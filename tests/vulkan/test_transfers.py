@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from isoshade.backend import FORMATS, BufferRange, ReadBuffer, ReadImage, WriteBuffer, WriteImage
+from isoshade.backend import ALL_FORMATS, BufferRange, ReadBuffer, ReadImage, WriteBuffer, WriteImage
 from isoshade_vulkan.device.api import lib
 from isoshade_vulkan.device.physical import HOST_IMPORT
 from isoshade_vulkan.objects import memory
@@ -175,6 +175,6 @@ def test_a_box_lands_in_its_place_however_it_is_cut(rig, monkeypatch, kind, chun
 
 def test_every_declared_colour_format_round_trips(rig):
     for name in rig.driver.info.formats.keys() - {"depth32f"}:
-        format = FORMATS[name]
+        format = ALL_FORMATS[name]
         texels = noise(6, 3, 3, format.channels).astype(format.dtype)
         assert np.array_equal(rig.texels(rig.image("cube", name, 3, 3, 6, texels=texels)), texels), name
