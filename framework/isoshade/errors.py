@@ -50,7 +50,10 @@ class FallbackWarning(RuntimeWarning):
 
 
 class ShaderError(Error):
-    """A shader cannot be compiled. `notes` point at other places that bear on it."""
+    """A shader cannot be compiled. `notes` point at other places that bear on it.
+
+    `others` are the further errors that the same compile found. The text shows them all.
+    """
 
     def __init__(
         self,
@@ -64,6 +67,7 @@ class ShaderError(Error):
         self.span = span
         self.help = help
         self.notes = list(notes)
+        self.others: list[ShaderError] = []
 
     def __str__(self) -> str:
         lines = [self.message, *_excerpt(self.span)]
@@ -75,7 +79,7 @@ class ShaderError(Error):
             lines += [f"note: {note}", *_excerpt(span)]
         if self.help:
             lines.append(f"help: {self.help}")
-        return "\n".join(lines)
+        return "\n\n".join(["\n".join(lines), *map(str, self.others)])
 
 
 def _excerpt(span: Span | None) -> list[str]:

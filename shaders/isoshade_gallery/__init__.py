@@ -26,6 +26,7 @@ SCENES = (
     "deferred",
     "bloom",
     "raymarch",
+    "pathtracer",
     "mandelbrot",
     "particles",
     "culling",

@@ -26,7 +26,7 @@ def mistaking(row, other):
 FAULTS = {
     "a bit operator mistaken": mistaking("bit_or", "bit_xor"),
     "an inclusive bound": mistaking("lt", "le"),
-    "operands read late": (order, "after", lambda frame, earlier, node: frame.evaluate(node)),
+    "operands read late": (order, "after", lambda frame, earlier, node, copy=False: frame.evaluate(node)),
     "parallel assignment in turn": (assignments, "_disturbs", lambda frame, targets, value: False),
     "a bound read in each round": (sequences, "pinned", lambda frame, value, name: value),
     "else after break": (loops, "_unless_broken", lambda frame, exits, guarded, compile: compile()),

@@ -88,6 +88,15 @@ FAULTS = {
         "shadow ray backwards": ("p + SUN * travelled", "p - SUN * travelled", "along the sun's ray"),
         "too few steps": ("range(80)", "range(2)", "the ring's radius"),
     },
+    "pathtracer": {
+        "the farthest hit": ("hit.distance < nearest", "hit.distance > nearest", "hides the floor"),
+        "colours ignored": ("kept *= hit.material.color", "kept *= 0.8", "the surface's colour"),
+        "bounces that pass through": (
+            "ray = bounce(ray, hit, random)",
+            "ray = Ray(EYE, vec3(0, 1, 0))",
+            "seldom reach",
+        ),
+    },
     "mandelbrot": {
         "wrong product": ("a.x * b.x - a.y * b.y", "a.x * b.x + a.y * b.y", "the set's area"),
         "escape too soon": ("> 1e4", "> 0.3", "the main cardioid is inside"),

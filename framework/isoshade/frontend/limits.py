@@ -5,6 +5,10 @@ from typing import NamedTuple
 from isoshade.errors import ShaderError, Span
 
 
+class PastLimit(ShaderError):
+    """Compiling stops at once, without looking for other errors."""
+
+
 class Limit(NamedTuple):
     most: int
     what: str
@@ -12,7 +16,7 @@ class Limit(NamedTuple):
 
     def check(self, count: int, span: Span | None = None) -> None:
         if count > self.most:
-            raise ShaderError(f"past the limit of {self.most:,} {self.what}", span, self.help)
+            raise PastLimit(f"past the limit of {self.most:,} {self.what}", span, self.help)
 
 
 INLINED_CALLS = Limit(

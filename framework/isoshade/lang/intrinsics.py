@@ -2,9 +2,11 @@
 
 import operator
 from collections.abc import Callable
+from copy import copy as shallow_copy
 from copy import deepcopy
+from dataclasses import fields, is_dataclass
 from functools import reduce
-from typing import Any, NoReturn, SupportsIndex, TypeVar, overload
+from typing import Any, NoReturn, SupportsIndex, TypeVar, cast, overload
 
 from isoshade.errors import Discarded
 from isoshade.lang.cpu import OperandError
@@ -36,10 +38,11 @@ def copy(value: _T, /) -> _T:
     if isinstance(value, list | tuple):  # `[v] * 3` holds one object, which `deepcopy` would keep shared
         rebuild: Callable[[Any], _T] = getattr(value, "_make", type(value))  # `_make` is a named tuple's
         return rebuild(map(copy, value))
-    if hasattr(value, "__isoshade_struct__"):
-        twin = object.__new__(type(value))
-        vars(twin).update({name: copy(field) for name, field in vars(value).items()})
-        return twin
+    if is_dataclass(value) and not isinstance(value, type):
+        duplicate = shallow_copy(value)
+        for field in fields(value):
+            object.__setattr__(duplicate, field.name, copy(getattr(value, field.name)))
+        return cast(_T, duplicate)
     return deepcopy(value)
 
 

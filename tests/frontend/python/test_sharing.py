@@ -124,7 +124,6 @@ REFUSED = [
     "t = (a, 1); a.x = 5; return t",
     "m = mat2(1); c = m[0]; c.x = 5; return m",
     "a.xy.x = 5; return a",
-    "def poke():\n    a.x = 5\npoke(); return a",
     "b = a; look = lambda: b.x; a.x = 5; return look()",
     "look = lambda v=a: v.x; a.x = 5; return look()",
 ]

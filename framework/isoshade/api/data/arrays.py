@@ -67,12 +67,17 @@ def stored(dtype: DType) -> DType:
     return np.dtype(_WORDS[dtype.kind])
 
 
+def _is_struct_object(value: object) -> bool:
+    """A named tuple is left to numpy, which reads it as a row."""
+    return reflection.is_struct(type(value)) and not isinstance(value, tuple)
+
+
 def as_array(value: object, what: str) -> Array:
     """Any array-like of numbers, or of structs."""
     try:
         if isinstance(value, np.ndarray):
             array = np.asarray(value)
-        elif isinstance(value, list | tuple) and value and reflection.is_struct(type(value[0])):
+        elif isinstance(value, list | tuple) and value and _is_struct_object(value[0]):
             array = conform(value, reflection.type_of(type(value[0])), what)
         elif is_tensor(value) and not isinstance(value, Resource):
             array = host_array(value, what)

@@ -13,9 +13,11 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
+from isoshade.frontend.python.model.foresight import Foresight, with_foresight
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
 from isoshade.frontend.python.model.kinds import Kind, StructKind, a
 from isoshade.frontend.python.model.values import (
+    FAILED,
     ResourceValue,
     Runtime,
     Static,
@@ -67,20 +69,26 @@ def compile_shader(
     files: list[SourceFile],
     workgroup: tuple[int, int, int] | None,
 ) -> ir.Module:
-    program = PythonProgram(stage, RULES, files)
+    def attempt(foresight: Foresight) -> ir.Module:
+        program = PythonProgram(stage, RULES, files)
+        entry = _StageSignature(program, function, annotations, foresight).compile()
+        return ir.Module(entry.name, stage, tuple(program.variables), entry, workgroup, entry.span)
+
     with within_the_stack():
-        interface = _StageSignature(program, function, annotations)
-        entry = interface.compile()
-    return ir.Module(entry.name, stage, tuple(program.variables), entry, workgroup, entry.span)
+        return with_foresight(attempt)
 
 
 class _StageSignature:
     def __init__(
-        self, program: PythonProgram, function: FunctionType, annotations: Callable[[], Mapping[str, Any]]
+        self,
+        program: PythonProgram,
+        function: FunctionType,
+        annotations: Callable[[], Mapping[str, Any]],
+        foresight: Foresight,
     ) -> None:
         self.program = program
         self.closure = closure_of(program, function)
-        self.frame = PythonFrame(program, self.closure, self.on_return)
+        self.frame = PythonFrame(program, self.closure, self.on_return, foresight)
         with self.frame.at(self.frame.node):
             self.annotations = annotations()
         self.returned_nothing = False
@@ -92,10 +100,14 @@ class _StageSignature:
         frame, definition = self.frame, self.frame.definition
         node = definition.node
         for name, parameter in definition.parameters.items():
-            with frame.at(parameter):
-                if parameter in (node.args.vararg, node.args.kwarg):
-                    raise ShaderError("a shader names each of its inputs", help="list the parameters")
-                names.bind_parameter(frame, name, self.parameter(name), owned=False)
+            try:
+                with frame.at(parameter):
+                    if parameter in (node.args.vararg, node.args.kwarg):
+                        raise ShaderError("a shader names each of its inputs", help="list the parameters")
+                    names.bind_parameter(frame, name, self.parameter(name), owned=False)
+            except ShaderError as error:
+                frame.note_error(error)
+                frame.flow.set(name, FAILED)
         if self.annotations.get("return") not in (None, type(None)):
             with frame.at(node if isinstance(node, ast.Lambda) else node.returns or node):
                 declared = reflection.describe(self.annotations["return"])

@@ -11,15 +11,16 @@ from typing import Any, NamedTuple, cast
 from isoshade import ir
 from isoshade.errors import Error, ShaderError
 from isoshade.frontend.python.calls import dispatch
-from isoshade.frontend.python.calls.annotations import declared_kind
+from isoshade.frontend.python.calls.annotations import besides_none, declared_kind
 from isoshade.frontend.python.calls.helpers import closure_of
 from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.entry import within_the_stack
 from isoshade.frontend.python.integers import formats
 from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.failures import each_of
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
 from isoshade.frontend.python.model.kinds import Kind, StructKind
-from isoshade.frontend.python.model.values import Static, Value, is_none, key_of, lift, load
+from isoshade.frontend.python.model.values import Pack, Static, Value, is_none, key_of, lift, load
 from isoshade.frontend.python.syntax.rules import RULES
 from isoshade.lang import reflection
 
@@ -65,13 +66,14 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
         with within_the_stack():
             returned = dispatch.call(frame, lift(function), arguments, {})
             nothing = is_none(returned)
-            result = None if nothing else data.materialise(frame, returned)
+            result = None if nothing else data.materialise(frame, _with_none_held(frame, returned))
             ending = ir.Return(result.expression if result else None)
             result_type = result.expression.type if result else None
             probe = ir.Function("probe", tuple(parameters), result_type, (*frame.body, ending))
             probe = program.finished(probe)
     except ShaderError as error:
-        error.notes = [note for note in error.notes if note[1] != frame.here]
+        for each in each_of(error):
+            each.notes = [note for note in each.notes if note[1] != frame.here]
         if error.span in (None, frame.here):
             called = program.closures.get(function) if isinstance(function, FunctionType) else None
             error.span = called.definition.span if called else None
@@ -84,6 +86,13 @@ def compile_probe(function: Callable[..., Any], rows: Sequence[Sequence[Any]]) -
         cast(ir.Return, probe.body[-1]).value,
         lambda value: _python_value(result.kind, value) if result else None,
     )
+
+
+def _with_none_held(frame: PythonFrame, result: Value) -> Value:
+    """A tuple whose items are all data, though some are always None."""
+    if isinstance(result, Pack) and result.flavor == "tuple":
+        return Pack(tuple(_with_none_held(frame, item) for item in result.items))
+    return data.materialise(frame, result, kinds.optional(ir.BOOL)) if is_none(result) else result
 
 
 def _parameters(function: Callable[..., Any], row: Sequence[Any]) -> list[tuple[str, Any]]:
@@ -102,6 +111,7 @@ def _parameters(function: Callable[..., Any], row: Sequence[Any]) -> list[tuple[
 
 
 def _converted(name: str, annotation: Any, column: Sequence[Any]) -> list[Static]:
+    annotation = besides_none(annotation)
     if declared_kind(annotation) is None:
         return [lift(value, name) for value in column]
     return [lift(value if value is None else reflection.coerce(value, annotation), name) for value in column]
@@ -110,7 +120,9 @@ def _converted(name: str, annotation: Any, column: Sequence[Any]) -> list[Static
 def _kind(frame: PythonFrame, name: str, annotation: Any, values: Sequence[Static]) -> Kind | None:
     found = [data.kind_if_data(frame, value) for value in values]
     if all(found):
-        return declared_kind(annotation) or kinds.join_all([*filter(None, found)], f"`{name}`")
+        return declared_kind(besides_none(annotation)) or kinds.join_all([*filter(None, found)], f"`{name}`")
+    if any(found) and all(kind or is_none(value) for kind, value in zip(found, values, strict=True)):
+        return data.common_kind(frame, values, f"`{name}`")
     if len(set(map(key_of, values))) > 1:
         raise Error(f"`{name}` is not data, so it must be the same in every row")
     return None
@@ -121,6 +133,8 @@ def _python_value(kind: Kind, value: Any) -> Any:
         return formats.python_value(value)
     if isinstance(kind, ir.Scalar | ir.Vector | ir.Matrix):
         return reflection.python_value(kind, value)
+    if isinstance(kind, kinds.OptionalKind):
+        return _python_value(kind.inner, value[1]) if value[0] else None
     parts = list(map(_python_value, kinds.parts_of(kind), value))
     if isinstance(kind, StructKind):
         return reflection.instance_of(kind.cls, parts)

@@ -6,6 +6,7 @@ from typing import Any, SupportsIndex
 
 from isoshade import ir
 from isoshade.lang.cpu import CLASSES, Composite, OperandError, summary
+from isoshade.lang.reflection.classes import converts_fields
 from isoshade.lang.reflection.declarations import (
     class_of,
     defaults_of,
@@ -37,7 +38,13 @@ def coerce_to(value: Any, target: ir.Type) -> Any:
         return value if isinstance(value, BufferView) else BufferView(value, target.element)
     cls, types = class_of(target), ir.parts_of(target)
     if is_struct(cls):
-        return value if isinstance(value, cls) else _record(value, cls, target)
+        if not isinstance(value, cls):
+            return _record(value, cls, target)
+        if converts_fields(cls):
+            return value
+        given = [getattr(value, name) for name in fields_of(cls)]
+        parts = list(map(coerce_to, given, types))
+        return value if all(map(operator.is_, parts, given)) else instance_of(cls, parts)
     if not hasattr(value, "__len__") or isinstance(value, Composite) or len(value) != len(types):
         raise OperandError(f"expected {len(types)} values for {target}, but found {summary(value)}")
     parts = list(map(coerce_to, value, types))
@@ -66,6 +73,8 @@ def _record(value: Any, cls: Any, target: ir.Type) -> Any:
         f"needs `{name}`" for name in declared if name not in given
     ]:
         raise OperandError(f"expected the fields of {target}: it {' and '.join(wrong)}")
+    if not converts_fields(cls):
+        given = {name: coerce_to(given[name], field.type) for name, field in declared.items()}
     return instance_of(cls, [given[name] for name in declared])
 
 

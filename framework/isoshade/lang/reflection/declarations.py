@@ -1,9 +1,10 @@
 """What annotations and struct classes mean in the IR."""
 
+import sys
 from collections import abc
 from collections.abc import Iterable
 from dataclasses import MISSING, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
 from weakref import WeakValueDictionary
@@ -13,6 +14,7 @@ from isoshade.errors import ShaderError, shown
 from isoshade.lang import resources
 from isoshade.lang.annotations import InputQualifier, Length, Location
 from isoshade.lang.cpu import CLASSES
+from isoshade.lang.reflection.classes import check_plain, converts_fields, is_named_tuple, written_fields
 from isoshade.lang.reflection.scopes import evaluated, structs_around
 from isoshade.operations import sequence_type
 
@@ -76,35 +78,40 @@ class StructSource:
     def annotations(self) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for base in reversed(self.cls.__bases__):
-            if is_struct(base):
-                found |= base.__isoshade_struct__.annotations
-        inherited = {field for base in self.cls.__bases__ if is_struct(base) for field in fields(base)}
-        own = {field.name: field.type for field in fields(self.cls) if field not in inherited}
+            if source := source_of(base):
+                found |= source.annotations
+        own = written_fields(self.cls)
+        if not is_named_tuple(self.cls):
+            inherited = {field for base in self.cls.__bases__ if source_of(base) for field in fields(base)}
+            own = {field.name: field.type for field in fields(self.cls) if field not in inherited}
         return found | evaluated(self.cls.__name__, own, self._module, structs_around(self.cls) | self._scope)
 
     def _holds(self, annotation: Any, seen: set[Any]) -> bool:
-        if is_struct(annotation) and annotation not in seen:
+        inside: Iterable[Any]
+        if (source := source_of(annotation)) and annotation not in seen:
             seen.add(annotation)
-            inside = annotation.__isoshade_struct__.annotations.values()
+            inside = source.annotations.values()
         else:
             inside = getattr(annotation, "__args__", ())
         return annotation is self.cls or any(self._holds(each, seen) for each in inside)
 
     @cached_property
     def declarations(self) -> dict[str, Declaration]:
-        if fields(self.cls) != self.cls.__isoshade_fields__:
+        if not converts_fields(self.cls):
+            check_plain(self.cls)
+        elif fields(self.cls) != self.cls.__isoshade_fields__:
             raise ShaderError(
                 f"`{self.cls.__name__}` was made a dataclass again, after `@iso.struct` had made it one",
                 help="remove `@dataclass`, and give options to each field, as in `field(kw_only=True)`",
             )
         found = {}
-        for field in fields(self.cls):
+        for name in written_fields(self.cls):
             try:
-                if self._holds(self.annotations[field.name], set()):
+                if self._holds(self.annotations[name], set()):
                     raise ShaderError("a struct cannot contain itself", help="keep an index into a buffer")
-                found[field.name] = describe(self.annotations[field.name])
+                found[name] = describe(self.annotations[name])
             except ShaderError as error:
-                message = f"in the field `{self.cls.__name__}.{field.name}`: {error.message}"
+                message = f"in the field `{self.cls.__name__}.{name}`: {error.message}"
                 raise ShaderError(message, help=error.help) from None
         return found
 
@@ -122,20 +129,46 @@ class StructSource:
         _CLASS_BY_IDENTITY[id(struct)] = _CLASS_BY_STRUCTURE[struct] = self.cls
         return struct
 
+    @cached_property
+    def is_valid(self) -> bool:
+        try:
+            return bool(self.type)
+        except ShaderError:
+            return False
+
+
+def source_of(cls: Any) -> StructSource | None:
+    """The annotations of a dataclass or named tuple, whether or not a shader can hold their types."""
+    if converts_fields(cls):
+        source: StructSource = cls.__isoshade_struct__
+        return source
+    is_plain = isinstance(cls, type) and ("__dataclass_fields__" in vars(cls) or is_named_tuple(cls))
+    return _plain_source(cls) if is_plain else None
+
+
+@lru_cache(maxsize=4096)
+def _plain_source(cls: type) -> StructSource:
+    module = sys.modules.get(cls.__module__)
+    return StructSource(cls, vars(module) if module else {}, {cls.__name__: cls})
+
 
 def is_struct(cls: Any) -> bool:
-    """Whether `cls` is a class made by `@struct`."""
-    return isinstance(cls, type) and "__isoshade_struct__" in vars(cls)
+    """Whether `cls` was made by `@struct`, or is a dataclass or named tuple that a shader can hold."""
+    source = source_of(cls)
+    return source is not None and (converts_fields(cls) or source.is_valid)
 
 
 def fields_of(cls: Any) -> dict[str, Declaration]:
     """A struct class's fields, in order."""
-    source: StructSource = cls.__isoshade_struct__
+    source = source_of(cls)
+    assert source is not None
     return source.declarations
 
 
 def defaults_of(cls: Any) -> dict[str, Any]:
     """The default of each of a struct class's fields that has one."""
+    if is_named_tuple(cls):
+        return dict(cls._field_defaults)
     defaults = {
         x.name: x.default_factory() if callable(x.default_factory) else x.default for x in fields(cls)
     }
@@ -144,9 +177,12 @@ def defaults_of(cls: Any) -> dict[str, Any]:
 
 def instance_of(cls: Any, values: Iterable[Any]) -> Any:
     """A struct with a value for each field, in order. Its constructor need not take those."""
+    if is_named_tuple(cls):
+        return cls._make(values)
     instance = object.__new__(cls)
+    store = setattr if converts_fields(cls) else object.__setattr__  # which a frozen class allows
     for name, value in zip(fields_of(cls), values, strict=True):
-        setattr(instance, name, value)
+        store(instance, name, value)
     return instance
 
 
@@ -191,8 +227,8 @@ def describe(annotation: Any) -> Declaration:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _marked(arguments[0], arguments[1:])
-    if is_struct(annotation):
-        return Declaration(annotation.__isoshade_struct__.type)
+    if source := source_of(annotation):
+        return Declaration(source.type)
     if origin is resources.Storage:
         return Declaration(ir.Array(_value_type(arguments[0]), None), ir.Space.STORAGE)
     if origin is tuple and arguments and ... not in arguments:

@@ -200,7 +200,7 @@ def _python_pow(x: Any, y: Any) -> Any:
 )
 def pow_(x: Term, y: Term) -> Term:
     """`x` to the power `y`. A negative `x` needs a whole `y`. Integers give an integer, or a float
-    if `y` is negative. A uint or a vector is truncated instead, unless `y` is a constant."""
+    if `y` is negative. For a uint or a vector, a run-time `y` must be sure not to be negative."""
     return _power(x, y, loose=False)
 
 

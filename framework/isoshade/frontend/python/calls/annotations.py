@@ -1,6 +1,7 @@
 """A helper's annotations check and widen its values. Python ignores them, so they convert nothing else."""
 
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
 
 from isoshade import ir
 from isoshade.errors import ShaderError
@@ -11,8 +12,17 @@ from isoshade.frontend.python.model.values import Pack, ResourceValue, Static, V
 from isoshade.lang import reflection
 
 
+def besides_none(annotation: Any) -> Any:
+    """`T` for `T | None`; any other annotation as it is."""
+    options = get_args(annotation) if get_origin(annotation) in (Union, UnionType) else ()
+    return options[options[0] is NoneType] if len(options) == 2 and NoneType in options else annotation
+
+
 def declared_kind(annotation: Any) -> Kind | None:
     """The kind of data that an annotation names, if it names exactly one."""
+    if (inner := besides_none(annotation)) is not annotation:
+        kind = declared_kind(inner)
+        return kind and kinds.optional(kind)
     try:
         type = reflection.describe(annotation).type
     except ShaderError:
@@ -23,7 +33,11 @@ def declared_kind(annotation: Any) -> Kind | None:
 
 
 def conform(frame: PythonFrame, value: Value, kind: Kind | None) -> Value:
-    if kind is None or isinstance(value, ResourceValue):
+    if kind is None or isinstance(kind, kinds.OptionalKind) or isinstance(value, ResourceValue):
+        return value
+    if isinstance(kind, StructKind) and not kind.converts:  # any object with the same fields will do
+        return value
+    if data.is_optional(value):  # Python lets None through, whatever the annotation says
         return value
     if isinstance(value, Static) and (value.obj is None or is_ndarray(value.obj)):
         return value
@@ -42,6 +56,8 @@ def conform(frame: PythonFrame, value: Value, kind: Kind | None) -> Value:
         return value
     if isinstance(value, Static) and (found, kind) == (ir.INT, ir.UINT):
         return value  # still a literal, which adopts uint where it meets one
+    if isinstance(found, StructKind) and found.is_tuple and kinds.flavor_of(kind):
+        return value
     if found and kinds.flavor_of(found) and kinds.ir_type(found) == kinds.ir_type(kind):
         return value
     return data.as_stored(value, data.materialise(frame, value, kind))

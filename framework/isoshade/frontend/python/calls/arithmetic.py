@@ -25,6 +25,8 @@ from isoshade.frontend.python.model.operators import (
     operate,
     plain_truth,
     reduce_bools,
+    select,
+    short_circuit,
 )
 from isoshade.frontend.python.model.values import (
     FALSE,
@@ -76,8 +78,8 @@ def struct_class(value: Value) -> type | None:
 
 
 def _defined(cls: type | None, name: str) -> object:
-    """What a class or one of its bases, other than `object`, has under a name; else `NotImplemented`."""
-    bases = cls.__mro__[:-1] if cls else ()
+    """What a class or a base other than `object` and `tuple` has under a name; else `NotImplemented`."""
+    bases = [base for base in cls.__mro__[:-1] if base is not tuple] if cls else []
     return next((vars(base)[name] for base in bases if name in vars(base)), NotImplemented)
 
 
@@ -86,7 +88,7 @@ def own_method(cls: type | None, name: str) -> FunctionType | None:
     found = _defined(cls, name)
     if cls is None or found is NotImplemented:
         return None
-    if name == "__eq__" and vars(cls)["__isoshade_compares_fields__"]:
+    if name == "__eq__" and reflection.is_generated(found):
         return None
     if not isinstance(found, FunctionType):
         raise ShaderError(f"`{cls.__name__}.{name}` is not a plain method", help="write it with `def`")
@@ -119,6 +121,9 @@ def overloaded(frame: PythonFrame, method: str, left: Value, right: Value) -> Va
 
 def truth(frame: PythonFrame, value: Value) -> Value:
     """`bool(value)`."""
+    if data.is_optional(value):
+        is_present, inner = data.parts(frame, value)
+        return short_circuit(frame, "and", is_present, lambda: truth(frame, inner))
     own = special(frame, "__bool__", value) or special(frame, "__len__", value)
     return plain_truth(frame, own or value)
 
@@ -130,7 +135,9 @@ def _is_plain(value: Value) -> bool:
     obj = value.obj
     if isinstance(obj, int | float):
         return True
-    return not (isinstance(obj, list) or data.numeric_class(type(obj)) or reflection.is_struct(type(obj)))
+    return not (
+        isinstance(obj, list) or data.numeric_class(type(obj)) or reflection.converts_fields(type(obj))
+    )
 
 
 def _is_number(value: Value) -> bool:
@@ -167,6 +174,9 @@ def binary(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> 
         return operate(frame, row, as_matrix_operand(frame, left), as_matrix_operand(frame, right))
     if result := _sequence_operation(frame, row, left, right):
         return result
+    if row in _MIRRORED and (result := _sequences_ordered(frame, op, left, right)):
+        return result
+    data.refuse_optional(left, right)
     help = None
     if any(kinds.flavor_of(data.kind_if_data(frame, side) or ir.INT) for side in (left, right)):
         help = "for arithmetic on each item, make a vector or matrix of it, as in `vec3(*items)`"
@@ -238,6 +248,34 @@ def _sequence_operation(frame: PythonFrame, row: str, left: Value, right: Value)
     return Pack(tuple(order.save(frame, item, "item") for item in pack.items) * count.obj, pack.flavor)
 
 
+def _sequences_ordered(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> Value | None:
+    """`<` and its like, for two tuples or two lists: the first items that differ decide."""
+    first, second = (data.unpacked(frame, side) for side in (left, right))
+    if not (first and second and first.flavor == second.flavor != "ndarray"):
+        return None
+    result = binary(frame, op, Static(len(first.items)), Static(len(second.items)))
+    changes = frame.changes
+    for one, other in reversed(list(zip(first.items, second.items, strict=False))):
+        one, other = data.reusable(frame, one), data.reusable(frame, other)
+        data.refuse_optional(one, other)
+        if not (_has_order(frame, one) and _has_order(frame, other)):
+            raise ShaderError(
+                f"to break a tie, this would have to order {describe(one)} and {describe(other)}",
+                help="compare one part, as in `min(pairs, key=lambda pair: pair[0])`",
+            )
+        ordered = truth(frame, binary(frame, op, one, other))
+        result = select(frame, truth(frame, equals(frame, one, other)), result, ordered)
+    if frame.changes != changes:
+        raise ShaderError("a comparison that stores or discards cannot be used on several items")
+    return result
+
+
+def _has_order(frame: PythonFrame, value: Value) -> bool:
+    is_text = isinstance(value, Static) and isinstance(value.obj, str)
+    compares = any(own_method(struct_class(value), f"__{name}__") for name in _MIRRORED)
+    return is_text or compares or data.is_scalar(frame, value) or data.unpacked(frame, value) is not None
+
+
 def unary(frame: PythonFrame, op: type[ast.AST], value: Value) -> Value:
     row, method, symbol = OPERATORS[op]
     if isinstance(value, Static) and _is_plain(value):
@@ -247,6 +285,7 @@ def unary(frame: PythonFrame, op: type[ast.AST], value: Value) -> Value:
     if not _is_number(value):
         if result := special(frame, f"__{method}__", value):
             return result
+        data.refuse_optional(value)
         raise ShaderError(f"`{symbol}` cannot take {describe(value)}")
     if op is ast.Invert and data.kind_of(frame, value) is ir.INT:
         frame.program.note_int(inversion=frame.here)
@@ -260,6 +299,8 @@ def unary(frame: PythonFrame, op: type[ast.AST], value: Value) -> Value:
 
 
 def compare(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> Value:
+    if op is ast.NotEq and (data.is_optional(left) or data.is_optional(right)):
+        return _optionals_compared(frame, op, left, right)
     if op is ast.NotEq and (result := _overloaded_equality(frame, left, right, negated=True)):
         return result
     at_run_time = isinstance(left, Runtime) or isinstance(right, Runtime)
@@ -292,7 +333,28 @@ def _overloaded_equality(
     return None
 
 
+def _optionals_compared(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> Value:
+    """`==` or `!=`, where a side may be None."""
+    (has_left, left), (has_right, right) = (
+        data.parts(frame, side)
+        if data.is_optional(side)
+        else (Static(not is_none(side)), order.save(frame, side))
+        for side in (left, right)
+    )
+    if any(own_method(struct_class(side), name) for side in (left, right) for name in ("__eq__", "__ne__")):
+        raise ShaderError(
+            "in Python this could give None to a struct's own comparison", help="test with `is None`"
+        )
+    both = reduce_bools(frame, "and", [has_left, has_right])
+    neither = negate(frame, reduce_bools(frame, "or", [has_left, has_right]))
+    same = short_circuit(frame, "and", both, lambda: truth(frame, equals(frame, left, right)))
+    result = reduce_bools(frame, "or", [same, neither])
+    return result if op is ast.Eq else negate(frame, result)
+
+
 def equals(frame: PythonFrame, left: Value, right: Value) -> Value:
+    if data.is_optional(left) or data.is_optional(right):
+        return _optionals_compared(frame, ast.Eq, left, right)
     if result := _overloaded_equality(frame, left, right):
         return result
     if isinstance(left, Static) and isinstance(right, Static):
@@ -305,6 +367,8 @@ def equals(frame: PythonFrame, left: Value, right: Value) -> Value:
     if isinstance(first, ir.Vector) and isinstance(second, ir.Vector):
         return operate(frame, "equals", left, right)
     if isinstance(first, StructKind) and first == second:
+        if not _compares_fields(first):
+            raise ShaderError(f"{first} has `eq=False`, so Python would ask whether these two are one")
         fields = (data.parts(frame, data.materialise(frame, side)) for side in (left, right))
         return _all_equal(frame, *(compress(each, first.compared) for each in fields))
     one, other = data.unpacked(frame, left), data.unpacked(frame, right)
@@ -327,12 +391,16 @@ def _all_equal(frame: PythonFrame, first: Any, second: Any) -> Value:
     return reduce_bools(frame, "and", results)
 
 
+def _compares_fields(kind: StructKind) -> bool:
+    return not own_method(kind.cls, "__eq__") and kind.cls.__eq__ is not object.__eq__
+
+
 def _compares_plainly(kind: Kind) -> bool:
-    if isinstance(kind, StructKind) and (own_method(kind.cls, "__eq__") or not all(kind.compared)):
+    if isinstance(kind, StructKind) and not (_compares_fields(kind) and all(kind.compared)):
         return False
     if isinstance(kind, Items | MixedTuple | StructKind):
         return kinds.flavor_of(kind) != "ndarray" and all(map(_compares_plainly, set(kinds.parts_of(kind))))
-    return True
+    return not isinstance(kind, kinds.OptionalKind)
 
 
 def _identical(frame: PythonFrame, left: Value, right: Value) -> Value:
@@ -340,8 +408,9 @@ def _identical(frame: PythonFrame, left: Value, right: Value) -> Value:
         classes = {type(left.obj), type(right.obj)}  # a widened bool would pass for a number
         if classes == {bool} or not classes <= {bool, int, float, WidenedInt}:
             return Static(left.obj is right.obj)
-    elif any(is_none(side) for side in (left, right)):
-        return FALSE
+    elif is_none(left) or is_none(right):
+        other = right if is_none(left) else left
+        return negate(frame, data.part(frame, other, 0)) if data.is_optional(other) else FALSE
     raise ShaderError("`is` asks whether two objects are one, and a shader has only values", help="use `==`")
 
 

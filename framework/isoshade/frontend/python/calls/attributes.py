@@ -44,6 +44,7 @@ def attribute(frame: PythonFrame, owner: Value, name: str) -> Value:
             return _of_struct(frame, owner, owner.kind, name)
         if owner.kind is ir.INT and name == "value":  # a member of an IntEnum
             return owner
+    data.refuse_optional(owner)
     raise _missing(frame, owner, name)
 
 
@@ -67,7 +68,7 @@ def _of_object(frame: PythonFrame, owner: Static, name: str) -> Value:
     if not isinstance(obj, ModuleType):
         if isinstance(obj, list) and name in _RESIZING:
             raise _missing(frame, owner, name)
-        if reflection.is_struct(type(obj)) and isinstance(getattr(type(obj), name, None), property):
+        if reflection.converts_fields(type(obj)) and isinstance(getattr(type(obj), name, None), property):
             return _of_struct(frame, owner, StructKind(type(obj)), name)  # its result may be a new object
     if not data.in_python(hasattr, obj, name):
         raise ShaderError(

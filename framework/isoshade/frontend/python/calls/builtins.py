@@ -13,7 +13,7 @@ from typing import Any, get_args
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
-from isoshade.frontend.python.calls import arithmetic
+from isoshade.frontend.python.calls import arithmetic, extremes
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import data, kinds, order, sequences
@@ -69,7 +69,7 @@ def _zip(frame: PythonFrame, /, *iterables: Value, strict: Value = NONE) -> Valu
         known = as_static(Pack(tuple(lengths)))
         if known and len(set(known.obj)) > 1 and isinstance(strict, Static) and strict.obj:
             raise ShaderError(f"`zip` is strict, but the lengths are {', '.join(map(str, known.obj))}")
-        return _extreme(frame, "min", Pack(tuple(lengths)))
+        return extremes.of_numbers(frame, "min", lengths)
 
     sources = tuple(source for items in streams for source in items.sources)
     return LoopItems(length, lambda at: Pack(tuple(items.item(at) for items in streams)), sources)
@@ -122,30 +122,6 @@ def _sum(frame: PythonFrame, iterable: Value, /, start: Value = _ZERO) -> Value:
 
 def _product(frame: PythonFrame, iterable: Value, /, *, start: Value = _ONE) -> Value:
     return _fold(frame, ast.Mult, "`math.prod`", iterable, start)
-
-
-def _extreme(frame: PythonFrame, name: str, first: Value, *others: Value) -> Value:
-    items = [first, *others] if others else sequences.items_of(frame, first, f"`{name}`")
-    for item in items:
-        if not isinstance(kind := data.kind_if_data(frame, item), ir.Scalar):
-            help = f"`iso.{name}` works on each component of a vector"
-            if not isinstance(kind, ir.Vector):
-                help = "compare one part, as in `a if a[0] < b[0] else b`"
-            raise ShaderError(f"Python's `{name}` compares numbers, not {describe(item)}", help=help)
-    if known := as_static(Pack(tuple(items))):
-        return Static(data.in_python(min if name == "min" else max, known.obj))
-    result, *rest = data.with_literals_adopted(frame, items)  # Python returns one of them unconverted
-    for item in rest:
-        result = operate(frame, name, result, item)
-    return result
-
-
-def _min(frame: PythonFrame, first: Value, /, *others: Value) -> Value:
-    return _extreme(frame, "min", first, *others)
-
-
-def _max(frame: PythonFrame, first: Value, /, *others: Value) -> Value:
-    return _extreme(frame, "max", first, *others)
 
 
 def _quantify(frame: PythonFrame, name: str, iterable: Value) -> Value:
@@ -207,6 +183,10 @@ def _isinstance(frame: PythonFrame, value: Value, classes: Value, /) -> Value:
         raise ShaderError(f"`isinstance` takes classes, not {describe(classes)}")
     if isinstance(value, Static) and type(value.obj) not in (int, float, WidenedInt):
         return Static(data.in_python(isinstance, value.obj, known.obj))
+    if data.is_optional(value):
+        is_present, inner = data.parts(frame, value)
+        answers_by_presence = _isinstance(frame, inner, classes), _isinstance(frame, NONE, classes)
+        return operate(frame, "select", is_present, *answers_by_presence)
     kind = data.kind_of(frame, value)
     candidates: list[Any]
     if isinstance(kind, StructKind):
@@ -243,8 +223,6 @@ BUILTINS: dict[object, Callable[..., Value]] = {
     len: _len,
     list: _list,
     math.prod: _product,
-    max: _max,
-    min: _min,
     pow: _pow,
     range: _range,
     reversed: _reversed,

@@ -13,16 +13,16 @@ from typing import Any
 
 from isoshade import ir, lang, operations
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.calls import arithmetic, structs
+from isoshade.frontend.python.calls import arithmetic, extremes, structs
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import BUILTINS
 from isoshade.frontend.python.calls.helpers import Keywords, call_helper, call_ir, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
-from isoshade.frontend.python.model import data, kinds, names
+from isoshade.frontend.python.model import data, names
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import StructKind
-from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate
+from isoshade.frontend.python.model.operators import as_matrix_operand, operand, operate, select
 from isoshade.frontend.python.model.values import (
     NONE,
     Closure,
@@ -35,6 +35,7 @@ from isoshade.frontend.python.model.values import (
     as_static,
     describe,
     is_literal,
+    is_none,
     lift,
 )
 from isoshade.lang import reflection
@@ -60,6 +61,12 @@ def call(frame: PythonFrame, callee: Value, arguments: Sequence[Value], keywords
     if isinstance(callee, Closure):
         return call_helper(frame, callee, arguments, keywords)
     if isinstance(callee, Method):
+        if (
+            callee.function is getattr(arithmetic.struct_class(callee.owner), "_replace", None)
+            and not arguments
+            and data.unpacked(frame, callee.owner)
+        ):
+            return structs.replaced(frame, callee.owner, keywords)
         if isinstance(callee.owner, ResourceValue):
             ordered = _in_order(callee.function, [callee.owner, *arguments], keywords)
             return METHODS[callee.function.__name__](frame, *ordered)
@@ -79,6 +86,8 @@ def _call_object(frame: PythonFrame, function: Any, arguments: Sequence[Value], 
             return handler(frame, *_in_order(function, arguments, keywords))
         _check_call(function.__name__, handler, len(arguments), tuple(keywords))
         return handler(frame, *arguments, **keywords)
+    if function is min or function is max:
+        return _extreme(frame, function.__name__, arguments, keywords)
     if _is_pure(function) and (result := _at_compile_time(function, arguments, keywords)):
         return result
     if row := reflection.operation_of(function):
@@ -98,6 +107,14 @@ def _call_object(frame: PythonFrame, function: Any, arguments: Sequence[Value], 
     if isinstance(method, FunctionType):
         return call_helper(frame, method, [Static(function), *arguments], keywords)
     raise _unknown(function)
+
+
+def _extreme(frame: PythonFrame, name: str, arguments: Sequence[Value], keywords: Keywords) -> Value:
+    if not arguments or keywords.keys() - {"key", "default"}:
+        raise ShaderError(f"wrong arguments for `{name}`", help="it takes (*items, key, default)")
+    key = keywords.get("key", NONE)
+    rank = None if is_none(key) else lambda item: call(frame, key, [item], {})
+    return extremes.extreme(frame, name, arguments, rank, keywords.get("default"))
 
 
 def _unknown(function: Any) -> ShaderError:
@@ -164,28 +181,15 @@ def _operation(
         require(function.__name__, parameters, given)
         arguments = list(given.values())
     is_choice = row == "select" and len(arguments) == 3
-    result = _select(frame, *arguments) if is_choice else operate(frame, row, *arguments)
+    result = select(frame, *arguments) if is_choice else operate(frame, row, *arguments)
     is_ours = function not in operations.OPERATIONS[row].twins
     if is_ours and isinstance(result, Runtime) and result.kind is ir.INT and result not in arguments:
         frame.program.integers.wrapping.add(result.expression)
     return result
 
 
-def _select(frame: PythonFrame, condition: Value, *choices: Value) -> Value:
-    """`iso.select`. With a single bool it returns one of its arguments, shared and not copied."""
-    if isinstance(condition, Static) and isinstance(condition.obj, bool):
-        return choices[not condition.obj]
-    found = [data.kind_of(frame, choice) for choice in choices]
-    if all(isinstance(kind, ir.Scalar | ir.Vector) for kind in found):
-        return operate(frame, "select", condition, *choices)
-    kind = kinds.join_all(found, "both choices")
-    given = [condition, *(data.materialise(frame, choice, kind) for choice in choices)]
-    expression = operations.apply("select", *(operand(frame, each) for each in given), span=frame.here)
-    return data.derived(frame, expression, kind, given)
-
-
 def _construct(frame: PythonFrame, cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
-    if reflection.is_struct(cls):
+    if reflection.source_of(cls):
         return structs.construct(frame, StructKind(cls), arguments, keywords)
     scalar = ir.INT if issubclass(cls, IntEnum) else _SCALARS.get(cls)
     type = scalar or data.numeric_class(cls)
@@ -200,7 +204,7 @@ def _construct(frame: PythonFrame, cls: type, arguments: Sequence[Value], keywor
         if cls is partial:
             help = "make it outside the shader, or write a `lambda`"
         elif issubclass(cls, tuple):
-            help = "make the class an `@iso.struct` with no base, or use a plain tuple"
+            help = "give its fields types, in a `typing.NamedTuple`, or use a plain tuple"
         raise ShaderError(f"a shader cannot make a `{cls.__name__}`", help=help)
     if ir.scalar_of(type) is ir.UINT:
         arguments = list(map(data.beside_uint, arguments))

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from inspect import Parameter, Signature
 from types import FunctionType
-from typing import Any
+from typing import Any, cast
 
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits, source
+from isoshade.frontend.python.calls import references
 from isoshade.frontend.python.calls.annotations import conform, declared_kind
-from isoshade.frontend.python.model import data, kinds, names, order
+from isoshade.frontend.python.model import data, kinds, names, optionals, order
 from isoshade.frontend.python.model.definition import Definition
+from isoshade.frontend.python.model.failures import combined, each_of
+from isoshade.frontend.python.model.foresight import Foresight, with_foresight
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram, Specialisation, Statements
 from isoshade.frontend.python.model.values import (
     NONE,
     Binding,
+    Cell,
     Closure,
     KnownVariable,
     LoopItems,
@@ -42,7 +47,6 @@ Keywords = dict[str, Value]
 
 _REFUSED = {
     ast.Global: ("a shader cannot assign globals", "return the value, or store it in an `iso.Storage`"),
-    ast.Nonlocal: ("a shader cannot rebind another function's names", "return the new value instead"),
     ast.Yield: ("a shader cannot be or call a generator", "return a list or a tuple"),
     ast.YieldFrom: ("a shader cannot be or call a generator", "return a list or a tuple"),
 }
@@ -122,6 +126,8 @@ class _Boundary:
         self.frame = frame
         self.returning = returning
         self.parts: dict[ir.Variable, Runtime] = {}
+        self.captured: list[int] = []  # for each object that a closure uses, which of `_objects` it is
+        self._objects: dict[ir.Variable, tuple[int, Value]] = {}
         self._open: list[Closure] = []
         self._closures = 0
 
@@ -159,14 +165,33 @@ class _Boundary:
         for name in definition.free:
             if owner := closure.scope.owner(name):
                 held = owner.names.get(name)
-                held = held.value if isinstance(held, KnownVariable) else held
-                captured[name] = held if held is None or isinstance(held, Varies) else self.shape(held, name)
-                if not self.returning and (held is None or name in owner.rebound):
+                captured[name] = self._capture(held.value if isinstance(held, KnownVariable) else held, name)
+                if not (self.returning or isinstance(held, Cell)) and (held is None or name in owner.rebound):
                     outdated_by = name
         defaults = {name: self.shape(value, name) for name, value in closure.defaults.items()}
         self._open.pop()
         scope = NameScope(closure.scope.function, None, captured, captured)
         return Closure(definition, scope, defaults, closure.declared, outdated_by)
+
+    def _capture(self, held: Value | Cell | Varies | None, name: str) -> Binding | None:
+        """An object that several closures use is passed once, so that each sees the others' stores."""
+        if held is None or isinstance(held, Varies):
+            names.foresee_none(self.frame, name)
+            return held
+        if isinstance(held, Cell):
+            return replace(held, box=cast(Runtime, self._capture(held.box, name)))
+        if isinstance(held, Runtime):
+            held = optionals.narrowed(self.frame, held)
+        match held:
+            case Runtime(expression=ir.Load(type=type, variable=variable)) if not (
+                isinstance(type, ir.Scalar) or self.returning or self.frame.program.is_library
+            ):
+                if variable not in self._objects:
+                    self._objects[variable] = len(self._objects), self.shape(held, name)
+                number, shape = self._objects[variable]
+                self.captured.append(number)
+                return shape
+        return self.shape(held, name)
 
 
 def _filled(shape: Value, parts: Mapping[ir.Variable, Value]) -> Value:
@@ -180,12 +205,17 @@ def _filled(shape: Value, parts: Mapping[ir.Variable, Value]) -> Value:
             return Method(_filled(shape.owner, parts), shape.function)
         case Closure():
             captured: dict[str, Binding | None] = {
-                name: _filled(held, parts) if isinstance(held, Value) else held
-                for name, held in shape.scope.names.items()
+                name: _filled_binding(held, parts) for name, held in shape.scope.names.items()
             }
             defaults = {name: _filled(value, parts) for name, value in shape.defaults.items()}
             return replace(shape, scope=replace(shape.scope, names=captured), defaults=defaults)
     return shape
+
+
+def _filled_binding(held: Binding | None, parts: Mapping[ir.Variable, Value]) -> Binding | None:
+    if isinstance(held, Cell):
+        return replace(held, box=cast(Runtime, _filled(held.box, parts)))
+    return _filled(held, parts) if isinstance(held, Value) else held
 
 
 def _recursion(definition: Definition) -> ShaderError:
@@ -196,6 +226,8 @@ def _as_argument(frame: PythonFrame, value: Value) -> Value:
     """A float, vector or struct as data, so that one compiled helper serves every such constant."""
     kind = data.kind_if_data(frame, value) if isinstance(value, Static) else None
     if kind is None or kind in (ir.INT, ir.BOOL) or kinds.flavor_of(kind) or kinds.holds_array(kind):
+        return value
+    if isinstance(kind, kinds.StructKind) and not kind.converts:  # it may be a shader's compile-time settings
         return value
     return data.materialise(frame, value, kind)
 
@@ -216,10 +248,10 @@ def call_helper(
     boundary = _Boundary(frame)
     shapes = {name: boundary.shape(value, name) for name, value in given.items()}
     closure = boundary.closure(replace(closure, defaults={}) if closure.defaults else closure)
-    key = key_of(closure), *map(key_of, shapes.values())
+    key = key_of(closure), tuple(boundary.captured), *map(key_of, shapes.values())
     if key not in program.specialisations:
         limits.SPECIALISATIONS.check(len(program.specialisations) + 1)
-        program.specialisations[key] = _specialise(frame, closure, shapes, tuple(boundary.parts))
+        program.specialisations[key] = _specialise(frame, key, closure, shapes, tuple(boundary.parts))
     helper = program.specialisations[key]
     frame.costly += 1
     frame.changes_objects |= helper.changes_objects and helper.has_effects
@@ -246,11 +278,14 @@ def call_ir(frame: PythonFrame, function: ir.Function, arguments: Sequence[Value
 def _result(frame: PythonFrame, helper: Specialisation, given: Sequence[Runtime]) -> Value:
     function, kind = helper.function, helper.kind
     arguments = tuple(argument.expression for argument in given)
-    if kind is None:
+    if helper.returning_arguments:
+        if (result := references.call(frame, helper, arguments)) is None:
+            return helper.result
+    elif kind is None:
         if helper.has_effects:
             frame.effect(ir.Invoke(function, arguments, None, frame.here))
         return helper.result
-    if helper.has_effects:
+    elif helper.has_effects:
         variable, result = frame.temporary(f"{function.name}_result", kind)
         frame.effect(ir.Invoke(function, arguments, variable, frame.here))
     else:
@@ -263,50 +298,88 @@ def _result(frame: PythonFrame, helper: Specialisation, given: Sequence[Runtime]
 
 
 def _specialise(
-    caller: PythonFrame, closure: Closure, shapes: Keywords, parameters: tuple[ir.Variable, ...]
+    caller: PythonFrame,
+    key: Hashable,
+    closure: Closure,
+    shapes: Keywords,
+    parameters: tuple[ir.Variable, ...],
 ) -> Specialisation:
     program, definition = caller.program, closure.definition
     # It is not recursion to enter a helper again with other types or functions: `twice(lambda: twice(f))`.
     identity = tuple(data.kind_if_data(caller, each) or key_of(each) for each in (closure, *shapes.values()))
     if identity in program.active:
         raise _recursion(definition)
+    unrolled = program.unrolled
+
+    def attempt(foresight: Foresight) -> Specialisation:
+        program.unrolled = unrolled
+        return _compile_helper(program, closure, shapes, parameters, foresight)
+
+    program.active.append(identity)
+    program.depth += 2
+    try:
+        if key in program.failures:  # or each call would compile it again, and all that it calls
+            raise program.failures[key][0]
+        return with_foresight(attempt)
+    except ShaderError as error:
+        program.failures[key] = error, (closure, shapes)
+        noted = combined([error])
+        for each in each_of(noted):
+            each.notes.append((f"in `{definition.name}`, called here", caller.here))
+        raise noted from None
+    finally:
+        program.active.pop()
+        program.depth -= 2
+
+
+def _compile_helper(
+    program: PythonProgram,
+    closure: Closure,
+    shapes: Keywords,
+    parameters: tuple[ir.Variable, ...],
+    foresight: Foresight,
+) -> Specialisation:
+    definition, declared = closure.definition, closure.declared.get("return")
     returns: dict[ir.Return, tuple[ast.AST, Value]] = {}
 
     def on_return(frame: PythonFrame, value: Value) -> None:
-        value = conform(frame, value, closure.declared.get("return"))
+        value = conform(frame, value, declared)
         boundary = _Boundary(frame, returning=True)
         value = _filled(boundary.shape(value, "result"), boundary.parts)  # a closure keeps its present values
         frame.leave(placeholder := ir.Return(None, frame.here))
         returns[placeholder] = frame.node, value
 
-    frame = PythonFrame(program, closure, on_return)
-    program.active.append(identity)
-    program.depth += 2
-    try:
-        for name, shape in shapes.items():
-            if closure.declared.get(name) is ir.UINT:
-                with frame.at(definition.parameters[name]):
-                    names.declare(frame, name, ir.UINT)
-            names.bind_parameter(frame, name, shape, owned=True)
-        run_body(frame, lambda: not all(is_none(value) for _, value in returns.values()))
-        shape, parts, kind, blocks = _returned(frame, returns, closure.declared.get("return"))
-        body = _with_returns(frame.body, blocks)
-        function = ir.Function(
-            definition.name, parameters, kinds.ir_type(kind) if kind else None, body, definition.span
-        )
-        if frame.changes_objects:
-            program.sharing.check(function)
-    except ShaderError as error:
-        error.notes.append((f"in `{definition.name}`, called here", caller.here))
-        raise
-    finally:
-        program.active.pop()
-        program.depth -= 2
+    def lacks_result() -> bool:
+        """The end of the body returns None, in a helper that says it may, or does so elsewhere."""
+        nones = [is_none(value) for _, value in returns.values()]
+        if not all(nones) and (isinstance(declared, kinds.OptionalKind) or (any(nones) and not declared)):
+            on_return(frame, NONE)
+            return False
+        return not all(nones)
+
+    frame = PythonFrame(program, closure, on_return, foresight)
+    for name, shape in shapes.items():
+        if closure.declared.get(name) is ir.UINT and not data.is_optional(shape):
+            with frame.at(definition.parameters[name]):
+                names.declare(frame, name, ir.UINT)
+        names.bind_parameter(frame, name, shape, owned=True)
+    run_body(frame, lacks_result, parameters)
+    reaches_end = frame.flow.reachable
+    shape, parts, kind, blocks = _returned(frame, returns, declared)
+    body = references.with_returns(frame.body, blocks)
+    function = ir.Function(
+        definition.name, parameters, kinds.ir_type(kind) if kind else None, body, definition.span
+    )
+    extended = None
+    if frame.changes_objects and (summary := program.sharing.check(function)).changes:
+        extended = references.returning_arguments(function, summary.returned, reaches_end)
     counts = frame.has_effects, frame.changes_objects, frame.inlined_calls
-    return Specialisation(function, shape, parts, kind, *counts, (closure, shapes))
+    return Specialisation(function, shape, parts, kind, *counts, (closure, shapes), extended)
 
 
-def run_body(frame: PythonFrame, has_result: Callable[[], bool]) -> None:
+def run_body(
+    frame: PythonFrame, lacks_result: Callable[[], bool], parameters: Sequence[ir.Variable] = ()
+) -> None:
     """Compiles a function's statements, and refuses a path that ends without the result."""
     definition = frame.definition
     if isinstance(definition.node, ast.AsyncFunctionDef):
@@ -314,8 +387,11 @@ def run_body(frame: PythonFrame, has_result: Callable[[], bool]) -> None:
     if node := definition.refused:
         message, help = _REFUSED[type(node)]
         raise ShaderError(message, frame.span(node), help)
-    frame.run(definition.body)
-    if frame.flow.reachable and has_result():
+    for statement in definition.body:
+        references.keep_arguments(frame, parameters, statement)
+        frame.run([statement])
+    frame.raise_errors()
+    if frame.flow.reachable and lacks_result():
         raise ShaderError(
             f"`{definition.name}` can get past this statement without returning a value",
             frame.span(definition.body[-1]),
@@ -329,7 +405,13 @@ def _returned(
     """The shape of the result, its placeholders, their kind together, and the code for each `return`."""
     frame.flow.reachable = True
     same = len({key_of(value) for _, value in returns.values()}) < 2
-    common = None if same else ir.UINT if declared is ir.UINT else _common_kind(frame, list(returns.values()))
+    common = (
+        None
+        if same
+        else ir.UINT
+        if declared is ir.UINT
+        else _common_kind(frame, list(returns.values()), declared)
+    )
     shape: Value = NONE
     parts: dict[ir.Variable, Runtime] = {}
     kind = None
@@ -352,8 +434,13 @@ def _returned(
     return shape, list(parts), kind, blocks
 
 
-def _common_kind(frame: PythonFrame, returns: Sequence[tuple[ast.AST, Value]]) -> kinds.Kind:
+def _common_kind(
+    frame: PythonFrame, returns: Sequence[tuple[ast.AST, Value]], declared: kinds.Kind | None
+) -> kinds.Kind:
     values = data.with_literals_adopted(frame, [value for _, value in returns])
+    if declared is None or isinstance(declared, kinds.OptionalKind) or not any(map(is_none, values)):
+        with suppress(ShaderError):  # what follows finds the two paths to blame
+            return data.common_kind(frame, values, "the results")
     returns = [(node, value) for (node, _), value in zip(returns, values, strict=True)]
     first_node, first = returns[0]
     common = data.kind_if_data(frame, first)
@@ -362,6 +449,8 @@ def _common_kind(frame: PythonFrame, returns: Sequence[tuple[ast.AST, Value]]) -
         joined = common and kind and kinds.join(common, kind)
         if joined is None and key_of(value) != key_of(first):
             help = kinds.conversion_help(kind, common) if common and kind else None
+            if declared and (is_none(value) or is_none(first)):
+                help = f"if it may return None, declare it `-> {kinds.optional(declared)}`"
             raise ShaderError(
                 f"this returns {describe(value)}, but another path returns {describe(first)}",
                 frame.span(node),
@@ -371,18 +460,3 @@ def _common_kind(frame: PythonFrame, returns: Sequence[tuple[ast.AST, Value]]) -
         common = joined
     assert common is not None
     return common
-
-
-def _with_returns(block: Sequence[ir.Statement], returns: Mapping[ir.Return, Statements]) -> ir.Block:
-    filled: Statements = []
-    for old in block:
-        if isinstance(old, ir.Return):
-            filled += returns[old]
-        elif isinstance(old, ir.If):
-            then, otherwise = _with_returns(old.then, returns), _with_returns(old.otherwise, returns)
-            filled.append(ir.If(old.condition, then, otherwise, old.span))
-        elif isinstance(old, ir.Loop):
-            filled.append(ir.Loop(old.condition, _with_returns(old.body, returns), old.step, old.span))
-        else:
-            filled.append(old)
-    return tuple(filled)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 from collections.abc import Sequence
 
@@ -19,7 +18,7 @@ from isoshade.lang import reflection
 
 def construct(frame: PythonFrame, kind: StructKind, arguments: Sequence[Value], keywords: Keywords) -> Value:
     """The signature has `kw_only` fields last, lacks those with `init=False`, and has each `InitVar`."""
-    taken = kind.signature
+    fields, taken = kind.fields, kind.signature
     for name in keywords.keys() - taken.parameters.keys():
         if name in kind.fields:
             raise ShaderError(f"the field `{name}` of {kind} has `init=False`", help="assign it afterwards")
@@ -27,14 +26,19 @@ def construct(frame: PythonFrame, kind: StructKind, arguments: Sequence[Value], 
     given = match_arguments(str(kind), taken, arguments, keywords)
     required = [name for name, each in taken.parameters.items() if each.default is inspect.Parameter.empty]
     require(str(kind), required, given)
-    if kind.fields.keys() - given.keys():
+    if fields.keys() - given.keys():
         for name, default in reflection.defaults_of(kind.cls).items():
-            if name not in given:  # each instance gets its own copy
-                given[name] = INTRINSICS[lang.copy](frame, lift(default, name))
+            if name not in given:
+                is_shared = getattr(kind.cls, name, None) is default or kind.is_tuple
+                given[name] = (
+                    lift(default, name)
+                    if is_shared and not kind.converts
+                    else INTRINSICS[lang.copy](frame, lift(default, name))
+                )
     parts = []
     for name, field in kind.fields.items():
         try:
-            parts.append(data.materialise(frame, given[name], field, coerced=True).expression)
+            parts.append(data.materialise(frame, given[name], field, kind.converts).expression)
         except ShaderError as error:
             error.span = frame.span_of(given[name])
             error.message = f"field `{name}` of {kind}: {error.message}"
@@ -43,11 +47,10 @@ def construct(frame: PythonFrame, kind: StructKind, arguments: Sequence[Value], 
 
 
 def replaced(frame: PythonFrame, original: Value, changes: Keywords) -> Value:
-    """`dataclasses.replace`, which gives a field with `init=False` its default again."""
+    """`dataclasses.replace`, which gives a field with `init=False` its default again; or `_replace`."""
     whole = data.materialise(frame, original)
     if not isinstance(whole.kind, StructKind):
         raise ShaderError(f"`replace` takes a struct, not {describe(original)}")
-    pairs = zip(dataclasses.fields(whole.kind.cls), data.parts(frame, whole), strict=True)
-    return construct(
-        frame, whole.kind, (), {field.name: part for field, part in pairs if field.init} | changes
-    )
+    pairs = zip(whole.kind.fields, data.parts(frame, whole), strict=True)
+    kept = {name: part for name, part in pairs if name in whole.kind.signature.parameters}
+    return construct(frame, whole.kind, (), kept | changes)

@@ -50,6 +50,12 @@ def project(sources: Sources, steps: Path) -> Sources:
     ]
 
 
+def stored_through(source: Path, steps: Path) -> Path | None:
+    """Where a store to part of a value lands, if that is inside the object which `source` puts there."""
+    inner, path = source
+    return path + steps[len(inner) :] if len(inner) < len(steps) and _may_match(inner, steps) else None
+
+
 def without_symbols(path: Path) -> Path:
     return tuple(ANY if isinstance(step, Symbol) else step for step in path)
 

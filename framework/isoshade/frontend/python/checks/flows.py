@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from isoshade import ir
+from isoshade.lang.reflection import class_of, converts_fields
 
 
 class Flows:
@@ -88,10 +89,12 @@ class Flows:
                 yield root, node.value
 
     def _may_be_plain(self, value: ir.Expression) -> bool:
-        """Whether `value` could be or hold a plain int. Vectors and structs convert the numbers they get."""
+        """Whether `value` could be or hold a plain int. Vectors and `@iso.struct`s convert their numbers."""
         if value.type is not self._scalar:
             return isinstance(value.type, ir.Array | ir.Struct)
         if isinstance(value, ir.Field | ir.Index | ir.Swizzle):
             whole = value.base.type
-            return isinstance(whole, ir.Array) or (isinstance(whole, ir.Struct) and whole.name == "tuple")
+            return isinstance(whole, ir.Array) or (
+                isinstance(whole, ir.Struct) and not converts_fields(class_of(whole))
+            )
         return True

@@ -23,6 +23,11 @@ class Literals:
         self.class_test: Span | None = None  # an `isinstance` that took a run-time uint for a real one
         self._adopted: dict[ir.Expression, int] = {}
         self._converted: set[ir.Expression] = set()
+        self._counts: set[ir.Expression] = set()
+
+    def note_count(self, conversion: ir.Expression) -> None:
+        """Notes a run-time int that stands in for a uint. Its other operand must be a real one."""
+        self._counts.add(conversion)
 
     def adopt(self, number: int, span: Span) -> ir.Expression:
         """`number` as a uint. It is a conversion, as folding would lose track of a constant."""
@@ -49,6 +54,8 @@ class Literals:
                 if reader in origins or reader in self._converted:
                     continue
                 if isinstance(reader, ir.Operation) and reader.name not in _CHOOSE:
+                    if not self._counts.isdisjoint(reader.arguments) and reader.type is ir.UINT:
+                        raise self._error("so it would not wrap here", reader.span, origins[source])
                     if any(each not in origins and _may_be_real(each) for each in reader.arguments):
                         continue
                     if _may_wrap(reader):

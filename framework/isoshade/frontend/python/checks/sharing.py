@@ -1,13 +1,16 @@
 """The sharing rule. Python shares objects where a GPU copies them, so a store into part of a value
 is an error if Python would show it through another name.
+
+A helper's stores into its arguments are copied back by its caller, and so count as the caller's own.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
@@ -19,6 +22,7 @@ from isoshade.frontend.python.checks.aliases import (
     Symbol,
     overlap,
     project,
+    stored_through,
     without_symbols,
 )
 
@@ -42,11 +46,24 @@ class _Unnamed:
 
 
 @dataclass
-class _HelperSummary:
-    """What a caller must know of a helper."""
+class HelperSummary:
+    """What a caller must know of a helper. A path into an argument starts with the argument's position."""
 
     links: set[tuple[Path, Path]] = field(default_factory=set)
-    stores: set[Path] = field(default_factory=set)
+    stores: set[Path] = field(default_factory=set)  # into buffers and shared memory
+    changes: set[Path] = field(default_factory=set)  # in its arguments
+    missed: set[Path] = field(default_factory=set)  # the changes that its parameters do not hold at the end
+    returned: list[int] = field(
+        default_factory=list
+    )  # the changed arguments whose parameters it never rebinds
+
+
+class CopyingCall(NamedTuple):
+    """A call after which changed arguments are copied back."""
+
+    original: ir.Function  # the helper as it was written, which returns only its result
+    result: ir.Variable | None
+    copied: Collection[int]  # the positions of those arguments
 
 
 class Sharing:
@@ -55,10 +72,12 @@ class Sharing:
     def __init__(self) -> None:
         self.fresh: set[ir.Expression] = set()  # new objects, though they look like old ones
         self.outside: dict[ir.Expression, str] = {}  # constants that are globals, by name
-        self._summaries: dict[ir.Function, _HelperSummary] = {}
+        self.copying_calls: dict[ir.Invoke, CopyingCall] = {}
+        self.copies: set[ir.Statement] = set()  # the assignments that belong to those calls
+        self._summaries: dict[ir.Function, HelperSummary] = {}
         self._memory: dict[ir.Function, frozenset[ir.Variable]] = {}
 
-    def check(self, function: ir.Function) -> _HelperSummary:
+    def check(self, function: ir.Function) -> HelperSummary:
         if function not in self._summaries:
             self._summaries[function] = _SharingAnalysis(self, function).run()
         return self._summaries[function]
@@ -83,22 +102,33 @@ class _SharingAnalysis:
     def __init__(self, sharing: Sharing, function: ir.Function) -> None:
         self.sharing = sharing
         self.function = function
-        self.summary = _HelperSummary()
+        self.summary = HelperSummary()
         self.heads: dict[
             ir.Loop, Aliases
         ] = {}  # kept between visits, or nested loops would take exponential time
         self.jumps: dict[str, Aliases | None] = {}
         self.roots: dict[Hashable, object] = {}
+        self.arguments: dict[object, _Outside] = {}  # by parameter, if that names it to the end
 
-    def run(self) -> _HelperSummary:
+    def run(self) -> HelperSummary:
         state = Aliases()
+        rebound = {
+            node.place.variable
+            for node in ir.walk(*self.function.body)
+            if isinstance(node, ir.Assign) and isinstance(node.place, ir.Load)
+        }
         for position, parameter in enumerate(self.function.parameters):
             if not isinstance(parameter.type, ir.Scalar):
                 caller = _Outside(f"the caller's object, passed as `{parameter.name}`", position)
                 state = state.bind((parameter,), [((), (caller,))])
+                if parameter not in rebound:
+                    self.arguments[parameter] = caller
         if end := self.block(self.function.body, state):
             self.leave(end)
-        return self.summary
+        summary, kept = self.summary, {caller.position for caller in self.arguments.values()}
+        summary.missed |= {path for path in summary.changes if path[0] not in kept}
+        summary.returned = sorted({path[0] for path in summary.changes} & kept)
+        return summary
 
     def block(self, block: ir.Block, state: Aliases | None) -> Aliases | None:
         for statement in block:
@@ -110,6 +140,8 @@ class _SharingAnalysis:
         return state
 
     def statement(self, statement: ir.Statement, state: Aliases) -> Aliases | None:
+        if statement in self.sharing.copies:
+            return state
         match statement:
             case ir.Assign(place=place, value=value):
                 self.read(state, value)
@@ -176,15 +208,23 @@ class _SharingAnalysis:
 
     def change(self, state: Aliases, place: Path, span: Span | None) -> Aliases:
         aliases_of = state.aliases_of(place)
-        owners = sorted(filter(None, (_owner(path[0]) for path in aliases_of)))
-        if owners:
-            raise ShaderError(f"in Python this store would also change {owners[0]}", span, _COPY)
-        return state.with_stale(aliases_of, span) if aliases_of else state
+        _refuse_owned(aliases_of, span)
+        stale = []
+        for path in aliases_of:
+            if (position := _position(path[0])) is None:
+                stale.append(path)
+            else:
+                self.summary.changes.add((position, *without_symbols(path[1:])))
+        return state.with_stale(stale, span) if stale else state
 
     def invoke(self, call: ir.Invoke, state: Aliases) -> Aliases:
+        function, result, copied = self.sharing.copying_calls.get(call) or (call.function, call.result, ())
+        call = ir.Invoke(function, call.arguments, result, call.span)
         self.read(state, call)
-        summary = self.sharing.check(call.function)
+        summary = self.sharing.check(function)
         passed = [path for argument in call.arguments for _, path in self.sources(argument)]
+        if summary.changes:
+            state = self.change_arguments(call, summary, copied, state)
         for place in summary.stores:
             self.summary.stores.add(place)
             for seen in (place, *state.aliases_of(place)):
@@ -197,17 +237,53 @@ class _SharingAnalysis:
                     )
             state = self.change(state, place, call.span).forget_indices(place[0])
         for one, other in summary.links:
-            if _in_memory(one[0]) and other[0] is not _RESULT:
-                state = state.bind(one, self.as_caller_sees(call, other), surely=False)
+            if other[0] is not _RESULT and (_in_memory(one[0]) or _position(one[0]) in copied):
+                [(_, place)] = self.as_caller_sees(call, one)
+                state = state.bind(place, self.as_caller_sees(call, other), surely=False)
         if call.result is None:
             return state
         return self.store(state, ir.Load(call.result.type, call.result), self.result_of(call), call.span)
 
+    def change_arguments(
+        self, call: ir.Invoke, summary: HelperSummary, copied: Collection[int], state: Aliases
+    ) -> Aliases:
+        """The helper has a copy of each argument, so no other way to a changed object may reach it."""
+        given = [self.sources(argument) for argument in call.arguments]
+        passed = [(position, *source) for position, sources in enumerate(given) for source in sources]
+        memory = self.sharing.memory_of(call.function)
+        for change in sorted(summary.changes | summary.missed, key=repr):
+            position, steps = change[0], change[1:]
+            for route in passed:
+                if route[0] != position or not (place := stored_through(route[1:], steps)):
+                    continue
+                _refuse_owned([place], call.span)
+                others = [other for other in passed if other is not route]
+                seen = [(place, others), *((alias, passed) for alias in state.aliases_of(place))]
+                for path, routes in seen:
+                    if path[0] in memory or any(
+                        overlap(other, path) and (len(other) < len(path) or at in copied)
+                        for at, _, other in routes
+                    ):
+                        raise _reached_twice(call, position)
+                if _in_memory(place[0]):
+                    self.summary.stores.add(without_symbols(place))
+                state = self.change(state, place, call.span)
+                if position not in copied or change in summary.missed:
+                    state = state.with_stale([place], call.span)
+        for position in copied:
+            state = state.forget_indices(ir.root_of(call.arguments[position]))
+        return state
+
     def leave(self, state: Aliases) -> None:
         self.publish(state)
-        for one, other in state.links:
+        for path, _ in state.stale:
+            if caller := self.arguments.get(path[0]):
+                self.summary.missed.add((caller.position, *without_symbols(path[1:])))
+        for link in state.links:
+            one, other = ((self.arguments.get(path[0], path[0]), *path[1:]) for path in link)
             local = isinstance(other[0], ir.Variable) and other[0].space is ir.Space.LOCAL
-            if (one[0] is _RESULT or _in_memory(one[0])) and not local:
+            outlives = one[0] is _RESULT or _in_memory(one[0]) or link[0][0] in self.arguments
+            if outlives and not local and (one != other or ANY in one or link[0] == link[1]):
                 self.summary.links.add((without_symbols(one), without_symbols(other)))
 
     def publish(self, state: Aliases) -> None:
@@ -312,7 +388,7 @@ class _SharingAnalysis:
     def pruned(self, state: Aliases, statement: ir.Statement) -> Aliases:
         positions, ends = self.lifetimes
         now = positions[statement]
-        return state.keeping(lambda path: ends.get(path[0], now) >= now)
+        return state.keeping(lambda path: ends.get(path[0], now) >= now or path[0] in self.arguments)
 
     @cached_property
     def lifetimes(self) -> tuple[dict[ir.Node, int], dict[ir.Variable, int]]:
@@ -340,7 +416,27 @@ def _owner(root: object) -> str | None:
         return f"the uniform `{root.name}`"
     if isinstance(root, ir.Variable) and root.space is ir.Space.CONSTANT:
         return f"`{root.name}`, which is defined outside the shader"
-    return root.what if isinstance(root, _Outside) else None
+    return root.what if isinstance(root, _Outside) and root.position is None else None
+
+
+def _position(root: object) -> int | None:
+    """Which of the function's arguments a root is, if any."""
+    return root.position if isinstance(root, _Outside) else None
+
+
+def _refuse_owned(changed: list[Path], store: Span | None) -> None:
+    if owners := sorted(filter(None, (_owner(path[0]) for path in changed))):
+        raise ShaderError(f"in Python this store would also change {owners[0]}", store, _COPY)
+
+
+def _reached_twice(call: ir.Invoke, position: int) -> ShaderError:
+    function = call.function
+    return ShaderError(
+        f"`{function.name}` stores into `{function.parameters[position].name}`, "
+        "and in Python that would also change an object that it may reach in another way",
+        call.span,
+        "pass the object only once or, where it is only read, pass `iso.copy(...)` of it",
+    )
 
 
 def _seen(path: Path, store: Span | None, read: Span | None) -> ShaderError:

@@ -12,7 +12,7 @@ from isoshade.frontend.python import limits
 from isoshade.frontend.python.checks.widened import WidenedInt
 from isoshade.frontend.python.model import kinds, wide
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.kinds import Items, Kind, MixedTuple, StructKind, a
+from isoshade.frontend.python.model.kinds import Items, Kind, MixedTuple, OptionalKind, StructKind, a
 from isoshade.frontend.python.model.values import (
     Pack,
     ResourceValue,
@@ -35,6 +35,7 @@ from isoshade.lang.matrix import Matrix
 from isoshade.lang.vector import Vector
 from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX, single
 
+MEMORY = (ir.Space.STORAGE, ir.Space.SHARED)
 _DEEPEST = 24
 _Result = TypeVar("_Result")
 
@@ -59,13 +60,27 @@ def kind_of(frame: PythonFrame, value: Value) -> Kind:
         if value.flavor == "tuple":
             kind = kinds.tuple_of([kind_of(frame, item) for item in value.items])
         else:
-            parts = [kind_of(frame, item) for item in with_literals_adopted(frame, value.items)]
-            kind = Items(kinds.join_all(parts, "the items of a list"), len(parts), value.flavor)
+            kind = Items(
+                common_kind(frame, value.items, "the items of a list"), len(value.items), value.flavor
+            )
         limits.ELEMENTS.check(kinds.numbers_in(kind))
         return kind
     if isinstance(value, ResourceValue) and value.kind and value.variable.space is ir.Space.SHARED:
         return value.kind
     raise _not_data(value)
+
+
+def common_kind(frame: PythonFrame, values: Sequence[Value], what: str) -> Kind:
+    """The kind that holds each of `values`. Some may be None, or tuples that have None in places."""
+    tuples = [value for value in values if isinstance(value, Pack) and value.flavor == "tuple"]
+    if any(is_none(item) for pack in tuples for item in pack.items):
+        packs = [pack for value in values if (pack := unpacked(frame, value)) and pack.flavor == "tuple"]
+        if len(packs) == len(values) and len({len(pack.items) for pack in packs}) == 1:
+            columns = zip(*(pack.items for pack in packs), strict=True)
+            return kinds.tuple_of([common_kind(frame, column, what) for column in columns])
+    present = [value for value in values if not is_none(value)] or values
+    kind = kinds.join_all([kind_of(frame, value) for value in with_literals_adopted(frame, present)], what)
+    return kinds.optional(kind) if len(present) < len(values) else kind
 
 
 def with_literals_adopted(frame: PythonFrame, values: Sequence[Value]) -> Sequence[Value]:
@@ -114,11 +129,9 @@ def _constant(frame: PythonFrame, value: Static) -> Runtime:
                 f"a numpy array of {obj.dtype} has arithmetic of its own, which a shader lacks",
                 help="convert it outside the shader, with `.tolist()` or `.astype(int)`",
             )
-        if reflection.is_struct(type(obj)):
-            record = StructKind(type(obj))
-            kind: Kind = record
-            fields = Pack(tuple(lift(getattr(obj, name)) for name in record.fields))
-            expression = _assemble(frame, fields.items, kind, coerced=True)
+        kind: Kind
+        if reflection.is_struct(type(obj)) and (record := _constant_struct(frame, obj)):
+            kind, expression = StructKind(type(obj)), record
         elif pack := unpacked(frame, value):
             kind = kind_of(frame, pack)
             expression = _assemble(frame, pack.items, kind)
@@ -126,11 +139,26 @@ def _constant(frame: PythonFrame, value: Static) -> Runtime:
             kind, expression = built, reflection.constant_of(obj)
         else:
             raise _not_data(value)
+        if any(isinstance(node, ir.Operation) for node in ir.walk(expression)):
+            raise ShaderError(
+                f"`{value.name}` has a plain int where a uint is needed", help="write `uint(...)`"
+            )
         assembled, expression = expression, ir.Constant(expression.type, constant_value(expression))
         program.widened.note_parts(expression, [assembled])
         program.sharing.outside[expression] = value.name
         program.constants[id(obj)] = obj, Runtime(expression, kind)
     return program.constants[id(obj)][1]
+
+
+def _constant_struct(frame: PythonFrame, obj: object) -> ir.Expression | None:
+    """None for a named tuple whose items are not what its fields declare: it is still a tuple."""
+    kind = StructKind(type(obj))
+    try:
+        return _assemble(frame, [lift(getattr(obj, name)) for name in kind.fields], kind, kind.converts)
+    except ShaderError:
+        if kind.is_tuple:
+            return None
+        raise
 
 
 def constant_value(expression: ir.Expression) -> ir.Value:
@@ -157,6 +185,8 @@ def materialise(frame: PythonFrame, value: Value, kind: Kind | None = None, coer
     kind = kind or kind_of(frame, value)
     if isinstance(value, ResourceValue):
         value = load(value.variable, kind_of(frame, value))
+    if isinstance(kind, OptionalKind):
+        return Runtime(_optional(frame, value, kind, coerced), kind)
     if isinstance(kind, ir.Scalar):
         return Runtime(_scalar(frame, value, kind, coerced), kind)
     if isinstance(value, Static) and coerced and is_ndarray(value.obj) and not isinstance(kind, Items):
@@ -177,6 +207,30 @@ def materialise(frame: PythonFrame, value: Value, kind: Kind | None = None, coer
         if (same and new) or (coerced and (same or pack.flavor == "ndarray" or isinstance(value, Static))):
             return Runtime(_assemble(frame, pack.items, kind, coerced), kind)
     raise mismatch(frame, value, kind)
+
+
+def _optional(frame: PythonFrame, value: Value, kind: OptionalKind, coerced: bool) -> ir.Expression:
+    if is_none(value):
+        return ir.Constant(kinds.ir_type(kind), _zeros(kinds.ir_type(kind)), frame.here)
+    return _assemble(
+        frame, parts(frame, value) if is_optional(value) else (Static(True), value), kind, coerced
+    )
+
+
+def _zeros(type: ir.Type) -> ir.Value:
+    return number(0, type).value if isinstance(type, ir.Scalar) else tuple(map(_zeros, ir.parts_of(type)))
+
+
+def is_optional(value: Value) -> TypeGuard[Runtime]:
+    return isinstance(value, Runtime) and isinstance(value.kind, OptionalKind)
+
+
+def refuse_optional(*values: Value) -> None:
+    """For a use that raises in Python if the value is None."""
+    for value in filter(is_optional, values):
+        raise ShaderError(
+            f"this needs {a(kinds.without_none(value.kind))}, but it may be None", help=kinds.TEST_FOR_NONE
+        )
 
 
 def as_stored(value: Value, stored: Runtime) -> Value:
@@ -366,6 +420,16 @@ def fixed_root(frame: PythonFrame, expression: ir.Expression) -> ir.Variable | N
     return expression.variable if isinstance(expression, ir.Load) and expression not in fresh else None
 
 
+def home_of(frame: PythonFrame, value: ir.Expression) -> ir.Variable | None:
+    """The variable that holds `value`, if that is an object with a place of its own and not a new one."""
+    if isinstance(value.type, ir.Scalar):
+        return None
+    fresh = frame.program.sharing.fresh
+    while isinstance(value, ir.Field | ir.Index) and value not in fresh:
+        value = value.base
+    return value.variable if isinstance(value, ir.Load) and value not in fresh else None
+
+
 def is_table(frame: PythonFrame, value: Runtime) -> bool:
     """Whether `value` is a read-only array, which is referred to rather than copied."""
     root = fixed_root(frame, value.expression) if kinds.holds_array(value.kind) else None
@@ -377,6 +441,10 @@ def never_negative(frame: PythonFrame, index: ir.Expression) -> bool:
     match index:
         case ir.Constant(value=int(value)):
             return value >= 0
+        case ir.Constant(type=ir.Vector(), value=tuple(components)):
+            return all(isinstance(each, int) and each >= 0 for each in components)
+        case ir.Construct(type=ir.Vector()):
+            return all(never_negative(frame, argument) for argument in index.arguments)
         case ir.Load() | ir.Swizzle():
             return ir.root_of(index) in frame.program.never_negative
         case ir.Operation(name="mod", arguments=(_, divisor)):

@@ -53,9 +53,19 @@ class Definition:
         self.refused: ast.stmt | ast.expr | None = None  # such as `yield`, which counts even if never reached
         self.has_walrus = False
         self.stored_into: set[str] = set()  # as in `name.x = ...`; "" stands for any other expression
+        self.nonlocals: set[str] = set()  # the names of outer functions that it, or an inner one, assigns
+        self.cells: set[str] = set()  # its own names that inner functions assign
         self._escaping = set(self.parameters)  # the names that are more than the variable of a `for`
         self._scan()
 
+        for name in self.nonlocals:
+            self.sites.pop(name, None)
+        for inner in self.inner.values():
+            self.cells |= inner.nonlocals & self.sites.keys()
+            self.nonlocals |= inner.nonlocals - self.sites.keys()
+        for name in self.cells:
+            self.sites[name] += 1
+        self.read |= self.nonlocals
         self.free = sorted(self.read - self.sites.keys())
         self.loop_only = self.sites.keys() - self._escaping
         self.rebound = {name for name, count in self.sites.items() if count > 1}
@@ -142,7 +152,9 @@ class Definition:
             self._bind(node.name, loops)
         elif isinstance(node, ast.NamedExpr):
             self.has_walrus = True
-        elif isinstance(node, ast.Global | ast.Nonlocal | ast.Yield | ast.YieldFrom):
+        elif isinstance(node, ast.Nonlocal):
+            self.nonlocals.update(node.names)
+        elif isinstance(node, ast.Global | ast.Yield | ast.YieldFrom):
             self.refused = node
 
     def _bind(self, name: str, loops: tuple[ast.stmt, ...], escapes: bool = True) -> None:
@@ -160,8 +172,8 @@ def root_node(node: ast.expr) -> ast.expr:
     return node
 
 
-def names_in(target: ast.expr) -> frozenset[str]:
-    """The names that an assignment to `target` binds."""
+def names_in(target: ast.AST) -> frozenset[str]:
+    """The names that an assignment to `target` binds, or those that a statement does."""
     if isinstance(target, ast.Name):
         return frozenset((target.id,))
     stores = (node for node in ast.walk(target) if isinstance(node, ast.Name))

@@ -3,7 +3,15 @@
 from __future__ import annotations
 
 from isoshade import ir
-from isoshade.frontend.python.model.values import VARIES, Binding, KnownVariable, Runtime, Static, key_of
+from isoshade.frontend.python.model.values import (
+    FAILED,
+    VARIES,
+    Binding,
+    KnownVariable,
+    Runtime,
+    Static,
+    key_of,
+)
 
 
 class Flow:
@@ -71,8 +79,15 @@ def variable_of(binding: Binding | None) -> Runtime | None:
 def _meet(first: Binding | None, second: Binding | None) -> Binding | None:
     if first is second:
         return first
+    if first is FAILED or second is FAILED:
+        return FAILED
     if first is None or second is None:
         return None
+    match first, second:
+        case KnownVariable(as_int=Runtime() as exact, variable=home), KnownVariable(as_int=other) if (
+            other is exact
+        ):
+            return KnownVariable(exact, home, exact)
     if (variable := variable_of(first)) and variable is variable_of(second):
         return variable
     if isinstance(first, Static) and isinstance(second, Static) and key_of(first) == key_of(second):

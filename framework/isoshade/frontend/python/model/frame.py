@@ -12,15 +12,27 @@ from typing import Any, NamedTuple, TypeAlias
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.barriers import checked_barriers
+from isoshade.frontend.limits import PastLimit
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.checks.literals import Literals
 from isoshade.frontend.python.checks.sharing import Sharing
 from isoshade.frontend.python.checks.widened import WidenedInts
 from isoshade.frontend.python.integers.marks import Marks
 from isoshade.frontend.python.integers.widening import with_python_ints
+from isoshade.frontend.python.model.definition import names_in
+from isoshade.frontend.python.model.failures import MOST_ERRORS, combined
 from isoshade.frontend.python.model.flow import Flow, Junction
-from isoshade.frontend.python.model.kinds import Kind, ir_type
-from isoshade.frontend.python.model.values import Closure, NameScope, Runtime, Value, load
+from isoshade.frontend.python.model.foresight import Foresight
+from isoshade.frontend.python.model.kinds import Kind, OptionalKind, ir_type
+from isoshade.frontend.python.model.values import (
+    FAILED,
+    Cell,
+    Closure,
+    NameScope,
+    Runtime,
+    Value,
+    load,
+)
 from isoshade.frontend.python.source import SourceFile
 from isoshade.ir.builder import Builder
 
@@ -41,6 +53,7 @@ class Specialisation(NamedTuple):
     changes_objects: bool
     inlined_calls: int
     arguments: object  # kept alive, because the key holds their ids
+    returning_arguments: ir.Function | None = None  # what to call if it changes them: see `references.py`
 
 
 @dataclass(eq=False)
@@ -57,10 +70,13 @@ class PythonProgram:
     integers: Marks = field(default_factory=Marks)
     closures: dict[object, Closure] = field(default_factory=dict)
     specialisations: dict[Hashable, Specialisation] = field(default_factory=dict)
+    failures: dict[Hashable, tuple[ShaderError, object]] = field(default_factory=dict)  # with the arguments
     active: list[Hashable] = field(default_factory=list)  # the helpers being compiled
     constants: dict[int, tuple[object, Runtime]] = field(default_factory=dict)  # by the object's id
     tables: dict[ir.Expression, Runtime] = field(default_factory=dict)
     never_negative: set[ir.Variable] = field(default_factory=set)
+    counters: set[ir.Variable] = field(default_factory=set)  # of loops
+    counts: set[ir.Variable | ir.Expression] = field(default_factory=set)  # see `counts.py`
     is_library: bool = False  # whether the framework wrote the code: see `library.py`
     ir_callees: set[ir.Function] = field(default_factory=set)  # those that library code calls
     has_barrier: bool = False
@@ -107,7 +123,11 @@ class PythonFrame(Builder):
     """Errors raised without a span get that of the innermost node being compiled."""
 
     def __init__(
-        self, program: PythonProgram, closure: Closure, on_return: Callable[[PythonFrame, Value], None]
+        self,
+        program: PythonProgram,
+        closure: Closure,
+        on_return: Callable[[PythonFrame, Value], None],
+        foresight: Foresight | None = None,
     ) -> None:
         super().__init__()
         self.program = program
@@ -119,6 +139,14 @@ class PythonFrame(Builder):
         )
         self.node: ast.AST = definition.node
         self.variables: dict[str, Runtime] = {}
+        self.foresight = foresight or Foresight()
+        self.errors: list[ShaderError] = []
+        self.cells: dict[str, Cell] = {}
+        self.exact_ints: dict[str, Runtime] = {}  # see `KnownVariable.as_int`
+        self.given_none: set[str] = set()  # the names that were bound to None while they had no variable
+        self.assumed_narrow: dict[
+            str, list[ast.stmt]
+        ] = {}  # the loops in which a name is taken to stay None or an int
         self.temporaries: set[ir.Variable] = set()
         self.loops: list[LoopExits] = []
         self.about_to_rebind: set[str] = set()  # the names of the loop whose iterable is being evaluated
@@ -166,7 +194,43 @@ class PythonFrame(Builder):
         for statement in statements:
             if not self.flow.reachable:
                 break
-            self.evaluate(statement)
+            body, loops = self.body, len(self.loops)
+            try:
+                self.evaluate(statement)
+            except ShaderError as error:
+                self.note_error(error)
+                self.body = body
+                del self.loops[loops:]
+                self._skip(statement)
+
+    def note_error(self, error: ShaderError) -> None:
+        """Keeps an error for `raise_errors`, unless it is time to stop."""
+        if isinstance(error, PastLimit):
+            raise error
+        self.errors.append(error)
+        if len(self.errors) > MOST_ERRORS:
+            self.flow.reachable = False
+
+    def raise_errors(self) -> None:
+        if self.errors:
+            raise combined(self.errors) from None
+
+    def _skip(self, failed: ast.stmt) -> None:
+        """Goes on after a statement that failed, knowing nothing of the names that it would have settled."""
+        names = {failed.name} if isinstance(failed, ast.FunctionDef | ast.ClassDef) else set(names_in(failed))
+        for node in ast.walk(failed):
+            if isinstance(node, ast.alias):
+                names.add((node.asname or node.name).partition(".")[0])
+            elif isinstance(node, ast.MatchAs) and node.name:
+                names.add(node.name)
+            elif isinstance(node, ast.Name) and isinstance(failed, ast.If | ast.While | ast.Assert):
+                held = self.flow.names.get(node.id)
+                if isinstance(held, Runtime) and isinstance(held.kind, OptionalKind):
+                    names.add(node.id)  # it may have been a test for None
+        for name in names:
+            self.flow.set(name, FAILED)
+        if isinstance(failed, ast.Return | ast.Raise):
+            self.flow.reachable = False
 
     @contextmanager
     def at(self, node: ast.AST) -> Iterator[None]:

@@ -14,6 +14,8 @@ from isoshade.lang import reflection
 
 Flavor: TypeAlias = Literal["list", "tuple", "ndarray"]
 
+TEST_FOR_NONE = "give it a name, and use it only where a test such as `if name is not None:` has passed"
+
 
 @dataclass(frozen=True)
 class Items:
@@ -43,7 +45,7 @@ class MixedTuple:
 
 @dataclass(frozen=True)
 class StructKind:
-    """An instance of an `@iso.struct` class."""
+    """An instance of an `@iso.struct` class, another dataclass or a named tuple."""
 
     cls: type
 
@@ -53,9 +55,22 @@ class StructKind:
 
     @cached_property
     def fields(self) -> dict[str, Kind]:
-        annotations = vars(self.cls)["__isoshade_struct__"].annotations
-        declared = reflection.fields_of(self.cls)
-        return {name: kind_for(declared[name].type, annotations[name]) for name in declared}
+        source, declared = reflection.source_of(self.cls), reflection.fields_of(self.cls)
+        assert source is not None
+        return {name: kind_for(declared[name].type, source.annotations[name]) for name in declared}
+
+    @property
+    def converts(self) -> bool:
+        """Whether Python converts what is stored in a field to the field's type."""
+        return reflection.converts_fields(self.cls)
+
+    @property
+    def is_tuple(self) -> bool:
+        return issubclass(self.cls, tuple)
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.is_tuple or bool(vars(self.cls)["__dataclass_params__"].frozen)
 
     @property
     def signature(self) -> Signature:
@@ -64,16 +79,34 @@ class StructKind:
     @property
     def compared(self) -> list[bool]:
         """For each field, whether `==` looks at it."""
-        return [field.compare for field in fields(self.cls)]
+        return [True] * len(self.fields) if self.is_tuple else [field.compare for field in fields(self.cls)]
 
     def __str__(self) -> str:
         return self.cls.__name__
 
 
+@dataclass(frozen=True)
+class OptionalKind:
+    """A value or None. It is held as a flag that says which, and the value, or zeros for None."""
+
+    inner: Kind
+
+    def __str__(self) -> str:
+        return f"{self.inner} | None"
+
+
+def optional(kind: Kind) -> OptionalKind:
+    return kind if isinstance(kind, OptionalKind) else OptionalKind(kind)
+
+
+def without_none(kind: Kind) -> Kind:
+    return kind.inner if isinstance(kind, OptionalKind) else kind
+
+
 _signature_of = lru_cache(maxsize=256)(signature)
 
 
-Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | MixedTuple | StructKind
+Kind: TypeAlias = ir.Scalar | ir.Vector | ir.Matrix | Items | MixedTuple | StructKind | OptionalKind
 NUMERIC = (ir.Scalar, ir.Vector, ir.Matrix)  # the kinds that are IR types too
 
 
@@ -84,6 +117,8 @@ def ir_type(kind: Kind) -> ir.Type:
         return ir.Array(ir_type(kind.element), kind.length)
     if isinstance(kind, MixedTuple):
         return reflection.sequence_type([ir_type(part) for part in kind.parts])
+    if isinstance(kind, OptionalKind):
+        return reflection.tuple_type([ir.BOOL, ir_type(kind.inner)])
     return kind.type
 
 
@@ -133,18 +168,27 @@ def parts_of(kind: Kind) -> tuple[Kind, ...]:
         return kind.parts
     if isinstance(kind, StructKind):
         return tuple(kind.fields.values())
+    if isinstance(kind, OptionalKind):
+        return ir.BOOL, kind.inner
     return cast("tuple[Kind, ...]", ir.parts_of(kind))
 
 
 def flavor_of(kind: Kind) -> Flavor | None:
     if isinstance(kind, Items):
         return kind.flavor
-    return "tuple" if isinstance(kind, MixedTuple) else None
+    return (
+        "tuple" if isinstance(kind, MixedTuple) or (isinstance(kind, StructKind) and kind.is_tuple) else None
+    )
+
+
+def has_items(kind: Kind) -> bool:
+    """Whether it can be indexed, unpacked and looped over."""
+    return isinstance(kind, ir.Vector | ir.Matrix) or flavor_of(kind) is not None
 
 
 def holds_array(kind: Kind) -> bool:
     return isinstance(kind, Items) or (
-        isinstance(kind, MixedTuple | StructKind) and any(map(holds_array, parts_of(kind)))
+        isinstance(kind, MixedTuple | StructKind | OptionalKind) and any(map(holds_array, parts_of(kind)))
     )
 
 
@@ -161,8 +205,13 @@ def join(first: Kind, second: Kind) -> Kind | None:
     """The kind that holds values of both with their meaning kept, if there is one."""
     if first == second:
         return first
+    if isinstance(first, OptionalKind) or isinstance(second, OptionalKind):
+        inner = join(without_none(first), without_none(second))
+        return inner and OptionalKind(inner)
     if isinstance(first, ir.Scalar) and isinstance(second, ir.Scalar):
         return None if ir.UINT in (first, second) else max(first, second, key=_WIDTHS.__getitem__)
+    if isinstance(first, StructKind) or isinstance(second, StructKind):
+        return None  # a plain tuple has neither the fields nor the methods of a named one
     flavor = flavor_of(first)
     if flavor is None or flavor != flavor_of(second) or len(parts_of(first)) != len(parts_of(second)):
         return None
@@ -186,6 +235,8 @@ def join_all(kinds: Sequence[Kind], what: str) -> Kind:
 
 def conversion_help(found: Kind, wanted: Kind) -> str | None:
     """How to turn one kind into another, where a constructor does it."""
+    if isinstance(found, OptionalKind) and not isinstance(wanted, OptionalKind):
+        return TEST_FOR_NONE
     if isinstance(found, ir.Scalar) and isinstance(wanted, ir.Scalar | ir.Vector):
         return f"convert it with `{wanted}(...)`"
     if isinstance(found, ir.Vector) and isinstance(wanted, ir.Scalar | ir.Vector):

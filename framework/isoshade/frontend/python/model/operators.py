@@ -9,7 +9,7 @@ from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.integers.graph import COMPARISONS
 from isoshade.frontend.python.integers.ranges import Range
-from isoshade.frontend.python.model import data, kinds, wide
+from isoshade.frontend.python.model import counts, data, kinds, wide
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import (
     FALSE,
@@ -48,6 +48,8 @@ _TAKE_LARGE_LITERALS = frozenset(
 def operand(frame: PythonFrame, value: Value) -> ir.Expression:
     """An argument for the table of operations, to which an int literal of any size may be given."""
     if isinstance(value, Runtime):
+        if isinstance(value.kind, kinds.OptionalKind):
+            data.refuse_optional(value)
         return value.expression
     if isinstance(value, Static) and scalar_kind(value.obj) is ir.INT:
         frame.program.note_int(value.obj)
@@ -59,12 +61,27 @@ def operate(frame: PythonFrame, name: str, *values: Value) -> Value:
     """A row of the table of operations."""
     if operations.OPERATIONS[name].fragment_only:
         frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
+    if len(values) == 2:
+        values = counts.beside_uint(frame, name, *values), counts.beside_uint(frame, name, *values[::-1])
     operands = [operand(frame, value) for value in values]
     is_library = frame.program.is_library
     expression = wide.operation(name, operands) if is_library else _with_large_literal(frame, name, operands)
     expression = expression or operations.apply(name, *operands, span=frame.here)
+    if name == "pow" and not is_library:
+        _check_exponent(frame, expression, operands[1])
     frame.program.widened.note_operation(expression, operands)
     return data.derived(frame, expression, kinds.kind_for(expression.type), values)
+
+
+def _check_exponent(frame: PythonFrame, power: ir.Expression, exponent: ir.Expression) -> None:
+    """A negative power is a float in Python. Only an `int` has room for that: see `integers`."""
+    is_whole = power.type is not ir.INT and ir.scalar_of(power.type).is_integer
+    may_be_signed = ir.scalar_of(exponent.type) is ir.INT and not isinstance(exponent, ir.Constant)
+    if is_whole and may_be_signed and not data.never_negative(frame, exponent):
+        raise ShaderError(
+            f"this exponent may be negative, and then in Python the power would not be {kinds.a(power.type)}",
+            help="convert the base to floats or, if it is never negative, write `iso.max(exponent, 0)`",
+        )
 
 
 def _with_large_literal(frame: PythonFrame, name: str, operands: list[ir.Expression]) -> ir.Expression | None:
@@ -78,6 +95,20 @@ def _with_large_literal(frame: PythonFrame, name: str, operands: list[ir.Express
                 ir.BOOL if name in COMPARISONS else ir.INT, name, tuple(arguments), frame.here
             )
     return None
+
+
+def select(frame: PythonFrame, condition: Value, *choices: Value) -> Value:
+    """`iso.select`. With a single bool it returns one of its arguments, shared and not copied."""
+    if isinstance(condition, Static) and isinstance(condition.obj, bool):
+        return choices[not condition.obj]
+    if all(isinstance(data.kind_if_data(frame, choice), ir.Scalar | ir.Vector) for choice in choices):
+        return operate(frame, "select", condition, *choices)
+    kind = data.common_kind(frame, choices, "both choices")
+    given = [data.materialise(frame, choice, kind) for choice in choices]
+    expression = operations.apply(
+        "select", operand(frame, condition), *(each.expression for each in given), span=frame.here
+    )
+    return data.derived(frame, expression, kind, [condition, *given])
 
 
 def convert(frame: PythonFrame, value: Runtime, scalar: ir.Scalar) -> Value:
@@ -94,7 +125,7 @@ def plain_truth(frame: PythonFrame, value: Value) -> Value:
     if isinstance(value, Static) and (scalar_kind(value.obj) or isinstance(value.obj, tuple | list)):
         return Static(bool(value.obj))
     kind = data.kind_if_data(frame, value)
-    if kind and kinds.flavor_of(kind) in ("list", "tuple"):
+    if isinstance(kind, kinds.StructKind) or (kind and kinds.flavor_of(kind) in ("list", "tuple")):
         return TRUE
     if kind or isinstance(value, ResourceValue | LoopItems):
         help = None

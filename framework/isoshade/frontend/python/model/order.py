@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.model import data
+from isoshade.frontend.python.model import counts, data
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import LoopItems, Method, Pack, Runtime, Value, describe
 
@@ -20,23 +20,67 @@ def with_list_built(frame: PythonFrame, value: Value) -> Value:
     return value
 
 
-def save(frame: PythonFrame, value: Value, name: str = "value") -> Value:
-    """`value` in a form that later stores and assignments leave alone."""
+def save(
+    frame: PythonFrame, value: Value, name: str = "value", since: Sequence[ir.Statement] | None = None
+) -> Value:
+    """`value` in a form that later stores and assignments leave alone.
+
+    If only the statements `since` matter, an object that they do not replace stays where it is. So it
+    shows what they store into it, as in Python.
+    """
     value = with_list_built(frame, value)
     if isinstance(value, Runtime):
         root = data.fixed_root(frame, value.expression)
-        # A temporary is never rebound, but it is an object, which a tuple's name may be used to store into.
-        intact = isinstance(value.expression, ir.Load) or not frame.definition.stored_into
+        # A temporary is never rebound, but it is an object, which a helper or a tuple's name may store into.
+        intact = isinstance(value.expression, ir.Load) or (
+            frame.program.is_library and not frame.definition.stored_into
+        )
+        if since is not None and _stays(frame, value.expression, since):
+            return value
         if root and ((root in frame.temporaries and intact) or root.space in _READ_ONLY):
             return value
-        return data.spill(frame, value, name)
+        saved = data.spill(frame, value, name)
+        if value.kind is ir.INT and counts.is_count(frame, value.expression):
+            frame.program.counts.update(filter(None, [ir.root_of(saved.expression)]))
+        return saved
     if isinstance(value, Pack):
-        return replace(value, items=tuple(save(frame, item, name) for item in value.items))
+        return replace(value, items=tuple(save(frame, item, name, since) for item in value.items))
     if isinstance(value, Method):
-        return Method(save(frame, value.owner, name), value.function)
+        return Method(save(frame, value.owner, name, since), value.function)
     if isinstance(value, LoopItems):
         raise cannot_keep(value)
     return value
+
+
+def _stays(frame: PythonFrame, place: ir.Expression, statements: Sequence[ir.Statement]) -> bool:
+    """Whether `place` is an object in a local, and is still the same one after `statements`."""
+    root = data.home_of(frame, place)
+    if root is None or root.space is not ir.Space.LOCAL or frame.program.is_library:
+        return False
+    indices = list(ir.walk(*(step.index for step in steps_of(place) if isinstance(step, ir.Index))))
+    read = {node.variable for node in indices if isinstance(node, ir.Load)}
+    if any(isinstance(node, ir.Call | ir.TextureRead) for node in indices) or any(
+        variable.space in data.MEMORY for variable in read
+    ):
+        return False
+    stores = [node.place for node in ir.walk(*statements) if isinstance(node, ir.Assign)]
+    return not any(ir.root_of(store) in read or may_replace(store, place) for store in stores)
+
+
+def steps_of(place: ir.Expression) -> list[ir.Field | ir.Index | ir.Swizzle]:
+    """The steps that lead from a variable to a part of it."""
+    return [*steps_of(place.base), place] if isinstance(place, ir.Field | ir.Index | ir.Swizzle) else []
+
+
+def may_replace(assigned: ir.Expression, place: ir.Expression) -> bool:
+    """Whether an assignment could put another object at `place`."""
+    outer, inner = steps_of(assigned), steps_of(place)
+    if ir.root_of(assigned) is not ir.root_of(place) or len(outer) > len(inner):
+        return False
+    pairs = zip(outer, inner, strict=False)
+    return not any(
+        isinstance(x, ir.Field) and isinstance(y, ir.Field) and x.number != y.number for x, y in pairs
+    )
 
 
 def cannot_keep(value: LoopItems) -> ShaderError:
@@ -45,14 +89,20 @@ def cannot_keep(value: LoopItems) -> ShaderError:
     )
 
 
-def after(frame: PythonFrame, earlier: list[Value], node: ast.AST) -> Value:
-    """Evaluates `node`. If that changes anything, `earlier` operands are first saved, in place."""
+def after(frame: PythonFrame, earlier: list[Value], node: ast.AST, copy: bool = False) -> Value:
+    """Evaluates `node`. If that changes anything, `earlier` operands are first saved, in place.
+
+    `copy` is for operands that Python has finished with by then, as it has with a generator's items.
+    """
     mark, changes = frame.mark(), frame.changes
     value = frame.evaluate(node)
     if frame.changes != changes and earlier:
+        since = None if copy else frame.body[mark:]
         with frame.back_at(mark):
             # An iterator has already saved what it reads.
-            earlier[:] = [x if isinstance(x, LoopItems) else save(frame, x, "operand") for x in earlier]
+            earlier[:] = [
+                x if isinstance(x, LoopItems) else save(frame, x, "operand", since) for x in earlier
+            ]
     return value
 
 

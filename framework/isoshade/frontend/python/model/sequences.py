@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Collection, Sequence
+from dataclasses import is_dataclass
 from functools import cache, partial, reduce
 
 from isoshade import ir, operations
@@ -20,13 +21,16 @@ from isoshade.frontend.python.model.values import (
     Runtime,
     Static,
     Value,
+    as_static,
     describe,
     is_ndarray,
     lift,
     scalar_kind,
 )
-from isoshade.lang import uint
+from isoshade.lang import reflection, uint
 from isoshade.operations.numbers import INT_MAX, INT_MIN
+
+_MOST_SETTINGS = 64
 
 
 def contents(frame: PythonFrame, value: Value) -> Value:
@@ -47,7 +51,7 @@ def length(frame: PythonFrame, value: Value) -> Value:
         return Static(len(value.items))
     if isinstance(value, LoopItems) and value.bounds:
         return value.length()
-    if isinstance(value, Runtime) and not isinstance(value.kind, ir.Scalar | StructKind):
+    if isinstance(value, Runtime) and kinds.has_items(value.kind):
         return Static(len(kinds.parts_of(value.kind)))
     raise ShaderError(f"{describe(value)} has no length")
 
@@ -58,6 +62,7 @@ def integer(frame: PythonFrame, value: Value, what: str) -> Value:
         return Static(int(value.obj))
     if isinstance(value, Runtime) and value.kind in (ir.INT, ir.UINT, ir.BOOL):
         return value if value.kind is ir.INT else convert(frame, value, ir.INT)
+    data.refuse_optional(value)
     kind, help = data.kind_if_data(frame, value), None
     if kind is ir.FLOAT:
         help = "convert it with `int(...)`, or divide with `//`"
@@ -86,7 +91,8 @@ def element(frame: PythonFrame, whole: Value, index: Value) -> Value:
             return reduce(partial(element, frame), indices, whole)
     if several:
         raise ShaderError(f"an index must be an int, not {describe(several)}", help="write `a[i][j]`")
-    if isinstance(whole, Runtime) and isinstance(whole.kind, ir.Scalar | StructKind):
+    if isinstance(whole, Runtime) and not kinds.has_items(whole.kind):
+        data.refuse_optional(whole)
         raise ShaderError(f"{describe(whole)} cannot be indexed")
     if isinstance(whole, ResourceValue) and whole.kind is None:
         raise ShaderError(f"{describe(whole)} cannot be indexed", help="call one of its methods")
@@ -156,9 +162,10 @@ def item(frame: PythonFrame, whole: Value, position: Value) -> Value:
 def _indexable(frame: PythonFrame, whole: Value) -> Runtime:
     """`whole` as data whose items have one type."""
     kind = data.kind_of(frame, whole)
-    if isinstance(kind, MixedTuple):
-        common = kinds.join_all(kind.parts, "the items of a tuple with a run-time index")
-        kind = Items(common, len(kind.parts), "tuple")
+    if isinstance(kind, MixedTuple | StructKind):
+        parts = kinds.parts_of(kind)
+        common = kinds.join_all(parts, "the items of a tuple with a run-time index")
+        kind = Items(common, len(parts), "tuple")
     array = data.materialise(frame, whole, kind)
     if isinstance(whole, Static) and isinstance(kind, Items):
         return data.table(frame, whole, array)
@@ -181,7 +188,10 @@ def range_of(frame: PythonFrame, bounds: Sequence[Value]) -> LoopItems:
             return Static(start.obj + position.obj * step.obj)
         if not (isinstance(step, Static) and step.obj == 1):
             position = operate(frame, "mul", position, step)
-        return offset(frame, position, start)
+        number = offset(frame, position, start)
+        if isinstance(number, Runtime):
+            frame.program.counts.add(number.expression)
+        return number
 
     return LoopItems(count, nth, bounds=(start, stop, step))
 
@@ -215,7 +225,8 @@ def stream(frame: PythonFrame, value: Value) -> LoopItems:
         items = Pack(tuple(order.save(frame, each, "item") for each in value.items))
         value = keys if value.flavor == "dict" else items
     elif isinstance(value, Runtime):
-        if isinstance(value.kind, ir.Scalar | StructKind):
+        if not kinds.has_items(value.kind):
+            data.refuse_optional(value)
             raise _not_iterable(value)
         value = pinned(frame, value, "items")
     elif not (
@@ -262,9 +273,28 @@ def is_uniform(frame: PythonFrame, items: LoopItems) -> bool:
     for whole in items.sources:
         if not isinstance(whole, ResourceValue):
             kind = data.kind_if_data(frame, whole)
-            if kind is None or isinstance(kind, MixedTuple) or not _fits(whole):
+            if kind is None or _is_mixed(kind) or not _fits(whole) or _holds_settings(whole):
                 return False
     return True
+
+
+def _holds_settings(whole: Value) -> bool:
+    """Whether it is a few constants with a plain dataclass in them, whose fields stay known if unrolled."""
+    known = as_static(whole)
+    items = known.obj if known else ()
+    return (
+        isinstance(items, tuple | list) and len(items) <= _MOST_SETTINGS and any(map(_has_dataclass, items))
+    )
+
+
+def _has_dataclass(obj: object) -> bool:
+    if isinstance(obj, tuple | list):
+        return any(map(_has_dataclass, obj))
+    return is_dataclass(obj) and not reflection.converts_fields(type(obj))
+
+
+def _is_mixed(kind: kinds.Kind) -> bool:
+    return isinstance(kind, MixedTuple | StructKind) and len(set(kinds.parts_of(kind))) > 1
 
 
 def _fits(value: Value) -> bool:

@@ -16,6 +16,7 @@ from isoshade.lang import reflection, uint
 
 if TYPE_CHECKING:
     from isoshade.frontend.python.model.definition import Definition
+    from isoshade.frontend.python.model.foresight import Foresight
 
 
 @dataclass(slots=True, eq=False)
@@ -89,20 +90,30 @@ NONE, TRUE, FALSE = Static(None), Static(True), Static(False)
 
 @dataclass(slots=True, eq=False)
 class KnownVariable:
-    """A variable whose value is known at this point."""
+    """A variable whose value is known at this point, or is known to be an int still."""
 
-    value: Static
+    value: Static | Runtime
     variable: Runtime
+    as_int: Runtime | None = None  # holds the exact value of a variable that will become a float
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    """A variable that inner functions assign with `nonlocal`. They share it as they would a list of one."""
+
+    box: Runtime
+    foresight: Foresight  # of the function that it belongs to
 
 
 class Varies(Enum):
-    """A compile-time value that is not the same on every path."""
+    """Why a name that is bound has no value."""
 
-    VARIES = "varies"
+    VARIES = "varies"  # it is a compile-time value that is not the same on every path
+    FAILED = "failed"  # its assignment was an error
 
 
-VARIES = Varies.VARIES
-Binding: TypeAlias = Value | KnownVariable | Varies
+VARIES, FAILED = Varies.VARIES, Varies.FAILED
+Binding: TypeAlias = Value | KnownVariable | Cell | Varies
 
 
 @dataclass(slots=True, eq=False)
@@ -210,6 +221,8 @@ def key_of(value: Binding | None) -> Hashable:
             return value.flavor, value.names, *map(key_of, value.items)
         case ResourceValue():
             return value.variable
+        case Cell():
+            return id(value.foresight), value.box.kind
         case Method():
             return value.function, key_of(value.owner)
         case Closure():

@@ -16,11 +16,14 @@ from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.kinds import StructKind
 from isoshade.frontend.python.model.values import Pack, ResourceValue, Runtime, Static, Value, describe
 from isoshade.frontend.python.syntax.expressions import annotated
+from isoshade.lang import reflection
 
 Bind = Callable[[str, Value], None]
 
 
 def assign(frame: PythonFrame, node: ast.Assign) -> None:
+    if len(node.targets) == 1 and isinstance(node.targets[0], ast.Tuple | ast.List):
+        frame.wanted_generator = node.value
     value = frame.evaluate(node.value)
     if len(node.targets) > 1:
         value = order.save(frame, value)
@@ -86,7 +89,8 @@ def store(frame: PythonFrame, target: ast.expr, value: Value, bind: Bind | None 
 
 
 def _unpack(frame: PythonFrame, target: ast.Tuple | ast.List, value: Value, bind: Bind | None) -> None:
-    if isinstance(data.kind_if_data(frame, value), ir.Scalar | StructKind):
+    data.refuse_optional(value)
+    if (kind := data.kind_if_data(frame, value)) and not kinds.has_items(kind):
         raise ShaderError(f"{describe(value)} cannot be unpacked")
     items, targets = sequences.items_of(frame, value, "unpacking"), list(target.elts)
     stars = [position for position, each in enumerate(targets) if isinstance(each, ast.Starred)]
@@ -147,19 +151,28 @@ def _place(frame: PythonFrame, target: ast.expr, earlier: list[Value], again: bo
 
 
 def _kept_index(frame: PythonFrame, index: Value) -> Value:
-    """An index that the right side of an assignment cannot change. Only `:=` can change a local there."""
+    """An index that the right side of an assignment cannot change.
+
+    Only `:=` can change a local number there, but a helper can change any object.
+    """
     if isinstance(index, Runtime) and not frame.definition.has_walrus:
         nodes = list(ir.walk(index.expression))
         loads = [node.variable.space for node in nodes if isinstance(node, ir.Load)]
         costly = any(isinstance(node, ir.Call | ir.TextureRead) for node in nodes)
-        if not costly and not {ir.Space.STORAGE, ir.Space.SHARED}.intersection(loads):
+        in_object = not frame.program.is_library and any(
+            isinstance(node, ir.Load)
+            and node.variable.space is ir.Space.LOCAL
+            and not isinstance(node.type, ir.Scalar)
+            for node in nodes
+        )
+        if not (costly or in_object) and set(data.MEMORY).isdisjoint(loads):
             return index
     return order.save(frame, index, "index")
 
 
 def _is_memory(place: Runtime) -> bool:
     root = ir.root_of(place.expression)
-    return root is not None and root.space in (ir.Space.STORAGE, ir.Space.SHARED)
+    return root is not None and root.space in data.MEMORY
 
 
 def _check_container(frame: PythonFrame, whole: Value, step: ast.Attribute | ast.Subscript) -> None:
@@ -168,10 +181,13 @@ def _check_container(frame: PythonFrame, whole: Value, step: ast.Attribute | ast
     copy = f"change a copy: `mine = iso.copy({text})`"
     if isinstance(whole, ResourceValue) and whole.kind is None:
         raise ShaderError(f"{describe(whole)} cannot be assigned to", help="an image has a `store` method")
+    data.refuse_optional(whole)
     whole = sequences.contents(frame, whole)
     kind = data.kind_if_data(frame, whole)
     if kinds.flavor_of(kind or ir.INT) == "tuple":
         raise ShaderError("a tuple cannot be changed", help="use a list")
+    if isinstance(kind, StructKind) and kind.is_frozen:
+        raise ShaderError(f"{kind} is frozen", help="make a new one, with `dataclasses.replace`")
     if kinds.flavor_of(kind or ir.INT) == "ndarray":
         raise ShaderError("a shader cannot store into a numpy array", help="use a list, or an `iso.Storage`")
     if isinstance(whole, Static) and not isinstance(kind, ir.Scalar):
@@ -204,22 +220,21 @@ def _store_part(frame: PythonFrame, place: Runtime, value: Value, start: int) ->
         raise ShaderError(
             "this list holds ints, so it cannot take a float", help="fill it with floats: write `0.0` for `0`"
         )
-    stored = data.materialise(frame, value, place.kind, coerced=not in_list)
+    in_plain_class = isinstance(place.expression, ir.Field) and not reflection.converts_fields(
+        reflection.class_of(place.expression.base.type)
+    )
+    stored = data.materialise(frame, value, place.kind, coerced=not (in_list or in_plain_class))
     if isinstance(container, ir.Matrix):  # a matrix copies the column that it is given
         stored = data.fresh(frame, stored)
     statement = ir.Assign(place.expression, stored.expression, frame.here)
     (frame.effect if _is_memory(place) else frame.emit)(statement)
 
 
-def _depth(place: ir.Expression) -> int:
-    return 1 + _depth(place.base) if isinstance(place, ir.Field | ir.Index | ir.Swizzle) else 0
-
-
 def _check_still_there(place: ir.Expression, since: Sequence[ir.Statement]) -> None:
     """Python would store into the object that it found first, even if that was replaced meanwhile."""
-    root, depth = ir.root_of(place), _depth(place)
+    assert isinstance(place, ir.Field | ir.Index | ir.Swizzle)
     for node in ir.walk(*since, calls=True):
-        if isinstance(node, ir.Assign) and ir.root_of(node.place) is root and _depth(node.place) < depth:
+        if isinstance(node, ir.Assign) and order.may_replace(node.place, place.base):
             raise ShaderError(
                 "the object that this stores into may be replaced while the statement runs",
                 help="work out the index and the value first, in statements of their own",

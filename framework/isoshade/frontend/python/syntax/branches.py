@@ -10,7 +10,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic
 from isoshade.frontend.python.calls.arithmetic import truth
-from isoshade.frontend.python.model import data, names, order
+from isoshade.frontend.python.model import data, names, optionals, order
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit
@@ -23,18 +23,24 @@ def if_(frame: PythonFrame, node: ast.If) -> None:
     chain = [node]
     while len(chain[-1].orelse) == 1 and isinstance(following := chain[-1].orelse[0], ast.If):
         chain.append(following)
-    _choose(frame, [(partial(condition, frame, link.test), link.body) for link in chain], chain[-1].orelse)
+    _choose(
+        frame,
+        [(partial(condition, frame, link.test), link.test, link.body) for link in chain],
+        chain[-1].orelse,
+    )
 
 
 def _choose(
-    frame: PythonFrame, cases: Sequence[tuple[Callable[[], Value], list[ast.stmt]]], otherwise: list[ast.stmt]
+    frame: PythonFrame,
+    cases: Sequence[tuple[Callable[[], Value], ast.expr | None, list[ast.stmt]]],
+    otherwise: list[ast.stmt],
 ) -> None:
-    """Runs the body of the first case whose test holds."""
+    """Runs the body of the first case whose test holds. With each test is its text, as an expression."""
     flow, outer = frame.flow, frame.body
     end = Junction(flow)
     arms: list[Arm] = []
     frame.body = []
-    for test, body in cases:
+    for test, text, body in cases:
         holds = test()
         if not flow.reachable or (isinstance(holds, Static) and holds.obj):
             otherwise = body
@@ -42,6 +48,8 @@ def _choose(
         if isinstance(holds, Static):
             continue
         fork = flow.here()
+        if_not = optionals.facts_if(frame, text, False)
+        optionals.assume(frame, optionals.facts_if(frame, text, True))
         with frame.block() as then:
             frame.run(body)
         branch = ir.If(operand(frame, holds), tuple(then), (), frame.here)
@@ -52,6 +60,7 @@ def _choose(
             frame.body.append(branch)  # it never falls through, so the rest needs no `else`
         end.add()
         fork.resume()
+        optionals.assume(frame, if_not)
     frame.run(otherwise)
     end.add()
     end.resume()
@@ -76,7 +85,14 @@ def match(frame: PythonFrame, node: ast.Match) -> None:
             return matches
         return short_circuit(frame, "and", matches, partial(condition, frame, case.guard))
 
-    _choose(frame, [(partial(test, case), case.body) for case in node.cases], [])
+    def as_expression(case: ast.match_case) -> ast.expr | None:
+        """`case None` is a test for None, if no guard can rebind the subject's name."""
+        match case.pattern:
+            case ast.MatchSingleton(value=None) if not any(each.guard for each in node.cases):
+                return ast.Compare(node.subject, [ast.Is()], [ast.Constant(None)])
+        return None
+
+    _choose(frame, [(partial(test, case), as_expression(case), case.body) for case in node.cases], [])
 
 
 def _matches(frame: PythonFrame, subject: Value, pattern: ast.pattern, captured: list[str]) -> Value:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import pairwise
 
 from isoshade import ir
 from isoshade.errors import ShaderError
@@ -12,7 +14,7 @@ from isoshade.frontend.python.calls.annotations import declared_kind
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
 from isoshade.frontend.python.calls.helpers import Keywords
-from isoshade.frontend.python.model import data, kinds, names, order, sequences
+from isoshade.frontend.python.model import data, kinds, names, optionals, order, sequences
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit
@@ -112,9 +114,11 @@ def condition(frame: PythonFrame, node: ast.expr) -> Value:
             return value
         with frame.at(node):
             return truth(frame, value)
-    result = condition(frame, node.values[0])
-    for following in node.values[1:]:
-        result = short_circuit(frame, _row(node), result, partial(condition, frame, following))
+    result, facts = condition(frame, node.values[0]), set[str]()
+    for previous, following in pairwise(node.values):
+        facts = optionals.facts_after(frame, facts, previous, _row(node) == "and")
+        with optionals.assuming(frame, facts):
+            result = short_circuit(frame, _row(node), result, partial(condition, frame, following))
     return result
 
 
@@ -138,25 +142,53 @@ def boolean(frame: PythonFrame, node: ast.BoolOp) -> Value:
     def evaluated(source: ast.expr) -> Value:
         return checked(frame.evaluate(source), source)
 
-    result = frame.evaluate(node.values[0])
-    for previous, following in zip(node.values, node.values[1:], strict=False):
-        known = result if isinstance(result, Runtime) else truth(frame, result)
-        if not isinstance(known, Static):
-            result = short_circuit(frame, row, checked(result, previous), partial(evaluated, following))
-        elif known.obj == (row == "and"):
-            result = frame.evaluate(following)
+    result, facts = frame.evaluate(node.values[0]), set[str]()
+    for position, (previous, following) in enumerate(pairwise(node.values), 1):
+        if row == "or" and data.is_optional(result):
+            rest = node.values[position:]
+            return _or_else(frame, result, ast.copy_location(ast.BoolOp(node.op, rest), node))
+        is_data = isinstance(result, Runtime) and not isinstance(result.kind, kinds.StructKind)
+        known = result if is_data else truth(frame, result)
+        facts = optionals.facts_after(frame, facts, previous, row == "and")
+        with optionals.assuming(frame, facts):
+            if not isinstance(known, Static):
+                result = short_circuit(frame, row, checked(result, previous), partial(evaluated, following))
+            elif known.obj == (row == "and"):
+                result = frame.evaluate(following)
     return result
+
+
+def _or_else(frame: PythonFrame, optional: Runtime, otherwise: ast.expr) -> Value:
+    """`optional or otherwise`."""
+    kept = data.spill(frame, optional)
+    sides = partial(data.part, frame, kept, 1), partial(frame.evaluate, otherwise)
+    return _either(frame, truth(frame, kept), sides)
 
 
 def conditional(frame: PythonFrame, node: ast.IfExp) -> Value:
     test = condition(frame, node.test)
+
+    def side(source: ast.expr, facts: set[str]) -> Value:
+        with optionals.assuming(frame, facts):
+            return frame.evaluate(source)
+
+    sources = (node.body, True), (node.orelse, False)
+    return _either(
+        frame,
+        test,
+        [partial(side, source, optionals.facts_if(frame, node.test, holds)) for source, holds in sources],
+    )
+
+
+def _either(frame: PythonFrame, test: Value, choices: Sequence[Callable[[], Value]]) -> Value:
+    """Evaluates the first of two choices if `test` holds, else the second."""
     if isinstance(test, Static):
-        return frame.evaluate(node.body if test.obj else node.orelse)
+        return choices[not test.obj]()
     fork, end = frame.flow.here(), Junction(frame.flow)
     sides, values = [], {}
-    for number, source in enumerate((node.body, node.orelse)):
+    for number, choice in enumerate(choices):
         fork.resume()
-        sides.append(frame.deferred(partial(frame.evaluate, source)))
+        sides.append(frame.deferred(choice))
         if frame.flow.reachable:
             values[number] = sides[number].value
         end.add()
@@ -172,13 +204,13 @@ def _choice(frame: PythonFrame, test: Value, sides: list[Deferred[Value]], value
     kind = None
     if not all(is_none(value) for value in values.values()):
         for value in values.values():
-            if data.kind_if_data(frame, value) is None:
+            if data.kind_if_data(frame, value) is None and not (is_none(value) or isinstance(value, Pack)):
                 raise ShaderError(
                     f"a run-time condition cannot choose {describe(value)}",
                     help="use each choice in its own branch, as in `f(x) if c else g(x)`",
                 )
         values = dict(zip(values, data.with_literals_adopted(frame, list(values.values())), strict=True))
-        kind = kinds.join_all([data.kind_of(frame, value) for value in values.values()], "both choices")
+        kind = data.common_kind(frame, list(values.values()), "both choices")
         for number, value in values.items():
             with frame.block(sides[number].statements):
                 chosen[number] = data.materialise(frame, value, kind)
@@ -204,6 +236,7 @@ def _spread(frame: PythonFrame, values: list[Value], nodes: list[ast.expr]) -> l
     """`values`, and after them those of `nodes`."""
     for node in nodes:
         if isinstance(node, ast.Starred):
+            frame.wanted_generator = node.value
             value = order.after(frame, values, node.value)
             with frame.at(node):
                 values += sequences.items_of(frame, value, "`*`")

@@ -9,7 +9,7 @@ from functools import partial
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.integers.marks import next_count
-from isoshade.frontend.python.model import data, names, order, sequences
+from isoshade.frontend.python.model import data, names, optionals, order, sequences
 from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import LoopExits, PythonFrame
@@ -83,7 +83,9 @@ def while_(frame: PythonFrame, node: ast.While) -> None:
         return
     header, ran_out = operand(frame, test), Junction(frame.flow)
     if not isinstance(test, Static):
-        ran_out.add()
+        with optionals.assuming(frame, optionals.facts_if(frame, node.test, False)):
+            ran_out.add()
+        optionals.assume(frame, optionals.facts_if(frame, node.test, True))
         if body:
             header = build.TRUE
             body.append(ir.If(operand(frame, negate(frame, test)), (_BREAK,), (), frame.here))
@@ -129,8 +131,12 @@ def _count(
     target, exits = node.target, _exits(frame, bool(node.orelse))
     with frame.at(target):
         counter = frame.declare(target.id if isinstance(target, ast.Name) else "i", ir.INT)
+    variable = ir.root_of(counter.expression)
+    assert variable is not None
+    frame.program.counters.add(variable)
+    frame.program.counts.add(variable)
     if all(isinstance(bound, Static) and bound.obj >= 0 for bound in (start, step)):
-        frame.program.never_negative.update(filter(None, [ir.root_of(counter.expression)]))
+        frame.program.never_negative.add(variable)
     with frame.at(node.iter):
         frame.assign(counter, data.materialise(frame, start, ir.INT).expression)
         test, following = _advance(frame, counter, stop, step)
@@ -197,7 +203,7 @@ def _unroll(frame: PythonFrame, node: ast.For, items: LoopItems, count: int) -> 
 def comprehension(frame: PythonFrame, node: ast.ListComp | ast.GeneratorExp) -> Value:
     if isinstance(node, ast.GeneratorExp) and node is not frame.wanted_generator:
         raise ShaderError(
-            "a generator can only be given straight to `sum`, `min`, `max`, `any`, `all`, `list` or `tuple`",
+            "a generator must go straight to `*`, `sum`, `min`, `max`, `any`, `all`, `list` or `tuple`",
             help="make it a list, with `[...]`",
         )
     own = frozenset[str]().union(*(names_in(clause.target) for clause in node.generators))
@@ -219,7 +225,7 @@ def comprehension(frame: PythonFrame, node: ast.ListComp | ast.GeneratorExp) -> 
             if level + 1 < len(node.generators):
                 expand(level + 1, order.after(frame, results, node.generators[level + 1].iter))
             else:
-                results.append(order.after(frame, results, node.elt))
+                results.append(order.after(frame, results, node.elt, copy=isinstance(node, ast.GeneratorExp)))
 
     first = frame.evaluate(node.generators[0].iter)
     changes, frame.scope = frame.changes, scope

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import dispatch
-from isoshade.frontend.python.model import names
+from isoshade.frontend.python.model import names, optionals
 from isoshade.frontend.python.model.frame import PythonFrame, Rules
 from isoshade.frontend.python.model.values import NONE, Static, Value
 from isoshade.frontend.python.syntax import assignments, branches, expressions, loops
@@ -18,7 +18,7 @@ def _expression(frame: PythonFrame, node: ast.Expr) -> None:
     frame.evaluate(node.value)
 
 
-def _pass(frame: PythonFrame, node: ast.Pass) -> None:
+def _pass(frame: PythonFrame, node: ast.Pass | ast.Nonlocal) -> None:
     pass
 
 
@@ -40,6 +40,10 @@ def _define(frame: PythonFrame, node: ast.FunctionDef) -> None:
 def _assert(frame: PythonFrame, node: ast.Assert) -> None:
     holds = expressions.condition(frame, node.test)
     if not isinstance(holds, Static):
+        match node.test:
+            case ast.Compare(ops=[ast.IsNot()]) if facts := optionals.facts_if(frame, node.test, True):
+                optionals.assume(frame, facts)  # as a type checker takes it: on trust
+                return
         raise ShaderError(
             "a shader cannot raise, so `assert` takes only a compile-time condition",
             help="assert on the result, in a test that calls the function",
@@ -103,6 +107,7 @@ RULES: Rules = defaultdict(
         ast.Match: branches.match,
         ast.Name: expressions.name,
         ast.NamedExpr: expressions.named,
+        ast.Nonlocal: _pass,
         ast.Pass: _pass,
         ast.Return: _return,
         ast.Slice: expressions.slice_,

@@ -1,0 +1,45 @@
+"""Ints that may meet a uint: a loop's index, a built-in such as an id, and sums and products of those.
+
+Any other int might be an enum's member or a fraction such as `2 ** -1`, and then Python would not wrap.
+"""
+
+from isoshade import ir, operations
+from isoshade.frontend.python.model import data
+from isoshade.frontend.python.model.frame import PythonFrame
+from isoshade.frontend.python.model.values import Runtime, Value, is_uint
+
+_WRAP = frozenset(("add", "sub", "mul", "bit_and", "bit_or", "bit_xor"))  # these use only the low 32 bits
+_NEED_THE_SIGN = frozenset(("floor_div", "mod", "lt", "le", "gt", "ge", "eq", "ne"))
+_KEEP_COUNTS = _WRAP | {"neg", "floor_div", "mod", "shift_left", "shift_right"}
+
+
+def is_count(frame: PythonFrame, number: ir.Expression) -> bool:
+    if number in frame.program.counts:
+        return True
+    if isinstance(number, ir.Operation) and number.name in _KEEP_COUNTS:
+        return all(isinstance(each, ir.Constant) or is_count(frame, each) for each in number.arguments)
+    root = ir.root_of(number)
+    return root is not None and (root in frame.program.counts or root.builtin is not None)
+
+
+def _is_index(frame: PythonFrame, count: ir.Expression) -> bool:
+    """Whether a count is sure to be the same as a uint."""
+    root = ir.root_of(count)
+    return (
+        root is not None
+        and (root in frame.program.counters or bool(root.builtin))
+        and data.never_negative(frame, count)
+    )
+
+
+def beside_uint(frame: PythonFrame, row: str, value: Value, other: Value) -> Value:
+    """`value` as a uint, if it is a count that meets one, and the operation gives Python's answer so."""
+    if not (isinstance(value, Runtime) and value.kind is ir.INT and is_uint(other)):
+        return value
+    count = value.expression
+    is_exact = row in _NEED_THE_SIGN and _is_index(frame, count)
+    if not ((row in _WRAP or is_exact) and is_count(frame, count)):
+        return value
+    converted = operations.convert(count, ir.UINT, frame.here)
+    frame.program.literals.note_count(converted)
+    return Runtime(converted, ir.UINT, value.depth + 1)
