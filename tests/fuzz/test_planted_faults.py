@@ -8,7 +8,7 @@ from fuzz.programs import Program, generate
 from fuzz.shrink import shrunk
 from fuzz.trial import Trial
 from isoshade import operations
-from isoshade.frontend.python.checks.sharing import Sharing
+from isoshade.frontend.python.checks.sharing import HelperSummary, Sharing
 from isoshade.frontend.python.model import order, sequences
 from isoshade.frontend.python.syntax import assignments, loops
 
@@ -30,7 +30,7 @@ FAULTS = {
     "parallel assignment in turn": (assignments, "_disturbs", lambda frame, targets, value: False),
     "a bound read in each round": (sequences, "pinned", lambda frame, value, name: value),
     "else after break": (loops, "_unless_broken", lambda frame, exits, guarded, compile: compile()),
-    "shared objects copied": (Sharing, "check", lambda self, function: None),
+    "shared objects copied": (Sharing, "check", lambda self, function: HelperSummary()),
 }
 
 

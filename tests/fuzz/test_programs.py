@@ -10,7 +10,7 @@ from fuzz import judge
 from fuzz.programs import Program, generate
 from fuzz.shrink import shrunk
 from fuzz.trial import Trial
-from isoshade.frontend.python.checks.sharing import Sharing
+from isoshade.frontend.python.checks.sharing import HelperSummary, Sharing
 
 repeatable = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
 
@@ -40,7 +40,7 @@ def test_few_programs_are_refused_or_cannot_be_judged(numpy_device, monkeypatch)
     assert counts["compared"] >= 0.8 * counts["generated"]
     assert counts["rows"] >= 4 * counts["compared"]
 
-    monkeypatch.setattr(Sharing, "check", lambda self, function: None)
+    monkeypatch.setattr(Sharing, "check", lambda self, function: HelperSummary())
     wrong_if_accepted = Trial([numpy_device]).findings(trial.refused)
     assert len(trial.refused) / 2 < len(wrong_if_accepted)
 

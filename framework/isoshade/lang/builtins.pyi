@@ -469,7 +469,7 @@ def pack_unorm4x8(v: vec4, /) -> uint:
     """Four numbers from 0 to 1 in 8 bits each, the first lowest."""
 @overload
 def pow(x: _GenU, y: _GenU | int, /) -> _GenU:
-    """`x` to the power `y`. A negative `x` needs a whole `y`. Integers give an integer, or a float if `y` is negative. A uint or a vector is truncated instead, unless `y` is a constant."""
+    """`x` to the power `y`. A negative `x` needs a whole `y`. Integers give an integer, or a float if `y` is negative. For a uint or a vector, a run-time `y` must be sure not to be negative."""
 @overload
 def pow(x: int, y: _GenU, /) -> _GenU: ...
 @overload

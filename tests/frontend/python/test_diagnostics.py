@@ -53,6 +53,19 @@ def test_an_error_survives_pickling():
     assert (type(copy), str(copy), copy.span) == (iso.ShaderError, str(error), error.span)
 
 
+def test_the_errors_under_a_wrong_test_are_found_once():
+    error = diagnose(
+        "def f(x, v):\n    for c in v.q:\n        if c > 0:\n            x += one\n"
+        "    for each in (1, v):\n        while two:\n            x = three\n"
+    )
+    assert [each.span.line for each in (error, *error.others)] == [2, 4, 6, 7]
+
+
+def test_a_wrong_helper_is_not_compiled_again_for_each_call():
+    helpers = "".join(f"def g{k}(x):\n    g{k + 1}(x)\n    g{k + 1}(x)\n" for k in range(30))
+    assert diagnose(f"{helpers}def g30(x):\n    return x.y\nf = g0\n").others == []
+
+
 def test_a_long_chain_of_calls_is_shortened():
     helpers = "".join(f"def g{k}(x):\n    return g{k + 1}(x)\n" for k in range(20))
     text = str(diagnose(f"{helpers}def g20(x):\n    return x.y\nf = g0\n"))

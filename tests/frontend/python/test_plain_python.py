@@ -73,9 +73,10 @@ ACCEPTED = [
     "s = Size(n, 2); return s._replace(height=n), s[n % 2], sum(s), s == (1, 2), s < Size(1, 3), s + (1,)",
     "t = 0\nfor w, h in SIZES:\n    t += w * h * n\n"
     "for side in Size(n, 1):\n    t += side\nreturn t, SIZES[n % 2].width",
-    "return LOOSE[n % 2][0], vec2(*Size(n, 1))",
+    "return LOOSE[n % 2][0], vec2(*Size(n, 1)), vec2(SIZES[0]), SIZES[1]._replace(width=n)",
     "r = Random(uint(n)); q = iso.copy(r); r.at.x = 3; return r.next(), r.next(), q.next(), r.at, q.at",
     "s = Settings(n, 0.5); return replace(s, gain=2.0), s == Settings(1, 0.5), bool(s)",
+    "t = 0\nfor each in (SETTINGS, SETTINGS):\n    t += len([n] * each.steps)\nreturn t",
     "return ramp(SETTINGS, NAMED, n)",
     "x, y = (n * k for k in range(2)); return vec3(*(n + k for k in range(3))), x, y",
     "return min((n, 2), (1, 3), (1, 2.5))[0], max([(n % 2, n), (1, 1)]), (n, 1) <= (1, 1), [n] < [1, 0]",

@@ -72,6 +72,8 @@ ACCEPTED = [
     "if n:\n    k = k / 2\nreturn odd, k * 1.0",
     "a = b = 0\nfor k in range(n):\n    b += a\n    a += 0.25\nreturn a * 1.0, b * 1.0",
     "n /= 2; return n",
+    "x = None; t = 0\nif n == 1:\n    x = 1\n    return x\nfor k in range(n):\n"
+    "    t += 0 if x is None else x\n    x = k\nreturn t",
     "best = None\nfor k in range(n):\n    best = k if best is None else best + 0.5\n"
     "return -1.0 if best is None else best * 1.0",
 ]

@@ -17,7 +17,6 @@ from isoshade.frontend.python.model.foresight import Foresight, with_foresight
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram
 from isoshade.frontend.python.model.kinds import Kind, StructKind, a
 from isoshade.frontend.python.model.values import (
-    FAILED,
     ResourceValue,
     Runtime,
     Static,
@@ -99,15 +98,8 @@ class _StageSignature:
     def compile(self) -> ir.Function:
         frame, definition = self.frame, self.frame.definition
         node = definition.node
-        for name, parameter in definition.parameters.items():
-            try:
-                with frame.at(parameter):
-                    if parameter in (node.args.vararg, node.args.kwarg):
-                        raise ShaderError("a shader names each of its inputs", help="list the parameters")
-                    names.bind_parameter(frame, name, self.parameter(name), owned=False)
-            except ShaderError as error:
-                frame.note_error(error)
-                frame.flow.set(name, FAILED)
+        for parameter in definition.parameters.values():
+            frame.attempt(parameter, self.bind, parameter)
         if self.annotations.get("return") not in (None, type(None)):
             with frame.at(node if isinstance(node, ast.Lambda) else node.returns or node):
                 declared = reflection.describe(self.annotations["return"])
@@ -119,6 +111,13 @@ class _StageSignature:
         if frame.changes_objects:
             self.program.sharing.check(entry)
         return self.program.finished(entry)
+
+    def bind(self, parameter: ast.arg) -> None:
+        frame, given = self.frame, self.frame.definition.node.args
+        with frame.at(parameter):
+            if parameter in (given.vararg, given.kwarg):
+                raise ShaderError("a shader names each of its inputs", help="list the parameters")
+            names.bind_parameter(frame, parameter.arg, self.parameter(parameter.arg), owned=False)
 
     def add(self, name: str, declared: Declaration, space: ir.Space, value: Any = None) -> ir.Variable:
         if declared.builtin in self.builtins and space is ir.Space.INPUT:

@@ -36,6 +36,8 @@ def written_fields(cls: Any) -> dict[str, Any]:
 def check_plain(cls: Any) -> None:
     """Refuses a class without `@struct` whose values a shader could not make as Python does."""
     if is_named_tuple(cls):
+        if "__iter__" in vars(cls):
+            raise _has_hook(cls, "define `__iter__`")
         return
     is_frozen = cls.__dataclass_params__.frozen
     hooks = ["__init__"] if is_frozen else ["__init__", "__setattr__"]

@@ -392,7 +392,7 @@ def _all_equal(frame: PythonFrame, first: Any, second: Any) -> Value:
 
 
 def _compares_fields(kind: StructKind) -> bool:
-    return not own_method(kind.cls, "__eq__") and kind.cls.__eq__ is not object.__eq__
+    return not own_method(kind.cls, "__eq__") and (kind.is_tuple or "__eq__" in vars(kind.cls))
 
 
 def _compares_plainly(kind: Kind) -> bool:

@@ -61,12 +61,6 @@ def call(frame: PythonFrame, callee: Value, arguments: Sequence[Value], keywords
     if isinstance(callee, Closure):
         return call_helper(frame, callee, arguments, keywords)
     if isinstance(callee, Method):
-        if (
-            callee.function is getattr(arithmetic.struct_class(callee.owner), "_replace", None)
-            and not arguments
-            and data.unpacked(frame, callee.owner)
-        ):
-            return structs.replaced(frame, callee.owner, keywords)
         if isinstance(callee.owner, ResourceValue):
             ordered = _in_order(callee.function, [callee.owner, *arguments], keywords)
             return METHODS[callee.function.__name__](frame, *ordered)
@@ -92,7 +86,7 @@ def _call_object(frame: PythonFrame, function: Any, arguments: Sequence[Value], 
         return result
     if row := reflection.operation_of(function):
         return _operation(frame, row, function, arguments, keywords)
-    if function is dataclasses.replace and len(arguments) == 1:
+    if len(arguments) == 1 and _is_replace(function, arguments[0]):
         return structs.replaced(frame, arguments[0], keywords)
     if isinstance(function, type):
         return _construct(frame, function, arguments, keywords)
@@ -107,6 +101,13 @@ def _call_object(frame: PythonFrame, function: Any, arguments: Sequence[Value], 
     if isinstance(method, FunctionType):
         return call_helper(frame, method, [Static(function), *arguments], keywords)
     raise _unknown(function)
+
+
+def _is_replace(function: object, original: Value) -> bool:
+    cls = arithmetic.struct_class(original)
+    if cls and reflection.is_named_tuple(cls):
+        return function is vars(cls)["_replace"]
+    return function is dataclasses.replace
 
 
 def _extreme(frame: PythonFrame, name: str, arguments: Sequence[Value], keywords: Keywords) -> Value:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from isoshade.errors import ShaderError
 
-MOST_ERRORS = 20
+_MOST_ERRORS = 20
 
 
 class FollowsFromError(ShaderError):
@@ -24,7 +24,7 @@ def combined(errors: Iterable[ShaderError]) -> ShaderError:
     causes = [each for each in distinct.values() if not isinstance(each, FollowsFromError)]
     first, *others = (
         type(each)(each.message, each.span, each.help, each.notes)
-        for each in (causes or list(distinct.values()))[:MOST_ERRORS]
+        for each in (causes or list(distinct.values()))[:_MOST_ERRORS]
     )
     first.others = others
     return first

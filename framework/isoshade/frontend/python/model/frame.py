@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Flag
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
@@ -19,11 +19,10 @@ from isoshade.frontend.python.checks.sharing import Sharing
 from isoshade.frontend.python.checks.widened import WidenedInts
 from isoshade.frontend.python.integers.marks import Marks
 from isoshade.frontend.python.integers.widening import with_python_ints
-from isoshade.frontend.python.model.definition import names_in
-from isoshade.frontend.python.model.failures import MOST_ERRORS, combined
+from isoshade.frontend.python.model.failures import combined
 from isoshade.frontend.python.model.flow import Flow, Junction
 from isoshade.frontend.python.model.foresight import Foresight
-from isoshade.frontend.python.model.kinds import Kind, OptionalKind, ir_type
+from isoshade.frontend.python.model.kinds import Kind, ir_type
 from isoshade.frontend.python.model.values import (
     FAILED,
     Cell,
@@ -37,6 +36,7 @@ from isoshade.frontend.python.source import SourceFile
 from isoshade.ir.builder import Builder
 
 _DEEPEST = limits.NESTING.most
+_Result = TypeVar("_Result")
 
 Statements: TypeAlias = list[ir.Statement]
 Rules: TypeAlias = Mapping[type[ast.AST], Callable[["PythonFrame", Any], Any]]
@@ -140,13 +140,12 @@ class PythonFrame(Builder):
         self.node: ast.AST = definition.node
         self.variables: dict[str, Runtime] = {}
         self.foresight = foresight or Foresight()
-        self.errors: list[ShaderError] = []
+        self.errors: dict[tuple[Span | None, str], ShaderError] = {}
         self.cells: dict[str, Cell] = {}
         self.exact_ints: dict[str, Runtime] = {}  # see `KnownVariable.as_int`
         self.given_none: set[str] = set()  # the names that were bound to None while they had no variable
-        self.assumed_narrow: dict[
-            str, list[ast.stmt]
-        ] = {}  # the loops in which a name is taken to stay None or an int
+        # The loops in which a name is taken to stay as it starts, with whether that is None or an int.
+        self.assumed_narrow: dict[str, list[tuple[ast.stmt, bool]]] = {}
         self.temporaries: set[ir.Variable] = set()
         self.loops: list[LoopExits] = []
         self.about_to_rebind: set[str] = set()  # the names of the loop whose iterable is being evaluated
@@ -194,43 +193,42 @@ class PythonFrame(Builder):
         for statement in statements:
             if not self.flow.reachable:
                 break
-            body, loops = self.body, len(self.loops)
-            try:
-                self.evaluate(statement)
-            except ShaderError as error:
-                self.note_error(error)
-                self.body = body
-                del self.loops[loops:]
-                self._skip(statement)
+            self.attempt(statement, self.evaluate, statement)
 
-    def note_error(self, error: ShaderError) -> None:
-        """Keeps an error for `raise_errors`, unless it is time to stop."""
-        if isinstance(error, PastLimit):
-            raise error
-        self.errors.append(error)
-        if len(self.errors) > MOST_ERRORS:
+    def attempt(self, node: ast.AST, step: Callable[..., _Result], *arguments: Any) -> _Result | None:
+        """Runs a step that compiles `node`. If it fails, this keeps the error for later and gives None."""
+        body, loops = self.body, len(self.loops)
+        try:
+            return step(*arguments)
+        except PastLimit:
+            raise
+        except ShaderError as error:
+            self.errors.setdefault((error.span, error.message), error)
+        self.body = body
+        del self.loops[loops:]
+        self.forget(node)
+        if isinstance(node, ast.Return | ast.Raise):
             self.flow.reachable = False
+        return None
+
+    def forget(self, failed: ast.AST) -> None:
+        """Makes any read of the names that `failed` binds a silent failure too."""
+        for node in ast.walk(failed):
+            match node:
+                case ast.alias(name=module, asname=alias):
+                    self.flow.set((alias or module).partition(".")[0], FAILED)
+                case (
+                    ast.Name(id=name, ctx=ast.Store())
+                    | ast.FunctionDef(name=name)
+                    | ast.ClassDef(name=name)
+                    | ast.MatchAs(name=str(name))
+                    | ast.arg(arg=name)
+                ):
+                    self.flow.set(name, FAILED)
 
     def raise_errors(self) -> None:
         if self.errors:
-            raise combined(self.errors) from None
-
-    def _skip(self, failed: ast.stmt) -> None:
-        """Goes on after a statement that failed, knowing nothing of the names that it would have settled."""
-        names = {failed.name} if isinstance(failed, ast.FunctionDef | ast.ClassDef) else set(names_in(failed))
-        for node in ast.walk(failed):
-            if isinstance(node, ast.alias):
-                names.add((node.asname or node.name).partition(".")[0])
-            elif isinstance(node, ast.MatchAs) and node.name:
-                names.add(node.name)
-            elif isinstance(node, ast.Name) and isinstance(failed, ast.If | ast.While | ast.Assert):
-                held = self.flow.names.get(node.id)
-                if isinstance(held, Runtime) and isinstance(held.kind, OptionalKind):
-                    names.add(node.id)  # it may have been a test for None
-        for name in names:
-            self.flow.set(name, FAILED)
-        if isinstance(failed, ast.Return | ast.Raise):
-            self.flow.reachable = False
+            raise combined(self.errors.values()) from None
 
     @contextmanager
     def at(self, node: ast.AST) -> Iterator[None]:

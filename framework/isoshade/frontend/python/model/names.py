@@ -205,17 +205,13 @@ def _check_fits(frame: PythonFrame, name: str, home: Runtime, value: Value, fore
 
 def _check_assumptions(frame: PythonFrame, name: str, value: Value, kind: Kind | None) -> None:
     """Fails the attempt if a loop around this line took `name` to stay None or an int, and it does not."""
-    has_variable = name in frame.variables
-    if name not in frame.assumed_narrow or (kind is ir.INT if has_variable else is_none(value)):
-        return
-    line = getattr(frame.node, "lineno", 0)
-    if loops := [
-        loop for loop in frame.assumed_narrow[name] if loop.lineno <= line <= (loop.end_lineno or line)
-    ]:
-        frame.foresight.widened_in.update((loop, name) for loop in loops)
-        if kind and not has_variable:
-            frame.foresight.kinds[name] = optional(kind)
-        raise ShaderError(f"`{name}` changes its type in this loop")
+    for loop, was_none in frame.assumed_narrow.get(name, ()):
+        is_inside = loop.lineno <= getattr(frame.node, "lineno", 0) <= (loop.end_lineno or 0)
+        if is_inside and not (is_none(value) if was_none else kind is ir.INT):
+            frame.foresight.widened_in.add((loop, name))
+            if kind and was_none:
+                frame.foresight.kinds[name] = optional(kind)
+            raise ShaderError(f"`{name}` changes its type in this loop")
 
 
 def _bind_cell(frame: PythonFrame, name: str, value: Value) -> None:
@@ -315,7 +311,7 @@ def enter_loop(frame: PythonFrame, loop: ast.stmt) -> None:
         if frame.definition.is_single(name):
             frame.flow.set(name, None)
         elif (narrow := _if_narrow(binding)) and (loop, name) not in frame.foresight.widened_in:
-            frame.assumed_narrow.setdefault(name, []).append(loop)
+            frame.assumed_narrow.setdefault(name, []).append((loop, isinstance(narrow, Static)))
             frame.flow.set(name, narrow)
         elif binding is not None:
             frame.flow.set(name, variable_of(binding) or VARIES)

@@ -26,6 +26,7 @@ from isoshade.frontend.python.model.values import (
     scalar_kind,
 )
 from isoshade.ir.builder import Deferred
+from isoshade.lang import reflection
 
 _TAKE_LARGE_LITERALS = frozenset(
     (
@@ -61,7 +62,7 @@ def operate(frame: PythonFrame, name: str, *values: Value) -> Value:
     """A row of the table of operations."""
     if operations.OPERATIONS[name].fragment_only:
         frame.require_stage("fragment", f"`{name}`", "a derivative compares neighbouring pixels")
-    if len(values) == 2:
+    if len(values) == 2 and not frame.program.is_library:
         values = counts.beside_uint(frame, name, *values), counts.beside_uint(frame, name, *values[::-1])
     operands = [operand(frame, value) for value in values]
     is_library = frame.program.is_library
@@ -178,6 +179,14 @@ def as_matrix_operand(frame: PythonFrame, value: Value) -> Value:
     """An operand of `@` or of a constructor, which take numpy arrays, and may repeat their operands."""
     if isinstance(value, Static) and is_ndarray(value.obj):
         return data.from_ndarray(value)
+    if _is_named_tuple(value):
+        value = data.unpacked(frame, value) or value
     if isinstance(value, Pack) or (isinstance(value, Runtime) and kinds.flavor_of(value.kind)):
         return data.reusable(frame, value)
     return value
+
+
+def _is_named_tuple(value: Value) -> bool:
+    if isinstance(value, Static):
+        return reflection.is_named_tuple(type(value.obj))
+    return isinstance(value, Runtime) and isinstance(value.kind, kinds.StructKind) and value.kind.is_tuple

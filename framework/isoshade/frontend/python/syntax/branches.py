@@ -15,7 +15,7 @@ from isoshade.frontend.python.model.flow import Junction
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.operators import operand, reduce_bools, short_circuit
 from isoshade.frontend.python.model.values import TRUE, Static, Value
-from isoshade.frontend.python.syntax.expressions import condition
+from isoshade.frontend.python.syntax.expressions import branch_condition, condition
 from isoshade.ir.builder import Arm
 
 
@@ -25,7 +25,7 @@ def if_(frame: PythonFrame, node: ast.If) -> None:
         chain.append(following)
     _choose(
         frame,
-        [(partial(condition, frame, link.test), link.test, link.body) for link in chain],
+        [(partial(branch_condition, frame, link.test), link.test, link.body) for link in chain],
         chain[-1].orelse,
     )
 

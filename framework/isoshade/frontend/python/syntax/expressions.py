@@ -122,6 +122,11 @@ def condition(frame: PythonFrame, node: ast.expr) -> Value:
     return result
 
 
+def branch_condition(frame: PythonFrame, node: ast.expr) -> Value:
+    """The test of an `if` or `while`. If it is wrong, a stand-in lets the errors in the branches be found."""
+    return frame.attempt(node, condition, frame, node) or frame.declare("failed", ir.BOOL)
+
+
 def _row(node: ast.BoolOp) -> str:
     return "and" if isinstance(node.op, ast.And) else "or"
 

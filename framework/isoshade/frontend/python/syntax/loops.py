@@ -16,7 +16,7 @@ from isoshade.frontend.python.model.frame import LoopExits, PythonFrame
 from isoshade.frontend.python.model.operators import negate, operand, operate
 from isoshade.frontend.python.model.values import LoopItems, NameScope, Pack, Runtime, Static, Value
 from isoshade.frontend.python.syntax.assignments import store
-from isoshade.frontend.python.syntax.expressions import condition
+from isoshade.frontend.python.syntax.expressions import branch_condition, condition
 from isoshade.ir import build
 from isoshade.operations.numbers import INT_MAX, INT_MIN
 
@@ -76,7 +76,7 @@ def while_(frame: PythonFrame, node: ast.While) -> None:
     exits = _exits(frame, bool(node.orelse))
     names.enter_loop(frame, node)
     with frame.block() as body:
-        test = condition(frame, node.test)
+        test = branch_condition(frame, node.test)
     if not frame.flow.reachable or (isinstance(test, Static) and not test.obj):
         frame.body += body
         frame.run(node.orelse)
@@ -96,7 +96,8 @@ def while_(frame: PythonFrame, node: ast.While) -> None:
     _finish(frame, node, exits)
 
 
-def for_(frame: PythonFrame, node: ast.For) -> None:
+def _loop_items(frame: PythonFrame, node: ast.For) -> tuple[LoopItems, Value | None, bool]:
+    """What a loop reads; how many items, unless it is a run-time range; and whether it must be unrolled."""
     frame.about_to_rebind = frame.definition.bound_in[node]
     iterable = frame.evaluate(node.iter)
     with frame.at(node.iter):
@@ -107,12 +108,25 @@ def for_(frame: PythonFrame, node: ast.For) -> None:
         unrolled = not sequences.is_uniform(frame, items)
         if unrolled and not isinstance(count, Static):
             raise ShaderError("items of several types need a number of steps that is known at compile time")
+    return items, count, unrolled
+
+
+def for_(frame: PythonFrame, node: ast.For) -> None:
+    found = frame.attempt(node.iter, _loop_items, frame, node)
     if not frame.flow.reachable:
         return
+    if found is None:  # the body is compiled only for its own errors
+        frame.forget(node.target)
+        skipped = frame.flow.here()
+        _body(frame, node, _exits(frame, False))
+        skipped.resume()
+        frame.forget(node)
+        return
+    items, count, unrolled = found
     if isinstance(count, Static) and (unrolled or count.obj == 0):
         _unroll(frame, node, items, count.obj)
     elif items.bounds:
-        _count(frame, node, items.bounds, lambda counter: counter, runs=known)
+        _count(frame, node, items.bounds, lambda counter: counter, runs=count is not None)
     else:
         assert count is not None
         stop = sequences.pinned(frame, count, "count")
