@@ -23,6 +23,8 @@ def declared_kind(annotation: Any) -> Kind | None:
     if (inner := besides_none(annotation)) is not annotation:
         kind = declared_kind(inner)
         return kind and kinds.optional(kind)
+    if reflection.source_of(annotation) and not reflection.is_struct(annotation):
+        return None  # this is remembered, where `describe` would work out its error again
     try:
         type = reflection.describe(annotation).type
     except ShaderError:

@@ -388,7 +388,8 @@ def run_body(
         message, help = _REFUSED[type(node)]
         raise ShaderError(message, frame.span(node), help)
     for statement in definition.body:
-        references.keep_arguments(frame, parameters, statement)
+        if frame.changes_objects:
+            references.keep_arguments(frame, parameters, statement)
         frame.run([statement])
     frame.raise_errors()
     if frame.flow.reachable and lacks_result():

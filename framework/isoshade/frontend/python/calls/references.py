@@ -58,7 +58,7 @@ def returning_arguments(function: ir.Function, positions: Sequence[int], reaches
 
 def keep_arguments(frame: PythonFrame, parameters: Sequence[ir.Variable], following: ast.stmt) -> None:
     """Gives each name that `following` rebinds a new variable, so that its parameter keeps its stores."""
-    if not frame.changes_objects or frame.errors or frame.program.is_library:
+    if frame.errors or frame.program.is_library:
         return
     for name in frame.definition.parameters:
         old = frame.variables.get(name)

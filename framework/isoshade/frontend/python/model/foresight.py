@@ -22,13 +22,16 @@ class Foresight:
     changed_inputs: set[str] = field(default_factory=set)  # attributes and varyings that a helper changes
 
 
+_NONE = Foresight()
+
+
 def with_foresight(attempt: Callable[[Foresight], _Result]) -> _Result:
     """Repeats `attempt` for as long as it fails having learnt something."""
-    foresight = Foresight()
+    foresight, before = Foresight(), _NONE
     while True:
-        before = Foresight(dict(foresight.kinds), set(foresight.widened_in), set(foresight.changed_inputs))
         try:
             return attempt(foresight)
         except ShaderError:
             if foresight == before:
                 raise
+        before = Foresight(dict(foresight.kinds), set(foresight.widened_in), set(foresight.changed_inputs))

@@ -60,7 +60,7 @@ def read(frame: PythonFrame, name: str) -> Value:
         held = binding.expression
         if isinstance(held, ir.Load):
             binding = Runtime(ir.Load(held.type, held.variable, frame.here), binding.kind)
-        return optionals.narrowed(frame, binding)
+        return optionals.narrowed(frame, binding) if type(binding.kind) is OptionalKind else binding
     if isinstance(binding, Cell):
         return data.part(frame, binding.box, 0)
     if isinstance(binding, Varies):
