@@ -153,3 +153,13 @@ def test_the_kernel_that_a_gpu_would_run_makes_the_hosts_mipmaps(device, case, m
     monkeypatch.setattr("isoshade.api.calls.mipmaps.is_quicker_on_device", lambda info: True)
     case.run(device)
     assert device.core.own_kernels
+
+
+def test_debugging_a_pixel_counts_no_fragment_twice_in_the_stencil(device):
+    target = canvas(device, stencil=True)
+    with iso.debug_pixel(target, 1, 1):
+        target.draw(
+            flat_color(device, stencil=iso.Stencil(on_pass="increment")), at=box(), color=(0, 0, 0, 0)
+        )
+    target.draw(flat_color(device, stencil=iso.Stencil("equal", 1)), at=box(), color=WHITE)
+    assert red(target).all()

@@ -111,7 +111,7 @@ def _probe(pipeline: PipelineCore, inputs: list[Variable], record: ir.Struct) ->
         pipeline.queue,
         ir.Prebuilt(linked.modules[0]),
         ir.Prebuilt(fragment),
-        state._replace(depth_test=state.depth_test and "always", depth_write=False),
+        state._replace(depth_test=state.depth_test and "always", depth_write=False, stencil=None),
         "gl" if linked.gl_clip_space else "vulkan",
         exact=True,
     )

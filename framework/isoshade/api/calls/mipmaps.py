@@ -56,7 +56,7 @@ def _fits_the_device(queue: Queue, image: DeviceImage, layer: int | None) -> boo
 
 def _build_on_device(queue: Queue, image: DeviceImage, layer: int | None) -> None:
     # Not above, as its tables take a while to make.
-    from isoshade.api.data.device_mipmaps import halving, texels_in_a_run
+    from isoshade.api.data.device_mipmaps import TABLES, halving, texels_in_a_run
 
     encoder, format, is_3d = queue.encoder, image.spec.format, image.spec.kind == "3d"
     sizes = [_extent(image, level, layer) for level in range(image.spec.levels)]
@@ -65,15 +65,16 @@ def _build_on_device(queue: Queue, image: DeviceImage, layer: int | None) -> Non
     for level, (before, size) in enumerate(pairwise(sizes), 1):
         has_odd_side = any(side > 1 and side % 2 for side in before[: 3 if is_3d else 2])
         kernel = own_kernel(queue, halving(format, level == 1, is_3d, has_odd_side))
-        lengths = [words[0] if level == 1 else prod(before), prod(size), words[level]]
+        lengths = [words[0] if level == 1 else prod(before), prod(size), words[level], len(TABLES) // 4]
         invocations = -(-prod(size) // texels_in_a_run(format))
         runs.append(kernel.prepared(invocations, lengths, {"above_size": before, "size": size}))
     image.note_change()
     above, layers = encoder.reserve(4 * words[0]), None if layer is None else range(layer, layer + 1)
+    tables = encoder.upload(TABLES)
     full = encoder.append(CopyImageToBuffer(image.handle, 0, above, layers))
     for level, run in enumerate(runs, 1):
         means, texels = encoder.reserve(_MEAN_BYTES * prod(sizes[level])), encoder.reserve(4 * words[level])
-        run(encoder, [above, means, texels])
+        run(encoder, [above, means, texels, tables])
         full = encoder.append(CopyBufferToImage(texels, image.handle, level, layers))
         above = means
     if full:

@@ -26,9 +26,12 @@ def _thresholds() -> tuple[float, ...]:
     return tuple((below[:, 0] + np.uint32(1)).view(np.float32).tolist())
 
 
-_THRESHOLDS = _thresholds()
-_LINEAR = tuple(SRGB_TO_LINEAR.tolist())
-_ALPHAS = tuple((np.arange(256, dtype=np.float32) / np.float32(255)).tolist())
+# For sRGB: the thresholds, the linear value of each level, and that of each alpha. They come in a buffer,
+# as NVIDIA's OpenGL driver cannot link a kernel that indexes this many constants.
+TABLES = np.array(
+    [_thresholds(), SRGB_TO_LINEAR, np.arange(256, dtype="f4") / np.float32(255)], "f4"
+).tobytes()
+_LINEAR, _ALPHAS = 256, 512
 
 
 def texels_in_a_run(format: Format) -> int:
@@ -49,13 +52,14 @@ def halving(format: Format, is_first: bool, is_3d: bool, has_odd_side: bool) -> 
         above: Storage[given],
         means: Storage[vec4],
         level: Storage[uint],
+        tables: Storage[float],
         above_size: Uniform[ivec3],
         size: Uniform[ivec3],
     ) -> None:
         def mean_at(at: ivec3) -> vec4:
             def texel(x: int, y: int, z: int) -> vec4:
                 index = (z * above_size.y + y) * above_size.x + x
-                return _decoded(format, above, index) if is_first else above[index]
+                return _decoded(format, tables, above, index) if is_first else above[index]
 
             def in_depth(x: int, y: int) -> vec4:
                 if not is_3d:
@@ -72,7 +76,7 @@ def halving(format: Format, is_first: bool, is_3d: bool, has_odd_side: bool) -> 
             row, x = divmod(index, size.x)
             mean = mean_at(ivec3(x, row % size.y, row // size.y))
             means[index] = mean
-            words |= _encoded(format, mean) << uint(32 // count * place)
+            words |= _encoded(format, tables, mean) << uint(32 // count * place)
         for number in range(size_in_words):
             level[id.x * size_in_words + number] = words[number]
 
@@ -108,7 +112,7 @@ def _quotient(number: float, odd: uint) -> float:
     return (float(digits & 0xFFFFFF00) + float(digits & 255)) * scale
 
 
-def _decoded(format: Format, words: Storage[uint], index: int) -> vec4:
+def _decoded(format: Format, tables: Storage[float], words: Storage[uint], index: int) -> vec4:
     """Plain bytes stay from 0 to 255. The channels that the format lacks hold anything."""
     size = format.texel_size
     first = index * (size // 4) if size >= 4 else index // (4 // size)
@@ -121,11 +125,11 @@ def _decoded(format: Format, words: Storage[uint], index: int) -> vec4:
         return vec4(lang.unpack_half2x16(texel.x), lang.unpack_half2x16(texel.y))
     codes = ivec4(texel.xxxx >> uvec4(0, 8, 16, 24) & 255)
     if format.srgb:
-        return vec4(_LINEAR[codes.x], _LINEAR[codes.y], _LINEAR[codes.z], _ALPHAS[codes.w])
+        return vec4(*[tables[place] for place in codes + ivec4(_LINEAR, _LINEAR, _LINEAR, _ALPHAS)])
     return vec4(codes)
 
 
-def _encoded(format: Format, mean: vec4) -> uvec4:
+def _encoded(format: Format, tables: Storage[float], mean: vec4) -> uvec4:
     """The bytes of a texel from the lowest up, with zeros after them."""
     kept = vec4(*[mean[number] if number < format.channels else 0.0 for number in range(4)])
     if format.dtype == "float32":
@@ -133,15 +137,20 @@ def _encoded(format: Format, mean: vec4) -> uvec4:
     if format.dtype == "float16":
         return uvec4(lang.pack_half2x16(kept.xy), lang.pack_half2x16(kept.zw), 0, 0)
     if format.srgb:
-        kept = vec4(_srgb_code(kept.x), _srgb_code(kept.y), _srgb_code(kept.z), min(kept.w, 1.0) * 255)
+        kept = vec4(
+            _srgb_code(tables, kept.x),
+            _srgb_code(tables, kept.y),
+            _srgb_code(tables, kept.z),
+            min(kept.w, 1.0) * 255,
+        )
     # Floats from 2**23 on are whole numbers, so the sum rounds, and leaves the level in the low bits.
     codes = lang.float_bits_to_uint(kept + 2.0**23) & 255
     return uvec4(codes.x | codes.y << 8 | codes.z << 16 | codes.w << 24, 0, 0, 0)
 
 
-def _srgb_code(linear: float) -> int:
+def _srgb_code(tables: Storage[float], linear: float) -> int:
     """It is a search, as drivers differ in their `pow`."""
     code = 0
     for bit in (128, 64, 32, 16, 8, 4, 2, 1):
-        code |= bit if linear >= _THRESHOLDS[code | bit] else 0
+        code |= bit if linear >= tables[code | bit] else 0
     return code
