@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from isoshade.frontend.python import compute as compute
     from isoshade.frontend.python import fragment as fragment
     from isoshade.frontend.python import fullscreen as fullscreen
+    from isoshade.frontend.python import gradient as gradient
     from isoshade.frontend.python import vertex as vertex
     from isoshade.lang import *
     from isoshade.pictures.writing import save_picture as save_picture
@@ -43,7 +44,7 @@ else:  # each of those is imported when it is first used
         **dict.fromkeys(("Orbit", "look_at", "orthographic", "perspective"), "cameras"),
         **dict.fromkeys(("depth_to_distance", "opencv_view", "pinhole", "unproject"), "cameras"),
         "glsl": "frontend.glsl",
-        **dict.fromkeys(("compute", "fragment", "fullscreen", "vertex"), "frontend.python"),
+        **dict.fromkeys(("compute", "fragment", "fullscreen", "gradient", "vertex"), "frontend.python"),
         **dict.fromkeys(_api.__all__, "api"),
         **dict.fromkeys(("ColorPicker", "Draw", "Frame", "Mouse", "Scene", "Slider", "scene"), "scenes"),
     }

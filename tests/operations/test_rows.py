@@ -13,6 +13,7 @@ from support.row_judges import JUDGES
 
 COUNT = 60
 INTERNAL = {
+    "chain",
     "choose",
     "quotient",
     "shl",

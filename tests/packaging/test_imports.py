@@ -14,8 +14,9 @@ FRAMEWORK = ROOT / "framework" / "isoshade"
 
 # Each part may import only those before it.
 PARTS = (
-    *("errors", "loading", "ir", "operations", "lang", "frontend", "backend", "pictures", "compiler"),
+    *("errors", "loading", "ir", "operations", "autodiff", "lang", "frontend", "backend", "pictures"),
     *(
+        "compiler",
         "plugins",
         "raster",
         "tensors",

@@ -41,7 +41,7 @@ from isoshade.ir.nodes import (
 )
 from isoshade.ir.padding import padded
 from isoshade.ir.primitives import INT64_PRIMITIVES, PRIMITIVES
-from isoshade.ir.rewrite import Rewriter
+from isoshade.ir.rewrite import OwnLocals, Rewriter
 from isoshade.ir.rounds import assigned_in, most_rounds
 from isoshade.ir.types import (
     BOOL,
@@ -110,6 +110,7 @@ __all__ = [
     "Namer",
     "Node",
     "Operation",
+    "OwnLocals",
     "Prebuilt",
     "Return",
     "Rewriter",

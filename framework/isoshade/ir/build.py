@@ -43,6 +43,13 @@ def constant(type: Type, value: float) -> Constant:
     return Constant(type, (scalar,) * type.size if isinstance(type, Vector) else scalar)
 
 
+def zero(type: Type) -> Constant:
+    """Zero, or false, in every part of a value of any type."""
+    if parts := parts_of(type):
+        return Constant(type, tuple(zero(each).value for each in parts))
+    return FALSE if type is BOOL else constant(type, 0)
+
+
 def primitive(name: str, first: Expression, *others: Expression | float) -> Operation:
     """An operation whose plain numbers take the type of `first`."""
     rest = [constant(first.type, other) if isinstance(other, int | float) else other for other in others]

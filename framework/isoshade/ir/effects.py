@@ -6,10 +6,10 @@ from isoshade.ir.walk import Node, root_of, walk
 
 def has_effects(function: Function) -> bool:
     """Whether it stores outside its locals, waits or discards, so that a call to it must be an `Invoke`."""
-    return any(map(_is_effect, walk(*function.body)))
+    return any(map(is_effect, walk(*function.body)))
 
 
-def _is_effect(node: Node) -> bool:
+def is_effect(node: Node) -> bool:
     match node:
         case Assign():
             root = root_of(node.place)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from isoshade.ir.calls import functions_of
+from isoshade.ir.calls import functions_of, locals_of
 from isoshade.ir.nodes import (
     Assign,
     Atomic,
@@ -25,6 +25,7 @@ from isoshade.ir.nodes import (
     Statement,
     Swizzle,
     TextureRead,
+    Variable,
 )
 
 _DEEP_IN_CALLS = 6
@@ -115,3 +116,33 @@ class Rewriter:
             case TextureRead():
                 return TextureRead(old.type, old.method, old.variable, self.each(old.arguments), old.span)
         return old
+
+
+class OwnLocals(Rewriter):
+    """Gives every function locals of its own, as the IR requires.
+
+    A pass needs this if it makes several functions from one, or calls those of a builtin's formula,
+    which the compiler also uses as they are.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._locals: list[dict[Variable, Variable]] = []
+
+    def function(self, old: Function) -> Function:
+        if old not in self._functions:
+            self._locals.append({each: replace(each) for each in (*old.parameters, *locals_of(old))})
+            copy, own = super().function(old), self._locals.pop()
+            self._functions[old] = replace(copy, parameters=tuple(own[each] for each in old.parameters))
+        return self._functions[old]
+
+    def statement(self, old: Statement) -> Block:
+        [new] = super().statement(old)
+        if isinstance(new, Invoke | Atomic) and new.result:
+            return (replace(new, result=self._locals[-1][new.result]),)
+        return (new,)
+
+    def expression(self, old: Expression) -> Expression:
+        if isinstance(old, Load):
+            return Load(old.type, self._locals[-1].get(old.variable, old.variable), old.span)
+        return super().expression(old)

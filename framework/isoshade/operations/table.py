@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from isoshade import ir
 from isoshade.errors import ShaderError
+from isoshade.operations.derivatives import Derivative
 from isoshade.operations.signatures import FAMILIES, Instance, Kind, describe_overload, first_match, overloads
 from isoshade.operations.terms import Formula, Operand, Term
 
@@ -26,6 +27,7 @@ class Row(NamedTuple):
     specialise: tuple[int, ...] = ()  # the parameters whose constant values shorten the formula
     fragment_only: bool = False
     loose: Formula | None = None  # a cheaper formula that differs only in low bits, for `exact=False`
+    derivative: Derivative = None
 
 
 OPERATIONS: dict[str, Row] = {}  # by name, and by each public name that is no other row's

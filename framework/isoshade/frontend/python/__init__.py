@@ -6,6 +6,7 @@ of the language; `checks` reads the finished IR; `entry` connects a shader to it
 """
 
 from isoshade.frontend.python.decorators import PythonShader, compute, fragment, vertex
+from isoshade.frontend.python.gradients import gradient
 from isoshade.frontend.python.stock_shaders import fullscreen
 
-__all__ = ["PythonShader", "compute", "fragment", "fullscreen", "vertex"]
+__all__ = ["PythonShader", "compute", "fragment", "fullscreen", "gradient", "vertex"]

@@ -6,7 +6,7 @@ from math import copysign, inf, isnan, nan
 
 from isoshade import ir
 from isoshade.operations.numbers import INT_MAX, INT_MIN, UINT_MAX, as_int, as_uint
-from isoshade.operations.rows.logic import all_, choose, ne
+from isoshade.operations.rows.logic import all_, choose, eq, ne
 from isoshade.operations.table import primitive, row, section
 from isoshade.operations.terms import Term
 
@@ -18,8 +18,18 @@ NUMBERS = "I, I -> I | U, U -> U | F, F -> F"
 _SCALED = "matCxR, float -> matCxR | float, matCxR -> matCxR"
 _ENTRYWISE = f"matCxR, matCxR -> matCxR | {_SCALED}"
 
-minimum = primitive("min", NUMBERS, min, "The lesser value.", ["min"], twins=(min,))
-maximum = primitive("max", NUMBERS, max, "The greater value.", ["max"], twins=(max,))
+
+def _slopes_of_extreme(result: Term, x: Term, y: Term) -> tuple[Term, Term]:
+    """At a tie the first argument is the one that counts, as it is the one that Python returns."""
+    return eq(result, x), ne(result, x)
+
+
+minimum = primitive(
+    "min", NUMBERS, min, "The lesser value.", ["min"], twins=(min,), derivative=_slopes_of_extreme
+)
+maximum = primitive(
+    "max", NUMBERS, max, "The greater value.", ["max"], twins=(max,), derivative=_slopes_of_extreme
+)
 
 
 def by_column(function: Callable[..., Term], *operands: Term) -> Term:
@@ -35,40 +45,59 @@ def divide(x: float, y: float) -> float:
     return x / y
 
 
-@row(f"{NUMBERS} | {_ENTRYWISE}", operator.add, public=(), symbol="+")
+@row(f"{NUMBERS} | {_ENTRYWISE}", operator.add, public=(), symbol="+", derivative=lambda _, x, y: (1, 1))
 def add(x: Term, y: Term) -> Term:
     """The sum. Uints and vectors of integers wrap."""
     return by_column(add, x, y)
 
 
-@row(f"{NUMBERS} | {_ENTRYWISE}", operator.sub, public=(), symbol="-")
+@row(f"{NUMBERS} | {_ENTRYWISE}", operator.sub, public=(), symbol="-", derivative=lambda _, x, y: (1, -1))
 def sub(x: Term, y: Term) -> Term:
     """The difference. Uints and vectors of integers wrap."""
     return by_column(sub, x, y)
 
 
-@row(f"{NUMBERS} | {_SCALED}", operator.mul, public=(), symbol="*")
+@row(f"{NUMBERS} | {_SCALED}", operator.mul, public=(), symbol="*", derivative=lambda _, x, y: (y, x))
 def mul(x: Term, y: Term) -> Term:
     """The product of each pair of components. Uints and vectors of integers wrap."""
     return by_column(mul, x, y)
 
 
-@row(f"F, F -> F | {_ENTRYWISE}", divide, public=(), symbol="/")
+@row(
+    f"F, F -> F | {_ENTRYWISE}",
+    divide,
+    public=(),
+    symbol="/",
+    derivative=lambda result, x, y: (1 / y, -result / y),
+)
 def div(x: Term, y: Term) -> Term:
     """The quotient as a float, for integers too."""
     return by_column(div, x, y)
 
 
-@row("I -> I | U -> U | F -> F | matCxR -> matCxR", operator.neg, public=(), symbol="-")
+@row(
+    "I -> I | U -> U | F -> F | matCxR -> matCxR",
+    operator.neg,
+    public=(),
+    symbol="-",
+    derivative=lambda _, x: -1,
+)
 def neg(x: Term) -> Term:
     """The negation. Uints and vectors of integers wrap."""
     return by_column(neg, x) if isinstance(x.type, ir.Matrix) else 0 - x
 
 
-@row("I -> I | U -> U | F -> F", abs, twins=(abs,))
+@row("I -> I | U -> U | F -> F", abs, twins=(abs,), derivative=lambda _, x: x.call("sign", [x]))
 def abs_(x: Term) -> Term:
     """The magnitude."""
     return x  # a uint; the others are primitive
+
+
+@row("F, F -> F", public=(), derivative=lambda _, x, y: (y, x))
+def chain(x: Term, y: Term) -> Term:
+    # The chain rule's product, in which zero wins over infinity and NaN. So the side of a choice
+    # that was not taken adds nothing to a gradient, whatever it holds.
+    return choose(eq(x, 0) | eq(y, 0), 0, x * y)
 
 
 @row("B -> F | I -> F | U -> F", float, public=())

@@ -4,6 +4,7 @@ import math
 import operator
 
 from isoshade import ir
+from isoshade.operations.derivatives import OfPart
 from isoshade.operations.numbers import INT_MIN
 from isoshade.operations.rows.basic import NUMBERS, maximum
 from isoshade.operations.rows.common import (
@@ -82,7 +83,11 @@ def _far_remainder(digits: Term, doublings: Term, modulus: Term) -> Term:
     return product(power, _near_remainder(digits, doublings & 7, modulus))
 
 
-@row("F, F -> F", math.fmod, twins=(math.fmod,), specialise=(1,))
+def _slopes_of_remainder(result: Term, x: Term, y: Term) -> tuple[float, Term]:
+    return 1, round_even((result - x) / y)
+
+
+@row("F, F -> F", math.fmod, twins=(math.fmod,), specialise=(1,), derivative=_slopes_of_remainder)
 def fmod(x: Term, y: Term) -> Term:
     """The exact remainder, with the sign of `x`."""
     # Each float is a 24-bit integer times a power of two, and integers do not round.
@@ -98,7 +103,7 @@ def fmod(x: Term, y: Term) -> Term:
     return choose(possible, choose(dividend < divisor, x, copysign(size, x)), math.nan)
 
 
-@row(NUMBERS, operator.floordiv, public=(), symbol="//", specialise=(1,))
+@row(NUMBERS, operator.floordiv, public=(), symbol="//", specialise=(1,), derivative="flat")
 def floor_div(x: Term, y: Term) -> Term:
     """The quotient rounded down. An integer divided by zero is 0."""
     power = _power_of_two(y)
@@ -118,7 +123,7 @@ def floor_div(x: Term, y: Term) -> Term:
     return whole if x.scalar is ir.UINT else choose(_signs_differ(remainder, y), whole - 1, whole)
 
 
-@row(NUMBERS, operator.mod, public=(), symbol="%", specialise=(1,))
+@row(NUMBERS, operator.mod, public=(), symbol="%", specialise=(1,), derivative=_slopes_of_remainder)
 def mod(x: Term, y: Term) -> Term:
     """The exact remainder, with the sign of `y`. An integer's remainder by zero is 0."""
     power = _power_of_two(y)
@@ -135,7 +140,7 @@ def mod(x: Term, y: Term) -> Term:
     return remainder if x.scalar is ir.UINT else choose(_signs_differ(remainder, y), remainder + y, remainder)
 
 
-@row("F, F -> F", public=["mod"])
+@row("F, F -> F", public=["mod"], derivative=_slopes_of_remainder)
 def glsl_mod(x: Term, y: Term) -> Term:
     """`x - y * floor(x / y)`: cheaper than `%`, but it rounds as that formula does."""
     remainder = x - y * floor(x / y)
@@ -143,7 +148,13 @@ def glsl_mod(x: Term, y: Term) -> Term:
     return choose(abs(remainder) < abs(y), remainder, remainder - y)
 
 
-@row("I, I -> I, I | U, U -> U, U | F, F -> F, F", public=(), twins=(divmod,), specialise=(1,))
+@row(
+    "I, I -> I, I | U, U -> U, U | F, F -> F, F",
+    public=(),
+    twins=(divmod,),
+    specialise=(1,),
+    derivative=OfPart(1, lambda result, x, y: (1, -result[0])),
+)
 def divmod_(x: Term, y: Term) -> Term:
     """`(x // y, x % y)`."""
     return several(floor_div(x, y), mod(x, y))

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from isoshade import ir
-from isoshade.operations.rows.basic import divide, maximum, minimum
+from isoshade.operations.derivatives import Slopes
+from isoshade.operations.rows.basic import chain, divide, maximum, minimum
 from isoshade.operations.rows.common import copysign, floor, isfinite
 from isoshade.operations.rows.logic import any_, choose, eq, ne
 from isoshade.operations.table import primitive, row, section
@@ -31,17 +32,22 @@ def ieee(function: Callable[..., float], at_zero: float = math.nan) -> Callable[
     return answer
 
 
-def math_primitive(function: Callable[..., Any], doc: str) -> Callable[..., Term]:
+def math_primitive(function: Callable[..., Any], doc: str, derivative: Slopes) -> Callable[..., Term]:
     name = function.__name__
-    return primitive(name, "F -> F", ieee(function), doc, [name], twins=(function,))
+    return primitive(name, "F -> F", ieee(function), doc, [name], twins=(function,), derivative=derivative)
 
 
-sqrt = math_primitive(math.sqrt, "The square root.")
+sqrt = math_primitive(math.sqrt, "The square root.", lambda result, x: 0.5 / result)
 inversesqrt = primitive(
-    "inversesqrt", "F -> F", ieee(lambda x: divide(1, math.sqrt(x))), "`1 / sqrt(x)`.", ["inversesqrt"]
+    "inversesqrt",
+    "F -> F",
+    ieee(lambda x: divide(1, math.sqrt(x))),
+    "`1 / sqrt(x)`.",
+    ["inversesqrt"],
+    derivative=lambda result, x: -0.5 * result / x,
 )
-exp = math_primitive(math.exp, "`e**x`.")
-exp2 = math_primitive(math.exp2, "`2**x`.")
+exp = math_primitive(math.exp, "`e**x`.", lambda result, x: result)
+exp2 = math_primitive(math.exp2, "`2**x`.", lambda result, x: result * math.log(2))
 _rough_log2 = primitive("rough_log2", "F -> F", ieee(math.log2, -math.inf))
 _positive_pow = primitive("positive_pow", "F, F -> F", ieee(math.pow))
 _natural_log = ieee(math.log, -math.inf)
@@ -55,11 +61,21 @@ def _logarithm(x: Term, base: float) -> Term:
     return choose((x > 0.75) & (x < 1.35), series, rough)
 
 
+def _slopes_of_log(result: Term, x: Term, base: Term | None = None) -> tuple[Term, ...]:
+    return (1 / x,) if base is None else (1 / (x * log(base)), -result / (base * log(base)))
+
+
 def _loose_log(x: Term, base: Term | None = None) -> Term:
     return _rough_log2(x) * math.log(2) if base is None else _rough_log2(x) / _rough_log2(base)
 
 
-@row("F -> F", ieee(math.log2, -math.inf), twins=(math.log2,), loose=lambda x: _rough_log2(x))
+@row(
+    "F -> F",
+    ieee(math.log2, -math.inf),
+    twins=(math.log2,),
+    loose=lambda x: _rough_log2(x),
+    derivative=lambda _, x: math.log2(math.e) / x,
+)
 def log2(x: Term) -> Term:
     """The logarithm to base 2."""
     return _logarithm(x, 2)
@@ -71,13 +87,14 @@ def log2(x: Term) -> Term:
     twins=(math.log,),
     specialise=(1,),
     loose=_loose_log,
+    derivative=_slopes_of_log,
 )
 def log(x: Term, base: Term | None = None) -> Term:
     """The natural logarithm, or that to `base`."""
     return _logarithm(x, math.e) if base is None else log2(x) / log2(base)
 
 
-@row("F -> F", math.log10, twins=(math.log10,))
+@row("F -> F", math.log10, twins=(math.log10,), derivative=lambda _, x: math.log10(math.e) / x)
 def log10(x: Term) -> Term:
     """The logarithm to base 10. Exact for the powers of ten that a float holds exactly."""
     estimate = _logarithm(x, 10)
@@ -89,14 +106,14 @@ def log10(x: Term) -> Term:
     return choose(eq(power, x), whole, estimate)
 
 
-@row("F -> F", math.expm1, twins=(math.expm1,))
+@row("F -> F", math.expm1, twins=(math.expm1,), derivative=lambda _, x: exp(x))
 def expm1(x: Term) -> Term:
     """`exp(x) - 1`, accurate near zero."""
     series = x * polynomial(x, [1 / math.factorial(n) for n in range(1, 9)])
     return choose(abs(x) < 0.5, series, exp(x) - 1)
 
 
-@row("F -> F", math.log1p, twins=(math.log1p,))
+@row("F -> F", math.log1p, twins=(math.log1p,), derivative=lambda _, x: 1 / (1 + x))
 def log1p(x: Term) -> Term:
     """`log(1 + x)`, accurate near zero."""
     ratio = x / (2 + x)
@@ -112,7 +129,7 @@ def isqrt(x: Term) -> Term:
     return choose(root * root > x, root - 1, root).bits(ir.INT)
 
 
-@row("F -> F", math.cbrt, twins=(math.cbrt,))
+@row("F -> F", math.cbrt, twins=(math.cbrt,), derivative=lambda result, x: 1 / (3 * result * result))
 def cbrt(x: Term) -> Term:
     """The cube root."""
     size = abs(x)
@@ -121,7 +138,12 @@ def cbrt(x: Term) -> Term:
     return choose((size > 0) & isfinite(x), copysign(root, x), x)
 
 
-@row("F, F -> F | F, F, F -> F", math.hypot, twins=(math.hypot,))
+@row(
+    "F, F -> F | F, F, F -> F",
+    math.hypot,
+    twins=(math.hypot,),
+    derivative=lambda result, *sides: tuple(chain(side, 1 / result) for side in sides),
+)
 def hypot(x: Term, y: Term, z: Term | None = None) -> Term:
     """The square root of the sum of the squares, even where those overflow or vanish."""
     sides = [x, y] if z is None else [x, y, z]
@@ -182,6 +204,10 @@ def _loose_pow(x: Term, y: Term) -> Term:
     return _power(x, y, loose=True)
 
 
+def _slopes_of_power(result: Term, x: Term, y: Term) -> tuple[Term, Term]:
+    return chain(y, pow_(x, y - 1)), chain(result, log(x))
+
+
 def _python_pow(x: Any, y: Any) -> Any:
     if type(x) is float:
         return math.pow(x, y)
@@ -197,6 +223,7 @@ def _python_pow(x: Any, y: Any) -> Any:
     twins=(pow,),
     specialise=(0, 1),
     loose=_loose_pow,
+    derivative=_slopes_of_power,
 )
 def pow_(x: Term, y: Term) -> Term:
     """`x` to the power `y`. A negative `x` needs a whole `y`. Integers give an integer, or a float
@@ -204,7 +231,15 @@ def pow_(x: Term, y: Term) -> Term:
     return _power(x, y, loose=False)
 
 
-@row("F, F -> F", math.pow, public=(), twins=(math.pow,), specialise=(0, 1), loose=_loose_pow)
+@row(
+    "F, F -> F",
+    math.pow,
+    public=(),
+    twins=(math.pow,),
+    specialise=(0, 1),
+    loose=_loose_pow,
+    derivative=_slopes_of_power,
+)
 def float_pow(x: Term, y: Term) -> Term:
     """`x ** y`, as a float."""
     return pow_(x, y)
@@ -225,7 +260,11 @@ _ERFC = (
 _ERF = tuple(2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(11))
 
 
-@row("F -> F", math.erfc, twins=(math.erfc,))
+def _slope_of_erf(result: Term, x: Term) -> Term:
+    return exp(-(x * x)) * (2 / math.sqrt(math.pi))
+
+
+@row("F -> F", math.erfc, twins=(math.erfc,), derivative=lambda result, x: -_slope_of_erf(result, x))
 def erfc(x: Term) -> Term:
     """`1 - erf(x)`, accurate where that is small."""
     t = 1 / (1 + abs(x) * 0.5)
@@ -233,7 +272,7 @@ def erfc(x: Term) -> Term:
     return choose(x < 0, 2 - tail, tail)
 
 
-@row("F -> F", math.erf, twins=(math.erf,))
+@row("F -> F", math.erf, twins=(math.erf,), derivative=_slope_of_erf)
 def erf(x: Term) -> Term:
     """The error function."""
     return choose(abs(x) < 1, x * polynomial(x * x, _ERF), copysign(1 - erfc(abs(x)), x))

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from functools import partial
 
 from isoshade import ir
+from isoshade.operations.rows.basic import chain
 from isoshade.operations.rows.exponential import inversesqrt, sqrt
 from isoshade.operations.rows.logic import choose
 from isoshade.operations.table import primitive, row, section
@@ -16,50 +17,54 @@ section("Geometry and derivatives")
 _TO_FLOAT = "float, float -> float | vecN, vecN -> float"
 
 
-@row(_TO_FLOAT)
+@row(_TO_FLOAT, derivative=lambda _, x, y: (y, x))
 def dot(x: Term, y: Term) -> Term:
     """The sum of the components' products, from first to last."""
     product = x * y
     return total(product.parts or [product])
 
 
-@row("F -> float")
+@row("F -> float", derivative=lambda result, x: chain(x, 1 / result))
 def length(x: Term) -> Term:
     """`sqrt(dot(x, x))`."""
     return abs(x) if x.type is ir.FLOAT else sqrt(dot(x, x))
 
 
-@row(_TO_FLOAT, twins=(math.dist,))
+@row(
+    _TO_FLOAT,
+    twins=(math.dist,),
+    derivative=lambda result, x, y: (chain(x - y, 1 / result), chain(y - x, 1 / result)),
+)
 def distance(x: Term, y: Term) -> Term:
     """`length(x - y)`."""
     return length(x - y)
 
 
-@row("vec3, vec3 -> vec3")
+@row("vec3, vec3 -> vec3", derivative="formula")
 def cross(x: Term, y: Term) -> Term:
     """The cross product."""
     return x.join(x.type, [x[i] * y[j] - x[j] * y[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
 
-@row("F -> F")
+@row("F -> F", derivative="formula")
 def normalize(x: Term) -> Term:
     """`x` scaled to length 1. Zero gives NaN."""
     return x * inversesqrt(dot(x, x))
 
 
-@row("float, float, float -> float | vecN, vecN, vecN -> vecN")
+@row("float, float, float -> float | vecN, vecN, vecN -> vecN", derivative="formula")
 def faceforward(normal: Term, incident: Term, reference: Term) -> Term:
     """`normal` if `dot(reference, incident) < 0`, else `-normal`."""
     return choose(dot(reference, incident) < 0, normal, -normal)
 
 
-@row("float, float -> float | vecN, vecN -> vecN")
+@row("float, float -> float | vecN, vecN -> vecN", derivative="formula")
 def reflect(incident: Term, normal: Term) -> Term:
     """The direction of a ray after it bounces off a surface with a unit `normal`."""
     return incident - 2 * dot(normal, incident) * normal
 
 
-@row("float, float, float -> float | vecN, vecN, float -> vecN")
+@row("float, float, float -> float | vecN, vecN, float -> vecN", derivative="formula")
 def refract(incident: Term, normal: Term, eta: Term) -> Term:
     """The direction of a unit ray past a surface whose indices have the ratio `eta`; zero if it reflects."""
     cosine = dot(normal, incident)

@@ -22,7 +22,12 @@ ne = primitive("ne", _EQUALITY, operator.ne, "Whether each component differs.", 
 and_ = primitive("and", "B, B -> B", operator.and_)
 or_ = primitive("or", "B, B -> B", operator.or_)
 primitive("not", "B -> B", operator.not_, "The opposite of each component.", ["not_"])
-choose = primitive("choose", _CHOICE, lambda condition, if_true, if_false: if_true if condition else if_false)
+choose = primitive(
+    "choose",
+    _CHOICE,
+    lambda condition, if_true, if_false: if_true if condition else if_false,
+    derivative=lambda _, condition, if_true, if_false: (0, condition, ~condition),
+)
 
 
 @row("B -> bool", lambda x: any(x) if type(x) is tuple else x, twins=(any,))
@@ -48,7 +53,7 @@ def equals(x: Term, y: Term) -> Term:
     return same[0]
 
 
-@row(f"{_CHOICE} | bool, T, T -> T")
+@row(f"{_CHOICE} | bool, T, T -> T", derivative="formula")
 def select(condition: Term, if_true: Term, if_false: Term) -> Term:
     """`if_true` where `condition` holds, else `if_false`. Both are evaluated."""
     if isinstance(if_true.type, ir.Scalar | ir.Vector):

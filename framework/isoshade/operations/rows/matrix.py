@@ -27,6 +27,7 @@ def _matrix(columns: list[Term]) -> Term:
     "matCxR, vecC -> vecR | vecR, matCxR -> vecC | matKxR, matCxK -> matCxR | vecN, vecN -> float",
     public=(),
     symbol="@",
+    derivative="formula",
 )
 def matmul(x: Term, y: Term) -> Term:
     """The matrix product. A vector on the left is a row."""
@@ -36,19 +37,19 @@ def matmul(x: Term, y: Term) -> Term:
     return total(list(map(operator.mul, x.parts, y.parts))) if isinstance(x.type, ir.Matrix) else dot(x, y)
 
 
-@row("matCxR, matCxR -> matCxR")
+@row("matCxR, matCxR -> matCxR", derivative="formula")
 def matrix_comp_mult(x: Term, y: Term) -> Term:
     """The product of each pair of entries."""
     return by_column(operator.mul, x, y)
 
 
-@row("vecR, vecC -> matCxR")
+@row("vecR, vecC -> matCxR", derivative="formula")
 def outer_product(column: Term, row: Term) -> Term:
     """The matrix product of a column and a row."""
     return _matrix([column * factor for factor in row.parts])
 
 
-@row("matCxR -> matRxC")
+@row("matCxR -> matRxC", derivative="formula")
 def transpose(m: Term) -> Term:
     """Rows as columns."""
     return _matrix([_vector(list(row)) for row in zip(*(column.parts for column in m.parts), strict=True)])
@@ -74,14 +75,14 @@ def _minors(m: Term) -> Callable[[_Lines, _Lines], Term]:
     return minor
 
 
-@row("matNxN -> float")
+@row("matNxN -> float", derivative="formula")
 def determinant(m: Term) -> Term:
     """The determinant."""
     lines = tuple(range(len(m.parts)))
     return _minors(m)(lines, lines)
 
 
-@row("matNxN -> matNxN")
+@row("matNxN -> matNxN", derivative="formula")
 def inverse(m: Term) -> Term:
     """The inverse. A singular matrix gives infinities or NaN."""
     lines, minor = tuple(range(len(m.parts))), _minors(m)

@@ -13,13 +13,13 @@ _REBIAS = (127 - 15) << 23  # between the exponents of float32 and float16
 _HALF_INFINITY, _HALF_NAN = 0x7C00, 0x7E00
 
 
-@row("F -> I")
+@row("F -> I", derivative="bits")
 def float_bits_to_int(x: Term) -> Term:
     """A float32's bits as an int."""
     return x.bits(ir.INT)
 
 
-@row("F -> U")
+@row("F -> U", derivative="bits")
 def float_bits_to_uint(x: Term) -> Term:
     """A float32's bits as a uint."""
     return x.bits(ir.UINT)
@@ -56,25 +56,25 @@ def _quantised(v: Term, low: int, steps: int) -> Term:
     return _packed(clamp(to_int(round_even(v * steps)), low * steps, steps))
 
 
-@row("vec2 -> uint")
+@row("vec2 -> uint", derivative="bits")
 def pack_unorm2x16(v: Term) -> Term:
     """Two numbers from 0 to 1 in 16 bits each, the first lowest."""
     return _quantised(v, 0, 65535)
 
 
-@row("vec2 -> uint")
+@row("vec2 -> uint", derivative="bits")
 def pack_snorm2x16(v: Term) -> Term:
     """Two numbers from -1 to 1 in 16 bits each, the first lowest."""
     return _quantised(v, -1, 32767)
 
 
-@row("vec4 -> uint")
+@row("vec4 -> uint", derivative="bits")
 def pack_unorm4x8(v: Term) -> Term:
     """Four numbers from 0 to 1 in 8 bits each, the first lowest."""
     return _quantised(v, 0, 255)
 
 
-@row("vec4 -> uint")
+@row("vec4 -> uint", derivative="bits")
 def pack_snorm4x8(v: Term) -> Term:
     """Four numbers from -1 to 1 in 8 bits each, the first lowest."""
     return _quantised(v, -1, 127)
@@ -104,7 +104,7 @@ def unpack_snorm4x8(packed: Term) -> Term:
     return maximum(_fields(packed, 4, ir.INT).cast(ir.FLOAT) / 127, -1)
 
 
-@row("vec2 -> uint")
+@row("vec2 -> uint", derivative="bits")
 def pack_half2x16(v: Term) -> Term:
     """The two nearest float16 values, the first in the lowest bits."""
     bits = v.bits(ir.UINT)

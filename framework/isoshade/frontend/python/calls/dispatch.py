@@ -16,6 +16,7 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic, extremes, structs
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import BUILTINS
+from isoshade.frontend.python.calls.gradients import GRADIENTS
 from isoshade.frontend.python.calls.helpers import Keywords, call_helper, call_ir, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
@@ -41,7 +42,7 @@ from isoshade.frontend.python.model.values import (
 from isoshade.lang import reflection
 
 _SCALARS: dict[object, ir.Scalar] = {float: ir.FLOAT, int: ir.INT, bool: ir.BOOL, lang.uint: ir.UINT}
-_HANDLERS = {id(function): handler for function, handler in (BUILTINS | INTRINSICS).items()}
+_HANDLERS = {id(function): handler for function, handler in (BUILTINS | INTRINSICS | GRADIENTS).items()}
 _UNBOUNDED = (math.factorial, math.comb, math.perm)
 _REWRITES = {
     "map": "use a comprehension",

@@ -1,7 +1,5 @@
 """The steps of the analysis, in order."""
 
-from dataclasses import replace
-
 from isoshade import ir
 from isoshade.frontend.python.integers.bounds import FunctionBounds, RangeAnalysis
 from isoshade.frontend.python.integers.graph import Graph
@@ -25,7 +23,7 @@ def with_python_ints(entry: ir.Function, marks: Marks) -> ir.Function:
     refuse_large_literals(bounds, bounds.results)
     needs = Demand().needs(bounds, (32,) * len(bounds.results))
     widened = Widening(originals).widened(needs)
-    return _OwnLocals().function(widened.built) if widened.is_changed else entry
+    return ir.OwnLocals().function(widened.built) if widened.is_changed else entry
 
 
 def _copies(
@@ -40,33 +38,6 @@ def _analysed(functions: list[ir.Function]) -> tuple[RangeAnalysis, FunctionBoun
     graphs = {function: Graph(function) for function in functions}
     analysis, entry = RangeAnalysis(graphs), functions[-1]
     return analysis, analysis.bounds(entry, [INT32] * len(graphs[entry].parameters))
-
-
-class _OwnLocals(ir.Rewriter):
-    """A local belongs to one function. But one helper may have become several, and the functions that
-    formulas call are also used as they are, when the compiler expands an operation."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._locals: list[dict[ir.Variable, ir.Variable]] = []
-
-    def function(self, old: ir.Function) -> ir.Function:
-        if old not in self._functions:
-            self._locals.append({each: replace(each) for each in (*old.parameters, *ir.locals_of(old))})
-            copy, own = super().function(old), self._locals.pop()
-            self._functions[old] = replace(copy, parameters=tuple(own[each] for each in old.parameters))
-        return self._functions[old]
-
-    def statement(self, old: ir.Statement) -> ir.Block:
-        [new] = super().statement(old)
-        if isinstance(new, ir.Invoke | ir.Atomic) and new.result:
-            return (replace(new, result=self._locals[-1][new.result]),)
-        return (new,)
-
-    def expression(self, old: ir.Expression) -> ir.Expression:
-        if isinstance(old, ir.Load):
-            return ir.Load(old.type, self._locals[-1].get(old.variable, old.variable), old.span)
-        return super().expression(old)
 
 
 def _may_overflow(node: ir.Node) -> bool:

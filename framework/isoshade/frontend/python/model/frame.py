@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Flag
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from isoshade import ir
+from isoshade import autodiff, ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.barriers import checked_barriers
 from isoshade.frontend.limits import PastLimit
@@ -80,6 +80,7 @@ class PythonProgram:
     is_library: bool = False  # whether the framework wrote the code: see `library.py`
     ir_callees: set[ir.Function] = field(default_factory=set)  # those that library code calls
     has_barrier: bool = False
+    has_gradient: bool = False
     lacks_point_size: bool = False  # a fragment shader takes a struct with a `PointSize` field
     has_flags: bool = False
     inversion: Span | None = None
@@ -98,10 +99,11 @@ class PythonProgram:
             )
 
     def finished(self, entry: ir.Function) -> ir.Function:
-        """`entry`, after the checks that need all of the program, and with Python's arithmetic on ints."""
+        """`entry`, after the checks that need all of the program, with Python's ints and its gradients."""
         self.literals.check(entry)
         self.widened.check(entry)
-        return with_python_ints(checked_barriers(entry) if self.has_barrier else entry, self.integers)
+        entry = with_python_ints(checked_barriers(entry) if self.has_barrier else entry, self.integers)
+        return autodiff.with_gradients(entry) if self.has_gradient else entry
 
     def unroll(self, count: int) -> None:
         self.unrolled += count
