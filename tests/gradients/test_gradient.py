@@ -2,7 +2,7 @@
 
 import math
 import pickle
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pytest
@@ -100,6 +100,34 @@ def closures(p):
         return q * by * p.x
 
     return iso.length(scaled(scaled(p), by=p.z))
+
+
+@programs.on(*POINTS)
+def changed_by_helpers(p):
+    total = 0.0
+
+    def fold(q):
+        nonlocal total
+        q.x *= q.y + total
+        total += q.x * q.z
+
+    for _ in range(3):
+        fold(p)
+    return total * p.x
+
+
+class Ball(NamedTuple):
+    centre: vec2
+    radius: float
+
+
+@programs.on((Ball(vec2(3, 4), 0.5),), (Ball(vec2(0.25, 0.125), 2.0),))
+def optionals(ball):
+    def gap() -> float | None:
+        return iso.length(ball.centre) - ball.radius if ball.radius < 1 else None
+
+    found = gap()
+    return ball.radius**3 if found is None else found * found
 
 
 @programs.on((0.75, 123456))
@@ -269,6 +297,29 @@ def test_what_has_no_gradient_is_refused_at_its_line(function, message, line):
 
 def test_a_read_that_no_gradient_passes_through_is_allowed():
     assert shader_with(only_tested).to_ir().stage == "fragment"
+
+
+def test_the_callers_values_stay_as_they_were(device):
+    def slope_and_point(p):
+        return iso.gradient(changed_by_helpers)(p), p
+
+    def counted(x):
+        calls = 0
+
+        def square(y):
+            nonlocal calls
+            calls += 1
+            return y * y * calls
+
+        return iso.gradient(square)(x)
+
+    point = iso.copy(POINTS[0])
+    assert evaluate(slope_and_point, point, backend=device)[1] == slope_and_point(point)[1] == POINTS[0]
+    with pytest.raises(iso.ShaderError, match="cannot change") as raised:
+        evaluate(counted, 1.0, backend=device)
+    assert "iso.gradient(square)" in raised.value.span.text
+    with pytest.raises(iso.ShaderError):
+        counted(1.0)
 
 
 def test_a_large_int_in_the_first_argument_is_refused():

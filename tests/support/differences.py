@@ -20,7 +20,7 @@ def with_numbers(like, numbers):
     if not hasattr(like, "__iter__"):
         return next(numbers)
     parts = [with_numbers(part, numbers) for part in like]
-    return type(like)(parts) if isinstance(like, list | tuple) else type(like)(*parts)
+    return type(like)(parts) if type(like) in (list, tuple) else type(like)(*parts)
 
 
 def differences(function, point, *arguments, step=1e-6):

@@ -1,5 +1,7 @@
 """Gradients that a front end asks for while it compiles, and gets once the whole program is checked."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from isoshade import ir
@@ -14,7 +16,7 @@ _REQUEST = "gradient"  # an operation that has no row, and that no back end sees
 def request_gradient(value: ir.Expression, first_parameter: ir.Expression, span: Span | None) -> ir.Operation:
     """Stands for the gradient of a float by the first parameter of the function that it is in.
 
-    It belongs at the top level of that function, which must not assign to its parameters.
+    It belongs at the top level of that function.
     """
     return ir.Operation(first_parameter.type, _REQUEST, (value, first_parameter), span)
 
@@ -40,14 +42,24 @@ class _Requests(ir.Rewriter):
             self._functions[old] = self._so_far.pop()
         return self._functions[old]
 
+    def statement(self, old: ir.Statement) -> ir.Block:
+        with self._blaming(old):
+            return super().statement(old)
+
     def expression(self, old: ir.Expression) -> ir.Expression:
-        try:
-            if isinstance(old, ir.Operation) and old.name == _REQUEST:
-                return self._gradient(old)
+        if isinstance(old, ir.Operation) and old.name == _REQUEST:
+            return self._gradient(old)
+        with self._blaming(old):
             return super().expression(old)
+
+    @contextmanager
+    def _blaming(self, node: ir.Node) -> Iterator[None]:
+        """Moves an error from a request, which the front end wrote, to the user's call that leads there."""
+        try:
+            yield
         except ShaderError as error:
-            if isinstance(old, ir.Call) and error.span and error.span[:2] in self._lines:
-                error.span = old.span  # the user wrote the call, and the front end the request
+            if isinstance(node, ir.Call | ir.Invoke) and error.span and error.span[:2] in self._lines:
+                error.span = node.span
             raise
 
     def _gradient(self, old: ir.Operation) -> ir.Expression:
@@ -67,6 +79,13 @@ class _Requests(ir.Rewriter):
 
 
 def _refuse_effects(function: ir.Function) -> None:
+    for statement in function.body:
+        if set(ir.assigned_in(statement)).intersection(function.parameters):
+            raise ShaderError(
+                "a function whose gradient is taken cannot change its later arguments, or a closure's values",
+                statement.span,
+                "change a copy, made with `iso.copy(...)`",
+            )
     for node in ir.walk(*function.body, calls=True):
         if not isinstance(node, ir.Invoke) and is_effect(node):
             raise ShaderError(

@@ -37,6 +37,10 @@ class _Activation:
                     if (jump := self.run(statement.body)) in ("break", "return"):
                         return None if jump == "break" else jump
                     self.run(statement.step)
+            case ir.Invoke():
+                result = run(statement.function, list(map(self._value, statement.arguments)))
+                if statement.result:
+                    self._variables[statement.result] = result
             case ir.Jump():
                 return statement.kind
             case ir.Return():

@@ -11,8 +11,10 @@ from isoshade.errors import ShaderError, Span
 from isoshade.frontend.python.calls.helpers import call_helper
 from isoshade.frontend.python.gradients import gradient, gradient_at
 from isoshade.frontend.python.model import data, kinds
+from isoshade.frontend.python.model.failures import each_of
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import Method, Runtime, Value, describe
+from isoshade.lang import copy
 
 
 def _gradient(frame: PythonFrame, function: Value, /) -> Value:
@@ -37,12 +39,13 @@ def _gradient_at(
             frame, cast(FunctionType, _gradient_of), [variable, function, *arguments], keywords
         )
     except ShaderError as error:
-        error.notes = [
-            (text, frame.here if _is_in_this_file(span) else span)
-            for text, span in error.notes
-            if _gradient_of.__name__ not in text
-        ]
-        error.span = frame.here if _is_in_this_file(error.span) else error.span
+        for each in each_of(error):
+            each.notes = [
+                (text, frame.here if _is_in_this_file(span) else span)
+                for text, span in each.notes
+                if _gradient_of.__name__ not in text
+            ]
+            each.span = frame.here if _is_in_this_file(each.span) else each.span
         raise
 
 
@@ -52,7 +55,7 @@ def _is_in_this_file(span: Span | None) -> bool:
 
 def _gradient_of(point: Any, function: Callable[..., Any], /, *arguments: Any, **keywords: Any) -> Any:
     """Shader code. It gives any callable an IR function round it, whose first parameter is the point."""
-    return _requested(function(point, *arguments, **keywords), point)
+    return _requested(function(copy(point), *arguments, **keywords), point)
 
 
 def _requested(value: float, point: Any) -> Any:
