@@ -89,6 +89,8 @@ ACCEPTED = [
     "    h = i - h\nreturn h",
     "h = uint(n)\nfor i, (j, k) in enumerate(product(range(2), range(n))):\n"
     "    h = h * 31 + i + j * k\nreturn h",
+    "mixed = lambda seed, k: seed * 3 + k; h = uint(n)\nfor i in range(-2, 2):\n"
+    "    h = mixed(h, i)\nreturn h",
     "t = 0\nfor i in range(1, 4):\n    t += uint(n) < i\nreturn t, (n * 2654435761 & 0xFFFFFFFF) >> 16",
     "return uint(3) ** iso.max(n - 1, 0), ivec2(2, 3) ** (n & 3), ivec2(2) ** iso.max(ivec2(n, -n), 0)",
 ]
@@ -104,6 +106,8 @@ REFUSED = {
     "return Named('x', n)": "in the field `Named.name`",
     "return min((n, vec2(1)), (1, vec2(2)))": "key=",
     "h = uint(1) if n else 5\nfor i in range(-9, 0):\n    h += i\nreturn h": "may still be a plain int",
+    "mixed = lambda seed, k: seed + k; h = uint(n)\nfor i in range(2):\n    h = mixed(h, i)\n"
+    "return mixed(h, 2**n)": "cannot mix int and uint",
     "return uint(2) ** n": "may be negative",
     "return ivec2(2) ** n": "may be negative",
     "return 2 ** ivec2(n)": "may be negative",
@@ -130,3 +134,17 @@ def test_plain_classes_are_uniforms_and_elements(device):
     sizes = device.buffer(np.array(names["SIZES"], iso.dtype(names["Size"])))
     device.kernel(names["shader"]).run(2, sizes=sizes, settings=names["SETTINGS"])
     assert sizes.read().tolist() == [(2, 3), (4, 3)]
+
+
+def test_the_host_passes_plain_objects_as_they_are_at_each_call(device):
+    names = define(
+        HELPERS + "@iso.compute\n"
+        "def shader(given: iso.Storage[Random], extra: iso.Uniform[Random], out: iso.Storage[uint]):\n"
+        "    out[0] = given[1].state + extra.state\n"
+    )
+    given, extra = [names["Random"](iso.uint(k)) for k in (1, 2)], names["Random"](iso.uint(10))
+    kernel, out = device.kernel(names["shader"]), device.buffer(np.zeros(1, np.uint32))
+    for state in (10, 20):
+        extra.state = iso.uint(state)
+        kernel.run(1, given=given, extra=extra, out=out)
+        assert out.read().tolist() == [state + 2]

@@ -138,6 +138,8 @@ ACCEPTED = [
     "return outer(), outer(), k",
     "k = 1\ndef swap():\n    nonlocal k, n\n    k, n = n, k + n\nswap(); swap(); return k, n",
     "def reset():\n    nonlocal a\n    a = a + 1\nold = a; reset(); return old, a",
+    "def rand():\n    nonlocal n\n    n = (n * 1664525 + 1013904223) & 0xFFFFFFFF\n    return n / 2**32\n"
+    "return sum(rand() for _ in range(3))",
     "step = counting(n); return step(), step(), twice(step)",
 ]
 

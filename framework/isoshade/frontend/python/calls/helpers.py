@@ -15,7 +15,7 @@ from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits, source
 from isoshade.frontend.python.calls import references
 from isoshade.frontend.python.calls.annotations import conform, declared_kind
-from isoshade.frontend.python.model import data, kinds, names, optionals, order
+from isoshade.frontend.python.model import counts, data, kinds, names, optionals, order
 from isoshade.frontend.python.model.definition import Definition
 from isoshade.frontend.python.model.failures import combined, each_of
 from isoshade.frontend.python.model.foresight import Foresight, with_foresight
@@ -248,7 +248,8 @@ def call_helper(
     boundary = _Boundary(frame)
     shapes = {name: boundary.shape(value, name) for name, value in given.items()}
     closure = boundary.closure(replace(closure, defaults={}) if closure.defaults else closure)
-    key = key_of(closure), tuple(boundary.captured), *map(key_of, shapes.values())
+    counted = counts.pass_on(frame, closure.definition, given, shapes)
+    key = key_of(closure), tuple(boundary.captured), counted, *map(key_of, shapes.values())
     if key not in program.specialisations:
         limits.SPECIALISATIONS.check(len(program.specialisations) + 1)
         program.specialisations[key] = _specialise(frame, key, closure, shapes, tuple(boundary.parts))

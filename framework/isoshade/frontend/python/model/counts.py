@@ -3,8 +3,11 @@
 Any other int might be an enum's member or a fraction such as `2 ** -1`, and then Python would not wrap.
 """
 
+from collections.abc import Mapping
+
 from isoshade import ir, operations
 from isoshade.frontend.python.model import data
+from isoshade.frontend.python.model.definition import Definition
 from isoshade.frontend.python.model.frame import PythonFrame
 from isoshade.frontend.python.model.values import Runtime, Value, is_uint
 
@@ -43,3 +46,29 @@ def beside_uint(frame: PythonFrame, row: str, value: Value, other: Value) -> Val
     converted = operations.convert(count, ir.UINT, frame.here)
     frame.program.literals.note_count(converted)
     return Runtime(converted, ir.UINT, value.depth + 1)
+
+
+def pass_on(
+    frame: PythonFrame, callee: Definition, given: Mapping[str, Value], shapes: Mapping[str, Value]
+) -> tuple[str, ...]:
+    """Notes which parameters are counts, in a helper that is also given a uint, and gives their names."""
+    if frame.program.is_library or not any(map(is_uint, given.values())):
+        return ()
+    found = []
+    for name, value in given.items():
+        is_kept = callee.sites[name] == 1
+        if (
+            is_kept
+            and isinstance(value, Runtime)
+            and value.kind is ir.INT
+            and is_count(frame, value.expression)
+        ):
+            note(frame, shapes[name])
+            found.append(name)
+    return tuple(found)
+
+
+def note(frame: PythonFrame, variable: Value) -> None:
+    """Notes that a variable only ever holds a count."""
+    if isinstance(variable, Runtime) and (root := ir.root_of(variable.expression)):
+        frame.program.counts.add(root)

@@ -41,7 +41,7 @@ def save(
             return value
         saved = data.spill(frame, value, name)
         if value.kind is ir.INT and counts.is_count(frame, value.expression):
-            frame.program.counts.update(filter(None, [ir.root_of(saved.expression)]))
+            counts.note(frame, saved)
         return saved
     if isinstance(value, Pack):
         return replace(value, items=tuple(save(frame, item, name, since) for item in value.items))
