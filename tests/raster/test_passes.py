@@ -336,3 +336,13 @@ def test_instances_of_a_costly_vertex_shader_in_many_draws_of_a_batch(agree, top
         return [target.read()]
 
     agree(draw)
+
+
+def test_thousands_of_commands_in_one_indirect_draw(device):
+    target, commands = (
+        device.target(8, 8, format="r32f"),
+        np.tile([(3, 1, 0), (0, 1, 0), (3, 2, 0)], (1000, 1)),
+    )
+    pipeline = device.pipeline(iso.fullscreen, tinted, blend="add")
+    target.draw(pipeline, iso.Geometry(indirect=commands), tint=vec4(1))
+    assert np.unique(target.read()).tolist() == [3000]

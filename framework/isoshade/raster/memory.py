@@ -20,6 +20,10 @@ class BufferLocation(NamedTuple):
         return BufferLocation(self.buffer, self.offset + size, self.address + size)
 
 
+def location_of(driver: Any, held: BufferRange) -> BufferLocation:
+    return BufferLocation(held.buffer, held.offset, driver.address_of(held.buffer) + held.offset)
+
+
 class WorkingMemory:
     def __init__(self, driver: Any) -> None:
         self.driver = driver

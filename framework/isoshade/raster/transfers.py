@@ -17,7 +17,7 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.raster.images import Image
-from isoshade.raster.memory import BufferLocation, WorkingMemory
+from isoshade.raster.memory import WorkingMemory, location_of
 from isoshade.raster.utilities import Utilities
 
 
@@ -71,9 +71,7 @@ class Transfers:
         source = command.source
         if words := image.words(command.level, (0, 0, first), size):
             return [CopyBuffer(source._replace(size=words.size), words)]
-        start = BufferLocation(source.buffer, 0, self._memory.driver.address_of(source.buffer)).after(
-            source.offset
-        )
+        start = location_of(self._memory.driver, source)
         place = image.place(command.level, layer=first)
         return [*self._utilities.copy(image.spec.format, start, place, extent, extent[:2])]
 

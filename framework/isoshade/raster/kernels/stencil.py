@@ -21,13 +21,15 @@ def passes_and_updates(variant: Variant, index: int, is_front: bool, passes_dept
 
 
 def _tested(side: Stencil, stored: int, passes_depth: bool) -> tuple[bool, int]:
+    """Whether the stencil test passes, and the value to store."""
+
     def after(operation: StencilOperation) -> int:
         return _operated(operation, stored, side.reference) & side.write_mask | stored & ~side.write_mask
 
     passes = attachments.passes(side.test, side.reference & side.read_mask, stored & side.read_mask)
-    return passes, after(side.on_fail) if not passes else after(side.on_pass) if passes_depth else after(
-        side.on_depth_fail
-    )
+    if not passes:
+        return False, after(side.on_fail)
+    return True, after(side.on_pass) if passes_depth else after(side.on_depth_fail)
 
 
 def _operated(operation: StencilOperation, stored: int, reference: int) -> int:

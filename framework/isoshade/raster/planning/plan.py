@@ -1,7 +1,6 @@
 """Works out which kernels a pass needs, in what order, and with which scratch memory."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
 from struct import pack, unpack
 
 import numpy as np
@@ -17,7 +16,7 @@ from isoshade.backend import (
 from isoshade.raster.images import STENCIL, Plane, Target
 from isoshade.raster.kernels import assembly, cover, opaque, ordered
 from isoshade.raster.kernels.bins import MOST_SUMMARY_WORDS, SLOTS_SHIFT
-from isoshade.raster.memory import BIN_BYTES, VERTEX_BYTES, BufferLocation, WorkingMemory
+from isoshade.raster.memory import BIN_BYTES, VERTEX_BYTES, BufferLocation, WorkingMemory, location_of
 from isoshade.raster.pipelines import Pipeline
 from isoshade.raster.planning.launches import GroupLaunches, Plan, PlannedDispatch, command_count
 from isoshade.raster.planning.regions import MOST_BIN_BYTES, SUMMARY_BYTES, Box, Machine, Region, slices_of
@@ -69,13 +68,9 @@ class Planner:
             for plane, texel in zip(target.planes, self._clears, strict=True):
                 self._fill(plane, texel)
         if target.spec.layout.samples > 1:
-            self._steps += chain(
-                *(
-                    self._utilities.resolve(target, plane)
-                    for plane in target.planes
-                    if plane.format is not STENCIL
-                )
-            )
+            for plane in target.planes:
+                if plane.format is not STENCIL:
+                    self._steps += self._utilities.resolve(target, plane)
         return Plan(self._steps)
 
     def _fill(self, plane: Plane, texel: tuple[int, ...] | None) -> None:
@@ -144,7 +139,7 @@ class Planner:
         for region in regions:
             for group in groups:
                 cleared = [number for number, texel in enumerate(self._clears) if clears and texel]
-                # Colours are cleared by the first group, and depth by the last.
+                # The first group clears the colours. Each must know of the depth's clear, to test against it.
                 bits = sum(1 << n for n in cleared if group is first or n == len(self._target.spec.colors))
                 self._draw_group(
                     group, region, serials, given, len(groups) > 1, clears=bits, finishes=group is groups[-1]
@@ -180,9 +175,7 @@ class Planner:
         count, pipeline = command_count(commands), group.pipeline
         size = assembly.INDIRECT_HEADER_BYTES + count * assembly.ROW_WORDS * 4
         rows = self._memory.rows.reserve(size).after(assembly.INDIRECT_HEADER_BYTES)
-        source = BufferLocation(commands.buffer, 0, self._memory.driver.address_of(commands.buffer)).after(
-            commands.offset
-        )
+        source = location_of(self._memory.driver, commands)
         numbers = count, pipeline.corners, pipeline.stride, pipeline.tiling.threads, pictures
         self._steps.append(self._utilities.list_commands(source, rows, *numbers))
         return rows

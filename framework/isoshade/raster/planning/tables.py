@@ -5,10 +5,11 @@ from operator import itemgetter
 from struct import Struct, pack
 from typing import Any
 
-from isoshade.backend import BufferRange, Draw, Handle
+from isoshade.backend import Draw, Handle
 from isoshade.raster.compute import images_in
 from isoshade.raster.kernels.assembly import ROW_WORDS
 from isoshade.raster.kernels.geometry import PIXEL
+from isoshade.raster.memory import location_of
 from isoshade.raster.planning.regions import Box
 from isoshade.raster.planning.segments import Group
 
@@ -21,13 +22,13 @@ def scissor_of(draw: Draw) -> Box:
 def head_of(driver: Any, draw: Draw) -> tuple[float, ...]:
     """Its viewport, its scissor, and the address of any indices."""
     x, y, width, height = (number * PIXEL for number in draw.viewport)
-    indices = _address_of(driver, draw.indices) if draw.indices else 0
+    indices = location_of(driver, draw.indices).address if draw.indices else 0
     return x + width / 2, y + height / 2, width / 2, height / 2, *scissor_of(draw), indices
 
 
 def resources_of(driver: Any, draw: Draw) -> list[int]:
     """In the order of `linking.stages.Resources`."""
-    addresses = [_address_of(driver, held) for held in (*draw.attributes, *draw.bindings.buffers)]
+    addresses = [location_of(driver, held).address for held in (*draw.attributes, *draw.bindings.buffers)]
     return [*addresses, *(number for image in images_in(draw.bindings) for number in image.view)]
 
 
@@ -43,10 +44,6 @@ def buffers_of(group: Group) -> tuple[list[Handle], list[Handle]]:
         (stored if buffers_are_written else read).extend(held.buffer for held in draw.bindings.buffers)
         stored += [image.first.buffer for image in draw.bindings.images]
     return read, stored
-
-
-def _address_of(driver: Any, held: BufferRange) -> int:
-    return int(driver.address_of(held.buffer)) + held.offset
 
 
 class Table:
