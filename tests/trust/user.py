@@ -122,11 +122,12 @@ class User(Mirror):
 
     def target_over_texture(self):
         texture = self._any(Texture, self.texture)
-        image, depth = texture.image, self._chance(0.5)
+        # A depth image is refused as the target only if it is asked for a second depth.
+        image, depth = texture.image, self._chance(0.5) or texture.image.is_depth
         level = self.random.randrange(len(image.levels))
         layers, height, width, _ = image.levels[level].shape
         layer = self.random.randrange(layers)
-        check = partial(refuse_if, image.kind == "3d" or image.is_depth or image.resolved)
+        check = partial(refuse_if, image.is_depth or image.resolved)
         real = self.call(texture, "target", level=level, layer=layer, depth=depth, modelled=check)
         own_depth = model.blank(None, width, height) if depth else None
         self.keep(Target({"color": image}, own_depth, (width, height), level, layer, texture), real)
