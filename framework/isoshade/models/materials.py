@@ -44,10 +44,10 @@ class Map:
 class Material:
     """Colours are linear, and each map multiplies its factor. A map is a `Map`, or just its picture."""
 
-    color: Sequence[float] = (1, 1, 1, 1)
+    color: Sequence[float] | NDArray[Any] = (1, 1, 1, 1)
     metallic: float = 0
     roughness: float = 0.6
-    emissive: Sequence[float] = (0, 0, 0)
+    emissive: Sequence[float] | NDArray[Any] = (0, 0, 0)
     color_map: Any = None
     metallic_roughness_map: Any = None  # roughness is green, and metalness is blue
     normal_map: Any = None
