@@ -14,6 +14,7 @@ from isoshade.errors import Unsupported as Unsupported
 if TYPE_CHECKING:
     from isoshade import testing as testing
     from isoshade.api import *
+    from isoshade.cameras import Fly as Fly
     from isoshade.cameras import Orbit as Orbit
     from isoshade.cameras import depth_to_distance as depth_to_distance
     from isoshade.cameras import look_at as look_at
@@ -41,12 +42,14 @@ else:  # each of those is imported when it is first used
     _ERRORS = [name for name, value in dict(globals()).items() if isinstance(value, type)]
     # Any other name is in `lang`.
     _HOMES = {
-        **dict.fromkeys(("Orbit", "look_at", "orthographic", "perspective"), "cameras"),
+        **dict.fromkeys(("Fly", "Orbit", "look_at", "orthographic", "perspective"), "cameras"),
         **dict.fromkeys(("depth_to_distance", "opencv_view", "pinhole", "unproject"), "cameras"),
         "glsl": "frontend.glsl",
         **dict.fromkeys(("compute", "fragment", "fullscreen", "gradient", "vertex"), "frontend.python"),
         **dict.fromkeys(_api.__all__, "api"),
-        **dict.fromkeys(("ColorPicker", "Draw", "Frame", "Mouse", "Scene", "Slider", "scene"), "scenes"),
+        **dict.fromkeys(
+            ("ColorPicker", "Draw", "Event", "Frame", "Mouse", "Scene", "Slider", "scene"), "scenes"
+        ),
     }
     # A star-import leaves these out.
     _TOOLS = {

@@ -6,6 +6,7 @@ leading axis give a matrix for each of its entries.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from math import atan2, cos, hypot, inf, pi, pow, sin
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _PARALLEL = 1e-6  # the sine of an angle that rounding in float32 could account for
 _ROUNDING = 1e-5  # how far a matrix's zeros and ones may be off, as after inverting it in float32
 _RADIANS_PER_UNIT_DRAGGED = 0.01
+_RADIANS_PER_UNIT_LOOKED = 0.003
 _ZOOM_PER_NOTCH = 1.1
 _MOST_NOTCHES = 100
 _DEPTH_RANGE = 100  # an orbit sees from its distance over this, to its distance times this
@@ -197,8 +199,8 @@ class Orbit:
         distance = self._zoomed(frame)
         yaw = self._yaw - frame.drag[0] * _RADIANS_PER_UNIT_DRAGGED
         pitch = self._pitch + frame.drag[1] * _RADIANS_PER_UNIT_DRAGGED
-        back = np.array([sin(yaw) * cos(pitch), sin(pitch), cos(yaw) * cos(pitch)])
-        return self._target + distance * back, np.array([cos(yaw), 0, -sin(yaw)]), back
+        right, back = _right_and_back(yaw, pitch)
+        return self._target + distance * back, right, back
 
     def _lens(self, aspect: float, distance: float) -> Floats:
         near, far = self._near, self._far
@@ -209,6 +211,88 @@ class Orbit:
         if far is None:
             far = max(distance, positive(near, "near")) * _DEPTH_RANGE
         return perspective(self._fov, aspect, finite(near, "near"), far if far == inf else finite(far, "far"))
+
+
+@dataclass
+class _Flight:
+    position: Array
+    yaw: float
+    pitch: float
+    pointer: tuple[float, float] = (0.0, 0.0)  # all of its travel that has been turned into angles
+    frame: Frame | None = None  # the last one that moved the camera
+
+
+class Fly:
+    """A camera that looks around with the mouse, and flies with W, A, S and D, down with Q and up with E.
+
+    A click captures the cursor, and Escape frees it. `speed` is in units a second.
+    """
+
+    def __init__(
+        self,
+        eye: Point = (0, 0, 3),
+        target: Point = (0, 0, 0),
+        *,
+        speed: float = 2.5,
+        fov: float = pi / 4,
+        near: float = 0.1,
+        far: float = 1000,
+    ) -> None:
+        position = _point("eye", eye)
+        (x, y, z), _ = _direction(position, _point("target", target))
+        self._flight = _Flight(position, atan2(x, z), atan2(y, hypot(x, z)))
+        self._key = "Fly", *position, x, y, z
+        self._speed, self._fov, self._range = positive(speed, "speed"), finite(fov, "fov"), (near, far)
+        perspective(self._fov, 1, near, far)  # so that a bad lens is refused here
+
+    def matrix(self, frame: Frame) -> Floats:
+        """From the world to clip space: `projection(frame) @ view(frame)`."""
+        view = self.view(frame)
+        product: Floats = self.projection(frame) @ view
+        return product
+
+    def view(self, frame: Frame) -> Floats:
+        flight = self._moved(frame)
+        return _view(flight.position, *_right_and_back(flight.yaw, flight.pitch))
+
+    def projection(self, frame: Frame) -> Floats:
+        width, height = frame.target.size
+        return perspective(self._fov, width / height, *self._range)
+
+    def eye(self, frame: Frame) -> Floats:
+        return self._moved(frame).position.astype(np.float32)
+
+    def _moved(self, frame: Frame) -> _Flight:
+        """It moves once in each frame, however often it is asked. A window keeps its place across reloads."""
+        if not isinstance(frame, Frame):
+            raise Error(f"a Fly takes the Frame that is being drawn, not {shown(frame)}")
+        flight: _Flight = (
+            frame.window.kept.setdefault(self._key, self._flight) if frame.window else self._flight
+        )
+        if flight.frame is frame:
+            return flight
+        for kind, key, _, _ in frame.events:
+            if frame.window and kind == "press" and key in ("mouse_left", "escape"):
+                frame.window.captured = key == "mouse_left"
+        x, y = frame.drag[0] + frame.look[0], frame.drag[1] + frame.look[1]
+        flight.yaw -= (x - flight.pointer[0]) * _RADIANS_PER_UNIT_LOOKED
+        flight.pitch = min(
+            max(flight.pitch + (y - flight.pointer[1]) * _RADIANS_PER_UNIT_LOOKED, -pi / 2), pi / 2
+        )
+        flight.pointer, flight.frame = (x, y), frame
+        right, back = _right_and_back(flight.yaw, flight.pitch)
+        sideways, upwards, backwards = (
+            (more in frame.keys) - (less in frame.keys) for less, more in ("ad", "qe", "ws")
+        )
+        heading = sideways * right + backwards * back + (0, upwards, 0)
+        distance = self._speed * (frame.input_dt or frame.dt)
+        flight.position = flight.position + heading * distance / max(hypot(*heading), 1)
+        return flight
+
+
+def _right_and_back(yaw: float, pitch: float) -> tuple[Array, Array]:
+    back = np.array([sin(yaw) * cos(pitch), sin(pitch), cos(yaw) * cos(pitch)])
+    return np.array([cos(yaw), 0, -sin(yaw)]), back
 
 
 def _view(eye: Array, right: Array, back: Array) -> Floats:

@@ -37,7 +37,7 @@ def show(
 ) -> None:
     """Show a scene in a window, and reload it whenever its files are saved.
 
-    Escape closes, space pauses, and S saves a screenshot.
+    Escape closes, space pauses, S saves a screenshot, F1 hides the controls, and F11 fills the screen.
     """
     from isoshade.cli.finding import find_scene
     from isoshade.scenes.loading import is_toy, split_reference

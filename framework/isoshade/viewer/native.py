@@ -43,6 +43,7 @@ class NativeWindow:
     """It starts hidden, since several back ends may be tried, each on a window of its own."""
 
     def __init__(self, size: Size, hints: Mapping[int, int]) -> None:
+        self._windowed = (0, 0, *size)  # its place and size before it filled the screen
         glfw.default_window_hints()
         for hint, value in {**hints, glfw.VISIBLE: False, glfw.SCALE_TO_MONITOR: True}.items():
             glfw.window_hint(hint, value)
@@ -61,6 +62,21 @@ class NativeWindow:
         """In pixels, of which a dense screen has more than the size that was asked for."""
         width, height = glfw.get_framebuffer_size(self.handle)
         return width, height
+
+    def is_fullscreen(self) -> bool:
+        return bool(glfw.get_window_monitor(self.handle))
+
+    def set_fullscreen(self, fullscreen: bool) -> None:
+        if fullscreen and not self.is_fullscreen():
+            self._windowed = (*glfw.get_window_pos(self.handle), *glfw.get_window_size(self.handle))
+            monitor = glfw.get_primary_monitor()
+            mode = glfw.get_video_mode(monitor)
+            glfw.set_window_monitor(self.handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
+        elif not fullscreen and self.is_fullscreen():
+            glfw.set_window_monitor(self.handle, None, *self._windowed, glfw.DONT_CARE)
+
+    def density(self) -> float:
+        return float(glfw.get_window_content_scale(self.handle)[0])
 
     def minimised(self) -> bool:
         attribute = glfw.get_window_attrib

@@ -8,20 +8,30 @@ from isoshade.api.opening import Raster, adapter_for, candidates, open_with
 from isoshade.backend import Backend, Driver
 from isoshade.errors import BackendUnavailable, Unsupported, shown
 from isoshade.frames.arguments import Size
+from isoshade.frames.devices import DeviceChoice
 from isoshade.viewer.native import LARGEST_SIDE, NativeWindow, connect
 
 
 def open_window(
-    stack: ExitStack, size: Size, backend: str | None, device: int | str | None, raster: Raster | None
+    stack: ExitStack,
+    size: Size,
+    backend: str | Device | None,
+    device: int | str | None,
+    raster: Raster | None,
 ) -> tuple[NativeWindow, Device, Device]:
-    """A hidden window, the device to draw with and the one that presents. `stack` closes them."""
+    """A hidden window, the device to draw with and the one that presents. `stack` closes what it opens."""
     if max(size) > LARGEST_SIDE:
         raise Unsupported(
             f"a window is at most {LARGEST_SIDE} pixels a side, not {'x'.join(map(shown, size))}"
         )
-    backends = candidates(backend)
-    connect()
-    window, drawer = _open_best(stack, size, backends, device, raster)
+    if isinstance(backend, Device):
+        window, drawer = None, DeviceChoice(backend, device, raster).open()
+        drawer.core.guard.check()
+        connect()
+    else:
+        backends = candidates(backend)
+        connect()
+        window, drawer = _open_best(stack, size, backends, device, raster)
     if window:
         return window, drawer, drawer
     with_windows = [each for each in plugins.backends().values() if each.windows]

@@ -12,10 +12,11 @@ from isoshade.api.opening import Raster
 from isoshade.errors import Error
 from isoshade.frames.arguments import ParameterValues, Size, checked_size
 from isoshade.frames.base import DEFAULT_SIZE, SceneBase
+from isoshade.frames.clock import Clock, FrameRate
 from isoshade.frames.frame import Draw
 from isoshade.frames.parameters import Parameters
 from isoshade.userfiles.explain import explain
-from isoshade.viewer.clock import Clock, FrameRate
+from isoshade.viewer.panel import Panel
 from isoshade.viewer.reloading import Modules, Sources, free_old_modules
 from isoshade.viewer.screen import Canvas, Screen
 
@@ -43,6 +44,7 @@ class LoadedScene(NamedTuple):
 
     name: str
     draw: Draw
+    parameters: Parameters
     canvas: Canvas
     modules: Modules
 
@@ -70,29 +72,49 @@ class Player:
         self._drawn = 0
         self._drawn_for: object = None  # the viewpoint of the last frame
         self._title = ""
+        self._panel = Panel(screen, options.params)
+        self._has_widgets = False  # whether the scene made widgets of its own in its last frame
 
     def start(self, scene: SceneBase) -> None:
-        self._current = self._set_up(scene)
+        self._current = self._set_up(scene, is_first=True)
         self._present()
 
     def run(self) -> None:
         screen = self._screen
-        while self._drawn != self._options.frames and screen.poll(self._clock.paused or self._stopped):
+        while self._drawn != self._options.frames and screen.poll(self._is_idle()):
             if not self._handle_keys():
                 return
             reloaded = self._load is not None and self._sources.changed() and self._reload(self._load)
+            # A scene's own widgets exist only while it draws, so until then the whole panel is kept as it is.
+            keeps_gui = self._has_widgets and not (reloaded or self._needs_frame())
+            if screen.visible and not keeps_gui:
+                self._panel.show(self._current.parameters, self._has_widgets)
             if screen.visible and not reloaded and self._needs_frame():
                 self._advance()
             elif not reloaded:
                 self._rate.restart()
-            self._present()
+            self._present(keeps_gui)
             screen.pace()
 
+    def _is_idle(self) -> bool:
+        return (self._clock.paused or self._stopped) and not (self._screen.gui_is_busy or self._is_steering())
+
+    def _is_steering(self) -> bool:
+        return self._screen.captured and bool(self._screen.inputs.keys)
+
     def _handle_keys(self) -> bool:
-        for key in self._screen.pressed:
-            if key == "escape":
+        """While the cursor is captured, letters and space are the scene's, and Escape only frees it."""
+        screen = self._screen
+        for key in (event.value for event in screen.inputs.events if event.kind == "press"):
+            if key == "f1":
+                self._panel.toggle()
+            elif key == "f11":
+                screen.fullscreen = not screen.fullscreen
+            elif screen.captured:
+                screen.captured = key != "escape"
+            elif key == "escape":
                 return False
-            if key == "space":
+            elif key == "space":
                 self._clock.toggle()
             elif key == "s":
                 self._save_screenshot()
@@ -109,30 +131,43 @@ class Player:
 
     def _needs_frame(self) -> bool:
         """A paused scene is not drawn, so that one that steps with each frame holds still too."""
-        return not self._stopped and (not self._clock.paused or self._viewpoint() != self._drawn_for)
+        in_use = self._is_steering() or (self._has_widgets and self._screen.gui_is_busy)
+        return not self._stopped and (
+            not self._clock.paused or in_use or self._viewpoint() != self._drawn_for
+        )
 
     def _viewpoint(self) -> object:
-        return self._screen.size, self._screen.inputs.drag, self._screen.inputs.scroll
+        inputs = self._screen.inputs
+        return self._screen.size, inputs.drag, inputs.scroll, inputs.look, self._panel.edits
 
-    def _draw(self, draw: Draw, canvas: Canvas) -> None:
-        draw(canvas.next_frame(self._clock.read() if self._options.time is None else self._options.time))
+    def _draw(self, draw: Callable[..., None], parameters: Parameters, canvas: Canvas) -> None:
+        frame = canvas.next_frame(self._clock.read() if self._options.time is None else self._options.time)
+        keywords, requests = (
+            parameters.checked(parameters.still_valid(self._panel.values)),
+            self._screen.gui_requests,
+        )
+        with self._panel.timing():
+            draw(frame, **keywords)
+        self._has_widgets = self._screen.gui_requests != requests
         self._drawn += 1
         self._drawn_for = self._viewpoint()
         self._rate.count()
 
-    def _set_up(self, scene: SceneBase) -> LoadedScene:
+    def _set_up(self, scene: SceneBase, is_first: bool = False) -> LoadedScene:
         """Also draws the first frame, since that is when most of a scene's faults show."""
         device = self._screen.device
         canvas = Canvas(self._screen, partial(scene.target, device))
         draw = scene(device)
-        draw = partial(draw, **Parameters(draw).checked(self._options.params))
+        parameters = Parameters(draw)
+        if is_first:  # later, a value that no longer suits its parameter gives way to the default
+            self._panel.values = parameters.checked(self._panel.values)
         self._rate.restart()
-        self._draw(draw, canvas)
-        return LoadedScene(scene.name, draw, canvas, self._sources.modules())
+        self._draw(draw, parameters, canvas)
+        return LoadedScene(scene.name, draw, parameters, canvas, self._sources.modules())
 
     def _advance(self) -> None:
         try:
-            self._draw(self._current.draw, self._current.canvas)
+            self._draw(self._current.draw, self._current.parameters, self._current.canvas)
         except Exception as error:
             if self._previous:
                 self._current, self._previous, self._drawn_for = self._previous, None, None
@@ -164,9 +199,9 @@ class Player:
         self._save_failed = True
         _print_status(f"Error: {explain(error, self._sources.is_users)}")
 
-    def _present(self) -> None:
+    def _present(self, keep_gui: bool = False) -> None:
         if self._screen.visible:
-            self._screen.present(self._current.canvas.target)
+            self._screen.present(self._current.canvas.target, keep_gui)
         parts = [self._current.name, self._screen.device.backend]
         if self._clock.paused:
             parts.append("paused")

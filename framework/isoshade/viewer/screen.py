@@ -2,17 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
 
-from isoshade.api import Target, Texture
+from isoshade.api import Device, Target, Texture
+from isoshade.api.checks import flag
 from isoshade.api.opening import Raster
 from isoshade.errors import Error, shown
 from isoshade.frames.arguments import Size
+from isoshade.frames.clock import Pacer
 from isoshade.frames.frame import Frame
-from isoshade.viewer.clock import Pacer
-from isoshade.viewer.controls import Controls, UserInput
+from isoshade.frames.inputs import InputState, UserInput
 from isoshade.viewer.display import Display
+from isoshade.viewer.listener import Listener
 from isoshade.viewer.opening import open_window
 from isoshade.viewer.shared_memory import shared_memory
+
+if TYPE_CHECKING:
+    from isoshade.viewer.gui.overlay import Overlay
 
 # How long to sleep on events when there is nothing to draw. Ctrl-C and saved files wait for as long.
 IDLE_SECONDS = 0.1
@@ -20,11 +27,16 @@ IDLE_SECONDS = 0.1
 
 class Screen:
     def __init__(
-        self, size: Size, title: str, backend: str | None, device: int | str | None, raster: Raster | None
+        self,
+        size: Size,
+        title: str,
+        backend: str | Device | None,
+        device: int | str | None,
+        raster: Raster | None,
     ) -> None:
         with ExitStack() as stack:
             self.native, self.device, self._presenter = open_window(stack, size, backend, device, raster)
-            self._controls = Controls(self.native.handle)
+            self._listener = Listener(self.native.handle)
             self._display = Display(self._presenter)
             software = not self._presenter.info.adapter.hardware
             self._shared = shared_memory(stack, self.native.handle) if software else None
@@ -34,15 +46,66 @@ class Screen:
             self._stack = stack.pop_all()
         self.size = size  # in pixels; a minimised window keeps its last size
         self.visible = True
-        self.inputs = UserInput()
-        self.pressed: list[str] = []  # the keys that went down between the last two polls
+        self.kept: dict[Any, Any] = {}
+        self.hides_gui = False
+        self.gui_requests = 0
+        self._overlay: Overlay | None = None
+        self._input_state = InputState()
         self._measure()
+
+    @property
+    def inputs(self) -> UserInput:
+        return self._input_state.latest
+
+    @property
+    def captured(self) -> bool:
+        return self._listener.captured
+
+    @captured.setter
+    def captured(self, captured: bool) -> None:
+        self._presenter.core.guard.check()
+        if flag(captured, "`captured`") != self.captured:
+            self._listener.capture(bool(captured))
+
+    @property
+    def fullscreen(self) -> bool:
+        self._presenter.core.guard.check()
+        return self.native.is_fullscreen()
+
+    @fullscreen.setter
+    def fullscreen(self, fullscreen: bool) -> None:
+        self._presenter.core.guard.check()
+        self.native.set_fullscreen(flag(fullscreen, "`fullscreen`"))
+
+    @property
+    def shows_gui(self) -> bool:
+        return bool(self._overlay and self._overlay.painter.lists) and not self.hides_gui
+
+    @property
+    def gui_is_busy(self) -> bool:
+        return bool(self._overlay and self._overlay.is_busy)
+
+    def gui(self) -> Any:
+        """Dear ImGui, within this frame's panel."""
+        self._presenter.core.guard.check()
+        if self._overlay is None:
+            if find_spec("imgui_bundle") is None:
+                raise Error("controls need the optional extra isoshade[gui]: pip install imgui-bundle")
+            from isoshade.viewer.gui.overlay import Overlay
+
+            self._overlay = Overlay(self._presenter, self.native.density())
+            self._stack.callback(self._overlay.close)
+        self.gui_requests += 1
+        return self._overlay.begin(self.size)
 
     def poll(self, idle: bool = False) -> bool:
         """Takes in events, waiting a little for one if `idle` or minimised. False when asked to close."""
         self.native.handle_events(IDLE_SECONDS if idle or not self.visible else 0)
         self._measure()
-        self.inputs, self.pressed = self._controls.take(self.size)
+        events = self._listener.take(self.size[0])
+        if self._overlay and not (self.hides_gui or self.captured):
+            events = self._overlay.leftover(events)
+        self._input_state.update(events, self._listener.pixels_per_unit)
         return not self.native.asked_to_close()
 
     def _measure(self) -> None:
@@ -63,8 +126,12 @@ class Screen:
             )
         return image
 
-    def present(self, picture: Target | Texture) -> None:
+    def present(self, picture: Target | Texture, keep_gui: bool = False) -> None:
         colors = self._display.prepare(self.image_of(picture))
+        if self._overlay:
+            self._overlay.end(keep_gui)
+            if self.shows_gui:
+                colors = self._overlay.painter.over(colors, self.size)
         if self._shared:
             plain = colors.size == self.size and colors.format in ("rgba8", "rgba8_srgb")
             if plain and self._shared.show(colors.read()):
@@ -79,7 +146,7 @@ class Screen:
             self._pacer.wait()
 
     def close(self) -> None:
-        self.device.close()  # first, as on the wrong thread it refuses before anything is destroyed
+        self._presenter.close()  # first, as on the wrong thread it refuses before anything is destroyed
         self._stack.close()
 
 
@@ -97,6 +164,8 @@ class Canvas:
         if self.target.size != self._screen.size:
             self.target = self._new_target(self._screen.size)
         dt = time - self._time if self._index else 0.0
-        frame = Frame(self.target, time, dt, self._index, **self._screen.inputs._asdict())
+        frame = Frame(
+            self.target, time, dt, self._index, **self._screen.inputs._asdict(), window=self._screen
+        )
         self._time, self._index = time, self._index + 1
         return frame

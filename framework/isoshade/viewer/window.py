@@ -7,13 +7,15 @@ from isoshade.api import Device, Target, Texture
 from isoshade.api.opening import Raster
 from isoshade.errors import Error, shown
 from isoshade.frames.arguments import checked_size
+from isoshade.frames.clock import Clock
 from isoshade.frames.frame import Frame
-from isoshade.viewer.clock import Clock
 from isoshade.viewer.screen import Canvas, Screen
 
 
 class Window:
     """A resizable window with a device of its own. The last three options are as for `isoshade.open`.
+
+    `backend` may be an open device instead, which several windows can share and which stays open.
 
     with iso.Window(800, 600) as window:
         for frame in window.frames():
@@ -30,7 +32,7 @@ class Window:
         depth: bool = False,
         stencil: bool = False,
         samples: int = 1,
-        backend: str | None = None,
+        backend: str | Device | None = None,
         device: int | str | None = None,
         raster: Raster | None = None,
     ) -> None:
@@ -70,6 +72,23 @@ class Window:
         self._title = _checked_title(title)
         self._screen.native.set_title(title)
 
+    @property
+    def captured(self) -> bool:
+        """Whether the cursor is hidden and held, so that `frame.look` follows it without limit."""
+        return self._screen.captured
+
+    @captured.setter
+    def captured(self, captured: bool) -> None:
+        self._screen.captured = captured
+
+    @property
+    def fullscreen(self) -> bool:
+        return self._screen.fullscreen
+
+    @fullscreen.setter
+    def fullscreen(self, fullscreen: bool) -> None:
+        self._screen.fullscreen = fullscreen
+
     def frames(self) -> Iterator[Frame]:
         """Frames until the window is closed. Each is presented when the loop comes back for the next."""
         while frame := self.next_frame():
@@ -94,7 +113,7 @@ class Window:
         self._screen.present(self.target if picture is None else picture)
 
     def close(self) -> None:
-        """Closes the device too. Arrays that were read stay valid."""
+        """Closes a device of its own too. Arrays that were read stay valid."""
         if not self.closed:
             self._screen.close()
             self.closed = True
