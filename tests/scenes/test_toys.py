@@ -178,3 +178,8 @@ def test_a_folder_does_not_hide_an_installed_scene(workdir):
     (workdir / "spin").mkdir()
     succeeds("render", "spin", "--size", "4x4", "--backend", "numpy", "-o", "a.npy")
     assert "has no image.glsl" in refusal("render", "./spin", "-o", "a.npy")
+
+
+def test_a_tabs_own_uniforms_are_zero(tmp_path):
+    image = "image", "", 0, "uniform float a, b = 3.; uniform vec2 c;" + code("a + 1., b, c.y + 2., 1"), []
+    assert drawn(iso.shadertoy(export(tmp_path, image)), backend="numpy").ravel().tolist() == [1, 3, 2]

@@ -107,6 +107,14 @@ class ShadertoyShader:
             for variable in self._module.variables
             if variable.space in (ir.Space.UNIFORM, ir.Space.TEXTURE)
         )
+        # Nothing on the site sets a tab's own uniforms, so they are zero.
+        self.unset_uniforms = {
+            variable.name: 0 if isinstance(variable.type, ir.Scalar) else (0,) * variable.type.size
+            for variable in self._module.variables
+            if variable.space is ir.Space.UNIFORM
+            and variable.value is None
+            and isinstance(variable.type, ir.Scalar | ir.Vector)
+        }
         self.sampled_channels = frozenset(
             number for number in range(4) if self.input_names & {f"iChannel{number}", f"iCh{number}.sampler"}
         )

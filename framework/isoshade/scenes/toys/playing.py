@@ -114,11 +114,18 @@ class ToyPlayer:
             self._outputs[CUBE] = _Feedback(self._device, faces, "rgba16f")
 
     def _draw(self, name: str, targets: list[Target], shared: Mapping[str, Any]) -> None:
-        used = self._passes[name].shader.input_names
-        inputs = {**shared, "iResolution": (*targets[0].size, 1), **self._channel_inputs(name)}
+        shader = self._passes[name].shader
+        inputs = {
+            **shader.unset_uniforms,
+            **shared,
+            "iResolution": (*targets[0].size, 1),
+            **self._channel_inputs(name),
+        }
         for face, target in enumerate(targets):
             inputs[CUBE_FACE] = face
-            target.draw(self._pipelines[name], 3, **{key: inputs[key] for key in used & inputs.keys()})
+            target.draw(
+                self._pipelines[name], 3, **{key: inputs[key] for key in shader.input_names & inputs.keys()}
+            )
 
     def _channel_inputs(self, name: str) -> dict[str, Any]:
         shader, channels = self._passes[name]
