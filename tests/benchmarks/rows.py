@@ -16,6 +16,7 @@ from .workloads.points import Particles, Points
 from .workloads.processes import CommandLine, Startup, Window
 from .workloads.recording import Gif, Mp4, Pngs
 from .workloads.thumbnails import Fractal, Raymarch, TextureUpload
+from .workloads.toys import Toy
 
 HD, SQUARE = (1920, 1080), (512, 512)
 LONG = "long"  # the group whose rows run only when they, or it, are named
@@ -150,6 +151,13 @@ GROUPS = {
         Row("tally", "A copy, then an indirect run of 1,048,576 atomics on an image", Tally(), LEVEL),
     ],
     "shaders": [
+        Row(
+            "toy",
+            "Eight frames of a three-pass Shadertoy",
+            Toy(HD),
+            (Goal("gl", 1 / 1.1, "moderngl"),),
+            Toy(SQUARE),
+        ),
         Row("raymarch", "A raymarcher, beside hand-written GLSL", Raymarch(4096), SHADERS, Raymarch(256)),
         Row("fractal", "Mandelbrot, beside hand-written GLSL", Fractal(4096), SHADERS, Fractal(256)),
         Row(
