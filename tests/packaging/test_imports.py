@@ -28,6 +28,7 @@ PARTS = (
         "debug",
         "recording",
         "viewer",
+        "notebook",
     ),
     *("scenes", "testing", "__init__", "models", "conformance", "cli", "__main__"),
 )

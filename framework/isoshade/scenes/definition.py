@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from isoshade.api import Device
     from isoshade.api.opening import Raster
     from isoshade.debug import Fragment
+    from isoshade.notebook.widget import SceneWidget
     from isoshade.recording.clip import Clip
     from isoshade.scenes.expectations import At
 
@@ -255,6 +256,29 @@ class Scene(SceneBase):
             Options(size, time, frames, backend, device, raster, parameter_values(params)),
             flag(reload, "`reload`"),
         )
+
+    def widget(
+        self,
+        *,
+        params: ParameterValues | None = None,
+        size: Size | None = None,
+        backend: str | None = None,
+        device: str | int | None = None,
+        raster: Raster | None = None,
+    ) -> SceneWidget:
+        """Plays the scene in a notebook, with the mouse, the keyboard and its parameters' controls."""
+        from functools import partial
+        from importlib.util import find_spec
+
+        if isinstance(backend, api.Device):
+            raise Error("a widget opens a device of its own: give `backend=` a name")
+        if find_spec("anywidget") is None:
+            raise Error("a widget needs the optional extra isoshade[notebook]: pip install anywidget")
+        from isoshade.notebook.session import Session
+        from isoshade.notebook.widget import SceneWidget
+
+        size, choice = self._size(size), DeviceChoice(backend, device, raster)
+        return SceneWidget(partial(Session, self, size, choice, parameter_values(params)), size)
 
     def record(
         self,

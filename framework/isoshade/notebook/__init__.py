@@ -1,0 +1,1 @@
+"""A live scene in a notebook. Its files need the extra `notebook`."""
