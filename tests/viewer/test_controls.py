@@ -89,6 +89,10 @@ def test_text_events_and_full_screen(glfw):
         until(typed)
         events = [event[:2] for frame in frames for event in frame.events if event.kind != "move"]
         assert events[:3] == [("press", "a"), ("text", "a"), ("release", "a")]
+        # xdotool cannot drag a file, so this calls what GLFW would.
+        native = frames[0].window.native.handle
+        glfw.set_drop_callback(native, None)(native, ["a.png", "b c.png"])
+        assert window.next_frame().dropped == ["a.png", "b c.png"] and not window.next_frame().dropped
         for fullscreen, size in ((True, (900, 700)), (False, (64, 48))):
             window.fullscreen = fullscreen
             until(lambda size=size: window.next_frame().target.size == size == geometry(handle)[2:])

@@ -54,8 +54,8 @@ class FakeTime:
 @pytest.fixture
 def fake_time(monkeypatch):
     time = FakeTime()
-    monkeypatch.setattr("isoshade.viewer.clock.perf_counter", lambda: time.now)
-    monkeypatch.setattr("isoshade.viewer.clock.sleep", time.sleep)
+    monkeypatch.setattr("isoshade.frames.clock.perf_counter", lambda: time.now)
+    monkeypatch.setattr("isoshade.frames.clock.sleep", time.sleep)
     return time
 
 

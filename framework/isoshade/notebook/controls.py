@@ -16,7 +16,7 @@ def widget_of(control: Control, changed: Callable[[Any], None]) -> Any:
     if control.kind == "color":
         rgb, alpha = control.value[:3], control.value[3:]
         text = "#" + bytes(round(255 * min(max(each, 0), 1)) for each in rgb).hex()
-        parts = [ipywidgets.ColorPicker(value=text, concise=True)]
+        parts = [ipywidgets.ColorPicker(value=text, concise=True, layout={"width": "3em"})]
         parts += [ipywidgets.FloatSlider(each, min=0, max=1, step=1 / _SLIDER_STEPS) for each in alpha]
     elif control.kind == "switch":
         parts = [ipywidgets.Checkbox(control.value, indent=False)]

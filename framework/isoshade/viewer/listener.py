@@ -31,7 +31,7 @@ class Listener:
         glfw.set_cursor_pos_callback(window, self._on_move)
         glfw.set_scroll_callback(window, lambda _, x, y: self._events.append(Event("scroll", "", x, y)))
         glfw.set_char_callback(window, lambda _, code: self._events.append(Event("text", chr(code))))
-        glfw.set_drop_callback(window, lambda _, paths: self._events.extend(Event("drop", x) for x in paths))
+        glfw.set_drop_callback(window, self._on_drop)  # type: ignore[arg-type]  # the stub has C's signature
 
     def take(self, width: int) -> list[Event]:
         """The events since the last call, for a window of so many pixels."""
@@ -67,6 +67,9 @@ class Listener:
             self._events.append(Event("press", name, *self._pointer))
         elif action == glfw.RELEASE and code in self._held:
             self._events.append(Event("release", self._held.pop(code), *self._pointer))
+
+    def _on_drop(self, _window: Any, paths: list[str]) -> None:
+        self._events += [Event("drop", path) for path in paths]
 
     def _on_move(self, _window: Any, x: float, y: float) -> None:
         if self.captured:

@@ -5,7 +5,7 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from isoshade.errors import BackendUnavailable, Error
 from isoshade.frames.arguments import Size
@@ -73,7 +73,8 @@ class NativeWindow:
             mode = glfw.get_video_mode(monitor)
             glfw.set_window_monitor(self.handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
         elif not fullscreen and self.is_fullscreen():
-            glfw.set_window_monitor(self.handle, None, *self._windowed, glfw.DONT_CARE)
+            no_monitor: Any = None  # the stub does not allow for None
+            glfw.set_window_monitor(self.handle, no_monitor, *self._windowed, glfw.DONT_CARE)
 
     def density(self) -> float:
         return float(glfw.get_window_content_scale(self.handle)[0])
