@@ -91,7 +91,7 @@ def test_text_events_and_full_screen(glfw):
         assert events[:3] == [("press", "a"), ("text", "a"), ("release", "a")]
         # xdotool cannot drag a file, so this calls what GLFW would.
         native = frames[0].window.native.handle
-        glfw.set_drop_callback(native, None)(native, ["a.png", "b c.png"])
+        glfw.set_drop_callback(native, None)(native, 2, [b"a.png", b"b c.png"])
         assert window.next_frame().dropped == ["a.png", "b c.png"] and not window.next_frame().dropped
         for fullscreen, size in ((True, (900, 700)), (False, (64, 48))):
             window.fullscreen = fullscreen
