@@ -342,7 +342,8 @@ def new_texture(
     mipmaps: bool,
 ) -> TextureCore:
     queue.abilities.require("textures", "a texture")
-    asked = None if format_name is None else DEPTH if format_name == DEPTH.name else color_format(format_name)
+    is_depth = isinstance(format_name, str) and format_name == DEPTH.name
+    asked = None if format_name is None else DEPTH if is_depth else color_format(format_name)
     if asked is DEPTH:
         queue.abilities.require("depth_textures", "a depth texture from an array")
         if mipmaps or kind == "3d":
