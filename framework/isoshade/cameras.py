@@ -169,6 +169,8 @@ class Orbit:
         (x, y, z), distance = _direction(_point("eye", eye), self._target)
         self._distance = float(distance[0])
         self._yaw, self._pitch = atan2(x, z), atan2(y, hypot(x, z))
+        if far is not None and (far_given := _numbers(far, "far", may_be_infinite=True)).ndim:
+            raise Error(f"far must be one number, but has the shape {far_given.shape}")
         self._fov, self._near, self._far = finite(fov, "fov"), near, far
         self._lens(1, self._distance)  # so that a bad lens is refused here
 
