@@ -2,6 +2,7 @@
 
 import json
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -76,7 +77,15 @@ def test_earlier_tabs_give_this_frame_and_later_ones_the_last_and_all_are_uprigh
 
 def test_a_toy_with_no_feedback_keeps_no_state(tmp_path):
     folder(tmp_path, buffer_a=code("1", '"Buffer A"'), image=code(HERE, '"Buffer A"'))
-    assert iso.shadertoy(tmp_path).step is None
+    with ThreadPoolExecutor(1) as pool:  # which a scene that keeps state refuses
+        (pixels,) = iso.shadertoy(tmp_path).frames([0], size=(1, 1), backend="numpy", executor=pool)
+    assert (pixels == 255).all()
+
+
+def test_a_mipmapped_buffer_is_upright_and_current(tmp_path):
+    folder(tmp_path, buffer_a=code("U, iFrame, 1"), image=code(HERE, '"Buffer A" mipmap'))
+    pixels = drawn(iso.shadertoy(tmp_path), {}, {}, {}, size=(1, 2))
+    assert pixels[:, 0].tolist() == [[0.5, 1.5, 2], [0.5, 0.5, 2]]
 
 
 def test_each_channel_has_its_own_sampler(tmp_path):

@@ -119,3 +119,31 @@ def test_a_fly_moves_once_a_frame_and_stops_at_the_pole():
         assert fly.eye(forward).tolist() == fly.eye(forward).tolist() == [0, 0, 2]
         upward = iso.Frame(target, dt=0.5, keys=frozenset("w"), look=(0, -1e4))
         assert np.allclose(fly.eye(upward), (0, 1, 2))
+
+
+def test_a_paused_srgb_scene_follows_its_slider(show, tmp_path):
+    source = SCENE.replace('frame.gui.button("mine")', "").replace(
+        "@iso.scene", "@iso.scene(format='rgba8_srgb')"
+    )
+    (tmp_path / "a.py").write_text(source)
+    live = show("a.py", "--size", "400x300", "--backend", "gl", "--set", "red=0.2")
+    live.until(lambda: screenshot(live.window)[60, 30, 2] and screenshot(live.window)[-1, -1, 0] == 124)
+    xdotool("key", "space")
+    live.until(lambda: "paused" in live.title)
+    xdotool("mousemove", 60, 60, "mousedown", 1, "mousemove", 390, 70, "mouseup", 1)
+    live.until(lambda: screenshot(live.window)[-1, -1].tolist() == [255, 0, 0])
+
+
+def test_every_tab_of_a_toy_reloads_from_a_script(run, tmp_path):
+    tab = "void mainImage(out vec4 c, vec2 p) {{ c = vec4({}, 0, 0, 1); }}".format
+    (tmp_path / "image.glsl").write_text('#pragma iChannel0 "Buffer A"\n' + tab("texture(iChannel0, p).x"))
+    (tmp_path / "buffer_a.glsl").write_text(tab("abs(0.2)"))
+    (tmp_path / "a.py").write_text(
+        "import isoshade as iso\niso.shadertoy('.').show(size=(32, 32), backend='gl')"
+    )
+    live = run("a.py")
+    live.shows_red(51)
+    (tmp_path / "buffer_a.glsl").write_text(tab("abs(0.4)"))
+    live.shows_red(102)
+    (tmp_path / "common.glsl").write_text("#define abs(x) 2. * x")
+    live.shows_red(204)

@@ -2,6 +2,7 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -131,10 +132,11 @@ def test_with_none_to_borrow_it_says_so(odd_backends, monkeypatch):
 
 
 def test_only_an_unnamed_back_end_falls_back(odd_backends):
+    without_gpu = "cpu" if find_spec("llvmlite") else "vulkan"
     with pytest.raises(iso.BackendUnavailable, match="not on this display"):
         iso.Window(backend="fussy")
     with iso.Window(64, 48) as window:
-        assert window.device.backend == "vulkan"
+        assert window.device.backend == ("vulkan" if window.device.info.adapter.hardware else without_gpu)
         assert len(windows()) == 1
 
 

@@ -45,7 +45,10 @@ class Parameter:
 
 class Parameters:
     def __init__(self, draw: Draw) -> None:
-        listed = list(inspect.signature(draw).parameters.values())[1:]
+        try:
+            listed = list(inspect.signature(draw).parameters.values())[1:]
+        except ValueError:  # some functions that are written in C have no signature
+            listed = []
         self.declared = {each.name: _declared(each, draw) for each in listed if each.kind in _BY_NAME}
         self._required = [
             each.name for each in self.declared.values() if each.default is inspect.Parameter.empty

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -53,11 +53,15 @@ def shadertoy(
     absolute = [os.path.abspath(file) for file in watched]
 
     def setup(device: Device) -> Draw:
-        for file in absolute:  # a program may have read the toy before it opened a window
-            on_read.get()(file)
+        _watch(absolute)  # a program may have read the toy before it opened a window
         return ToyPlayer(device, passes, texels, keeps_state)
 
     return Scene(setup, name=path.absolute().stem, step=_STEP if keeps_state else None)
+
+
+def _watch(files: Iterable[FileName]) -> None:
+    for file in files:
+        on_read.get()(os.fspath(file))
 
 
 def _path(given: object, what: str) -> Path:
@@ -101,8 +105,7 @@ def _check_channels(path: Path, tabs: Mapping[str, Tab]) -> None:
                     f"in {path}, {what} is {channel.refused}, which is not supported; "
                     f"{option} puts a picture there"
                 )
-            for file in files_of(channel):
-                on_read.get()(str(file))
+            _watch(files_of(channel))
             if absent := [file for file in files_of(channel) if not file.is_file()]:
                 missing.append(
                     f"cannot read the image {absent[0]}: there is no such file. It is {what} ({option})"

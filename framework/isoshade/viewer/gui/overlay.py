@@ -1,6 +1,8 @@
 """One window's Dear ImGui: its frames, and its share of the events."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 from types import ModuleType
 
@@ -37,6 +39,7 @@ class Overlay:
         io.config_error_recovery_enable_assert = False
         imgui.get_style().scale_all_sizes(scale)
         imgui.get_style().font_scale_dpi = scale
+        self._unsent: deque[Callable[[], None] | None] = deque()  # None ends one frame's share
         self._begun = False
         self._began_at = perf_counter()
         self._taken_buttons: set[str] = set()
@@ -56,6 +59,10 @@ class Overlay:
             before, self._began_at = self._began_at, perf_counter()
             self._io.display_size = imgui.ImVec2(*size)
             self._io.delta_time = max(self._began_at - before, 1e-6)
+            while self._unsent and (send := self._unsent.popleft()):
+                send()
+            if self._unsent:
+                self._since_click = self._since_event = 0
             imgui.new_frame()
             imgui.set_next_window_pos(imgui.ImVec2(8, 8), imgui.Cond_.once.value)
             imgui.begin("Controls", flags=imgui.WindowFlags_.always_auto_resize.value)
@@ -84,7 +91,8 @@ class Overlay:
         io, down = self._io, kind == "press"
         if kind == "release" and value in self._taken_buttons:
             self._taken_buttons.remove(value)
-            io.add_mouse_button_event(_BUTTONS[value], False)
+            self._unsent.append(None)  # a slider ignores a move that comes in the frame of its release
+            self._send(io.add_mouse_button_event, _BUTTONS[value], False)
             self._since_click = self._since_event = 0
             return True
         if not self.painter.lists:
@@ -94,29 +102,33 @@ class Overlay:
         taken = False
         if kind == "move":
             self._pointer = x, y
-            io.add_mouse_pos_event(x, y)
+            self._send(io.add_mouse_pos_event, x, y)
             if self._taken_buttons or self.painter.covers(x, y):
                 self._since_event = 0
         elif kind == "scroll" and self.painter.covers(*self._pointer):
-            io.add_mouse_wheel_event(x, y)
+            self._send(io.add_mouse_wheel_event, x, y)
             taken = True
         elif kind == "text" and has_keyboard:
-            io.add_input_characters_utf8(value)
+            self._send(io.add_input_characters_utf8, value)
             taken = True
         elif kind in ("press", "release") and value in _BUTTONS:
-            io.add_mouse_pos_event(x, y)
-            io.add_mouse_button_event(_BUTTONS[value], down)
+            self._send(io.add_mouse_pos_event, x, y)
+            self._send(io.add_mouse_button_event, _BUTTONS[value], down)
             if taken := down and self.painter.covers(x, y):
                 self._taken_buttons.add(value)
+                self._unsent.append(None)
                 self._since_click = 0
             self._since_event = 0
         elif kind in ("press", "release"):
             if value in _KEYS:
-                io.add_key_event(_KEYS[value], down)
+                self._send(io.add_key_event, _KEYS[value], down)
             taken = down and has_keyboard
         if taken:
             self._since_event = 0
         return taken
+
+    def _send(self, function: Callable[..., None], *arguments: object) -> None:
+        self._unsent.append(partial(function, *arguments))
 
     def close(self) -> None:
         imgui.destroy_context(self._context)
