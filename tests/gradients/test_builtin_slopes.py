@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+import isoshade as iso
 from isoshade import autodiff, ir
 from isoshade.ir.build import constant, load
 from isoshade.lang.cpu import call
@@ -105,9 +106,9 @@ def test_second_derivatives(name):
             assert error_of(run(second, points[:1]), expected) < 2e-6, (types, points[0])
 
 
-@pytest.mark.with_cpu
 @pytest.mark.parametrize("names", [NAMES[start::8] for start in range(8)], ids=" ".join)
-def test_on_a_device(device, names):
+def test_in_32_bits(names):
+    """One back end is enough, since slopes are made of builtins, which are tested on them all."""
     chosen = [(name, *next(cases(name, order=1))) for name in names]
     jobs = [
         (
@@ -117,6 +118,8 @@ def test_on_a_device(device, names):
         )
         for _, _, function, points in chosen
     ]
-    for (name, types, _, points), results in zip(chosen, row_kernels.run(device, jobs), strict=True):
+    with iso.open("numpy") as device:
+        answers = row_kernels.run(device, jobs)
+    for (name, types, _, points), results in zip(chosen, answers, strict=True):
         for point, found in zip(points, results, strict=True):
             assert error_of(found, judged(name, types, point)) < 1e-4, (name, point)

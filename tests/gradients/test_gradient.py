@@ -152,7 +152,6 @@ def test_on_the_cpu(function, rows):
         assert error_of(found, differences(function, *row)) < 1e-7
 
 
-@pytest.mark.with_cpu
 @programs.each()
 def test_on_a_device(device, function, rows):
     for row, found in zip(rows, evaluate_many(iso.gradient(function), rows, backend=device), strict=True):

@@ -98,6 +98,8 @@ class Activity:
 
 
 def _derivative_of(operation: ir.Operation) -> object:
+    if operation.name == "bitcast":  # a primitive that has no row
+        return "bits"
     return OPERATIONS[operation.name].derivative if operation.name in OPERATIONS else None
 
 

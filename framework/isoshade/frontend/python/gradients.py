@@ -26,7 +26,13 @@ def gradient_at(function: Callable[..., float], point: Any, /, *arguments: Any, 
     from isoshade.frontend.python.probe import compile_probe
     from isoshade.operations.interpreter import run
 
-    probe = compile_probe(partial(gradient_at, function, **keywords), [(point, *arguments)])
+    try:
+        probe = compile_probe(partial(gradient_at, function, **keywords), [(point, *arguments)])
+    except ShaderError as error:
+        error.notes.append(
+            ("on the CPU, `iso.gradient` compiles its function, which cannot read a texture", None)
+        )
+        raise
     assert probe.result
     call = ir.Function(
         "gradient", probe.parameters, probe.result.type, (*probe.body, ir.Return(probe.result))
