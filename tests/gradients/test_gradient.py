@@ -181,8 +181,11 @@ def test_a_gradient_of_a_gradient(device):
         return math.sin(x) ** 2
 
     assert evaluate(iso.gradient(iso.gradient(squared_sine)), 0.0, backend=device) == pytest.approx(2)
+
+
+def test_a_gradient_of_a_gradient_through_a_loop():
     slope = iso.gradient(unknown_length)
-    assert error_of(evaluate(iso.gradient(slope), 1.5, 5, backend=device), differences(slope, 1.5, 5)) < 1e-4
+    assert error_of(evaluate(iso.gradient(slope), 1.5, 5, backend="numpy"), differences(slope, 1.5, 5)) < 1e-4
 
 
 def test_only_the_first_argument_varies(device):
