@@ -10,6 +10,7 @@ import isoshade as iso
 from isoshade import ir
 from isoshade.backend import ALL_FORMATS, Capability, FormatUse, Limits
 from isoshade.conformance import Case, cases, check_backend, run_case
+from isoshade.raster.driver import RasterDriver
 from support.command_line import isoshade, refusal, succeeds
 from support.project import ROOT
 from support.spoilt_backend import spoilt
@@ -66,8 +67,9 @@ def test_a_drivers_exception_shows_where_it_was_raised_and_stops_no_other_case()
 
 
 def test_the_command_reports_by_capability():
+    patterns = "y_points_down", "geometry.points", "geometry.lines", "depth.lines"
     with declaring(capabilities=frozenset({"lines"})):
-        lines = succeeds("conformance", "--backend", "spoilt", "points", "lines").splitlines()
+        lines = succeeds("conformance", "--backend", "spoilt", *patterns).splitlines()
     assert lines[1:] == [
         "core    1 passed",
         "lines   4 passed",
@@ -106,7 +108,7 @@ def test_bad_arguments_are_explained():
     assert "no back end named 'metal'" in refusal("conformance", "--backend", "metal")
 
 
-def test_the_suite_reaches_all_of_the_lowered_ir_and_every_format_and_use():
+def test_the_suite_reaches_all_of_the_lowered_ir_and_every_format_and_use(monkeypatch):
     nodes, builtins = set(), set()
 
     def note(program):
@@ -117,6 +119,15 @@ def test_the_suite_reaches_all_of_the_lowered_ir_and_every_format_and_use():
 
     with spoilt(create_kernel=note, create_pipeline=lambda spec: spec._replace(program=note(spec.program))):
         assert check_backend("spoilt").conforms
+
+    # Only a driver with `batches`, as the kernel rasteriser has, is asked for the picture's number.
+    create = RasterDriver.create_pipeline
+    monkeypatch.setattr(
+        RasterDriver,
+        "create_pipeline",
+        lambda self, spec: create(self, spec._replace(program=note(spec.program))),
+    )
+    assert check_backend("numpy", chosen=cases("both_stages_know_the_picture"), raster="kernels").conforms
 
     def seen(kind, field):
         return {getattr(node, field) for node in nodes if isinstance(node, kind)}

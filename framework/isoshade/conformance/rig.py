@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 import isoshade as iso
 from isoshade import ir, vec4
+from isoshade.backend import Capability
 from isoshade.conformance.judging import Array
 
 SIZE = 8
@@ -68,6 +69,11 @@ def probe(
 
 def canvas(device: iso.Device, format: Any = "rgba32f", **options: Any) -> iso.Target:
     return device.target(SIZE, SIZE, format=format, **options)
+
+
+def require(device: iso.Device, capability: Capability) -> None:
+    """Refuses a case that the framework could run in some other way than the one that it is about."""
+    device.core.abilities.require(capability, "this case")
 
 
 def flat_color(device: iso.Device, **state: Any) -> iso.Pipeline:

@@ -8,7 +8,19 @@ import isoshade as iso
 from isoshade import ivec2, mat4, vec2, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect
-from isoshade.conformance.rig import SIZE, WHITE, Probed, box, canvas, clip, flat_color, inside, red, show
+from isoshade.conformance.rig import (
+    SIZE,
+    WHITE,
+    Probed,
+    box,
+    canvas,
+    clip,
+    flat_color,
+    inside,
+    red,
+    require,
+    show,
+)
 
 _PICTURES = 3
 _BOXES = np.stack([box(n, 2 * n, n + 3, 8) for n in range(_PICTURES)])
@@ -45,13 +57,13 @@ def both_stages_know_the_picture(device: iso.Device, pictures: int) -> None:
 
 @case("batches")
 def an_image_has_any_number_of_layers(device: iso.Device) -> None:
-    device.core.abilities.require("batches", "this case")
+    require(device, "batches")
     _check_numbers(device, device.info.limits.image_layers + 2)
 
 
 @case("layers")
 def the_vertex_stage_reaches_every_layer(device: iso.Device) -> None:
-    device.core.abilities.require("layers", "this case")
+    require(device, "layers")
     _check_numbers(device, device.info.limits.image_layers + 2)
 
 

@@ -6,7 +6,7 @@ import isoshade as iso
 from isoshade import vec2, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect
-from isoshade.conformance.rig import WHITE, X, Y, box, canvas, clip, flat_color, place, red
+from isoshade.conformance.rig import WHITE, X, Y, box, canvas, clip, flat_color, place, red, require
 
 # Two triangles meet along a diagonal that passes through no pixel's centre.
 _POINTS = np.array([(-1, 0), (-1, 8), (8.25, 0), (8.25, 8)])
@@ -22,6 +22,11 @@ def _identify(number: iso.PrimitiveIndex, shares: iso.Barycentric) -> vec4:
 @iso.fragment
 def _number(number: iso.PrimitiveIndex) -> vec4:
     return vec4(number + 1)
+
+
+@iso.fragment
+def _shares(shares: iso.Barycentric) -> vec4:
+    return vec4(shares, 1)
 
 
 @iso.vertex
@@ -43,6 +48,7 @@ def _wanted(faces: Array) -> Array:
 
 @case("storage")
 def of_a_mesh_with_and_without_indices(device: iso.Device) -> None:
+    require(device, "storage")
     pipeline, corners = device.pipeline(place, _identify), clip(_POINTS, w=_W)
     target = canvas(device)
     target.draw(pipeline, at=corners[_FACES.ravel()])
@@ -54,6 +60,7 @@ def of_a_mesh_with_and_without_indices(device: iso.Device) -> None:
 
 @case("storage")
 def of_a_strip(device: iso.Device) -> None:
+    require(device, "storage")
     target = canvas(device)
     target.draw(device.pipeline(place, _identify, topology="triangle_strip"), at=clip(_POINTS, w=_W))
     expect("a strip", target.read(), _wanted(_FACES), 2e-3)
@@ -61,6 +68,7 @@ def of_a_strip(device: iso.Device) -> None:
 
 @case("storage")
 def clipping_keeps_them(device: iso.Device) -> None:
+    require(device, "storage")
     target, wanted = canvas(device), _wanted(_FACES)
     target.draw(device.pipeline(place, _identify), _FACES, at=clip(_POINTS, [-0.1, -0.1, 0.5, 0.5], _W))
     expect("what the near plane leaves", target.read(), wanted * (X > 1)[..., None], 2e-3, (X > 1)[..., None])
@@ -69,6 +77,7 @@ def clipping_keeps_them(device: iso.Device) -> None:
 
 @case("storage")
 def of_each_picture_in_a_batch(device: iso.Device) -> None:
+    require(device, "storage")
     target, corners = canvas(device, batch=2), clip(_POINTS, w=_W)
     target.draw(device.pipeline(place, _identify), _FACES, at=iso.each([corners * (-1, 1, 1, 1), corners]))
     expect("the pictures", target.read(), [_wanted(_FACES)[:, ::-1], _wanted(_FACES)], 2e-3)
@@ -76,10 +85,31 @@ def of_each_picture_in_a_batch(device: iso.Device) -> None:
 
 @case("storage")
 def numbers_start_again_in_each_instance(device: iso.Device) -> None:
+    require(device, "storage")
     target, pipeline = canvas(device), device.pipeline(_shifted, _number, cull="back")
     corners = np.concatenate([box(0, 0, 4, 4)[::-1], clip([(0, 0), (0, 40), (4, 0)])])
     target.draw(pipeline, np.arange(9), at=corners, shift=[(0, 0), (1, 0)])
     expect("the number after two that are culled", red(target)[:4], 3)
+
+
+def _drawn_indirectly(device: iso.Device, pipeline: iso.Pipeline) -> iso.Target:
+    """Only the driver can tell the fragments of such a draw about their primitives."""
+    target, commands = canvas(device), np.array([(6, 1, 0)], iso.dtype(iso.DrawCommand))
+    corners = clip(_POINTS, w=_W)[_FACES.ravel()]
+    target.draw(pipeline, iso.Geometry(indirect=device.buffer(commands)), at=corners)
+    return target
+
+
+@case("primitive_index")
+def numbers_in_an_indirect_draw(device: iso.Device) -> None:
+    target = _drawn_indirectly(device, device.pipeline(place, _number))
+    expect("the numbers", red(target), _wanted(_FACES)[..., 3] + 1)
+
+
+@case("barycentrics")
+def shares_in_an_indirect_draw(device: iso.Device) -> None:
+    target = _drawn_indirectly(device, device.pipeline(place, _shares))
+    expect("the shares", target.read()[..., :3], _wanted(_FACES)[..., :3], 2e-3)
 
 
 @case("lines")

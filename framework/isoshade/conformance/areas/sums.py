@@ -8,7 +8,7 @@ import isoshade as iso
 from isoshade import ivec2, vec2, vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect, noise, refused
-from isoshade.conformance.rig import box, canvas, inside, place
+from isoshade.conformance.rig import box, canvas, inside, place, require
 
 
 @iso.compute
@@ -26,6 +26,14 @@ def floats_in_a_buffer(device: iso.Device) -> None:
     device.kernel(_weigh).run(300, bin=bins, sums=sums, seen=seen)
     expect("the sums", sums.read().T, [np.array([150, 0, 0]), np.bincount(bins, np.arange(300) / 4)[:3]])
     expect("the old values", np.sort(seen.read()), np.arange(300) / 2)
+
+
+@case("float_atomics")
+def many_floats_in_one_place(device: iso.Device) -> None:
+    require(device, "float_atomics")
+    sums = device.buffer(np.zeros((2, 2)))
+    device.kernel(_weigh).run(2000, bin=np.ones(2000, int), sums=sums, seen=device.buffer(np.zeros(2000)))
+    expect("the sums", sums.read(), [(1000, 0), (0, np.arange(2000).sum() / 4)])
 
 
 @iso.compute(workgroup=32)

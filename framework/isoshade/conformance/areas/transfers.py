@@ -5,7 +5,7 @@ import numpy as np
 import isoshade as iso
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect, noise
-from isoshade.conformance.rig import X, box, canvas, flat_color, inside, place, ramp
+from isoshade.conformance.rig import X, box, canvas, flat_color, inside, place, ramp, require
 
 
 @case()
@@ -16,6 +16,16 @@ def a_region_of_a_target(device: iso.Device) -> None:
     expect("the colours", target.read(region=(1, 2, 5, 3))[..., 0], inside(2, 1, 5, 3)[2:5, 1:6])
     expect("one pixel", target.read_async(region=(4, 2, 1, 1)).result(), np.ones((1, 1, 4)))
     expect("the depth", target.depth.read(region=(5, 6, 3, 2)), X[6:, 5:] / 8, 1e-6)
+
+
+@case("region_reads")
+def regions_whose_rows_are_not_whole_words(device: iso.Device) -> None:
+    require(device, "region_reads")
+    target = canvas(device, "r8")
+    target.draw(flat_color(device), at=box(2, 1, 5, 3), color=(1, 1, 1, 1))
+    for left, width in (0, 3), (3, 5), (4, 1):
+        wanted = inside(2, 1, 5, 3)[2:5, left : left + width] * 255
+        expect(f"{width} columns", target.read(region=(left, 2, width, 3)).reshape(3, width), wanted)
 
 
 @case("textures", each=["array", "cube", "3d"])
