@@ -146,3 +146,12 @@ def test_a_table_too_long_for_an_instruction_is_refused():
     check_spirv(spirv.emit(shader(65532)))
     with pytest.raises(Unsupported, match="at most 65532 elements"):
         spirv.emit(shader(65533))
+
+
+@pytest.mark.parametrize("count", [255, 256])
+def test_a_function_takes_any_number_of_arguments(count):
+    parameters = tuple(local(f"p{n}", FLOAT) for n in range(count))
+    last = ir.Function("last", parameters, FLOAT, (ir.Return(ir.Load(FLOAT, parameters[-1])),))
+    arguments = tuple(ir.Constant(FLOAT, float(n)) for n in range(count))
+    text = listing(module("vertex", assign(x, ir.Call(FLOAT, last, arguments))))
+    assert text.count("OpFunctionParameter") == (count if count <= 255 else 1)

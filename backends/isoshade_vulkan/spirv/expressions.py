@@ -20,6 +20,16 @@ from isoshade_vulkan.spirv.primitives import CONVERSIONS, CORE, DERIVATIVES, EXT
 
 # Other invocations may be storing to a vector's other components here.
 _CONTENDED = (ir.Space.STORAGE, ir.Space.SHARED)
+_MOST_PARAMETERS = 255  # one of the specification's universal limits
+
+
+def packed_parameters(function: ir.Function) -> ir.Struct | None:
+    """The struct that a function takes in place of its parameters, if it has more than SPIR-V allows."""
+    if len(function.parameters) <= _MOST_PARAMETERS:
+        return None
+    return ir.Struct("Arguments", tuple((f"_{n}", each.type) for n, each in enumerate(function.parameters)))
+
+
 _NARROW = (ir.UINT8, ir.UINT16)
 _UNSIGNED = {ir.INT: ir.UINT, ir.INT64: ir.UINT64}
 
@@ -60,6 +70,8 @@ class Expressions:
     def call(self, function: ir.Function, arguments: tuple[ir.Expression, ...]) -> int:
         type = self._binary.result_type(function)
         callee = self._context.function_id(function)
+        if packed := packed_parameters(function):
+            arguments = (ir.Construct(packed, arguments),)
         return self.compute(Op.FunctionCall, type, callee, *map(self.value, arguments))
 
     def read(self, variable: ir.Variable) -> int:

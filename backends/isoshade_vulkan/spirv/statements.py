@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from isoshade import ir
+from isoshade.ir.build import load, part
 from isoshade_vulkan.spirv.binary import instruction
-from isoshade_vulkan.spirv.expressions import Expressions, ModuleContext
+from isoshade_vulkan.spirv.expressions import Expressions, ModuleContext, packed_parameters
 from isoshade_vulkan.spirv.numbers import Capability, MemorySemantics, Op, Scope, StorageClass
 from isoshade_vulkan.spirv.primitives import ATOMICS
 
@@ -18,17 +19,22 @@ def write_function(context: ModuleContext, function: ir.Function, zeroed: Sequen
     """Appends `function` to the module. It starts by setting the variables in `zeroed` to zero."""
     binary, body = context.binary, Expressions(context, function.exact)
     result = binary.result_type(function)
-    types = [binary.type(parameter.type) for parameter in function.parameters]
+    parameters, statements = function.parameters, function.body
+    if packed := packed_parameters(function):
+        whole = ir.Variable("arguments", packed)
+        unpacking = [ir.Assign(load(each), part(load(whole), n)) for n, each in enumerate(parameters)]
+        parameters, statements = (whole,), (*unpacking, *statements)
+    types = [binary.type(parameter.type) for parameter in parameters]
     signature, own_id = binary.shared_type(Op.TypeFunction, result, *types), context.function_id(function)
     binary.name(own_id, function.name)
     binary.functions += instruction(Op.Function, result, own_id, _NO_HINT, signature)
-    for parameter, type in zip(function.parameters, types, strict=True):
+    for parameter, type in zip(parameters, types, strict=True):
         argument = binary.new_id()
         binary.functions += instruction(Op.FunctionParameter, type, argument)
         body.store(body.place_of(parameter), parameter.type, argument)
     for variable in zeroed:
         body.store(body.place_of(variable), variable.type, binary.zero(variable.type))
-    if _Statements(context, body).block(function.body):
+    if _Statements(context, body).block(statements):
         body.do(Op.Return if function.result is None else Op.Unreachable)
     binary.functions += instruction(Op.Label, binary.new_id())
     binary.functions += body.variables
