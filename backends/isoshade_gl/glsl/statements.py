@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 
 from isoshade import ir
+from isoshade.ir.build import load
 from isoshade_gl.glsl.body import FunctionText
 from isoshade_gl.glsl.expressions import Expressions
+from isoshade_gl.glsl.interface import holds_struct
 from isoshade_gl.glsl.primitives import ATOMICS
 from isoshade_gl.glsl.unit import ShaderText
 
@@ -13,10 +15,11 @@ def write_function(
     unit: ShaderText, function: ir.Function, name: str, zeroed: Sequence[ir.Variable] = ()
 ) -> None:
     """Defines `function`, whose callees are defined. The variables in `zeroed` start as zero."""
-    values, body = unit.values, FunctionText(unit, function.parameters, function.exact)
+    given, block = _with_changed_structs_copied(function)
+    values, body = unit.values, FunctionText(unit, given, function.exact)
     expressions = Expressions(unit, body)
     statements = _Statements(unit, body, expressions)
-    statements.block(function.body)
+    statements.block(block)
     if function.result is not None and not _ends_in_return(function.body):
         body.line(f"return {values.zero(function.result)};")  # never reached, but compilers want it
     prologue = [
@@ -25,11 +28,23 @@ def write_function(
         if variable not in statements.assigned_first
     ]
     result = "void" if function.result is None else values.type(function.result)
-    parameters = ", ".join(map(body.parameter, function.parameters))
+    parameters = ", ".join(map(body.parameter, given))
     unit.definitions.append(f"{result} {name}({parameters}) {body.text(prologue)}")
     unit.function_names[function] = name
     if expressions.derivatives:
         unit.with_derivatives.add(function)
+
+
+def _with_changed_structs_copied(function: ir.Function) -> tuple[tuple[ir.Variable, ...], ir.Block]:
+    """The parameters and the body, with a local for each struct parameter that the body assigns to.
+
+    Such a struct must be `precise` (see `holds_struct`), which glslang ignores on an input parameter.
+    """
+    structs = [each for each in function.parameters if function.exact and holds_struct(each.type)]
+    changed = ir.assigned_in(*function.body) if structs else []
+    given = {each: ir.Variable(each.name, each.type) for each in structs if each in changed}
+    copies = [ir.Assign(load(local), load(parameter)) for local, parameter in given.items()]
+    return tuple(given.get(each, each) for each in function.parameters), (*copies, *function.body)
 
 
 def _ends_in_return(block: ir.Block) -> bool:
