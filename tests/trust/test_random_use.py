@@ -19,7 +19,7 @@ def test_every_back_end_does_as_the_model_does(backends):
 @pytest.mark.needs("extras")
 def test_cpu_does_as_the_model_does():
     counts = Counter()
-    use_at_random(["cpu"], counts, first_seed=2, sequences=2, steps=70)
+    use_at_random(["cpu"], counts, first_seed=2, sequences=6, steps=70)
     assert min(counts[name] for name in ("draws", "reads", "refusals", "blunders")) > 0, counts
 
 
