@@ -50,6 +50,7 @@ def test_it_conforms_and_declares_all_but_points():
     since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses", "last_vertex"}
     since_version_1 |= {"wraps_by_axis", "borders", "image_atomics"}
     since_version_1 |= {"stencil", "depth_textures", "volume_targets", "blend_constants", "centroid"}
+    since_version_1 |= {"barycentrics", "primitive_index", "region_reads", "float_atomics"}
     assert lacking == {"points", *since_version_1}
     for_a_format = [each for each in results if each["lacks"] in FORMATS]  # those of version 1
     others = {each["capability"] for each in for_a_format if not each["case"].startswith("batches.")}
