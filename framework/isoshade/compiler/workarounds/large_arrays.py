@@ -2,9 +2,13 @@
 
 llvmpipe turns each of those into a store for every number and lane, and the time that LLVM takes over
 a run of stores grows faster than its length: 400 floats take seconds.
+
+That holds only for arrays that are indexed at run time. Mesa keeps the others in registers, and
+loops would force them into memory.
 """
 
 from dataclasses import replace
+from functools import partial
 
 from isoshade import ir
 from isoshade.compiler.indices import count_in, count_up, with_saved_indices
@@ -20,10 +24,16 @@ _MOST_STORES = 12  # to build an array: each is slow to compile, and fewer are s
 
 def move_large_arrays_in_loops(module: ir.Module) -> ir.Module:
     nodes = list(ir.walk(*module.entry.body, calls=True))
-    if not any(map(is_large, {node.type for node in nodes if isinstance(node, _HOLDERS)})):
+    indexed = {
+        node.base.type
+        for node in nodes
+        if isinstance(node, ir.Index) and not isinstance(node.index, ir.Constant)
+    }
+    held = {node.type for node in nodes if isinstance(node, _HOLDERS)}
+    if not any(_is_moved(type, indexed) for type in held):
         return module
     headers = [part for node in nodes if isinstance(node, ir.Loop) for part in (node.condition, *node.step)]
-    mover = _Mover(set(ir.walk(*headers, calls=True)))
+    mover = _Mover(indexed, set(ir.walk(*headers, calls=True)))
     entry = mover.module(module).entry
     variables = [mover.variable(variable) for variable in module.variables]
     zeroes = [
@@ -36,11 +46,21 @@ def move_large_arrays_in_loops(module: ir.Module) -> ir.Module:
     )
 
 
+def _is_moved(type: ir.Type, indexed: set[ir.Type]) -> bool:
+    def holds_indexed(whole: ir.Type) -> bool:
+        if isinstance(whole, ir.Array):
+            return whole in indexed or holds_indexed(whole.element)
+        return isinstance(whole, ir.Struct) and any(map(holds_indexed, ir.parts_of(whole)))
+
+    return is_large(type) and holds_indexed(type)
+
+
 class _Mover(CallHoister):
     """A large parameter or result becomes a private variable, which is safe since nothing is recursive."""
 
-    def __init__(self, in_headers: set[ir.Node]) -> None:
+    def __init__(self, indexed: set[ir.Type], in_headers: set[ir.Node]) -> None:
         super().__init__()
+        self._moves = partial(_is_moved, indexed=indexed)
         self.slots: dict[Variable | Function, Variable] = {}  # by parameter, or by function for its result
         self._must_stay_pure = {node.function for node in in_headers if isinstance(node, ir.Call | ir.Invoke)}
         self._variables: dict[Variable, Variable] = {}
@@ -49,19 +69,19 @@ class _Mover(CallHoister):
 
     def variable(self, old: Variable) -> Variable:
         if old not in self._variables:
-            is_moved = old.space in (Space.LOCAL, Space.PRIVATE) and is_large(old.type)
+            is_moved = old.space in (Space.LOCAL, Space.PRIVATE) and self._moves(old.type)
             self._variables[old] = replace(old, zeroed=False) if is_moved else old
         return self._variables[old]
 
     def new_function(self, old: Function) -> Function:
         by_slot = old not in self._must_stay_pure
         for parameter in old.parameters:
-            moved = by_slot and is_large(parameter.type)
+            moved = by_slot and self._moves(parameter.type)
             self._variables[parameter] = self._slot(old, parameter, parameter.type) if moved else parameter
         self._result = (
-            self._slot(old, old, old.result) if by_slot and old.result and is_large(old.result) else None
+            self._slot(old, old, old.result) if by_slot and old.result and self._moves(old.result) else None
         )
-        large = [local for local in ir.locals_of(old) if is_large(local.type)]
+        large = [local for local in ir.locals_of(old) if self._moves(local.type)]
         zeroes = [
             each
             for local in large
@@ -78,7 +98,7 @@ class _Mover(CallHoister):
 
     def statement(self, old: ir.Statement) -> Block:
         match old:
-            case Assign() if is_large(old.place.type):
+            case Assign() if self._moves(old.place.type):
                 value = self.expression(old.value)
                 return _copy(self.expression(old.place), value)
             case ir.Return(value=value) if value and self._result:
@@ -109,7 +129,7 @@ class _Mover(CallHoister):
         if isinstance(old, ir.Load):
             return load(self.variable(old.variable))
         new = super().expression(old)
-        if isinstance(new, ir.Construct) and is_large(new.type) and not self._in_header:
+        if isinstance(new, ir.Construct) and self._moves(new.type) and not self._in_header:
             built = load(Variable("built", new.type, zeroed=False))
             self.ahead += _build(built, new.arguments)
             return built

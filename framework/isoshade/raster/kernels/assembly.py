@@ -85,13 +85,14 @@ def vertex_pass(variant: Variant) -> None:
     serial = launch.start + memory.group_number() * variant.tiling.threads + variant.tiling.thread()
     if serial < launch.end:
         vertices = _shade_vertices(variant, _source_of(variant, serial))
-        for corner in range(variant.corners):
-            position, size, (interpolated, flat) = vertices[corner]
-            address = _vertex_address(variant, serial, corner)
-            for number, value in enumerate((*position, size, *interpolated)):
-                memory.store_float(address, number, value)
-            for number, word in enumerate(flat):
-                memory.store_uint(address, 5 + len(interpolated) + number, word)
+        # Comprehensions are written out. A loop would pick from the vertices at run time, and so copy them.
+        [_save_vertex(variant, serial, corner, vertex) for corner, vertex in enumerate(vertices)]
+
+
+def _save_vertex(variant: Variant, serial: int, corner: int, vertex: Any) -> None:
+    address, (position, size, (interpolated, flat)) = _vertex_address(variant, serial, corner), vertex
+    [memory.store_float(address, n, value) for n, value in enumerate((*position, size, *interpolated))]
+    [memory.store_uint(address, n, word) for n, word in enumerate(flat, 5 + len(interpolated))]
 
 
 def _vertices(variant: Variant, source: PrimitiveSource) -> Any:

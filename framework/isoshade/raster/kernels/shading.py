@@ -30,18 +30,24 @@ def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
     has_centroid = len(stages.centroids) > 0 and variant.corners == 3
     centroid = shape.fragment(pixel, _centroid(variant, shape, pixel)) if has_centroid else fragment
 
-    def interpolated(number: int) -> float:
-        """From the first vertex, so that a value which all of them have is kept exactly."""
+    def shares(number: int) -> vec2:
         at = centroid if number in stages.centroids else fragment
-        shares = at.smooth if number < stages.perspective_count else at.linear
-        first: float = varyings[0][0][number]
-        return sum(
-            [(varyings[n][0][number] - first) * shares[n - 1] for n in range(1, variant.corners)], first
-        )
+        return at.smooth if number < stages.perspective_count else at.linear
 
-    floats = tuple([interpolated(number) for number in range(stages.interpolated_count)])
+    # A helper is given only its own values. One that took all the varyings would copy them for each.
+    floats = tuple(
+        [
+            _interpolated(shares(number), *[corner[0][number] for corner in varyings])
+            for number in range(stages.interpolated_count)
+        ]
+    )
     within = fragment.point if variant.corners == 1 else fragment.smooth
     return fragment.coord, shape.is_front, within, floats, varyings[0][1]
+
+
+def _interpolated(shares: vec2, first: float, *others: float) -> float:
+    """From the first vertex, so that a value which all of them have is kept exactly."""
+    return sum([(value - first) * shares[n] for n, value in enumerate(others)], first)
 
 
 def _centroid(variant: Variant, shape: Any, pixel: ivec2) -> ivec2:
