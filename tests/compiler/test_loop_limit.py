@@ -9,7 +9,7 @@ import pytest
 import isoshade as iso
 from isoshade import ir
 from isoshade.compiler import Compilation, Profile
-from isoshade.compiler.workarounds.loop_limit import CUT_SHORT
+from isoshade.compiler.workarounds.loop_limit import cut_short_in
 from isoshade.testing import evaluate
 from support.drivers import innermost
 
@@ -131,14 +131,15 @@ def test_a_shader_that_uses_every_buffer_is_still_checked(stage, limited):
 def test_the_error_comes_through_the_rasteriser_made_of_kernels(limited):
     if limited.backend != "vulkan":
         pytest.skip("only Vulkan has what the kernels need")
-    with iso.open("vulkan", raster="kernels") as device:
-        target, pipeline = device.target(1, 1, format="r32i"), device.pipeline(in_vertex, in_fragment)
-        with pytest.raises(iso.Error, match="ended a loop early"):
-            target.draw(pipeline, 3, first=1, second=TOO_MANY)
-            target.read()
-        target.clear()
-        target.draw(pipeline, 3, first=2, second=3)
-        assert target.read().item() == 5
+    for _ in range(2):  # the second device takes its kernels from the disk cache
+        with iso.open("vulkan", raster="kernels") as device:
+            target, pipeline = device.target(1, 1, format="r32i"), device.pipeline(in_vertex, in_fragment)
+            with pytest.raises(iso.Error, match="ended a loop early"):
+                target.draw(pipeline, 3, first=1, second=TOO_MANY)
+                target.read()
+            target.clear()
+            target.draw(pipeline, 3, first=2, second=3)
+            assert target.read().item() == 5
 
 
 def test_ctrl_c_during_the_wait_for_a_checked_shader_loses_nothing(limited, monkeypatch):
@@ -203,7 +204,7 @@ def lowered(body):
     ],
 )
 def test_only_a_shader_that_might_run_out_is_checked(body, checked):
-    assert (CUT_SHORT in lowered(body).variables) is checked
+    assert bool(cut_short_in(lowered(body))) is checked
 
 
 def test_a_shader_that_cannot_run_out_is_not_unrolled():

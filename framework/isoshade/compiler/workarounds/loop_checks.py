@@ -12,14 +12,14 @@ from isoshade.backend import Program
 from isoshade.compiler.resources import with_extra_buffer, with_extra_image
 from isoshade.compiler.workarounds.calls import CallHoister
 from isoshade.compiler.workarounds.loop_exits import opaque_zero
-from isoshade.compiler.workarounds.loop_limit import CUT_SHORT
+from isoshade.compiler.workarounds.loop_limit import cut_short_in
 from isoshade.ir import UINT, Assign, Block, Function, If, Jump, Loop, Variable
 from isoshade.ir.build import TRUE, constant, element, load, primitive
 
 
 def add_loop_checks(program: Program, stages: set[ir.Stage], in_image: bool) -> Program:
     """Gives the program one more buffer or image, of one uint, if any of `stages` might run out."""
-    checked = [each for each in program.modules if each.stage in stages and CUT_SHORT in each.variables]
+    checked = [each for each in program.modules if each.stage in stages and cut_short_in(each)]
     if not checked:
         return program
     name, one = "loops_cut_short", constant(UINT, 1)
@@ -36,8 +36,10 @@ def add_loop_checks(program: Program, stages: set[ir.Stage], in_image: bool) -> 
 
 def _checked(module: ir.Module, flag: Variable, store: ir.Statement) -> ir.Module:
     zero, module = opaque_zero(module)
-    report = Function("report_loops", (), None, (If(primitive("ne", load(CUT_SHORT), 0), (store,)),))
-    main = _Checker(zero, report).module(module).entry
+    cut_short = cut_short_in(module)
+    assert cut_short
+    report = Function("report_loops", (), None, (If(primitive("ne", load(cut_short), 0), (store,)),))
+    main = _Checker(zero, cut_short, report).module(module).entry
     entry = replace(main, body=(ir.Invoke(main, ()), ir.Invoke(report, ())))
     return replace(module, entry=entry, variables=(*module.variables, flag))
 
@@ -45,9 +47,9 @@ def _checked(module: ir.Module, flag: Variable, store: ir.Statement) -> ir.Modul
 class _Checker(CallHoister):
     """Takes loops as `leave_loops_at_the_top` makes them, with no call in a condition or a step."""
 
-    def __init__(self, zero: ir.Expression, report: Function) -> None:
+    def __init__(self, zero: ir.Expression, cut_short: Variable, report: Function) -> None:
         super().__init__()
-        self._zero, self._report = zero, report
+        self._zero, self._cut_short, self._report = zero, cut_short, report
 
     def new_function(self, old: Function) -> Function:
         if Loop in map(type, ir.walk(*old.body)):
@@ -63,7 +65,7 @@ class _Checker(CallHoister):
         return (new,)
 
     def _loop(self, loop: Loop) -> Block:
-        passed, cut_short = load(Variable("passed", UINT)), load(CUT_SHORT)
+        passed, cut_short = load(Variable("passed", UINT)), load(self._cut_short)
         outcome = primitive("choose", loop.condition, constant(UINT, 1), constant(UINT, 0))
         test = (
             Assign(passed, primitive("bit_xor", outcome, self._zero)),

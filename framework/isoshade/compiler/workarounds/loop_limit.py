@@ -15,8 +15,9 @@ from isoshade.ir.build import primitive
 
 LOOP_ALLOWANCE = 65_535
 
-# A module that lists this variable might run out. `loop_checks` makes it nonzero when it has.
-CUT_SHORT = Variable("cut_short", ir.UINT, Space.PRIVATE)
+# A module that lists a variable of this name might run out. `loop_checks` makes it nonzero when it has.
+# It is found by its name, which no author can write, since a module from the disk cache holds a copy of it.
+_CUT_SHORT = "cut short"
 
 # Sizes are in IR nodes, with calls inlined.
 _UNROLLED_SIZE = 2_500  # for a loop that is written out in full: enough for `**` and `gcd`
@@ -30,8 +31,12 @@ def stretch_loop_limit(module: ir.Module) -> ir.Module:
         return module
     stretched = _Unroller().module(module)
     if might_run_out(stretched):
-        return replace(stretched, variables=(*module.variables, CUT_SHORT))
+        return replace(stretched, variables=(*module.variables, Variable(_CUT_SHORT, ir.UINT, Space.PRIVATE)))
     return stretched
+
+
+def cut_short_in(module: ir.Module) -> Variable | None:
+    return next((each for each in module.variables if each.name == _CUT_SHORT), None)
 
 
 def might_run_out(module: ir.Module) -> bool:
