@@ -181,3 +181,21 @@ def test_a_bad_file_is_named(device, tmp_path, name):
         (tmp_path / file).write_bytes(data)
     with pytest.raises(iso.Error, match=f"cannot read the picture .*{name}"):
         device.texture(tmp_path / name)
+
+
+def test_a_ppm_in_text_keeps_every_bit(device, tmp_path):
+    (tmp_path / "a.ppm").write_bytes(b"P3 2 1 65535\n300 400 500 # a comment\n1 2 65535\n")
+    wanted = np.array([[[300, 400, 500, 65535], [1, 2, 65535, 65535]]]) / 65535
+    assert_reads(device, tmp_path / "a.ppm", wanted)
+
+
+@pytest.mark.parametrize("header", [b"P2 3 1 20", b"P2 3 1 1023", b"P5 3 1 20", b"P5 3 1 255", None])
+def test_an_integer_format_takes_labels_as_they_are_stored(device, tmp_path, header):
+    path = tmp_path / ("labels.pgm" if header else "labels.png")
+    if header:
+        path.write_bytes(header + (b" 0 7 20" if header.startswith(b"P2") else b" \0\7\x14"))
+    else:
+        image = Image.frombytes("P", (3, 1), bytes([0, 7, 20]))
+        image.putpalette(bytes(range(200, 137, -1)))
+        image.save(path)
+    assert device.texture(path, format="r32u").read().ravel().tolist() == [0, 7, 20]

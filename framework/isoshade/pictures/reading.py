@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -31,19 +32,23 @@ def is_picture(value: object) -> bool:
     return isinstance(value, str | os.PathLike) or hasattr(type(value), "getbands")
 
 
-def read_picture(source: str | os.PathLike[str] | Image, what: str = "the picture") -> Pixels:
+def read_picture(
+    source: str | os.PathLike[str] | Image, what: str = "the picture", numbers: bool = False
+) -> Pixels:
     """An array of (height, width, channels), top row first: grey, red and green, RGB or RGBA.
 
     uint8 and uint16 run from black to white over their whole range. Other types hold plain numbers.
+    With `numbers` they all do, as labels need: a palette is not looked up, and no level is stretched.
     """
     try:
-        return _from_file(Path(source)) if isinstance(source, str | os.PathLike) else _from_image(source)
+        decode = _numbers_in if numbers else _from_image
+        return _from_file(Path(source), decode) if isinstance(source, str | os.PathLike) else decode(source)
     except Exception as error:  # decoders raise errors of many kinds for a damaged file
         name = source if isinstance(source, str | os.PathLike) else getattr(source, "filename", "") or source
         raise Error(f"cannot read {what} {name}: {getattr(error, 'strerror', None) or error}") from None
 
 
-def _from_file(path: Path) -> Pixels:
+def _from_file(path: Path, decode: Callable[[Image], Pixels]) -> Pixels:
     from PIL import Image, UnidentifiedImageError
 
     if path.suffix.lower() == ".npy":
@@ -53,7 +58,7 @@ def _from_file(path: Path) -> Pixels:
         return np.atleast_3d(pixels)
     try:
         with Image.open(path) as image:
-            return _from_image(image)
+            return decode(image)
     except UnidentifiedImageError:
         with path.open("rb") as file:
             if file.read(4) not in _TIFF_SIGNATURES:
@@ -84,6 +89,29 @@ def _from_image(image: Image) -> Pixels:
     return _upright(pixels, image.getexif().get(_ORIENTATION))
 
 
+def _numbers_in(image: Image) -> Pixels:
+    white = _own_white(image)
+    if image.mode == "P":
+        indices = np.atleast_3d(np.asarray(image))
+        return _upright(indices, image.getexif().get(_ORIENTATION))
+    pixels = _from_image(image)
+    return _rescaled(pixels, np.iinfo(pixels.dtype).max, white).astype(pixels.dtype) if white else pixels
+
+
+def _own_white(image: Any) -> int | None:
+    """The greatest number of a file whose levels are stretched to 8 or 16 bits as they are read."""
+    if getattr(image, "tag_v2", {}).get(_BITS) == (12,):
+        return 4095
+    for decoder, _, _, arguments in getattr(image, "tile", None) or ():
+        if decoder.startswith("ppm") and image.mode != "1":
+            return int(arguments[-1])
+        if match := re.match(
+            r"L;([24])", str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)
+        ):
+            return (1 << int(match[1])) - 1
+    return None
+
+
 def _deep_grey(image: Image, tags: dict[int, Any]) -> Pixels:
     pixels = np.atleast_3d(np.asarray(image))
     if image.mode.startswith("I;16") or (image.mode == "I" and image.format == "PPM"):
@@ -104,6 +132,12 @@ def _sixteen_bit_colors(image: Any) -> tuple[Pixels, Image] | None:
     if decoder == "ppm" and layout == "RGB" and rest[0] > 255:
         pixels, decoded = _both_bytes(image, "RGB", "B", "raw")
         return _rescaled(pixels, rest[0]), decoded
+    if decoder == "ppm_plain" and layout == "RGB" and rest[0] > 255:
+        image.fp.seek(image.tile[0][2])
+        words = re.sub(rb"#.*", b"", image.fp.read()).split()[: 3 * image.width * image.height]
+        return _rescaled(np.array(words, int).reshape(image.height, image.width, 3), rest[0]), _reopened(
+            image
+        )
     if layout == "LA;16B":  # its four bytes fit the four channels of one pass
         decoded = _decoded_as(image, "RGBA")
         return np.asarray(decoded).view(">u2").astype(np.uint16)[..., [0, 0, 0, 1]], decoded
@@ -177,8 +211,8 @@ def _as_tagged(pixels: Pixels, tags: dict[int, Any]) -> Pixels:
     return pixels
 
 
-def _rescaled(pixels: Pixels, white: Any) -> Pixels:
-    levels: Pixels = np.rint(pixels * (65535 / white)).clip(0, 65535)
+def _rescaled(pixels: Pixels, white: Any, new_white: int = 65535) -> Pixels:
+    levels: Pixels = np.rint(pixels * (new_white / white)).clip(0, new_white)
     return levels.astype(np.uint16)
 
 

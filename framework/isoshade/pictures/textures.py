@@ -18,11 +18,11 @@ def texture_data(given: Any, format: Format | None, layers: bool) -> Any:
     With no format, the array's own type and channels lead to one that shows the picture.
     """
     if is_picture(given):
-        pixels = _for_format(_read(given), format)
+        pixels = _read(given, format)
         return pixels[None] if layers else pixels
     if not (layers and isinstance(given, list | tuple) and any(map(is_picture, given))):
         return given
-    stack = [_for_format(_read(each), format) if is_picture(each) else np.asarray(each) for each in given]
+    stack = [_read(each, format) if is_picture(each) else np.asarray(each) for each in given]
     if len(sizes := dict.fromkeys(each.shape[1::-1] for each in stack)) > 1:
         listed = " and ".join("x".join(map(str, size)) for size in sizes)
         raise Error(f"the layers of a texture must have one size, but these are {listed}")
@@ -33,15 +33,12 @@ def texture_data(given: Any, format: Format | None, layers: bool) -> Any:
     return np.stack(stack)
 
 
-def _read(source: Any) -> Pixels:
+def _read(source: Any, format: Format | None) -> Pixels:
     if isinstance(source, str | os.PathLike):
         on_read.get()(os.fspath(source))
-    return read_picture(source)
-
-
-def _for_format(pixels: Pixels, format: Format | None) -> Pixels:
     if format is not None and format.scalar is not ir.FLOAT:
-        return pixels  # an integer format takes the numbers that are in the file
+        return read_picture(source, numbers=True)
+    pixels = read_picture(source)
     if pixels.dtype == np.uint16 or (format is not None and format.dtype != "uint8"):
         pixels = as_fractions(pixels)
     # In a format of one channel, grey would read as red. Plain integers are labels, and have no colour.
