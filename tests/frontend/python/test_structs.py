@@ -179,3 +179,18 @@ def test_a_metaclass_or_a_second_decorator_is_refused():
         iso.struct(Caching("S", (), {"__annotations__": {"a": float}}))
     with pytest.raises(iso.ShaderError, match="a dataclass again"):
         dataclass(kw_only=True)(iso.struct(type("S", (), {"__annotations__": {"a": float}})))(1.0)
+
+
+@dataclass(order=True)
+class Ranked:
+    first: float
+    ignored: float = field(compare=False)
+    last: int = 0
+
+
+def test_an_ordered_dataclass_compares_its_fields_in_turn(device):
+    def ranks(x: float):
+        one, other = Ranked(x, 9.0, 1), Ranked(2.0, x, 1)
+        return one < other, one <= other, one > Ranked(2.0, 0.0), one >= other, max(one, other).ignored
+
+    check(ranks, [(x,) for x in ROWS], device)

@@ -88,7 +88,7 @@ def own_method(cls: type | None, name: str) -> FunctionType | None:
     found = _defined(cls, name)
     if cls is None or found is NotImplemented:
         return None
-    if name == "__eq__" and reflection.is_generated(found):
+    if reflection.is_generated(found) and (name == "__eq__" or name in vars(cls)):
         return None
     if not isinstance(found, FunctionType):
         raise ShaderError(f"`{cls.__name__}.{name}` is not a plain method", help="write it with `def`")
@@ -249,7 +249,9 @@ def _sequence_operation(frame: PythonFrame, row: str, left: Value, right: Value)
 
 
 def _sequences_ordered(frame: PythonFrame, op: type[ast.AST], left: Value, right: Value) -> Value | None:
-    """`<` and its like, for two tuples or two lists: the first items that differ decide."""
+    """`<` and its like, for tuples, lists or ordered dataclasses: the first items that differ decide."""
+    if _is_ordered_dataclass(left) and struct_class(left) is struct_class(right):
+        left, right = (Pack(_compared_fields(frame, side)) for side in (left, right))
     first, second = (data.unpacked(frame, side) for side in (left, right))
     if not (first and second and first.flavor == second.flavor != "ndarray"):
         return None
@@ -270,9 +272,22 @@ def _sequences_ordered(frame: PythonFrame, op: type[ast.AST], left: Value, right
     return result
 
 
+def _is_ordered_dataclass(value: Value) -> bool:
+    cls = struct_class(value)
+    return cls is not None and reflection.is_generated(vars(cls).get("__lt__"))
+
+
+def _compared_fields(frame: PythonFrame, value: Value) -> tuple[Value, ...]:
+    whole = data.materialise(frame, value)
+    assert isinstance(whole.kind, StructKind)
+    return tuple(compress(data.parts(frame, whole), whole.kind.compared))
+
+
 def _has_order(frame: PythonFrame, value: Value) -> bool:
     is_text = isinstance(value, Static) and isinstance(value.obj, str)
-    compares = any(own_method(struct_class(value), f"__{name}__") for name in _MIRRORED)
+    compares = _is_ordered_dataclass(value) or any(
+        own_method(struct_class(value), f"__{name}__") for name in _MIRRORED
+    )
     return is_text or compares or data.is_scalar(frame, value) or data.unpacked(frame, value) is not None
 
 
@@ -369,8 +384,7 @@ def equals(frame: PythonFrame, left: Value, right: Value) -> Value:
     if isinstance(first, StructKind) and first == second:
         if not _compares_fields(first):
             raise ShaderError(f"{first} has `eq=False`, so Python would ask whether these two are one")
-        fields = (data.parts(frame, data.materialise(frame, side)) for side in (left, right))
-        return _all_equal(frame, *(compress(each, first.compared) for each in fields))
+        return _all_equal(frame, _compared_fields(frame, left), _compared_fields(frame, right))
     one, other = data.unpacked(frame, left), data.unpacked(frame, right)
     if one and other and one.flavor == other.flavor != "ndarray":
         return _all_equal(frame, one.items, other.items) if len(one.items) == len(other.items) else FALSE

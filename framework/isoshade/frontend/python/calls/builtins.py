@@ -154,7 +154,11 @@ def _abs(frame: PythonFrame, value: Value, /) -> Value:
     return arithmetic.special(frame, "__abs__", value) or operate(frame, "abs", value)
 
 
-def _pow(frame: PythonFrame, base: Value, exp: Value) -> Value:
+def _pow(frame: PythonFrame, base: Value, exp: Value, mod: Value = NONE) -> Value:
+    if not is_none(mod):
+        raise ShaderError(
+            "`pow` with a modulus cannot run in a shader", help="write `a**k % m`, which reduces at each step"
+        )
     return arithmetic.binary(frame, ast.Pow, base, exp)
 
 
