@@ -95,6 +95,12 @@ def test_a_whole_diagnostic():
         (in_main("x = BAD;", "#define BAD nothing"), "`nothing` is not declared", "BAD"),
         (in_main("x = ID(1.0 + \\\n nothing);", "#define ID(a) a"), "`nothing` is not declared", "nothing"),
         (in_main("x = ID(1, 2);", "#define ID(a) a"), "requires 1 arguments", "ID"),
+        (
+            "#extension GL_EXT_ray_query : enable\nrayQueryEXT q;",
+            "GL_EXT_ray_query, which is not",
+            "rayQueryEXT",
+        ),
+        (in_main('debugPrintfEXT("%f", x);'), "printing from a shader is not supported", "debugPrintfEXT"),
         ("#line 500\nnothing x;", "`nothing` is not declared", "nothing"),
     ],
 )

@@ -347,6 +347,17 @@ def test_an_offset_between_two_levels_counts_the_texels_of_each(device, read, fi
     np.testing.assert_allclose(got, first + share * (second - first), atol=1e-4)
 
 
+@pytest.mark.parametrize(("anisotropy", "level"), [(8, 0), (2, 2)])
+def test_an_offset_keeps_a_textures_anisotropy(device, anisotropy, level):
+    picture = np.random.default_rng(0).random((32, 32, 1), np.float32)
+    texture = device.texture(picture, wrap="repeat", mipmaps=True, anisotropy=anisotropy)
+    reads = f"textureOffset(t, uv, ivec2(1, 0)).r, texture(t, uv + vec2({2**level}, 0) / 32.0).r"
+    source = f"uniform sampler2D t; in vec2 uv; out vec2 c; void main() {{ c = vec2({reads}); }}"
+    target = device.target(32, 4, format="rg32f")
+    target.draw(device.pipeline(iso.fullscreen, iso.glsl(source, "fragment")), 3, t=texture)
+    np.testing.assert_allclose(*target.read().transpose(2, 0, 1), atol=1e-4)
+
+
 def test_arrays_of_outputs_and_of_buffer_blocks_take_any_index(device):
     outputs = "out float c[2]; void main() { for (int i = 0; i < 2; i++) { c[i] = 1.0; c[i] += float(i); } }"
     target = device.target(1, 1, format={"a": "r32f", "b": "r32f"})

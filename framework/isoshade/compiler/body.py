@@ -83,6 +83,8 @@ class BodyLowering(Expander):
         texels = self.texels[old.variable]
         if old.method == "blends":
             return texels.blends_levels()
+        if old.method == "stretch":
+            return constant(ir.FLOAT, texels.anisotropy)
         arguments = texels.rows_from_top(old.method, self.each(old.arguments))
         if old.method == "size":
             return texels.size(arguments[0] if may_use_other_level(old) else None)

@@ -189,7 +189,7 @@ class Call:
 
 
 TextureMethod: TypeAlias = Literal[
-    "sample", "bias", "level", "gradient", "compare", "fetch", "size", "load", "blends"
+    "sample", "bias", "level", "gradient", "compare", "fetch", "size", "load", "blends", "stretch"
 ]
 
 
@@ -210,6 +210,7 @@ class TextureRead:
     | size     | int level               | ivec2 (2d, cube) or ivec3; an image takes no argument   |
     | load     | integer at              | images only; lowering clamps it                         |
     | blends   | none                    | whether sampling mixes two levels; lowering removes it  |
+    | stretch  | none                    | the sampler's anisotropy, a float; lowering removes it  |
     """
 
     type: Type

@@ -92,6 +92,8 @@ def texture_signature(resource: Type, method: TextureMethod) -> tuple[tuple[Type
             return (INT,), extent
         case Texture(), "blends":
             return (), BOOL
+        case Texture(), "stretch":
+            return (), FLOAT
         case Texture(compare=True), "compare":
             return (at, FLOAT), FLOAT
         case Texture(compare=False), "sample":

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span, nearest
+from isoshade.frontend.glsl.dialect import EXTENSIONS
 from isoshade.frontend.glsl.library import variables
 from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import DEEPEST_SYNTAX, GlslFrame, rule
@@ -47,7 +48,13 @@ def undeclared(frame: GlslFrame, name: str, *others: str) -> ShaderError:
         return ShaderError(f"`{name}` is used before it is declared")
     known = [*others, *frame.unit.globals, *(each for scope in frame.scopes for each in scope)]
     close = get_close_matches(name[:40], [each for each in known[:5000] if len(each) < 40], n=1)
-    return ShaderError(f"`{name}` is not declared", help=f"did you mean `{close[0]}`?" if close else None)
+    help = f"did you mean `{close[0]}`?" if close else None
+    if lacking := sorted(frame.unit.dialect.extensions - EXTENSIONS):
+        return ShaderError(
+            f"`{name}` is not declared, and may come from {' or '.join(lacking)}, which is not supported",
+            help=help,
+        )
+    return ShaderError(f"`{name}` is not declared", help=help)
 
 
 @rule(syntax.Struct)

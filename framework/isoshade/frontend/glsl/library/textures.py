@@ -271,14 +271,37 @@ class _TextureCall:
             both = at_level(lower), at_level(apply("add", lower, _float(1.0)))
             frame.emit(ir.Assign(result, apply("mix", *both, apply("sub", detail, lower))))
         nearest = ir.Assign(result, at_level(apply("round", detail)))
-        frame.emit(ir.If(self.read(ir.BOOL, "blends"), tuple(blended), (nearest,)))
+        plain = ir.If(self.read(ir.BOOL, "blends"), tuple(blended), (nearest,))
+        if method != "gradient" or self.axes != 2:
+            frame.emit(plain)
+            return result
+        with frame.block() as stretched:
+            moved = self.shifted_anisotropically(position, offset, extra)
+            frame.emit(
+                ir.Assign(result, self.read(self.texel, method, self.coordinate(moved, layer), *extra))
+            )
+        frame.emit(
+            ir.If(apply("gt", self.read(ir.FLOAT, "stretch"), _float(1.0)), tuple(stretched), (plain,))
+        )
         return result
+
+    def shifted_anisotropically(
+        self, position: ir.Expression, offset: ir.Expression, gradients: list[ir.Expression]
+    ) -> ir.Expression:
+        """Such a filter reads the level whose texels are as long as each piece of the footprint."""
+        steps = [self.frame.copied(each, "step") for each in self.steps(gradients)]
+        piece = apply("div", apply("max", *steps), self.read(ir.FLOAT, "stretch"))
+        width = apply("max", apply("max", apply("min", *steps), piece), _float(1.0))
+        return self.shifted(position, offset, convert(apply("round", apply("log2", width)), ir.INT))
+
+    def steps(self, gradients: list[ir.Expression]) -> list[ir.Expression]:
+        """The length of each gradient, in texels of level 0."""
+        extent = self.extent(integer(0))
+        return [apply("length", apply("mul", _leading(each, self.axes), extent)) for each in gradients]
 
     def level_of_detail(self, method: ir.TextureMethod, extra: list[ir.Expression]) -> ir.Expression:
         if method == "gradient":
-            extent = self.extent(integer(0))
-            steps = (apply("length", apply("mul", _leading(each, self.axes), extent)) for each in extra)
-            extra = [apply("log2", apply("max", apply("max", *steps), _float(1.0)))]
+            extra = [apply("log2", apply("max", apply("max", *self.steps(extra)), _float(1.0)))]
         return apply("clamp", extra[0], _float(0.0), _float(_MOST_LEVELS))
 
     def gather(self) -> ir.Expression:

@@ -95,6 +95,10 @@ def _terminals_of(tokens: list[Token]) -> list[str]:
     for at, token in enumerate(tokens):
         terminal = _TERMINALS.get(token.value) or _OTHER_TERMINALS.get(token.kind)
         if terminal is None:
+            if at > 1 and tokens[at - 2].value == "debugPrintfEXT":
+                raise ShaderError(
+                    "`debugPrintfEXT`: printing from a shader is not supported", tokens[at - 2].span
+                )
             raise ShaderError(f"{token.value!r} cannot be in GLSL, outside a comment", token.span)
         if terminal is QUALIFIER:
             # Older shaders use words such as `sample` as names, so these qualify only where they can.
