@@ -98,3 +98,36 @@ def test_what_is_not_drawn_is_named(tmp_path):
         models.load(gltf(tmp_path, skins=[{"joints": [0]}], extensionsUsed=["KHR_materials_sheen"]))
     with pytest.raises(iso.Error, match="requires the extension KHR_draco_mesh_compression"):
         models.load(gltf(tmp_path, extensionsRequired=["KHR_draco_mesh_compression"]))
+
+
+# An L, a square and a dart: a fan from the first corner would leave the first and the last.
+OUTLINES = [
+    [(2, 0), (2, 1), (1, 1), (1, 2), (0, 2), (0, 0)],
+    [(3, 0), (4, 0), (4, 1), (3, 1)],
+    [(5, 0), (7, 1), (9, 0), (7, 3)],
+]
+AREAS = [3, 1, 4]
+
+
+@pytest.mark.parametrize("suffix", ["obj", "ply"])
+@pytest.mark.parametrize("chosen", [[0], [2], [0, 1, 2]])
+@pytest.mark.parametrize("turn", [1, -1])
+def test_a_concave_polygon_keeps_its_outline_and_its_front(tmp_path, suffix, chosen, turn):
+    points = [f"{x} 5 {turn * z}" for number in chosen for x, z in OUTLINES[number]]
+    faces = np.split(np.arange(len(points)), np.cumsum([len(OUTLINES[number]) for number in chosen])[:-1])
+    if suffix == "obj":
+        lines = [f"v {point}" for point in points] + ["f " + " ".join(map(str, face + 1)) for face in faces]
+    else:
+        lines = ["ply", "format ascii 1.0", f"element vertex {len(points)}"]
+        lines += [f"property float {axis}" for axis in "xyz"]
+        lines += [f"element face {len(faces)}", "property list uchar int vertex_indices"]
+        lines += [*(f"property uchar {name}" for name in ("red", "green", "blue")), "end_header", *points]
+        for number, face in zip(chosen, faces, strict=True):
+            lines.append(" ".join(map(str, [len(face), *face, *255 * np.eye(3, dtype=int)[number]])))
+    (tmp_path / f"a.{suffix}").write_text("\n".join(lines))
+    [part] = models.load(tmp_path / f"a.{suffix}").parts
+    a, b, c = np.moveaxis(part.vertices[part.faces], 1, 0)
+    areas = -turn * np.cross(b - a, c - a)[:, 1] / 2
+    assert (areas >= 0).all() and areas.sum() == sum(AREAS[number] for number in chosen)
+    if suffix == "ply":
+        assert (areas @ part.colors[part.faces[:, 0]])[chosen] == pytest.approx(np.take(AREAS, chosen))

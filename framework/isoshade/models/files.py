@@ -68,7 +68,8 @@ class ModelFiles:
         if id(image) not in self._pixels:
             try:
                 is_deep = image.mode.startswith("I")  # Pillow would clamp its 16 bits to 8
-                shallow = image.point(lambda level: level / 257) if is_deep else image
+                scale = 1 / 257 if is_deep else 255 if image.mode == "F" else None
+                shallow = image.point(lambda level: level * scale + 0.5) if scale else image
                 self._pixels[id(image)] = image, np.asarray(shallow.convert("RGBA"))
             except (OSError, SyntaxError):  # what Pillow raises for a damaged picture
                 return self.pixels(None, what)

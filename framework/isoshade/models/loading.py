@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 from io import BytesIO, StringIO
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from isoshade.models.gltf import gltf_parts
 from isoshade.models.materials import Material, srgb_to_linear
 from isoshade.models.model import Model, Part
 from isoshade.models.mtl import mtl_materials, statements
+from isoshade.models.polygons import triangulated
 
 
 def load(path: str | os.PathLike[str]) -> Model:
@@ -24,8 +26,9 @@ def load(path: str | os.PathLike[str]) -> Model:
     files = ModelFiles(Path(path))
     if (read := READERS.get(files.path.suffix.lower())) is None:
         raise iso.Error(f"cannot tell what kind of model {path} is: the suffixes are {', '.join(READERS)}")
-    if find_spec("trimesh") is None:
-        raise iso.Error('reading a model needs trimesh: pip install "isoshade[models]"')
+    for package in ("trimesh", "mapbox_earcut"):
+        if find_spec(package) is None:
+            raise iso.Error(f'reading a model needs {package}: pip install "isoshade[models]"')
     try:
         model = Model.from_parts(read(files))
     except (iso.Error, OSError) as error:
@@ -44,7 +47,7 @@ def load(path: str | os.PathLike[str]) -> Model:
 def _obj_parts(files: ModelFiles) -> Iterator[Part]:
     from trimesh.exchange.obj import load_obj
 
-    text = statements(files.path.read_bytes())
+    text = statements(files.path.read_bytes()).replace("\\\n", "")
     if re.search(r"^(l|curv|surf) ", text, re.MULTILINE):
         files.omissions.append("its lines, curves and free-form surfaces")
     materials = mtl_materials(re.findall(r"^mtllib (.+)", text, re.MULTILINE), files)
@@ -58,7 +61,8 @@ def _obj_parts(files: ModelFiles) -> Iterator[Part]:
     text = re.sub(r"^usemtl (.+)", lambda found: f"usemtl {numbers[found[1]]}", text, flags=re.MULTILINE)
     by_number = {str(number): materials.get(name) for name, number in numbers.items()}
 
-    loaded = load_obj(StringIO("mtllib names\n" + _with_absolute_indices(text)), resolver=files)  # type: ignore[arg-type]
+    text = _with_triangles(_with_absolute_indices(text))
+    loaded = load_obj(StringIO("mtllib names\n" + text), resolver=files)  # type: ignore[arg-type]
     for mesh in reversed(_meshes(loaded)):  # trimesh starts from the end of the file
         visual = mesh.get("visual")
         yield _part(mesh, by_number.get(visual.material.name) if visual else None, files)
@@ -82,6 +86,19 @@ def _with_absolute_indices(text: str) -> str:
     return "\n".join(lines)
 
 
+def _with_triangles(text: str) -> str:
+    """The text of an OBJ file, in which each polygon has become the lines of its triangles."""
+    polygon = re.compile(r"^f ((?:\S+ ){3}.+)", re.MULTILINE)
+    if not (found := polygon.findall(text)):
+        return text
+    corners, sizes = np.array(" ".join(found).split(), object), np.array([x.count(" ") + 1 for x in found])
+    vertices = np.array(re.findall(r"^v (\S+) (\S+) (\S+)", text, re.MULTILINE), float)
+    triangles = triangulated(vertices[[int(corner.partition("/")[0]) - 1 for corner in corners]], sizes)
+    counts = np.bincount(np.arange(len(sizes)).repeat(sizes)[triangles[:, 0]], minlength=len(sizes))
+    lines, next_count = map("f {} {} {}".format, *corners[triangles].T), iter(counts).__next__
+    return polygon.sub(lambda _: "\n".join(islice(lines, next_count())), text)
+
+
 def _ply_parts(files: ModelFiles) -> Iterator[Part]:
     from trimesh.exchange.ply import load_ply
 
@@ -98,9 +115,46 @@ def _ply_parts(files: ModelFiles) -> Iterator[Part]:
         files.omissions.append("its textures, as it has several")
     pixels = files.picture(textures[0]) if len(textures) == 1 else None
     file = BytesIO(text.encode(errors="replace") + end + body)
-    for mesh in _meshes(load_ply(file, skip_materials=True)):
+    try:
+        loaded = load_ply(file, skip_materials=True)
+    except ValueError as error:
+        if "unexpected length" not in str(error):
+            raise
+        raise iso.Error(
+            "it is cut short, or its faces have several numbers of corners, which only a PLY in text may "
+            "have here: save it as text, or with triangles"
+        ) from None
+    for mesh in _meshes(loaded):
         _check_count(mesh, text)
+        if mesh.get("faces") is not None:
+            _cut_again(mesh)
         yield _part(mesh, None if pixels is None else Material(color_map=pixels), files)
+
+
+def _cut_again(mesh: dict[str, Any]) -> None:
+    """trimesh has cut a PLY file's polygons as fans if their sizes differ, and their colours always."""
+    from trimesh.geometry import triangulate_quads
+
+    faces = np.asarray(mesh["faces"])
+    listed = mesh["metadata"]["_ply_raw"]["face"]["data"]
+    sizes = np.full(len(faces), faces.shape[1])
+    if isinstance(listed, dict):  # the file is text
+        sizes = np.array(
+            list(map(len, listed["vertex_index" if "vertex_index" in listed else "vertex_indices"]))
+        )
+    if (sizes == 3).all():
+        return
+    places = np.arange(sizes.sum())
+    is_uniform = (sizes == sizes[0]).all()
+    polygons = places.reshape(len(sizes), -1) if is_uniform else np.split(places, sizes.cumsum()[:-1])
+    fans, vertices = triangulate_quads(polygons), np.zeros_like(places)
+    vertices[polygons if is_uniform else fans] = faces
+    triangles = triangulated(mesh["vertices"][vertices], sizes)
+    mesh["faces"] = vertices[triangles]
+    if (colors := mesh.get("face_colors")) is not None:
+        fan_triangles = np.zeros_like(places)
+        fan_triangles[fans] = np.arange(len(fans))[:, None]
+        mesh["face_colors"] = colors[fan_triangles[triangles[:, 0]]]
 
 
 def _check_count(mesh: dict[str, Any], header: str) -> None:
@@ -129,11 +183,7 @@ def _meshes(loaded: dict[str, Any]) -> list[dict[str, Any]]:
 
 def _part(mesh: dict[str, Any], material: Material | None, files: ModelFiles) -> Part:
     """A mesh of an OBJ or PLY file, whose colours are sRGB and whose v counts from the bottom."""
-    from trimesh.geometry import triangulate_quads
-
     faces, uv = mesh.get("faces"), getattr(mesh.get("visual"), "uv", None)
-    if faces is not None and np.shape(faces)[1] > 4:
-        faces = triangulate_quads(faces)
     arrays = {"vertices": mesh["vertices"], "normals": mesh.get("vertex_normals")}
     arrays |= {"colors": mesh.get("vertex_colors"), "uv": None if uv is None else uv * (1, -1) + (0, 1)}
     count = len(mesh["vertices"])
@@ -142,7 +192,6 @@ def _part(mesh: dict[str, Any], material: Material | None, files: ModelFiles) ->
             files.omissions.append(f"its {name}, which do not match its vertices")
             arrays[name] = None
     if faces is not None and mesh.get("face_colors") is not None:  # each face needs corners of its own
-        faces = triangulate_quads(faces)
         arrays = {name: None if array is None else array[faces.ravel()] for name, array in arrays.items()}
         arrays["colors"] = mesh["face_colors"].repeat(3, axis=0)
         faces = np.arange(faces.size).reshape(-1, 3)
