@@ -148,3 +148,13 @@ def test_a_scene_with_a_step_is_run_up_to_its_time():
         scene.render(1e9, **NUMPY)
     with ThreadPoolExecutor(1) as pool, pytest.raises(iso.Error, match="keeps state"):
         scene.frames([0], executor=pool)
+
+
+@pytest.mark.parametrize(("fps", "steps"), [(2, [0, 5, 10, 15]), (4.5, [0, 2, 4, 7]), (25, [0, 0, 1, 1])])
+def test_a_clip_of_a_scene_with_a_step_takes_every_step(tmp_path, fps, steps):
+    @iso.scene(size=(1, 1), step=0.1)
+    def counter(device):
+        return lambda frame: frame.target.clear(frame.index / 255)
+
+    counter.record(tmp_path / "%d.png", frames=4, fps=fps, **NUMPY)
+    assert [Image.open(tmp_path / f"{n}.png").getpixel((0, 0))[0] for n in range(4)] == steps

@@ -65,10 +65,8 @@ class PreparedScene(NamedTuple):
         """Draws the frames that a scene with a `step` needs before `time`, and gives the next tick."""
         time = finite(time, "a time")
         step = self.step or 0
-        if step and time / step > MOST_STEPS:
-            raise Error(
-                f"this scene keeps state, and the time {time:g} is past the limit of {MOST_STEPS:,} steps"
-            )
+        if step:
+            check_steps(time, step)
         # Rounding must not add a tiny last step to a time that is a whole number of steps.
         count = max(ceil(round(time / step, 6)), 0) if step else 0
         for index in range(count):
@@ -105,6 +103,22 @@ class PreparedScene(NamedTuple):
             yield pending.popleft().result()
         if failure:
             raise failure
+
+
+def check_steps(time: float, step: float) -> None:
+    if time / step > MOST_STEPS:
+        raise Error(
+            f"this scene keeps state, and the time {time:g} is past the limit of {MOST_STEPS:,} steps"
+        )
+
+
+def at_nearest_steps(pictures: Iterator[Any], times: Iterable[float], step: float) -> Iterator[Any]:
+    """Of the pictures of every step from 0 on, the one that is nearest to each of the rising `times`."""
+    taken, picture = 0, None
+    for time in times:
+        while taken <= round(time / step):
+            taken, picture = taken + 1, next(pictures)
+        yield picture
 
 
 def prepare(

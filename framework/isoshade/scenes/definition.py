@@ -22,7 +22,7 @@ from isoshade.frames.arguments import (
 from isoshade.frames.base import DEFAULT_SIZE, SceneBase, color_formats
 from isoshade.frames.devices import DeviceChoice
 from isoshade.frames.frame import Draw
-from isoshade.frames.stream import Images, prepare, stream, timeline
+from isoshade.frames.stream import Images, at_nearest_steps, check_steps, prepare, stream, timeline
 from isoshade.userfiles.running import instead_of_show
 
 if TYPE_CHECKING:
@@ -298,6 +298,7 @@ class Scene(SceneBase):
         """Writes a .gif, .apng or .mp4 file, or numbered pictures named like `frames/%04d.png`.
 
         The frames cover the scene's period exactly, if it has one, and are otherwise `1 / fps` apart.
+        A scene with a `step` takes all its steps, whatever `fps` is.
         `progress` shows a bar if standard error is a terminal.
         """
         from pathlib import Path
@@ -311,10 +312,17 @@ class Scene(SceneBase):
         spec = ClipSpec(
             destination, whole(frames, "frames", 1, MOST_FRAMES), positive(fps, "fps"), self._size(size)
         )
-        period = self.period
-        times = (period * index / spec.frames if period else index / spec.fps for index in range(spec.frames))
+        period, step = self.period, self.step
+
+        def time_of(index: int) -> float:
+            return period * index / spec.frames if period else index / spec.fps
+
+        times = drawn = map(time_of, range(spec.frames))
+        if step:
+            check_steps(time_of(1), step)
+            drawn = map(step.__mul__, range(round(time_of(spec.frames - 1) / step) + 1))
         pictures = self.frames(
-            times,
+            drawn,
             params=params,
             size=size,
             backend=backend,
@@ -324,7 +332,8 @@ class Scene(SceneBase):
             ahead=ahead,
         )
         with closing(pictures):
-            return write_clip(spec, pictures, flag(progress, "`progress`"))
+            kept = at_nearest_steps(pictures, times, step) if step else pictures
+            return write_clip(spec, kept, flag(progress, "`progress`"))
 
     def _repr_png_(self) -> bytes:
         from isoshade.pictures.writing import preview_png
