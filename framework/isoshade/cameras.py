@@ -273,6 +273,8 @@ class Fly:
         )
         if flight.frame is frame:
             return flight
+        if frame.window:
+            frame.window.taken_keys.add("s")
         for kind, key, _, _ in frame.events:
             if frame.window and kind == "press" and key in ("mouse_left", "escape"):
                 frame.window.captured = key == "mouse_left"

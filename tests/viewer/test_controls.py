@@ -68,8 +68,9 @@ def test_a_slider_a_text_box_and_looking_around(show, tmp_path, name):
         return corner()[2] > 100
 
     live.until(has_turned)
-    xdotool("key", "Escape", "sleep", 0.5, "key", "s")
-    live.until(lambda: "saved" in live.errors)
+    xdotool("key", "Escape", "sleep", 0.5, "key", "s", "key", "F12", "key", "F8")
+    live.until(lambda: "paused" in live.title)
+    assert len(list(tmp_path.glob("*.png"))) == 1  # S is the camera's
     saved = np.asarray(Image.open(tmp_path / "knobs-001.png"))
     assert (saved == saved[0, 0]).all() and saved[0, 0, 0] == 255
     xdotool("key", "F1")

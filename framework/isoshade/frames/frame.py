@@ -24,6 +24,7 @@ class LiveWindow(Protocol):
     captured: bool  # whether the cursor is hidden and held, so that it moves without limit
     fullscreen: bool
     kept: dict[Any, Any]  # outlives a reload
+    taken_keys: set[str]  # those that the scene needs, so that they do not pause it or save a screenshot
 
     def gui(self) -> Any: ...
 

@@ -110,8 +110,14 @@ class Player:
                 self._panel.toggle()
             elif key == "f11":
                 screen.fullscreen = not screen.fullscreen
+            elif key == "f8":
+                self._clock.toggle()
+            elif key == "f12":
+                self._save_screenshot()
             elif screen.captured:
                 screen.captured = key != "escape"
+            elif key in screen.taken_keys:
+                continue
             elif key == "escape":
                 return False
             elif key == "space":
@@ -156,6 +162,7 @@ class Player:
     def _set_up(self, scene: SceneBase, is_first: bool = False) -> LoadedScene:
         """Also draws the first frame, since that is when most of a scene's faults show."""
         device = self._screen.device
+        self._screen.taken_keys.clear()
         canvas = Canvas(self._screen, partial(scene.target, device))
         draw = scene(device)
         parameters = Parameters(draw)

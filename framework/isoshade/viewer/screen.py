@@ -47,6 +47,7 @@ class Screen:
         self.size = size  # in pixels; a minimised window keeps its last size
         self.visible = True
         self.kept: dict[Any, Any] = {}
+        self.taken_keys: set[str] = set()
         self.hides_gui = False
         self.gui_requests = 0
         self._overlay: Overlay | None = None

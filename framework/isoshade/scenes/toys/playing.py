@@ -93,6 +93,8 @@ class ToyPlayer:
     def __call__(self, frame: Frame) -> None:
         if frame.target.size != self._size:
             self._restart(frame)
+        if self._keyboard and frame.window:
+            frame.window.taken_keys |= {"s", "space"}
         if self._keyboard and self._keys.update(frame):
             self._keyboard.write(self._keys.texels)
         shared = {
