@@ -16,7 +16,7 @@ from support.display import PATIENCE, until
 
 pytestmark = [pytest.mark.needs("display"), pytest.mark.needs("extras")]
 
-# Red follows the slider, green the drag, and blue the frames.
+# Red follows the slider and a captured cursor, green the drag, and blue the frames.
 CELL = """\
 from typing import Annotated, Literal
 import isoshade as iso
@@ -25,6 +25,9 @@ def knobs(device):
     def draw(frame, red: Annotated[float, iso.Slider(0, 1)] = 0, mode: Literal["a", "b"] = "a",
              on: bool = True,
              tint: Annotated[iso.vec4, iso.ColorPicker()] = iso.vec4(1, 0.5, 0, 1), count: int = 3):
+        if "c" in frame.keys:
+            frame.window.captured = True
+        red += (frame.look[0] != 0) * frame.window.captured / 5
         frame.target.clear((red, frame.drag[0] / 255, frame.index % 200 / 255, 1))
     return draw
 knobs.widget(backend="gl")
@@ -69,6 +72,13 @@ def test_it_plays_takes_the_mouse_and_a_slider_and_leaves_a_still(page, tmp_path
     canvas = page.locator(".jp-OutputArea canvas")
     until(lambda: canvas.evaluate(CORNER)[2] > 10)
     assert not page.get_by_alt_text("a still of the scene").is_visible()
+    canvas.click()
+    canvas.press("c")
+    until(lambda: page.evaluate("document.pointerLockElement !== null"))
+    page.mouse.move(500, 500)
+    until(lambda: canvas.evaluate(CORNER)[0] > 30)
+    page.keyboard.press("Escape")
+    until(lambda: canvas.evaluate(CORNER)[0] < 20 and page.evaluate("document.pointerLockElement === null"))
     page.get_by_role("button", name="Pause").click()
     for element, travel in ((canvas, 100), (page.locator(".noUi-handle").first, 400)):
         box = element.bounding_box()

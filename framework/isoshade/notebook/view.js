@@ -21,17 +21,24 @@ function render({ model, el }) {
 
   const view = Math.random().toString(36);
   const held = new Set();
-  let events = [], waiting = false, visible = true, stale = true, animation;
+  // The browser may refuse or end each of these by itself, and the kernel is then told.
+  const modes = {
+    captured: { on: false, start: () => canvas.requestPointerLock(), stop: () => document.exitPointerLock() },
+    fullscreen: { on: false, start: () => canvas.requestFullscreen(), stop: () => document.exitFullscreen() },
+  };
+  const listening = new AbortController();
+  let ended = [], events = [], waiting = false, visible = true, stale = true, animation;
 
   function tick() {
-    if (visible && !waiting && model.get("running") && (stale || events.length || model.get("playing"))) {
-      model.send({ view, events });
-      [events, waiting, stale] = [[], true, false];
+    if (visible && !waiting && model.get("running") && (stale || events.length || ended.length || model.get("playing"))) {
+      model.send({ view, events, ended });
+      [events, ended, waiting, stale] = [[], [], true, false];
     }
     animation = requestAnimationFrame(tick);
   }
   async function receive(message, buffers) {
     try {
+      if (message.view === view) Object.keys(modes).forEach((name) => enter(name, message.window[name]));
       if (buffers.length) {
         const picture = await createImageBitmap(new Blob([buffers[0]]));
         canvas.getContext("2d").drawImage(picture, 0, 0);
@@ -43,6 +50,20 @@ function render({ model, el }) {
       if (message.view === view) waiting = false;
     }
   }
+  async function enter(name, wanted) {
+    const mode = modes[name];
+    if (mode.on === wanted || ended.includes(name)) return;
+    mode.on = wanted;
+    try {
+      await (wanted ? mode.start() : mode.stop());
+    } catch {
+      end(name);
+    }
+  }
+  function end(name) {
+    if (modes[name].on) ended.push(name);
+    modes[name].on = false;
+  }
   function place(event) {
     const box = canvas.getBoundingClientRect(), scale = canvas.width / box.width;
     return [(event.clientX - box.left) * scale, (event.clientY - box.top) * scale];
@@ -53,6 +74,10 @@ function render({ model, el }) {
     events.push([down ? "press" : "release", name, ...at]);
   }
   function move(event) {
+    if (canvas.getRootNode().pointerLockElement === canvas) {
+      if (event.type === "pointermove") events.push(["look", "", event.movementX, event.movementY]);
+      return;
+    }
     if (events.at(-1)?.[0] === "move") events.pop();
     events.push(["move", "", ...place(event)]);
   }
@@ -62,7 +87,7 @@ function render({ model, el }) {
   }
   canvas.onpointermove = canvas.onpointerdown = canvas.onpointerup = (event) => {
     move(event);
-    if (event.type === "pointerdown") canvas.setPointerCapture(event.pointerId);
+    if (event.type === "pointerdown" && !document.pointerLockElement) canvas.setPointerCapture(event.pointerId);
     [1, 4, 2].forEach((bit, number) => change(BUTTONS[number], Boolean(event.buttons & bit), place(event)));
   };
   canvas.onmousedown = (event) => (own(event), canvas.focus({ preventScroll: true }));
@@ -73,13 +98,16 @@ function render({ model, el }) {
     events.push(["scroll", "", -event.deltaX / PIXELS_PER_NOTCH, -event.deltaY / PIXELS_PER_NOTCH]);
   };
   canvas.onkeydown = (event) => {
-    if (event.key === "Escape") return canvas.blur();
+    if (event.key === "Escape") return document.exitPointerLock(), canvas.blur();
     own(event);
     change(keyName(event), true);
     if ([...event.key].length === 1 && !event.ctrlKey) events.push(["text", event.key, 0, 0]);
   };
   canvas.onkeyup = (event) => change(keyName(event), false);
   canvas.onblur = () => [...held].forEach((name) => change(name, false));
+  const { signal } = listening;
+  document.addEventListener("pointerlockchange", () => document.pointerLockElement || end("captured"), { signal });
+  document.addEventListener("fullscreenchange", () => document.fullscreenElement || end("fullscreen"), { signal });
 
   const observer = new IntersectionObserver((entries) => (visible = entries.at(-1).isIntersecting));
   observer.observe(canvas);
@@ -89,6 +117,7 @@ function render({ model, el }) {
   return () => {
     cancelAnimationFrame(animation);
     observer.disconnect();
+    listening.abort();
     model.off("msg:custom", receive);
   };
 }

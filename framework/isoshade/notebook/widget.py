@@ -88,6 +88,8 @@ class SceneWidget:
         picture, session, buffers = self._picture, self._session, []
         try:
             events, playing = [Event(*each) for each in request["events"]], picture.playing
+            session.window.captured &= "captured" not in request["ended"]
+            session.window.fullscreen &= "fullscreen" not in request["ended"]
             is_new = self._thread.submit(session.draw, events, playing, picture.edits).result()
             if is_new or not events:  # a view that has just appeared has no events, and no picture yet
                 buffers.append(session.encoded(exact=not playing))
@@ -99,4 +101,5 @@ class SceneWidget:
             self._pause.unobserve(self._on_pause, "value")  # which would ask for the failing frame again
             self._pause.value, picture.playing = True, False
             self._pause.observe(self._on_pause, "value")
-        picture.send({"view": request["view"]}, buffers)
+        window = {"captured": bool(session.window.captured), "fullscreen": bool(session.window.fullscreen)}
+        picture.send({"view": request["view"], "window": window}, buffers)
