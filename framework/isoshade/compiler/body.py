@@ -3,11 +3,10 @@
 from isoshade import ir
 from isoshade.compiler.expansion import Expander
 from isoshade.compiler.indices import clamped, count_in
-from isoshade.compiler.link import may_use_other_level
 from isoshade.compiler.memory import WordAccess, indices_in, skipped_result
 from isoshade.compiler.texels import TexelAccess
 from isoshade.ir import Expression, Space, Variable
-from isoshade.ir.build import constant, load, primitive
+from isoshade.ir.build import load, primitive
 
 
 class BodyLowering(Expander):
@@ -65,7 +64,7 @@ class BodyLowering(Expander):
                 assert length is not None
                 return length
             case ir.TextureRead():
-                return self._texture_read(old)
+                return self.texels[old.variable].answer(old, self.each(old.arguments), self._stage)
         return super().expression(old)
 
     def _memory_under(self, place: Expression) -> WordAccess | None:
@@ -78,20 +77,3 @@ class BodyLowering(Expander):
             if isinstance(inner, ir.Swizzle):
                 return None  # a part of a swizzle is taken from the swizzle's value
         return self.memories[root]
-
-    def _texture_read(self, old: ir.TextureRead) -> Expression:
-        texels = self.texels[old.variable]
-        if old.method == "blends":
-            return texels.blends_levels()
-        if old.method == "stretch":
-            return constant(ir.FLOAT, texels.anisotropy)
-        arguments = texels.rows_from_top(old.method, self.each(old.arguments))
-        if old.method == "size":
-            return texels.size(arguments[0] if may_use_other_level(old) else None)
-        if old.method in ("fetch", "load"):
-            return texels.fetch(old.method, arguments)
-        if old.method == "sample" and self._stage != "fragment":
-            return texels.read(old.type, "level", (*arguments, constant(ir.FLOAT, 0)), old.span)
-        if texels.anisotropy > 1 and old.method in ("sample", "bias", "gradient"):
-            return texels.sample_stretched(old.method, arguments)
-        return texels.read(old.type, old.method, arguments, old.span)

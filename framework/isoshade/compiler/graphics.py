@@ -104,11 +104,11 @@ def fetch_attributes(
                 fetched = pulled_leaf(vertex, variable, type, *next(placed))
             else:
                 fetched = vertex.declare(replace(variable, name=name, type=type, location=next(locations)))
-            leaves.append(_padded(source.read(fetched, scalar), leaf))
+            leaves.append(padded(source.read(fetched, scalar), leaf))
         vertex.receive(variable, leaves)
 
 
-def _padded(value: Expression, type: ir.Type) -> Expression:
+def padded(value: Expression, type: ir.Type) -> Expression:
     """Missing components come from (0, 0, 0, 1), as in OpenGL and Vulkan."""
     missing = (0, 0, 0, 1)[ir.size_of(value.type) : ir.size_of(type)]
     parts = [constant(ir.scalar_of(type), number) for number in missing]
@@ -168,8 +168,8 @@ def write_colors(
         if size == 4 and saturated(color, format) is color:
             fragment.body.values[output] = color
         else:  # a channel that is not written would be undefined
-            padded = _padded(fragment.private(output), color.type)
-            fragment.epilogue.append(ir.Assign(color, saturated(padded, format)))
+            whole = padded(fragment.private(output), color.type)
+            fragment.epilogue.append(ir.Assign(color, saturated(whole, format)))
 
 
 def _clamp_depth(fragment: StageBuilder) -> None:

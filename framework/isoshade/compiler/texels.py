@@ -4,6 +4,7 @@ from isoshade import ir
 from isoshade.backend import ALL_FORMATS
 from isoshade.compiler.anisotropy import anisotropic
 from isoshade.compiler.indices import clamped, in_range
+from isoshade.compiler.link import may_use_other_level
 from isoshade.compiler.memory import skipped_result
 from isoshade.errors import Span
 from isoshade.ir import INT, Expression, Function, Variable
@@ -54,6 +55,23 @@ class TexelAccess:
         self._bottom_up = bottom_up
         self._nearest = nearest
         self._functions: dict[str, Function] = {}
+
+    def answer(self, old: ir.TextureRead, arguments: tuple[Expression, ...], stage: ir.Stage) -> Expression:
+        """A shader's read, made of the driver's own. `arguments` stand for those of `old`."""
+        if old.method == "blends":
+            return self.blends_levels()
+        if old.method == "stretch":
+            return constant(ir.FLOAT, self.anisotropy)
+        arguments = self.rows_from_top(old.method, arguments)
+        if old.method == "size":
+            return self.size(arguments[0] if may_use_other_level(old) else None)
+        if old.method in ("fetch", "load"):
+            return self.fetch(old.method, arguments)
+        if old.method == "sample" and stage != "fragment":
+            return self.read(old.type, "level", (*arguments, constant(ir.FLOAT, 0)), old.span)
+        if self.anisotropy > 1 and old.method in ("sample", "bias", "gradient"):
+            return self.sample_stretched(old.method, arguments)
+        return self.read(old.type, old.method, arguments, old.span)
 
     def rows_from_top(self, method: str, arguments: tuple[Expression, ...]) -> tuple[Expression, ...]:
         """The arguments of a read or a store, with rows counted from the top."""

@@ -122,7 +122,7 @@ class Variants:
         for name in (*state.blends, *state.masks):
             if name is not None and layout.colors:
                 one_of(name, "image", names)
-        locations = tuple(self._location(output, variant.target) for output in self._outputs)
+        locations = tuple(location_of(output, len(self._outputs), variant.target) for output in self._outputs)
         colors = []
         for location, (name, format) in enumerate(zip(names, layout.colors, strict=True)):
             colors.append(state.color(name, format) if location in locations else ColorState(None, ""))
@@ -177,32 +177,29 @@ class Variants:
         has_sides = self._state.topology.startswith("triangle") and not self._state.wireframe
         return (back, front) if has_sides else (front, back)
 
-    def _location(self, output: ir.Variable, target: TargetForm) -> int | None:
-        """The image that a fragment output goes to. A target of depth alone takes any shader."""
-        formats, names = target.layout.colors, target.names
-        if not formats:
-            return None
-        if len(formats) == len(self._outputs) == 1 and not (
-            names and output.name and output.location is None
-        ):
-            location = 0
-        elif output.location is not None and output.location < len(formats):
-            location = output.location
-        elif output.location is None and output.name in (names or ("color",)):
-            location = (names or ("color",)).index(output.name)
-        else:
-            given = f"the output `{output.name}`" if output.name else "one unnamed output"
-            help = (
-                nearest(output.name, list(names)) if names else "give the target `format={name: format, ...}`"
-            )
-            if not output.name:
-                help = f"return a struct whose fields are among {', '.join(names or ())}"
-            raise ShaderError(
-                f"the fragment shader has {given}, which matches none of the target's images",
-                output.span,
-                help,
-            )
-        if ir.scalar_of(output.type) is not formats[location].scalar:
-            message = f"the fragment shader gives {output.type}, but its image is {formats[location].name}"
-            raise ShaderError(message, output.span, f"that format holds {formats[location].scalar}s")
-        return location
+
+def location_of(output: ir.Variable, outputs: int, target: TargetForm) -> int | None:
+    """The image that one of `outputs` fragment outputs goes to. A target of depth alone takes any shader."""
+    formats, names = target.layout.colors, target.names
+    if not formats:
+        return None
+    if len(formats) == outputs == 1 and not (names and output.name and output.location is None):
+        location = 0
+    elif output.location is not None and output.location < len(formats):
+        location = output.location
+    elif output.location is None and output.name in (names or ("color",)):
+        location = (names or ("color",)).index(output.name)
+    else:
+        given = f"the output `{output.name}`" if output.name else "one unnamed output"
+        help = nearest(output.name, list(names)) if names else "give the target `format={name: format, ...}`"
+        if not output.name:
+            help = f"return a struct whose fields are among {', '.join(names or ())}"
+        raise ShaderError(
+            f"the fragment shader has {given}, which matches none of the target's images",
+            output.span,
+            help,
+        )
+    if ir.scalar_of(output.type) is not formats[location].scalar:
+        message = f"the fragment shader gives {output.type}, but its image is {formats[location].name}"
+        raise ShaderError(message, output.span, f"that format holds {formats[location].scalar}s")
+    return location

@@ -60,7 +60,7 @@ class ImageSlot:
         texture = self.texture_of(value)
         if self.written:
             texture.check_changeable(self.what)
-        layout = self._layouts.get(texture.form) or self._add_layout(texture)
+        layout = self.layout_of(texture)
         image, part = texture.image, texture.part
         if drawn_to is not None and image in drawn_to.images:
             # One level may be read while another is drawn, as it is read through a copy.
@@ -84,6 +84,9 @@ class ImageSlot:
             bound.top_levels += (0 if part else image.spec.levels - 1,)
         else:
             bound.images += (handle,)
+
+    def layout_of(self, texture: TextureCore) -> ImageLayout:
+        return self._layouts.get(texture.form) or self._add_layout(texture)
 
     def _add_layout(self, texture: TextureCore) -> ImageLayout:
         wanted, spec, abilities = self._type, texture.spec, self._queue.abilities

@@ -68,14 +68,14 @@ def _write(variant: Variant, attachment: Attachment, index: int, color: Any) -> 
     old = load(attachment, index)
     if attachment.blend is not None:
         source = saturated(color) if codec.is_unorm else color
-        color = _blended(attachment.blend, source, codec.decode(old), vec4(*variant.blend_constant))
+        color = blended(attachment.blend, source, codec.decode(old), vec4(*variant.blend_constant))
     texel = codec.encode(color)
     if attachment.kept_bits is not None:
         texel = texel & ~attachment.kept_bits | old & attachment.kept_bits
     store(attachment, index, texel)
 
 
-def _blended(blend: Blend, source: vec4, destination: vec4, constant: vec4) -> vec4:
+def blended(blend: Blend, source: vec4, destination: vec4, constant: vec4) -> vec4:
     def scaled(value: vec4, factor: BlendFactor) -> vec4:
         if factor in ("zero", "one"):
             return value if factor == "one" else vec4(0)

@@ -22,7 +22,7 @@ def on_face(face: int, v: vec3) -> vec3:
     return vec3(v.x, sign * v.z, sign * v.y) if face < 4 else vec3(sign * v.x, -v.y, sign * v.z)
 
 
-def _from_face(face: int, v: vec3) -> vec3:
+def from_face(face: int, v: vec3) -> vec3:
     sign = -1.0 if face & 1 else 1.0
     if face < 2:
         return vec3(sign * v.z, -v.y, -sign * v.x)
@@ -40,6 +40,6 @@ def across_seam(face: int, texel: ivec2, side: int) -> ivec3:
     """The column, row and face of a texel that may lie one step past an edge of its face."""
     if lang.all(texel >= 0) and lang.all(texel < side):
         return ivec3(texel, face)
-    direction = _from_face(face, vec3(vec2(2 * texel + 1 - side), side))  # to its centre, in half texels
+    direction = from_face(face, vec3(vec2(2 * texel + 1 - side), side))  # to its centre, in half texels
     other = face_of(direction)
     return ivec3(lang.clamp(ivec2(on_face(other, direction).xy) + side >> 1, 0, side - 1), other)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from isoshade import ir, lang
 from isoshade.backend import Sampler
@@ -22,9 +22,15 @@ class ImageView:
     size: ivec4  # width, height, layers, levels
 
 
+View: TypeAlias = Any  # an `ImageView`, or another struct that has its `size`
+
+
 @dataclass(frozen=True)
 class ImageAccess:
-    """All that the code must know of an image that is bound. A storage image has no sampler."""
+    """All that the code must know of an image that is bound. A storage image has no sampler.
+
+    Only `level` and `texel` know where the texels lie, so a subclass can sample those that lie elsewhere.
+    """
 
     kind: ir.ImageKind
     codec: Codec
@@ -48,27 +54,41 @@ class ImageAccess:
         color = vec4(*self.sampler.border_color[: format.channels], *(0, 0, 0, 1)[format.channels :])
         return color * 255 if self.codec.is_unorm and not format.srgb else color
 
+    def level(self, image: View, number: int) -> View:
+        if not self.has_levels:
+            return image
+        start = read_uint(image.address - LEVEL_ALIGNMENT, number)
+        return ImageView(offset_by(image.address, start, LEVEL_ALIGNMENT), self.level_size(image, number))
 
-def size(access: ImageAccess, image: ImageView) -> ivec2 | ivec3:
+    def level_size(self, image: View, number: int) -> ivec4:
+        shrunk = lang.max(image.size.xyz >> number, 1)
+        return ivec4(shrunk.xy, shrunk.z if self.kind == "3d" else image.size.z, 1)
+
+    def texel(self, level: View, at: ivec3) -> Any:
+        address, changing = _layer(self, level, at.z), self.sampler is None
+        return self.codec.unscaled(self.codec.load(address, at.y * level.size.x + at.x, changing))
+
+
+def size(access: ImageAccess, image: View) -> Any:
     return image.size.xy if access.kind in ("2d", "cube") else image.size.xyz
 
 
-def fetch(access: ImageAccess, image: ImageView, at: Any, level: int = 0) -> Any:
-    texel = _texel(access, _level(access, image, level), ivec3(at, 0) if access.kind == "2d" else at)
+def fetch(access: ImageAccess, image: View, at: Any, level: int = 0) -> Any:
+    texel = access.texel(access.level(image, level), ivec3(at, 0) if access.kind == "2d" else at)
     return access.codec.scaled(texel)
 
 
-def store(access: ImageAccess, image: ImageView, at: Any, color: Any) -> None:
+def store(access: ImageAccess, image: View, at: Any, color: Any) -> None:
     address = _layer(access, image, 0 if access.kind == "2d" else at.z)
     access.codec.store(address, at.y * image.size.x + at.x, access.codec.encode(color))
 
 
-def texel_address(access: ImageAccess, image: ImageView, at: Any) -> Address:
+def texel_address(access: ImageAccess, image: View, at: Any) -> Address:
     address = _layer(access, image, 0 if access.kind == "2d" else at.z)
     return offset_by(address, at.y * image.size.x + at.x, access.codec.format.texel_size)
 
 
-def level_of_detail(access: ImageAccess, image: ImageView, at: Any, across: Any, down: Any) -> float:
+def level_of_detail(access: ImageAccess, image: View, at: Any, across: Any, down: Any) -> float:
     """log2 of the longer of a pixel's two sides, in texels."""
 
     def squared_length(gradient: Any) -> float:
@@ -83,9 +103,9 @@ def level_of_detail(access: ImageAccess, image: ImageView, at: Any, across: Any,
     return lang.log2(max(squared_length(across), squared_length(down))) * 0.5
 
 
-def sample(access: ImageAccess, image: ImageView, at: Any, detail: float) -> Any:
+def sample(access: ImageAccess, image: View, at: Any, detail: float) -> Any:
     def in_level(number: int) -> Any:
-        level = _level(access, image, number)
+        level = access.level(image, number)
         return _filtered(access, level, at, lambda texel: _tap(access, level, texel))
 
     if not access.has_levels:
@@ -100,39 +120,25 @@ def sample(access: ImageAccess, image: ImageView, at: Any, detail: float) -> Any
     return access.codec.scaled(color)
 
 
-def compare(access: ImageAccess, image: ImageView, at: Any, reference: float) -> Any:
+def compare(access: ImageAccess, image: View, at: Any, reference: float) -> Any:
     return _filtered(access, image, at, lambda texel: float(reference <= _tap(access, image, texel).x))
 
 
-def _level(access: ImageAccess, image: ImageView, number: int) -> ImageView:
-    if not access.has_levels:
-        return image
-    start = read_uint(image.address - LEVEL_ALIGNMENT, number)
-    shrunk = lang.max(image.size.xyz >> number, 1)
-    layers = shrunk.z if access.kind == "3d" else image.size.z
-    return ImageView(offset_by(image.address, start, LEVEL_ALIGNMENT), ivec4(shrunk.xy, layers, 1))
-
-
-def _layer(access: ImageAccess, level: ImageView, number: int) -> Address:
+def _layer(access: ImageAccess, level: View, number: int) -> Address:
     if access.kind == "2d":
         return level.address
     rows = number * level.size.y
     return offset_by(level.address, rows, level.size.x * access.codec.format.texel_size)
 
 
-def _texel(access: ImageAccess, level: ImageView, at: ivec3) -> Any:
-    address, changing = _layer(access, level, at.z), access.sampler is None
-    return access.codec.unscaled(access.codec.load(address, at.y * level.size.x + at.x, changing))
-
-
-def _tap(access: ImageAccess, level: ImageView, at: ivec3) -> Any:
+def _tap(access: ImageAccess, level: View, at: ivec3) -> Any:
     """A texel of the border has a negative coordinate."""
     if access.border is None:
-        return _texel(access, level, at)
-    return lang.select(lang.any(at < 0), access.border, _texel(access, level, lang.max(at, 0)))
+        return access.texel(level, at)
+    return lang.select(lang.any(at < 0), access.border, access.texel(level, lang.max(at, 0)))
 
 
-def _filtered(access: ImageAccess, level: ImageView, at: Any, read: Callable[[ivec3], Any]) -> Any:
+def _filtered(access: ImageAccess, level: View, at: Any, read: Callable[[ivec3], Any]) -> Any:
     if access.kind == "cube":
         return _filtered_on_cube(access, level.size.x, at, read)
     left, right, across = _taps(access, 0, at.x, level.size.x)
@@ -156,7 +162,8 @@ def _taps(access: ImageAccess, axis: int, coordinate: float, side: int) -> tuple
     """The two texels that a coordinate falls between, and the second one's share."""
     position = coordinate * side - 0.5 if access.is_linear else coordinate * side
     first = lang.floor(position)
-    share = position - first if position > first else 0.0
+    beyond = position - first
+    share = beyond if beyond >= 0 else 0.0  # it is NaN for a coordinate that is not finite
     wrap = access.wraps[axis]
     if wrap == "border":
         index = min(int(first), side)

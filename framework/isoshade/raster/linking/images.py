@@ -1,6 +1,6 @@
 """Replaces a shader's textures and storage images with calls to the rasteriser's own sampling."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -58,7 +58,7 @@ class Embedding(Renaming):
             return super().expression(old)
         access, view = self._image(old.variable)
         arguments = (view,) if old.method == "size" else (view, *self.each(old.arguments))
-        function = _reader(old.method, access, tuple(each.type for each in arguments))
+        function = _cached_reader(_compiled, old.method, access, tuple(each.type for each in arguments))
         return ir.Call(old.type, function, arguments)
 
     def _atomic(self, old: ir.Atomic, texel: ir.TextureRead) -> ir.Invoke:
@@ -77,11 +77,15 @@ class Embedding(Renaming):
         return image.access, ir.Construct(_VIEW, self.each((load(image.address), load(image.size))))
 
 
-@lru_cache(maxsize=256)
-def _reader(method: ir.TextureMethod, access: ImageAccess, types: tuple[ir.Type, ...]) -> Function:
-    """Takes a view, and then the method's own arguments."""
+def texture_reader(
+    compiled: Callable[..., Function],
+    method: ir.TextureMethod,
+    access: ImageAccess,
+    types: tuple[ir.Type, ...],
+) -> Function:
+    """Takes a view, and then the method's own arguments. `compiled` turns library code into the IR."""
     if method in _METHODS:
-        return _compiled(_METHODS[method], access, *types)
+        return compiled(_METHODS[method], access, *types)
     parameters = tuple(
         Variable(name, type) for name, type in zip(("image", "at", "a", "b"), types, strict=False)
     )
@@ -92,11 +96,14 @@ def _reader(method: ir.TextureMethod, access: ImageAccess, types: tuple[ir.Type,
     elif access.has_levels:
         gradients = rest if method == "gradient" else [primitive(name, at) for name in ("dfdx", "dfdy")]
         arguments = (view, at, *gradients)
-        finder = _compiled(sampling.level_of_detail, access, *[each.type for each in arguments])
+        finder = compiled(sampling.level_of_detail, access, *[each.type for each in arguments])
         detail = ir.Call(FLOAT, finder, arguments)
         detail = primitive("add", detail, rest[0]) if method == "bias" else detail
-    sample = _compiled(sampling.sample, access, view.type, at.type, FLOAT)
+    sample = compiled(sampling.sample, access, view.type, at.type, FLOAT)
     assert sample.result is not None
     return Function(
         method, parameters, sample.result, (ir.Return(ir.Call(sample.result, sample, (view, at, detail))),)
     )
+
+
+_cached_reader = lru_cache(maxsize=256)(texture_reader)
