@@ -1,4 +1,4 @@
-"""Fixtures and options for the whole suite. Nothing is skipped unless an option says so."""
+"""Fixtures and options for the whole suite. Only an option, or the operating system, skips a test."""
 
 import os
 import signal
@@ -21,7 +21,10 @@ FACILITIES = {
     "display": "Xvfb and xdotool",
     "index": "a package index, and git",
     "extras": "the optional and development packages, such as av, distributed, ipykernel and mypy",
+    "posix": "POSIX's fork, signals, terminals, links and permissions",
+    "linux": "Linux's /proc, EGL and drivers",
 }
+NOT_ON_THIS_SYSTEM = {"linux": [], "win32": ["posix", "linux"]}.get(sys.platform, ["linux"])
 
 
 def pytest_addoption(parser):
@@ -42,9 +45,15 @@ def pytest_addoption(parser):
         help="have NVIDIA's assembler check the cuda back end's code; it needs the extra `ptxas`",
     )
     parser.addoption(
+        "--metal",
+        action="store_true",
+        help="have spirv-cross translate every SPIR-V module that the tests emit to Metal",
+    )
+    parser.addoption("--wayland", action="store_true", help="run the tests that need Weston")
+    parser.addoption(
         "--without",
         action="append",
-        default=[],
+        default=NOT_ON_THIS_SYSTEM,
         choices=list(FACILITIES),
         help="do without something that this machine lacks; may be repeated. "
         + "; ".join(f"{name}: {meaning}" for name, meaning in FACILITIES.items()),
@@ -64,7 +73,7 @@ def pytest_configure(config):
     config.add_cleanup(cache.cleanup)
     os.environ["ISOSHADE_CACHE"] = cache.name
     if "checkers" not in config.getoption("without"):
-        config.pluginmanager.register(EmittedCode())
+        config.pluginmanager.register(EmittedCode(metal=config.getoption("metal")))
 
 
 def pytest_collection_modifyitems(config, items):

@@ -45,6 +45,16 @@ def spirv_problem(code):
     return None if passed else f"spirv-val: {report}"
 
 
+def to_metal(code):
+    """Whether MoltenVK's translator takes a module, and the Metal that it gives or what it says."""
+    return run_checker("spirv-cross", "--msl", "--msl-version", "30000", "-", input=code)
+
+
+def metal_problem(code):
+    passed, report = to_metal(code)
+    return None if passed else f"spirv-cross: {report}"
+
+
 def glsl_problems(shaders):
     """The report for each (text, stage) that fails. glslang starts slowly, so it is given many at once."""
     with tempfile.TemporaryDirectory() as folder:
@@ -78,7 +88,8 @@ class EmittedCode:
     checks its own share. A problem is an error in the last test's teardown, and names the test behind it.
     """
 
-    def __init__(self):
+    def __init__(self, metal=False):
+        self._metal = metal
         self.spirv = {}  # each distinct output, with the first test that made it
         self.glsl = {}
         self._patch = pytest.MonkeyPatch()
@@ -100,11 +111,14 @@ class EmittedCode:
 
         self._patch.setattr(package, "emit", watched)
 
+    def _spirv_problem(self, code):
+        return spirv_problem(code) or (metal_problem(code) if self._metal else None)
+
     def problems(self):
         shaders, size = list(self.glsl), _FILES_IN_A_CALL
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             batches = pool.map(glsl_problems, [shaders[n : n + size] for n in range(0, len(shaders), size)])
-            reports = zip(self.spirv.values(), pool.map(spirv_problem, self.spirv), strict=True)
+            reports = zip(self.spirv.values(), pool.map(self._spirv_problem, self.spirv), strict=True)
             return [f"{test}\n{report}" for test, report in reports if report] + [
                 f"{self.glsl[shader]}\n{report}" for batch in batches for shader, report in batch.items()
             ]
