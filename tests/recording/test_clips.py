@@ -1,12 +1,13 @@
 import errno
 import itertools
 import os
-import pty
 import signal
 import subprocess
 import sys
+import tempfile
 from fractions import Fraction
 from math import tau
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -131,6 +132,28 @@ def test_a_full_disk_is_an_error_that_keeps_the_old_file(workdir, device, monkey
     assert [path.read_text() for path in workdir.iterdir()] == ["precious"]
 
 
+def test_a_forbidden_folder_is_tried_once(workdir, monkeypatch):
+    """On Windows `os.access` calls every folder writable, and `tempfile` then tries again for days."""
+    tries = []
+
+    def refuse(path, *_):
+        tries.append(path)
+        assert len(tries) == 1
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    monkeypatch.setattr(tempfile, "_os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    with pytest.raises(iso.Error, match=r"cannot write .*a\.gif: Access is denied"):
+        clock.record("a.gif", backend="numpy")
+
+
+def test_drafts_are_in_a_private_folder_unless_the_output_would_then_stay_private(workdir, monkeypatch):
+    modes, mkdir = [], os.mkdir
+    monkeypatch.setattr(os, "mkdir", lambda path, mode: modes.append(mode) or mkdir(path, mode))
+    clock.record("a.gif", frames=1, backend="numpy")
+    assert set(modes) == {0o777 if os.name == "nt" else 0o700}
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_frames_are_written_while_later_ones_are_drawn(workdir, monkeypatch, name):
     kind = clip._encoder_for(workdir / name)
@@ -151,9 +174,10 @@ def test_frames_are_written_while_later_ones_are_drawn(workdir, monkeypatch, nam
     assert 0 < max(leads) < 2 * clip.MOST_THREADS
 
 
+@pytest.mark.needs("posix")
 def test_a_terminal_shows_progress_and_termination_tidies_up(workdir):
     (workdir / "flat.py").write_text(FLAT)
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     command = [
         sys.executable,
         "-B",

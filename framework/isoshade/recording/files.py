@@ -5,9 +5,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 
 from isoshade.errors import Error
+
+# On Windows a file takes its access list from the folder that it is made in, and keeps it when it is moved.
+# So a draft from a private folder would stay private.
+_SCRATCH_MODE = 0o777 if os.name == "nt" else 0o700
 
 
 @contextmanager
@@ -37,10 +41,14 @@ def scratch_beside(path: Path) -> Iterator[Path]:
     """An empty folder, on the file system that `path` is on, that lasts as long as the block."""
     with writing(path):
         refuse_protected(path)
-        beside = None if _is_stream(path) else Path(os.path.realpath(path)).parent
-        scratch = TemporaryDirectory(prefix=".isoshade-", dir=beside)
-    with scratch as folder:
-        yield Path(folder)
+        beside = gettempdir() if _is_stream(path) else Path(os.path.realpath(path)).parent
+        # Not `tempfile`'s folder: on Windows it takes a refusal for a name in use, and tries 2**31 more.
+        folder = Path(beside, f".isoshade-{os.urandom(8).hex()}")
+        folder.mkdir(_SCRATCH_MODE)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)  # a failure here would hide the block's own
 
 
 def publish(draft: Path, path: Path) -> None:
