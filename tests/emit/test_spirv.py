@@ -23,8 +23,8 @@ GRAMMARS = Path("/usr/include/spirv/unified1")
 x, i = local("x", FLOAT), local("i", INT)
 
 
-def listing(shader, push=True):
-    code = spirv.emit(shader, push=push)
+def listing(shader, push=True, **options):
+    code = spirv.emit(shader, push=push, **options)
     check_spirv(code)
     return disassemble(code)
 
@@ -59,6 +59,22 @@ def test_no_float_arithmetic_may_be_contracted():
     assert re.findall(r"OpDecorate (%\w+) NoContraction", text) == arithmetic
 
 
+@pytest.mark.parametrize("stage", ["vertex", "fragment", "compute"])
+def test_fast_maths_is_forbidden_on_request(stage):
+    mode = r"OpExecutionMode %\w+ SignedZeroInfNanPreserve 32"
+    assert re.search(mode, listing(module(stage), strict_floats=True))
+    assert "Preserve" not in listing(module(stage))
+
+
+def test_no_name_can_be_a_word_of_metals():
+    pair = ir.Struct("class", (("char", FLOAT), ("auto", FLOAT)))
+    named = [local("new", FLOAT), local("private", pair), local("θ", FLOAT), local("__x__", FLOAT)]
+    body = [assign(each, each) for each in named] + [assign(x, uniform("M_PI_F", FLOAT))]
+    names = re.findall(r'Op(?:Member)?Name .*"(.*)"', listing(module("vertex", *body)))
+    assert {"class_", "char_", "auto_", "new_", "private_", "u03b8_", "M_PI_F_"} < set(names)
+    assert all(re.fullmatch(r"([A-Za-z0-9]+_)+", name) for name in names)
+
+
 def test_only_a_clamp_of_floats_to_zero_and_one_is_one_instruction():
     def clamps(value):
         return listing(module("vertex", assign(x if value.type is ir.FLOAT else i, value))).count("NClamp")
@@ -70,7 +86,7 @@ def test_only_a_clamp_of_floats_to_zero_and_one_is_one_instruction():
 
 def test_the_position_is_invariant():
     position = ir.Variable("position", VEC4, Space.OUTPUT, builtin=Builtin.POSITION)
-    assert "OpDecorate %position Invariant" in listing(module("vertex", variables=[position]))
+    assert "OpDecorate %position_ Invariant" in listing(module("vertex", variables=[position]))
 
 
 def image(format, written=False):
@@ -122,10 +138,10 @@ def test_uniforms_are_pushed_while_they_fit(extra, push, storage):
     text = listing(
         module("vertex", assign(local("v", VEC4), index(table, i)), variables=[table, *extra]), push
     )
-    assert re.search(r"%uniforms = OpVariable %\w+ (\w+)", text)[1] == storage
-    assert ("OpDecorate %uniforms Binding 0" in text) == (storage == "Uniform")
+    assert re.search(r"%uniforms_ = OpVariable %\w+ (\w+)", text)[1] == storage
+    assert ("OpDecorate %uniforms_ Binding 0" in text) == (storage == "Uniform")
     # Push constants may not be indexed by a value that differs between invocations.
-    indices = re.findall(r"OpAccessChain %\w+ %uniforms %int_0 (%\w+)", text)
+    indices = re.findall(r"OpAccessChain %\w+ %uniforms_ %int_0 (%\w+)", text)
     assert all(number.startswith("%int_") for number in indices) == (storage == "PushConstant")
 
 
@@ -136,7 +152,7 @@ def test_a_table_is_stored_once_and_never_copied():
     text = listing(module("vertex", *(assign(x, index(table, i)) for table in tables)))
     assert re.findall(r"OpConstantComposite %\w+ (.*)", text) == ["%float_0 %float_n0 %float_2"]
     assert len(re.findall(r"OpVariable %_ptr_\w+_arr_", text)) == 1
-    assert re.findall(r"OpStore (%\w+)", text) == ["%x"] * 4
+    assert re.findall(r"OpStore (%\w+)", text) == ["%x_"] * 4
 
 
 def test_a_table_too_long_for_an_instruction_is_refused():

@@ -1,10 +1,14 @@
 """Memory, descriptors and batches are reused, bounded, and all given back."""
 
 import numpy as np
+import pytest
 
+import isoshade as iso
 from isoshade.backend import BufferRange, ReadBuffer, ReadImage, WriteBuffer
+from isoshade_vulkan import spirv
 from isoshade_vulkan.objects import descriptors, memory
 from isoshade_vulkan.work import queue, staging
+from support.gl_kit import driver_of, painted
 from support.vulkan_rig import Canvas, Rig, adder, block, floats
 
 
@@ -17,6 +21,18 @@ def test_many_small_buffers_share_a_few_allocations_and_no_bytes(monkeypatch, sp
         rig.run(*(WriteBuffer(each, 0, floats(n) * (each.size // 4)) for n, each in enumerate(buffers)))
         for number in range(0, len(buffers), 97):
             assert (rig.values(BufferRange(buffers[number], 0, buffers[number].size)) == number).all()
+
+
+@pytest.mark.parametrize("kind", ["native", "minimal"])
+def test_fast_maths_is_forbidden_if_the_device_can_do_without(monkeypatch, pose_as, kind):
+    emit, codes = spirv.emit, []
+    monkeypatch.setattr(spirv, "emit", lambda *given, **more: codes.append(emit(*given, **more)) or codes[-1])
+    pose_as(kind)
+    with iso.open("vulkan") as device:
+        assert painted(device, np.inf) == np.inf
+        controls = driver_of(device).device.physical.more_properties("FloatControlsProperties")
+        can = kind == "native" and bool(controls.shaderSignedZeroInfNanPreserveFloat32)
+    assert {b"SPV_KHR_float_controls" in code for code in codes} == {can}
 
 
 def test_released_memory_is_reused_and_what_lies_idle_is_capped(monkeypatch, spy, rig):

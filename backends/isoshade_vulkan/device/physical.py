@@ -57,6 +57,7 @@ _FEATURES = (
     "shaderStorageImageExtendedFormats",
     "shaderInt64",
 )
+_STRICT_FLOATS = "shaderSignedZeroInfNanPreserveFloat32"  # a property, so it is not enabled
 _LATER_FEATURES = {  # by the struct that holds them
     "PhysicalDeviceVulkan11Features": ("storageBuffer16BitAccess",),
     "PhysicalDeviceVulkan12Features": (
@@ -85,6 +86,11 @@ class Traits(NamedTuple):
     def addresses(self) -> bool:
         """Whether kernels can reach buffers by address."""
         return "bufferDeviceAddress" in self.features and "shaderInt64" in self.features
+
+    @property
+    def strict_floats(self) -> bool:
+        """Whether a shader can ask that NaN, infinity and the sign of zero be kept."""
+        return _STRICT_FLOATS in self.features
 
     def feature_chain(self, chain: CData) -> CData:
         """Puts the structs that enable `features` at the head of a `pNext` chain."""
@@ -154,6 +160,8 @@ class PhysicalDevice:
             features.discard("shaderOutputLayer")
         if self._provokes_last():
             features.add("provokingVertexLast")
+        if getattr(self.more_properties("FloatControlsProperties"), _STRICT_FLOATS):
+            features.add(_STRICT_FLOATS)
         return frozenset(features)
 
     def _provokes_last(self) -> bool:

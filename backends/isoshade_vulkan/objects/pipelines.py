@@ -97,7 +97,7 @@ class Pipeline(DestructionStack):
         self.defer(self.replayable.destroy)
 
     def _stage(self, module: Module) -> CData:
-        code = spirv.emit(module, push=self.push_size > 0)
+        code = spirv.emit(module, push=self.push_size > 0, strict_floats=self._device.traits.strict_floats)
         self._code_bytes += len(code)
         words = ffi.from_buffer("uint32_t[]", code)
         return new(

@@ -11,7 +11,6 @@ from isoshade_vulkan.spirv.numbers import Capability, Dim, ImageFormat, Op
 _MAGIC = 0x07230203
 _VERSION = 0x00010300
 _MOST_OPERANDS = 0xFFFF - 1  # an instruction's length has 16 bits, and counts its first word
-_LONGEST_NAME = 255
 
 _WIDTHS = {
     8: Capability.StorageBuffer8BitAccess,
@@ -22,6 +21,7 @@ _WIDTHS = {
 _EXTENSIONS = {  # the capabilities that SPIR-V 1.3 lacks
     Capability.FragmentBarycentricKHR: "SPV_KHR_fragment_shader_barycentric",
     Capability.StorageBuffer8BitAccess: "SPV_KHR_8bit_storage",
+    Capability.SignedZeroInfNanPreserve: "SPV_KHR_float_controls",
     Capability.ShaderViewportIndexLayerEXT: "SPV_EXT_shader_viewport_index_layer",
     Capability.PhysicalStorageBufferAddresses: "SPV_KHR_physical_storage_buffer",
 }
@@ -70,9 +70,15 @@ def instruction(opcode: int, *operands: int) -> tuple[int, ...]:
 @lru_cache(maxsize=1024)
 def string(text: str) -> tuple[int, ...]:
     """A literal string: UTF-8, with zeros up to the end of a word."""
-    data = text[:_LONGEST_NAME].replace("\0", "").encode(errors="replace")
+    data = text.encode()
     count = len(data) // 4 + 1
     return struct.unpack(f"<{count}I", data.ljust(4 * count, b"\0"))
+
+
+@lru_cache(maxsize=1024)
+def _debug_name(text: str) -> tuple[int, ...]:
+    """MoltenVK copies these into Metal's C++. No keyword, type or function there ends in an underscore."""
+    return string(f"{ir.identifier(text)}_")
 
 
 class SpirvBinary:
@@ -112,10 +118,10 @@ class SpirvBinary:
 
     def name(self, target: int, text: str) -> None:
         if text:
-            self.names += instruction(Op.Name, target, *string(text))
+            self.names += instruction(Op.Name, target, *_debug_name(text))
 
     def name_member(self, target: int, member: int, text: str) -> None:
-        self.names += instruction(Op.MemberName, target, member, *string(text))
+        self.names += instruction(Op.MemberName, target, member, *_debug_name(text))
 
     def decorate(self, target: int, *decoration: int) -> None:
         self.decorations += instruction(Op.Decorate, target, *decoration)

@@ -21,11 +21,12 @@ _MODELS = {
 }
 
 
-def emit(module: ir.Module, *, push: bool = True) -> bytes:
+def emit(module: ir.Module, *, push: bool = True, strict_floats: bool = False) -> bytes:
     """The SPIR-V of a lowered module. Its entry point is "main", and its descriptors are in set 0.
 
     The uniforms are push constants if `push` is set and they end within `PUSH_BYTES`, else a buffer at
-    binding 0.
+    binding 0. `strict_floats` forbids a driver to assume that there is no NaN, infinity or negative zero,
+    and needs `shaderSignedZeroInfNanPreserveFloat32`.
     """
     binary = SpirvBinary()
     interface = Interface(binary, module, push)
@@ -60,4 +61,7 @@ def emit(module: ir.Module, *, push: bool = True) -> bytes:
     if module.stage == "compute":
         assert module.workgroup is not None
         binary.head += instruction(Op.ExecutionMode, main, ExecutionMode.LocalSize, *module.workgroup)
+    if strict_floats:
+        binary.capabilities.add(Capability.SignedZeroInfNanPreserve)
+        binary.head += instruction(Op.ExecutionMode, main, ExecutionMode.SignedZeroInfNanPreserve, 32)
     return binary.to_bytes()

@@ -190,6 +190,7 @@ class Capability:
     DerivativeControl = 51
     StorageBuffer16BitAccess = 4433
     StorageBuffer8BitAccess = 4448
+    SignedZeroInfNanPreserve = 4466
     ShaderViewportIndexLayerEXT = 5254
     FragmentBarycentricKHR = 5284
     PhysicalStorageBufferAddresses = 5347
@@ -222,6 +223,7 @@ class ExecutionMode:
     OriginUpperLeft = 7
     DepthReplacing = 12
     LocalSize = 17
+    SignedZeroInfNanPreserve = 4461
 
 
 class ExecutionModel:
