@@ -33,12 +33,13 @@ from isoshade_gl.device.info import driver_info
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.images import Image
 from isoshade_gl.objects.programs import Kernel, Linker, Pipeline
-from isoshade_gl.objects.resolve import FirstSample
+from isoshade_gl.objects.resolve import ResolveShaders
 from isoshade_gl.objects.targets import Target
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions
 from isoshade_gl.work.copies import run_copy
 from isoshade_gl.work.drawing import Drawer
+from isoshade_gl.work.presenting import Presenter
 from isoshade_gl.work.reads import PendingReads, Read, Reader
 from isoshade_gl.work.staging import StagingBuffers
 from isoshade_gl.work.uniforms import Uniforms
@@ -76,7 +77,7 @@ class GlDriver:
         conventions.adopt(gl, mgl)
         self._state = state = ContextState(gl, mgl, self.info.limits)
         self._compiler = Linker(state, self.info.needed_workarounds)
-        self._first_sample = FirstSample(state, self._compiler, self._cleanup)
+        self._resolvers = ResolveShaders(state, self._compiler, self._cleanup)
         self._uniforms = Uniforms(state)
         self._drawer = Drawer(state, self._uniforms, adapter.hardware)
         self._staging, copier = StagingBuffers(state, adapter.hardware), Copier()
@@ -84,6 +85,9 @@ class GlDriver:
         self._writer = Writer(state, self._staging, copier)
         for part in (state, self._uniforms, self._drawer, self._staging, copier, self._reader):
             self._cleanup.callback(part.close)
+        self._presenter = Presenter(state, self._screen) if self._screen else None
+        if self._presenter:
+            self._cleanup.callback(self._presenter.close)
         gl.check("while starting")
 
     def create_buffer(self, size: int) -> moderngl.Buffer:
@@ -106,7 +110,7 @@ class GlDriver:
 
     def create_target(self, spec: TargetSpec) -> Target:
         what = f"a {spec.width}x{spec.height} target"
-        return self._create(what, lambda cleanup: Target(self._state, self._first_sample, cleanup, spec))
+        return self._create(what, lambda cleanup: Target(self._state, self._resolvers, cleanup, spec))
 
     def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
         self._reader.waits_are_short = False
@@ -189,7 +193,8 @@ class GlDriver:
             elif isinstance(command, WriteImage):
                 self._writer.write_image(command)
             elif isinstance(command, Present):
-                self._present(command)
+                assert self._presenter, "only a window's driver is sent Present"
+                self._presenter.present(command.image)
             else:
                 run_copy(self._state, command)
         return reads
@@ -205,23 +210,3 @@ class GlDriver:
             except BaseException:
                 self._state.forget()
                 raise
-
-    def _present(self, command: Present) -> None:
-        """The one place where the picture is flipped, as a window's row 0 is at the bottom."""
-        assert self._screen, "only a window's driver is sent Present"
-        gl, state, spec = self._gl, self._state, command.image.spec
-        width, height = self._screen.size()
-        if not width or not height:
-            return
-        state.read_from(command.image.framebuffer)
-        state.draw_to(0)
-        state.unmask()
-        filter = GL.NEAREST if (width, height) == (spec.width, spec.height) else GL.LINEAR
-        gl.Disable(GL.FRAMEBUFFER_SRGB)  # stored values are shown as they are
-        try:
-            gl.BlitFramebuffer(
-                0, 0, spec.width, spec.height, 0, height, width, 0, GL.COLOR_BUFFER_BIT, filter
-            )
-        finally:
-            gl.Enable(GL.FRAMEBUFFER_SRGB)
-        self._screen.swap()

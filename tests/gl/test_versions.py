@@ -68,6 +68,19 @@ def test_it_declares_no_stores_and_refuses_compute_by_name(old):
     assert "compute" in refusal
 
 
+@pytest.mark.parametrize(("version", "batch"), [("4.1", None), ("4.3", 2)])
+def test_srgb_samples_are_averaged_as_light_where_a_blit_might_not_decode_them(mesa, version, batch):
+    source = f"""
+        with iso.open("gl") as device:
+            forbid_srgb_blits(device)
+            target = device.target(1, 1, format="rgba8_srgb", samples=4, batch={batch})
+            left_half = np.float32([[0, -9, 0, 1], [0, 9, 0, 1], [-9, 0, 0, 1]])
+            target.draw(device.pipeline(place, paint), point=left_half, color=(1, 0.2, 0, 0.4))
+            print(np.abs(target.read().astype(int) - (188, 89, 0, 51)).max())
+    """
+    assert int(script(source, MESA_GL_VERSION_OVERRIDE=version)) <= 1
+
+
 def test_clip_control_is_used_where_it_is_an_extension(mesa):
     source = "print(driver_of(iso.open('gl'))._compiler.remaps_depth)"
     assert script(source, MESA_GL_VERSION_OVERRIDE="4.1") == "False"

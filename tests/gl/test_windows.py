@@ -13,12 +13,12 @@ either_platform = pytest.mark.parametrize("use_egl", [True, False], ids=["egl", 
 
 @pytest.fixture(scope="module")
 def run():
-    def run(source, use_egl=True):
+    def run(source, use_egl=True, **environment):
         prelude = f"""
         from support.display import screen_shows
         from support.gl_window import *
         opening.USE_EGL = {use_egl}"""
-        script(prelude + source)
+        script(prelude + source, **environment)
 
     with x_server():
         yield run
@@ -36,6 +36,19 @@ def test_a_screenshot_equals_the_stored_bytes_before_and_after_a_resize(run, use
                 assert screen_shows(texels[..., :3]), size
     """
     run(source, use_egl)
+
+
+def test_srgb_is_shown_as_stored_where_a_blit_might_decode_it(run, mesa):
+    source = """
+        with window() as (handle, device):
+            forbid_srgb_blits(device)
+            for shift, size in enumerate([(64, 48), (64, 48), (17, 5)]):
+                resize(handle, *size)
+                texels = np.roll(noise(*size), shift)
+                device.texture(texels, srgb=True).core.present()
+                assert screen_shows(texels[..., :3]), size
+    """
+    run(source, MESA_GL_VERSION_OVERRIDE="4.3")
 
 
 def test_a_float_image_is_clamped_and_stretched_whatever_was_drawn_last(run):
@@ -60,7 +73,8 @@ def test_a_window_with_no_area_is_left_alone(run):
             texels = noise(64, 48)
             device.texture(texels).core.present()
             size[:] = 0, 0
-            driver_of(device)._screen = driver_of(device)._screen._replace(swap=None)
+            presenter = driver_of(device)._presenter
+            presenter._screen = presenter._screen._replace(swap=None)
             device.texture(255 - texels).core.present()
             assert screen_shows(texels[..., :3])
     """)

@@ -11,6 +11,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import vec4
+from isoshade_gl.raw import enums as GL
 from support.drivers import innermost
 
 TESTS = Path(__file__).parents[1]
@@ -48,6 +49,21 @@ def painted(device, value):
 
 def driver_of(device):
     return innermost(device.driver)
+
+
+def forbid_srgb_blits(device):
+    """Mesa's follow OpenGL 4.4 in every version, so their results say nothing of an older driver's."""
+    driver = driver_of(device)
+    blit, encoding, linear = driver._gl.BlitFramebuffer, 0x8210, 0x2601
+    prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_uint] * 3, ctypes.POINTER(ctypes.c_int))
+
+    def checked(*arguments):
+        ask = prototype(driver._context.load_opengl_function("glGetFramebufferAttachmentParameteriv"))
+        ask(GL.READ_FRAMEBUFFER, GL.COLOR_ATTACHMENT0, encoding, found := ctypes.c_int())
+        assert found.value == linear
+        blit(*arguments)
+
+    driver._gl.BlitFramebuffer = checked
 
 
 def census(context):

@@ -30,6 +30,8 @@ class ContextState:
             calls=(*plain.calls, stencil_mask(gl, GL.FRONT, 255))
         )  # which a clear obeys
         self.has_storage = limits.buffers > 0
+        # Before 4.4, whether a blit decodes or encodes sRGB depends on the version and the driver.
+        self.blits_srgb: bool = mgl.version_code >= 440
         self._samplers: dict[Sampler, int] = {}
         self.forget()
 

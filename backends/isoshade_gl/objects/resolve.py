@@ -1,10 +1,14 @@
-"""Resolves integers and depth to sample 0. A blit may pick any sample, or average depths."""
+"""The resolves that a blit cannot be trusted with.
+
+Integers and depth take sample 0, where a blit may pick any sample, or average depths. sRGB takes the mean
+of the decoded samples, which a blit does only from OpenGL 4.4 on.
+"""
 
 from collections.abc import Callable
 from contextlib import ExitStack
 
 from isoshade.backend import DEPTH, Format, Rect
-from isoshade.ir import INT
+from isoshade.ir import FLOAT, INT
 from isoshade_gl.device.settings import OPAQUE, settings
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.glsl import LAYER_OUTPUT
@@ -23,7 +27,7 @@ void main() {{ {_CORNER} gl_Layer = layer = gl_InstanceID; }}
 """
 _COPY = """#version 400 core
 {declarations}
-void main() {{ {result} = texelFetch(source, {at}, 0){channels}; }}
+void main() {{ {result} = {value}; }}
 """
 
 Resolver = Callable[
@@ -32,30 +36,32 @@ Resolver = Callable[
 
 
 def _fragment_source(format: Format, layered: bool) -> str:
-    prefix = "" if format == DEPTH else "i" if format.scalar is INT else "u"
+    prefix = "" if format.scalar is FLOAT else "i" if format.scalar is INT else "u"
     declarations = [f"uniform {prefix}sampler2DMS{'Array' * layered} source;"]
     if layered:
         declarations.append("flat in int layer;")
     if format != DEPTH:
         declarations.append(f"layout(location = 0) out {prefix}vec4 texel;")
+    at = "ivec3(gl_FragCoord.xy, layer)" if layered else "ivec2(gl_FragCoord.xy)"
+    samples = [f"texelFetch(source, {at}, {number})" for number in range(4)]
+    value = f"({' + '.join(samples)}) / 4" if format.srgb else samples[0]
     return _COPY.format(
         declarations="\n".join(declarations),
         result="gl_FragDepth" if format == DEPTH else "texel",
-        at="ivec3(gl_FragCoord.xy, layer)" if layered else "ivec2(gl_FragCoord.xy)",
-        channels=".r" if format == DEPTH else "",
+        value=f"{value}.r" if format == DEPTH else value,
     )
 
 
-class FirstSample:
+class ResolveShaders:
     def __init__(self, state: ContextState, compiler: Linker, cleanup: ExitStack) -> None:
         self._state, self._compiler, self._cleanup = state, compiler, cleanup
-        self._copiers: dict[str, Resolver] = {}
+        self._resolvers: dict[str, Resolver] = {}
 
-    def copier(self, format: Format, layered: bool) -> Resolver:
+    def resolver(self, format: Format, layered: bool) -> Resolver:
         source = _fragment_source(format, layered)
-        if source not in self._copiers:
-            self._copiers[source] = self._create(source, layered)
-        return self._copiers[source]
+        if source not in self._resolvers:
+            self._resolvers[source] = self._create(source, layered)
+        return self._resolvers[source]
 
     def _create(self, source: str, layered: bool) -> Resolver:
         state = self._state

@@ -10,15 +10,15 @@ from isoshade.ir import FLOAT, INT, UINT, Scalar
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.framebuffers import Attachment, create_framebuffer
 from isoshade_gl.objects.images import create_texture, gl_format
-from isoshade_gl.objects.resolve import FirstSample
+from isoshade_gl.objects.resolve import ResolveShaders
 from isoshade_gl.raw import enums as GL
 
 
 class Target:
     def __init__(
-        self, state: ContextState, first_sample: FirstSample, cleanup: ExitStack, spec: TargetSpec
+        self, state: ContextState, resolvers: ResolveShaders, cleanup: ExitStack, spec: TargetSpec
     ) -> None:
-        self._state, self._first_sample, self._cleanup = state, first_sample, cleanup
+        self._state, self._resolvers, self._cleanup = state, resolvers, cleanup
         self.area = (0, 0, spec.width, spec.height)
         self._pictures, self._stencil = spec.pictures, spec.layout.stencil
         self.resolves: list[Callable[[], None]] = []
@@ -67,7 +67,7 @@ class Target:
         else:
             state.gl.TexImage2DMultisample(kind, samples, internal, width, height, True)
         own = Attachment(kind, texture, 0, None if layered else 0)
-        if format != DEPTH and format.scalar is FLOAT:
+        if format != DEPTH and format.scalar is FLOAT and (state.blits_srgb or not format.srgb):
             # A blit takes one layer. It rounds as a plain target's does, which a shader might not.
             for layer in range(self._pictures):
                 source = self._color_framebuffer(own._replace(layer=layer))
@@ -79,7 +79,7 @@ class Target:
                 if format == DEPTH
                 else self._color_framebuffer(final)
             )
-            copy = self._first_sample.copier(format, layered)
+            copy = self._resolvers.resolver(format, layered)
             self.resolves.append(partial(copy, texture, into, self.area, self._pictures))
         return own
 
