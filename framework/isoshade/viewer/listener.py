@@ -2,9 +2,8 @@
 
 from typing import Any
 
-import glfw
-
 from isoshade.frames.frame import Event
+from isoshade.viewer.library import glfw
 
 _KEYS = {
     code: name.removeprefix("KEY_").lower()

@@ -9,11 +9,7 @@ from typing import Any, TypeVar
 
 from isoshade.errors import BackendUnavailable, Error
 from isoshade.frames.arguments import Size
-
-try:
-    import glfw
-except ImportError as error:
-    raise Error(f"cannot open a window, as GLFW does not load: {error}") from error
+from isoshade.viewer.library import glfw
 
 LARGEST_SIDE = 16384  # past what screens and most drivers take; X11 ends a process that asks for too much
 
@@ -68,7 +64,8 @@ class NativeWindow:
 
     def set_fullscreen(self, fullscreen: bool) -> None:
         if fullscreen and not self.is_fullscreen():
-            self._windowed = (*glfw.get_window_pos(self.handle), *glfw.get_window_size(self.handle))
+            place, _ = _attempt(lambda: glfw.get_window_pos(self.handle))  # Wayland does not tell
+            self._windowed = (*place, *glfw.get_window_size(self.handle))
             monitor = glfw.get_primary_monitor()
             mode = glfw.get_video_mode(monitor)
             glfw.set_window_monitor(self.handle, monitor, 0, 0, *mode.size, mode.refresh_rate)

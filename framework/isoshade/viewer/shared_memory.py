@@ -14,9 +14,10 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-import glfw
 import numpy as np
 from numpy.typing import NDArray
+
+from isoshade.viewer.library import glfw
 
 _DEPTH, _Z_PIXMAP, _LSB_FIRST = 24, 2, 0
 _XRGB = (_LSB_FIRST, 32, 0xFF0000, 0xFF00, 0xFF)  # the byte order, bits in a pixel, and three masks

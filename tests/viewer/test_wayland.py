@@ -1,0 +1,71 @@
+"""Windows on Wayland. Weston runs inside an X server, on whose screen its windows can be seen."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from isoshade import plugins
+from support.command_line import python
+from support.display import screen_shows, until, x_server, xdotool
+from support.live import Live
+
+SIZE = (320, 200)
+
+
+@pytest.mark.needs("linux")
+@pytest.mark.parametrize(
+    ("variables", "build"),
+    [
+        ({"WAYLAND_DISPLAY": "wayland-1"}, "Wayland"),
+        ({"DISPLAY": ":1", "XDG_SESSION_TYPE": "wayland"}, "X11"),
+        ({"DISPLAY": ":1", "WAYLAND_DISPLAY": "wayland-1", "XDG_SESSION_TYPE": "wayland"}, "Wayland"),
+        ({"WAYLAND_DISPLAY": "wayland-1", "PYGLFW_LIBRARY_VARIANT": "x11"}, "X11"),
+    ],
+)
+def test_glfw_is_the_build_for_the_display_that_there_is(monkeypatch, variables, build):
+    for name in "DISPLAY", "WAYLAND_DISPLAY", "XDG_SESSION_TYPE", "PYGLFW_LIBRARY":
+        monkeypatch.delenv(name, raising=False)
+    source = "import os, isoshade.viewer.window, glfw\n"
+    source += "print(glfw.get_version_string().decode(), os.environ.get('PYGLFW_LIBRARY_VARIANT'))"
+    *words, left_behind = python("-c", source, **variables).stdout.split()
+    assert {"X11", "Wayland"}.intersection(words) == {build}
+    assert left_behind == str(variables.get("PYGLFW_LIBRARY_VARIANT"))
+
+
+@pytest.fixture(scope="module")
+def weston(pytestconfig):
+    """Its headless back end would do, but has no seat, and GLFW then crashes."""
+    if not pytestconfig.getoption("wayland"):
+        pytest.skip("running without --wayland")
+    command = "weston --backend=x11-backend.so --use-pixman --socket=test --idle-time=0 --no-config"
+    command += f" --log=/dev/null --width={SIZE[0]} --height={SIZE[1]} --shell=kiosk-shell.so"
+    with x_server(), tempfile.TemporaryDirectory() as folder:
+        environment = os.environ | {"XDG_RUNTIME_DIR": folder}
+        with subprocess.Popen(command.split(), env=environment) as compositor:
+            try:
+                until(Path(folder, "test").exists)
+                xdotool("search", "--sync", "--class", "weston", "windowmove", 0, 0, "windowfocus")
+                xdotool("mousemove", 800, 600)
+                yield {"XDG_RUNTIME_DIR": folder, "WAYLAND_DISPLAY": "test"}
+            finally:
+                compositor.terminate()
+
+
+@pytest.mark.with_cpu
+def test_the_window_equals_the_render_and_takes_keys(weston, backend, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.delenv("DISPLAY")
+        for name, value in weston.items():
+            patch.setenv(name, value)
+        live = Live(tmp_path, "-m", "isoshade", "show", "spin", "--time", 1, "--backend", backend)
+    try:
+        assert screen_shows(plugins.scene("spin").render(1, size=SIZE, backend=backend)[..., :3])
+        xdotool("key", "F11", "sleep", 0.2, "key", "F11", "key", "s")
+        live.until(lambda: "saved" in live.errors)
+        assert live.escape() == "saved spin-001.png\n"
+    finally:
+        live.process.kill()
+        live.process.wait()
