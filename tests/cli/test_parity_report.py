@@ -8,8 +8,10 @@ import pytest
 from PIL import Image
 
 from isoshade import plugins
+from isoshade_numpy.raster import shapes
 from support.command_line import isoshade, refusal, succeeds
 from support.sample_scenes import FLAT, Watched, WatchedDriver, distinct_colors
+from support.spoilt_backend import spoilt
 
 MARKUP = '<b title="x">é & </table>'
 
@@ -106,3 +108,20 @@ def test_a_report_that_cannot_be_written_is_one_message(workdir):
     (workdir / "file").write_text("precious")
     assert "Not a directory" in refusal("parity", "rgb", "--backend", "numpy", "--report", "file/report")
     assert (workdir / "file").read_text() == "precious"
+
+
+def on_a_coarse_grid(monkeypatch, declared):
+    """Parity, on a numpy back end that rounds vertices to 1/16 of a pixel and declares so many bits."""
+    snapped = shapes._snapped
+    monkeypatch.setattr(shapes, "_snapped", lambda *arguments: np.rint(snapped(*arguments) / 16) * 16)
+    with spoilt(info=lambda info: info._replace(subpixel_bits=declared)):
+        return isoshade("parity", "spin", "--backend", "spoilt", "--json", "--report", ".")
+
+
+def test_a_coarse_grid_is_allowed_for_if_it_is_declared_and_the_reports_say_so(workdir, monkeypatch):
+    assert on_a_coarse_grid(monkeypatch, 8).exit_code == 1
+    result = on_a_coarse_grid(monkeypatch, 4)
+    assert result.exit_code == 0
+    note = "it declares 4 sub-pixel bits, so vertices are allowed to round to 1/16 of a pixel"
+    assert note in result.stderr and note in Page(workdir / "index.html").text
+    assert json.loads(result.stdout)["backends"]["spoilt"]["subpixel_bits"] == 4

@@ -9,7 +9,7 @@ from PIL import Image
 import isoshade as iso
 import isoshade_gallery
 from isoshade import plugins, vec4
-from isoshade.testing import Probe, Reference, assert_scene, check_parity
+from isoshade.testing import Probe, Reference, assert_scene, check_parity, compare
 from isoshade_gallery.spin import COLORS, POSITIONS, Varyings, shade, spin, turn
 
 SHARED_REFERENCE = Path(__file__).parents[3] / "shared" / "reference"
@@ -79,10 +79,11 @@ def test_an_ignored_angle_fails(device):
 
 
 @pytest.mark.parametrize("name", ["spin", "rgb", "legacy"])
-def test_the_hardware_tolerance_excuses_no_flip_shift_or_tint(name):
+@pytest.mark.parametrize("subpixel_bits", [4, 8])
+def test_the_hardware_tolerance_excuses_no_flip_shift_or_tint(name, subpixel_bits):
     scene = plugins.scene(name)
     moment = scene.expect[0]
-    tolerance = moment.tolerance.on(hardware=True)
+    tolerance = moment.tolerance.on(hardware=True, subpixel_bits=subpixel_bits)
     [reference] = (check for check in moment.checks if isinstance(check, Reference))
     good = np.asarray(Image.open(reference.source))
     assert not any(check.failure(good, tolerance) for check in moment.checks)
@@ -95,3 +96,11 @@ def test_the_hardware_tolerance_excuses_no_flip_shift_or_tint(name):
         good ^ np.uint8([2, 0, 0, 0]),
     ):
         assert reference.failure(bad, tolerance)
+
+
+@pytest.mark.parametrize("name", ["instancing", "particles"])
+def test_nor_does_a_coarse_grid_in_a_picture_that_is_full_of_edges(name):
+    scene = plugins.scene(name)
+    good, tolerance = scene.render(), scene.expect[0].tolerance.on(hardware=True, subpixel_bits=4)
+    for bad in good[::-1], np.roll(good, 1, 0), np.roll(good, 1, 1), good ^ np.uint8([4, 0, 0, 0]):
+        assert compare(bad, good, tolerance).failure

@@ -40,6 +40,15 @@ def test_only_hardware_may_give_an_edge_pixel_to_the_other_side():
     assert compare(pixels, halves(), Tolerance().on(hardware=False)).failure
 
 
+def test_a_coarse_grid_excuses_a_few_pixels_in_slivers_and_no_broad_patch():
+    coarse = Tolerance().on(hardware=False, subpixel_bits=4)
+    assert compare(changed(np.s_[5:12, 11], LEFT), halves(), coarse)[1:] == (7, None)
+    assert compare(changed(np.s_[5:13, 11], LEFT), halves(), coarse).failure
+    patch = changed(np.s_[5:10, 14:19], LEFT)
+    assert "the worst, (16, 7)," in compare(patch, halves(), coarse._replace(edges=1)).failure
+    assert Tolerance().on(hardware=False, subpixel_bits=8) == Tolerance()
+
+
 @pytest.mark.parametrize(
     "pixels",
     [

@@ -61,6 +61,7 @@ def driver_info(gl: Functions, adapter: Adapter, version: int, description: str)
         formats,
         limits,
         workarounds=known_workarounds(text, adapter.hardware),
+        subpixel_bits=gl.integer(GL.SUBPIXEL_BITS),
     )
 
 

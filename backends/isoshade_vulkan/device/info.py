@@ -57,6 +57,7 @@ def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
         prefers_kernels=device.traits.built_for_compute,
         lanes=None if device.physical.hardware else subgroup_size,
         workarounds=known_workarounds(description, adapter.hardware),
+        subpixel_bits=device.limits.subPixelPrecisionBits,
     )
 
 

@@ -92,6 +92,7 @@ class DriverInfo(NamedTuple):
     lanes: int | None = None  # on a CPU, the SIMD width: a workgroup of that size runs best
     workarounds: frozenset[Workaround] | None = None  # None asks for those that are known for `version`
     tensors: bool = False  # True for a driver with no graphics that has a `TensorExchange`
+    subpixel_bits: int = 8  # the bits of a vertex's place within its pixel that the rasteriser keeps
 
     @property
     def needed_workarounds(self) -> frozenset[Workaround]:

@@ -100,6 +100,7 @@ def _open_devices(
 ) -> tuple[list[api.Device], dict[str, str]]:
     """The devices that open, and why the others do not. A back end that was named must open."""
     from isoshade import plugins
+    from isoshade.testing.parity import allowance_for
 
     devices, unavailable = [], {}
     for name, raster in dict.fromkeys(product(names or plugins.backends(), rasters or [None])):
@@ -113,6 +114,8 @@ def _open_devices(
             click.echo(f"{label}: unavailable\n{indent(unavailable[label], '  ')}")
         else:
             click.echo(f"{label}: {devices[-1].info.adapter.name}")
+            if allowance := allowance_for(devices[-1].info):
+                click.echo(f"  {allowance}")
     if not devices:
         raise click.ClickException("no back end works, so nothing was checked")
     return devices, unavailable

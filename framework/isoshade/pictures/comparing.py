@@ -17,6 +17,8 @@ Pixels: TypeAlias = NDArray[Any]
 
 # A pixel is on an edge if some channel spans more than this many levels in the 3x3 block around it.
 EDGE_CONTRAST = 16
+# Nearly every rasteriser keeps this many bits of a vertex's place within its pixel. The specs ask for only 4.
+USUAL_SUBPIXEL_BITS = 8
 
 
 class Tolerance(NamedTuple):
@@ -29,9 +31,13 @@ class Tolerance(NamedTuple):
     levels: float = 1
     edges: float = 0.0  # the share on any driver
     hardware_edges: float = 0.02  # the share on a GPU, whose ties and sines the specs leave open
+    grid: float = 0.0  # the step, in pixels, of a rasteriser that rounds vertices more coarsely than usual
 
-    def on(self, *, hardware: bool) -> "Tolerance":
-        return self._replace(edges=max(self.edges, self.hardware_edges)) if hardware else self
+    def on(self, *, hardware: bool, subpixel_bits: int = USUAL_SUBPIXEL_BITS) -> "Tolerance":
+        return self._replace(
+            edges=max(self.edges, self.hardware_edges if hardware else 0),
+            grid=max(self.grid, 2.0**-subpixel_bits if subpixel_bits < USUAL_SUBPIXEL_BITS else 0),
+        )
 
     def levels_for(self, pixels: Pixels) -> float:
         return self.levels if _is_color(pixels) else 0
@@ -69,10 +75,24 @@ def compare(actual: Pixels, expected: Pixels, tolerance: Tolerance | float | Non
     limit = tolerance.levels_for(actual)
     differing = levels > limit
     wrong, on_edges, allowance = differing, 0, ""
-    if tolerance.edges and differing.any():
-        edges, like_a_side = _edges(found, wanted, EDGE_CONTRAST if _is_color(actual) else 0)
-        explained = differing & edges & like_a_side
-        on_edges, allowed = int(explained.sum()), ceil(tolerance.edges * edges.sum())
+    if (tolerance.edges or tolerance.grid) and differing.any():
+        low, high = _extremes(wanted, 1)
+        contrast = gaps(high, low).max(axis=2)
+        edges = contrast > (EDGE_CONTRAST if _is_color(actual) else 0)
+        # How far colours change from one pixel to the next. Integers have no values in between.
+        slope = np.nan_to_num(contrast, posinf=0) * _is_color(actual)
+        if tolerance.grid:
+            # Moved vertices also move gradients and texels a little.
+            wrong = differing = levels > limit + 2 * tolerance.grid * slope
+            # A sliver may come or go, so the edge that explains a pixel may be in either picture.
+            nearby = np.maximum(*(gaps(*_extremes(each, 2)).max(axis=2) for each in (found, wanted)))
+            explained = differing & (levels <= limit + nearby)
+        else:
+            # A side's gradient carries on into the pixel that it gains, steeply so in dark sRGB.
+            slack = slope[..., None] / 4
+            explained = differing & edges & ((low - slack <= found) & (found <= high + slack)).all(axis=2)
+        share = max(tolerance.edges, tolerance.grid / 2)  # rounding moves a vertex by up to half a step
+        on_edges, allowed = int(explained.sum()), ceil(share * edges.sum())
         if on_edges <= allowed:
             wrong = differing & ~explained
         else:
@@ -101,19 +121,15 @@ def _picture(given: object, which: str) -> Pixels:
     return np.atleast_3d(pixels)
 
 
-def _edges(found: Pixels, wanted: Pixels, threshold: float) -> tuple[Pixels, Pixels]:
-    """Where `wanted` has an edge, and where `found` is among the colours nearby in `wanted`."""
-    height, width, _ = wanted.shape
-    padded = np.pad(wanted, ((1, 1), (1, 1), (0, 0)), mode="edge")
-    low, high = wanted.copy(), wanted.copy()
-    for y, x in np.ndindex(3, 3):
+def _extremes(pixels: Pixels, reach: int) -> tuple[Pixels, Pixels]:
+    """The least and the greatest of each channel, in the square that reaches so far around each pixel."""
+    height, width, _ = pixels.shape
+    padded = np.pad(pixels, ((reach, reach), (reach, reach), (0, 0)), mode="edge")
+    low, high = pixels.copy(), pixels.copy()
+    for y, x in np.ndindex(2 * reach + 1, 2 * reach + 1):
         np.minimum(low, padded[y : y + height, x : x + width], out=low)
         np.maximum(high, padded[y : y + height, x : x + width], out=high)
-    contrast = gaps(high, low).max(axis=2, keepdims=True)
-    # A side's gradient carries on into the pixel that it gains, steeply so in dark sRGB.
-    slack = np.nan_to_num(contrast, posinf=0) / 4 if threshold else 0
-    within = (low - slack <= found) & (found <= high + slack)
-    return contrast[..., 0] > threshold, np.asarray(within.all(axis=2))
+    return low, high
 
 
 def _is_color(pixels: Pixels) -> bool:

@@ -31,6 +31,7 @@ from isoshade.compiler import apply_workarounds
 from isoshade.errors import Unsupported
 from isoshade.raster.compute import ImageKernel
 from isoshade.raster.images import Image, Target
+from isoshade.raster.kernels.geometry import SUB_PIXEL_BITS
 from isoshade.raster.kernels.indirect import COMMAND_WORDS
 from isoshade.raster.linking.modules import cached_program
 from isoshade.raster.memory import WorkingMemory
@@ -241,5 +242,6 @@ def _with_graphics(info: DriverInfo) -> DriverInfo:
         merge_draws=True,
         graphics=True,
         raster="kernels",
+        subpixel_bits=SUB_PIXEL_BITS,
         workarounds=frozenset(),
     )

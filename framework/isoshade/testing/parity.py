@@ -13,7 +13,7 @@ from isoshade.api.opening import Raster
 from isoshade.backend import DriverInfo
 from isoshade.errors import Error, Unsupported, shown
 from isoshade.frames.devices import DeviceChoice
-from isoshade.pictures.comparing import Difference, Pixels, compare
+from isoshade.pictures.comparing import USUAL_SUBPIXEL_BITS, Difference, Pixels, Tolerance, compare
 from isoshade.scenes import Scene
 from isoshade.scenes.expectations import At, Reference
 from isoshade.userfiles.explain import explain
@@ -54,9 +54,8 @@ def check_parity(scene: Scene, devices: Sequence[Device]) -> list[Outcome]:
         raise Error(f"{shown(scene)} is not a scene: decorate a function with `@iso.scene`")
     outcomes = list(map(partial(_check, scene), devices, labels_of(devices)))
     for earlier, later in combinations(outcomes, 2):
-        hardware = earlier.info.adapter.hardware or later.info.adapter.hardware
         for theirs, shot in zip(earlier.shots, later.shots, strict=False):
-            tolerance = shot.moment.tolerance.on(hardware=hardware)
+            tolerance = _tolerance(shot.moment, earlier.info, later.info)
             later._note(shot, earlier.backend, compare(shot.picture, theirs.picture, tolerance))
     return outcomes
 
@@ -67,6 +66,23 @@ def labels_of(devices: Sequence[Device]) -> list[str]:
     return [
         f"{each.backend}/{each.info.raster}" if kinds[each.backend] > 1 else each.backend for each in devices
     ]
+
+
+def allowance_for(info: DriverInfo) -> str | None:
+    """What a report says of a driver whose pictures may differ by more than others'."""
+    if info.subpixel_bits >= USUAL_SUBPIXEL_BITS:
+        return None
+    return (
+        f"it declares {info.subpixel_bits} sub-pixel bits, "
+        f"so vertices are allowed to round to 1/{2**info.subpixel_bits} of a pixel"
+    )
+
+
+def _tolerance(moment: At, *drivers: DriverInfo) -> Tolerance:
+    return moment.tolerance.on(
+        hardware=any(each.adapter.hardware for each in drivers),
+        subpixel_bits=min(each.subpixel_bits for each in drivers),
+    )
 
 
 def _picture(scene: Scene, moment: At, device: Device) -> Pixels:
@@ -82,7 +98,7 @@ def _check(scene: Scene, device: Device, label: str) -> Outcome:
         for moment in scene.expect or [At(0)]:
             picture = _picture(scene, moment, device)
             outcome.shots.append(shot := Shot(moment, picture, []))
-            tolerance = moment.tolerance.on(hardware=device.info.adapter.hardware)
+            tolerance = _tolerance(moment, device.info)
             for check in moment.checks:
                 if isinstance(check, Reference):
                     outcome._note(shot, check.name, check.difference(picture, tolerance))

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from isoshade.pictures.comparing import Difference, Pixels, difference_map
 from isoshade.pictures.writing import preview_png
-from isoshade.testing.parity import Outcome, Shot
+from isoshade.testing.parity import Outcome, Shot, allowance_for
 
 STYLE = """
 :root { color-scheme: light dark; font: 14px/1.4 system-ui, sans-serif }
@@ -56,6 +56,7 @@ def as_data(report: ParityReport) -> dict[str, Any]:
             "device": column.info.adapter.name,
             "hardware": column.info.adapter.hardware,
             "raster": column.info.raster,
+            "subpixel_bits": column.info.subpixel_bits,
             "version": column.info.version,
         }
         for column in report.columns()
@@ -112,6 +113,8 @@ def as_page(report: ParityReport) -> str:
         title = _add(titles, "th", column.backend)
         _add(title, "small", column.info.adapter.name)
         _add(title, "small", column.info.version)
+        if allowance := allowance_for(column.info):
+            _add(title, "small", allowance)
     for outcomes in report.rows:
         row, scene = _add(rows, "tr"), outcomes[0].scene
         _add(_add(row, "th", scene.name), "small", scene.summary)

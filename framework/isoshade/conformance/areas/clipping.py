@@ -71,7 +71,7 @@ def _both(v: _Places) -> vec4:
 @case("centroid")
 def a_centroid_lies_inside_its_triangle(device: iso.Device) -> None:
     target = canvas(device, "rgba16f", samples=4)
-    target.draw(device.pipeline(_places, _both), at=clip([(3.2, 0), (3.2, 8), (0, 4)]))
+    target.draw(device.pipeline(_places, _both), at=clip([(3.1875, 0), (3.1875, 8), (0, 4)]))
     pixels = target.read().astype(float)
     expect("a whole pixel", pixels[3, 2], (2.5, 3.5, 2.5, 3.5), (0.01, 0.01, 0.5, 0.5))
     edge = pixels[1:7, 3] * 4  # one sample of four is covered

@@ -8,8 +8,8 @@ from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect
 from isoshade.conformance.rig import WHITE, X, Y, box, canvas, clip, flat_color, place, red, require
 
-# Two triangles meet along a diagonal that passes through no pixel's centre.
-_POINTS = np.array([(-1, 0), (-1, 8), (8.25, 0), (8.25, 8)])
+# Two triangles meet along a diagonal that stays clear of the pixels' centres, even on a coarse grid.
+_POINTS = np.array([(-1, 0), (-1, 9.5), (8.5, 0), (8.5, 9.5)])
 _FACES = np.array([(0, 1, 2), (1, 3, 2)])
 _W = np.array([1, 2, 4, 1.5])
 
