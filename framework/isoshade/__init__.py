@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from isoshade.frontend.python import fullscreen as fullscreen
     from isoshade.frontend.python import gradient as gradient
     from isoshade.frontend.python import vertex as vertex
+    from isoshade.gradients.autograd import differentiable as differentiable
+    from isoshade.gradients.pullbacks import vjp as vjp
     from isoshade.lang import *
     from isoshade.pictures.writing import save_picture as save_picture
     from isoshade.scenes import *
@@ -55,8 +57,10 @@ else:  # each of those is imported when it is first used
     _TOOLS = {
         "Window": "viewer",
         "debug_pixel": "debug",
+        "differentiable": "gradients.autograd",
         "save_picture": "pictures.writing",
         "shadertoy": "scenes.toys.scene",
+        "vjp": "gradients.pullbacks",
     }
     _PARTS = "backend cameras compiler frontend ir lang operations plugins scenes testing"
 

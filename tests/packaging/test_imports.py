@@ -22,6 +22,7 @@ PARTS = (
         "tensors",
         "runtime",
         "api",
+        "gradients",
         "userfiles",
         "frames",
         "cameras",

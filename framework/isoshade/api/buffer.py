@@ -6,6 +6,7 @@ from isoshade.api.checks import allocating, one_of, whole
 from isoshade.api.core.buffers import BufferCore, BufferField
 from isoshade.api.data.arrays import Array, DType, as_values, with_axis
 from isoshade.api.exchange import Exportable, Out, read_into
+from isoshade.api.taping import taped
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
@@ -38,6 +39,7 @@ class Buffer(Exportable):
             )
         return BufferField(self.core, one_of(name, "field", self.dtype.names))
 
+    @taped
     @allocating
     def write(self, array: object, start: int = 0) -> None:
         """Replaces the rows from `start` on, for the calls that follow. `array` may be another buffer."""
@@ -61,10 +63,12 @@ class Buffer(Exportable):
     def read(self) -> Array: ...
     @overload
     def read(self, *, out: Out) -> Out: ...
+    @taped
     def read(self, *, out: Any = None) -> Any:
         """The contents, as an array of the caller's own, or in the array or tensor `out`."""
         return self.core.read(True).result() if out is None else read_into(self.core, out)
 
+    @taped
     def read_async(self) -> Readback:
         return self.core.read(False)
 

@@ -15,6 +15,7 @@ from isoshade.api.kernel import Kernel
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.samplers import checked_sampler
 from isoshade.api.state import BlendOption, checked_blend_constant, checked_state, checked_stencil
+from isoshade.api.taping import taped
 from isoshade.api.timer import Timer
 from isoshade.backend import Border, Compare, Driver, DriverInfo, Filter, Stencil, Topology, Wrap
 from isoshade.errors import Error
@@ -123,10 +124,12 @@ class Device:
             build_mipmaps(texture)
         return target
 
+    @taped
     def buffer(self, array: object) -> Buffer:
         self._queue.guard.check()
         return Buffer(self, new_buffer(self._queue, array))
 
+    @taped
     def texture(
         self,
         array: object,

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from isoshade.api.resource import Resource
+from isoshade.api.taping import taped
 from isoshade.errors import DeviceLost, Error, shown
 from isoshade.tensors.capsules import HOST, ExportError, host_capsule, not_for_tensors
 from isoshade.tensors.elements import OF_DTYPE
@@ -23,6 +24,7 @@ class Exportable(Resource):
         sharing = self.core.queue.tensors
         return sharing.place if sharing else HOST
 
+    @taped
     def __dlpack__(
         self,
         *,

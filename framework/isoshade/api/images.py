@@ -24,6 +24,7 @@ from isoshade.api.data.colors import clear_color, clear_depth
 from isoshade.api.data.pixels import color_format, layered, natural_format, texels
 from isoshade.api.exchange import Exportable, Out, read_into
 from isoshade.api.samplers import checked_sampler
+from isoshade.api.taping import taped
 from isoshade.api.view import View
 from isoshade.backend import DEPTH, FORMATS, Border, Filter, ImageSpec, Rect, Sampler, Wrap
 from isoshade.errors import Error, shown
@@ -93,6 +94,7 @@ class Texture(Exportable):
             raise Error(f"{self!r} is itself the depth of its target, so leave out `depth` and `stencil`")
         return Target(self.device, depth_target(core.narrowed(part)))
 
+    @taped
     @allocating
     def write(self, array: object, *, at: tuple[int, ...] | None = None, level: int = 0) -> None:
         """Replaces a level, or the part of it that starts at (x, y) or (x, y, layer).
@@ -129,6 +131,7 @@ class Texture(Exportable):
             if level == 0:
                 build_mipmaps(self.core, data if extent == room and isinstance(data, np.ndarray) else None)
 
+    @taped
     @allocating
     def build_mipmaps(self) -> None:
         """Remakes the smaller levels from level 0, after drawing or storing to it."""
@@ -150,6 +153,7 @@ class Texture(Exportable):
     def read(self, level: int = 0, *, region: Rect | None = None) -> Array: ...
     @overload
     def read(self, level: int = 0, *, out: Out) -> Out: ...
+    @taped
     def read(self, level: int = 0, *, out: Any = None, region: Rect | None = None) -> Any:
         """A (height, width, channels) array of the caller's own, top row first.
 
@@ -162,6 +166,7 @@ class Texture(Exportable):
             return self.core.read_region(level, self._region(region, level), True).result()
         return self.core.read(True, level).result() if out is None else read_into(self.core, out, level)
 
+    @taped
     def read_async(self, level: int = 0, *, region: Rect | None = None) -> Readback:
         level = self._level(level)
         if region is not None:
@@ -205,6 +210,7 @@ class Target(View, Exportable):
         self.core.check()
         return self._depth or Texture(self.device, self.core.depth_texture())
 
+    @taped
     def clear(self, color: object = 0, /, **by_name: object) -> None:
         """Fills the first image with a linear colour, the others and any stencil with 0, and depth with 1.
 
@@ -268,6 +274,7 @@ class Target(View, Exportable):
     def read(self, *, region: Rect | None = None) -> Array: ...
     @overload
     def read(self, *, out: Out) -> Out: ...
+    @taped
     def read(self, *, out: Any = None, region: Rect | None = None) -> Any:
         """The first image, as a (height, width, channels) array of the caller's own, top row first.
 
@@ -279,6 +286,7 @@ class Target(View, Exportable):
             return self.core.read_region(_checked_region(region, self.size), True).result()
         return self.core.read(True).result() if out is None else read_into(self.core, out)
 
+    @taped
     def read_async(self, *, region: Rect | None = None) -> Readback:
         """Queues the read, and lets drawing go on."""
         if region is not None:

@@ -5,6 +5,7 @@ from typing import Any
 from isoshade.api.buffer import Buffer
 from isoshade.api.calls.dispatches import KernelCore
 from isoshade.api.resource import Resource
+from isoshade.api.taping import TAPES, divert, is_taping
 
 
 class Kernel(Resource):
@@ -18,4 +19,7 @@ class Kernel(Resource):
 
         Every keyword is a shader input.
         """
-        self.core.call(self.core, size, inputs)
+        if TAPES and is_taping():  # `taped` would add a call to every run
+            divert("Kernel.run", self, size, **inputs)
+        else:
+            self.core.call(self.core, size, inputs)

@@ -6,6 +6,7 @@ from isoshade.api.calls.batches import draw_batch
 from isoshade.api.core.targets import ViewCore
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.resource import Resource
+from isoshade.api.taping import TAPES, divert, is_taping
 from isoshade.errors import Error, shown
 
 
@@ -23,6 +24,9 @@ class View(Resource):
             raise Error(
                 f"a draw needs a pipeline, from `device.pipeline(vertex, fragment)`, not {shown(pipeline)}"
             )
+        if TAPES and is_taping():  # `taped` would add a call to every draw
+            divert("View.draw", self, pipeline, geometry, **inputs)
+            return
         view = self.core
         if view.batch is None:
             pipeline.core.call(view, geometry, inputs)

@@ -11,10 +11,14 @@ It runs before builtins are expanded, and its output is ordinary code, which can
 | `loops` | Visits the rounds of a loop in reverse, from a few checkpoints |
 | `slopes` | Reads the derivative of a builtin from its row |
 | `adjoints` | Sums of values of any type |
+| `inlining` | Turns a kernel into one block, whose only calls are to functions of their arguments |
+| `ports` | Differentiates such a block between the places where values enter and leave it |
 """
 
 from isoshade.autodiff.adjoints import holds_floats
+from isoshade.autodiff.inlining import Hoisting, inlined
+from isoshade.autodiff.ports import Ports
 from isoshade.autodiff.requests import request_gradient, with_gradients
 from isoshade.autodiff.reverse import Pullbacks
 
-__all__ = ["Pullbacks", "holds_floats", "request_gradient", "with_gradients"]
+__all__ = ["Hoisting", "Ports", "Pullbacks", "holds_floats", "inlined", "request_gradient", "with_gradients"]

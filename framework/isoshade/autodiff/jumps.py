@@ -9,7 +9,10 @@ from isoshade.ir.build import FALSE, constant, load, primitive
 
 
 class Jumpless(NamedTuple):
-    """A function's body, made of `Assign`, `If` and `Loop` alone. It leaves its answer in `result`."""
+    """A function's body, which leaves any answer in `result`.
+
+    If the function has no effects, it is made of `Assign`, `If` and `Loop` alone.
+    """
 
     body: ir.Block
     result: ir.Variable
@@ -23,7 +26,6 @@ class _Leaving(IntEnum):
 
 
 def without_jumps(function: ir.Function) -> Jumpless:
-    """`function` must have a result and no effects."""
     remover = _JumpRemover(function)
     return Jumpless(remover.block(function.body), remover.result)
 
@@ -47,8 +49,7 @@ class _JumpRemover:
     """A jump notes what is being left in a variable, and the statements that it would skip test that."""
 
     def __init__(self, function: ir.Function) -> None:
-        assert function.result
-        self.result = ir.Variable("result", function.result)
+        self.result = ir.Variable("result", function.result or ir.BOOL)
         self._leaving = load(ir.Variable("leaving", ir.INT))
         self._bounds = ir.most_rounds(function)
 
@@ -67,10 +68,14 @@ class _JumpRemover:
                 return tuple(map(self._set, _jumps_out_of(old)))
             case ir.Return(value=value) if value is not None:
                 return ir.Assign(load(self.result), value, old.span), self._set(_Leaving.FUNCTION)
+            case ir.Return():
+                return (self._set(_Leaving.FUNCTION),)
             case ir.If():
                 return (ir.If(old.condition, self.block(old.then), self.block(old.otherwise), old.span),)
             case ir.Loop():
                 return self._loop(old)
+            case ir.Invoke() if ir.has_effects(old.function):
+                return (old,)
             case ir.Invoke(result=None):
                 return ()
             case ir.Invoke(result=ir.Variable() as result):

@@ -6,9 +6,10 @@ on to the operands. A helper's pullback runs that helper again, and a loop is re
 whose size is unknown.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import TypeAlias
 
 from isoshade import ir
 from isoshade.autodiff.activity import Activity, Positions
@@ -19,11 +20,20 @@ from isoshade.errors import ShaderError
 from isoshade.ir.build import component, components, constant, load, part, zero
 from isoshade.operations import tuple_type
 
+# From an operation's arguments and its result's adjoint: statements, and then each argument's adjoint.
+Rule: TypeAlias = Callable[
+    [tuple[ir.Expression, ...], ir.Expression], tuple[ir.Block, Sequence[ir.Expression]]
+]
+
 
 class Pullbacks:
-    """Makes each pullback once. They share locals with their functions, until `ir.OwnLocals` copies them."""
+    """Makes each pullback once. They share locals with their functions, until `ir.OwnLocals` copies them.
 
-    def __init__(self) -> None:
+    `rules` are for operations that have no row, by name.
+    """
+
+    def __init__(self, rules: Mapping[str, Rule] | None = None) -> None:
+        self.rules = rules or {}
         self._activity = cache(self._analyse)
         self._built: dict[tuple[ir.Function, Positions], ir.Function] = {}
 
@@ -157,6 +167,10 @@ class _Sweeps:
         if isinstance(value, ir.Construct):
             pieces = list(_pieces(value, adjoint))
             shares = [pieces[position] for position in chosen]
+        elif isinstance(value, ir.Operation) and value.name in self._pullbacks.rules:
+            statements, every_share = self._pullbacks.rules[value.name](value.arguments, adjoint)
+            step += statements
+            shares = [every_share[position] for position in chosen]
         elif isinstance(value, ir.Operation) and not follows_formula(value):
             shares = pulled_back(value, result, adjoint, chosen)
         else:

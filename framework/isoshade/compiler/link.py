@@ -75,7 +75,7 @@ def link(
         for node in ir.walk(*module.entry.body, calls=True):
             if isinstance(node, ir.Atomic):
                 atomics.append(node)
-            if changed := _stored_by(node):
+            if changed := stored_by(node):
                 written.add(changed.name)
                 storing.add(module.stage)
             elif isinstance(node, ir.TextureRead) and may_use_other_level(node):
@@ -163,7 +163,8 @@ def _check_colors(outputs: list[Variable]) -> None:
             raise ShaderError(f"two fragment outputs are at location {output.location}", output.span)
 
 
-def _stored_by(node: ir.Node) -> Variable | None:
+def stored_by(node: ir.Node) -> Variable | None:
+    """The buffer or the image that a statement changes."""
     if isinstance(node, ir.ImageStore):
         return node.variable
     if isinstance(node, ir.Atomic) and (texel := ir.texel_of(node.place)):

@@ -24,7 +24,7 @@ from isoshade.ir.build import (
 _Step = int | tuple[int, ...] | None
 
 
-class _WordOffset(NamedTuple):
+class WordOffset(NamedTuple):
     """Where a value lies: at the sum of index * stride over `terms`, plus `offset`, in words."""
 
     type: ir.Type
@@ -32,17 +32,21 @@ class _WordOffset(NamedTuple):
     offset: int = 0
     pitch: int = 1  # between a vector's components, which is a whole row in a matrix's column
 
-    def field(self, number: int) -> "_WordOffset":
+    def field(self, number: int) -> "WordOffset":
         types = ir.parts_of(self.type)
-        return _WordOffset(types[number], self.terms, self.offset + sum(map(words_in, types[:number])))
+        return WordOffset(types[number], self.terms, self.offset + sum(map(words_in, types[:number])))
 
-    def indexed(self, index: Expression) -> "_WordOffset":
+    def indexed(self, index: Expression) -> "WordOffset":
         match self.type:
             case ir.Array(inner):
-                return _WordOffset(inner, (*self.terms, (index, words_in(inner))), self.offset)
+                return WordOffset(inner, (*self.terms, (index, words_in(inner))), self.offset)
             case ir.Matrix(columns):
-                return _WordOffset(self.type.column, (*self.terms, (index, 1)), self.offset, columns)
-        return _WordOffset(ir.scalar_of(self.type), (*self.terms, (index, self.pitch)), self.offset)
+                return WordOffset(self.type.column, (*self.terms, (index, 1)), self.offset, columns)
+        return WordOffset(ir.scalar_of(self.type), (*self.terms, (index, self.pitch)), self.offset)
+
+    def word(self, component: int = 0) -> Expression:
+        """The number of the word that holds a scalar, or one component of a vector."""
+        return _sum(list(self.terms), self.offset + component * self.pitch)
 
 
 class WordAccess:
@@ -68,10 +72,10 @@ class WordAccess:
         self._source = source
         self._active = active
         self._functions: dict[tuple[str, tuple[_Step, ...]], Function] = {}
-        self._whole = _WordOffset(variable.type)
+        self._whole = WordOffset(variable.type)
         if picture:
             first = primitive("mul", picture, length) if length else picture
-            self._whole = _WordOffset(variable.type, ((first, words_in(element_of(variable))),))
+            self._whole = WordOffset(variable.type, ((first, words_in(element_of(variable))),))
         self.length = length
 
     def read(self, place: Expression, indices: tuple[Expression, ...]) -> Expression:
@@ -151,7 +155,7 @@ class WordAccess:
         return retried(kind, word, operands[0], old), result
 
     def _copy(
-        self, local: Expression, region: _WordOffset, store: bool, chosen: tuple[int, ...] | None = None
+        self, local: Expression, region: WordOffset, store: bool, chosen: tuple[int, ...] | None = None
     ) -> ir.Block:
         """Statements that copy a region to a local place, or from it."""
         type = region.type
@@ -163,7 +167,7 @@ class WordAccess:
             return count_up(counter, constant(INT, 0), count_in(type), 1, body)
         if isinstance(type, ir.Matrix):
             parts = [
-                _WordOffset(type.column, region.terms, region.offset + n, type.columns)
+                WordOffset(type.column, region.terms, region.offset + n, type.columns)
                 for n in range(type.columns)
             ]
         else:
@@ -173,7 +177,7 @@ class WordAccess:
         )
 
     def _copy_leaf(
-        self, local: Expression, region: _WordOffset, store: bool, chosen: tuple[int, ...]
+        self, local: Expression, region: WordOffset, store: bool, chosen: tuple[int, ...]
     ) -> ir.Block:
         whole = self._aligned(region) and region.offset % self._width == 0 and region.pitch == 1
         if whole and chosen == tuple(range(self._width)):
@@ -185,19 +189,19 @@ class WordAccess:
         fetched = gathered([words for words, _ in pairs])
         return (ir.Assign(local, self._source.read(fetched, ir.scalar_of(local.type))),)
 
-    def _aligned(self, region: _WordOffset) -> bool:
+    def _aligned(self, region: WordOffset) -> bool:
         return all(stride % self._width == 0 for _, stride in region.terms)
 
-    def _slot(self, region: _WordOffset, offset: int) -> Expression:
+    def _slot(self, region: WordOffset, offset: int) -> Expression:
         terms = [(index, stride // self._width) for index, stride in region.terms]
         return element(self._words, _sum(terms, offset // self._width))
 
-    def _word(self, region: _WordOffset, number: int) -> Expression:
+    def _word(self, region: WordOffset, number: int) -> Expression:
         offset = region.offset + number * region.pitch
         if self._aligned(region):
             slot = self._slot(region, offset)
             return slot if self._width == 1 else components(slot, offset % self._width)
-        at = _sum(list(region.terms), offset)
+        at = region.word(number)
         slot = element(self._words, primitive("shr", at, self._width.bit_length() - 1))
         return element(slot, primitive("bit_and", at, self._width - 1))
 

@@ -21,7 +21,8 @@ def is_tensor(value: object) -> bool:
 def refuse_gradient(tensor: object, what: str) -> None:
     if getattr(tensor, "requires_grad", False):
         raise Error(
-            f"{what} requires a gradient, which would be lost here; pass `tensor.detach()` to use its value"
+            f"{what} requires a gradient, which would be lost here; make it an argument of `iso.vjp` "
+            "or `iso.differentiable`, or pass `tensor.detach()` to use only its value"
         )
 
 
@@ -114,5 +115,11 @@ def fill_from_host(out: Any, values: np.ndarray[Any, Any]) -> None:
     if on_host:
         np.asarray(_HostView(tensor, values.dtype, True))[...] = values
     else:  # only its own library can write to it
-        library = sys.modules[type(out).__mro__[-2].__module__.partition(".")[0]]
-        out[...] = library.asarray(values)
+        out[...] = library_of(out).asarray(values)
+
+
+def library_of(tensor: Any) -> Any:
+    """The module that makes such tensors, with `asarray` and `from_dlpack`."""
+    if hasattr(tensor, "__array_namespace__"):
+        return tensor.__array_namespace__()
+    return sys.modules[type(tensor).__mro__[-2].__module__.partition(".")[0]]

@@ -79,9 +79,16 @@ class KernelCore(ShaderCore):
             buffer = self._checked_size(size)
             if "indirect_dispatch" in self.queue.abilities.info.capabilities:
                 return (place.token, buffer.token), buffer, None
-            size = buffer.read(True).result().ravel().astype("int32").clip(0).tolist()
-        extent = _extent(size)
+            size = self.size_in(size)
+        extent = extent_of(size)
         return place.token, extent, extent
+
+    def size_in(self, buffer: Resource) -> list[int]:
+        """Reads a `size` that is on the device."""
+        lengths: list[int] = (
+            self._checked_size(buffer).read(True).result().ravel().astype("int32").clip(0).tolist()
+        )
+        return lengths
 
     def _checked_size(self, size: Resource) -> BufferCore:
         buffer = size.core
@@ -231,7 +238,7 @@ def _feed_counts(
     return counts
 
 
-def _extent(size: object) -> tuple[int, ...]:
+def extent_of(size: object) -> tuple[int, ...]:
     if type(size) is tuple and 0 < len(size) < 4:
         for length in size:
             if type(length) is not int or not 0 <= length <= INT_MAX:

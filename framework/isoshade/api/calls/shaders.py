@@ -84,6 +84,7 @@ class ShaderCore(Core):
         self._encode = encode
         self._tree: dict[object, Any] = {}  # its part of the plan cache
         self._by_stored_uniforms: dict[frozenset[str], ShaderCore] = {}
+        self.derived: dict[object, Any] = {}  # what gradients have compiled from it, and is freed with it
         self._input_count = len(linked.inputs)
         self._only_uniform = self._uniforms.quick[0] if len(self._uniforms.quick) == 1 else None
         self._guard, self._run = queue.guard, queue.encoder.run
@@ -232,5 +233,6 @@ class ShaderCore(Core):
 
     def _drop(self) -> None:
         self._tree.clear()
+        self.derived.clear()
         while self._by_stored_uniforms:
             self._by_stored_uniforms.popitem()[1].release()

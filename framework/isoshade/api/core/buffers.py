@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from math import prod
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -23,25 +24,34 @@ if TYPE_CHECKING:
     from isoshade.tensors.sharing import TensorSharing
 
 
+class Unwritten(NamedTuple):
+    """Stands for the values of a buffer that the device will fill."""
+
+    shape: tuple[int, ...]
+    dtype: DType
+
+
 class BufferCore(Core):
     noun = "buffer"
 
-    def __init__(self, queue: Queue, values: Values) -> None:
+    def __init__(self, queue: Queue, values: Values | Unwritten) -> None:
         super().__init__(queue)
         self.shape: tuple[int, ...] = values.shape
         self.dtype: DType = values.dtype
         self.words = stored(values.dtype)  # the 32-bit dtype that is on the device
-        self.size = values.size * self.words.itemsize
+        self.size = prod(values.shape) * self.words.itemsize
         self.shader_wrote = False  # if so, the host no longer knows its values
         self._bounds: tuple[int, int] | None = None
         queue.abilities.within("buffer_bytes", self.size, "the buffer's size in bytes")
-        data = values if isinstance(values, Tensor) else words_of(values, "a buffer's array")
+        data = values if isinstance(values, Tensor | Unwritten) else words_of(values, "a buffer's array")
         queue.collect_garbage()
         self._owner = queue.lifetimes.own(queue.driver.create_buffer(max(self.size, 4)))
         self.range = BufferRange(self._owner.handle, 0, self.size)
         queue.losses.track(self._owner.handle)
         if isinstance(data, Tensor):
             self._copy_tensor(data, 0)
+        elif isinstance(data, Unwritten):
+            self.shader_wrote = True
         elif self.size:
             queue.write(WriteBuffer(self._owner.handle, 0, data))
 

@@ -1,0 +1,16 @@
+"""Gradients through whole kernels and draws: `iso.vjp`, and `iso.differentiable` on top of it.
+
+The function runs once, and a tape keeps a step for each of its calls that depends on an argument. The
+pullback runs those steps in reverse. An *adjoint* is a flat buffer with a float for each word of a value.
+
+| File | Job |
+|---|---|
+| `memory` | Pooled buffers, and sums and copies of them |
+| `arguments` | The opaque values that the function sees, and the forms in which they come and go |
+| `adjoints` | The adjoints of one pullback, and the routes by which an input's adjoint reaches them |
+| `tape` | What depends on an argument, copies of earlier values, and the steps |
+| `kernels/`, `draws/` | The steps for a kernel's run, and for the calls on images |
+| `handlers` | What each call does while it is taped |
+| `pullbacks` | `iso.vjp` |
+| `autograd` | `iso.differentiable` |
+"""

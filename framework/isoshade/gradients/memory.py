@@ -1,0 +1,156 @@
+"""Buffers that are made, filled and summed on the device.
+
+They come from a pool. So an optimiser's later steps allocate nothing, and find the plans of its first.
+"""
+
+from collections import defaultdict, deque
+from math import prod
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from isoshade.api.buffer import Buffer
+from isoshade.api.calls.dispatches import own_kernel
+from isoshade.api.core.buffers import BufferCore, Unwritten
+from isoshade.api.data.arrays import DType, Values, cast, stored
+from isoshade.api.device import Device
+from isoshade.api.kernel import Kernel
+from isoshade.backend import BufferRange, Command, CopyBuffer, FillBuffer
+from isoshade.frontend.python import compute
+from isoshade.lang import GlobalId, Storage, Uniform
+from isoshade.tensors.elements import OF_DTYPE
+from isoshade.tensors.views import Tensor
+
+FLOAT32 = np.dtype(np.float32)
+_GENERATIONS = 3
+
+_Form: TypeAlias = tuple[tuple[int, ...], DType, DType]  # a buffer's shape, dtype and words
+
+
+class _Pool:
+    """The idle buffers, by how many calls of `iso.vjp` have started since they were given back."""
+
+    def __init__(self) -> None:
+        self._generations: deque[dict[_Form, list[BufferCore]]] = deque(maxlen=_GENERATIONS)
+        self.age()
+
+    def age(self) -> None:
+        self._generations.appendleft(defaultdict(list))
+
+    def take(self, form: _Form) -> BufferCore | None:
+        return next((idle[form].pop() for idle in self._generations if idle.get(form)), None)
+
+    def give_back(self, core: BufferCore) -> None:
+        self._generations[0][core.shape, core.dtype, core.words].append(core)
+
+
+class _Pooled(Buffer):
+    def __init__(self, device: Device, core: BufferCore, pool: _Pool) -> None:
+        super().__init__(device, core)
+        self._pool = pool
+
+    def __del__(self) -> None:
+        if not self.core.released:
+            self._pool.give_back(self.core)
+
+
+def _pool_of(device: Device) -> _Pool:
+    pool = device.core.own_kernels.get(_Pool)
+    if not isinstance(pool, _Pool):
+        pool = device.core.own_kernels[_Pool] = _Pool()
+    return pool
+
+
+def age_pool(device: Device) -> None:
+    """Frees the buffers that have been idle for a while."""
+    _pool_of(device).age()
+
+
+def own(device: Device, shader: object) -> Kernel:
+    """One of the framework's own kernels, which is compiled once for each device."""
+    return Kernel(device, own_kernel(device.core, shader))
+
+
+def words_in_buffer(buffer: Buffer) -> int:
+    return buffer.core.size // 4
+
+
+def blank(
+    device: Device, shape: tuple[int, ...], dtype: DTypeLike = FLOAT32, words: DType | None = None
+) -> Buffer:
+    """A buffer that must be written before it is read."""
+    queue, pool, dtype = device.core, _pool_of(device), np.dtype(dtype)
+    queue.guard.check()
+    words = stored(dtype) if words is None else words
+    core = pool.take((shape, dtype, words))
+    if core is None:
+        core = BufferCore(queue, Unwritten(shape, dtype))
+        core.words = words
+    elif queue.losses.reasons:
+        queue.losses.note_replaced(core.range.buffer)
+    return _Pooled(device, core, pool)
+
+
+def zeros(device: Device, words: int, dtype: DTypeLike = FLOAT32) -> Buffer:
+    buffer = blank(device, (words,), dtype)
+    clear(buffer)
+    return buffer
+
+
+def floats_of(device: Device, values: Values, what: str, shape: tuple[int, ...] | None = None) -> Buffer:
+    """A buffer with the words of an array of floats or structs, or of a tensor. It is flat, or of `shape`."""
+    queue = device.core
+    if isinstance(values, Tensor):
+        buffer, sharing = blank(device, (values.size,) if shape is None else shape), queue.tensors
+        assert sharing is not None
+        queue.flush()  # the copy starts at once, and queued work may still use this buffer
+        sharing.copy(values, sharing.in_buffer(buffer.core.range, OF_DTYPE[FLOAT32], values.shape))
+        return buffer
+    words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)
+    flat = np.ascontiguousarray(words).reshape(-1).view(FLOAT32)
+    buffer = blank(device, flat.shape)
+    buffer.core.write(flat, 0)
+    return buffer if shape is None else copy_of(buffer, shape)
+
+
+def clear(buffer: Buffer, start: int = 0, count: int | None = None) -> None:
+    """Sets words to zero."""
+    count = words_in_buffer(buffer) - start if count is None else count
+    if count:
+        _append(buffer, FillBuffer(BufferRange(buffer.core.range.buffer, 4 * start, 4 * count), 0))
+
+
+def copy(into: Buffer, source: Buffer) -> None:
+    """Both have the same size."""
+    source.core.check_argument(into.core.queue, "a buffer")
+    if source.core.size:
+        _append(into, CopyBuffer(source.core.range, into.core.range))
+
+
+def copy_of(source: Buffer, shape: tuple[int, ...] | None = None) -> Buffer:
+    assert shape is None or prod(shape) == prod(source.shape)
+    into = blank(source.device, source.shape if shape is None else shape, source.dtype, source.core.words)
+    copy(into, source)
+    return into
+
+
+def add(
+    into: Buffer, source: Buffer, count: int | None = None, into_start: int = 0, source_start: int = 0
+) -> None:
+    count = words_in_buffer(source) - source_start if count is None else count
+    own(into.device, _add).run(count, into=into, source=source, to=into_start, start=source_start)
+
+
+def _append(written: Buffer, command: Command) -> None:
+    queue = written.core.queue
+    queue.abilities.require("copies", "a gradient")
+    if queue.encoder.append(command):
+        queue.flush()
+
+
+@compute
+def _add(
+    at: GlobalId, into: Storage[float], source: Storage[float], to: Uniform[int], start: Uniform[int]
+) -> None:
+    into[to + at.x] += source[start + at.x]

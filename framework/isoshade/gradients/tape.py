@@ -1,0 +1,159 @@
+"""What is noted while a differentiated function runs."""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from functools import partial
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from isoshade import ir
+from isoshade.api.buffer import Buffer
+from isoshade.api.core.buffers import BufferCore, BufferField
+from isoshade.api.core.images import DeviceImage, Subresource, copy_layer
+from isoshade.api.core.textures import TextureCore
+from isoshade.api.data.arrays import as_values, with_axis
+from isoshade.api.device import Device
+from isoshade.api.images import Texture
+from isoshade.errors import Error
+from isoshade.gradients import memory
+from isoshade.gradients.adjoints import Adjoints, Route, Slot
+from isoshade.gradients.arguments import Argument, arguments_in, mapped, route_of, substituted, value_of
+from isoshade.tensors.foreign import is_tensor
+from isoshade.tensors.views import Tensor
+
+Held: TypeAlias = BufferCore | DeviceImage
+Step: TypeAlias = Callable[[Adjoints], None]
+
+
+class Tape:
+    """A step holds only slots and private copies, so later changes to anything do not affect it."""
+
+    def __init__(self, arguments: Iterable[Argument]) -> None:
+        self.steps: list[Step] = []
+        self.checks: list[Callable[[], None]] = []  # each may wait for the device, so they run at the end
+        self.notes: dict[Any, Any] = {}  # for handlers
+        self.used_device: Device | None = None
+        self._arguments = {each.slot for each in arguments}
+        self._slots: WeakKeyDictionary[Held, Slot] = WeakKeyDictionary()
+        self._copies: WeakKeyDictionary[Held | Slot, dict[object, Any]] = WeakKeyDictionary()
+
+    @property
+    def device(self) -> Device:
+        assert self.used_device is not None
+        return self.used_device
+
+    def use(self, device: Device) -> None:
+        if self.used_device is None:
+            for capability in "compute", "storage", "copies":
+                device.core.abilities.require(capability, "a gradient")
+            self.used_device = device
+            memory.age_pool(device)
+        elif device is not self.used_device:
+            raise Error(f"a gradient stays on one device, but this one uses {self.device!r} and {device!r}")
+
+    def record(self, backward: Step) -> None:
+        self.steps.append(backward)
+
+    def slot(self, held: Held) -> Slot | None:
+        """None if its contents depend on no argument."""
+        return self._slots.get(held)
+
+    def new_slot(self, held: Held | None, words: int) -> Slot:
+        """Comes before the step that makes `held` depend on an argument."""
+        slot = Slot(words)
+        if held is not None:
+            self._slots[held] = slot
+        self.record(partial(Adjoints.drop, slot=slot))
+        return slot
+
+    def forget(self, held: Held) -> None:
+        """All of it now holds constants."""
+        self._slots.pop(held, None)
+
+    def changed(self, held: Held) -> None:
+        self._copies.pop(held, None)
+
+    def route(self, value: object, type: ir.Type | None) -> Route | None:
+        """Where the adjoint of an input goes, or None if it depends on no argument."""
+        if isinstance(value, Buffer | BufferField):
+            slot = self.slot(value.core if isinstance(value, Buffer) else value.buffer)
+            return Route.to(slot) if slot else None
+        for argument in arguments_in(value):
+            self._check(argument)
+        return route_of(value, type)
+
+    def plain(self, value: object) -> Any:
+        """The input for the real call."""
+        return substituted(value, lambda argument: value_of(self._check(argument)))
+
+    def kept(self, value: object) -> Buffer:
+        """A private copy of the present contents of a buffer, an argument, an array or a tensor."""
+        if isinstance(value, Buffer):
+            value.core.check_argument(self.device.core, "a buffer")
+            return self._once(value.core, None, partial(memory.copy_of, value))  # type: ignore[no-any-return]
+        if isinstance(value, Argument):
+            return self._once(value.slot, None, partial(self.kept, self.plain(value)))  # type: ignore[no-any-return]
+        values = as_values(self.device.core.tensors, self.plain(value), "an input")
+        values = values if values.ndim else with_axis(values, 0)
+        if isinstance(values, Tensor) and values.dtype.kind == "f":
+            return memory.floats_of(self.device, values, "an input", values.shape)
+        buffer = memory.blank(self.device, values.shape, values.dtype)
+        buffer.core.write(values, 0)
+        return buffer
+
+    def kept_uniform(self, value: object) -> Any:
+        """The same, in a form that a uniform accepts."""
+        return mapped(value, self._kept_leaf)
+
+    def kept_texture(self, texture: Texture) -> Texture:
+        core = texture.core
+        core.check_argument(self.device.core, "a texture")
+        image = self._once(core.image, "texels", partial(_copy_of_image, core))
+        return Texture(self.device, TextureCore(core.queue, image, core.sampler, core.part))
+
+    def _kept_leaf(self, leaf: Any) -> Any:
+        value = self.plain(leaf)
+        if is_tensor(value) and self.device.core.tensors:
+            values = as_values(self.device.core.tensors, value, "an input")
+            if isinstance(values, Tensor):
+                return _OnDevice(memory.copy_of(self.kept(leaf), values.shape))
+            return np.array(values)
+        if is_tensor(value):
+            return np.array(as_values(None, value, "an input"))
+        return value if isinstance(leaf, Argument) else deepcopy(value)
+
+    def _once(self, source: Held | Slot, form: object, make: Callable[[], Any]) -> Any:
+        copies = self._copies.setdefault(source, {})
+        if form not in copies:
+            copies[form] = make()
+        return copies[form]
+
+    def _check(self, argument: Argument) -> Argument:
+        if argument.slot not in self._arguments:
+            raise Error(f"{argument!r} belongs to another call of `iso.vjp`")
+        return argument
+
+
+class _OnDevice:
+    """Shows a buffer as a tensor, which a uniform can take."""
+
+    def __init__(self, buffer: Buffer) -> None:
+        self._buffer = buffer
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._buffer.__dlpack_device__()
+
+    def __dlpack__(self, **keywords: Any) -> Any:
+        return self._buffer.__dlpack__(**keywords)
+
+
+def _copy_of_image(texture: TextureCore) -> DeviceImage:
+    source = texture.image
+    copy = DeviceImage(texture.queue, source.spec, source.is_framebuffer)
+    for level in range(source.spec.levels):
+        for layer in range(source.spec.extent(level)[2]):
+            part = Subresource(level, layer)
+            copy_layer(texture.queue, source, part, copy, part)
+    return copy
