@@ -82,9 +82,11 @@ def test_a_type_checker_sees_the_names_that_a_program_does(package):
     assert [name for name, value in seen.items() if getattr(package, name) is not value] == []
     assert {name for name in set(package.__all__) ^ set(seen) if not hasattr(iso.errors, name)} <= {
         "debug_pixel",
+        "differentiable",
         "save_picture",
         "shadertoy",
         "testing",
+        "vjp",
     }
 
 
