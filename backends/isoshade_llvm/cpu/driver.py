@@ -34,13 +34,13 @@ class _Kernel:
 def compile_kernel(program: Program, processor: native.Processor) -> bytes:
     from isoshade_llvm.cpu.kernel import kernel_text  # a kernel from the cache needs no emitter
 
-    text, coroutines = kernel_text(program)
+    text, coroutines = kernel_text(program, processor.lanes)
     return native.compiled(text, processor, coroutines=coroutines)
 
 
 class CpuDriver:
     def __init__(self) -> None:
-        self.info = driver_info(native.adapter(), f"llvmlite {llvmlite.__version__}", native.LANES)
+        self.info = driver_info(native.adapter(), f"llvmlite {llvmlite.__version__}", native.host().lanes)
         self._linker = native.JitLinker()
         self._kernels: set[_Kernel] = set()
         self._pool = Pool(self._linker)

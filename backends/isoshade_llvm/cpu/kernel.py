@@ -9,7 +9,6 @@ from math import prod
 from isoshade import ir
 from isoshade.backend import Program
 from isoshade.ir import INT, UINT, Builtin
-from isoshade_llvm.cpu.native import LANES
 from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.functions import emit_entry
 from isoshade_llvm.emitter.layout import size_of
@@ -156,13 +155,13 @@ define i64 @scratch_bytes() nounwind {{
 
 
 class _Cpu(Architecture):
-    lanes = LANES
     inline_weight = 400
     global_pointer = "ptr"
     context = "ptr %arguments, ptr %worker, ptr %shared, ptr %locals"
 
-    def __init__(self, module: ir.Module) -> None:
-        self.gangs = -(-prod(module.workgroup or ()) // LANES)
+    def __init__(self, module: ir.Module, lanes: int) -> None:
+        self.lanes = lanes
+        self.gangs = -(-prod(module.workgroup or ()) // lanes)
         self.shared_bytes = self.local_bytes = self._stack_bytes = 0
         self._shared_offsets: dict[ir.Variable, int] = {}
 
@@ -208,10 +207,10 @@ def _padded(size: int) -> int:
     return size + -size % _CACHE_LINE
 
 
-def kernel_text(program: Program) -> tuple[str, bool]:
+def kernel_text(program: Program, lanes: int) -> tuple[str, bool]:
     """The module, and whether it has coroutines."""
     (module,) = program.modules
-    machine, code = _Cpu(module), LoadsAndStores(LANES)
+    machine, code = _Cpu(module, lanes), LoadsAndStores(lanes)
     unit = Unit(program, machine)
     suspends = machine.gangs > 1 and unit.analysis.summaries[unit.entry].has_barrier
     local_id, mask = _local_id(code, module.workgroup or (1, 1, 1), machine.gangs)
@@ -247,22 +246,22 @@ def kernel_text(program: Program) -> tuple[str, bool]:
 def _local_id(code: LoadsAndStores, workgroup: tuple[int, int, int], gangs: int) -> tuple[list[Value], Value]:
     """Invocations fill the gangs in the order of their local index. Also gives the lanes that have one."""
     gang = Value(UINT, "%gang") if gangs > 1 else constant(UINT, 0)
-    first = code.apply("mul", gang, constant(UINT, LANES))
+    first = code.apply("mul", gang, constant(UINT, code.lanes))
     index = code.apply("add", first, Value(UINT, "0", stride=1))
     axes, below = [], 1
     for side in workgroup:
-        within_gang = below % LANES != 0
+        within_gang = below % code.lanes != 0
         if side == 1:
             axes.append(integer(0))
-        elif below == 1 and side % LANES == 0:
-            start = _coordinate(code, first, below, side) if side > LANES else integer(0)
+        elif below == 1 and side % code.lanes == 0:
+            start = _coordinate(code, first, below, side) if side > code.lanes else integer(0)
             axes.append(Value(INT, start.text, stride=1))
         elif below == 1 and side == prod(workgroup):
             axes.append(code.convert(index, INT))
         else:
             axes.append(_coordinate(code, index if within_gang else first, below, side))
         below *= side
-    return axes, TRUE if below % LANES == 0 else code.apply("lt", index, constant(UINT, below))
+    return axes, TRUE if below % code.lanes == 0 else code.apply("lt", index, constant(UINT, below))
 
 
 def _coordinate(code: LoadsAndStores, index: Value, below: int, side: int) -> Value:

@@ -11,8 +11,6 @@ from isoshade import BackendUnavailable
 from isoshade.backend import Adapter
 from isoshade_llvm.toolchain import optimised, target_machine
 
-LANES = 8  # one register of AVX2, or two of NEON
-
 
 class Processor(NamedTuple):
     triple: str
@@ -22,6 +20,11 @@ class Processor(NamedTuple):
     @property
     def architecture(self) -> str:
         return self.triple.partition("-")[0].replace("arm64", "aarch64")
+
+    @property
+    def lanes(self) -> int:
+        """The invocations that run side by side: one register of AVX-512 or AVX2, or two of NEON."""
+        return 16 if "+avx512bw" in self.features.split(",") else 8
 
 
 @cache
