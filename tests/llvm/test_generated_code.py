@@ -33,7 +33,7 @@ from support.random_kernels import random_kernel
 AVX2 = native.Processor("x86_64-unknown-linux-gnu", "haswell", "")
 PROCESSORS = [
     native.Processor("x86_64-unknown-linux-gnu", "x86-64", ""),
-    native.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", ""),
+    native.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512bw"),
     native.Processor("aarch64-unknown-linux-gnu", "generic", ""),
 ]
 ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
@@ -60,7 +60,7 @@ def samples():
 
 def assembly(kernel):
     machine = target_machine(*AVX2)
-    with optimised(kernel_text(kernel)[0], machine, thorough=False) as module:
+    with optimised(kernel_text(kernel, AVX2.lanes)[0], machine, thorough=False) as module:
         return machine.emit_assembly(module)
 
 
@@ -82,7 +82,8 @@ def checked_ptx(pytestconfig, tmp_path):
 @pytest.mark.parametrize("processor", PROCESSORS, ids=lambda each: f"{each.architecture}-{each.name}")
 def test_other_processors_get_code(processor):
     objects = [native.compiled(pool_text(processor.architecture), processor, thorough=True)]
-    for text, coroutines in map(kernel_text, samples()):
+    for kernel in samples():
+        text, coroutines = kernel_text(kernel, processor.lanes)
         objects.append(native.compiled(text, processor, coroutines=coroutines))
     assert {code[18] for code in objects} == {ELF_MACHINES[processor.architecture]}
 
@@ -126,7 +127,7 @@ def test_an_index_into_uniforms_does_not_copy_them(checked_ptx):
 
 
 def test_neighbouring_lanes_load_and_store_whole_vectors():
-    text = kernel_text(program(assign(index(INTS, AT), op("add", index(INTS, AT), 1))))[0]
+    text = kernel_text(program(assign(index(INTS, AT), op("add", index(INTS, AT), 1))), 8)[0]
     assert (text.count("load <8 x i32>"), text.count("store <8 x i32>"), text.count("extractelement")) == (
         1,
         1,
@@ -137,7 +138,7 @@ def test_neighbouring_lanes_load_and_store_whole_vectors():
 def test_a_counter_stays_scalar_in_a_loop_that_lanes_leave_at_different_times():
     n, total = local("n", INT), local("total", INT)
     body = [when(op("gt", total, LANE), [BREAK]), assign(total, op("add", total, index(INTS, n)))]
-    text = kernel_text(program(*count(n, op("add", GROUP, 99), body), assign(index(INTS, AT), total)))[0]
+    text = kernel_text(program(*count(n, op("add", GROUP, 99), body), assign(index(INTS, AT), total)), 8)[0]
     assert len(re.findall(r"load i32, ptr %v", text)) == 1
 
 

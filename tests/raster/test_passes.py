@@ -338,6 +338,20 @@ def test_instances_of_a_costly_vertex_shader_in_many_draws_of_a_batch(agree, top
     agree(draw)
 
 
+@pytest.mark.parametrize("depth_test", ["less", "less_equal", None])
+def test_large_draws_among_small_ones_settle_ties_in_order(agree, depth_test):
+    def draw(on):
+        rng = np.random.default_rng(0)
+        target = on.target(64, 32, format="rgba32f", depth=True)
+        pipeline = on.pipeline(plain, tinted, depth_test=depth_test)
+        target.clear()
+        for count, size in [(3, 1), (2, 1), (2100, 0.05), (2100, 0.05), (4, 1), (1, 1)]:
+            target.draw(pipeline, point=triangles(rng, count, size), tint=rng.integers(0, 9, 4) / 8)
+        return [target.read()]
+
+    agree(draw)
+
+
 def test_thousands_of_commands_in_one_indirect_draw(device):
     target, commands = (
         device.target(8, 8, format="r32f"),

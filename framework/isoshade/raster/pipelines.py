@@ -42,7 +42,9 @@ _TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
     "triangle_strip": (Triangle, 3, 1),
 }
 _STAGED_BYTES = 13 << 10  # with the marks and the counts, this fits the 16 KiB that every driver has
-_COSTLY_OPERATIONS = 400  # in a vertex shader, from which on it is not worth running again for each pixel
+# A vertex shader with more operations is not worth running again for each pixel. A CPU allows more, since it
+# runs them for a whole vector of pixels at once, but would load saved vertices one lane at a time.
+_COSTLY_OPERATIONS, _COSTLY_VECTOR_OPERATIONS = 400, 2000
 
 # Takes a key whose text tells a program from every other, and a function that links it if need be.
 CachingKernelMaker: TypeAlias = Callable[[object, Callable[[], Program]], Handle]
@@ -62,7 +64,8 @@ class Pipeline:
         self.shape, self.corners, self.stride = _TOPOLOGIES[spec.topology]
         vertex, fragment = spec.program.modules
         self.vertex_stores = stores(vertex)
-        self.has_vertex_pass = self.vertex_stores or _operations_in(vertex.entry, {}) > _COSTLY_OPERATIONS
+        costly = _COSTLY_VECTOR_OPERATIONS if tiling.is_vector else _COSTLY_OPERATIONS
+        self.has_vertex_pass = self.vertex_stores or _operations_in(vertex.entry, {}) > costly
         # An opaque draw leaves each sample with the values of one fragment, which can be found unshaded.
         has_winner = spec.depth_test is None or (
             spec.depth_write and spec.depth_test in ("less", "less_equal", "greater", "greater_equal")
@@ -76,7 +79,7 @@ class Pipeline:
         )
         varyings, shape = VaryingLists(fragment), reflection.type_of(self.shape)
         self.vertex_bytes = 4 * (5 + sum(varyings.counts))
-        corners = ir.Array(sequence_type(varyings.types), self.corners)
+        corners = ir.Array(varyings.type, self.corners)
         self.staged_type = _bounded(sequence_type([reflection.type_of(Origin), shape, corners]))
         self.huge_type = _bounded(sequence_type([ir.INT, shape]))
         self.batch = min(tiling.threads, _STAGED_BYTES // ir.padded(self.staged_type)[0])

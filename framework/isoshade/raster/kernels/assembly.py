@@ -85,14 +85,13 @@ def vertex_pass(variant: Variant) -> None:
     serial = launch.start + memory.group_number() * variant.tiling.threads + variant.tiling.thread()
     if serial < launch.end:
         vertices = _shade_vertices(variant, _source_of(variant, serial))
-        # Comprehensions are written out. A loop would pick from the vertices at run time, and so copy them.
-        [_save_vertex(variant, serial, corner, vertex) for corner, vertex in enumerate(vertices)]
-
-
-def _save_vertex(variant: Variant, serial: int, corner: int, vertex: Any) -> None:
-    address, (position, size, (interpolated, flat)) = _vertex_address(variant, serial, corner), vertex
-    [memory.store_float(address, n, value) for n, value in enumerate((*position, size, *interpolated))]
-    [memory.store_uint(address, n, word) for n, word in enumerate(flat, 5 + len(interpolated))]
+        numbers = tuple([each for place, size, varyings in vertices for each in (*place, size, *varyings)])
+        address, stages = _vertex_address(variant, serial, 0), variant.stages
+        for n, number in enumerate(numbers):  # unrolled, since floats and words are mixed
+            if n % (variant.vertex_bytes // 4) < 5 + stages.interpolated_count:
+                memory.store_float(address, n, number)
+            else:
+                memory.store_uint(address, n, number)
 
 
 def _vertices(variant: Variant, source: PrimitiveSource) -> Any:
@@ -105,7 +104,7 @@ def _saved_vertex(variant: Variant, serial: int, corner: int) -> Any:
     address, stages = _vertex_address(variant, serial, corner), variant.stages
     floats = tuple([memory.read_float(address, n) for n in range(5 + stages.interpolated_count)])
     flat = tuple([memory.read_uint(address, len(floats) + n) for n in range(stages.flat_count)])
-    return vec4(*floats[:4]), floats[4], (floats[5:], flat)
+    return vec4(*floats[:4]), floats[4], (*floats[5:], *flat)
 
 
 def _vertex_address(variant: Variant, serial: int, corner: int) -> Address:
@@ -132,11 +131,11 @@ def _shade_vertices(variant: Variant, source: PrimitiveSource) -> Any:
     if not variant.flat_from_last:
         return vertices
     # Later steps take the flat words from corner 0.
-    position, size, (interpolated, _) = vertices[0]
-    flat = vertices[-1][2][1]
+    (position, size, varyings), count = vertices[0], variant.stages.interpolated_count
+    last = vertices[-1][2]
     if variant.is_strip and variant.corners == 3 and number & 1:
-        flat = vertices[1][2][1]
-    return (position, size, (interpolated, flat)), *vertices[1:]
+        last = vertices[1][2]
+    return (position, size, (*varyings[:count], *last[count:])), *vertices[1:]
 
 
 def _source_of(variant: Variant, serial: int) -> PrimitiveSource:

@@ -30,19 +30,15 @@ def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
     has_centroid = len(stages.centroids) > 0 and variant.corners == 3
     centroid = shape.fragment(pixel, _centroid(variant, shape, pixel)) if has_centroid else fragment
 
-    def shares(number: int) -> vec2:
+    def shares(number: int) -> Any:
         at = centroid if number in stages.centroids else fragment
         return at.smooth if number < stages.perspective_count else at.linear
 
     # A helper is given only its own values. One that took all the varyings would copy them for each.
-    floats = tuple(
-        [
-            _interpolated(shares(number), *[corner[0][number] for corner in varyings])
-            for number in range(stages.interpolated_count)
-        ]
-    )
+    count = stages.interpolated_count
+    floats = [_interpolated(shares(n), *[corner[n] for corner in varyings]) for n in range(count)]
     within = fragment.point if variant.corners == 1 else fragment.smooth
-    return fragment.coord, shape.is_front, within, floats, varyings[0][1]
+    return fragment.coord, shape.is_front, within, (*floats, *varyings[0][count:])
 
 
 def _interpolated(shares: vec2, first: float, *others: float) -> float:

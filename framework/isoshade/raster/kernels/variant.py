@@ -64,7 +64,7 @@ class Attachment:
 class Stages:
     """The user's shaders, as functions.
 
-    A vertex is `(position, point size, varyings)`, and varyings are `(interpolated floats, flat words)`.
+    A vertex is `(position, point size, varyings)`, and varyings are `(*interpolated floats, *flat words)`.
     """
 
     vertex: Any  # (origin, vertex index, instance index, primitive index) -> vertex

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import count
 
 from isoshade import ir
 from isoshade.backend import PipelineSpec
@@ -88,7 +89,7 @@ def link_stages(spec: PipelineSpec, resources: Resources) -> Stages:
 
 
 class VaryingLists:
-    """Those that the fragment stage takes, laid out as a list of floats and a list of flat words."""
+    """Those that the fragment stage takes, laid out as one tuple: the floats, and then the flat words."""
 
     def __init__(self, fragment: ir.Module) -> None:
         inputs = [each for each in fragment.variables if each.space is Space.INPUT and not each.builtin]
@@ -96,9 +97,9 @@ class VaryingLists:
         self.flat = [each for each in inputs if each.interpolation == "flat"]
         self.flat += [each for each in fragment.variables if each.builtin is Builtin.PRIMITIVE_INDEX]
         self.lists = (self.interpolated, FLOAT), (self.flat, UINT)
-        # A list cannot be empty.
+        # With one of each at least, the tuple is a struct. A long array would be kept out of registers.
         self.counts = [max(sum(ir.size_of(each.type) for each in listed), 1) for listed, _ in self.lists]
-        self.types = [ir.Array(scalar, n) for (_, scalar), n in zip(self.lists, self.counts, strict=True)]
+        self.type = sequence_type([FLOAT] * self.counts[0] + [UINT] * self.counts[1])
 
 
 class _Stage(Embedding):
@@ -183,14 +184,14 @@ def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: VaryingLists) 
         first = primitive("mul", load(instance if per_instance else index), stride // 4)
         words = [(address, primitive("add", first, number)) for number in range(ir.size_of(type))]
         inputs[location] = gathered([ir.Call(scalar, memory.reader(scalar), word) for word in words])
-    lists = []
-    for (listed, scalar), list_type in zip(varyings.lists, varyings.types, strict=True):
+    numbers: list[Expression] = []
+    for listed, scalar in varyings.lists:
         sent = [load(number_of_primitive) if v.builtin else stage.output(v.location, v.type) for v in listed]
         outputs = [cast("bitcast", each, scalar) for each in sent]
-        numbers = [component(each, n) for each in outputs for n in range(ir.size_of(each.type))]
-        lists.append(ir.Construct(list_type, tuple(numbers or [constant(scalar, 0)])))
+        parts = [component(each, n) for each in outputs for n in range(ir.size_of(each.type))]
+        numbers += parts or [constant(scalar, 0)]
     result = _tuple(
-        stage.output(Builtin.POSITION, _VEC4), stage.output(Builtin.POINT_SIZE, FLOAT), _tuple(*lists)
+        stage.output(Builtin.POSITION, _VEC4), stage.output(Builtin.POINT_SIZE, FLOAT), _tuple(*numbers)
     )
     body = (*stage.prologue, *stage.run(stage.function(stage.source.entry), inputs), ir.Return(result))
     return Function("vertex", (stage.origin, index, instance, number_of_primitive), result.type, body)
@@ -206,7 +207,7 @@ def _fragment_function(
     entry = module.entry
     if discards(*entry.body) or (derivatives and stores(module)):
         entry = Demotion(discarded, silent, goes_on=derivatives).function(entry)
-    given = Variable("inputs", sequence_type([_VEC4, BOOL, _VEC2, *varyings.types]))
+    given = Variable("inputs", sequence_type([_VEC4, BOOL, _VEC2, varyings.type]))
     builtins = Builtin.FRAG_COORD, Builtin.FRONT_FACING, Builtin.POINT_COORD
     inputs: dict[Builtin | int | None, Expression] = {
         each: part(load(given), n) for n, each in enumerate(builtins)
@@ -215,8 +216,8 @@ def _fragment_function(
     second, third = (component(inputs[Builtin.POINT_COORD], axis) for axis in (0, 1))
     first = primitive("sub", primitive("sub", constant(FLOAT, 1), second), third)
     inputs[Builtin.BARYCENTRIC] = gathered([first, second, third])
-    for number, (listed, _) in enumerate(varyings.lists, len(builtins)):
-        numbers = (part(part(load(given), number), n) for n in range(sum(ir.size_of(v.type) for v in listed)))
+    for listed, start in ((varyings.interpolated, 0), (varyings.flat, varyings.counts[0])):
+        numbers = (part(part(load(given), len(builtins)), n) for n in count(start))
         for each in listed:
             value = gathered([next(numbers) for _ in range(ir.size_of(each.type))])
             inputs[each.builtin or each.location] = cast("bitcast", value, ir.scalar_of(each.type))

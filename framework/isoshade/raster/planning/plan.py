@@ -58,7 +58,7 @@ class Planner:
         self._steps: list[PlannedDispatch | Command] = []
 
     def plan(self) -> Plan:
-        target, segments = self._target, segments_of(self._draws, self._machine.turns_to_share)
+        target, segments = self._target, segments_of(self._draws, self._machine)
         if target.spec.layout.stencil:  # the tiles clear only colours and depth
             self._fill(target.planes[-1], self._clears[-1])
             self._clears[-1] = None

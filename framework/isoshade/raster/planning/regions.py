@@ -24,13 +24,17 @@ class Machine(NamedTuple):
     key_bytes: int  # that the pictures of a batch share at a time, so that they stay in the cache
     most_primitives: int  # in one launch
     turns_to_share: int = 1  # opaque pipelines share keys once they take more turns each than this
+    # A draw of so many has launches of its own. There its uniforms are the same in every lane of a vector,
+    # where draws that share a launch must gather theirs from a table.
+    primitives_alone: int = 1 << 31
 
 
 def machine_for(info: DriverInfo) -> Machine:
     if "llvmpipe_loops" in info.needed_workarounds:  # an invocation has few rounds, so it gets little to do
         return Machine(Tiling(16, 8, 16, 8), 1, VISIBILITY_BYTES, 1 << 14)
     if info.lanes and not info.graphics:
-        return Machine(Tiling(info.lanes, 1, 64, 16), 32, 2 << 20, 1 << 31, turns_to_share=32)
+        tiling = Tiling(info.lanes, 1, 64, 16)
+        return Machine(tiling, 32, 2 << 20, 1 << 31, turns_to_share=32, primitives_alone=2000)
     return Machine(Tiling(16, 8, 32, 32), 2048, VISIBILITY_BYTES, 1 << 31)
 
 

@@ -15,6 +15,7 @@ from isoshade.raster.compute import accesses_of
 from isoshade.raster.kernels.indirect import MOST_SERIALS
 from isoshade.raster.kernels.sampling import ImageAccess
 from isoshade.raster.pipelines import Pipeline, Usage
+from isoshade.raster.planning.regions import Machine
 
 
 class DrawRow(NamedTuple):
@@ -55,7 +56,7 @@ class Segment:
     end: int = 0  # for an indirect draw, the most that it may be
 
 
-def segments_of(draws: Sequence[Draw], turns_to_share: int) -> list[Segment]:
+def segments_of(draws: Sequence[Draw], machine: Machine) -> list[Segment]:
     segments: list[Segment] = []
     keys: dict[Draw, tuple[tuple[Pipeline, bool, tuple[ImageAccess, ...]], object]] = {}
     current = None
@@ -70,16 +71,17 @@ def segments_of(draws: Sequence[Draw], turns_to_share: int) -> list[Segment]:
             )
         kernels, company = keys[draw]
         for first_instance, count in _parts(draw):
-            if draw.indirect or company != current or segments[-1].end + count > MOST_SERIALS:
+            is_alone = draw.indirect or count >= machine.primitives_alone
+            if is_alone or company != current or segments[-1].end + count > MOST_SERIALS:
                 segments.append(Segment())
-                current = None if draw.indirect else company
+                current = None if is_alone else company
             segment = segments[-1]
             group = segment.groups.get(kernels) or segment.groups.setdefault(kernels, Group(*kernels))
             group.rows.append(
                 DrawRow(segment.end, count, pipeline.primitives_in(draw.count), first_instance, draw, record)
             )
             segment.end += count
-    return [part for segment in segments for part in _untangled(segment, turns_to_share)]
+    return [part for segment in segments for part in _untangled(segment, machine.turns_to_share)]
 
 
 def _untangled(segment: Segment, turns_to_share: int) -> list[Segment]:
