@@ -15,11 +15,11 @@ _CHOICE_OF_BITS = r"""%then.\1 = bitcast float \3 to i32
   %\1 = bitcast i32 %chosen.\1 to float"""
 
 
-def target_machine(triple: str, name: str, features: str) -> llvm.TargetMachine:
+def target_machine(triple: str, name: str, features: str, code_model: str = "small") -> llvm.TargetMachine:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(name, features, opt=2, reloc="pic", codemodel="small")
+    return target.create_target_machine(name, features, opt=2, reloc="pic", codemodel=code_model)
 
 
 @contextmanager

@@ -1,9 +1,7 @@
 """The `cpu` back end among a process's threads, signals and children."""
 
 import ctypes
-import ctypes.util
 import os
-import platform
 import signal
 import subprocess
 import sys
@@ -14,6 +12,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
+from isoshade_llvm.cpu import native
 from support.command_line import NO_DRIVERS, python
 
 
@@ -52,7 +51,7 @@ def workers():
 @pytest.fixture
 def ctrl_c_soon():
     """It is sent by a thread of Python's, which can only run while the kernel leaves it the GIL."""
-    timer = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
+    timer = threading.Timer(0.2, signal.raise_signal, [signal.SIGINT])
     yield timer.start
     timer.cancel()
 
@@ -86,6 +85,7 @@ def test_groups_run_on_several_threads_at_once(monkeypatch):
         assert arrived.read() == [3]
 
 
+@pytest.mark.needs("linux")
 def test_there_is_a_thread_for_each_usable_core_until_the_device_closes(monkeypatch):
     monkeypatch.delenv("ISOSHADE_THREADS", raising=False)
     before = len(workers())
@@ -105,8 +105,11 @@ def test_the_callers_rounding_mode_does_not_reach_a_kernel_and_is_kept():
     def third(values: iso.Storage[float]) -> None:
         values[0] = values[0] / 3
 
-    libm = ctypes.CDLL(ctypes.util.find_library("m"))
-    towards_zero = {"x86_64": 0xC00, "aarch64": 0xC00000}[platform.machine()]
+    if sys.platform == "win32":
+        libm, towards_zero = ctypes.cdll.ucrtbase, 0x300
+    else:
+        libm = ctypes.CDLL(None)
+        towards_zero = {"x86_64": 0xC00, "aarch64": 0xC00000}[native.host().architecture]
     with iso.open("cpu") as device:
         buffer = device.buffer(np.ones(1, np.float32))
         device.kernel(third).run(1, values=buffer)
@@ -137,6 +140,7 @@ def run_program(folder, text):
     return ran.stdout.split()
 
 
+@pytest.mark.needs("posix")
 def test_a_forked_child_opens_its_own_and_both_end_without_closing(tmp_path):
     text = """
         parent = iso.open("cpu")
@@ -154,6 +158,7 @@ def test_a_second_process_takes_its_code_from_the_disk(tmp_path):
     assert [run_program(tmp_path, text) for _ in range(2)] == [["1048575", "True"], ["1048575", "False"]]
 
 
+@pytest.mark.needs("linux")
 def test_it_is_the_default_where_there_is_no_driver():
     done = python(
         "-c", "import isoshade as iso; print(iso.open().backend)", CUDA_VISIBLE_DEVICES="", **NO_DRIVERS

@@ -32,11 +32,13 @@ from support.random_kernels import random_kernel
 
 AVX2 = native.Processor("x86_64-unknown-linux-gnu", "haswell", "")
 PROCESSORS = [
-    native.Processor("x86_64-unknown-linux-gnu", "x86-64", ""),
+    native.Processor("x86_64-pc-windows-msvc", "x86-64", ""),
     native.Processor("x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512bw"),
     native.Processor("aarch64-unknown-linux-gnu", "generic", ""),
+    native.Processor("arm64-apple-darwin23.0.0", "apple-m1", ""),
 ]
-ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
+# Where an object file names its processor, and how: in ELF, or in Mach-O.
+MACHINES = {"x86_64": (18, b"\x3e\0"), "aarch64": (18, b"\xb7\0"), "arm64": (4, b"\x0c\0\0\1")}
 AT, FLOATS, INTS = invocation(8), buffer("floats", FLOAT), buffer("ints", INT)
 
 
@@ -85,7 +87,8 @@ def test_other_processors_get_code(processor):
     for kernel in samples():
         text, coroutines = kernel_text(kernel, processor.lanes)
         objects.append(native.compiled(text, processor, coroutines=coroutines))
-    assert {code[18] for code in objects} == {ELF_MACHINES[processor.architecture]}
+    offset, machine = MACHINES[processor.triple.partition("-")[0]]
+    assert all(code.startswith(machine, offset) for code in objects)
 
 
 @pytest.mark.parametrize(("architecture", "indirect"), [(70, False), (90, True)])

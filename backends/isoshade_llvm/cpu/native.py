@@ -1,5 +1,7 @@
 """Compiles LLVM IR for a CPU, and loads the result into this process."""
 
+import ctypes
+import sys
 from collections.abc import Iterable, Mapping
 from functools import cache
 from itertools import count
@@ -26,6 +28,16 @@ class Processor(NamedTuple):
         """The invocations that run side by side: one register of AVX-512 or AVX2, or two of NEON."""
         return 16 if "+avx512bw" in self.features.split(",") else 8
 
+    @property
+    def is_windows(self) -> bool:
+        """There llvmlite has only LLVM's older linker, which may put code and its data gigabytes apart."""
+        return "-windows" in self.triple
+
+    def machine(self) -> llvm.TargetMachine:
+        if self.is_windows:  # ELF, as that linker's COFF needs unwind tables to lie close above the code
+            return target_machine(f"{self.triple}-elf", self.name, self.features, "large")
+        return target_machine(*self)
+
 
 @cache
 def host() -> Processor:
@@ -41,21 +53,28 @@ def adapter() -> Adapter:
 
 def compiled(text: str, processor: Processor, thorough: bool = False, coroutines: bool = False) -> bytes:
     """An object file."""
-    machine = target_machine(*processor)
+    machine = processor.machine()
     with optimised(text, machine, thorough, coroutines) as module:
         code: bytes = machine.emit_object(module)
     return code
 
 
+def _c_imports() -> dict[str, int]:
+    """C's functions that the process does not have under their own names."""
+    if sys.platform != "win32":
+        return {}
+    return {"timespec_get": ctypes.cast(ctypes.cdll.ucrtbase["_timespec64_get"], ctypes.c_void_p).value or 0}
+
+
 class JitLinker:
     def __init__(self) -> None:
-        self._jit = llvm.create_lljit_compiler(target_machine(*host()), use_jit_link=True)
+        self._jit = llvm.create_lljit_compiler(host().machine(), use_jit_link=not host().is_windows)
         self._numbers = count()
 
     def load(self, code: bytes, imports: Mapping[str, int], exports: Iterable[str]) -> llvm.ResourceTracker:
         """The code stays until the result is closed, and that gives the address of each export."""
         builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-        for name, address in imports.items():
+        for name, address in {**_c_imports(), **imports}.items():
             builder.import_symbol(name, address)
         for name in exports:
             builder.export_symbol(name)
