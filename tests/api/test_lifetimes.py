@@ -1,5 +1,4 @@
 import gc
-import os
 import platform
 import subprocess
 import sys
@@ -140,7 +139,7 @@ pending = [target.read_async() for _ in range(4)]
 """
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+@pytest.mark.needs("posix")
 def test_a_fork_is_refused_and_an_exit_without_close_is_clean(backend):
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", UNCLOSED, backend]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)

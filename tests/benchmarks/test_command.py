@@ -42,6 +42,7 @@ def test_wrong_pixels_get_no_time_and_the_next_row_still_runs(backend):
 
 
 @pytest.mark.parametrize(("name", "message"), [("SIGKILL", "crashed"), ("SIGSTOP", "no answer")])
+@pytest.mark.needs("posix")
 def test_a_contender_that_crashes_or_hangs_is_reported(name, message):
     before = set(multiprocessing.active_children())
     with closing(Contender("moderngl", timeout=600 if message == "crashed" else 0)) as contender:

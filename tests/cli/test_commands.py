@@ -64,6 +64,7 @@ def test_other_formats_are_clamped_in_a_picture_and_exact_in_an_array(flat, form
     assert np.array_equal(np.load("a.npy"), run_file(flat).flat.render(7))
 
 
+@pytest.mark.needs("posix")
 def test_replacing_a_file_follows_its_link_and_keeps_its_permissions(workdir):
     (workdir / "real.png").touch(0o640)
     (workdir / "link.png").symlink_to("real.png")
@@ -73,6 +74,7 @@ def test_replacing_a_file_follows_its_link_and_keeps_its_permissions(workdir):
     assert stat.S_IMODE(os.stat("real.png").st_mode) == 0o640
 
 
+@pytest.mark.needs("posix")
 def test_a_pipe_is_written_to_and_not_replaced(workdir):
     os.mkfifo("pipe")
     reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)

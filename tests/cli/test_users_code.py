@@ -58,6 +58,7 @@ def stopped_by(workdir, name, *command, program="from isoshade.cli import main; 
     return done.returncode, sorted(path.name for path in workdir.iterdir())
 
 
+@pytest.mark.needs("posix")
 def test_a_render_that_is_killed_leaves_nothing(workdir):
     assert stopped_by(workdir, "SIGTERM", "render", "-o", "a.png") == (-signal.SIGTERM, ["stops.py"])
 
@@ -65,6 +66,7 @@ def test_a_render_that_is_killed_leaves_nothing(workdir):
 @pytest.mark.parametrize(
     ("handler", "outcome"), [("SIG_DFL", (1, ["stops.py"])), ("SIG_IGN", (0, ["a.gif", "stops.py"]))]
 )
+@pytest.mark.needs("posix")
 def test_losing_the_terminal_tidies_a_recording_away_unless_under_nohup(workdir, handler, outcome):
     program = f"from signal import *; signal(SIGHUP, {handler}); from isoshade.cli import main; main()"
     assert stopped_by(workdir, "SIGHUP", "record", "--frames", "2", "-o", "a.gif", program=program) == outcome

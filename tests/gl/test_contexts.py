@@ -1,5 +1,6 @@
 """Opening devices, and keeping them apart from each other and from the user's own OpenGL."""
 
+import ctypes
 import gc
 import os
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 import isoshade as iso
 from isoshade_gl import opening
-from isoshade_gl.contexts import egl
+from isoshade_gl.contexts import egl, native
 from isoshade_gl.raw import enums as GL
 from support.gl_kit import census, driver_of, painted, script
 
@@ -40,6 +41,7 @@ def test_adapters_are_numbered_with_hardware_first_and_each_opens(device):
             assert (opened.info.adapter, painted(opened, 3)) == (adapter, 3)
 
 
+@pytest.mark.needs("linux")
 def test_a_device_that_does_not_start_is_passed_over(device, monkeypatch):
     real, broken = egl.devices(), egl.EglDevice(0, False)
     monkeypatch.setattr(egl, "devices", lambda: [broken, *real])
@@ -47,6 +49,7 @@ def test_a_device_that_does_not_start_is_passed_over(device, monkeypatch):
         assert opened.info.adapter == device.info.adapter
 
 
+@pytest.mark.needs("linux")
 def test_buffer_access_is_robust(device):
     driver, context_flags, robust_access = driver_of(device), 0x821E, 0x4
     with driver._context:
@@ -77,6 +80,7 @@ def test_each_of_four_threads_has_a_device():
         assert list(pool.map(work, range(4))) == [[number] * 5 for number in range(4)]
 
 
+@pytest.mark.needs("linux")
 def test_a_device_left_open_by_a_finished_thread_can_be_destroyed(monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     drivers = []
@@ -88,6 +92,7 @@ def test_a_device_left_open_by_a_finished_thread_can_be_destroyed(monkeypatch):
 
 
 @pytest.mark.usefixtures("either_desktop")
+@pytest.mark.needs("linux")
 def test_a_users_own_moderngl_context_stays_current_and_the_default():
     own = moderngl.create_context(standalone=True, backend="egl")
     try:
@@ -103,6 +108,7 @@ def test_a_users_own_moderngl_context_stays_current_and_the_default():
         own.release()
 
 
+@pytest.mark.needs("linux")
 def test_a_device_used_during_anothers_call_hands_the_thread_back(device):
     driver = driver_of(device)
     with iso.open("gl") as other, driver._context:
@@ -139,6 +145,24 @@ def test_opening_and_closing_leaves_no_python_objects_behind():
     assert blocks_after(10) - before < 100  # left to itself, moderngl loses about 900 each time
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only there does a context need a window")
+def test_no_hidden_window_outlives_its_device_or_a_version_that_fails(monkeypatch):
+    def windows():
+        found = []
+        note = ctypes.WINFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+        listing = note(lambda window, _: found.append(window) or 1)
+        ctypes.windll.user32.EnumThreadWindows(threading.get_native_id(), listing, None)
+        return len(found)
+
+    monkeypatch.setattr(native, "VERSIONS", (990, *native.VERSIONS))
+    iso.open("gl").close()  # the driver may keep one of its own
+    before = windows()
+    for _ in range(3):
+        with iso.open("gl"):
+            assert windows() > before
+    assert windows() == before
+
+
 def test_limits_are_the_contexts_own(device):
     driver, limits = driver_of(device), device.info.limits
     with driver._context:
@@ -150,19 +174,23 @@ def test_limits_are_the_contexts_own(device):
     assert (target.read() == 255).all()
 
 
+@pytest.mark.needs("linux")
 def test_a_missing_library_names_its_package():
     message = script("from isoshade_gl.contexts import egl\negl.LIBRARY = 'libabsent.so'" + UNAVAILABLE)
     assert "libabsent.so cannot be loaded" in message and "libegl1" in message
 
 
+@pytest.mark.needs("linux")
 def test_a_missing_vendor_names_its_package():
     assert "libegl-mesa0" in script(UNAVAILABLE, __EGL_VENDOR_LIBRARY_FILENAMES=os.devnull)
 
 
+@pytest.mark.needs("linux")
 def test_a_missing_mesa_driver_names_its_package(mesa, tmp_path):
     assert "libgl1-mesa-dri" in script(UNAVAILABLE, GALLIUM_DRIVER="absent", LIBGL_DRIVERS_PATH=str(tmp_path))
 
 
+@pytest.mark.needs("linux")
 def test_a_forked_child_opens_its_own_device_and_a_grandchild_is_told_why_it_cannot(mesa):
     source = """
         import os, signal

@@ -46,6 +46,7 @@ def test_a_failure_while_making_an_object_leaks_nothing(monkeypatch, code, words
         assert painted(device, 2) == 2
 
 
+@pytest.mark.needs("linux")
 def test_memory_that_really_runs_out(device):
     if device.info.adapter.hardware:
         pytest.skip("a cap on this process limits only a software driver's memory")

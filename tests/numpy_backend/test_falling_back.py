@@ -19,12 +19,14 @@ def without_llvmlite(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")]))
 
 
+@pytest.mark.needs("linux")
 def test_open_falls_back_and_says_so_once():
     done = python("-W", "always", "-c", OPEN_TWICE, **NO_DRIVERS)
     assert done.stdout.split() == ["numpy", "numpy"], done.stderr
     assert done.stderr.count("the slow numpy back end is in use") == 1
 
 
+@pytest.mark.needs("linux")
 def test_the_command_says_so_in_one_line(tmp_path):
     done = python("-m", "isoshade", "render", "spin", "-o", tmp_path / "out.png", **NO_DRIVERS)
     assert done.returncode == 0, done.stderr

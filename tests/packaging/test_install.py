@@ -15,7 +15,7 @@ from isoshade_gallery import REFERENCE
 from support.command_line import NO_DRIVERS
 from support.project import ROOT, python_blocks
 
-pytestmark = pytest.mark.needs("index", "extras")
+pytestmark = pytest.mark.needs("index", "extras", "linux")
 
 USERS_TEST = """\
 from isoshade.testing import assert_scene

@@ -7,6 +7,8 @@ import pytest
 
 from support.project import ROOT
 
+pytestmark = pytest.mark.needs("posix")
+
 
 @pytest.fixture
 def install(tmp_path):

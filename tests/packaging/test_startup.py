@@ -1,7 +1,6 @@
 """A program loads only what it uses."""
 
 import ast
-import sys
 from pathlib import Path
 
 import pytest
@@ -160,7 +159,7 @@ def test_a_shader_compiles_while_another_thread_is_importing_numpy(run):
     )
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.needs("linux")
 def test_vulkans_loader_is_never_unloaded_under_a_daemon_thread(run, backends):
     program = """
 from isoshade_vulkan.device.api import ffi, lib
@@ -187,6 +186,7 @@ def test_an_exit_handler_registered_before_opening_finds_the_device_open(run):
         ("gl", "EglContext._bind"),
     ],
 )
+@pytest.mark.needs("linux")
 def test_ctrl_c_while_opening_leaves_nothing_behind(run, backends, name, moment):
     program = """
 import signal, threading

@@ -43,6 +43,7 @@ def test_an_entry_under_another_name_is_a_miss(folder):
     assert (disk_cache.get("one"), disk_cache.get("two")) in ((None, b"2"), (b"1", None))
 
 
+@pytest.mark.needs("posix")
 def test_it_is_private_and_is_not_used_once_others_could_write_to_it(folder):
     disk_cache.put("key", b"code")
     assert stat.S_IMODE(folder.stat().st_mode) == 0o700

@@ -30,8 +30,13 @@ def test_a_scene_meets_its_expectations_and_agrees_with_numpy(device, judge, nam
     assert [
         failure for each in check_parity(plugins.scene(name), [judge, device]) for failure in each.failures
     ] == []
-    if device.backend in ("cpu", "cuda"):
-        assert digest_of(name, device) == json.loads(DIGESTS.read_text())[name]
+
+
+@pytest.mark.parametrize("name", isoshade_gallery.SCENES)
+def test_a_scene_has_the_recorded_bytes(device, name):
+    if device.backend not in ("cpu", "cuda"):
+        pytest.skip("a driver's compiler may round otherwise")
+    assert digest_of(name, device) == json.loads(DIGESTS.read_text())[name]
 
 
 if __name__ == "__main__":

@@ -138,7 +138,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", [pytest.param("fork", marks=pytest.mark.needs("linux")), "spawn"])
 def test_a_scripts_own_scene_runs_in_workers_after_it_has_run_at_home(workdir, backend, start):
     (workdir / "main.py").write_text(TRAVELLER + SCRIPT)
     (workdir / "palette.py").write_text(PALETTE)
@@ -170,7 +170,7 @@ def test_a_pool_that_loses_a_worker_says_so():
         next(iso.Scene(lambda device: os._exit(1)).frames(TIMES, executor=doomed))
 
 
-@pytest.mark.needs("extras")
+@pytest.mark.needs("extras", "posix")
 def test_a_dask_cluster_delivers_every_frame_though_a_worker_is_killed_in_mid_frame(tmp_path):
     from distributed import Client, LocalCluster
 

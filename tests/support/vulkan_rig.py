@@ -42,7 +42,7 @@ COLOR = uniform("color", VEC4)
 
 
 def block(size, reused=False):
-    pages = mmap.mmap(-1, api.round_up(size, mmap.PAGESIZE), flags=mmap.MAP_PRIVATE)
+    pages = mmap.mmap(-1, api.round_up(size, mmap.PAGESIZE), access=mmap.ACCESS_COPY)
     made = HostBlock(np.frombuffer(pages, np.uint8))
     made.reused = reused
     return made

@@ -15,7 +15,6 @@ from isoshade.frontend.python.limits import Limit
 from support.command_line import python
 
 TESTS = Path(__file__).parents[1]
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the caps are set by way of /proc")
 
 # The start of a row, and the constant that it states.
 CONSTANTS = {
@@ -72,7 +71,7 @@ def outcomes(backend, which):
     return dict(map(json.loads, done.stdout.splitlines()))
 
 
-@linux_only
+@pytest.mark.needs("linux")
 def test_past_a_limit_the_refusal_names_it_and_needs_no_memory(backend):
     found = outcomes(backend, "requests")
     named = r"refused: .*(limit (of|is) \d|from 0 to \d|shape|do not match)"
@@ -80,7 +79,7 @@ def test_past_a_limit_the_refusal_names_it_and_needs_no_memory(backend):
     assert len(found) > 35
 
 
-@linux_only
+@pytest.mark.needs("linux")
 def test_within_the_limits_memory_that_runs_out_is_an_error(backend):
     found = outcomes(backend, "within_limits")
     assert len(found) == 4
@@ -88,7 +87,7 @@ def test_within_the_limits_memory_that_runs_out_is_an_error(backend):
         assert re.match(r"refused: .*(out of (host )?memory|past the limit)", text), (name, text)
 
 
-@linux_only
+@pytest.mark.needs("linux")
 def test_numpy_draws_the_most_vertices_in_little_memory_and_can_be_interrupted():
     [text] = outcomes("numpy", "longest_draw").values()
     assert re.match("refused: this target lost its contents .*interrupted", text)

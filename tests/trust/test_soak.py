@@ -1,13 +1,11 @@
 """The soak, briefly. For the whole of it, from tests/: `python -m trust.soak`."""
 
-import sys
-
 import pytest
 
 from isoshade.runtime.queue import Queue
 from trust.soak import soak
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+pytestmark = pytest.mark.needs("linux")
 
 
 def growth(kind, backend, rounds):

@@ -56,10 +56,12 @@ def test_registering_loads_no_vulkan():
     assert [name for name in loaded if "vulkan" in name or "cffi" in name] == ["isoshade_vulkan"]
 
 
+@pytest.mark.needs("linux")
 def test_a_missing_loader_names_its_package():
     assert "libvulkan.1.dylib is missing: install vulkan-loader" in python(MACOS + OPEN, VULKAN_SDK="")
 
 
+@pytest.mark.needs("linux")
 def test_on_macos_the_loader_is_found_in_the_sdk(tmp_path):
     loaded = python(
         "import ctypes; ctypes.CDLL('libvulkan.so.1'); print(open('/proc/self/maps').read())"
