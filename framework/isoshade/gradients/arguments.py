@@ -61,8 +61,14 @@ class Argument:
             raise TypeError(f"{self!r} has no length")
         return self.shape[0]
 
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"there is no `{name}`: {self._refusal()}")
+
     def _refuse(self, *_: object, **__: object) -> NoReturn:
-        raise Error(
+        raise Error(self._refusal())
+
+    def _refusal(self) -> str:
+        return (
             f"{self._what} is opaque, since its gradient would be lost here: the function can only pass it "
             "to a draw, a kernel, `device.buffer`, `device.texture`, `write` or `iso.each`. "
             "Do anything else in a shader, or before the call"
@@ -163,9 +169,13 @@ def _has_layout(dtype: DType, type: ir.Type | None) -> bool:
 
 def _codes(argument: Argument, first: int) -> Array:
     codes = np.arange(argument.slot.words, dtype=np.uint32) + np.uint32(_FIRST_CODE + first)
-    everywhere = codes.view(stored(argument.dtype)).reshape(argument.shape)
-    result = np.zeros_like(everywhere)
-    for (into,), (source,) in zip(_float_fields(result), _float_fields(everywhere), strict=True):
+    return only_floats(codes.view(stored(argument.dtype)).reshape(argument.shape))
+
+
+def only_floats(array: Array) -> Array:
+    """A copy, with zero in each field that is not a float."""
+    result = np.zeros_like(array)
+    for (into,), (source,) in zip(_float_fields(result), _float_fields(array), strict=True):
         into[...] = source
     return result
 

@@ -98,7 +98,8 @@ def _operations(torch: Any) -> tuple[Any, Any]:
         def backward(context: Any, _: Any) -> tuple[Any, ...]:
             if torch.is_grad_enabled():
                 raise Error("`iso.differentiable` has no second derivative, so `create_graph` cannot be used")
-            if (ticket := _TICKETS.get(int(context.saved_tensors[0]))) is None:
+            (saved,) = context.saved_tensors  # a checkpoint makes it anew, and does not keep it
+            if (ticket := _TICKETS.get(int(saved))) is None:
                 raise Error(
                     "a hook copied the tensors that `iso.differentiable` saved; call it outside that hook"
                 )

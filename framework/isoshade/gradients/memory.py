@@ -8,17 +8,18 @@ from math import prod
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from isoshade.api.buffer import Buffer
 from isoshade.api.calls.dispatches import own_kernel
-from isoshade.api.core.buffers import BufferCore, Unwritten
-from isoshade.api.data.arrays import DType, Values, cast, stored
+from isoshade.api.core.buffers import BufferCore, Unwritten, has_either_sign
+from isoshade.api.data.arrays import DType, Values, bytes_of, cast, stored, words_of
 from isoshade.api.device import Device
 from isoshade.api.kernel import Kernel
-from isoshade.backend import BufferRange, Command, CopyBuffer, FillBuffer
+from isoshade.backend import BufferRange, Command, CopyBuffer, FillBuffer, WriteBuffer
 from isoshade.frontend.python import compute
 from isoshade.lang import GlobalId, Storage, Uniform
+from isoshade.operations import INT_MAX
 from isoshade.tensors.elements import OF_DTYPE
 from isoshade.tensors.views import Tensor
 
@@ -98,6 +99,21 @@ def zeros(device: Device, words: int, dtype: DTypeLike = FLOAT32) -> Buffer:
     return buffer
 
 
+def buffer_of(device: Device, values: Values, what: str) -> Buffer:
+    """As `device.buffer` gives, but the host keeps no knowledge of its values, so its plans stay valid."""
+    if isinstance(values, Tensor):
+        if values.dtype.kind == "f":
+            return floats_of(device, values, what, values.shape)
+        buffer = blank(device, values.shape, values.dtype)
+        buffer.core.write(values, 0)
+        return buffer
+    if has_either_sign(values.dtype) and values.size and values.max() > INT_MAX:
+        values = cast(values, np.dtype(np.uint32), what)
+    buffer = blank(device, values.shape, values.dtype)
+    _upload(buffer, words_of(values, what))
+    return buffer
+
+
 def floats_of(device: Device, values: Values, what: str, shape: tuple[int, ...] | None = None) -> Buffer:
     """A buffer with the words of an array of floats or structs, or of a tensor. It is flat, or of `shape`."""
     queue = device.core
@@ -108,10 +124,14 @@ def floats_of(device: Device, values: Values, what: str, shape: tuple[int, ...] 
         sharing.copy(values, sharing.in_buffer(buffer.core.range, OF_DTYPE[FLOAT32], values.shape))
         return buffer
     words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)
-    flat = np.ascontiguousarray(words).reshape(-1).view(FLOAT32)
-    buffer = blank(device, flat.shape)
-    buffer.core.write(flat, 0)
-    return buffer if shape is None else copy_of(buffer, shape)
+    buffer = blank(device, (words.nbytes // 4,) if shape is None else shape)
+    _upload(buffer, bytes_of(words))
+    return buffer
+
+
+def _upload(buffer: Buffer, data: NDArray[np.uint8]) -> None:
+    if data.size:
+        buffer.core.queue.write(WriteBuffer(buffer.core.range.buffer, 0, data))
 
 
 def clear(buffer: Buffer, start: int = 0, count: int | None = None) -> None:

@@ -14,7 +14,7 @@ from isoshade.api.taping import calls_going_to, is_taping
 from isoshade.errors import Error, shown
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Slot
-from isoshade.gradients.arguments import Argument
+from isoshade.gradients.arguments import Argument, only_floats
 from isoshade.gradients.draws import seed_image
 from isoshade.gradients.handlers import handle
 from isoshade.gradients.tape import Tape
@@ -30,7 +30,7 @@ def vjp(function: Callable[..., Any], /, *arguments: Any) -> tuple[Any, "Pullbac
     if not callable(function):
         raise Error(f"`iso.vjp` takes a function, not {shown(function)}")
     given = (leaf for each in arguments for leaf in _argument_leaves(each))
-    return record(function, arguments, next((library_of(each) for each in given if is_tensor(each)), None))
+    return record(function, arguments, next(filter(None, map(_maker_of, given)), None))
 
 
 def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any) -> tuple[Any, "Pullback"]:
@@ -78,7 +78,7 @@ class _Input(NamedTuple):
 
     @classmethod
     def of(cls, argument: Argument, given: object) -> "_Input":
-        library = library_of(given) if is_tensor(given) else None
+        library = _maker_of(given)
         return cls(argument.slot, argument.shape, stored(argument.dtype), library, isinstance(given, float))
 
     def gradient(self, adjoints: Adjoints | None) -> Any:
@@ -142,7 +142,15 @@ def _seed(adjoints: Adjoints | None, what: str, output: _Output, gradient: objec
     if (stored(values.dtype) if values.dtype.names else None) != output.record:
         raise Error(f"{what} must hold {output.record or 'numbers'}, not {values.dtype}")
     if adjoints and output.seed:
+        if isinstance(values, np.ndarray) and values.dtype.names:
+            values = only_floats(values)
         output.seed(adjoints, memory.floats_of(adjoints.device, values, what))
+
+
+def _maker_of(value: object) -> Any:
+    """The library of a tensor, or None if arrays must stand for its kind."""
+    library = library_of(value) if is_tensor(value) else None
+    return library if hasattr(library, "from_dlpack") else None
 
 
 def _dtype_of(value: object) -> DType | None:

@@ -97,11 +97,7 @@ class Tape:
             return self._once(value.slot, None, partial(self.kept, self.plain(value)))  # type: ignore[no-any-return]
         values = as_values(self.device.core.tensors, self.plain(value), "an input")
         values = values if values.ndim else with_axis(values, 0)
-        if isinstance(values, Tensor) and values.dtype.kind == "f":
-            return memory.floats_of(self.device, values, "an input", values.shape)
-        buffer = memory.blank(self.device, values.shape, values.dtype)
-        buffer.core.write(values, 0)
-        return buffer
+        return memory.buffer_of(self.device, values, "an input")
 
     def kept_uniform(self, value: object) -> Any:
         """The same, in a form that a uniform accepts."""

@@ -1,5 +1,6 @@
 """A kernel as one block, in which each access to memory that matters is a statement of its own."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Set
 from dataclasses import fields, replace
 from functools import partial
@@ -55,7 +56,7 @@ class FlatKernel:
         }
         start = (ir.Assign(load(copy), load(each)) for each, copy in copies.items() if each in self.active)
         body = (*start, *inlined(module.entry, watched, merged | copies))
-        self.loaded = {node.variable for node in ir.walk(*body) if isinstance(node, ir.Load)}
+        self.needed = _needed_by(body)
         splitter = _Splitter(watched, self.lengths)
         self.body = splitter.block(body)
         self.accesses = splitter.accesses
@@ -83,6 +84,25 @@ def refuse_obstacles(module: ir.Module) -> None:
                 node.span,
                 "split it into two kernels with a buffer between them, or sum with `atomic_add`",
             )
+
+
+def _needed_by(block: ir.Block) -> set[ir.Variable]:
+    """The variables whose values can reach memory or decide a branch."""
+    sources: dict[ir.Variable | None, list[ir.Node]] = defaultdict(list)
+    for node in ir.walk(*block):
+        if isinstance(node, ir.If | ir.Loop):
+            sources[None].append(node.condition)
+        elif isinstance(node, ir.Assign | ir.Atomic | ir.ImageStore):
+            root = ir.root_of(node.place) if isinstance(node, ir.Assign) else None
+            sources[root if root and root.space is ir.Space.LOCAL else None].append(node)
+    found: set[ir.Variable] = set()
+    pending = sources[None]
+    while pending:
+        for node in ir.walk(pending.pop()):
+            if isinstance(node, ir.Load) and node.variable not in found:
+                found.add(node.variable)
+                pending += sources[node.variable]
+    return found
 
 
 def _is_small_uniform(variable: ir.Variable) -> bool:

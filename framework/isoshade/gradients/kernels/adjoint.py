@@ -88,7 +88,8 @@ class Adjoint:
             place = element(load(self._adjoints[variable]), word)
             directly = ir.Assign(place, primitive("add", place, amount))
             if variable in self._own:
-                yield directly
+                is_taken = variable in self._kernel.written
+                yield directly if is_taken else self._sums.once(self._adjoints[variable], directly)
             elif recording and variable in recording.marked:
                 summed = self._sums.add(variable.name, word, amount)
                 yield ir.If(marks.was_changed(recording.mark_of(variable, word)), (directly,), (summed,))

@@ -33,7 +33,7 @@ class Log:
 
     def holds(self, access: Access) -> bool:
         if access.kind == "atomic":
-            return access.value.variable in self._kernel.loaded
+            return access.value.variable in self._kernel.needed
         return access.kind == "read" and access.variable in self._kernel.written
 
     def write(self, value: ir.Expression) -> ir.Block:

@@ -95,7 +95,7 @@ class Recording:
         if (
             isinstance(statement, ir.Atomic)
             and access.kind == "sum"
-            and statement.result in self._kernel.loaded
+            and statement.result in self._kernel.needed
         ):
             raise ShaderError(
                 "a gradient cannot pass through the value that `atomic_add` gives for a float",

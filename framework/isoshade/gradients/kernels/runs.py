@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from isoshade import ir
 from isoshade.api.buffer import Buffer
 from isoshade.api.calls.dispatches import extent_of
 from isoshade.api.core.base import Core
+from isoshade.api.data.arrays import conform
 from isoshade.api.images import Target, Texture
 from isoshade.api.kernel import Kernel
 from isoshade.api.resource import Resource
@@ -20,6 +23,7 @@ from isoshade.gradients.kernels.adjoint import Adjoint, lengths_of, own_buffers,
 from isoshade.gradients.kernels.recording import Recording
 from isoshade.gradients.kernels.words import invocations_in
 from isoshade.gradients.tape import Tape
+from isoshade.tensors.foreign import is_tensor
 
 
 class _Derived(NamedTuple):
@@ -164,6 +168,13 @@ def _aliases(kernel: Kernel, inputs: Mapping[str, Any]) -> dict[str, str]:
 def _kept(tape: Tape, value: Any, variable: ir.Variable) -> Any:
     if isinstance(variable.type, ir.Texture | ir.Image):
         return tape.kept_texture(_texture_of(value, variable))
-    if variable.space is ir.Space.UNIFORM or isinstance(value, list | tuple):
+    if variable.space is ir.Space.UNIFORM:
         return tape.kept_uniform(value)
-    return tape.kept(value)
+    plain = tape.plain(value)
+    if (
+        isinstance(plain, Buffer)
+        or is_tensor(plain)
+        or (isinstance(plain, np.ndarray) and not plain.dtype.names)
+    ):
+        return tape.kept(value)
+    return tape.kept(conform(plain, variable.type, f"`{variable.name}`"))  # a buffer's fields have one order

@@ -51,6 +51,12 @@ class Sums:
         self._exact = exact or "float_atomics" not in device.info.capabilities
         self._invocation = invocation
         self._regions: dict[str, ir.Variable] = {}
+        self._untouched = {_SUMS.name}
+
+    def once(self, buffer: ir.Variable, change: ir.Statement) -> ir.Statement:
+        """For each change to a buffer whose values have no effect on any amount: the first pass skips it."""
+        self._untouched.add(buffer.name)
+        return ir.If(load(_MEASURING), (), (change,)) if self._exact else change
 
     def add(self, name: str, word: ir.Expression, amount: ir.Expression) -> ir.Statement:
         if name not in self._regions:
@@ -70,9 +76,12 @@ class Sums:
         inputs: Mapping[str, Any],
         into: Mapping[str, Buffer],
     ) -> None:
-        """Runs the kernel, and then adds each sum to its word of `into`."""
+        """Runs the kernel, and then adds each sum to its word of `into`.
+
+        The first pass changes copies of the buffers, but for those that only `once` changes.
+        """
         if not self._regions:
-            kernel.run(device, size, inputs)
+            kernel.run(device, size, {**inputs, _MEASURING.name: False})
             return
         regions, end = {}, 0
         for name in self._regions:
@@ -85,7 +94,7 @@ class Sums:
         sums = memory.zeros(device, end, np.int32 if self._exact else np.float32)
         inputs = {**inputs, _SUMS.name: sums, **{self._regions[name].name: regions[name] for name in regions}}
         if self._exact:
-            spare = {name: memory.copy_of(inputs[name]) for name in sorted(kernel.written - {_SUMS.name})}
+            spare = {name: memory.copy_of(inputs[name]) for name in sorted(kernel.written - self._untouched)}
             kernel.run(device, size, {**inputs, **spare, _MEASURING.name: True})
         kernel.run(device, size, {**inputs, _MEASURING.name: False})
         finish = memory.own(device, _finish_exactly if self._exact else _finish_quickly)

@@ -128,7 +128,10 @@ class DerivedKernel:
         named = (node.variable for node in nodes if isinstance(node, ir.Load | ir.Length | ir.TextureRead))
         variables = tuple(dict.fromkeys(each for each in named if each.space is not ir.Space.LOCAL))
         module = ir.Module(origin.name, "compute", variables, entry, origin.workgroup, origin.span)
-        self._core = device.kernel(ir.Prebuilt(module), exact=exact).core  # which does not hold the device
+        try:  # only the core is kept, since it does not hold the device
+            self._core = device.kernel(ir.Prebuilt(module), exact=exact).core
+        except Unsupported as error:
+            raise Unsupported(f"the gradient of `{origin.name}` needs more than it does: {error}") from None
         self.inputs = self._core.linked.inputs.keys()
         self.written = self._core.linked.written
 
