@@ -3,7 +3,9 @@
 They come from a pool. So an optimiser's later steps allocate nothing, and find the plans of its first.
 """
 
-from collections import defaultdict, deque
+from collections import defaultdict
+from heapq import heappop, heappush
+from itertools import count as counter
 from math import prod
 from typing import TypeAlias
 
@@ -30,30 +32,43 @@ _Form: TypeAlias = tuple[tuple[int, ...], DType, DType]  # a buffer's shape, dty
 
 
 class _Pool:
-    """The idle buffers, by how many calls of `iso.vjp` have started since they were given back."""
+    """The idle buffers. The oldest of a form goes first, so that calls that repeat meet the same buffers."""
 
     def __init__(self) -> None:
-        self._generations: deque[dict[_Form, list[BufferCore]]] = deque(maxlen=_GENERATIONS)
-        self.age()
+        self.numbers = counter()
+        self.returned: list[tuple[int, BufferCore]] = []  # the garbage collector may add to it at any time
+        self._generation = 0  # how many calls of `iso.vjp` have started
+        self._idle: dict[_Form, list[tuple[int, int, BufferCore]]] = defaultdict(list)
 
     def age(self) -> None:
-        self._generations.appendleft(defaultdict(list))
+        self._sort_returned()
+        self._generation += 1
+        for form, idle in list(self._idle.items()):
+            idle[:] = sorted(each for each in idle if self._generation - each[1] < _GENERATIONS)
+            if not idle:
+                del self._idle[form]
 
-    def take(self, form: _Form) -> BufferCore | None:
-        return next((idle[form].pop() for idle in self._generations if idle.get(form)), None)
+    def take(self, form: _Form) -> tuple[int, BufferCore] | None:
+        self._sort_returned()
+        if not self._idle.get(form):
+            return None
+        number, _, core = heappop(self._idle[form])
+        return number, core
 
-    def give_back(self, core: BufferCore) -> None:
-        self._generations[0][core.shape, core.dtype, core.words].append(core)
+    def _sort_returned(self) -> None:
+        while self.returned:
+            number, core = self.returned.pop()
+            heappush(self._idle[core.shape, core.dtype, core.words], (number, self._generation, core))
 
 
 class _Pooled(Buffer):
-    def __init__(self, device: Device, core: BufferCore, pool: _Pool) -> None:
+    def __init__(self, device: Device, number: int, core: BufferCore, pool: _Pool) -> None:
         super().__init__(device, core)
-        self._pool = pool
+        self._number, self._pool = number, pool
 
     def __del__(self) -> None:
         if not self.core.released:
-            self._pool.give_back(self.core)
+            self._pool.returned.append((self._number, self.core))
 
 
 def _pool_of(device: Device) -> _Pool:
@@ -84,13 +99,12 @@ def blank(
     queue, pool, dtype = device.core, _pool_of(device), np.dtype(dtype)
     queue.guard.check()
     words = stored(dtype) if words is None else words
-    core = pool.take((shape, dtype, words))
-    if core is None:
-        core = BufferCore(queue, Unwritten(shape, dtype))
-        core.words = words
-    elif queue.losses.reasons:
+    idle = pool.take((shape, dtype, words))
+    number, core = idle or (next(pool.numbers), BufferCore(queue, Unwritten(shape, dtype)))
+    core.words = words
+    if queue.losses.reasons:
         queue.losses.note_replaced(core.range.buffer)
-    return _Pooled(device, core, pool)
+    return _Pooled(device, number, core, pool)
 
 
 def zeros(device: Device, words: int, dtype: DTypeLike = FLOAT32) -> Buffer:
