@@ -92,9 +92,9 @@ class Tape:
         """A private copy of the present contents of a buffer, an argument, an array or a tensor."""
         if isinstance(value, Buffer):
             value.core.check_argument(self.device.core, "a buffer")
-            return self._once(value.core, None, partial(memory.copy_of, value))  # type: ignore[no-any-return]
+            return self.once(value.core, None, partial(memory.copy_of, value))  # type: ignore[no-any-return]
         if isinstance(value, Argument):
-            return self._once(value.slot, None, partial(self.kept, self.plain(value)))  # type: ignore[no-any-return]
+            return self.once(value.slot, None, partial(self.kept, self.plain(value)))  # type: ignore[no-any-return]
         values = as_values(self.device.core.tensors, self.plain(value), "an input")
         values = values if values.ndim else with_axis(values, 0)
         return memory.buffer_of(self.device, values, "an input")
@@ -106,7 +106,7 @@ class Tape:
     def kept_texture(self, texture: Texture) -> Texture:
         core = texture.core
         core.check_argument(self.device.core, "a texture")
-        image = self._once(core.image, "texels", partial(_copy_of_image, core))
+        image = self.once(core.image, "texels", partial(_copy_of_image, core))
         return Texture(self.device, TextureCore(core.queue, image, core.sampler, core.part))
 
     def _kept_leaf(self, leaf: Any) -> Any:
@@ -120,7 +120,8 @@ class Tape:
             return np.array(as_values(None, value, "an input"))
         return value if isinstance(leaf, Argument) else deepcopy(value)
 
-    def _once(self, source: Held | Slot, form: object, make: Callable[[], Any]) -> Any:
+    def once(self, source: Held | Slot, form: object, make: Callable[[], Any]) -> Any:
+        """What `make` gives, which is kept for as long as `source` does not change."""
         copies = self._copies.setdefault(source, {})
         if form not in copies:
             copies[form] = make()

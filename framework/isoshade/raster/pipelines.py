@@ -34,7 +34,7 @@ from isoshade.raster.linking.stages import (
 )
 
 # The shape, its corners, and how many vertices further on the next one starts.
-_TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
+TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
     "points": (Point, 1, 1),
     "lines": (Line, 2, 2),
     "line_strip": (Line, 2, 1),
@@ -61,7 +61,7 @@ class Usage(NamedTuple):
 class Pipeline:
     def __init__(self, spec: PipelineSpec, tiling: Tiling, create_kernel: CachingKernelMaker) -> None:
         self.spec, self.tiling, self.create_kernel = spec, tiling, create_kernel
-        self.shape, self.corners, self.stride = _TOPOLOGIES[spec.topology]
+        self.shape, self.corners, self.stride = TOPOLOGIES[spec.topology]
         vertex, fragment = spec.program.modules
         self.vertex_stores = stores(vertex)
         costly = _COSTLY_VECTOR_OPERATIONS if tiling.is_vector else _COSTLY_OPERATIONS

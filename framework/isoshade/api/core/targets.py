@@ -120,6 +120,7 @@ class TargetCore(ViewCore):
         )
         self._reader = self.images[0].reader(part.level, None if batch else part.layer)
         self._contents: Contents | None = None
+        self.derived: dict[object, Any] = {}  # what gradients have made for it, and is freed with it
 
     def _new_part(self, first: int, pictures: int) -> TargetPart:
         queue, at = self.queue, Subresource(self.part.level, self.part.layer + first)
@@ -211,6 +212,7 @@ class TargetCore(ViewCore):
     def _drop(self) -> None:
         self.queue.plans.forget([self.handle])  # its views keep their own tokens
         self._contents = None
+        self.derived.clear()
         del self._owners, self._reader, self.handle, self.parts
         self.colors, self.depth, self.images, self.image_handles = {}, None, [], []
 

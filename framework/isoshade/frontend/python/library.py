@@ -55,10 +55,10 @@ def _with_ir_values(kind: type[ast.AST]) -> Callable[[PythonFrame, Any], Value]:
     def rule(frame: PythonFrame, node: ast.AST) -> Value:
         value: Value = RULES[kind](frame, node)
         match value:
-            case Static(obj=ir.Variable(space=ir.Space.SHARED, type=ir.Array(element, length)) as variable):
+            case Static(obj=ir.Variable(space=space, type=ir.Array(element, length)) as variable) if (
+                space in (ir.Space.SHARED, ir.Space.STORAGE)
+            ):
                 return ResourceValue(variable, kinds.Items(kinds.kind_of_type(element), length, "list"))
-            case Static(obj=ir.Variable(space=ir.Space.STORAGE, type=ir.Array()) as variable):
-                return ResourceValue(variable, kinds.kind_of_type(variable.type))
             case Static(obj=ir.Variable() as variable):
                 return load(variable, kinds.kind_of_type(variable.type))
             case Static(obj=ir.Constant() as constant):

@@ -1,25 +1,24 @@
-"""The calls on images. No gradient passes through them, so they are refused."""
+"""Gradients through draws, and through the other calls on images.
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+A draw that is taped also notes which primitive each pixel shows. Given that, the picture is a smooth function
+of the draw's inputs: a vertex kernel and then a shading kernel, whose adjoints are those of any kernels.
+A third kernel adds what the edges between primitives contribute as they move.
 
-from isoshade.api.buffer import Buffer
-from isoshade.api.images import Target, Texture
-from isoshade.errors import Unsupported
-from isoshade.gradients.adjoints import Adjoints
-from isoshade.gradients.tape import Tape
+| File | Job |
+|---|---|
+| `texels` | An image's texels in a flat buffer, which is also the layout of its adjoint |
+| `textures` | Turns a shader's textures into such buffers |
+| `stages` | A pipeline's stages, as functions that a kernel can call |
+| `inputs` | The copies of a draw's inputs that those functions read |
+| `numbering` | The pipeline and the target that also note each pixel's primitive |
+| `kernels/` | The draw as kernels, in the shader language |
+| `backward` | Compiles and runs their adjoints |
+| `passes` | The draws to a target since it was cleared, which hide each other |
+| `writes` | The steps for writing to a texture, and for its mipmaps |
+| `movement` | Whether its primitives move with the active inputs |
+| `drawing`, `calls` | What each call does while it is taped |
+"""
 
+from isoshade.gradients.draws.calls import HANDLERS, seed_image
 
-def _refuse(call: str, *_: Any, **__: Any) -> None:
-    raise Unsupported(f"{call} cannot be used inside `iso.vjp`; draw before it, or use a kernel")
-
-
-def seed_image(tape: Tape, resource: Target | Texture) -> Callable[[Adjoints, Buffer], None] | None:
-    return None
-
-
-HANDLERS: dict[str, Callable[..., Any]] = {
-    name: partial(_refuse, f"`{name}`")
-    for name in ("View.draw", "Target.clear", "Device.texture", "Texture.write", "Texture.build_mipmaps")
-}
+__all__ = ["HANDLERS", "seed_image"]

@@ -124,7 +124,7 @@ def compare(access: ImageAccess, image: View, at: Any, reference: float) -> Any:
     return _filtered(access, image, at, lambda texel: float(reference <= _tap(access, image, texel).x))
 
 
-def _layer(access: ImageAccess, level: View, number: int) -> Address:
+def _layer(access: ImageAccess, level: ImageView, number: int) -> Address:
     if access.kind == "2d":
         return level.address
     rows = number * level.size.y

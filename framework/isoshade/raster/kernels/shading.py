@@ -36,12 +36,12 @@ def _inputs(variant: Variant, shape: Any, varyings: Any, pixel: ivec2) -> Any:
 
     # A helper is given only its own values. One that took all the varyings would copy them for each.
     count = stages.interpolated_count
-    floats = [_interpolated(shares(n), *[corner[n] for corner in varyings]) for n in range(count)]
+    floats = [interpolated(shares(n), *[corner[n] for corner in varyings]) for n in range(count)]
     within = fragment.point if variant.corners == 1 else fragment.smooth
     return fragment.coord, shape.is_front, within, (*floats, *varyings[0][count:])
 
 
-def _interpolated(shares: vec2, first: float, *others: float) -> float:
+def interpolated(shares: vec2, first: float, *others: float) -> float:
     """From the first vertex, so that a value which all of them have is kept exactly."""
     return sum([(value - first) * shares[n] for n, value in enumerate(others)], first)
 

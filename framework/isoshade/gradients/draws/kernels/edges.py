@@ -1,0 +1,274 @@
+"""The gradient of visibility, after Pidhorskyi and others, "Rasterized Edge Gradients" (2024).
+
+Between two neighbouring pixels that show different primitives there is an edge. Moving it by a pixel would
+give one of them the other's colour, and that change of the loss is the edge's *worth*. What moves it is:
+
+| The edge is | It moves with |
+|---|---|
+| A silhouette | The surface in front |
+| An intersection | The difference between the two depths |
+| A seam, where one surface goes on in another primitive | The later primitive |
+
+The change of colour across a seam is mostly a smooth one, which the shading kernel has counted. So both
+primitives are shaded at the seam itself, and only their difference there is its worth.
+"""
+
+from typing import Any
+
+from isoshade import lang
+from isoshade.gradients.draws.kernels import shading, shapes, vertices
+from isoshade.gradients.draws.kernels import variant as given
+from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.shading import adjoint_at, index_of
+from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.lang import ivec2, vec2, vec3, vec4
+from isoshade.raster.kernels.geometry import contains
+
+_SLACK = 1 / 64  # of a pixel, by which two primitives may overlap and still count as meeting
+_DEPTH_ROUNDING = 2.0**-21
+
+_THEIRS, _SILHOUETTE, _INTERSECTION = range(3)
+
+
+@lang.struct
+class Pulls:
+    """The adjoints that a pixel's edges give to its own primitive."""
+
+    corners: tuple[vec4, vec4, vec4]
+    size: float  # of a point
+    depth: float  # that the shader gave
+
+
+@lang.struct
+class Surface:
+    """One side of an edge."""
+
+    depth: float  # at its own pixel
+    slope: vec2
+    reach: float  # towards the other pixel, of its primitive
+
+
+def move_edges(variant: Variant) -> None:
+    """Only its adjoint is run, which hands each pull on to the vertices."""
+    pixel, picture = invocation.xy, invocation.z
+    serial = given.serials[index_of(pixel, picture)]
+    if vertices.is_own(serial) and _has_edge(serial, pixel, picture):
+        apply_pulls(variant, _pulls(variant, serial, pixel, picture), serial, pixel, picture)
+
+
+def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, picture: int) -> None:
+    if pulls.size != 0 or any(each != vec4(0) for each in pulls.corners):
+        slots = vertices.slots_of(variant, serial, picture)
+        corners = [vertices.corner_from(variant, slot, pixel, False) for slot in slots]
+        total = sum([lang.dot(pulls.corners[n], each) for n, each in enumerate(corners)], 0.0)
+        size = vertices.float_of(variant, slots[0], 4, False) if variant.corners == 1 else 0.0
+        store(given.loss, 0, total + pulls.size * size)
+
+
+def pull_depths(variant: Variant) -> None:
+    """For a shader that gives the depth. The shading kernel takes these pulls on through it."""
+    pixel, picture = invocation.xy, invocation.z
+    serial, pull = given.serials[index_of(pixel, picture)], 0.0
+    if vertices.is_own(serial) and _has_edge(serial, pixel, picture):
+        pull = _pulls(variant, serial, pixel, picture).depth
+    store(given.depth_pulls, index_of(pixel, picture), pull)
+
+
+def step_to(side: int) -> ivec2:
+    return ivec2(1 - side if side & 1 == 0 else 0, 2 - side if side & 1 == 1 else 0)
+
+
+def no_pulls() -> Pulls:
+    return Pulls((vec4(0), vec4(0), vec4(0)), 0.0, 0.0)
+
+
+def fixed_corners(variant: Variant, serial: int, pixel: ivec2, picture: int) -> Any:
+    slots = vertices.slots_of(variant, serial, picture)
+    return tuple([vertices.corner_from(variant, slot, pixel, True) for slot in slots])
+
+
+def _has_edge(serial: int, pixel: ivec2, picture: int) -> bool:
+    return any(_serial_at(pixel + step_to(side), picture, serial) != serial for side in range(4))
+
+
+def _serial_at(pixel: ivec2, picture: int, outside: int) -> int:
+    """The edge of the scissor is no primitive's own."""
+    return given.serials[index_of(pixel, picture)] if contains(given.scissor, pixel) else outside
+
+
+def _pulls(variant: Variant, serial: int, pixel: ivec2, picture: int) -> Pulls:
+    pulls, corners = no_pulls(), fixed_corners(variant, serial, pixel, picture)
+    for side in range(4):
+        other = _serial_at(pixel + step_to(side), picture, serial)
+        if other != serial:
+            pulls = _with_edge(variant, pulls, corners, serial, other, pixel, step_to(side), picture)
+    return pulls
+
+
+def _with_edge(
+    variant: Variant,
+    pulls: Pulls,
+    corners: Any,
+    serial: int,
+    other: int,
+    pixel: ivec2,
+    step: ivec2,
+    picture: int,
+) -> Pulls:
+    towards = vec2(step)
+    here, there = index_of(pixel, picture), index_of(pixel + step, picture)
+    seeds = tuple([adjoint_at(each, here, True) + adjoint_at(each, there, True) for each in variant.outputs])
+    if all(each == vec4(0) for each in seeds):
+        return pulls
+    is_kin = is_same_object(variant, serial, other)
+    own = surface_of(corners, vec2(0), towards)
+    theirs = Surface(1.0, vec2(0), 2.0)
+    if is_kin:
+        theirs = surface_of(fixed_corners(variant, other, pixel, picture), towards, -towards)
+    if variant.depth_test is not None:
+        if variant.stages.writes_depth or not is_kin:
+            theirs = _in_depths(pixel + step, step, picture, theirs.reach)
+        if variant.depth_write and variant.stages.writes_depth:
+            own = _in_depths(pixel, -step, picture, own.reach)
+        elif variant.depth_write and not is_kin:  # as the other's depth is, with any bias
+            own = Surface(given.depths[here], own.slope, own.reach)
+
+    kind, worth = _SILHOUETTE, 0.0
+    if is_kin and is_seam(own, theirs):
+        if serial > other and not have_one_colour(variant, serial, other, picture):
+            now = tuple(
+                [adjoint_at(each, here, False) + adjoint_at(each, there, False) for each in variant.outputs]
+            )
+            at = towards * (own.reach + 1 - theirs.reach) * 0.5
+            worth = 0.5 * difference_at(variant, serial, other, picture, pixel, at, now)
+    else:
+        kind = _kind_of(variant, own, theirs, towards, serial, other, is_kin)
+        if own.reach >= 1 and not 0 <= own.depth + lang.dot(own.slope, towards) <= 1:
+            kind, theirs = _INTERSECTION, Surface(0.0, vec2(0), 2.0)  # with the near or the far plane
+        changes = [_last_color(each, here) - _last_color(each, there) for each in variant.outputs]
+        worth = 0.5 * sum([lang.dot(seeds[n], each) for n, each in enumerate(changes)], 0.0)
+    if kind == _THEIRS or worth == 0 or not lang.isfinite(worth):
+        return pulls
+    at = towards * (own.reach if own.reach < 1 else 0.5)
+    if kind == _SILHOUETTE:
+        return pulled(variant, pulls, corners, serial, picture, at, towards * worth, 0.0)
+    apart = own.slope - theirs.slope
+    on_depth = -worth * lang.dot(apart, towards) / lang.dot(apart, apart) if apart != vec2(0) else 0.0
+    if variant.stages.writes_depth:
+        return Pulls(pulls.corners, pulls.size, pulls.depth + on_depth)
+    return pulled(variant, pulls, corners, serial, picture, at, -on_depth * own.slope, on_depth)
+
+
+def is_same_object(variant: Variant, serial: int, other: int) -> bool:
+    if variant.corners == 1:
+        return False
+    return vertices.is_own(other) and vertices.instance_of(other) == vertices.instance_of(serial)
+
+
+def surface_of(corners: Any, start: vec2, towards: vec2) -> Surface:
+    return Surface(
+        shapes.depth_at(corners, start), shapes.depth_slope(corners), shapes.reach(corners, start, towards)
+    )
+
+
+def _in_depths(pixel: ivec2, away: ivec2, picture: int, reach: float) -> Surface:
+    """A surface that is known only by the depth image. Its slope is taken away from the edge."""
+
+    def depth_at(at: ivec2) -> float:
+        return float(given.depths[index_of(lang.clamp(at, ivec2(0), given.size - 1), picture)])
+
+    def rise(start: ivec2, step: ivec2) -> float:
+        return depth_at(start + step) - depth_at(start)
+
+    # An edge that runs aslant passes beside the pixel too, but then not beside the next one.
+    beside, further = away.yx, pixel + away
+    before, after = rise(further - beside, beside), rise(further, beside)
+    sideways = before if abs(before) < abs(after) else after
+    if _is_straight(rise(further + away - beside, beside), before):
+        sideways = before
+    elif _is_straight(rise(further + away, beside), after):
+        sideways = after
+    return Surface(depth_at(pixel), vec2(away) * rise(pixel, away) + vec2(beside) * sideways, reach)
+
+
+def _is_straight(first: float, second: float) -> bool:
+    return abs(first - second) <= 0.125 * abs(second) + _DEPTH_ROUNDING
+
+
+def is_seam(own: Surface, theirs: Surface) -> bool:
+    """Whether two primitives of an object meet, or have only others between them that missed both pixels."""
+    steepest = max(lang.length(own.slope), lang.length(theirs.slope))
+    is_level = abs(own.depth - theirs.depth) <= 2 * steepest + _DEPTH_ROUNDING * abs(own.depth)
+    return is_level and own.reach + theirs.reach < 1 + _SLACK
+
+
+def have_one_colour(variant: Variant, serial: int, other: int, picture: int) -> bool:
+    if not variant.stages.is_continuous:
+        return False
+    own, theirs = vertices.slots_of(variant, serial, picture), vertices.slots_of(variant, other, picture)
+    return any(first == second for first in own for second in theirs)
+
+
+def difference_at(
+    variant: Variant, serial: int, other: int, picture: int, pixel: ivec2, at: vec2, seeds: Any
+) -> float:
+    """It is a loop, so that the kernel holds the shader only once."""
+    total = 0.0
+    for turn in range(2):
+        results = shading.shade(variant, other if turn else serial, picture, pixel, at, True)
+        total += shading.worth_of(variant, results, seeds) * (1 - 2 * turn)
+    return total
+
+
+def _kind_of(
+    variant: Variant, own: Surface, theirs: Surface, towards: vec2, serial: int, other: int, is_kin: bool
+) -> int:
+    test = variant.depth_test
+    if test is None or test in ("always", "not_equal"):
+        return _SILHOUETTE if serial > other else _THEIRS
+    if other >= given.first_overlay:
+        return _THEIRS
+    # By how much each surface would win at the other's pixel, if it went on that far.
+    sign = -1.0 if test in ("greater", "greater_equal") else 1.0
+    nearer = (theirs.depth - own.depth) * sign
+    own_lead = nearer - lang.dot(own.slope, towards) * sign
+    their_lead = lang.dot(theirs.slope, towards) * sign - nearer
+    rounding = _DEPTH_ROUNDING * abs(own.depth)
+    if max(abs(own_lead), abs(their_lead)) <= rounding:
+        wins_ties = serial < other if test in ("less", "greater") else serial > other
+        is_own = wins_ties and (own.reach < 1 or variant.stages.discards)
+    elif max(own_lead, their_lead) <= rounding and (not is_kin or min(own.reach, theirs.reach) >= 1):
+        return _INTERSECTION
+    else:
+        is_own = own_lead > 0 if (own_lead > 0) != (their_lead > 0) else nearer > 0
+    return _SILHOUETTE if is_own else _THEIRS
+
+
+def _last_color(output: Output, index: int) -> vec4:
+    channels = output.channels
+    return vec4(
+        *[output.last_colors[index * channels + n] for n in range(channels)], *(0, 0, 0, 0)[channels:]
+    )
+
+
+def pulled(
+    variant: Variant,
+    pulls: Pulls,
+    corners: Any,
+    serial: int,
+    picture: int,
+    at: vec2,
+    across: vec2,
+    on_depth: float,
+) -> Pulls:
+    """Adds the adjoints of a point of the primitive: of its place on the screen, and of its depth."""
+    shares: vec3 = shapes.shares_at(corners, at)
+    place = shapes.mixed(corners, shares)
+    on_w = -(lang.dot(across, place.xy) + on_depth * place.z) / place.w
+    pull, (first, second, third) = vec4(across, on_depth, on_w) / place.w, pulls.corners
+    on_size = 0.0
+    if variant.corners == 1:
+        size = vertices.float_of(variant, vertices.slots_of(variant, serial, picture)[0], 4, True)
+        on_size = lang.dot(across, at - place.xy / place.w) / size
+    moved = first + pull * shares.x, second + pull * shares.y, third + pull * shares.z
+    return Pulls(moved, pulls.size + on_size, pulls.depth)

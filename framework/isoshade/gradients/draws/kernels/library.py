@@ -1,0 +1,53 @@
+"""Makes kernels from library code, which names its uniforms and buffers as plain Python values."""
+
+from collections.abc import Callable
+from typing import Any
+
+from isoshade import ir
+from isoshade.api.device import Device
+from isoshade.frontend.python.library import compile_library
+from isoshade.gradients.kernels.words import DerivedKernel, storage
+from isoshade.lang import ivec3, reflection
+
+invocation: ivec3 = ir.Variable(  # type: ignore[assignment]
+    "id", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.GLOBAL_ID
+)
+
+
+def uniform(name: str, type: type) -> Any:
+    """The brackets keep its name apart from those of the user's inputs."""
+    return ir.Variable(f"<{name}>", reflection.type_of(type), ir.Space.UNIFORM)
+
+
+def buffer(name: str, scalar: ir.Scalar = ir.FLOAT) -> Any:
+    return storage(f"<{name}>", scalar)
+
+
+def store(into: Any, index: int, value: Any) -> Any:
+    """Library code can change a buffer only under a name of its own."""
+    into[index] = value
+
+
+def compiled(function: Callable[..., object], *arguments: object) -> ir.Function:
+    return compile_library(function, *arguments)[0]
+
+
+def module_of(function: Callable[..., None], *arguments: object) -> ir.Module:
+    entry = compiled(function, *arguments)
+    nodes = ir.walk(*entry.body, calls=True)
+    named = (node.variable for node in nodes if isinstance(node, ir.Load | ir.Length))
+    variables = tuple(dict.fromkeys(each for each in named if each.space is not ir.Space.LOCAL))
+    return ir.Module(entry.name, "compute", variables, entry)
+
+
+def kernel_of(device: Device, module: ir.Module, exact: bool = True) -> DerivedKernel:
+    return DerivedKernel(device, module, module.entry, exact)
+
+
+def own_kernel(device: Device, function: Callable[..., None], *arguments: object) -> DerivedKernel:
+    """It is compiled once for each device."""
+    kernels, key = device.core.own_kernels, (function, *arguments)
+    kernel = kernels.get(key)
+    if not isinstance(kernel, DerivedKernel):
+        kernel = kernels[key] = kernel_of(device, module_of(function, *arguments))
+    return kernel

@@ -1,0 +1,104 @@
+"""The kernel that shades the primitive which each pixel shows. Only its adjoint is ever run."""
+
+from typing import Any
+
+from isoshade import lang
+from isoshade.gradients.draws.kernels import shapes, vertices
+from isoshade.gradients.draws.kernels import variant as given
+from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.lang import ivec2, vec2, vec3, vec4
+from isoshade.raster.kernels.shading import interpolated
+from isoshade.raster.kernels.texels import saturated
+
+
+def shade_pixels(variant: Variant) -> None:
+    pixel, picture = invocation.xy, invocation.z
+    index = index_of(pixel, picture)
+    serial = given.serials[index]
+    if vertices.is_own(serial):
+        seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
+        pull = given.depth_pulls[index] if variant.has_depth_pulls else 0.0
+        if pull != 0 or any(each != vec4(0) for each in seeds):
+            results = shade(variant, serial, picture, pixel, vec2(0), False)
+            store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
+
+
+def index_of(pixel: ivec2, picture: int) -> int:
+    return int((picture * given.size.y + pixel.y) * given.size.x + pixel.x)
+
+
+def adjoint_at(output: Output, index: int, is_last: bool) -> vec4:
+    """Of the channels that the draw writes."""
+    first = output.start + index * output.channels
+
+    def channel(number: int) -> Any:
+        if number >= output.channels or output.mask[number] == 0:
+            return 0.0
+        return output.last_adjoint[first + number] if is_last else output.adjoint[first + number]
+
+    return vec4(*[channel(number) for number in range(4)])
+
+
+def worth_of(variant: Variant, results: Any, seeds: Any) -> float:
+    """The product of what the fragment stage gave with the adjoints of the images."""
+
+    def stored(output: Output) -> Any:
+        return saturated(results[output.result]) if output.is_unorm else results[output.result]
+
+    return sum([lang.dot(stored(each), seeds[n]) for n, each in enumerate(variant.outputs)], 0.0)
+
+
+def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, offset: vec2, is_fixed: bool) -> Any:
+    """`(depth, *colours)`, each a vec4, at an offset from the pixel's centre."""
+    stages, number = variant.stages, vertices.number_of(serial)
+    slots = vertices.slots_of(variant, serial, picture)
+    provoking = vertices.provoking_slot(variant, slots, number)
+    corners = tuple([vertices.corner_from(variant, slot, pixel, is_fixed) for slot in slots])
+    size = vertices.float_of(variant, slots[0], 4, is_fixed) if variant.corners == 1 else 1.0
+
+    def varying(slot: int, which: int) -> Any:
+        return vertices.float_of(variant, slot, variant.header + which, is_fixed)
+
+    ends = [tuple([varying(slot, n) for slot in slots]) for n in range(stages.interpolated_count)]
+    flats = (
+        *[varying(provoking, n) for n in range(stages.interpolated_count, stages.float_count)],
+        *[given.vertex_words[provoking * stages.word_count + n] for n in range(stages.word_count)],
+        0,
+    )
+
+    def inputs_at(at: vec2) -> Any:
+        shares = shapes.shares_at(corners, at)
+        place = shapes.mixed(corners, shares)
+        linear = vec2(corners[1 % len(corners)].w, corners[-1].w) * shares.yz / place.w
+        floats = [
+            interpolated(shares.yz if n < stages.perspective_count else linear, *ends[n])
+            for n in range(stages.interpolated_count)
+        ]
+        coord = vec4(vec2(pixel) + 0.5 + at, place.z / place.w, 1 / place.w)
+        within = 0.5 + (at - place.xy / place.w) / size if variant.corners == 1 else vec2(0)
+        return (
+            *_oriented(variant, coord, shapes.is_front(corners), within),
+            vec3(shares),
+            number,
+            (*floats, *flats),
+        )
+
+    own = inputs_at(offset)
+    if stages.has_derivatives:  # the other pixels of its 2x2 square
+        flips = lang.select(lang.equal(pixel & 1, 0), vec2(1), vec2(-1))
+        others = [inputs_at(offset + flips * vec2(*lane)) for lane in ((1, 0), (0, 1), (1, 1))]
+        results = stages.fragment(picture, own, *others, flips)
+    else:
+        results = stages.fragment(picture, own)
+    depth = saturated(results[0]) if stages.writes_depth else vec4(own[0].z)
+    return depth, *results[1:]
+
+
+def _oriented(variant: Variant, coord: vec4, is_front: bool, within: vec2) -> tuple[vec4, bool, vec2]:
+    """The built-ins as a shader in OpenGL's clip space sees them."""
+    if not variant.gl_clip_space:
+        return coord, is_front, within
+    if variant.flips_y:
+        return vec4(coord.x, given.size.y - coord.y, coord.zw), is_front, within
+    return coord, not is_front, vec2(within.x, 1 - within.y) if variant.corners == 1 else within

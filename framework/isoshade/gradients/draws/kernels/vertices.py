@@ -1,0 +1,95 @@
+"""The kernel that shades each vertex once, and the way from a serial to the vertices of its primitive."""
+
+from typing import Any
+
+from isoshade import lang
+from isoshade.gradients.draws.kernels import variant as given
+from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.variant import Variant
+from isoshade.lang import ivec2, vec2, vec4
+from isoshade.raster.kernels import geometry
+from isoshade.raster.kernels.geometry import PIXEL
+
+
+def shade_vertices(variant: Variant, part: str) -> None:
+    """It runs over slots, instances and pictures. `part` is "all", "floats" or "places"."""
+    slot, instance, picture = invocation
+    index = slot if variant.indexing == "shared" else given.first + slot
+    if variant.indexing == "in order":
+        index = given.indices[index]
+    position, size, varyings = variant.stages.vertex(picture, index, instance)
+    if variant.gl_clip_space:
+        y = -position.y if variant.flips_y else position.y
+        position = vec4(position.x, y, (position.z + position.w) * 0.5, position.w)
+    slot += (picture * given.instances + instance) * given.slots
+    place, floats = (*position, max(size, 1.0))[: variant.header], variant.stages.float_count
+    numbers = place if part == "places" else (*place, *varyings[:floats])
+    [store(given.vertices, slot * variant.stride + n, value) for n, value in enumerate(numbers)]
+    if part == "all":
+        words = variant.stages.word_count
+        [store(given.vertex_words, slot * words + n, varyings[floats + n]) for n in range(words)]
+
+
+def is_own(serial: int) -> bool:
+    return bool(0 <= serial - given.first_serial < given.per_instance * given.instances)
+
+
+def instance_of(serial: int) -> int:
+    return int((serial - given.first_serial) // given.per_instance)
+
+
+def number_of(serial: int) -> int:
+    """Of the primitive within its instance."""
+    return int((serial - given.first_serial) % given.per_instance)
+
+
+def slots_of(variant: Variant, serial: int, picture: int) -> Any:
+    """One for each corner."""
+    number = number_of(serial)
+    start = number * (1 if variant.is_strip else variant.corners)
+    before = (picture * given.instances + instance_of(serial)) * given.slots
+
+    def slot(corner: int) -> int:
+        at = start + (3 - corner if corner > 0 and _is_turned(variant, number) else corner)
+        if variant.indexing == "shared":
+            at = lang.clamp(given.indices[given.first + at], 0, given.slots - 1)
+        return int(before + at)
+
+    return tuple([slot(corner) for corner in range(variant.corners)])
+
+
+def provoking_slot(variant: Variant, slots: Any, number: int) -> Any:
+    if not variant.flat_from_last or variant.corners == 1:
+        return slots[0]
+    return slots[1] if _is_turned(variant, number) else slots[-1]
+
+
+def _is_turned(variant: Variant, number: int) -> bool:
+    """Every other triangle of a strip is turned over, so that all face one way."""
+    return variant.is_strip and variant.corners == 3 and number & 1 != 0
+
+
+def float_of(variant: Variant, slot: int, number: int, is_fixed: bool) -> Any:
+    at = slot * variant.stride + number
+    return given.fixed_vertices[at] if is_fixed else given.vertices[at]
+
+
+def corner_from(variant: Variant, slot: int, pixel: ivec2, is_fixed: bool) -> vec4:
+    """A position in clip space, in which x / w and y / w count pixels from the centre of `pixel`.
+
+    It has the value that the rasteriser snapped it to, and the gradient of the one before that.
+    """
+    fixed = vec4(*[float_of(variant, slot, n, True) for n in range(4)])
+    viewport, centre = given.viewport, geometry.centre_of(pixel)
+
+    def unsnapped(position: vec4) -> vec2:
+        moved: vec2 = position.xy * viewport.zw + (viewport.xy - vec2(centre)) * position.w
+        return moved
+
+    projected = geometry.project(fixed, viewport)
+    snapped = vec2(geometry.snap(projected, viewport) - centre) * fixed.w
+    across = snapped if geometry.is_in_guard_band(projected) else unsnapped(fixed)
+    if is_fixed:
+        return vec4(across / PIXEL, fixed.zw)
+    position = vec4(*[float_of(variant, slot, n, False) for n in range(4)])
+    return vec4((across + unsnapped(position - fixed)) / PIXEL, position.zw)

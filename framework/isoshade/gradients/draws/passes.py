@@ -1,0 +1,219 @@
+"""A *pass* is the draws to a target, from the first that matters to a gradient until its next clear.
+
+They hide each other, so an edge's gradient needs the finished picture. Whenever that is used, the pass takes
+a snapshot. Its images then get new slots, and each snapshot's adjoints go to all the draws before it.
+What is left, at the pixels that no draw covered, goes to what the images held before the pass.
+"""
+
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from isoshade.api.buffer import Buffer
+from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.core.targets import TargetCore
+from isoshade.errors import Unsupported
+from isoshade.frontend.python import compute
+from isoshade.gradients import memory
+from isoshade.gradients.adjoints import Adjoints, Route, Slot
+from isoshade.gradients.draws.backward import DrawKernels, OutputForm, Seed
+from isoshade.gradients.draws.inputs import KeptInputs
+from isoshade.gradients.draws.kernels import variant as given
+from isoshade.gradients.draws.numbering import numbered_target
+from isoshade.gradients.draws.texels import Layers, copy_of_layers, words_of_image
+from isoshade.gradients.tape import Tape
+from isoshade.lang import GlobalId, Storage, Uniform, ivec2
+from isoshade.operations import INT_MAX
+
+DEPTH = -1  # among the numbers of a target's images
+
+
+def layers_of(target: TargetCore, number: int) -> Layers:
+    image = target.images[number]
+    if target.batch:
+        return Layers.of(image, None)
+    if number == DEPTH and target.depth:
+        return Layers.of(image, target.depth.part or Subresource())
+    return Layers.of(image, target.part)
+
+
+class Snapshot(NamedTuple):
+    serials: Buffer
+    pixels: dict[int, Buffer]  # by the image's number, if an edge needs them
+    slots: dict[int, Slot]
+
+
+class TapedDraw(NamedTuple):
+    kernels: DrawKernels
+    kept: KeptInputs
+    routes: Mapping[str, Route]
+    outputs: Mapping[int, OutputForm]  # by the image's number
+    uniforms: dict[str, Any]
+
+
+@dataclass
+class _History:
+    """What the steps of a pass share. It holds none of the user's resources."""
+
+    snapshots: list[Snapshot] = field(default_factory=list)
+    starts: dict[int, int] = field(default_factory=dict)  # of the pixels, in each image's adjoint
+    before: dict[int, Slot] = field(default_factory=dict)  # what each image held, if that has a slot
+    covered: list[tuple[int, OutputForm, int, int]] = field(default_factory=list)  # an image, and serials
+    overlays: list[int] = field(default_factory=list)  # the first serials of the draws that ignore depth
+    hides_depth: bool = False  # whether a draw that left the depth alone came after one that wrote it
+
+
+class Pass:
+    """`masks` has the channels that its opaque draws write, by the number of each colour image."""
+
+    def __init__(self, tape: Tape, target: TargetCore, masks: Mapping[int, str]) -> None:
+        self.target, self.masks = target, masks
+        self.images = list(target.images)
+        self.numbered = numbered_target(target)
+        self.next_serial = 0
+        self.moves_depth = False  # whether a depth that it wrote has edges that move
+        self._tape, self._history = tape, _History()
+        self._slots: dict[int, Slot] = {}  # of the images that were drawn to since the last snapshot
+        self._has_edges = self._tests_depth = self._wrote_depth = False
+        self.numbered.clear((*target.kept_colors, (-1, 0, 0, 0)), None)
+        tape.record(partial(_leave, self._history))
+
+    def add(
+        self, count: int, outputs: Mapping[int, OutputForm], tests_depth: bool, draw: TapedDraw | None
+    ) -> None:
+        """Notes a draw that took the next `count` serials. With no `draw`, it depends on no argument."""
+        tape, history, first = self._tape, self._history, self.next_serial
+        self.next_serial += count
+        if self.next_serial > INT_MAX:
+            raise Unsupported(f"a gradient can pass through {INT_MAX:,} primitives between two clears")
+        for number, form in outputs.items():
+            image = self.images[number]
+            if number not in history.starts:
+                history.starts[number] = layers_of(self.numbered, number).start
+                if before := tape.slot(image):
+                    history.before[number] = before
+            if number not in self._slots:
+                self._slots[number] = tape.new_slot(image, words_of_image(image.spec))
+            _note_covered(history.covered, number, form, first, self.next_serial)
+        if not tests_depth:
+            history.overlays.append(first)
+        history.hides_depth |= self._wrote_depth and DEPTH not in outputs
+        self._wrote_depth |= DEPTH in outputs
+        if draw:
+            self._has_edges |= draw.kernels.has_edges
+            self._tests_depth |= draw.kernels.has_edges and tests_depth
+            self.moves_depth |= draw.kernels.has_edges and DEPTH in outputs
+            tape.record(partial(_reverse, history, len(history.snapshots), first, draw))
+
+    def take_snapshot(self) -> None:
+        if not self._slots:
+            return
+        device, numbered = self._tape.device, self.numbered
+        wanted = {*self._slots} if self._has_edges else set()
+        wanted |= {DEPTH} if self._tests_depth else set()
+        snapshot = Snapshot(
+            copy_of_layers(device, layers_of(numbered, len(numbered.colors) - 1)),
+            {number: copy_of_layers(device, layers_of(numbered, number)) for number in wanted},
+            {number: Slot(slot.words) for number, slot in self._slots.items()},
+        )
+        self._history.snapshots.append(snapshot)
+        self._tape.record(partial(_enter, self._slots, snapshot, self._history.hides_depth))
+        self._slots = {}
+
+
+def passes_of(tape: Tape) -> list[Pass]:
+    """Those that have not ended."""
+    passes: list[Pass] = tape.notes.setdefault(Pass, [])
+    return passes
+
+
+def settle(tape: Tape, image: DeviceImage) -> None:
+    """Comes before anything reads an image."""
+    for each in passes_of(tape):
+        if image in each.images:
+            each.take_snapshot()
+
+
+def end_passes(tape: Tape, images: Iterable[DeviceImage], but: Container[Pass] = ()) -> None:
+    """Comes before anything else changes these images."""
+    for each in [each for each in passes_of(tape) if each not in but and set(images) & set(each.images)]:
+        each.take_snapshot()
+        passes_of(tape).remove(each)
+
+
+def _note_covered(
+    covered: list[tuple[int, OutputForm, int, int]], number: int, form: OutputForm, first: int, end: int
+) -> None:
+    for place, (other, other_form, start, stop) in enumerate(covered):
+        if (other, other_form.mask, stop) == (number, form.mask, first):
+            covered[place] = number, form, start, end
+            return
+    covered.append((number, form, first, end))
+
+
+def _enter(slots: Mapping[int, Slot], snapshot: Snapshot, hides_depth: bool, adjoints: Adjoints) -> None:
+    """Moves the adjoints to the snapshot's own slots, which last until the start of the pass."""
+    for number, slot in slots.items():
+        if (adjoint := adjoints.get(slot)) is None:
+            continue
+        if number == DEPTH and hides_depth:
+            raise Unsupported(
+                "a gradient cannot come from a depth image if a draw that does not write depth followed "
+                "one that does; make that draw first, or also give the depth as a colour"
+            )
+        adjoints.give(snapshot.slots[number], adjoint)
+        adjoints.drop(slot)
+
+
+def _reverse(history: _History, since: int, first: int, draw: TapedDraw, adjoints: Adjoints) -> None:
+    overlay = next((each for each in history.overlays if each > first), INT_MAX)
+    uniforms = {**draw.uniforms, given.first_serial.name: first, given.first_overlay.name: overlay}
+    for snapshot in history.snapshots[since:]:
+        seeds = {}
+        for number, form in draw.outputs.items():
+            if (
+                adjoint := adjoints.get(snapshot.slots[number]) if number in snapshot.slots else None
+            ) is not None:
+                seeds[form] = Seed(history.starts[number], adjoint, adjoint, snapshot.pixels.get(number))
+        if seeds:
+            images = {given.serials.name: snapshot.serials, given.depths.name: snapshot.pixels.get(DEPTH)}
+            with adjoints.gathering(draw.routes) as into:
+                draw.kernels.run(draw.kept, uniforms | images, seeds, into)
+
+
+def _leave(history: _History, adjoints: Adjoints) -> None:
+    erase = memory.own(adjoints.device, _erase)
+    for snapshot in history.snapshots:
+        for number, slot in snapshot.slots.items():
+            adjoint = adjoints.get(slot)
+            adjoints.drop(slot)
+            if adjoint is None or number not in history.before:
+                continue
+            for _, form, first, end in (each for each in history.covered if each[0] == number):
+                erase.run(
+                    len(snapshot.serials),
+                    adjoint=adjoint,
+                    serials=snapshot.serials,
+                    covered=(first, end),
+                    start=history.starts[number],
+                    channels=form.channels,
+                    mask=sum(1 << "rgba".index(channel) for channel in form.mask),
+                )
+            adjoints.give(history.before[number], adjoint)
+
+
+@compute
+def _erase(
+    at: GlobalId,
+    adjoint: Storage[float],
+    serials: Storage[int],
+    covered: Uniform[ivec2],
+    start: Uniform[int],
+    channels: Uniform[int],
+    mask: Uniform[int],
+) -> None:
+    if covered.x <= serials[at.x] < covered.y:
+        for channel in range(min(channels, 4)):
+            if mask >> channel & 1:
+                adjoint[start + at.x * channels + channel] = 0.0
