@@ -5,7 +5,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import Storage, Uniform, mat4, vec2, vec3, vec4
-from support.differences import assert_matches_differences
+from support.picture_differences import assert_matches_differences
 
 # It reaches past the picture on all sides, so no edge of it is seen.
 WALL = np.array([[-2, -2.2, 0.3, 1], [9, -3, 0.9, 1.5], [-4, 13, 0.8, 2]])
