@@ -9,9 +9,10 @@ from .workloads.compiling import CompileGlsl, CompilePython
 from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
 from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
 from .workloads.frames import Frame, ManyTargets, Stream
+from .workloads.images import CopyBuffer, CopyImage, DepthCube, SharedDepth, SmallInts, Wraps
 from .workloads.meshes import Picture, Views
 from .workloads.models import Labelled
-from .workloads.pipeline import Anisotropy, Faces, Mipmaps, Pick, Tally
+from .workloads.pipeline import Anisotropy, Centroid, Clipping, Faces, Mipmaps, Pick, Tally, Timer
 from .workloads.points import Particles, Points
 from .workloads.processes import CommandLine, Startup, Window
 from .workloads.recording import Gif, Mp4, Pngs
@@ -149,6 +150,15 @@ GROUPS = {
         Row("face-numbers", "131,072 triangles, each drawn as its number", Faces(False), LEVEL),
         Row("wireframe", "The same triangles as a wireframe", Faces(True), LEVEL),
         Row("tally", "A copy, then an indirect run of 1,048,576 atomics on an image", Tally(), LEVEL),
+        Row("clip-distance", "1024x1024 pixels, cut by a clip distance", Clipping(), LEVEL),
+        Row("centroid", "1024x1024 pixels of 4 samples, with a centroid varying", Centroid(), LEVEL),
+        Row("wraps", "1024x1024 pixels, with a wrap for each axis and a border", Wraps(), LEVEL),
+        Row("depth-cube", "1024x1024 pixels, each compared with a depth cube", DepthCube(), LEVEL),
+        Row("shared-depth", "Two 1024x1024 targets that share their depth", SharedDepth(), LEVEL),
+        Row("small-ints", "1024x1024 pixels of `r16u`", SmallInts(), LEVEL),
+        Row("copy-image", "A 1024x1024 image, copied on the device", CopyImage(), LEVEL),
+        Row("copy-buffer", "A 4 MiB buffer, copied on the device and read", CopyBuffer(), LEVEL),
+        Row("timer", "A timer around the clear of an 8x8 target", Timer(), LEVEL),
     ],
     "shaders": [
         Row(

@@ -35,6 +35,24 @@ GLSL_TALLY = """#version 450
 layout(local_size_x = 128) in;
 layout(r32i, binding = 0) uniform iimage2D counts;
 void main() { uint i = gl_GlobalInvocationID.x; imageAtomicAdd(counts, ivec2(i & 63, i >> 6 & 63), 1); }"""
+GLSL_CUT = f"""#version 450
+void main() {{
+    vec2 uv = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2;
+    gl_Position = vec4(uv * 2 - 1, 0, 1);
+    gl_ClipDistance[0] = uv.x * {SIDE} - 4;
+}}"""
+GLSL_EDGE = f"""#version 450
+centroid out float inside;
+void main() {{
+    vec2 at = vec2(gl_VertexID & 1, gl_VertexID >> 1) * {3 * SIDE};
+    inside = at.x;
+    gl_Position = vec4((at + vec2(3.75, -1)) * 2 / {SIDE} - 1, 0, 1);
+}}"""
+GLSL_INSIDE = """#version 450
+centroid in float inside;
+out vec4 color;
+void main() { color = vec4(inside >= 0); }"""
+GL_CLIP_DISTANCE0 = 0x3000
 
 
 @iso.vertex
@@ -60,6 +78,35 @@ def slant(uv: vec2, image: iso.Texture2D) -> vec4:
 @iso.compute
 def tally(id: iso.GlobalId, counts: iso.IntImage2D) -> None:
     iso.atomic_add(counts, ivec2(id.x & 63, id.x >> 6 & 63), 1)
+
+
+@iso.struct
+class Cut:
+    position: iso.Position
+    kept: iso.ClipDistance
+
+
+@iso.vertex
+def cut(index: iso.VertexIndex) -> Cut:
+    uv = vec2(index & 1, index >> 1) * 2
+    return Cut(vec4(uv * 2 - 1, 0, 1), uv.x * SIDE - 4)
+
+
+@iso.struct
+class Edge:
+    position: iso.Position
+    inside: iso.Centroid[float]
+
+
+@iso.vertex
+def edge(index: iso.VertexIndex) -> Edge:
+    at = vec2(index & 1, index >> 1) * 3 * SIDE
+    return Edge(vec4((at + vec2(3.75, -1)) * 2 / SIDE - 1, 0, 1), at.x)
+
+
+@iso.fragment
+def is_inside(edge: Edge) -> vec4:
+    return vec4(edge.inside >= 0)
 
 
 def corner_of(fbo, components, dtype):
@@ -89,6 +136,92 @@ class Pick(Job):
         def read(level):
             fbo.clear(*[level / 255] * 4)
             return corner_of(fbo, 4, "f1")
+
+        return {"read": read}
+
+
+class Timer(Pick):
+    def on_isoshade(self, peer):
+        target = peer.device.target(*CORNER[2:])
+
+        def read(level):
+            with peer.device.timer() as timer:
+                target.clear(level / 255)
+            return [target.read()] if timer.seconds >= 0 else []
+
+        return {"read": read}
+
+    def on_moderngl(self, peer):
+        fbo, query = peer.target(CORNER[2:]), peer.gl.query(time=True)
+
+        def read(level):
+            with query:
+                fbo.clear(*[level / 255] * 4)
+            return corner_of(fbo, 4, "f1") if query.elapsed >= 0 else []
+
+        return {"read": read}
+
+
+class Clipping(Job):
+    inputs = (None,)
+
+    def expect(self, _):
+        return [Expected(np.tile(np.arange(CORNER[2]) >= 4, (CORNER[3], 1)))]
+
+    def on_isoshade(self, peer):
+        pipeline, target = peer.device.pipeline(cut, one), peer.device.target(SIDE, SIDE, format="r32i")
+
+        def read(_):
+            target.clear()
+            target.draw(pipeline, 3)
+            return [target.read(region=CORNER)]
+
+        return {"read": read}
+
+    def on_moderngl(self, peer):
+        vao = peer.vertex_array(GLSL_CUT, GLSL_ONE)
+        fbo = peer.gl.framebuffer([peer.gl.texture((SIDE, SIDE), 1, dtype="i4")])
+
+        def read(_):
+            fbo.use()
+            fbo.clear()
+            peer.gl.enable_direct(GL_CLIP_DISTANCE0)
+            vao.render(moderngl.TRIANGLES, 3)
+            peer.gl.disable_direct(GL_CLIP_DISTANCE0)
+            return corner_of(fbo, 1, "i4")
+
+        return {"read": read}
+
+
+class Centroid(Job):
+    """An edge covers one sample of a column, and not its centre. Only a centroid is inside there."""
+
+    inputs = (None,)
+
+    def expect(self, _):
+        levels = np.array([0, 0, 0, 64, 255, 255, 255, 255])
+        return [Expected(np.tile(levels[:, None], (CORNER[3], 1, 4)), slack=1)]
+
+    def on_isoshade(self, peer):
+        pipeline, target = peer.device.pipeline(edge, is_inside), peer.device.target(SIDE, SIDE, samples=4)
+
+        def read(_):
+            target.clear()
+            target.draw(pipeline, 3)
+            return [target.read(region=CORNER)]
+
+        return {"read": read}
+
+    def on_moderngl(self, peer):
+        vao, resolved = peer.vertex_array(GLSL_EDGE, GLSL_INSIDE), peer.target((SIDE, SIDE))
+        fbo = peer.gl.framebuffer([peer.gl.renderbuffer((SIDE, SIDE), samples=4)])
+
+        def read(_):
+            fbo.use()
+            fbo.clear()
+            vao.render(moderngl.TRIANGLES, 3)
+            peer.gl.copy_framebuffer(resolved, fbo)
+            return corner_of(resolved, 4, "f1")
 
         return {"read": read}
 
