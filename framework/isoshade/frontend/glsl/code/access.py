@@ -51,8 +51,7 @@ def undeclared(frame: GlslFrame, name: str, *others: str) -> ShaderError:
     help = f"did you mean `{close[0]}`?" if close else None
     if lacking := sorted(frame.unit.dialect.extensions - EXTENSIONS):
         return ShaderError(
-            f"`{name}` is not declared, and may come from {' or '.join(lacking)}, which is not supported",
-            help=help,
+            f"`{name}` is not declared, and may come from {' or '.join(lacking)}, which is not supported"
         )
     return ShaderError(f"`{name}` is not declared", help=help)
 
