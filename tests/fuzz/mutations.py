@@ -1,5 +1,6 @@
 """Writes random programs whose helpers change, rebind, keep and return their arguments, or give None."""
 
+import itertools
 import textwrap
 
 PRELUDE = """
@@ -24,11 +25,12 @@ _START = {
     "p": ("body", "Body(vec2(4), vec2(5, n))"),
     "q": ("body", "Body(vec2(6), vec2(7), n)"),
     "xs": ("list", "[vec2(8), vec2(n, 9)]"),
+    "ps": ("bodies", "[Body(vec2(10), vec2(n, 11)), Body(vec2(12, n), vec2(13), 2)]"),
     "k": ("int", "1 - n"),
     "t": ("number", "0"),
     "m": ("optional", "None"),
 }
-_TYPES = ["vector", "vector", "body", "body", "list", "optional"]
+_TYPES = ["vector", "vector", "body", "body", "list", "bodies", "optional"]
 
 
 def generate(random):
@@ -47,6 +49,7 @@ class _Writer:
         self.helpers = []  # a name, the types of the parameters, and that of the result
         self.names = {}
         self.result = None
+        self.numbers = itertools.count()
 
     def program(self):
         lines = [line for _ in range(self.pick([1, 2, 3])) for line in self.helper(nested=False)]
@@ -78,8 +81,11 @@ class _Writer:
         return [name for name, held in self.names.items() if held == type]
 
     def places(self, type):
-        bodies, index = self.named("body"), self.pick(["0", "1", "n", "k % 2"])
+        index = self.pick(["0", "1", "n", "k % 2"])
+        elements = [f"{each}[{index}]" for each in self.named("bodies")]
+        bodies = self.named("body") + elements
         parts = {
+            "body": elements,
             "vector": [f"{body}.{self.pick(['pos', 'vel'])}" for body in bodies]
             + [f"{each}[{index}]" for each in self.named("list")],
             "int": [f"{body}.count" for body in bodies],
@@ -123,6 +129,7 @@ class _Writer:
             ],
             "body": [lambda: f"Body({v()}, {v()}, {i()})"],
             "list": [lambda: f"[{v()}, {v()}]"],
+            "bodies": [lambda: f"[{self.value('body', depth - 1)}, {self.value('body', depth - 1)}]"],
             "optional": [lambda: "None", v, lambda: f"({v()} if {i()} % 2 else None)"],
         }
         return self.pick(forms[type])()
@@ -130,7 +137,27 @@ class _Writer:
     def block(self, level, fewest, most):
         return [line for _ in range(self.random.randint(fewest, most)) for line in self.statement(level)]
 
+    def second_name(self, level):
+        """Statements that use a new name for an object, from an assignment or a loop."""
+        around, name = self.names, f"named{next(self.numbers)}"
+        type, whole = self.pick([("vector", "list"), ("body", "bodies")])
+        head = self.pick(
+            [
+                *[f"{name} = {self.value(type, 1)}"] * 3,
+                f"for {name} in {self.value(whole, 1)}:",
+                f"for _, {name} in enumerate({self.value(whole, 1)}):",
+                f"for {name} in ({self.value(type, 1)}, {self.value(type, 1)}):",
+            ]
+        )
+        self.names = around | {name: type}
+        vector = name if type == "vector" else f"{name}.pos"
+        body = [*self.block(level + 1, 0, 2), self.pick([f"{vector}.y += 20", f"k += int({vector}.x)"])]
+        self.names = around
+        return [head, *(_indented(body) if head.endswith(":") else body)]
+
     def statement(self, level):
+        if level < 2 and self.random.random() < 0.15:
+            return self.second_name(level)
         roll, type = self.random.random(), self.pick([*_TYPES, "int"])
         if roll < 0.15 and level < 2:
             head = self.pick(["if n:", f"if {self.value('int')} % 2:", "for _ in range(2):"])

@@ -141,22 +141,30 @@ ACCEPTED = [
     "def rand():\n    nonlocal n\n    n = (n * 1664525 + 1013904223) & 0xFFFFFFFF\n    return n / 2**32\n"
     "return sum(rand() for _ in range(3))",
     "step = counting(n); return step(), step(), twice(step)",
+    "add_to(a, a); return a",
+    "both(a, a); return 0",
+    "c = a; add_to(a, c); return a",
+    "c = a; fold(a); return c",
+    "xs = [vec2(1), vec2(2)]; both(xs[0], xs[n]); return xs",
+    "through_a_name(a); return a",
+    "xs = [vec2(1), vec2(2), vec2(3)]\nfor i in range(3):\n    for j in range(-1, 2):\n"
+    "        add_to(xs[i], xs[j])\nreturn xs",
+    "xs = [vec2(1), vec2(2)]; p, q = xs[n], xs[0]; both(p, q); return xs",
+    "def mix(p, q, s):\n    p.x += s.x\n    q.x *= 2\n    return s.x\n"
+    "xs = [vec2(1), vec2(2)]; return mix(xs[n], xs[0], xs[1 - n]), mix(xs[n], xs[n], xs[1]), xs",
+    "rs = [Counter(n), Counter(3)]; return sum(each.next() for each in rs), rs",
+    "counter = b.counter; return counter.next(), b.counter.next(), counter.next()",
 ]
 
 REFUSED = [
-    "add_to(a, a); return a",
-    "both(a, a); return 0",
+    "xs = [a, a]; both(xs[0], xs[n]); return xs",
     "b.move(b.pos); return b",
-    "c = a; add_to(a, c); return a",
-    "c = a; fold(a); return c",
     "c = fold(a); fold(a); return c",
     "c = fold(a); c.x = 5; return a",
-    "xs = [vec2(1), vec2(2)]; both(xs[0], xs[n]); return xs",
     "xs = [a] * 2; fold(xs[0]); return xs",
     "fold(same(a)); return a",
     "fold(a if n else b.pos); return a",
     "fold_in_turn(a); return a",
-    "through_a_name(a); return a",
     "add_to(ORIGIN, a); return a",
     "b.keep(a); a.x = 5; return b",
     "b.keep(a); fold(b.vel); return a",

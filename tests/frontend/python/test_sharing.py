@@ -85,13 +85,27 @@ ACCEPTED = [
     "t = (a, 1); u = (t[0].x, 2); t[0].x, t[0].y = t[0].y, t[0].x; return t, u",
     "m = mat2(a, a); c = vec2(m); c.x = 5; return m, c",
     "b = a\nif n:\n    b.x = 5\n    return b\nreturn a",
+    "b = a; b.x = 5; return a",
+    "b = a; a[n] = 5; return b.x",
+    "b = c = vec2(0); b.x = 5; return c",
+    "xs = [1, 2]; ys = xs; ys[0] = 5; return xs",
+    "xs = [vec2(0), vec2(1)]; old = xs[n]; xs[0].x = 5; return old",
+    "xs = [vec2(0), vec2(1)]\nfor v in xs:\n    v.x = 5\nreturn xs",
+    "xs = [vec2(0), vec2(1)]; v = xs[n]; v.x = 5; n = 1 - n; xs[n] = v; return xs",
+    "b = a; t = 0.0\nfor i in range(2):\n    t += a.x\n    b.x = 5\nreturn t",
+    "m = mat2(1); c = m[0]; c.x = 5; return m",
+    "b = a; look = lambda: b.x; a.x = 5; return look()",
+    "xs = [vec2(0), vec2(1)]\nfor i, v in enumerate(xs):\n    v.x += i\nfor v in xs:\n    v.y = n\nreturn xs",
+    "b = vec2(1)\nfor v in (a, b, a):\n    v.x += 1\nreturn a, b",
+    "t = ([vec2(0), vec2(1)], 1)\nfor v in t[0]:\n    v.x = 5\nreturn t",
 ]
 
 REFUSED = [
-    "b = a; b.x = 5; return a",
-    "b = a; a[n] = 5; return b.x",
+    "xs = [vec2(0), vec2(1)]; v = xs[n]; xs[0] = vec2(2); v.x = 5; return xs, v",
+    "xs = [vec2(0), vec2(1)]; ys = xs; v = xs[n]; ys[0] = vec2(2); v.x = 5; return xs, v",
+    "ps = [Body(vec2(0), vec2(1))]; p = ps[0]; v = p.pos; v.x = 5; q = ps[0].pos.x\n"
+    "ps[0] = Body(vec2(2), vec2(3)); return q, v",
     "b = a; c = b; b = vec2(0); c.x = 5; return a",
-    "b = c = vec2(0); b.x = 5; return c",
     "b = a if n else vec2(0); b.x = 5; return a",
     "b = iso.select(n > 0, a, vec2(0)); b.x = 5; return a",
     "b = iso.select(True, ORIGIN, vec2(0)); b.x = 5; return b",
@@ -113,18 +127,11 @@ REFUSED = [
     "xs = [vec2(0)] * 30; xs[0].x = 5; return xs[1]",
     "xs = [[0] * 2] * 2; xs[0][0] = 5; return xs",
     "xs = [v for v in (vec2(0),) for _ in range(2)]; xs[0].x = 5; return xs",
-    "xs = [1, 2]; ys = xs; ys[0] = 5; return xs",
     "xs = [vec2(0), vec2(1)]; ys = xs[:]; ys[0].x = 5; return xs",
-    "xs = [vec2(0), vec2(1)]; old = xs[n]; xs[0].x = 5; return old",
-    "xs = [vec2(0), vec2(1)]\nfor v in xs:\n    v.x = 5\nreturn xs",
-    "xs = [vec2(0), vec2(1)]; v = xs[n]; v.x = 5; n = 1 - n; xs[n] = v; return xs",
     "xs = [vec2(0), vec2(1)]\nfor i in range(2):\n    xs[i] = a\nxs[0].x = 5; return xs",
     "b = vec2(0); t = 0.0\nfor i in range(2):\n    b.x = i\n    t += a.x\n    b = a\nreturn t",
-    "b = a; t = 0.0\nfor i in range(2):\n    t += a.x\n    b.x = 5\nreturn t",
     "t = (a, 1); a.x = 5; return t",
-    "m = mat2(1); c = m[0]; c.x = 5; return m",
     "a.xy.x = 5; return a",
-    "b = a; look = lambda: b.x; a.x = 5; return look()",
     "look = lambda v=a: v.x; a.x = 5; return look()",
 ]
 
@@ -142,7 +149,7 @@ def test_a_store_that_another_name_could_see(body):
 
 def test_forgetting_dead_names_keeps_the_live_ones():
     many = "".join(f"    v{k} = vec2({k})\n    w{k} = v{k}\n    w{k}.x = 1\n" for k in range(30))
-    loop = f"b = a; t = 0.0\nfor i in range(2):\n    t += a.x\n    b.x = 5\n{many}return t"
+    loop = f"b = same(a); t = 0.0\nfor i in range(2):\n    t += a.x\n    b.x = 5\n{many}return t"
     with pytest.raises(iso.ShaderError, match="read later"):
         compile_probe(function(loop), [(0,)])
 
@@ -213,7 +220,7 @@ def test_random_shuffles_are_never_silently_different(device):
 
 def test_a_struct_of_varyings_is_an_object_too():
     shader = define(
-        HELPERS + "@iso.fragment\ndef f(v: Body):\n    w = v\n    w.pos = vec2(0)\n    return v.pos\n"
+        HELPERS + "@iso.fragment\ndef f(v: Body):\n    w = same(v)\n    w.pos = vec2(0)\n    return v.pos\n"
     )["f"]
     with pytest.raises(iso.ShaderError, match="read later"):
         shader.to_ir()

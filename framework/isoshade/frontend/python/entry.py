@@ -11,6 +11,7 @@ from typing import Any
 from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
+from isoshade.frontend.python.calls import references
 from isoshade.frontend.python.calls.helpers import closure_of, run_body
 from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.foresight import Foresight, with_foresight
@@ -109,7 +110,7 @@ class _StageSignature:
             frame.body.pop()
         entry = ir.Function(definition.name, (), None, tuple(frame.body), definition.span)
         if frame.changes_objects:
-            self.program.sharing.check(entry)
+            references.checked(frame, entry)
         return self.program.finished(entry)
 
     def bind(self, parameter: ast.arg) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
@@ -89,6 +90,11 @@ def _call_object(frame: PythonFrame, function: Any, arguments: Sequence[Value], 
         return _operation(frame, row, function, arguments, keywords)
     if len(arguments) == 1 and _is_replace(function, arguments[0]):
         return structs.replaced(frame, arguments[0], keywords)
+    if function is copy.copy or function is copy.deepcopy:
+        raise ShaderError(
+            f"`{function.__name__}` cannot run in a shader",
+            help="use `iso.copy`, or `dataclasses.replace` for a shallow copy",
+        )
     if isinstance(function, type):
         return _construct(frame, function, arguments, keywords)
     if isinstance(function, FunctionType):

@@ -6,7 +6,9 @@ import ast
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from inspect import Parameter, Signature
+from itertools import combinations
 from types import FunctionType
 from typing import Any, cast
 
@@ -16,6 +18,7 @@ from isoshade.frontend.python import limits, source
 from isoshade.frontend.python.calls import references
 from isoshade.frontend.python.calls.annotations import conform, declared_kind
 from isoshade.frontend.python.model import counts, data, kinds, names, optionals, order
+from isoshade.frontend.python.model.choices import either
 from isoshade.frontend.python.model.definition import Definition
 from isoshade.frontend.python.model.failures import combined, each_of
 from isoshade.frontend.python.model.foresight import Foresight, with_foresight
@@ -34,6 +37,7 @@ from isoshade.frontend.python.model.values import (
     Static,
     Value,
     Varies,
+    computed,
     describe,
     is_none,
     is_uint,
@@ -235,8 +239,7 @@ def _as_argument(frame: PythonFrame, value: Value) -> Value:
 def call_helper(
     frame: PythonFrame, callee: Closure | FunctionType, arguments: Sequence[Value], keywords: Keywords
 ) -> Value:
-    program = frame.program
-    closure = callee if isinstance(callee, Closure) else closure_of(program, callee)
+    closure = callee if isinstance(callee, Closure) else closure_of(frame.program, callee)
     given = _by_parameter(frame, closure, arguments, keywords)
     if not all(isinstance(value, Static) for value in given.values()):
         # A widened int stays known where it may meet a uint, so that it can wrap there as in Python.
@@ -245,20 +248,66 @@ def call_helper(
             name: value if has_uint and data.is_widened(value) else _as_argument(frame, value)
             for name, value in given.items()
         }
-    boundary = _Boundary(frame)
-    shapes = {name: boundary.shape(value, name) for name, value in given.items()}
-    closure = boundary.closure(replace(closure, defaults={}) if closure.defaults else closure)
+    return _call(
+        frame, replace(closure, defaults={}) if closure.defaults else closure, given, {}, frozenset()
+    )
+
+
+def _call(
+    frame: PythonFrame,
+    callee: Closure,
+    given: Keywords,
+    same: dict[str, str],
+    apart: frozenset[frozenset[str]],
+) -> Value:
+    """The helper has a copy of each argument, so an object that it changes must be passed only once.
+
+    `same` leads from a parameter to an earlier one with the same object. `apart` has pairs that differ.
+    Where only the indices can tell, as in `collide(ps[i], ps[j])`, there is a call for each case.
+    """
+    program, boundary = frame.program, _Boundary(frame)
+    shapes: Keywords = {}
+    positions: dict[str, int] = {}
+    for name, value in given.items():
+        position = len(boundary.parts)
+        shapes[name] = shapes[same[name]] if name in same else boundary.shape(value, name)
+        if isinstance(value, Runtime) and len(boundary.parts) > position:
+            positions[name] = position
+    closure = boundary.closure(callee)
     counted = counts.pass_on(frame, closure.definition, given, shapes)
-    key = key_of(closure), tuple(boundary.captured), counted, *map(key_of, shapes.values())
+    key = (
+        key_of(closure),
+        tuple(boundary.captured),
+        tuple(same.items()),
+        counted,
+        *map(key_of, shapes.values()),
+    )
     if key not in program.specialisations:
         limits.SPECIALISATIONS.check(len(program.specialisations) + 1)
         program.specialisations[key] = _specialise(frame, key, closure, shapes, tuple(boundary.parts))
-    helper = program.specialisations[key]
+    helper, arguments = program.specialisations[key], list(boundary.parts.values())
+    changed = (
+        {path[0] for path in program.sharing.check(helper.function).changes}
+        if helper.returning_arguments
+        else ()
+    )
+    for (first, one), (second, other) in combinations(positions.items() if changed else (), 2):
+        pair = frozenset((first, second))
+        if pair in apart or not (one in changed or other in changed):
+            continue
+        if test := references.same_place(frame, arguments[one].expression, arguments[other].expression):
+            joined = {name: first if to == second else to for name, to in same.items()} | {second: first}
+            cases = [
+                partial(_call, frame, callee, given, *case)
+                for case in ((joined, apart), (same, apart | {pair}))
+            ]
+            return either(frame, computed(test, ir.BOOL), cases)
     frame.costly += 1
     frame.changes_objects |= helper.changes_objects and helper.has_effects
     frame.inlined_calls += 1 + helper.inlined_calls
     limits.INLINED_CALLS.check(frame.inlined_calls)
-    return _result(frame, helper, list(boundary.parts.values()))
+    pairs = [frozenset(map(positions.__getitem__, pair)) for pair in apart if pair <= positions.keys()]
+    return _result(frame, helper, arguments, pairs)
 
 
 def call_ir(frame: PythonFrame, function: ir.Function, arguments: Sequence[Value]) -> Value:
@@ -276,11 +325,13 @@ def call_ir(frame: PythonFrame, function: ir.Function, arguments: Sequence[Value
     return _result(frame, helper, given)
 
 
-def _result(frame: PythonFrame, helper: Specialisation, given: Sequence[Runtime]) -> Value:
+def _result(
+    frame: PythonFrame, helper: Specialisation, given: Sequence[Runtime], apart: Sequence[frozenset[int]] = ()
+) -> Value:
     function, kind = helper.function, helper.kind
     arguments = tuple(argument.expression for argument in given)
     if helper.returning_arguments:
-        if (result := references.call(frame, helper, arguments)) is None:
+        if (result := references.call(frame, helper, arguments, apart)) is None:
             return helper.result
     elif kind is None:
         if helper.has_effects:
@@ -359,7 +410,14 @@ def _compile_helper(
         return not all(nones)
 
     frame = PythonFrame(program, closure, on_return, foresight)
+    seen: set[Value] = set()
     for name, shape in shapes.items():
+        if isinstance(shape, Runtime) and shape in seen:  # one object, passed twice
+            with frame.at(definition.parameters[name]):
+                names.bind(frame, name, shape)
+            continue
+        if isinstance(shape, Runtime) and not data.is_table(frame, shape):
+            seen.add(shape)
         if closure.declared.get(name) is ir.UINT and not data.is_optional(shape):
             with frame.at(definition.parameters[name]):
                 names.declare(frame, name, ir.UINT)
@@ -372,7 +430,7 @@ def _compile_helper(
         definition.name, parameters, kinds.ir_type(kind) if kind else None, body, definition.span
     )
     extended = None
-    if frame.changes_objects and (summary := program.sharing.check(function)).changes:
+    if frame.changes_objects and (summary := references.checked(frame, function)).changes:
         extended = references.returning_arguments(function, summary.returned, reaches_end)
     counts = frame.has_effects, frame.changes_objects, frame.inlined_calls
     return Specialisation(function, shape, parts, kind, *counts, (closure, shapes), extended)

@@ -8,15 +8,18 @@ as passing a reference.
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from itertools import takewhile
+from typing import cast
 
 from isoshade import ir, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.checks.aliases import Path
-from isoshade.frontend.python.checks.sharing import CopyingCall
-from isoshade.frontend.python.model import data, names
+from isoshade.frontend.python.checks.places import assignments_of_places
+from isoshade.frontend.python.checks.sharing import CopyingCall, HelperSummary
+from isoshade.frontend.python.model import data, names, order
 from isoshade.frontend.python.model.definition import names_in
 from isoshade.frontend.python.model.frame import PythonFrame, Specialisation, Statements
 from isoshade.frontend.python.model.values import Runtime
@@ -56,6 +59,43 @@ def returning_arguments(function: ir.Function, positions: Sequence[int], reaches
     return replace(function, result=type, body=with_returns(body, returns))
 
 
+def checked(frame: PythonFrame, function: ir.Function) -> HelperSummary:
+    """Applies the sharing rule. Where a copy loses a store, the next attempt has names stand for places."""
+    sharing, places = frame.program.sharing, frame.foresight.places
+
+    def has_learnt() -> bool:
+        known = len(places)
+        places.update(() if frame.program.is_library else assignments_of_places(sharing, function))
+        return len(places) > known
+
+    try:
+        summary = sharing.check(function)
+    except ShaderError:
+        has_learnt()
+        raise
+    if summary.missed and has_learnt():
+        raise ShaderError(f"`{function.name}` changes an argument through another name")
+    return summary
+
+
+def same_place(frame: PythonFrame, first: ir.Expression, second: ir.Expression) -> ir.Expression | None:
+    """The condition under which two objects are in one place; None if they never are."""
+    home, steps = data.home_of(frame, first), (order.steps_of(first), order.steps_of(second))
+    if home is None or home is not data.home_of(frame, second) or len(steps[0]) != len(steps[1]):
+        return None
+    tests = []
+    for pair in zip(*steps, strict=True):
+        one, other = (
+            ir.Constant(ir.INT, x.number) if isinstance(x, ir.Field) else cast(ir.Index, x).index
+            for x in pair
+        )
+        if not (isinstance(one, ir.Constant) and isinstance(other, ir.Constant)):
+            tests.append(operations.apply("eq", one, other))
+        elif one.value != other.value:
+            return None
+    return reduce(partial(operations.apply, "and"), tests) if tests else build.TRUE
+
+
 def keep_arguments(frame: PythonFrame, parameters: Sequence[ir.Variable], following: ast.stmt) -> None:
     """Gives each name that `following` rebinds a new variable, so that its parameter keeps its stores."""
     if frame.errors or frame.program.is_library:
@@ -68,7 +108,12 @@ def keep_arguments(frame: PythonFrame, parameters: Sequence[ir.Variable], follow
             names.bind(frame, name, names.read(frame, name))
 
 
-def call(frame: PythonFrame, helper: Specialisation, arguments: tuple[ir.Expression, ...]) -> Runtime | None:
+def call(
+    frame: PythonFrame,
+    helper: Specialisation,
+    arguments: tuple[ir.Expression, ...],
+    apart: Collection[frozenset[int]],
+) -> Runtime | None:
     """Calls a helper that changes its arguments, and gives the run-time parts of its result."""
     sharing, function = frame.program.sharing, helper.returning_arguments
     assert function is not None
@@ -80,7 +125,9 @@ def call(frame: PythonFrame, helper: Specialisation, arguments: tuple[ir.Express
     ):
         frame.foresight.changed_inputs |= inputs
         raise ShaderError(f"`{function.name}` changes an input of the shader")
-    places = {position: _pinned(frame, arguments[position]) for position, home in homes.items() if home}
+    places = {
+        position: order.pinned_place(frame, arguments[position]) for position, home in homes.items() if home
+    }
     in_memory = [position for position, home in homes.items() if home and home.space in data.MEMORY]
     if in_memory:
         _refuse_early_readers(function)
@@ -97,7 +144,7 @@ def call(frame: PythonFrame, helper: Specialisation, arguments: tuple[ir.Express
         frame.new_temporary(function.result, "returned") if summary.returned and function.result else None
     )
     invoke = ir.Invoke(function, arguments, returned.variable if returned else variable, frame.here)
-    sharing.copying_calls[invoke] = CopyingCall(helper.function, variable, places.keys())
+    sharing.copying_calls[invoke] = CopyingCall(helper.function, variable, places.keys(), apart)
     (frame.effect if helper.has_effects or in_memory else frame.emit)(invoke)
     frame.changes += bool(places)
     frame.changes_objects = True
@@ -123,16 +170,6 @@ def call(frame: PythonFrame, helper: Specialisation, arguments: tuple[ir.Express
 def _add_copies(frame: PythonFrame, copies: Statements) -> None:
     frame.program.sharing.copies.update(node for node in ir.walk(*copies) if isinstance(node, ir.Assign))
     frame.body += copies
-
-
-def _pinned(frame: PythonFrame, place: ir.Expression) -> ir.Expression:
-    """`place`, with indices that the call cannot change."""
-    if isinstance(place, ir.Field):
-        return replace(place, base=_pinned(frame, place.base))
-    if isinstance(place, ir.Index):
-        index = place.index if isinstance(place.index, ir.Constant) else frame.copied(place.index, "index")
-        return replace(place, base=_pinned(frame, place.base), index=index)
-    return place
 
 
 def _refuse_early_readers(function: ir.Function) -> None:

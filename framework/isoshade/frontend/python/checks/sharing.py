@@ -7,7 +7,7 @@ A helper's stores into its arguments are copied back by its caller, and so count
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -64,6 +64,7 @@ class CopyingCall(NamedTuple):
     original: ir.Function  # the helper as it was written, which returns only its result
     result: ir.Variable | None
     copied: Collection[int]  # the positions of those arguments
+    apart: Collection[frozenset[int]]  # pairs of positions, whose arguments were found to be two elements
 
 
 class Sharing:
@@ -79,7 +80,7 @@ class Sharing:
 
     def check(self, function: ir.Function) -> HelperSummary:
         if function not in self._summaries:
-            self._summaries[function] = _SharingAnalysis(self, function).run()
+            self._summaries[function] = SharingAnalysis(self, function).run()
         return self._summaries[function]
 
     def memory_of(self, function: ir.Function) -> frozenset[ir.Variable]:
@@ -98,7 +99,7 @@ def _union(first: Aliases | None, second: Aliases | None) -> Aliases | None:
     return second if first is None else first if second is None else first.union(second)
 
 
-class _SharingAnalysis:
+class SharingAnalysis:
     def __init__(self, sharing: Sharing, function: ir.Function) -> None:
         self.sharing = sharing
         self.function = function
@@ -194,9 +195,8 @@ class _SharingAnalysis:
     def store(self, state: Aliases, place: ir.Expression, sources: Sources, span: Span | None) -> Aliases:
         paths = self.paths(state, place)
         for path in paths:
-            for stale, store in state.stale:  # a store reads the objects that lead to its place
-                if len(stale) < len(path) and overlap(stale, path):
-                    raise _seen(stale, store, place.span)
+            # A store reads the objects that lead to its place.
+            self.see((x for x in state.stale if len(x[0]) < len(path) and overlap(x[0], path)), place.span)
             if _in_memory(path[0]):
                 self.summary.stores.add(without_symbols(path))
             state = self.change(state, path, span)
@@ -208,7 +208,7 @@ class _SharingAnalysis:
 
     def change(self, state: Aliases, place: Path, span: Span | None) -> Aliases:
         aliases_of = state.aliases_of(place)
-        _refuse_owned(aliases_of, span)
+        self.refuse_owned(aliases_of, span)
         stale = []
         for path in aliases_of:
             if (position := _position(path[0])) is None:
@@ -218,23 +218,19 @@ class _SharingAnalysis:
         return state.with_stale(stale, span) if stale else state
 
     def invoke(self, call: ir.Invoke, state: Aliases) -> Aliases:
-        function, result, copied = self.sharing.copying_calls.get(call) or (call.function, call.result, ())
+        plain = CopyingCall(call.function, call.result, (), ())
+        function, result, copied, apart = self.sharing.copying_calls.get(call, plain)
         call = ir.Invoke(function, call.arguments, result, call.span)
         self.read(state, call)
         summary = self.sharing.check(function)
         passed = [path for argument in call.arguments for _, path in self.sources(argument)]
         if summary.changes:
-            state = self.change_arguments(call, summary, copied, state)
+            state = self.change_arguments(call, summary, copied, apart, state)
         for place in summary.stores:
             self.summary.stores.add(place)
             for seen in (place, *state.aliases_of(place)):
                 if any(len(path) < len(seen) and overlap(path, seen) for path in passed):
-                    raise ShaderError(
-                        f"`{call.function.name}` stores into `{place[0].name}`, "
-                        "and in Python that would also change the part of it that is passed here",
-                        call.span,
-                        "pass a copy, made with `iso.copy(...)`",
-                    )
+                    self.refuse(_passed_part(call, place[0]))
             state = self.change(state, place, call.span).forget_indices(place[0])
         for one, other in summary.links:
             if other[0] is not _RESULT and (_in_memory(one[0]) or _position(one[0]) in copied):
@@ -245,7 +241,12 @@ class _SharingAnalysis:
         return self.store(state, ir.Load(call.result.type, call.result), self.result_of(call), call.span)
 
     def change_arguments(
-        self, call: ir.Invoke, summary: HelperSummary, copied: Collection[int], state: Aliases
+        self,
+        call: ir.Invoke,
+        summary: HelperSummary,
+        copied: Collection[int],
+        apart: Collection[frozenset[int]],
+        state: Aliases,
     ) -> Aliases:
         """The helper has a copy of each argument, so no other way to a changed object may reach it."""
         given = [self.sources(argument) for argument in call.arguments]
@@ -256,15 +257,19 @@ class _SharingAnalysis:
             for route in passed:
                 if route[0] != position or not (place := stored_through(route[1:], steps)):
                     continue
-                _refuse_owned([place], call.span)
-                others = [other for other in passed if other is not route]
+                self.refuse_owned([place], call.span)
+                others = [
+                    other
+                    for other in passed
+                    if other is not route and frozenset((position, other[0])) not in apart
+                ]
                 seen = [(place, others), *((alias, passed) for alias in state.aliases_of(place))]
                 for path, routes in seen:
                     if path[0] in memory or any(
                         overlap(other, path) and (len(other) < len(path) or at in copied)
                         for at, _, other in routes
                     ):
-                        raise _reached_twice(call, position)
+                        self.refuse(_reached_twice(call, position))
                 if _in_memory(place[0]):
                     self.summary.stores.add(without_symbols(place))
                 state = self.change(state, place, call.span)
@@ -290,12 +295,25 @@ class _SharingAnalysis:
         """Refuses a stale buffer at a point where other invocations, or the host, could read it."""
         for path, store in state.stale:
             if _in_memory(path[0]):
-                name = path[0].name
-                raise ShaderError(
-                    f"in Python this store would also change `{name}`, but a shader changes only a copy",
-                    store,
-                    f"store it back on every path, as in `{name}[i] = p`, or {_COPY}",
-                )
+                self.refuse(_not_stored_back(path[0], store))
+
+    def refuse(self, error: ShaderError) -> None:
+        raise error
+
+    def refuse_owned(self, changed: list[Path], store: Span | None) -> None:
+        if owners := sorted(filter(None, (_owner(path[0]) for path in changed))):
+            self.refuse(ShaderError(f"in Python this store would also change {owners[0]}", store, _COPY))
+
+    def see(self, stale: Iterable[tuple[Path, Span | None]], read: Span | None) -> None:
+        """Refuses a read of these stale paths, if there are any."""
+        if stores := [store for _, store in stale]:
+            raise ShaderError(
+                "in Python this store would also change a value that is read later, "
+                "but a shader changes only a copy",
+                min(stores, key=lambda store: store or ()),
+                "give each name its own object, with `iso.copy(...)`",
+                [("the shared value is read here", read)],
+            )
 
     def read(self, state: Aliases, *nodes: ir.Node) -> None:
         if not state.stale:
@@ -309,9 +327,7 @@ class _SharingAnalysis:
                     self.sharing.memory_of(node.function) if isinstance(node, ir.Call | ir.Invoke) else ()
                 )
                 paths = [(variable,) for variable in called]
-            seen = [entry for entry in state.stale if any(overlap(entry[0], path) for path in paths)]
-            if seen:
-                raise _seen(*min(seen, key=lambda entry: entry[1] or ()), node.span)
+            self.see([x for x in state.stale if any(overlap(x[0], path) for path in paths)], node.span)
 
     def paths(self, state: Aliases, place: ir.Expression) -> list[Path]:
         """What a place names, after reading its indices."""
@@ -424,9 +440,21 @@ def _position(root: object) -> int | None:
     return root.position if isinstance(root, _Outside) else None
 
 
-def _refuse_owned(changed: list[Path], store: Span | None) -> None:
-    if owners := sorted(filter(None, (_owner(path[0]) for path in changed))):
-        raise ShaderError(f"in Python this store would also change {owners[0]}", store, _COPY)
+def _passed_part(call: ir.Invoke, memory: ir.Variable) -> ShaderError:
+    return ShaderError(
+        f"`{call.function.name}` stores into `{memory.name}`, "
+        "and in Python that would also change the part of it that is passed here",
+        call.span,
+        "pass a copy, made with `iso.copy(...)`",
+    )
+
+
+def _not_stored_back(memory: ir.Variable, store: Span | None) -> ShaderError:
+    return ShaderError(
+        f"in Python this store would also change `{memory.name}`, but a shader changes only a copy",
+        store,
+        f"store it back on every path, as in `{memory.name}[i] = p`, or {_COPY}",
+    )
 
 
 def _reached_twice(call: ir.Invoke, position: int) -> ShaderError:
@@ -436,13 +464,4 @@ def _reached_twice(call: ir.Invoke, position: int) -> ShaderError:
         "and in Python that would also change an object that it may reach in another way",
         call.span,
         "pass the object only once or, where it is only read, pass `iso.copy(...)` of it",
-    )
-
-
-def _seen(path: Path, store: Span | None, read: Span | None) -> ShaderError:
-    return ShaderError(
-        "in Python this store would also change a value that is read later, but a shader changes only a copy",
-        store,
-        "give each name its own object, with `iso.copy(...)`",
-        [("the shared value is read here", read)],
     )

@@ -6,10 +6,11 @@ a loop may find. The line that shows this notes it here and fails. The function 
 
 import ast
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from isoshade.errors import ShaderError
+from isoshade.errors import ShaderError, Span
 from isoshade.frontend.python.model.kinds import Kind
 
 _Result = TypeVar("_Result")
@@ -20,6 +21,7 @@ class Foresight:
     kinds: dict[str, Kind] = field(default_factory=dict)  # of variables whose first value is narrower
     widened_in: set[tuple[ast.stmt, str]] = field(default_factory=set)  # loops where a None or int ends
     changed_inputs: set[str] = field(default_factory=set)  # attributes and varyings that a helper changes
+    places: set[tuple[str, Span | None]] = field(default_factory=set)  # see `checks/places.py`
 
 
 _NONE = Foresight()
@@ -34,4 +36,4 @@ def with_foresight(attempt: Callable[[Foresight], _Result]) -> _Result:
         except ShaderError:
             if foresight == before:
                 raise
-        before = Foresight(dict(foresight.kinds), set(foresight.widened_in), set(foresight.changed_inputs))
+        before = Foresight(*map(copy, vars(foresight).values()))

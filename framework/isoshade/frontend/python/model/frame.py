@@ -149,6 +149,7 @@ class PythonFrame(Builder):
         # The loops in which a name is taken to stay as it starts, with whether that is None or an int.
         self.assumed_narrow: dict[str, list[tuple[ast.stmt, bool]]] = {}
         self.temporaries: set[ir.Variable] = set()
+        self.places: set[Runtime] = set()  # what `order.as_place` has given
         self.loops: list[LoopExits] = []
         self.about_to_rebind: set[str] = set()  # the names of the loop whose iterable is being evaluated
         self.wanted_generator: ast.AST | None = None  # the generator that a builtin is about to read

@@ -123,6 +123,8 @@ def bind(frame: PythonFrame, name: str, value: Value) -> None:
         frame.flow.set(name, order.save(frame, value, name))
     elif data.is_table(frame, value):
         frame.flow.set(name, value)
+    elif place := order.as_place(frame, value, name):
+        frame.flow.set(name, place)
     else:
         previous = frame.variables.get(name)
         home = _variable_for(frame, name, value.kind)

@@ -52,6 +52,33 @@ def save(
     return value
 
 
+def as_place(frame: PythonFrame, value: Value, name: str) -> Runtime | None:
+    """`value`, if an earlier attempt found that `name` should stand for its place and hold no copy."""
+    if not (frame.foresight.places and isinstance(value, Runtime)) or data.is_optional(value):
+        return None
+    if (name, frame.here) not in frame.foresight.places or not data.home_of(frame, value.expression):
+        return None
+    frame.changes_objects = True
+    place = Runtime(pinned_place(frame, value.expression), value.kind)
+    frame.places.add(place)
+    return place
+
+
+def keep(frame: PythonFrame, value: Value, name: str) -> Value:
+    """`value`, as what a name or a loop holds on to."""
+    return as_place(frame, value, name) or save(frame, value, name)
+
+
+def pinned_place(frame: PythonFrame, place: ir.Expression) -> ir.Expression:
+    """`place`, with indices that nothing later can change."""
+    if isinstance(place, ir.Field):
+        return replace(place, base=pinned_place(frame, place.base))
+    if isinstance(place, ir.Index):
+        index = place.index if isinstance(place.index, ir.Constant) else frame.copied(place.index, "index")
+        return replace(place, base=pinned_place(frame, place.base), index=index)
+    return place
+
+
 def _stays(frame: PythonFrame, place: ir.Expression, statements: Sequence[ir.Statement]) -> bool:
     """Whether `place` is an object in a local, and is still the same one after `statements`."""
     root = data.home_of(frame, place)

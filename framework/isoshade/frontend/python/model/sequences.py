@@ -222,7 +222,7 @@ def stream(frame: PythonFrame, value: Value) -> LoopItems:
             raise _not_iterable(value)
     if isinstance(value, Pack):
         keys = Pack(tuple(map(Static, value.names)))
-        items = Pack(tuple(order.save(frame, each, "item") for each in value.items))
+        items = Pack(tuple(order.keep(frame, each, "item") for each in value.items))
         value = keys if value.flavor == "dict" else items
     elif isinstance(value, Runtime):
         if not kinds.has_items(value.kind):
@@ -258,7 +258,7 @@ def pinned(frame: PythonFrame, value: Value, name: str) -> Value:
         rebound = held.variable.name in frame.about_to_rebind or frame.definition.has_walrus
         if not rebound and held not in frame.program.sharing.fresh:
             return value
-    return value if isinstance(held, ir.Length) else order.save(frame, value, name)
+    return value if isinstance(held, ir.Length) else order.keep(frame, value, name)
 
 
 def _not_iterable(value: Value) -> ShaderError:
@@ -271,6 +271,8 @@ def _not_iterable(value: Value) -> ShaderError:
 def is_uniform(frame: PythonFrame, items: LoopItems) -> bool:
     """Whether the items have one type, so that a run-time loop can read them."""
     for whole in items.sources:
+        if isinstance(whole, Pack) and not frame.places.isdisjoint(whole.items):
+            return False  # a run-time loop would read copies of them
         if not isinstance(whole, ResourceValue):
             kind = data.kind_if_data(frame, whole)
             if kind is None or _is_mixed(kind) or not _fits(whole) or _holds_settings(whole):

@@ -102,7 +102,7 @@ def _unpack(frame: PythonFrame, target: ast.Tuple | ast.List, value: Value, bind
     if bind is None:
         for position in range(1, len(items)):  # the right side comes first
             if _disturbs(frame, targets[:position], items[position]):
-                items[position] = order.save(frame, items[position])
+                items[position] = order.keep(frame, items[position], "value")
     for each, item in zip(targets, items, strict=True):
         store(frame, each.value if isinstance(each, ast.Starred) else each, item, bind)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -15,9 +14,9 @@ from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
 from isoshade.frontend.python.calls.helpers import Keywords
 from isoshade.frontend.python.model import data, kinds, names, optionals, order, sequences
-from isoshade.frontend.python.model.flow import Junction
+from isoshade.frontend.python.model.choices import either
 from isoshade.frontend.python.model.frame import PythonFrame
-from isoshade.frontend.python.model.operators import negate, operand, operate, short_circuit
+from isoshade.frontend.python.model.operators import negate, short_circuit
 from isoshade.frontend.python.model.values import (
     NONE,
     Closure,
@@ -27,11 +26,9 @@ from isoshade.frontend.python.model.values import (
     Value,
     as_static,
     describe,
-    is_none,
     lift,
 )
 from isoshade.frontend.python.source import FunctionNode
-from isoshade.ir.builder import Deferred
 
 
 def constant(frame: PythonFrame, node: ast.Constant) -> Value:
@@ -167,7 +164,7 @@ def _or_else(frame: PythonFrame, optional: Runtime, otherwise: ast.expr) -> Valu
     """`optional or otherwise`."""
     kept = data.spill(frame, optional)
     sides = partial(data.part, frame, kept, 1), partial(frame.evaluate, otherwise)
-    return _either(frame, truth(frame, kept), sides)
+    return either(frame, truth(frame, kept), sides)
 
 
 def conditional(frame: PythonFrame, node: ast.IfExp) -> Value:
@@ -178,55 +175,11 @@ def conditional(frame: PythonFrame, node: ast.IfExp) -> Value:
             return frame.evaluate(source)
 
     sources = (node.body, True), (node.orelse, False)
-    return _either(
+    return either(
         frame,
         test,
         [partial(side, source, optionals.facts_if(frame, node.test, holds)) for source, holds in sources],
     )
-
-
-def _either(frame: PythonFrame, test: Value, choices: Sequence[Callable[[], Value]]) -> Value:
-    """Evaluates the first of two choices if `test` holds, else the second."""
-    if isinstance(test, Static):
-        return choices[not test.obj]()
-    fork, end = frame.flow.here(), Junction(frame.flow)
-    sides, values = [], {}
-    for number, choice in enumerate(choices):
-        fork.resume()
-        sides.append(frame.deferred(choice))
-        if frame.flow.reachable:
-            values[number] = sides[number].value
-        end.add()
-    fork.resume()
-    result = _choice(frame, test, sides, values)
-    end.resume()
-    return result
-
-
-def _choice(frame: PythonFrame, test: Value, sides: list[Deferred[Value]], values: dict[int, Value]) -> Value:
-    """`values` has those of the sides by number, but for a side that discards."""
-    chosen: dict[int, Runtime] = {}
-    kind = None
-    if not all(is_none(value) for value in values.values()):
-        for value in values.values():
-            if data.kind_if_data(frame, value) is None and not (is_none(value) or isinstance(value, Pack)):
-                raise ShaderError(
-                    f"a run-time condition cannot choose {describe(value)}",
-                    help="use each choice in its own branch, as in `f(x) if c else g(x)`",
-                )
-        values = dict(zip(values, data.with_literals_adopted(frame, list(values.values())), strict=True))
-        kind = data.common_kind(frame, list(values.values()), "both choices")
-        for number, value in values.items():
-            with frame.block(sides[number].statements):
-                chosen[number] = data.materialise(frame, value, kind)
-        if all(side.can_always_run for side in sides) and isinstance(kind, ir.Scalar | ir.Vector):
-            return operate(frame, "select", test, chosen[0], chosen[1])
-    expressions = [
-        Deferred(side.statements, chosen[number].expression if number in chosen else None, side.is_costly)
-        for number, side in enumerate(sides)
-    ]
-    result = frame.choice(operand(frame, test), expressions, frame.here)
-    return Runtime(result, kind) if result and kind else NONE
 
 
 def named(frame: PythonFrame, node: ast.NamedExpr) -> Value:

@@ -225,7 +225,7 @@ def comprehension(frame: PythonFrame, node: ast.ListComp | ast.GeneratorExp) -> 
     results: list[Value] = []
 
     def bind(name: str, value: Value) -> None:
-        scope.names[name] = order.save(frame, value, name)
+        scope.names[name] = order.keep(frame, value, name)
 
     def expand(level: int, iterable: Value) -> None:
         clause = node.generators[level]
