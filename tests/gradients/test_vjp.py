@@ -260,3 +260,19 @@ def test_tensors_on_the_device_never_visit_the_host(monkeypatch):
         library.fill(scale, 0)
         found = [library.values(each).tolist() for each in (out, *pullback(library.tensor([1.0, 10])))]
     assert found == [[3, 12], [6, 120], 41]
+
+
+def test_a_pullback_that_dies_in_a_cycle_leaves_the_pool_sound(device):
+    kernel, out = device.kernel(scaled_squares), device.buffer(np.zeros(3, np.float32))
+
+    def squares(values):
+        kernel.run(3, values=values, scale=1.0, out=out)
+        return out
+
+    for _ in range(3):
+        cycle = [iso.vjp(squares, np.array([1.0, 2, 3]))[1]]
+        cycle.append(cycle)
+        assert cycle[0](np.ones(3))[0].tolist() == [2, 4, 6]
+        del cycle
+        gc.collect()
+        device.wait()

@@ -36,7 +36,9 @@ class _Pool:
 
     def __init__(self) -> None:
         self.numbers = counter()
-        self.returned: list[tuple[int, BufferCore]] = []  # the garbage collector may add to it at any time
+        # It holds these too, or the garbage collector would free one in a cycle before it came back.
+        self.lent: dict[int, BufferCore] = {}
+        self.returned: list[int] = []  # the garbage collector may add to it at any time
         self._generation = 0  # how many calls of `iso.vjp` have started
         self._idle: dict[_Form, list[tuple[int, int, BufferCore]]] = defaultdict(list)
 
@@ -57,18 +59,18 @@ class _Pool:
 
     def _sort_returned(self) -> None:
         while self.returned:
-            number, core = self.returned.pop()
-            heappush(self._idle[core.shape, core.dtype, core.words], (number, self._generation, core))
+            if not (core := self.lent.pop(number := self.returned.pop())).released:
+                heappush(self._idle[core.shape, core.dtype, core.words], (number, self._generation, core))
 
 
 class _Pooled(Buffer):
     def __init__(self, device: Device, number: int, core: BufferCore, pool: _Pool) -> None:
         super().__init__(device, core)
         self._number, self._pool = number, pool
+        pool.lent[number] = core
 
     def __del__(self) -> None:
-        if not self.core.released:
-            self._pool.returned.append((self._number, self.core))
+        self._pool.returned.append(self._number)
 
 
 def _pool_of(device: Device) -> _Pool:

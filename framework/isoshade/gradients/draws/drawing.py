@@ -113,7 +113,7 @@ def _draw_in_pass(
     )
     count = taped.kept.per_instance * taped.kept.instances if taped else 1
     if count:
-        current.add(count, outputs, state.depth_test not in (None, "always"), taped)
+        current.add(tape, count, outputs, state.depth_test not in (None, "always"), taped)
     if current.moves_depth:
         moving_depths(tape)[target.images[DEPTH]] = current
 

@@ -73,17 +73,22 @@ class Pass:
         self.numbered = numbered_target(target)
         self.next_serial = 0
         self.moves_depth = False  # whether a depth that it wrote has edges that move
-        self._tape, self._history = tape, _History()
+        self._history = _History()
         self._slots: dict[int, Slot] = {}  # of the images that were drawn to since the last snapshot
         self._has_edges = self._tests_depth = self._wrote_depth = False
         self.numbered.clear((*target.kept_colors, (-1, 0, 0, 0)), None)
         tape.record(partial(_leave, self._history))
 
     def add(
-        self, count: int, outputs: Mapping[int, OutputForm], tests_depth: bool, draw: TapedDraw | None
+        self,
+        tape: Tape,
+        count: int,
+        outputs: Mapping[int, OutputForm],
+        tests_depth: bool,
+        draw: TapedDraw | None,
     ) -> None:
         """Notes a draw that took the next `count` serials. With no `draw`, it depends on no argument."""
-        tape, history, first = self._tape, self._history, self.next_serial
+        history, first = self._history, self.next_serial
         self.next_serial += count
         if self.next_serial > INT_MAX:
             raise Unsupported(f"a gradient can pass through {INT_MAX:,} primitives between two clears")
@@ -106,10 +111,10 @@ class Pass:
             self.moves_depth |= draw.kernels.has_edges and DEPTH in outputs
             tape.record(partial(_reverse, history, len(history.snapshots), first, draw))
 
-    def take_snapshot(self) -> None:
+    def take_snapshot(self, tape: Tape) -> None:
         if not self._slots:
             return
-        device, numbered = self._tape.device, self.numbered
+        device, numbered = tape.device, self.numbered
         wanted = {*self._slots} if self._has_edges else set()
         wanted |= {DEPTH} if self._tests_depth else set()
         snapshot = Snapshot(
@@ -118,7 +123,7 @@ class Pass:
             {number: Slot(slot.words) for number, slot in self._slots.items()},
         )
         self._history.snapshots.append(snapshot)
-        self._tape.record(partial(_enter, self._slots, snapshot, self._history.hides_depth))
+        tape.record(partial(_enter, self._slots, snapshot, self._history.hides_depth))
         self._slots = {}
 
 
@@ -132,13 +137,13 @@ def settle(tape: Tape, image: DeviceImage) -> None:
     """Comes before anything reads an image."""
     for each in passes_of(tape):
         if image in each.images:
-            each.take_snapshot()
+            each.take_snapshot(tape)
 
 
 def end_passes(tape: Tape, images: Iterable[DeviceImage], but: Container[Pass] = ()) -> None:
     """Comes before anything else changes these images."""
     for each in [each for each in passes_of(tape) if each not in but and set(images) & set(each.images)]:
-        each.take_snapshot()
+        each.take_snapshot(tape)
         passes_of(tape).remove(each)
 
 
