@@ -148,6 +148,8 @@ def test_a_point_cloud_numbers_its_points(device):
         ({"poses": np.eye(4)}, r"shape \(1, 4, 4\)"),
         ({"poses": [moved(z=1).T]}, "transposed"),
         ({"visible": [[1]] * 2, "textures": [[0]] * 3}, "visible is for 2 pictures, but textures is for 3"),
+        ({"lights": models.PointLight((0, 0, 0))}, "lights must be a list"),
+        ({"lights": [models.PointLight((0, 0, 0))] * 65}, "limit of 64"),
         ({"textures": [1]}, "number 1 of model 0, which has 1"),
     ],
 )

@@ -131,3 +131,24 @@ def test_a_concave_polygon_keeps_its_outline_and_its_front(tmp_path, suffix, cho
     assert (areas >= 0).all() and areas.sum() == sum(AREAS[number] for number in chosen)
     if suffix == "ply":
         assert (areas @ part.colors[part.faces[:, 0]])[chosen] == pytest.approx(np.take(AREAS, chosen))
+
+
+@pytest.mark.parametrize(
+    ("more", "message"),
+    [
+        ({"nodes": [{"children": [n + 1]} for n in range(5000)] + [{"mesh": 0}]}, "limit of 256 levels"),
+        ({"nodes": [{"children": [1]}, {"mesh": 0, "children": [0]}]}, "inside itself"),
+        ({"nodes": [{"children": [1, 2]}, {"children": [2]}, {"mesh": 0}]}, "node 2 has several parents"),
+        ({"accessors": [{"count": 10**11}] * 2}, "limit of 268,435,456"),
+        ({"accessors": [{"count": 10**6}] * 2, "nodes": [{"mesh": 0}] * 300}, "places 300,000,000"),
+    ],
+)
+def test_a_small_file_that_asks_for_too_much_is_refused(tmp_path, more, message):
+    with pytest.raises(iso.Error, match=message):
+        models.load(gltf(tmp_path, **more))
+
+
+def test_a_texture_is_found_under_the_name_that_macos_gives_it(tmp_path):
+    Image.new("L", (1, 1), 9).save(tmp_path / "e\N{COMBINING ACUTE ACCENT}.png")
+    [part] = models.load(gltf(tmp_path, images=[{"uri": "%C3%A9.png"}])).parts
+    assert part.material.color_map.image[0, 0, 0] == 9

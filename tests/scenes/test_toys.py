@@ -192,3 +192,10 @@ def test_a_folder_does_not_hide_an_installed_scene(workdir):
 def test_a_tabs_own_uniforms_are_zero(tmp_path):
     image = "image", "", 0, "uniform float a, b = 3.; uniform vec2 c;" + code("a + 1., b, c.y + 2., 1"), []
     assert drawn(iso.shadertoy(export(tmp_path, image)), backend="numpy").ravel().tolist() == [1, 3, 2]
+
+
+def test_an_export_past_the_limit_is_refused_unread(tmp_path):
+    with open(tmp_path / "a.json", "wb") as file:
+        file.truncate(2**24 + 1)
+    with pytest.raises(iso.Error, match="limit of 16,777,216"):
+        iso.shadertoy(tmp_path / "a.json")

@@ -96,6 +96,8 @@ def requests(device):
         "a storage array": lambda: kernel.run(1, source=unbacked(huge), result=buffer),
         "a clear colour": lambda: target.clear(unbacked(BILLION)),
         "a target": lambda: device.target(10**6, 10**6),
+        "a batch": lambda: device.target(1, 1, batch=10**8),
+        "a batch's bytes": lambda: device.target(4096, 4096, batch=10**6),
         "a target's images": lambda: device.target(1, 1, format={f"a{n}": "r8" for n in range(10**4)}),
         "a texture": lambda: device.texture(unbacked(10**6, 10**6), mipmaps=True),
         "a texture's layers": lambda: device.texture(unbacked(BILLION, 1, 1), kind="array"),

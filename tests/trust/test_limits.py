@@ -25,6 +25,11 @@ CONSTANTS = {
     "Numbers in a list of arrays": "isoshade.api.data.arrays.MAX_STACKED",
     "Lists inside each other": "isoshade.api.data.arrays.MAX_AXES",
     "Names, expectations": "isoshade.api.checks.MAX_ITEMS",
+    "Pictures in a batch": "isoshade.api.images.MOST_PICTURES",
+    "Lights": "isoshade.models.lights.MOST_LIGHTS",
+    "Levels of nodes": "isoshade.models.gltf.MOST_NODE_LEVELS",
+    "Placed vertices": "isoshade.models.gltf.MOST_ELEMENTS",
+    "Bytes in an export": "isoshade.scenes.toys.exports.MOST_BYTES",
     "Frames in a recording": "isoshade.recording.clip.MOST_FRAMES",
     "Side of a window": "isoshade.viewer.native.LARGEST_SIDE",
     "Numbers in a list with": "isoshade.lang.reflection.declarations.MAX_DECLARED",
@@ -74,7 +79,7 @@ def outcomes(backend, which):
 @pytest.mark.needs("linux")
 def test_past_a_limit_the_refusal_names_it_and_needs_no_memory(backend):
     found = outcomes(backend, "requests")
-    named = r"refused: .*(limit (of|is) \d|from 0 to \d|shape|do not match)"
+    named = r"refused: .*(limit (of|is) \d|from [01] to \d|shape|do not match)"
     assert {name: text for name, text in found.items() if not re.match(named, text) or "out of" in text} == {}
     assert len(found) > 35
 

@@ -31,6 +31,8 @@ from isoshade.errors import Error, shown
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 
+MOST_PICTURES = 1 << 20  # a driver may take far more memory for a small layer than its texels need
+
 _MAX_KNOWN_CLEARS = 64
 _IMMUTABLE = (tuple, int, float, type(None))
 
@@ -403,7 +405,7 @@ def new_target(
         raise Error(f"`samples` must be 1 or 4, not {samples}")
     if mipmaps and all(each.scalar is not ir.FLOAT for each in formats.values()):
         raise Error("mipmaps are means, so they need a colour image that does not hold integers")
-    batch = None if batch is None else whole(batch, "`batch`", 1)
+    batch = None if batch is None else whole(batch, "`batch`", 1, MOST_PICTURES)
     return blank_target(
         queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples, batch, mipmaps
     )

@@ -4,6 +4,7 @@ from dataclasses import replace
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 from urllib.parse import unquote
 
 import numpy as np
@@ -35,12 +36,12 @@ class ModelFiles:
     __getitem__ = get
 
     def find(self, name: str) -> Path:
-        """Names come escaped, with backslashes, in other capitals, or with the folders of another machine."""
+        """Names come escaped, with backslashes, in other capitals, or with another machine's folders."""
         written = [PureWindowsPath(spelling) for spelling in (name, unquote(name))]
         for steps in [each.parts for each in written if not each.anchor] + [(each.name,) for each in written]:
             path = self.path.parent
             for step in steps:
-                alike = (entry for entry in path.glob("*") if entry.name.casefold() == step.casefold())
+                alike = (entry for entry in path.glob("*") if _folded(entry.name) == _folded(step))
                 path = path / step if (path / step).exists() else next(alike, path / step)
             if path.is_file():
                 return path
@@ -81,3 +82,8 @@ class ModelFiles:
             self.omissions.append("the textures of a mesh that has no texture coordinates")
         bare: dict[str, Any] = dict.fromkeys(material.maps)
         return replace(material, **bare)
+
+
+def _folded(name: str) -> str:
+    """macOS stores an accent apart from its letter."""
+    return normalize("NFD", name).casefold()

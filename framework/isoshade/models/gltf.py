@@ -6,6 +6,7 @@ the file's JSON, and the attributes are renamed as custom ones, which trimesh ha
 
 import json
 import struct
+from collections import Counter
 from collections.abc import Iterator
 from io import StringIO
 from math import cos, sin
@@ -39,6 +40,9 @@ _NEAREST, _LINEAR = 9728, 9729
 _POINTS, _TRIANGLES, _TRIANGLE_STRIP = 0, 4, 5
 _OTHER_MODES = {1: "lines", 2: "line loops", 3: "line strips", 6: "triangle fans"}
 
+MOST_NODE_LEVELS = 256  # trimesh takes minutes for a few thousand
+MOST_ELEMENTS = 1 << 28
+
 
 def gltf_parts(files: ModelFiles) -> Iterator[Part]:
     import trimesh
@@ -46,6 +50,7 @@ def gltf_parts(files: ModelFiles) -> Iterator[Part]:
     tree = _read_json(files)
     _name_omissions(tree, files)
     primitives = _separate_primitives(tree, files)
+    _check_size(tree, primitives)
     scene = trimesh.load_scene(StringIO(json.dumps(tree)), "gltf", resolver=files)  # type: ignore[arg-type]
     materials: dict[int, Material] = {}
     placed = [(node, *scene.graph[node]) for node in scene.graph.nodes_geometry]
@@ -113,6 +118,28 @@ def _separate_primitives(tree: Json, files: ModelFiles) -> list[Json]:
             node.setdefault("children", []).append(len(nodes))
             nodes.append({"mesh": number, "name": node.pop("name", "part")})
     return primitives
+
+
+def _check_size(tree: Json, primitives: list[Json]) -> None:
+    """A small file can ask for any amount, by an accessor with no data or a mesh that many nodes use."""
+    nodes, counts = tree.get("nodes", []), [accessor["count"] for accessor in tree.get("accessors", ())]
+    children = Counter(child for node in nodes for child in node.get("children", ()))
+    if shared := [child for child, parents in children.items() if parents > 1]:
+        raise iso.Error(f"its node {shared[0]} has several parents, which glTF forbids")
+    level, reached = [number for number in range(len(nodes)) if number not in children], 0
+    for _ in range(MOST_NODE_LEVELS + 1):  # a primitive has been given a level of its own
+        reached += len(level)
+        level = [child for number in level for child in nodes[number].get("children", ())]
+    if level:
+        raise iso.Error(f"its nodes are nested past the limit of {MOST_NODE_LEVELS} levels")
+    if reached < len(nodes):
+        raise iso.Error("one of its nodes lies inside itself")
+    placed = (primitives[node["mesh"]] for node in nodes if "mesh" in node)
+    used = ((each["attributes"]["POSITION"], each.get("indices")) for each in placed)
+    if (
+        total := max([*counts, sum(counts[at] for pair in used for at in pair if at is not None)])
+    ) > MOST_ELEMENTS:
+        raise iso.Error(f"it places {total:,} vertices and indices, past the limit of {MOST_ELEMENTS:,}")
 
 
 def _is_drawn(primitive: Json, tree: Json, files: ModelFiles) -> bool:

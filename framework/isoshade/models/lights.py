@@ -12,6 +12,8 @@ from isoshade import Storage, Uniform, mat3, mat4, vec2, vec3, vec4
 from isoshade.models.placing import Arguments, Camera, is_on_a_gpu
 from isoshade.models.shading import Incident, direction_of
 
+MOST_LIGHTS = 64  # each has code of its own in the shader
+
 _MARGIN = 3  # texels at the edge of a shadow map, which the filter may read but no point falls on
 _OFFSET = 2  # texels by which a point is lifted off its surface, so that it does not shade itself
 
@@ -58,6 +60,10 @@ class Lamp:
 
 
 def light_kinds(lights: Sequence[DirectionalLight | PointLight]) -> tuple[LightKind, ...]:
+    if not isinstance(lights, Sequence):
+        raise iso.Error(f"lights must be a list, not {lights!r}")
+    if len(lights) > MOST_LIGHTS:
+        raise iso.Error(f"there are {len(lights):,} lights, past the limit of {MOST_LIGHTS}")
     kinds: list[LightKind] = []
     for light in lights:
         if not isinstance(light, DirectionalLight | PointLight):

@@ -23,6 +23,8 @@ from isoshade.models.polygons import triangulated
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Reads a glTF, GLB, OBJ, PLY or STL file. A `ModelWarning` names whatever of it will not be drawn."""
+    if not isinstance(path, str | os.PathLike):
+        raise iso.Error(f"a model is given by its path, not by {path!r}")
     files = ModelFiles(Path(path))
     if (read := READERS.get(files.path.suffix.lower())) is None:
         raise iso.Error(f"cannot tell what kind of model {path} is: the suffixes are {', '.join(READERS)}")
@@ -35,6 +37,8 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise iso.Error(
             f"cannot read the model {path}: {getattr(error, 'strerror', None) or error}"
         ) from None
+    except MemoryError:
+        raise iso.Error(f"cannot read the model {path}: out of host memory") from None
     except Exception as error:  # trimesh raises errors of many kinds for a damaged file
         cause = f"{type(error).__name__}: {error}"
         raise iso.Error(f"cannot read the model {path}: it is damaged or cut short ({cause})") from error

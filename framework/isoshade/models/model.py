@@ -138,6 +138,8 @@ def _rows(value: ArrayLike, what: str, widths: tuple[int, ...], count: int | Non
         rows = np.array(value)
     except ValueError:
         raise iso.Error(f"{wanted}, but the rows differ in length") from None
+    except (TypeError, RuntimeError) as error:  # a tensor that is on a GPU, or requires a gradient
+        raise iso.Error(f"{wanted}: {error}") from None
     is_table = rows.dtype.kind in "iuf" and rows.ndim == 2 and rows.shape[1] in widths
     if not is_table or count not in (None, len(rows)):
         raise iso.Error(f"{wanted}, not {rows.dtype} of the shape {rows.shape}")

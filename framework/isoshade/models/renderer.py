@@ -52,6 +52,10 @@ class Renderer:
         shadow_size: int | None = None,
         point_size: float = 2,
     ) -> None:
+        if not isinstance(device, iso.Device):
+            raise iso.Error(f"a Renderer's first argument is a device, as `iso.open` gives, not {device!r}")
+        if np.shape(size) != (2,):
+            raise iso.Error(f"size must be (width, height), not {size!r}")
         self.device, self.size = device, size
         self._models = list(models) if isinstance(models, Iterable) else []
         if not self._models or not all(isinstance(model, Model) for model in self._models):
@@ -63,8 +67,8 @@ class Renderer:
             raise iso.Error(f"color_format must be one of {', '.join(_COLOR_FORMATS)}, not {color_format!r}")
         if np.shape(background) not in ((3,), (4,)):
             raise iso.Error(f"background must be a colour of 3 or 4 numbers, not {background!r}")
-        if shadow_size is not None and shadow_size < 16:
-            raise iso.Error(f"shadow_size must be at least 16, not {shadow_size}")
+        if shadow_size is not None and not (isinstance(shadow_size, int | np.integer) and shadow_size >= 16):
+            raise iso.Error(f"shadow_size must be a whole number of at least 16, not {shadow_size!r}")
         self._formats = {name: format for name, (_, format) in IMAGES.items() if name in wanted}
         if "color" in wanted:
             self._formats["color"] = color_format

@@ -19,6 +19,8 @@ def cameras_around(
     model: Model, count: int, size: tuple[int, int] = (640, 480), *, elevation: float = _ELEVATION
 ) -> tuple[Array, Array]:
     """`K`, and the extrinsics of `count` cameras on a ring about the y axis. Each sees the whole model."""
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise iso.Error(f"count must be a whole number above zero, not {count!r}")
     eyes = _eyes(model, np.linspace(0, tau, count, endpoint=False), elevation)
     return _intrinsics(size), iso.opencv_view(iso.look_at(eyes, model.center))
 

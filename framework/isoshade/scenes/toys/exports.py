@@ -24,6 +24,8 @@ from isoshade.scenes.toys.tabs import (
     tab_named,
 )
 
+MOST_BYTES = 1 << 24
+
 _TABS_BY_TYPE = {"image": IMAGE, "common": COMMON, "cubemap": CUBE, "sound": SOUND}
 # The site's fixed identifiers of the buffers: numbers in its API, and text in an export.
 _BUFFERS_BY_ID: dict[object, str] = {
@@ -37,6 +39,8 @@ _KINDS: dict[str, Literal["2d", "cube", "3d"]] = {"texture": "2d", "cubemap": "c
 def read_export(path: Path, media: Path) -> dict[str, Tab]:
     on_read.get()(str(path))
     try:
+        if (size := path.stat().st_size) > MOST_BYTES:
+            raise Error(f"{path} has {size:,} bytes, past the limit of {MOST_BYTES:,} for a Shadertoy export")
         document = json.loads(path.read_bytes())
     except OSError as error:
         raise Error(f"cannot read {path}: {error.strerror}") from None
