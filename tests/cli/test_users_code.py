@@ -50,6 +50,12 @@ def test_a_scene_that_exits_does_not_hide_the_others_from_parity(workdir):
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (1, "1 passed, 1 failed, 0 skipped")
 
 
+def test_a_name_that_the_outputs_encoding_lacks_is_escaped(workdir):
+    (workdir / "greek.py").write_text(FLAT.replace("def flat", "def φ"), "utf-8")
+    done = python("-m", "isoshade", "parity", "greek.py", *ON_NUMPY, PYTHONIOENCODING="cp1252")
+    assert done.returncode == 0 and "\\u03c6" in done.stdout, done.stderr
+
+
 def stopped_by(workdir, name, *command, program="from isoshade.cli import main; main()"):
     (workdir / "stops.py").write_text(
         "import signal\n" + FLAT.replace("frame.time", f"signal.raise_signal(signal.{name}) or 0.0")

@@ -1,5 +1,6 @@
 """The `isoshade` command. Each command imports what it needs only when it runs."""
 
+import io
 import sys
 import warnings
 from collections.abc import Iterator
@@ -73,3 +74,6 @@ def main(traceback: bool) -> None:
 
     SCENE is a name from `isoshade scenes`, or FILE.py, or FILE.py:NAME, or a Shadertoy.
     """
+    # On Windows a pipe or a file gets a code page, which may lack a letter of a user's name for something.
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors in ("strict", "surrogateescape"):
+        sys.stdout.reconfigure(errors="backslashreplace")

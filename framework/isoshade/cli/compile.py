@@ -36,15 +36,16 @@ def compile_shader(reference: str, target: str, stage: Stage | None, output: Pat
         raise click.ClickException(f"cannot write {output}: it is the shader's own source")
     with redirect_stdout(sys.stderr):  # what the user's file prints is not part of the code
         code: str | bytes = isoshade.compile(_shader(reference, stage), target)
+    data = code.encode() if isinstance(code, str) else code  # the same bytes on every system
     if output:
         with replacing(output) as draft:
-            draft.write_bytes(code.encode() if isinstance(code, str) else code)
+            draft.write_bytes(data)
     elif sys.stdout is None:
         raise click.ClickException("standard output is closed: give -o FILE")
     elif isinstance(code, bytes) and sys.stdout.isatty():
         raise click.ClickException(f"{target} is binary: give -o FILE, or pipe it into a program")
     else:
-        click.echo(code, nl=isinstance(code, str) and not code.endswith("\n"))
+        click.echo(data, nl=isinstance(code, str) and not code.endswith("\n"))
 
 
 def _shader(reference: str, stage: Stage | None) -> Shader:
