@@ -9,6 +9,7 @@ import glcontext
 
 from isoshade.errors import BackendUnavailable
 from isoshade_gl.contexts import VERSIONS
+from isoshade_gl.contexts.stray_windows import destroying_windows_on_failure
 
 
 class HiddenContext:
@@ -67,7 +68,7 @@ class WindowContext:
 
 def _create() -> Any:
     for version in VERSIONS:
-        with suppress(Exception):  # glcontext raises nothing more specific
+        with suppress(Exception), destroying_windows_on_failure():  # glcontext raises nothing more specific
             return glcontext.default_backend()(mode="standalone", glversion=version)
     raise BackendUnavailable("there is no OpenGL 4.0 or later: install the graphics card's own driver")
 
