@@ -12,6 +12,9 @@ from PIL import Image
 from support.command_line import isoshade, python, refusal
 from support.sample_scenes import FLAT
 
+# Windows has its own words, in the user's language.
+NO_FOLDER, NOT_A_FOLDER = ("", "") if os.name == "nt" else ("No such file or directory", "Not a directory")
+
 
 @pytest.fixture(autouse=True)
 def outputs_survive(workdir):
@@ -41,8 +44,8 @@ def outputs_survive(workdir):
         ("render spin --time soon -o old.png", "'soon' is not a valid float"),
         ("render spin", "--output"),
         ("render spin -o new.docx", "end its name with one of .png"),
-        ("render spin -o absent/new.png", "absent/new.png: No such file or directory"),
-        ("render spin -o old.png/new.png", "old.png/new.png: Not a directory"),
+        ("render spin -o absent/new.png", f"absent{os.sep}new.png: {NO_FOLDER}"),
+        ("render spin -o old.png/new.png", f"old.png{os.sep}new.png: {NOT_A_FOLDER}"),
         ("render spin --output=", "the name is empty"),
         ("compile flat.py:shade -o ./flat.py", "it is the shader's own source"),
         ("render spin -o folder.png", "is a directory"),
@@ -66,7 +69,7 @@ def test_a_bad_argument_is_named(command, message):
 
 def complaint_about(workdir, source):
     (workdir / "bad.py").write_text(source)
-    return refusal("render", "bad.py", "-o", "old.png").replace(f"{workdir}/", "")
+    return refusal("render", "bad.py", "-o", "old.png").replace(f"{workdir}{os.sep}", "")
 
 
 def test_a_syntax_error_is_shown_in_place(workdir):
@@ -79,7 +82,7 @@ def test_a_syntax_error_is_shown_in_place(workdir):
 
 
 def test_an_exception_in_a_sibling_shows_the_way_to_it(workdir):
-    (workdir / "sibling.py").write_text("import json\ndef load():\n    return 'é', json.loads('')\n")
+    (workdir / "sibling.py").write_text("import json\ndef load():\n    return 'é', json.loads('')\n", "utf-8")
     assert complaint_about(workdir, "import sibling\nsibling.load()\n") == (
         "JSONDecodeError: Expecting value: line 1 column 1 (char 0)\n"
         " --> sibling.py:3:17\n"
@@ -153,7 +156,7 @@ def test_a_full_disk_keeps_the_old_file(workdir, monkeypatch):
     monkeypatch.setattr(Image.Image, "save", save_half)
     assert (
         refusal("render", "flat.py", "-o", "old.png")
-        == f"cannot write {workdir}/old.png: No space left on device"
+        == f"cannot write {workdir / 'old.png'}: No space left on device"
     )
 
 

@@ -106,7 +106,8 @@ def test_a_passing_run_of_an_integer_scene_reports_both_ways(workdir, backend):
 
 def test_a_report_that_cannot_be_written_is_one_message(workdir):
     (workdir / "file").write_text("precious")
-    assert "Not a directory" in refusal("parity", "rgb", "--backend", "numpy", "--report", "file/report")
+    message = refusal("parity", "rgb", "--backend", "numpy", "--report", "file/report")
+    assert message.startswith(f"cannot write {workdir / 'file/report/index.html'}: ")
     assert (workdir / "file").read_text() == "precious"
 
 

@@ -1,5 +1,7 @@
 import json
+import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -11,9 +13,10 @@ SIZED_BY_SIBLING = "from common import SIZE\n" + FLAT.replace("(5, 3)", "SIZE")
 
 
 def test_a_reference_is_a_registered_name_or_a_file_with_an_optional_name(workdir):
-    (workdir / "a:b c.py").write_text(FLAT)
+    file = str(workdir / ("b c.py" if os.name == "nt" else "a:b c.py"))  # there the drive has the colon
+    Path(file).write_text(FLAT)
     assert find_scene("spin").name == "spin"
-    assert find_scene("a:b c.py").name == find_scene("a:b c.py:flat").name == "flat"
+    assert find_scene(file).name == find_scene(f"{file}:flat").name == "flat"
 
 
 def test_each_file_imports_its_own_siblings(workdir):

@@ -5,14 +5,16 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import ImageGrab
 
-from isoshade import plugins
+from isoshade_gallery.spin import spin
 from support.command_line import python
-from support.display import screen_shows, until, x_server, xdotool
+from support.display import until, x_server, xdotool
 from support.live import Live
 
-SIZE = (320, 200)
+SCREEN, WINDOW = (480, 360), (160, 100)
 
 
 @pytest.mark.needs("linux")
@@ -41,29 +43,44 @@ def weston(pytestconfig):
     if not pytestconfig.getoption("wayland"):
         pytest.skip("running without --wayland")
     command = "weston --backend=x11-backend.so --use-pixman --socket=test --idle-time=0 --no-config"
-    command += f" --log=/dev/null --width={SIZE[0]} --height={SIZE[1]} --shell=kiosk-shell.so"
+    command += f" --log=/dev/null --width={SCREEN[0]} --height={SCREEN[1]}"
     with x_server(), tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"XDG_RUNTIME_DIR": folder}
         with subprocess.Popen(command.split(), env=environment) as compositor:
             try:
                 until(Path(folder, "test").exists)
                 xdotool("search", "--sync", "--class", "weston", "windowmove", 0, 0, "windowfocus")
-                xdotool("mousemove", 800, 600)
+                xdotool("mousemove", SCREEN[0] - 1, SCREEN[1] - 1)  # Weston draws the pointer
                 yield {"XDG_RUNTIME_DIR": folder, "WAYLAND_DISPLAY": "test"}
             finally:
                 compositor.terminate()
 
 
+def is_on_screen(picture):
+    """Anywhere on it, as the compositor chooses the place."""
+    screen = np.asarray(ImageGrab.grab((0, 0, *SCREEN), xdisplay=os.environ["DISPLAY"]))
+    height, width, _ = picture.shape
+    start = screen.tobytes().find(picture[height // 2].tobytes())
+    middle, left = divmod(start // 3, SCREEN[0])
+    return start >= 0 and np.array_equal(screen[middle - height // 2 :, left:][:height, :width], picture)
+
+
 @pytest.mark.with_cpu
 def test_the_window_equals_the_render_and_takes_keys(weston, backend, tmp_path, monkeypatch):
+    small, large = (spin.render(1, size=size, backend=backend)[..., :3] for size in (WINDOW, SCREEN))
+    command = f"-m isoshade show spin --time 1 --size {WINDOW[0]}x{WINDOW[1]} --backend {backend}"
     with monkeypatch.context() as patch:
         patch.delenv("DISPLAY")
         for name, value in weston.items():
             patch.setenv(name, value)
-        live = Live(tmp_path, "-m", "isoshade", "show", "spin", "--time", 1, "--backend", backend)
+        live = Live(tmp_path, *command.split())
     try:
-        assert screen_shows(plugins.scene("spin").render(1, size=SIZE, backend=backend)[..., :3])
-        xdotool("key", "F11", "sleep", 0.2, "key", "F11", "key", "s")
+        live.until(lambda: is_on_screen(small))
+        xdotool("key", "F11")
+        live.until(lambda: is_on_screen(large[:-8]))  # above the pointer
+        xdotool("key", "F11")
+        live.until(lambda: is_on_screen(small))
+        xdotool("key", "s")
         live.until(lambda: "saved" in live.errors)
         assert live.escape() == "saved spin-001.png\n"
     finally:

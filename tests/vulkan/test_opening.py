@@ -75,6 +75,7 @@ def test_a_32_bit_python_is_refused():
     assert "needs a 64-bit Python" in python("import sys, isoshade; sys.maxsize = 2**31 - 1" + OPEN)
 
 
+@pytest.mark.needs("linux")
 def test_a_missing_driver_names_its_package(tmp_path):
     nowhere = str(tmp_path / "none.json")
     said = python(OPEN, VK_ICD_FILENAMES=nowhere, VK_DRIVER_FILES=nowhere)
