@@ -93,3 +93,48 @@ run_tests() {
 oldest_versions() {
     grep -oE '"[a-z][a-z0-9-]*>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u
 }
+
+# Makes the folder $1 from conda-forge, unless that has been done. Other arguments go to micromamba.
+install_from_conda() {
+    [[ ! -f $1/installed ]] || return 0
+    command -v micromamba >/dev/null || fail "install micromamba, which fetches ${*:2}"
+    micromamba create --yes --quiet --prefix "$PWD/$1" --override-channels --channel conda-forge "${@:2}"
+    touch "$1/installed"
+}
+
+# Prints what isoshade and its tests need at least, with the extras that are named.
+requirements() {
+    "$(find_python)" -c '
+import sys, tomllib
+project = tomllib.load(open("pyproject.toml", "rb"))["project"]
+extras = [each for name in sys.argv[1:] for each in project["optional-dependencies"][name]]
+print(*project["dependencies"], *extras, "pytest", "hypothesis", sep="\n")' "$@"
+}
+
+# Unpacks a wheel of this checkout in the folder $1, for a Python that is not this machine's, with the
+# requirements in $2. Other arguments go to `pip download`, and name the platform.
+install_for_other_platform() {
+    local site=$1 wanted=$2 wheels wheel
+    venv_works || make_venv
+    local pip=("$venv/bin/python" -m pip --quiet --disable-pip-version-check)
+    wheels=$(mktemp -d)
+    if ! cmp -s - "$site/requirements.txt" <<<"$wanted"; then
+        # `pip install --target` would hold each package's Requires-Python against this machine's Python.
+        "${pip[@]}" download --dest "$wheels" --only-binary=:all: --requirement /dev/stdin "${@:3}" <<<"$wanted"
+        rm -rf "$site"
+    fi
+    "${pip[@]}" wheel --no-deps --wheel-dir "$wheels" .
+    rm -rf "$site"/isoshade*
+    for wheel in "$wheels"/*.whl; do
+        "$venv/bin/python" -m zipfile --extract "$wheel" "$site"
+    done
+    rm -r "$wheels"
+    echo "$wanted" >"$site/requirements.txt"
+}
+
+# Starts this script again, with its arguments, under an X server of its own.
+restart_under_xvfb() {
+    [[ -z ${UNDER_XVFB:-} ]] || return 0
+    install_system_packages xvfb xauth
+    UNDER_XVFB=1 exec xvfb-run --auto-servernum --server-args "-screen 0 1280x800x24" "scripts/${0##*/}" "$@"
+}
