@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from isoshade.frontend.python import fullscreen as fullscreen
     from isoshade.frontend.python import gradient as gradient
     from isoshade.frontend.python import vertex as vertex
+    from isoshade.gradients.arguments import Argument as Argument
     from isoshade.gradients.autograd import differentiable as differentiable
     from isoshade.gradients.pullbacks import vjp as vjp
     from isoshade.lang import *
@@ -55,6 +56,7 @@ else:  # each of those is imported when it is first used
     }
     # A star-import leaves these out.
     _TOOLS = {
+        "Argument": "gradients.arguments",
         "Window": "viewer",
         "debug_pixel": "debug",
         "differentiable": "gradients.autograd",

@@ -297,3 +297,53 @@ def test_an_adjoint_with_no_run(device):
     d_points[0, 0] += seed @ points @ light
     assert into["points"].read() == pytest.approx(1 + d_points.ravel(), abs=1e-6)
     assert into["light"].read() == pytest.approx(1 + seed @ points * points[0, 0], abs=1e-6)
+
+
+def test_arrays_are_converted_as_in_any_run(device):
+    @iso.compute
+    def picks(at: GlobalId, cells: Storage[float], chosen: Storage[int], out: Storage[float]) -> None:
+        out[0] = cells[chosen[0]] ** 2
+
+    assert through(device, picks, 1, [2.0, 3], chosen=np.array([1.0]))[1].tolist() == [0, 6]
+
+
+@pytest.mark.needs("extras")
+def test_to_the_texels_and_the_coordinates_of_a_texture():
+    @iso.compute
+    def looks_up(at: GlobalId, image: iso.Texture2D, places: Storage[vec2], out: Storage[float]) -> None:
+        out[at.x] = image.sample(places[at.x], level=0).x
+
+    texels, places = np.array([[1, 2], [5, 10]], np.float32), np.array([[0.375, 0.5]])
+    with iso.open("cpu") as device:
+        kernel, out = device.kernel(looks_up), device.buffer([0.0])
+        result, pullback = iso.vjp(
+            lambda texels, places: kernel.run(1, image=device.texture(texels), places=places, out=out) or out,
+            *(texels, places),
+        )
+        d_texels, d_places = pullback([1])
+    assert result == pytest.approx([3.75])
+    assert d_texels == pytest.approx(np.array([[0.375, 0.125]] * 2))
+    assert d_places == pytest.approx(np.array([[2 * 3, 2 * 5]]))
+
+
+@pytest.mark.needs("extras")
+def test_a_kernel_that_reads_a_drawn_picture():
+    @iso.fragment
+    def ramp(at: iso.FragCoord, slope: Uniform[float]) -> float:
+        return slope * at.x
+
+    @iso.compute
+    def squares(at: GlobalId, picture: iso.Texture2D, out: Storage[float]) -> None:
+        iso.atomic_add(out, 0, picture.fetch(at.xy).x ** 2)
+
+    with iso.open("cpu") as device:
+        target, pipeline = device.target(2, 2, format="r32f"), device.pipeline(iso.fullscreen, ramp)
+
+        def loss(slope):
+            target.draw(pipeline, 3, slope=slope)
+            out = device.buffer([0.0])
+            device.kernel(squares).run((2, 2), picture=target, out=out)
+            return out
+
+        result, pullback = iso.vjp(loss, 3.0)
+        assert (result.tolist(), pullback([1])) == ([45], (30,))

@@ -80,6 +80,7 @@ def test_a_type_checker_sees_the_names_that_a_program_does(package):
     del seen["__builtins__"]
     assert [name for name, value in seen.items() if getattr(package, name) is not value] == []
     assert {name for name in set(package.__all__) ^ set(seen) if not hasattr(iso.errors, name)} <= {
+        "Argument",
         "debug_pixel",
         "differentiable",
         "save_picture",

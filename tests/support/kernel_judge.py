@@ -24,10 +24,12 @@ class _Storage(list):
     """Out of range, a read takes the nearest element, and a store does nothing."""
 
     def __getitem__(self, index):
+        index += len(self) * (index < 0)
         item = super().__getitem__(min(max(index, 0), len(self) - 1))
         return item if 0 <= index < len(self) else iso.copy(item)
 
     def __setitem__(self, index, value):
+        index += len(self) * (index < 0)
         if 0 <= index < len(self):
             super().__setitem__(index, iso.copy(value))
 

@@ -9,7 +9,9 @@ pullback runs those steps in reverse. An *adjoint* is a flat buffer with a float
 | `arguments` | The opaque values that the function sees, and the forms in which they come and go |
 | `adjoints` | The adjoints of one pullback, and the routes by which an input's adjoint reaches them |
 | `tape` | What depends on an argument, copies of earlier values, and the steps |
-| `kernels/`, `draws/` | The steps for a kernel's run, and for the calls on images |
+| `kernels/` | The kernels that record and reverse a kernel |
+| `draws/` | The steps for the calls on images |
+| `runs` | The step for a kernel's run |
 | `handlers` | What each call does while it is taped |
 | `pullbacks` | `iso.vjp` |
 | `autograd` | `iso.differentiable` |

@@ -13,7 +13,7 @@ from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
 from isoshade.gradients.arguments import Argument
 from isoshade.gradients.draws import HANDLERS as DRAW_HANDLERS
-from isoshade.gradients.kernels.runs import run_kernel
+from isoshade.gradients.runs import run_kernel
 from isoshade.gradients.tape import Tape
 
 

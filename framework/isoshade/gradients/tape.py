@@ -13,9 +13,10 @@ from isoshade.api.buffer import Buffer
 from isoshade.api.core.buffers import BufferCore, BufferField
 from isoshade.api.core.images import DeviceImage, Subresource, copy_layer
 from isoshade.api.core.textures import TextureCore
-from isoshade.api.data.arrays import as_values, with_axis
+from isoshade.api.data.arrays import as_values, conform, dtype_of, with_axis
 from isoshade.api.device import Device
 from isoshade.api.images import Texture
+from isoshade.api.inputs.elements import conformed
 from isoshade.errors import Error
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
@@ -99,12 +100,27 @@ class Tape:
         values = values if values.ndim else with_axis(values, 0)
         return memory.buffer_of(self.device, values, "an input")
 
+    def kept_as(self, value: object, element: ir.Type, what: str) -> Buffer:
+        """The same for storage. An array is converted as the call converts it, since a buffer is not."""
+        plain, words = self.plain(value), dtype_of(element).base
+        if isinstance(plain, Buffer) or (isinstance(value, Argument) and not value.dtype.names):
+            return self.kept(value)
+        if isinstance(plain, list | tuple):
+            plain = conform(plain, element, what)
+        values = as_values(self.device.core.tensors, plain, what)
+        if isinstance(values, np.ndarray):
+            return self.kept(conformed(values, element, what, False))
+        if words.kind in "fV":
+            return self.kept(value)
+        buffer = memory.blank(self.device, values.shape or (1,), words)
+        buffer.write(plain)
+        return buffer
+
     def kept_uniform(self, value: object) -> Any:
         """The same, in a form that a uniform accepts."""
         return mapped(value, self._kept_leaf)
 
-    def kept_texture(self, texture: Texture) -> Texture:
-        core = texture.core
+    def kept_texture(self, core: TextureCore) -> Texture:
         core.check_argument(self.device.core, "a texture")
         image = self.once(core.image, "texels", partial(_copy_of_image, core))
         return Texture(self.device, TextureCore(core.queue, image, core.sampler, core.part))

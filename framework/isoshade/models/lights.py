@@ -9,7 +9,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import Storage, Uniform, mat3, mat4, vec2, vec3, vec4
-from isoshade.models.placing import Arguments, Camera, is_on_a_gpu
+from isoshade.models.placing import Arguments, Camera, is_hidden
 from isoshade.models.shading import Incident, direction_of
 
 MOST_LIGHTS = 64  # each has code of its own in the shader
@@ -86,7 +86,7 @@ def tile_grid(tiles: int) -> tuple[int, int]:
 def light_inputs(arguments: Arguments, light: DirectionalLight | PointLight, name: str) -> dict[str, Any]:
     field = "position" if isinstance(light, PointLight) else "direction"
     vectors = arguments.take(getattr(light, field), f"{name}.{field}", (3,))
-    if field == "direction" and not is_on_a_gpu(vectors) and not np.any(vectors, axis=1).all():
+    if field == "direction" and not is_hidden(vectors) and not np.any(vectors, axis=1).all():
         raise iso.Error(f"{name}.direction must not be zero")
     return {
         "vectors": vectors,
@@ -95,6 +95,19 @@ def light_inputs(arguments: Arguments, light: DirectionalLight | PointLight, nam
         "is_point": field == "position",
         "follows_camera": bool(light.follows_camera),
     }
+
+
+def refuse_moving_shadows(
+    aiming: Sequence[dict[str, Any]], kinds: Sequence[LightKind], casters: Sequence[Any], view: Any
+) -> None:
+    """A comparison with a shadow map is a step, so the edge of a shadow that moves would get no gradient."""
+    for number, (inputs, kind) in enumerate(zip(aiming, kinds, strict=True)):
+        causes = *casters, inputs["vectors"], view if inputs["follows_camera"] else None
+        if kind.tiles and any(isinstance(each, iso.Argument) for each in causes):
+            raise iso.Error(
+                f"the shadows of lights[{number}] move with an argument, and have no gradient; "
+                "leave `shadows` off while you fit poses, vertices or where that light is"
+            )
 
 
 @iso.compute

@@ -56,7 +56,7 @@ class Part:
     def face_normals(self) -> Array:
         """Unit vectors, by the counter-clockwise rule. A face with no area has zeros."""
         a, b, c = np.moveaxis(self.vertices[self.faces], 1, 0)
-        return _unit(np.cross(b - a, c - a))
+        return unit(np.cross(b - a, c - a))
 
     def _triangles(self, faces: Array) -> Array:
         if faces.dtype.kind not in "iu":
@@ -73,12 +73,12 @@ class Part:
 
     def _mended(self, given: Array) -> Array | None:
         """Programs write zeros or NaN for a normal that they lack. The faces around it then supply it."""
-        normals = _unit(np.nan_to_num(given.astype(np.float64), posinf=0, neginf=0))
+        normals = unit(np.nan_to_num(given.astype(np.float64), posinf=0, neginf=0))
         known = normals.any(axis=1, keepdims=True)
         if self.faces is not None and not known.all():
             sums = np.zeros_like(normals)
             np.add.at(sums, self.faces, self.face_normals()[:, None])
-            normals = np.where(known, normals, _unit(sums))
+            normals = np.where(known, normals, unit(sums))
         return normals if known.any() else None
 
 
@@ -146,7 +146,7 @@ def _rows(value: ArrayLike, what: str, widths: tuple[int, ...], count: int | Non
     return rows
 
 
-def _unit(vectors: Array) -> Array:
+def unit(vectors: Array) -> Array:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     units: Array = vectors / np.where(lengths > 0, lengths, 1)
     return units

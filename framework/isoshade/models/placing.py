@@ -7,6 +7,7 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import Storage, Uniform, mat3, mat4, vec3, vec4
+from isoshade.models.deforming import sphere_of
 from isoshade.models.model import Model
 
 _HUGE = 1e30
@@ -50,6 +51,7 @@ def place(
     visible: Storage[int],
     textures: Storage[int],
     spheres: Storage[vec4],
+    reaches: Storage[int],
     size: Uniform[iso.vec2],
     cameras: Storage[Camera],
     placements: Storage[Placement],
@@ -60,10 +62,10 @@ def place(
     nearest, farthest, low, high = _HUGE, 0.0, vec3(_HUGE), vec3(-_HUGE)
     for model in range(count):
         if _own(visible, picture, model, count) != 0:
-            pose = _own(poses, picture, model, count)
-            center, radius = _moved(spheres[model], pose)
+            pose, sphere = _own(poses, picture, model, count), sphere_of(spheres[model], reaches[model])
+            center, radius = _moved(sphere, pose)
             low, high = iso.min(low, center - radius), iso.max(high, center + radius)
-            center, radius = _moved(spheres[model], view @ pose)
+            center, radius = _moved(sphere, view @ pose)
             if center.z + radius > 0:
                 nearest, farthest = min(nearest, center.z - radius), max(farthest, center.z + radius)
     high = iso.max(low, high)
@@ -119,11 +121,11 @@ class Arguments:
         self.batch: int | None = None
         self._first_batched = ""
 
-    def take(self, value: Any, what: str, shape: tuple[int, ...]) -> Any:
-        """`value` has this shape, with or without a leading axis. It is returned with one."""
-        if not is_on_a_gpu(value):
+    def take(self, value: Any, what: str, shape: tuple[int, ...], dtype: type = np.float64) -> Any:
+        """`value` has this shape, with or without a leading axis. An array or a tensor gains one."""
+        if not is_hidden(value):
             try:
-                value = np.asarray(value, np.float64)
+                value = np.asarray(value, dtype)
             except (TypeError, ValueError, RuntimeError) as error:
                 raise iso.Error(f"{what} must be an array of numbers: {error}") from None
             if not np.isfinite(value).all():
@@ -138,10 +140,18 @@ class Arguments:
                     f"{self._first_batched} is for {self.batch} pictures, but {what} is for {given[0]}"
                 )
             self.batch, self._first_batched = given[0], self._first_batched or what
-        return value.reshape(-1, *shape)
+        return _reshaped(value, -1, *shape)
 
 
-def is_on_a_gpu(value: Any) -> bool:
+def _reshaped(value: Any, *shape: int) -> Any:
+    """An argument of `iso.vjp` keeps its leading axes, which make no difference to a kernel."""
+    return value if isinstance(value, iso.Argument) else value.reshape(shape)
+
+
+def is_hidden(value: Any) -> bool:
+    """Whether the host must not look at its numbers: they are on a GPU, or have a gradient."""
+    if isinstance(value, iso.Argument) or getattr(value, "requires_grad", False):
+        return True
     return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != _DLPACK_HOST
 
 
@@ -157,24 +167,26 @@ def placing_inputs(arguments: Arguments, models: Sequence[Model], given: dict[st
         )
     for name, default in (("visible", 1), ("textures", 0)):
         value = np.full(count, default) if given[name] is None else given[name]
-        inputs[name] = arguments.take(value, name, (count,)).reshape(-1)
-    if given["textures"] is not None and not is_on_a_gpu(inputs["textures"]):
+        inputs[name] = _reshaped(arguments.take(value, name, (count,)), -1)
+    if given["textures"] is not None and not is_hidden(inputs["textures"]):
         _check_textures(inputs["textures"].reshape(-1, count), models)
     return inputs
 
 
 def _matrices(arguments: Arguments, name: str, value: Any, count: int) -> Any:
     if name.endswith("K"):
-        if not is_on_a_gpu(value):
+        if not is_hidden(value):
             iso.pinhole(value, (1, 1), 1, 2)  # it refuses a bad matrix
         return arguments.take(value, name, (3, 3))
     if name.endswith("extrinsics"):
         # `opencv_view` checks the matrix and completes a 3x4 one. Its flip is then undone.
-        return arguments.take(value if is_on_a_gpu(value) else iso.opencv_view(value) * _FLIP, name, (4, 4))
+        return arguments.take(value if is_hidden(value) else iso.opencv_view(value) * _FLIP, name, (4, 4))
     if value is None:
         value = np.tile(np.eye(4), (count, 1, 1))
-    poses = arguments.take(value, f"{name}, with a matrix for each model,", (count, 4, 4)).reshape(-1, 4, 4)
-    if not is_on_a_gpu(poses) and abs(poses[:, 3] - (0, 0, 0, 1)).max() > 1e-5:
+    poses = _reshaped(
+        arguments.take(value, f"{name}, with a matrix for each model,", (count, 4, 4)), -1, 4, 4
+    )
+    if not is_hidden(poses) and abs(poses[:, 3] - (0, 0, 0, 1)).max() > 1e-5:
         raise iso.Error(f"the last row of each of {name} must be (0, 0, 0, 1): are they transposed?")
     return poses
 
@@ -190,8 +202,8 @@ def _check_textures(choices: Any, models: Sequence[Model]) -> None:
 def facings(inputs: dict[str, Any], count: int) -> list[tuple[int, ...]]:
     """For each model, the values other than 0 that `Placement.facing` may have in this batch."""
     visible, poses, views = inputs["visible"], inputs["poses"], inputs["extrinsics"]
-    shown = np.ones((1, count), bool) if is_on_a_gpu(visible) else visible.reshape(-1, count) != 0
-    if is_on_a_gpu(poses) or is_on_a_gpu(views):
+    shown = np.ones((1, count), bool) if is_hidden(visible) else visible.reshape(-1, count) != 0
+    if is_hidden(poses) or is_hidden(views):
         return [(1, -1) if each else () for each in np.count_nonzero(shown, axis=0)]
     mirrored = _determinants(poses).reshape(-1, count) * _determinants(views)[:, None] < 0
     plain, reverse = (shown & ~mirrored).any(axis=0), (shown & mirrored).any(axis=0)

@@ -1,6 +1,6 @@
 """Draws models with their labels: the passes of one draw, in order."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -17,15 +17,17 @@ from isoshade.models.lights import (
     aim,
     light_inputs,
     light_kinds,
+    refuse_moving_shadows,
     tile_count,
     tile_grid,
 )
 from isoshade.models.materials import MAPS
 from isoshade.models.model import Model
 from isoshade.models.placing import Arguments, Camera, Placement, facings, place, placing_inputs
+from isoshade.models.replacing import Replacements, checked_color_maps, checked_vertices
 from isoshade.models.shaders import IMAGES, Lighting, Variant
 from isoshade.models.shading import Shade, metallic_roughness, unlit
-from isoshade.models.uploading import DevicePart, upload
+from isoshade.models.uploading import DevicePart, Keeper, upload
 
 # From above the camera's left shoulder, so that a model shows its shape whichever way is up.
 DEFAULT_LIGHTS = (DirectionalLight((0.4, 0.6, 0.7), follows_camera=True),)
@@ -75,7 +77,7 @@ class Renderer:
         self._antialias, self._shade, self._brightest = antialias, shade, _COLOR_FORMATS[color_format]
         self._background, self._shadow_size = (*background, 1)[:4], shadow_size
 
-        self._parts = upload(device, self._models)
+        self._uploaded = upload(device, self._models)
         self._spheres = device.buffer([(*model.center, model.radius) for model in self._models])
         self._place, self._aim = device.kernel(place), device.kernel(aim)
         self._finish = device.pipeline(iso.fullscreen, shaders.finish)
@@ -83,7 +85,8 @@ class Renderer:
         self._has_panorama = "panorama" in environment
         self._shared = _stand_ins(device) | environment | {"point_size": point_size}
         self._pipelines: dict[object, iso.Pipeline] = {}
-        self._kept: dict[str, tuple[object, Any]] = {}
+        self._keep = Keeper()
+        self._replacements = Replacements(device, self._models, self._keep)
 
     def draw(
         self,
@@ -94,13 +97,16 @@ class Renderer:
         lights: Sequence[DirectionalLight | PointLight] = DEFAULT_LIGHTS,
         visible: Any = None,
         textures: Any = None,
+        vertices: Sequence[Any] | None = None,
+        color_maps: Sequence[Any] | None = None,
         next_K: Any = None,
         next_extrinsics: Any = None,
         next_poses: Any = None,
     ) -> iso.Target:
         """Draws through OpenCV's camera. A leading axis on any array or tensor makes a batch.
 
-        `poses`, `visible` and `textures` have an entry for each model. The `next_` arguments are what the
+        `poses`, `visible` and `textures` have an entry for each model. So do `vertices` and `color_maps`,
+        which stand in for the model's own, unless the entry is None. The `next_` arguments are what the
         optical flow leads to. The next draw may draw over the target that is returned.
         """
         given = {"K": K, "extrinsics": extrinsics, "poses": poses, "visible": visible, "textures": textures}
@@ -108,12 +114,17 @@ class Renderer:
         arguments, kinds = Arguments(), light_kinds(lights)
         placing = placing_inputs(arguments, self._models, given)
         aiming = [light_inputs(arguments, light, f"lights[{n}]") for n, light in enumerate(lights)]
+        moved = checked_vertices(arguments, self._models, vertices)
+        pictures = checked_color_maps(self._models, color_maps)
         if "color" not in self._formats:
             kinds, aiming = (), []
+        if tile_count(kinds):
+            refuse_moving_shadows(aiming, kinds, [placing["poses"], *moved.values()], placing["extrinsics"])
 
         self._batch, self._facings = arguments.batch, facings(placing, len(self._models))
         target = self._target("labels", self.size, self._formats)
-        self._prepare(placing, aiming, kinds)
+        self._parts, reaches = self._replacements.apply(self._uploaded, moved, pictures)
+        self._prepare(placing | {"reaches": reaches}, aiming, kinds)
         if tile_count(kinds):
             self._draw_shadows(tile_count(kinds))
         self._lighting = Lighting(self._shade, kinds, self._has_panorama, self._brightest)
@@ -232,17 +243,11 @@ class Renderer:
     def _records(self, name: str, dtype: np.dtype[Any], count: int) -> Any:
         return self._keep(name, count, lambda: self.device.buffer(np.zeros(max(count, 1), dtype)))
 
-    def _keep(self, name: str, key: object, make: Callable[[], Any]) -> Any:
-        if name not in self._kept or self._kept[name][0] != key:
-            self._kept.pop(name, None)  # its memory is freed before the new one's is taken
-            self._kept[name] = key, make()
-        return self._kept[name][1]
-
 
 def _stand_ins(device: iso.Device) -> dict[str, Any]:
     """A value for each input that a pass or a part may have no use for."""
     blank = np.zeros((1, 1, 4), np.uint8)
-    return dict.fromkeys((*MAPS, "panorama"), device.texture(blank)) | {
+    return dict.fromkeys((*MAPS, "given_map", "panorama"), device.texture(blank)) | {
         "color_map": device.texture(blank[None], kind="array", srgb=True),
         "shadows": device.target(1, 1, format=None, depth=True).depth,
         "layer_start": device.texture(np.zeros((1, 1), np.float32)),

@@ -162,6 +162,7 @@ def fragment_shader(variant: Variant) -> Any:
         to_shadow: Storage[mat4],
         face_normals: Storage[vec3],
         color_map: iso.TextureArray,
+        given_map: Texture2D,  # what one draw gives in its place
         metallic_roughness_map: Texture2D,
         normal_map: Texture2D,
         occlusion_map: Texture2D,
@@ -184,6 +185,8 @@ def fragment_shader(variant: Variant) -> Any:
         base = factors.color * v.color
         if "color_map" in has.maps:
             base *= color_map.sample(vec3(places.color_map.of(v.uv), placed.texture))
+        if "given_map" in has.maps:
+            base *= given_map.sample(places.color_map.of(v.uv))
         color = vec4(0)
         if lighting is not None:
             bent, finish = normal, vec2(factors.roughness, factors.metallic)

@@ -1,6 +1,6 @@
 """Puts the parts of models on a device, as the inputs of their draws."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,19 @@ class DevicePart(NamedTuple):
     features: Features
     geometry: iso.Geometry
     inputs: dict[str, Any]
+
+
+class Keeper:
+    """Holds resources from one draw to the next, each under a name, for as long as its key stays the same."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, tuple[object, Any]] = {}
+
+    def __call__(self, name: str, key: object, make: Callable[[], Any]) -> Any:
+        if name not in self._kept or self._kept[name][0] != key:
+            self._kept.pop(name, None)  # its memory is freed before the new one's is taken
+            self._kept[name] = key, make()
+        return self._kept[name][1]
 
 
 def upload(device: iso.Device, models: Sequence[Model]) -> list[DevicePart]:

@@ -10,6 +10,7 @@ from isoshade import ir
 from isoshade.api.buffer import Buffer
 from isoshade.api.calls.counts import checked_counts, shortest
 from isoshade.api.calls.draws import PipelineCore
+from isoshade.api.calls.shaders import ShaderCore
 from isoshade.api.core.buffers import BufferField
 from isoshade.api.core.textures import TextureCore
 from isoshade.api.geometry import Geometry
@@ -45,7 +46,7 @@ def unwrapped(value: Any) -> Any:
     return value.values if type(value) is Each else value
 
 
-def textures_among(pipeline: PipelineCore, inputs: Mapping[str, Any]) -> dict[str, TextureCore]:
+def textures_among(pipeline: ShaderCore, inputs: Mapping[str, Any]) -> dict[str, TextureCore]:
     """Storage images too."""
     linked = pipeline.linked
     return {

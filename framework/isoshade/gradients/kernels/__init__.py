@@ -13,5 +13,4 @@ be read again, so the run itself is made by a third kernel, which logs what it r
 | `marks` | Which invocation touched each word, to find races |
 | `recording` | The kernel that makes the run, and fills the log and the marks |
 | `adjoint` | The adjoint kernel |
-| `runs` | The step on the tape |
 """

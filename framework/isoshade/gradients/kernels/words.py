@@ -120,14 +120,18 @@ def invocations_in(size: tuple[int, ...]) -> int:
     return count
 
 
+def variables_in(entry: ir.Function) -> tuple[ir.Variable, ...]:
+    """Those that a module with this entry must declare."""
+    nodes = ir.walk(*entry.body, calls=True)
+    named = (node.variable for node in nodes if isinstance(node, ir.Load | ir.Length | ir.TextureRead))
+    return tuple(dict.fromkeys(each for each in named if each.space is not ir.Space.LOCAL))
+
+
 class DerivedKernel:
     """A kernel made from another. It takes only the inputs that it uses, from all that it is offered."""
 
     def __init__(self, device: Device, origin: ir.Module, entry: ir.Function, exact: bool) -> None:
-        nodes = ir.walk(*entry.body, calls=True)
-        named = (node.variable for node in nodes if isinstance(node, ir.Load | ir.Length | ir.TextureRead))
-        variables = tuple(dict.fromkeys(each for each in named if each.space is not ir.Space.LOCAL))
-        module = ir.Module(origin.name, "compute", variables, entry, origin.workgroup, origin.span)
+        module = ir.Module(origin.name, "compute", variables_in(entry), entry, origin.workgroup, origin.span)
         try:  # only the core is kept, since it does not hold the device
             self._core = device.kernel(ir.Prebuilt(module), exact=exact).core
         except Unsupported as error:

@@ -6,7 +6,7 @@ from typing import Any
 from isoshade import ir
 from isoshade.api.device import Device
 from isoshade.frontend.python.library import compile_library
-from isoshade.gradients.kernels.words import DerivedKernel, storage
+from isoshade.gradients.kernels.words import DerivedKernel, storage, variables_in
 from isoshade.lang import ivec3, reflection
 
 invocation: ivec3 = ir.Variable(  # type: ignore[assignment]
@@ -34,10 +34,7 @@ def compiled(function: Callable[..., object], *arguments: object) -> ir.Function
 
 def module_of(function: Callable[..., None], *arguments: object) -> ir.Module:
     entry = compiled(function, *arguments)
-    nodes = ir.walk(*entry.body, calls=True)
-    named = (node.variable for node in nodes if isinstance(node, ir.Load | ir.Length))
-    variables = tuple(dict.fromkeys(each for each in named if each.space is not ir.Space.LOCAL))
-    return ir.Module(entry.name, "compute", variables, entry)
+    return ir.Module(entry.name, "compute", variables_in(entry), entry)
 
 
 def kernel_of(device: Device, module: ir.Module, exact: bool = True) -> DerivedKernel:
