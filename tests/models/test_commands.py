@@ -10,6 +10,7 @@ from PIL import Image
 import isoshade as iso
 from isoshade.cli import finding, main
 from isoshade.models.loading import READERS
+from isoshade.models.materials import srgb_to_linear
 from support.project import python_blocks
 
 pytestmark = pytest.mark.needs("extras")
@@ -43,6 +44,16 @@ def test_record_turns_a_model_and_render_draws_its_first_frame(backend):
     still = np.asarray(Image.open("a.png"))
     assert still[15, 20, 0] > still[0, 0, 0] + 30
     assert Image.open("a.gif").n_frames == 3
+
+
+def test_render_saves_a_models_linear_light_as_exr():
+    import OpenEXR
+
+    for name in ("a.exr", "a.png"):
+        result = CliRunner().invoke(main, f"render model.glb -o {name} --size 16x12 --backend numpy")
+        assert result.exit_code == 0, result.output
+    light = OpenEXR.File("a.exr").channels()["RGBA"].pixels
+    assert abs(light - srgb_to_linear(np.asarray(Image.open("a.png")) / 255)).max() < 0.005
 
 
 def test_the_command_line_knows_every_suffix():

@@ -14,9 +14,10 @@ def find_scene(
     channels: Mapping[str, Path] | None = None,
     media: Path | None = None,
     turning: bool = True,
+    linear: bool = False,
 ) -> Scene:
     if channels or media or not reference.lower().endswith(MODEL_SUFFIXES):
         return loading.find_scene(reference, channels, media)
     from isoshade import models
 
-    return models.turntable(models.load(reference), turning=turning)
+    return models.turntable(models.load(reference), turning=turning, linear=linear)

@@ -58,7 +58,9 @@ def render(
     from isoshade.recording.files import check_writable, replacing
 
     def picture() -> Any:
-        scene = find_scene(reference, channels, media)
+        scene = find_scene(
+            reference, channels, media, linear=output is not None and output.suffix.lower() == ".exr"
+        )
         if pixel is None:
             return scene.render(time, params=params, size=size, backend=backend, device=device, raster=raster)
         from bdb import BdbQuit

@@ -1,6 +1,7 @@
 """Cameras that frame a model, and the scene that the command line makes of one."""
 
 from math import pi, radians, sin, tan, tau
+from typing import Final
 
 import numpy as np
 
@@ -25,13 +26,19 @@ def cameras_around(
     return _intrinsics(size), iso.opencv_view(iso.look_at(eyes, model.center))
 
 
-def turntable(model: Model, *, turning: bool = True) -> iso.Scene:
-    """A scene in which the model turns once. In a window, the mouse orbits it."""
+def turntable(model: Model, *, turning: bool = True, linear: bool = False) -> iso.Scene:
+    """A scene in which the model turns once. In a window, the mouse orbits it.
 
-    @iso.scene(format="rgba8_srgb", period=_SECONDS_A_TURN if turning else None, name="model")
+    `linear` gives floats of linear light, as an EXR file holds, in place of sRGB bytes.
+    """
+    format: Final = "rgba16f" if linear else "rgba8_srgb"
+
+    @iso.scene(format=format, period=_SECONDS_A_TURN if turning else None, name="model")
     def scene(device: iso.Device) -> iso.Draw:
         """A model on a turntable."""
-        renderer = Renderer(device, [model], images=["color"], antialias=True, background=_BACKDROP)
+        renderer = Renderer(
+            device, [model], images=["color"], antialias=True, background=_BACKDROP, color_format=format
+        )
         orbit = iso.Orbit(_eyes(model, np.array([pi / 6]), _ELEVATION)[0], model.center)
         copy = device.pipeline(iso.fullscreen, shaders.copy)
 
