@@ -108,3 +108,14 @@ def test_an_argument_may_be_none_in_some_rows(device):
         return None if x is None else x * 2
 
     assert evaluate_many(scaled, [(1,), (None,)], backend=device) == [2.0, None]
+
+
+def test_a_name_that_is_never_read_takes_any_type(device):
+    def f(n: int):
+        total = 0
+        for k in range(2):
+            _, (a, _), _ = iso.vec2(n), (n + k, 0.5), None
+            total += a
+        return total
+
+    assert iso.testing.evaluate(f, 3, backend=device) == 7

@@ -24,7 +24,6 @@ _PLAIN: dict[type[ast.AST], Callable[[Any], Iterable[ast.AST]]] = {
     ast.Call: lambda node: (node.func, *node.args, *node.keywords),
     ast.Tuple: attrgetter("elts"),
     ast.Assign: lambda node: (*node.targets, node.value),
-    ast.AugAssign: attrgetter("target", "value"),
     ast.If: lambda node: (node.test, *node.body, *node.orelse),
     ast.Return: lambda node: (node.value,) if node.value else (),
 }
@@ -73,7 +72,7 @@ class Definition:
 
     def is_single(self, name: str) -> bool:
         """Whether each read of `name` can only see one place that binds it."""
-        return self.sites.get(name) == 1 or name in self.loop_only
+        return self.sites.get(name) == 1 or name in self.loop_only or name not in self.read
 
     @cached_property
     def span(self) -> Span:
@@ -152,6 +151,8 @@ class Definition:
             self._bind(node.name, loops)
         elif isinstance(node, ast.NamedExpr):
             self.has_walrus = True
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            self.read.add(node.target.id)
         elif isinstance(node, ast.Nonlocal):
             self.nonlocals.update(node.names)
         elif isinstance(node, ast.Global | ast.Yield | ast.YieldFrom):
