@@ -26,3 +26,10 @@ def test_an_exr_keeps_floats(tmp_path):
     pixels = np.random.default_rng(0).normal(0, 100, (3, 5, 4)).astype(np.float32)
     iso.save_picture(tmp_path / "a.EXR", pixels)
     assert (OpenEXR.File(str(tmp_path / "a.EXR")).channels()["RGBA"].pixels == pixels).all()
+
+
+@pytest.mark.needs("extras")
+@pytest.mark.parametrize("number", [1e300, np.uint64(2**24 + 1)])
+def test_an_exr_refuses_a_number_that_it_would_change(tmp_path, number):
+    with pytest.raises(iso.Error, match="cannot hold"):
+        iso.save_picture(tmp_path / "a.exr", np.full((1, 1), number))

@@ -48,8 +48,16 @@ def save_exr(pixels: Pixels, path: Path) -> None:
         raise Error(
             "an .exr file holds linear floats, not 8-bit colours: draw to a float format, or save a .png"
         )
-    if numbers.dtype.kind == "i" and abs(numbers.astype(np.float64)).max() > _EXACT_IN_FLOAT32:
-        raise Error("an .exr file cannot hold signed integers this large: save them as .npy or .tif")
+    if (
+        numbers.dtype.kind in "iu"
+        and numbers.dtype != np.uint32
+        and abs(numbers.astype(np.float64)).max() > _EXACT_IN_FLOAT32
+    ):
+        raise Error(
+            "an .exr file cannot hold integers this large, except as uint32: save them as .npy or .tif"
+        )
+    if (np.isfinite(numbers) & (abs(numbers) > np.finfo(np.float32).max)).any():
+        raise Error("an .exr file cannot hold numbers past those of float32: save them as .npy or .tif")
     if numbers.dtype not in (np.float16, np.uint32):
         numbers = numbers.astype(np.float32)
     names = "Y" if numbers.shape[2] == 1 else "RGBA"[: numbers.shape[2]]
