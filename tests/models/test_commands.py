@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from PIL import Image
 
 import isoshade as iso
+from isoshade import models
 from isoshade.cli import finding, main
 from isoshade.models.loading import READERS
 from isoshade.models.materials import srgb_to_linear
@@ -54,6 +55,15 @@ def test_render_saves_a_models_linear_light_as_exr():
         assert result.exit_code == 0, result.output
     light = OpenEXR.File("a.exr").channels()["RGBA"].pixels
     assert abs(light - srgb_to_linear(np.asarray(Image.open("a.png")) / 255)).max() < 0.005
+
+
+def test_a_model_in_a_maps_coordinates_is_centred_or_refused():
+    near = models.load("model.glb")
+    far = near.moved((4e5, 0, 5e6))
+    here, there = (models.turntable(each).render(size=(16, 12), backend="numpy") for each in (near, far))
+    assert (here == there).all() and here[6, 8, 0] > here[0, 0, 0] + 30
+    with iso.open("numpy") as device, pytest.raises(iso.Error, match="from the origin"):
+        models.Renderer(device, [far])
 
 
 def test_the_command_line_knows_every_suffix():

@@ -1,6 +1,7 @@
 """Meshes and point clouds, as arrays on the host."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
@@ -14,6 +15,7 @@ Array: TypeAlias = NDArray[Any]
 
 _GREY = Material(color=(0.6, 0.6, 0.6))
 _WHITE = Material()
+_MOST_SIZES_AWAY = 10_000  # there, float32 has steps of about a thousandth of the size
 
 
 class Part:
@@ -101,6 +103,14 @@ class Model:
         if not self.parts:
             raise iso.Error("the model has no triangles and no points")
 
+    def moved(self, offset: ArrayLike) -> Self:
+        """The same model with `offset` added to its vertices, in 64 bits."""
+        [step] = _rows([offset], "offset", (3,), 1)
+        parts = [copy(part) for part in self.parts]
+        for part in parts:
+            part.vertices = part.vertices + step
+        return self.from_parts(parts)
+
     @cached_property
     def vertices(self) -> Array:
         """Those of all the parts."""
@@ -130,6 +140,16 @@ class Model:
     def radius(self) -> float:
         """Of the sphere about `center` that holds it."""
         return float(np.linalg.norm(self.vertices - self.center, axis=1).max())
+
+
+def check_near_origin(models: Sequence[Model]) -> None:
+    """A scan in a map's coordinates would lose its shape in a device's 32 bits."""
+    corners = np.concatenate([model.bounds for model in models])
+    if 0 < (size := np.ptp(corners, axis=0).max()) < (far := abs(corners).max()) / _MOST_SIZES_AWAY:
+        raise iso.Error(
+            f"the models are {size:g} wide but lie {far:g} from the origin, which 32 bits cannot draw: "
+            "use `model.moved(-model.center)`, and move the cameras by as much"
+        )
 
 
 def _rows(value: ArrayLike, what: str, widths: tuple[int, ...], count: int | None = None) -> Array:

@@ -22,7 +22,7 @@ from isoshade.models.lights import (
     tile_grid,
 )
 from isoshade.models.materials import MAPS
-from isoshade.models.model import Model
+from isoshade.models.model import Model, check_near_origin
 from isoshade.models.placing import Arguments, Camera, Placement, facings, place, placing_inputs
 from isoshade.models.replacing import Replacements, checked_color_maps, checked_vertices
 from isoshade.models.shaders import IMAGES, Lighting, Variant
@@ -62,6 +62,7 @@ class Renderer:
         self._models = list(models) if isinstance(models, Iterable) else []
         if not self._models or not all(isinstance(model, Model) for model in self._models):
             raise iso.Error(f"models must be a list of one or more Model, as `load` returns, not {models!r}")
+        check_near_origin(self._models)
         wanted = {images} if isinstance(images, str) else set(images)
         if not wanted or not wanted <= set(IMAGES):
             raise iso.Error(f"images must be some of {', '.join(IMAGES)}, not {images!r}")

@@ -31,6 +31,7 @@ def turntable(model: Model, *, turning: bool = True, linear: bool = False) -> is
 
     `linear` gives floats of linear light, as an EXR file holds, in place of sRGB bytes.
     """
+    model = model.moved(-model.center)
     format: Final = "rgba16f" if linear else "rgba8_srgb"
 
     @iso.scene(format=format, period=_SECONDS_A_TURN if turning else None, name="model")
@@ -39,14 +40,13 @@ def turntable(model: Model, *, turning: bool = True, linear: bool = False) -> is
         renderer = Renderer(
             device, [model], images=["color"], antialias=True, background=_BACKDROP, color_format=format
         )
-        orbit = iso.Orbit(_eyes(model, np.array([pi / 6]), _ELEVATION)[0], model.center)
+        orbit = iso.Orbit(_eyes(model, np.array([pi / 6]), _ELEVATION)[0])
         copy = device.pipeline(iso.fullscreen, shaders.copy)
 
         def draw(frame: iso.Frame) -> None:
             angle = tau * frame.time / _SECONDS_A_TURN if turning else 0
             pose = np.eye(4)
             pose[::2, ::2] = [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]]
-            pose[:3, 3] = model.center - pose[:3, :3] @ model.center
             renderer.size = frame.target.size
             drawn = renderer.draw(_intrinsics(renderer.size), iso.opencv_view(orbit.view(frame)), [pose])
             frame.target.draw(copy, 3, image=drawn["color"])
