@@ -45,6 +45,18 @@ def cut(at: vec2) -> Cut:
     ("named", "shaders", "options", "of_the_target"),
     [
         ("a multisampled target", (flat, white), {}, {"samples": 4}),
+        (
+            "blends and also writes depth",
+            (flat, white),
+            {"blend": "add", "depth_test": "less"},
+            {"depth": True},
+        ),
+        (
+            "blends under a stencil test",
+            (flat, white),
+            {"blend": "add", "stencil": iso.Stencil()},
+            {"stencil": True},
+        ),
         ("a wireframe", (flat, white), {"wireframe": True}, {}),
         ("a stencil test", (flat, white), {"stencil": iso.Stencil()}, {"stencil": True}),
         ("clip distances", (cut, white), {}, {}),

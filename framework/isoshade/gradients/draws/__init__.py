@@ -11,6 +11,8 @@ A third kernel adds what the edges between primitives contribute as they move.
 | `stages` | A pipeline's stages, as functions that a kernel can call |
 | `inputs` | The copies of a draw's inputs that those functions read |
 | `numbering` | The pipeline and the target that also note each pixel's primitive |
+| `outputs` | The images that a draw writes |
+| `fragments` | The lists of the fragments that a draw blends |
 | `kernels/` | The draw as kernels, in the shader language |
 | `backward` | Compiles and runs their adjoints |
 | `passes` | The draws to a target since it was cleared, which hide each other |

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -12,34 +12,19 @@ from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.device import Device
 from isoshade.gradients import memory
 from isoshade.gradients.draws.inputs import KeptInputs
-from isoshade.gradients.draws.kernels import edges, shading
+from isoshade.gradients.draws.kernels import edges, layers, shading
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import buffer, kernel_of, module_of, uniform
-from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.gradients.draws.kernels.library import kernel_of, module_of
+from isoshade.gradients.draws.kernels.variant import Variant
 from isoshade.gradients.draws.kernels.vertices import shade_vertices
 from isoshade.gradients.draws.movement import stores_vary
+from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, inputs_of
 from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel
-from isoshade.lang import vec4
 from isoshade.raster.pipelines import TOPOLOGIES
 
-
-class OutputForm(NamedTuple):
-    """What a draw writes to one image."""
-
-    result: int  # of the fragment stage: 0 is depth, and the colours follow
-    channels: int
-    mask: str
-    is_unorm: bool
-
-
-class Seed(NamedTuple):
-    """The buffers of an `Output`."""
-
-    start: int
-    adjoint: Buffer
-    last_adjoint: Buffer
-    last_colors: Buffer | None
+_OF_PIXELS = shading.shade_pixels, edges.move_edges
+_OF_FRAGMENTS = layers.shade_fragments, layers.move_outlines
 
 
 def kernels_for(
@@ -72,7 +57,6 @@ class DrawKernels:
             depth_test=state.depth_test,
             depth_write=state.depth_write and state.depth_test is not None,
         )
-        self._active = active
         self._shade_vertices = kernel_of(device, module_of(shade_vertices, self._variant, "all"))
         floats = module_of(shade_vertices, self._variant, "floats")
         self._in_vertices = _among(active, floats)
@@ -80,8 +64,8 @@ class DrawKernels:
         places = module_of(shade_vertices, self._variant, "places")
         self.moves = stores_vary(places, _among(active, places))
         # A depth from the shader moves the intersections.
-        self._pulls_depths = self._variant.stages.writes_depth and state.depth_test is not None
-        self.has_edges = self.moves or self._pulls_depths
+        self.pulls_depths = self._variant.stages.writes_depth and state.depth_test is not None
+        self.has_edges = self.moves or self.pulls_depths
         self._built: dict[object, Any] = {}
 
     def run(
@@ -90,12 +74,12 @@ class DrawKernels:
         of_the_pass: Mapping[str, Any],
         seeds: Mapping[OutputForm, Seed],
         into: Mapping[str, Buffer],
+        fragments: int | None = None,
     ) -> None:
-        """Adds to the adjoints of the active inputs."""
+        """Adds to the adjoints of the active inputs. A draw that blends gives the number of its fragments."""
         device, forms, inputs = self._device, tuple(seeds), {**kept.values, **of_the_pass}
         pictures, size = inputs[given.pictures.name], inputs[given.size.name]
-        for number, seed in enumerate(seeds.values()):
-            inputs |= zip((each.name for each in _variables(number)), seed, strict=True)
+        inputs |= inputs_of(seeds.values())
         slots = kept.slots, kept.instances, pictures
         count = kept.slots * kept.instances * pictures
         vertices = memory.blank(device, (count * self._variant.stride,))
@@ -105,13 +89,15 @@ class DrawKernels:
         self._shade_vertices.run(device, slots, inputs)
         if self._in_vertices:
             into = {**into, given.vertices.name: memory.zeros(device, len(vertices))}
-        if self._pulls_depths:
+        if self.pulls_depths:
             inputs[given.depth_pulls.name] = memory.blank(device, (size[0] * size[1] * pictures,))
             self._run(edges.pull_depths, forms, (*size, pictures), inputs)
-        self._pull_back(shading.shade_pixels, forms, (*size, pictures), inputs, into)
+        extent = (*size, pictures) if fragments is None else (fragments,)
+        shade, move = _OF_PIXELS if fragments is None else _OF_FRAGMENTS
+        self._pull_back(shade, forms, extent, inputs, into)
         if self.moves:
             only_vertices = {given.vertices.name: into[given.vertices.name]}
-            self._pull_back(edges.move_edges, forms, (*size, pictures), inputs, only_vertices)
+            self._pull_back(move, forms, extent, inputs, only_vertices)
         if self._in_vertices:
             seed_of_vertices = {given.vertices.name: into[given.vertices.name]}
             self._vertex_adjoint.run(
@@ -146,13 +132,8 @@ class DrawKernels:
             adjoint.run(size, inputs, {given.loss.name: self._one()}, {name: into[name] for name in active})
 
     def _module(self, function: Callable[[Variant], None], forms: tuple[OutputForm, ...]) -> ir.Module:
-        outputs = tuple(
-            Output(form.result, form.channels, _mask_of(form), form.is_unorm, *_variables(number))
-            for number, form in enumerate(forms)
-        )
-        return module_of(
-            function, replace(self._variant, outputs=outputs, has_depth_pulls=self._pulls_depths)
-        )
+        outputs = in_kernels(forms)
+        return module_of(function, replace(self._variant, outputs=outputs, has_depth_pulls=self.pulls_depths))
 
     def _one(self) -> Buffer:
         if given.loss not in self._built:
@@ -165,12 +146,3 @@ def _among(names: frozenset[str], module: ir.Module) -> frozenset[str]:
     return names & {
         each.name for each in module.variables if each.space in (ir.Space.UNIFORM, ir.Space.STORAGE)
     }
-
-
-def _variables(number: int) -> tuple[ir.Variable, ...]:
-    """One for each field of a `Seed`."""
-    return uniform(f"start {number}", int), *(buffer(f"{name} {number}") for name in Seed._fields[1:])
-
-
-def _mask_of(form: OutputForm) -> vec4:
-    return vec4(*[float(channel in form.mask) for channel in "rgba"])

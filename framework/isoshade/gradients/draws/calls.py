@@ -14,7 +14,8 @@ from isoshade.errors import Error, Unsupported
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Slot
 from isoshade.gradients.draws.drawing import draw, moving_depths, use_for_images
-from isoshade.gradients.draws.passes import DEPTH, end_passes, layers_of, passes_of, settle
+from isoshade.gradients.draws.outputs import DEPTH, layers_of
+from isoshade.gradients.draws.passes import end_passes, passes_of, settle
 from isoshade.gradients.draws.texels import Layers
 from isoshade.gradients.draws.writes import Source, new_source, record_mipmaps, record_write
 from isoshade.gradients.tape import Tape

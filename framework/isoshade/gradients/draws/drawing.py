@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from isoshade import ir
 from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.core.images import DeviceImage
 from isoshade.api.core.targets import RegionCore, TargetCore, ViewCore
@@ -12,11 +11,13 @@ from isoshade.api.pipeline import Pipeline
 from isoshade.api.view import View
 from isoshade.compiler import clip_distances
 from isoshade.errors import Unsupported
-from isoshade.gradients.draws.backward import OutputForm, kernels_for
+from isoshade.gradients.draws.backward import kernels_for
+from isoshade.gradients.draws.fragments import list_fragments
 from isoshade.gradients.draws.inputs import keep_inputs, routes_of, textures_among, unwrapped
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.numbering import NUMBERING, locations_in, numbered_pipeline
-from isoshade.gradients.draws.passes import DEPTH, Pass, TapedDraw, end_passes, passes_of, settle
+from isoshade.gradients.draws.numbering import NUMBERING, numbered_pipeline
+from isoshade.gradients.draws.outputs import DEPTH, is_blended, outputs_of
+from isoshade.gradients.draws.passes import Pass, TapedDraw, end_passes, passes_of, settle
 from isoshade.gradients.tape import Tape
 from isoshade.raster.kernels.geometry import HALF_PIXEL
 
@@ -35,15 +36,15 @@ def draw(tape: Tape, view: View, pipeline: Pipeline, geometry: object = None, /,
     if routes or any(map(tape.slot, target.images)):
         use_for_images(tape, view)
         _refuse_obstacles(core, target, geometry, bool(routes))
+        _check(view, pipeline, geometry, plain)
         taped = None
         if routes:
-            _check(view, pipeline, geometry, plain)
             kept = keep_inputs(tape, core, geometry, inputs, textures)
             kernels = kernels_for(view.device, core, kept, target.form.is_framebuffer, frozenset(routes))
-            if kernels.moves:
-                _refuse_hidden_edges(core)
             taped = TapedDraw(kernels, kept, routes, outputs_of(core, target), _uniforms(view.core))
-        _draw_in_pass(tape, view, core, geometry, plain, taped)
+            _refuse_hidden_edges(core, taped)
+        if taped is None or taped.kept.per_instance * taped.kept.instances:
+            _draw_in_pass(tape, view, core, geometry, plain, taped)
     else:
         end_passes(tape, target.images)
         view.draw(pipeline, geometry, **plain)
@@ -69,19 +70,6 @@ def moving_depths(tape: Tape) -> dict[DeviceImage, Pass]:
     return depths
 
 
-def outputs_of(pipeline: PipelineCore, target: TargetCore) -> dict[int, OutputForm]:
-    """By the number of each image of floats that the draw writes."""
-    state, outputs, images = pipeline.state, {}, list(target.colors.items())
-    for result, number in enumerate(locations_in(pipeline, target.form), 1):
-        if number is not None and (format := images[number][1].spec.format).scalar is ir.FLOAT:
-            mask = state.color(images[number][0], format).mask
-            if mask := "".join(channel for channel in "rgba"[: format.channels] if channel in mask):
-                outputs[number] = OutputForm(result, format.channels, mask, format.is_unorm)
-    if state.depth_test and state.depth_write and target.depth:
-        outputs[DEPTH] = OutputForm(0, 1, "r", False)
-    return outputs
-
-
 def _check(view: View, pipeline: Pipeline, geometry: object, inputs: Mapping[str, Any]) -> None:
     """Raises what the draw would, by making it through a view that has no pixels."""
     nothing = RegionCore(view.core.target, view.core.viewport, (0, 0, 0, 0))
@@ -99,21 +87,27 @@ def _draw_in_pass(
     device, target, state = view.device, view.core.target, pipeline.state
     outputs = outputs_of(pipeline, target)
     masks = {number: form.mask for number, form in outputs.items() if number != DEPTH}
-    current = next((each for each in passes_of(tape) if each.target is target and each.masks == masks), None)
-    _refuse_other_occluder(tape, target, current, state.depth_test, masks)
+    blends = is_blended(outputs)
+
+    def fits(other: Pass) -> bool:
+        if not blends:
+            return other.masks == masks
+        return all(set(mask) <= set(other.masks.get(number, "")) for number, mask in masks.items())
+
+    current = next((each for each in passes_of(tape) if each.target is target and fits(each)), None)
+    _refuse_other_occluder(tape, target, current, state.depth_test, taped is not None and taped.kernels.moves)
     if current is None:
         end_passes(tape, target.images)
         passes_of(tape).append(current := Pass(tape, target, masks))
     steps = (taped.kept.per_instance, 1) if taped else (0, 0)
-    View(device, RegionCore(current.numbered, view.core.viewport, view.core.scissor)).draw(
-        Pipeline(device, numbered_pipeline(pipeline, target.form)),
-        geometry,
-        **inputs,
-        **{NUMBERING.name: (current.next_serial, *steps)},
-    )
-    count = taped.kept.per_instance * taped.kept.instances if taped else 1
-    if count:
-        current.add(tape, count, outputs, state.depth_test not in (None, "always"), taped)
+    numbered = {**inputs, NUMBERING.name: (current.next_serial, *steps)}
+    if blends:
+        current.add_blended(tape, outputs, list_fragments(view, pipeline, geometry, numbered, outputs), taped)
+        view.draw(Pipeline(device, pipeline), geometry, **inputs)
+        return
+    region = View(device, RegionCore(current.numbered, view.core.viewport, view.core.scissor))
+    region.draw(Pipeline(device, numbered_pipeline(pipeline, target.form)), geometry, **numbered)
+    current.add_opaque(tape, outputs, state.depth_test not in (None, "always"), taped)
     if current.moves_depth:
         moving_depths(tape)[target.images[DEPTH]] = current
 
@@ -138,22 +132,29 @@ def _refuse_obstacles(pipeline: PipelineCore, target: TargetCore, geometry: obje
     linked, state = pipeline.linked, pipeline.state
     if target.form.layout.samples > 1:
         _refuse("a multisampled target", "draw a larger picture, and take its means in another pass")
-    if any(state.blends.values()):
-        _refuse("blending", "mix the pictures in a shader")
+    if (blends := is_blended(outputs_of(pipeline, target))) and state.stencil:
+        _refuse("a draw that blends under a stencil test", "multiply its alpha by a mask")
+    if blends or is_active:
+        for name in sorted(linked.written):
+            _refuse(f"a draw that stores to `{name}`", "store in a kernel, or draw the values to an image")
     if not is_active:
         return
     if isinstance(geometry, Geometry) and geometry.indirect is not None:
         _refuse("an indirect draw", "give the counts from the host")
     if state.wireframe:
         _refuse("a wireframe", "draw the edges as lines")
-    for name in sorted(linked.written):
-        _refuse(f"a draw that stores to `{name}`", "store in a kernel, or draw the values to an image")
     for image in linked.images:
         _refuse(f"a draw that has the storage image `{image.name}`", "declare it as a texture")
 
 
-def _refuse_hidden_edges(pipeline: PipelineCore) -> None:
+def _refuse_hidden_edges(pipeline: PipelineCore, draw: TapedDraw) -> None:
     """These cut a primitive along lines that do not move with it."""
+    if is_blended(draw.outputs) and draw.kernels.pulls_depths:
+        _refuse("a draw that blends, and tests a depth from its shader", "give the depth in the position")
+    if not draw.kernels.moves:
+        return
+    if is_blended(draw.outputs) and DEPTH in draw.outputs:
+        _refuse("the positions of a draw that blends and also writes depth", "give it `depth_write=False`")
     if pipeline.state.stencil:
         _refuse("the positions of a draw that has a stencil test", "multiply by a mask in a later pass")
     if clip_distances(pipeline.linked.modules[0]):
@@ -161,13 +162,15 @@ def _refuse_hidden_edges(pipeline: PipelineCore) -> None:
 
 
 def _refuse_other_occluder(
-    tape: Tape, target: TargetCore, current: Pass | None, test: str | None, masks: Mapping[int, str]
+    tape: Tape, target: TargetCore, current: Pass | None, test: str | None, moves: bool
 ) -> None:
     """An edge gets its gradient from the picture of its own pass, which would not show what it hides here."""
     earlier = moving_depths(tape).get(target.images[DEPTH]) if target.depth else None
     if earlier is None or earlier is current or test in (None, "always"):
         return
-    if not earlier.masks and "equal" in str(test):  # the same surfaces again, after a pass for depth alone
+    if (
+        moves and not earlier.masks and "equal" in str(test)
+    ):  # the same surfaces again, after a pass for depth alone
         return
     _refuse(
         "a depth test against surfaces that move with an argument, if they were drawn to other images or "

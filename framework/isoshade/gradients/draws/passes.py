@@ -11,37 +11,30 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from isoshade.api.buffer import Buffer
-from isoshade.api.core.images import DeviceImage, Subresource
+from isoshade.api.core.images import DeviceImage
 from isoshade.api.core.targets import TargetCore
 from isoshade.errors import Unsupported
 from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
-from isoshade.gradients.draws.backward import DrawKernels, OutputForm, Seed
+from isoshade.gradients.draws.backward import DrawKernels
+from isoshade.gradients.draws.fragments import Fragments
 from isoshade.gradients.draws.inputs import KeptInputs
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.numbering import numbered_target
-from isoshade.gradients.draws.texels import Layers, copy_of_layers, words_of_image
+from isoshade.gradients.draws.outputs import DEPTH, OutputForm, Seed, layers_of
+from isoshade.gradients.draws.texels import copy_of_layers, words_of_image
 from isoshade.gradients.tape import Tape
 from isoshade.lang import GlobalId, Storage, Uniform, ivec2
 from isoshade.operations import INT_MAX
 
-DEPTH = -1  # among the numbers of a target's images
-
-
-def layers_of(target: TargetCore, number: int) -> Layers:
-    image = target.images[number]
-    if target.batch:
-        return Layers.of(image, None)
-    if number == DEPTH and target.depth:
-        return Layers.of(image, target.depth.part or Subresource())
-    return Layers.of(image, target.part)
-
 
 class Snapshot(NamedTuple):
     serials: Buffer
+    depths: Buffer | None
     pixels: dict[int, Buffer]  # by the image's number, if an edge needs them
     slots: dict[int, Slot]
+    last_slots: dict[int, Slot]  # for the adjoints as they came, which the edges need and blending changes
 
 
 class TapedDraw(NamedTuple):
@@ -75,31 +68,17 @@ class Pass:
         self.moves_depth = False  # whether a depth that it wrote has edges that move
         self._history = _History()
         self._slots: dict[int, Slot] = {}  # of the images that were drawn to since the last snapshot
-        self._has_edges = self._tests_depth = self._wrote_depth = False
+        self._has_edges = self._tests_depth = self._wrote_depth = self._has_blends = False
+        self._opaque_depths: tuple[Buffer, int] | None = None  # as they were before some serial
         self.numbered.clear((*target.kept_colors, (-1, 0, 0, 0)), None)
         tape.record(partial(_leave, self._history))
 
-    def add(
-        self,
-        tape: Tape,
-        count: int,
-        outputs: Mapping[int, OutputForm],
-        tests_depth: bool,
-        draw: TapedDraw | None,
+    def add_opaque(
+        self, tape: Tape, outputs: Mapping[int, OutputForm], tests_depth: bool, draw: TapedDraw | None
     ) -> None:
-        """Notes a draw that took the next `count` serials. With no `draw`, it depends on no argument."""
-        history, first = self._history, self.next_serial
-        self.next_serial += count
-        if self.next_serial > INT_MAX:
-            raise Unsupported(f"a gradient can pass through {INT_MAX:,} primitives between two clears")
+        """Comes after the draw. With no `draw`, it depends on no argument."""
+        history, first = self._history, self._add(tape, outputs, draw)
         for number, form in outputs.items():
-            image = self.images[number]
-            if number not in history.starts:
-                history.starts[number] = layers_of(self.numbered, number).start
-                if before := tape.slot(image):
-                    history.before[number] = before
-            if number not in self._slots:
-                self._slots[number] = tape.new_slot(image, words_of_image(image.spec))
             _note_covered(history.covered, number, form, first, self.next_serial)
         if not tests_depth:
             history.overlays.append(first)
@@ -111,20 +90,62 @@ class Pass:
             self.moves_depth |= draw.kernels.has_edges and DEPTH in outputs
             tape.record(partial(_reverse, history, len(history.snapshots), first, draw))
 
+    def add_blended(
+        self, tape: Tape, outputs: Mapping[int, OutputForm], fragments: Fragments, draw: TapedDraw | None
+    ) -> None:
+        """Comes before the draw, which leaves the serials as they are."""
+        if DEPTH in outputs:
+            self._opaque_depths = self._depths(tape, None), self.next_serial
+            self._wrote_depth = True
+        first, since = self._add(tape, outputs, draw), len(self._history.snapshots)
+        self._has_blends = True
+        tape.record(partial(_reverse_blended, self._history, since, first, outputs, fragments, draw))
+
+    def _add(self, tape: Tape, outputs: Iterable[int], draw: TapedDraw | None) -> int:
+        """Gives the first of the serials that the draw takes."""
+        history, first = self._history, self.next_serial
+        self.next_serial += draw.kept.per_instance * draw.kept.instances if draw else 1
+        if self.next_serial > INT_MAX:
+            raise Unsupported(f"a gradient can pass through {INT_MAX:,} primitives between two clears")
+        for number in outputs:
+            if number not in history.starts:
+                history.starts[number] = layers_of(self.numbered, number).start
+                if before := tape.slot(self.images[number]):
+                    history.before[number] = before
+        for number in history.starts.keys() - self._slots.keys():
+            self._slots[number] = tape.new_slot(self.images[number], words_of_image(self.images[number].spec))
+        return first
+
     def take_snapshot(self, tape: Tape) -> None:
         if not self._slots:
             return
-        device, numbered = tape.device, self.numbered
-        wanted = {*self._slots} if self._has_edges else set()
-        wanted |= {DEPTH} if self._tests_depth else set()
-        snapshot = Snapshot(
-            copy_of_layers(device, layers_of(numbered, len(numbered.colors) - 1)),
-            {number: copy_of_layers(device, layers_of(numbered, number)) for number in wanted},
-            {number: Slot(slot.words) for number, slot in self._slots.items()},
-        )
-        self._history.snapshots.append(snapshot)
+        serials = self._serials(tape)
+        wanted = self._slots if self._has_edges else ()
+        pixels = {number: copy_of_layers(tape.device, layers_of(self.numbered, number)) for number in wanted}
+        depths = None
+        if self._tests_depth:
+            depths = (
+                pixels[DEPTH] if DEPTH in pixels and not self._opaque_depths else self._depths(tape, serials)
+            )
+        slots = {number: Slot(slot.words) for number, slot in self._slots.items()}
+        last_slots = {number: Slot(slots[number].words) for number in wanted if self._has_blends}
+        self._history.snapshots.append(snapshot := Snapshot(serials, depths, pixels, slots, last_slots))
         tape.record(partial(_enter, self._slots, snapshot, self._history.hides_depth))
         self._slots = {}
+
+    def _serials(self, tape: Tape) -> Buffer:
+        return copy_of_layers(tape.device, layers_of(self.numbered, len(self.numbered.colors) - 1))
+
+    def _depths(self, tape: Tape, serials: Buffer | None) -> Buffer:
+        """Of the opaque surfaces, which one that is blended over them may have replaced."""
+        depths = copy_of_layers(tape.device, layers_of(self.numbered, DEPTH))
+        if self._opaque_depths:
+            earlier, since = self._opaque_depths
+            serials = self._serials(tape) if serials is None else serials
+            memory.own(tape.device, _restore).run(
+                len(depths), depths=depths, earlier=earlier, serials=serials, since=since
+            )
+        return depths
 
 
 def passes_of(tape: Tape) -> list[Pass]:
@@ -167,6 +188,8 @@ def _enter(slots: Mapping[int, Slot], snapshot: Snapshot, hides_depth: bool, adj
                 "a gradient cannot come from a depth image if a draw that does not write depth followed "
                 "one that does; make that draw first, or also give the depth as a colour"
             )
+        if number in snapshot.last_slots:
+            adjoints.give(snapshot.last_slots[number], memory.copy_of(adjoint))
         adjoints.give(snapshot.slots[number], adjoint)
         adjoints.drop(slot)
 
@@ -177,14 +200,43 @@ def _reverse(history: _History, since: int, first: int, draw: TapedDraw, adjoint
     for snapshot in history.snapshots[since:]:
         seeds = {}
         for number, form in draw.outputs.items():
-            if (
-                adjoint := adjoints.get(snapshot.slots[number]) if number in snapshot.slots else None
-            ) is not None:
-                seeds[form] = Seed(history.starts[number], adjoint, adjoint, snapshot.pixels.get(number))
+            if _has_adjoint(adjoints, snapshot, number):
+                slot, pixels = snapshot.slots[number], snapshot.pixels.get(number)
+                last = adjoints[snapshot.last_slots.get(number, slot)]
+                seeds[form] = Seed(history.starts[number], adjoints[slot], last, pixels)
         if seeds:
-            images = {given.serials.name: snapshot.serials, given.depths.name: snapshot.pixels.get(DEPTH)}
+            images = {given.serials.name: snapshot.serials, given.depths.name: snapshot.depths}
             with adjoints.gathering(draw.routes) as into:
                 draw.kernels.run(draw.kept, uniforms | images, seeds, into)
+
+
+def _reverse_blended(
+    history: _History,
+    since: int,
+    first: int,
+    outputs: Mapping[int, OutputForm],
+    fragments: Fragments,
+    draw: TapedDraw | None,
+    adjoints: Adjoints,
+) -> None:
+    for snapshot in history.snapshots[since:]:
+        if not any(_has_adjoint(adjoints, snapshot, number) for number in outputs):
+            continue
+        seeds = {
+            form: Seed(
+                history.starts[number], adjoints[snapshot.slots[number]], None, fragments.after[number]
+            )
+            for number, form in outputs.items()
+        }
+        inputs = {given.serials.name: snapshot.serials, given.first_serial.name: first}
+        inputs |= fragments.pull_back(adjoints.device, inputs, list(seeds.values()))
+        if draw:
+            with adjoints.gathering(draw.routes) as into:
+                draw.kernels.run(draw.kept, draw.uniforms | inputs, seeds, into, fragments.length)
+
+
+def _has_adjoint(adjoints: Adjoints, snapshot: Snapshot, number: int) -> bool:
+    return adjoints.get(snapshot.slots[number]) is not None
 
 
 def _leave(history: _History, adjoints: Adjoints) -> None:
@@ -193,6 +245,7 @@ def _leave(history: _History, adjoints: Adjoints) -> None:
         for number, slot in snapshot.slots.items():
             adjoint = adjoints.get(slot)
             adjoints.drop(slot)
+            adjoints.drop(snapshot.last_slots.get(number, slot))
             if adjoint is None or number not in history.before:
                 continue
             for _, form, first, end in (each for each in history.covered if each[0] == number):
@@ -222,3 +275,11 @@ def _erase(
         for channel in range(min(channels, 4)):
             if mask >> channel & 1:
                 adjoint[start + at.x * channels + channel] = 0.0
+
+
+@compute
+def _restore(
+    at: GlobalId, depths: Storage[float], earlier: Storage[float], serials: Storage[int], since: Uniform[int]
+) -> None:
+    if serials[at.x] < since:
+        depths[at.x] = earlier[at.x]

@@ -18,7 +18,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.gradients.draws.kernels import shading, shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.library import invocation, load_vec4, store
 from isoshade.gradients.draws.kernels.shading import adjoint_at, index_of
 from isoshade.gradients.draws.kernels.variant import Output, Variant
 from isoshade.lang import ivec2, vec2, vec3, vec4
@@ -27,7 +27,7 @@ from isoshade.raster.kernels.geometry import contains
 _SLACK = 1 / 64  # of a pixel, by which two primitives may overlap and still count as meeting
 _DEPTH_ROUNDING = 2.0**-21
 
-_THEIRS, _SILHOUETTE, _INTERSECTION = range(3)
+THEIRS, SILHOUETTE, INTERSECTION = range(3)
 
 
 @lang.struct
@@ -46,6 +46,9 @@ class Surface:
     depth: float  # at its own pixel
     slope: vec2
     reach: float  # towards the other pixel, of its primitive
+
+
+CLIPPING_PLANE = Surface(0.0, vec2(0), 2.0)  # the near or the far one, of which only the slope matters
 
 
 def move_edges(variant: Variant) -> None:
@@ -120,46 +123,64 @@ def _with_edge(
     seeds = tuple([adjoint_at(each, here, True) + adjoint_at(each, there, True) for each in variant.outputs])
     if all(each == vec4(0) for each in seeds):
         return pulls
-    is_kin = is_same_object(variant, serial, other)
+    is_kin = _is_same_object(variant, serial, other)
     own = surface_of(corners, vec2(0), towards)
     theirs = Surface(1.0, vec2(0), 2.0)
     if is_kin:
         theirs = surface_of(fixed_corners(variant, other, pixel, picture), towards, -towards)
     if variant.depth_test is not None:
         if variant.stages.writes_depth or not is_kin:
-            theirs = _in_depths(pixel + step, step, picture, theirs.reach)
+            theirs = in_depths(pixel + step, step, picture, theirs.reach)
         if variant.depth_write and variant.stages.writes_depth:
-            own = _in_depths(pixel, -step, picture, own.reach)
+            own = in_depths(pixel, -step, picture, own.reach)
         elif variant.depth_write and not is_kin:  # as the other's depth is, with any bias
             own = Surface(given.depths[here], own.slope, own.reach)
 
-    kind, worth = _SILHOUETTE, 0.0
-    if is_kin and is_seam(own, theirs):
-        if serial > other and not have_one_colour(variant, serial, other, picture):
+    kind, worth = SILHOUETTE, 0.0
+    if is_kin and _is_seam(own, theirs):
+        if serial > other and not _have_one_colour(variant, serial, other, picture):
             now = tuple(
                 [adjoint_at(each, here, False) + adjoint_at(each, there, False) for each in variant.outputs]
             )
             at = towards * (own.reach + 1 - theirs.reach) * 0.5
-            worth = 0.5 * difference_at(variant, serial, other, picture, pixel, at, now)
+            worth = 0.5 * _difference_at(variant, serial, other, picture, pixel, at, now)
     else:
         kind = _kind_of(variant, own, theirs, towards, serial, other, is_kin)
         if own.reach >= 1 and not 0 <= own.depth + lang.dot(own.slope, towards) <= 1:
-            kind, theirs = _INTERSECTION, Surface(0.0, vec2(0), 2.0)  # with the near or the far plane
+            kind, theirs = INTERSECTION, CLIPPING_PLANE
         changes = [_last_color(each, here) - _last_color(each, there) for each in variant.outputs]
         worth = 0.5 * sum([lang.dot(seeds[n], each) for n, each in enumerate(changes)], 0.0)
-    if kind == _THEIRS or worth == 0 or not lang.isfinite(worth):
+    way = own.reach if own.reach < 1 else 0.5
+    return with_worth(variant, pulls, corners, serial, picture, kind, own, theirs, towards, way, worth)
+
+
+def with_worth(
+    variant: Variant,
+    pulls: Pulls,
+    corners: Any,
+    serial: int,
+    picture: int,
+    kind: int,
+    own: Surface,
+    theirs: Surface,
+    towards: vec2,
+    way: float,
+    worth: float,
+) -> Pulls:
+    """Adds the pull of an edge that lies `way` from the pixel's centre."""
+    if kind == THEIRS or worth == 0 or not lang.isfinite(worth):
         return pulls
-    at = towards * (own.reach if own.reach < 1 else 0.5)
-    if kind == _SILHOUETTE:
-        return pulled(variant, pulls, corners, serial, picture, at, towards * worth, 0.0)
+    at = towards * way
+    if kind == SILHOUETTE:
+        return _pulled(variant, pulls, corners, serial, picture, at, towards * worth, 0.0)
     apart = own.slope - theirs.slope
     on_depth = -worth * lang.dot(apart, towards) / lang.dot(apart, apart) if apart != vec2(0) else 0.0
     if variant.stages.writes_depth:
         return Pulls(pulls.corners, pulls.size, pulls.depth + on_depth)
-    return pulled(variant, pulls, corners, serial, picture, at, -on_depth * own.slope, on_depth)
+    return _pulled(variant, pulls, corners, serial, picture, at, -on_depth * own.slope, on_depth)
 
 
-def is_same_object(variant: Variant, serial: int, other: int) -> bool:
+def _is_same_object(variant: Variant, serial: int, other: int) -> bool:
     if variant.corners == 1:
         return False
     return vertices.is_own(other) and vertices.instance_of(other) == vertices.instance_of(serial)
@@ -171,7 +192,7 @@ def surface_of(corners: Any, start: vec2, towards: vec2) -> Surface:
     )
 
 
-def _in_depths(pixel: ivec2, away: ivec2, picture: int, reach: float) -> Surface:
+def in_depths(pixel: ivec2, away: ivec2, picture: int, reach: float) -> Surface:
     """A surface that is known only by the depth image. Its slope is taken away from the edge."""
 
     def depth_at(at: ivec2) -> float:
@@ -195,21 +216,21 @@ def _is_straight(first: float, second: float) -> bool:
     return abs(first - second) <= 0.125 * abs(second) + _DEPTH_ROUNDING
 
 
-def is_seam(own: Surface, theirs: Surface) -> bool:
+def _is_seam(own: Surface, theirs: Surface) -> bool:
     """Whether two primitives of an object meet, or have only others between them that missed both pixels."""
     steepest = max(lang.length(own.slope), lang.length(theirs.slope))
     is_level = abs(own.depth - theirs.depth) <= 2 * steepest + _DEPTH_ROUNDING * abs(own.depth)
     return is_level and own.reach + theirs.reach < 1 + _SLACK
 
 
-def have_one_colour(variant: Variant, serial: int, other: int, picture: int) -> bool:
+def _have_one_colour(variant: Variant, serial: int, other: int, picture: int) -> bool:
     if not variant.stages.is_continuous:
         return False
     own, theirs = vertices.slots_of(variant, serial, picture), vertices.slots_of(variant, other, picture)
     return any(first == second for first in own for second in theirs)
 
 
-def difference_at(
+def _difference_at(
     variant: Variant, serial: int, other: int, picture: int, pixel: ivec2, at: vec2, seeds: Any
 ) -> float:
     """It is a loop, so that the kernel holds the shader only once."""
@@ -225,33 +246,36 @@ def _kind_of(
 ) -> int:
     test = variant.depth_test
     if test is None or test in ("always", "not_equal"):
-        return _SILHOUETTE if serial > other else _THEIRS
+        return SILHOUETTE if serial > other else THEIRS
     if other >= given.first_overlay:
-        return _THEIRS
+        return THEIRS
+    wins_ties = serial < other if test in ("less", "greater") else serial > other
+    return kind_by_depth(variant, own, theirs, towards, is_kin, wins_ties)
+
+
+def kind_by_depth(
+    variant: Variant, own: Surface, theirs: Surface, towards: vec2, is_kin: bool, wins_ties: bool
+) -> int:
     # By how much each surface would win at the other's pixel, if it went on that far.
-    sign = -1.0 if test in ("greater", "greater_equal") else 1.0
+    sign = -1.0 if variant.depth_test in ("greater", "greater_equal") else 1.0
     nearer = (theirs.depth - own.depth) * sign
     own_lead = nearer - lang.dot(own.slope, towards) * sign
     their_lead = lang.dot(theirs.slope, towards) * sign - nearer
     rounding = _DEPTH_ROUNDING * abs(own.depth)
     if max(abs(own_lead), abs(their_lead)) <= rounding:
-        wins_ties = serial < other if test in ("less", "greater") else serial > other
         is_own = wins_ties and (own.reach < 1 or variant.stages.discards)
     elif max(own_lead, their_lead) <= rounding and (not is_kin or min(own.reach, theirs.reach) >= 1):
-        return _INTERSECTION
+        return INTERSECTION
     else:
         is_own = own_lead > 0 if (own_lead > 0) != (their_lead > 0) else nearer > 0
-    return _SILHOUETTE if is_own else _THEIRS
+    return SILHOUETTE if is_own else THEIRS
 
 
 def _last_color(output: Output, index: int) -> vec4:
-    channels = output.channels
-    return vec4(
-        *[output.last_colors[index * channels + n] for n in range(channels)], *(0, 0, 0, 0)[channels:]
-    )
+    return load_vec4(output.last_colors, index * output.channels, output.channels)
 
 
-def pulled(
+def _pulled(
     variant: Variant,
     pulls: Pulls,
     corners: Any,

@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.api.device import Device
 from isoshade.frontend.python.library import compile_library
 from isoshade.gradients.kernels.words import DerivedKernel, storage, variables_in
-from isoshade.lang import ivec3, reflection
+from isoshade.lang import ivec3, reflection, vec4
 
 invocation: ivec3 = ir.Variable(  # type: ignore[assignment]
     "id", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.GLOBAL_ID
@@ -26,6 +26,11 @@ def buffer(name: str, scalar: ir.Scalar = ir.FLOAT) -> Any:
 def store(into: Any, index: int, value: Any) -> Any:
     """Library code can change a buffer only under a name of its own."""
     into[index] = value
+
+
+def load_vec4(held: Any, first: int, channels: int = 4) -> vec4:
+    """A missing colour is 0, and a missing alpha 1."""
+    return vec4(*[held[first + n] if n < channels else float(n == 3) for n in range(4)])
 
 
 def compiled(function: Callable[..., object], *arguments: object) -> ir.Function:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from isoshade import ir
-from isoshade.backend import Compare
+from isoshade.backend import Blend, Compare
 from isoshade.gradients.draws.kernels.library import buffer, uniform
 from isoshade.lang import ivec2, ivec4, vec4
 
@@ -52,10 +52,13 @@ class Stages:
 class Output:
     """An image of the target that has an adjoint."""
 
+    place: int  # among the outputs
     result: int  # which of the fragment stage's results goes there; 0 is depth
     channels: int
     mask: vec4  # 1 for each channel that is written
     is_unorm: bool
+    blend: Blend | None
+    blend_constant: vec4
     start: Any  # the uniform that says where the target's pixels lie in the adjoint
     adjoint: Any  # of the image just after this draw
     last_adjoint: Any  # of the image as it was read, and then its pixels at that time
