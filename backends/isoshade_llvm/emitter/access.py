@@ -14,6 +14,7 @@ from isoshade_llvm.emitter.values import TRUE, TYPE_NAMES, ZEROS, NanBits, Value
 
 _MOST_WORDS_A_LANE = 4  # lanes that are further apart are loaded one by one
 _SMALL_OFFSET = 1 << 16
+_INTERLEAVINGS, _PAIRINGS = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
 
 
 class LoadsAndStores(Arithmetic):
@@ -194,7 +195,22 @@ class LoadsAndStores(Arithmetic):
                     f"insertelement <{self.lanes} x {word}> {vector}, {word} {text}, i32 {lane}"
                 )
             return [vector]
+        if width == 4:
+            return self._transposed([self._concatenated(loaded[n::4], 4, word) for n in range(4)], word)
         return self._by_component(self._concatenated(loaded, width, word), self.lanes * width, place, width)
+
+    def _transposed(self, rows: list[str], word: str) -> list[str]:
+        """Transposes four vectors, within each four lanes. Those are the shuffles that are one instruction,
+        and LLVM does not find them by itself.
+        """
+
+        def picked(first: str, second: str, picks: Sequence[int]) -> str:
+            """Picks 0 to 3 are from the first, and 4 to 7 from the second."""
+            order = [n // 4 * self.lanes + start + n % 4 for start in range(0, self.lanes, 4) for n in picks]
+            return self.shuffle(f"<{self.lanes} x {word}>", first, second, order)
+
+        halves = [(picked(*rows[:2], picks), picked(*rows[2:], picks)) for picks in _INTERLEAVINGS]
+        return [picked(*half, picks) for half in halves for picks in _PAIRINGS]
 
     def _concatenated(self, vectors: list[str], length: int, word: str) -> str:
         while len(vectors) > 1:

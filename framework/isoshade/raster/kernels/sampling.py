@@ -148,9 +148,8 @@ def _filtered(access: ImageAccess, level: View, at: Any, read: Callable[[ivec3],
         first = read(ivec3(left, top, layer))
         if not access.is_linear:
             return first
-        upper = _mix(access, first, read(ivec3(right, top, layer)), across)
-        lower = _mix(access, read(ivec3(left, bottom, layer)), read(ivec3(right, bottom, layer)), across)
-        return _mix(access, upper, lower, down)
+        others = [read(ivec3(x, y, layer)) for x, y in ((right, top), (left, bottom), (right, bottom))]
+        return _bilinear(access, (first, *others), vec2(across, down))
 
     if access.kind != "3d":
         return in_layer(0 if access.kind == "2d" else lang.clamp(int(lang.round(at.z)), 0, level.size.z - 1))
@@ -201,16 +200,28 @@ def _filtered_on_cube(access: ImageAccess, side: int, direction: vec3, read: Cal
             return found[number]
         return (found[number ^ 1] + found[number ^ 2] + found[number ^ 3]) / 3
 
-    upper, lower = (
-        _mix(access, or_mean(0), or_mean(1), share.x),
-        _mix(access, or_mean(2), or_mean(3), share.x),
-    )
-    return _mix(access, upper, lower, share.y)
+    return _bilinear(access, (or_mean(0), or_mean(1), or_mean(2), or_mean(3)), share)
+
+
+def _bilinear(access: ImageAccess, texels: Any, share: vec2) -> Any:
+    """The texels go by rows. Any step that is not finite shows in the result, and only then needs care."""
+
+    def with_steps(mix: Callable[[Any, Any, float], Any]) -> Any:
+        return mix(mix(texels[0], texels[1], share.x), mix(texels[2], texels[3], share.x), share.y)
+
+    color = with_steps(_towards)
+    if not (access.codec.is_unorm or lang.all(lang.isfinite(vec4(color)))):
+        color = with_steps(lambda first, second, part: _mix(access, first, second, part))
+    return color
+
+
+def _towards(first: Any, second: Any, share: float) -> Any:
+    return first + (second - first) * share
 
 
 def _mix(access: ImageAccess, first: Any, second: Any, share: float) -> Any:
     """Exact between equal values, and at a share of 0, even beside an infinity."""
-    mixed = first + (second - first) * share
+    mixed = _towards(first, second, share)
     if access.codec.is_unorm:
         return mixed
     weighted = first if share == 0 else first * (1 - share) + second * share
