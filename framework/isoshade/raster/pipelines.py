@@ -42,6 +42,7 @@ TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
     "triangle_strip": (Triangle, 3, 1),
 }
 _STAGED_BYTES = 13 << 10  # with the marks and the counts, this fits the 16 KiB that every driver has
+_VECTOR_BATCH = 32  # staged in several turns: a pixel whose primitive is no longer staged must assemble it
 # A vertex shader with more operations is not worth running again for each pixel. A CPU allows more, since it
 # runs them for a whole vector of pixels at once, but would load saved vertices one lane at a time.
 _COSTLY_OPERATIONS, _COSTLY_VECTOR_OPERATIONS = 400, 2000
@@ -82,7 +83,8 @@ class Pipeline:
         corners = ir.Array(varyings.type, self.corners)
         self.staged_type = _bounded(sequence_type([reflection.type_of(Origin), shape, corners]))
         self.huge_type = _bounded(sequence_type([ir.INT, shape]))
-        self.batch = min(tiling.threads, _STAGED_BYTES // ir.padded(self.staged_type)[0])
+        most_staged = _VECTOR_BATCH if tiling.is_vector else tiling.threads
+        self.batch = min(most_staged, _STAGED_BYTES // ir.padded(self.staged_type)[0])
         self._kernels: dict[Usage, Kernels] = {}
 
     @cached_property

@@ -2,7 +2,8 @@
 
 It takes the bin's primitives a batch at a time. Each invocation sets one up in shared memory, and marks
 the rows and columns that it spans. Then each pixel tries, in order, those marked in both its row and its
-column.
+column. The lanes of a vector must stay in step, so there each span of pixels that they take together has
+marks of its own instead.
 """
 
 from collections.abc import Callable
@@ -36,8 +37,15 @@ class Step:
 
 
 def mark_words(tiling: Tiling, batch: int) -> int:
-    """A line of marks for the whole tile, one for each row and one for each column; then a word for any."""
-    return (1 + tiling.tallest_tile + tiling.widest_tile) * _words_in_line(batch) + 1
+    """A line of marks for the whole tile, and one for each row and column, or span; then a word for any."""
+    spans = tiling.tallest_tile * _spans_in_row(tiling)
+    return (1 + (spans if tiling.is_vector else tiling.tallest_tile + tiling.widest_tile)) * _words_in_line(
+        batch
+    ) + 1
+
+
+def _spans_in_row(tiling: Tiling) -> int:
+    return tiling.widest_tile // tiling.width
 
 
 def _words_in_line(batch: int) -> int:
@@ -50,17 +58,29 @@ def over_batches(variant: Variant, visit: Callable[[TileBatch], None]) -> None:
     total = bins.count_candidates(variant)
     cursor = bins.Cursor(0, 0)
     done = 0
+
+    def stage(number: int, count: int, cursor: bins.Cursor) -> bins.Cursor:
+        if number < count:
+            serial, cursor = bins.candidate(variant, done + number, cursor)
+            if serial < end_serial(variant):
+                assemble(variant, serial, lambda bounds, found: _stage(variant, number, bounds, found, box))
+        return cursor
+
     while True:
         count = min(total - done, variant.batch)
         if count > 0:
             for word in range(tiling.thread(), len(marks), tiling.threads):
                 marks[word] = 0
             share()
-            if tiling.thread() < count:
-                serial, cursor = bins.candidate(variant, done + tiling.thread(), cursor)
-                if serial < end_serial(variant):
-                    assemble(variant, serial, lambda bounds, found: _stage(variant, bounds, found, box))
+            if variant.batch <= tiling.threads:
+                cursor = stage(tiling.thread(), count, cursor)
+            else:
+                for first in range(0, count, tiling.threads):
+                    cursor = stage(first + tiling.thread(), count, cursor)
             share()
+            if tiling.is_vector:
+                _mark_spans(variant, box)
+                share()
         is_last = not variant.is_binned or done + count == total
         visit(TileBatch(count if count > 0 and marks[-1] != 0 else 0, done == 0, is_last))
         if is_last:
@@ -78,8 +98,10 @@ def over_pixels(variant: Variant, batch: TileBatch, visit: Callable[[Step], None
         for across in range(0, box.z - box.x, tiling.width):
             within = ivec2(across, down) + local_id.xy
             if lang.all(box.xy + within < box.zw):
-                column = _column_line(tiling, across if tiling.is_vector else within.x)
-                visit(Step(box.xy + within, 1 + within.y, column, batch))
+                row, column = 1 + within.y, 1 + tiling.tallest_tile + within.x
+                if tiling.is_vector:
+                    row = column = 1 + down * _spans_in_row(tiling) + across // tiling.width
+                visit(Step(box.xy + within, row, column, batch))
 
 
 def clear(variant: Variant, batch: TileBatch) -> None:
@@ -108,31 +130,49 @@ def over_marked(
     return state
 
 
-def _column_line(tiling: Tiling, column: int) -> int:
-    """The columns of a vector share their marks, so that its lanes stay in step."""
-    return 1 + tiling.tallest_tile + (column // tiling.width if tiling.is_vector else column)
-
-
-def _stage(variant: Variant, bounds: ivec4, primitive: Any, box: ivec4) -> None:
+def _stage(variant: Variant, number: int, bounds: ivec4, primitive: Any, box: ivec4) -> None:
     shape = primitive[1]
     part = geometry.intersection(bounds, box)
     if geometry.is_empty(part) or not shape.touches(part):
         return
     if variant.is_opaque and variant.is_binned and cover.is_small(bounds, shape):
         return  # it shares a slot with a large one, and is drawn already
-    thread, tiling, staged = variant.tiling.thread(), variant.tiling, variant.shared.staged
-    staged[thread] = bounds, primitive
-    lang.atomic_or(variant.shared.marks, -1, uint(1))
+    staged, bit = variant.shared.staged, uint(1) << (number & 31)
+    staged[number] = bounds, primitive
+    lang.atomic_or(variant.shared.marks, -1, bit)
 
     def mark(line: int) -> None:
-        word = line * _words_in_line(variant.batch) + (thread >> 5)
-        lang.atomic_or(variant.shared.marks, word, uint(1) << (thread & 31))
+        lang.atomic_or(variant.shared.marks, line * _words_in_line(variant.batch) + (number >> 5), bit)
 
+    if variant.tiling.is_vector:
+        return
     if part == box:
         mark(0)
         return
     within = part - box.xyxy
     for row in range(within.y, within.w):
         mark(1 + row)
-    for line in range(_column_line(tiling, within.x), _column_line(tiling, within.z - 1) + 1):
-        mark(line)
+    for column in range(within.x, within.z):
+        mark(1 + variant.tiling.tallest_tile + column)
+
+
+def _mark_spans(variant: Variant, box: ivec4) -> None:
+    """Tries each staged primitive against the spans in its rows, with a lane for each span.
+
+    A vector's batch has at most 32, so a line is one word, and the last word tells which are staged.
+    """
+    tiling, marks, in_row = variant.tiling, variant.shared.marks, _spans_in_row(variant.tiling)
+    bits = marks[-1]
+    while bits != 0:
+        number = lang.find_lsb(bits)
+        bounds, primitive = variant.shared.staged[number]
+        part = geometry.intersection(bounds, box)
+        for first in range(
+            (part.y - box.y) * in_row & -tiling.width, (part.w - box.y) * in_row, tiling.width
+        ):
+            span = first + tiling.thread()
+            corner = box.xy + ivec2(span % in_row * tiling.width, span // in_row)
+            pixels = geometry.intersection(part, ivec4(corner, corner + ivec2(tiling.width, 1)))
+            is_touched = (not geometry.is_empty(pixels)) & primitive[1].touches(pixels)
+            marks[1 + span] |= uint(is_touched) << number
+        bits &= bits - 1

@@ -156,7 +156,7 @@ class Planner:
     ) -> None:
         memory, pipeline, places = self._memory, group.pipeline, dict(given)
         count = len(group.within(serials))
-        if count > pipeline.batch or has_company:
+        if count > min(pipeline.batch, pipeline.tiling.threads) or has_company:
             if pipeline.is_opaque:
                 places["visibility"] = memory.visibility.take(region.key_bytes, self._commands)
             flags["summary_shift"] = shift = self._summary_shift(region, count)
