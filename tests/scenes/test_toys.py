@@ -194,6 +194,12 @@ def test_a_tabs_own_uniforms_are_zero(tmp_path):
     assert drawn(iso.shadertoy(export(tmp_path, image)), backend="numpy").ravel().tolist() == [1, 3, 2]
 
 
+def test_a_tabs_own_sampler_is_its_first_channel(tmp_path):
+    image = "uniform sampler2D own;\n" + code("texture(own, U)", '"Buffer A"')
+    toy = iso.shadertoy(folder(tmp_path, image=image, buffer_a=code("1, 2, 3, 4")))
+    assert drawn(toy, backend="numpy").ravel().tolist() == [1, 2, 3]
+
+
 def test_an_export_past_the_limit_is_refused_unread(tmp_path):
     with open(tmp_path / "a.json", "wb") as file:
         file.truncate(2**24 + 1)

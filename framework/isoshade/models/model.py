@@ -105,7 +105,7 @@ class Model:
 
     def moved(self, offset: ArrayLike) -> Self:
         """The same model with `offset` added to its vertices, in 64 bits."""
-        [step] = _rows([offset], "offset", (3,), 1)
+        [step] = _rows(np.atleast_2d(offset), "offset", (3,), 1)
         parts = [copy(part) for part in self.parts]
         for part in parts:
             part.vertices = part.vertices + step

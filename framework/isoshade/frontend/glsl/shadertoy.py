@@ -115,9 +115,12 @@ class ShadertoyShader:
             and variable.value is None
             and isinstance(variable.type, ir.Scalar | ir.Vector)
         }
-        self.sampled_channels = frozenset(
-            number for number in range(4) if self.input_names & {f"iChannel{number}", f"iCh{number}.sampler"}
-        )
+        # For the same reason its own samplers use texture unit 0, which holds the first channel.
+        samplers = [{f"iChannel{number}", f"iCh{number}.sampler"} for number in range(4)]
+        first = ir.Texture((kinds or {}).get(0, "2d"))
+        self.own_samplers = {v.name for v in self._module.variables if v.type == first}.difference(*samplers)
+        samplers[0] |= self.own_samplers
+        self.sampled_channels = frozenset(n for n, names in enumerate(samplers) if self.input_names & names)
 
     def to_ir(self) -> ir.Module:
         return self._module

@@ -148,7 +148,7 @@ class ToyPlayer:
             fields = {"sampler": texture, "size": size, "time": 0, "loaded": int(number in channels)}
             inputs |= {f"iCh{number}.{field}": value for field, value in fields.items()}
             inputs[f"iChannel{number}"] = texture
-        return inputs
+        return inputs | dict.fromkeys(shader.own_samplers, inputs["iChannel0"])
 
     def _resolution(self, channel: Channel | None) -> tuple[int, int, int]:
         if channel is None:
