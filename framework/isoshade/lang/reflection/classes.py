@@ -16,8 +16,15 @@ def converts_fields(cls: Any) -> bool:
     return isinstance(cls, type) and "__isoshade_struct__" in vars(cls)
 
 
+def has_annotations(cls: type) -> bool:
+    try:
+        return bool(inspect.get_annotations(cls))
+    except NameError:  # Python 3.14 evaluates them only now
+        return True
+
+
 def is_named_tuple(cls: Any) -> bool:
-    return issubclass(cls, tuple) and "_fields" in vars(cls) and bool(vars(cls).get("__annotations__"))
+    return issubclass(cls, tuple) and "_fields" in vars(cls) and has_annotations(cls)
 
 
 def is_generated(method: object) -> bool:

@@ -14,7 +14,13 @@ from isoshade.errors import ShaderError, shown
 from isoshade.lang import resources
 from isoshade.lang.annotations import InputQualifier, Length, Location
 from isoshade.lang.cpu import CLASSES
-from isoshade.lang.reflection.classes import check_plain, converts_fields, is_named_tuple, written_fields
+from isoshade.lang.reflection.classes import (
+    check_plain,
+    converts_fields,
+    has_annotations,
+    is_named_tuple,
+    written_fields,
+)
 from isoshade.lang.reflection.scopes import evaluated, structs_around
 from isoshade.operations import sequence_type
 
@@ -319,7 +325,7 @@ def _not_a_type(annotation: Any) -> ShaderError:
         hint = "give it a length, as in `Annotated[list[vec3], iso.Length(4)]`, or use `iso.Storage[vec3]`"
     elif origin is resources.Storage or isinstance(annotation, TypeVar):
         hint = "name one type, as in `iso.Uniform[float]` or `iso.Storage[vec3]`"
-    elif isinstance(annotation, type) and vars(annotation).get("__annotations__"):
+    elif isinstance(annotation, type) and has_annotations(annotation):
         hint = "decorate the class with `@iso.struct`"
     else:
         hint = "use float, int, bool, iso.uint, a vector, a matrix, a tuple or an `@iso.struct` class"
