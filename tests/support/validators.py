@@ -17,6 +17,10 @@ _SUFFIXES = {"vertex": "vert", "fragment": "frag", "compute": "comp"}
 _FILES_IN_A_CALL = 200
 # Some shaders send glslang into a loop that takes all of a machine's memory.
 MOST_KIB, MOST_CPU_SECONDS, MOST_SECONDS = 2 << 20, 30, 300
+_NOT_FOR_METAL = (
+    "does not support 64-bit atomics",  # these go only to a driver that declares them
+    "No backing variable for atomic operation",  # SPIRV-Cross before 2024 takes no atomic on an address
+)
 
 
 def run_checker(*command, input=b""):
@@ -52,7 +56,7 @@ def to_metal(code):
 
 def metal_problem(code):
     passed, report = to_metal(code)
-    return None if passed else f"spirv-cross: {report}"
+    return None if passed or any(each in report for each in _NOT_FOR_METAL) else f"spirv-cross: {report}"
 
 
 def glsl_problems(shaders):
