@@ -19,7 +19,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.12", "3.13"]
+        python: ["3.11", "3.12", "3.13", "3.14"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
@@ -37,3 +37,31 @@ jobs:
         with:
           python-version: "3.11"
       - run: scripts/check-oldest
+
+  other-systems:
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [windows-2025, macos-15]
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+          cache: pip
+      - if: runner.os == 'macOS'
+        run: brew install vulkan-loader molten-vk
+      - run: pip install ".[cpu,exr,models,mp4]" pytest pytest-xdist hypothesis
+      - run: isoshade backends
+      # These machines may have no graphics driver, so the tests use the two back ends that need none.
+      - run: >-
+          pytest --numprocesses auto --backend cpu --backend numpy
+          --without validation --without checkers --without display --without index
+          @scripts/platform-tests.txt
+      # This takes in every back end that opens.
+      - run: isoshade parity
