@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from .job import Job
 from .workloads.batches import Batch, Tensors
-from .workloads.compiling import CompileGlsl, CompilePython
 from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
 from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
 from .workloads.frames import Frame, ManyTargets, Stream
@@ -105,7 +104,6 @@ STARTUP = (Goal("vulkan", 3, "wgpu", True), Goal("vulkan", 1 / 1.3, "moderngl", 
 LEVEL_ON_CPU = Goal("cpu", 1, None, False)
 SHADERS = (*on_gpus(15), LEVEL_ON_CPU, Goal("gl", 1 / 1.05, "moderngl"))
 LEVEL = (Goal("vulkan", 1, "moderngl"),)
-COMPILING = (Goal("vulkan", 10, "glslang"),)
 VIEWS = "views of a 100,000-triangle textured mesh at 512x512, with colour, depth and id, each"
 
 GROUPS = {
@@ -184,9 +182,6 @@ GROUPS = {
             SHADERS,
             Fractal(256, False),
         ),
-        Row("compile-1x", "50 lines of Python to SPIR-V", CompilePython(5), COMPILING, slow=True),
-        Row("compile-10x", "500 lines of Python to SPIR-V", CompilePython(50), COMPILING, slow=True),
-        Row("compile-glsl", "1,000 lines of GLSL to SPIR-V", CompileGlsl(100), slow=True),
     ],
     "batches": list(batched_rows()),
     "models": list(model_rows()),

@@ -86,3 +86,14 @@ def test_a_reader_never_sees_half_of_an_entry():
 
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(churn, versions))
+
+
+def test_a_stamp_changes_with_the_source_alone(tmp_path):
+    def stamp_after(name, text):
+        (tmp_path / name).write_text(text)
+        disk_cache.stamp_of.cache_clear()
+        return disk_cache.stamp_of(tmp_path)
+
+    first = stamp_after("emitter.py", "one")
+    assert stamp_after("emitter.pyc", "bytecode") == first
+    assert stamp_after("emitter.py", "another") != first

@@ -7,6 +7,7 @@ import os
 import stat
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -50,6 +51,17 @@ def put(key: str, data: bytes) -> None:
         finally:
             partial.unlink(missing_ok=True)
         _trim(path.parent)
+
+
+@cache
+def stamp_of(*folders: Path) -> str:
+    """A part of a key, which changes with any source file under the folders.
+
+    It goes by sizes and times, as Python's own cache of bytecode does.
+    """
+    files = [path for each in folders for path in sorted(each.rglob("*.*")) if path.suffix in (".py", ".ll")]
+    stamps = [(path.name, status.st_size, status.st_mtime_ns) for path in files for status in [path.stat()]]
+    return sha256(repr(stamps).encode()).hexdigest()
 
 
 def _path_of(key: str) -> Path:

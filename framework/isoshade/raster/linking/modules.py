@@ -4,8 +4,6 @@ import pickle
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cache
-from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,10 @@ from isoshade.errors import Span
 from isoshade.frontend.python.library import compile_library
 from isoshade.raster.kernels.uniforms import UniformBlock
 
-_MAKERS = ("ir", "operations", "lang", "frontend/python", "compiler", "backend", "raster")
+_MAKERS = [
+    Path(__file__).parents[2] / part
+    for part in ("ir", "operations", "lang", "frontend/python", "compiler", "backend", "raster")
+]
 
 
 def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
@@ -28,7 +29,7 @@ def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
 
 def cached_program(key: object, link: Callable[[], Program]) -> Program:
     """What `link` gives, which is kept on disk. The text of `key` must tell it from every other."""
-    name = f"raster {_source_stamp()} {key!r}"
+    name = f"raster {sys.version} {disk_cache.stamp_of(*_MAKERS)} {key!r}"
     if stored := disk_cache.get(name):
         program: Program = pickle.loads(stored)
         return program
@@ -46,15 +47,6 @@ class _WithoutSpans(pickle.Pickler):
         # A node is made again by its constructor, which is several times as fast as setting its state.
         names = getattr(type(part), "__match_args__", None)
         return (type(part), tuple([getattr(part, name) for name in names])) if names else NotImplemented
-
-
-@cache
-def _source_stamp() -> str:
-    """Changes with any of the code that makes a program. It goes by sizes and times, as Python does."""
-    root = Path(__file__).parents[2]
-    files = [path for part in _MAKERS for path in sorted((root / part).rglob("*.py"))]
-    stamps = [(path.name, status.st_size, status.st_mtime_ns) for path in files for status in [path.stat()]]
-    return sha256(repr((sys.version, stamps)).encode()).hexdigest()
 
 
 def program_of(
