@@ -192,3 +192,14 @@ def test_a_strip_of_lines(device):
     rows, columns = np.indices(pixels.shape)[:2]
     by_shift = pullback(columns + 2.0 * rows)[1]
     assert by_shift[:2] == pytest.approx(pixels.sum() * PIXELS * np.array([1, 2]), rel=0.05)
+
+
+def test_every_step_gives_the_same_bits_and_takes_no_more_memory(device, scene, monkeypatch):
+    at, faces = sphere(40)
+    weights = np.random.default_rng(0).normal(size=(SIDE, SIDE))
+    first = scene((at, faces), at[:, 0], weights)
+    made = []
+    monkeypatch.setattr(device.core.lifetimes, "own", lambda *handles: made.append(handles))
+    for _ in range(4):
+        assert all(map(np.array_equal, scene((at, faces), at[:, 0], weights), first))
+    assert first[0].any() and not made

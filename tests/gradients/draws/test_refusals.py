@@ -44,7 +44,8 @@ def cut(at: vec2) -> Cut:
 @pytest.mark.parametrize(
     ("named", "shaders", "options", "of_the_target"),
     [
-        ("a multisampled target", (flat, white), {}, {"samples": 4}),
+        ("a multisampled target that holds earlier samples", (flat, white), {}, {"samples": 4}),
+        ("a multisampled draw that blends", (flat, white), {"blend": "add"}, {"samples": 4}),
         (
             "blends and also writes depth",
             (flat, white),

@@ -216,3 +216,27 @@ def test_glsl_in_the_clip_space_of_opengl_with_fields_of_a_buffer(device):
     assert_matches_differences(
         picture, (RANDOM.uniform(0.3, 0.7, (3, 3)), RANDOM.random((2, 2, 4))), [0.01, 0.1]
     )
+
+
+def test_a_multisampled_target(device):
+    pipeline = device.pipeline(mapped, textured, depth_test="less")
+    target = device.target(48, 48, format="rgba32f", depth=True, samples=4)
+    small = np.array([[-0.7, -0.6, 0.2, 1], [0.8, -0.3, 0.3, 1], [0.1, 0.9, 0.1, 1]])
+    black, uv = device.texture(np.zeros((2, 2, 4))), np.array([[0, 0], [1, 0], [0, 1.0]])
+
+    def picture(texels, at=small):
+        target.clear()
+        target.draw(pipeline, at=WALL, uv=uv, image=black)
+        target.draw(pipeline, at=at, uv=uv, image=device.texture(texels))
+        return target
+
+    # A pixel is shaded once, at its centre, for all the samples that a triangle covers.
+    texels = RANDOM.random((40, 40, 4))
+    pixels, pullback = iso.vjp(picture, texels)
+    weights = RANDOM.normal(size=pixels.shape)
+    assert np.array_equal(pixels, picture(texels).read())
+    assert (pullback(weights)[0] * texels).sum() == pytest.approx((weights * pixels).sum(), abs=0.01)
+
+    pixels, pullback = iso.vjp(lambda at: picture(np.ones((2, 2, 4)), at), small)
+    growth = (pullback(np.ones_like(pixels))[0] * small)[:, :2].sum()
+    assert growth == pytest.approx(2 * pixels.sum(), rel=0.02)

@@ -15,7 +15,8 @@ from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Slot
 from isoshade.gradients.draws.drawing import draw, moving_depths, use_for_images
 from isoshade.gradients.draws.outputs import DEPTH, layers_of
-from isoshade.gradients.draws.passes import end_passes, passes_of, settle
+from isoshade.gradients.draws.passes import end_passes, passes_of, pending_of, settle
+from isoshade.gradients.draws.samples import followed_targets, sample_targets
 from isoshade.gradients.draws.texels import Layers
 from isoshade.gradients.draws.writes import Source, new_source, record_mipmaps, record_write
 from isoshade.gradients.tape import Tape
@@ -57,6 +58,8 @@ def _clear(tape: Tape, target: Target, color: object = 0, /, **by_name: object) 
     cleared = [layers_of(core, number) for number, value in enumerate(values) if value is not None]
     if clears_depth := core.depth and ("depth" in core.colors or by_name.get("depth", 1) is not None):
         cleared.append(layers_of(core, DEPTH))
+    for layers in cleared:
+        pending_of(tape).pop(layers.image, None)
     whole = {layers.image for layers in cleared if layers.is_all}
     passes = passes_of(tape)
     lost = [each for each in passes if whole >= set(each.images)]  # these need no snapshot
@@ -67,6 +70,11 @@ def _clear(tape: Tape, target: Target, color: object = 0, /, **by_name: object) 
         record_write(tape, layers, (0, 0), layers.extent[:2], None)
     if clears_depth:
         moving_depths(tape).pop(core.images[DEPTH], None)
+    if target.samples > 1 and target.device.info.raster == "kernels":
+        for each in sample_targets(target):
+            _clear(tape, each, color, **by_name)
+        if len(cleared) == len(core.images) and by_name.get("stencil", 0) is not None:
+            followed_targets(tape).add(core)
 
 
 def _new_texture(tape: Tape, device: Device, array: object, **options: Any) -> Texture:
@@ -108,6 +116,7 @@ def _record(tape: Tape, texture: Texture, array: object, at: tuple[int, int, int
         return
     if source:
         use_for_images(tape, texture)
+        moving_depths(tape)[core.image] = None  # should it be a depth image
         _refuse_conversion(core, given.image.spec.format if isinstance(array, Target | Texture) else None)
     level, layer = core.part or (level, at[2])
     record_write(
@@ -129,6 +138,7 @@ def _refuse_conversion(texture: TextureCore, source: Any) -> None:
 
 def _build_mipmaps(tape: Tape, texture: Texture) -> None:
     texture.core.check()
+    settle(tape, texture.core.image)
     end_passes(tape, [texture.core.image])
     texture.build_mipmaps()
     record_mipmaps(tape, texture.core)

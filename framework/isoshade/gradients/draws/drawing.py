@@ -1,7 +1,7 @@
 """A draw, while it is taped."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.core.images import DeviceImage
@@ -18,40 +18,97 @@ from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.numbering import NUMBERING, numbered_pipeline
 from isoshade.gradients.draws.outputs import DEPTH, is_blended, outputs_of
 from isoshade.gradients.draws.passes import Pass, TapedDraw, end_passes, passes_of, settle
+from isoshade.gradients.draws.samples import (
+    SHIFT,
+    followed_targets,
+    note_draw,
+    sample_views,
+    shifted_pipeline,
+)
 from isoshade.gradients.tape import Tape
 from isoshade.raster.kernels.geometry import HALF_PIXEL
+from isoshade.raster.linking.discards import discards
+from isoshade.raster.linking.stages import writes_depth
 
 
-def draw(tape: Tape, view: View, pipeline: Pipeline, geometry: object = None, /, **given: Any) -> None:
-    core, target = pipeline.core, view.core.target
+def draw(tape: Tape, view: View, pipeline: Pipeline, geometry: object = None, /, **inputs: Any) -> None:
     view.core.check()
-    target.check()
-    core.check_argument(target.queue, "the pipeline")
-    inputs = core.keywords.complete(given)
+    view.core.target.check()
+    pipeline.core.check_argument(view.core.queue, "the pipeline")
+    _draw(tape, view, pipeline, geometry, pipeline.core.keywords.complete(inputs), (0.0, 0.0))
+
+
+def _draw(
+    tape: Tape,
+    view: View,
+    pipeline: Pipeline,
+    geometry: object,
+    inputs: dict[str, Any],
+    centre: tuple[float, float],
+) -> None:
+    core, target = pipeline.core, view.core.target
     textures = textures_among(core, inputs)
     for texture in textures.values():
         settle(tape, texture.image)
     routes = routes_of(tape, core.linked, inputs, textures)
     plain = {name: tape.plain(value) for name, value in inputs.items()}
-    if routes or any(map(tape.slot, target.images)):
+    if matters := bool(routes) or any(map(tape.slot, target.images)):
         use_for_images(tape, view)
         _refuse_obstacles(core, target, geometry, bool(routes))
         _check(view, pipeline, geometry, plain)
-        taped = None
-        if routes:
-            kept = keep_inputs(tape, core, geometry, inputs, textures)
-            kernels = kernels_for(view.device, core, kept, target.form.is_framebuffer, frozenset(routes))
-            taped = TapedDraw(kernels, kept, routes, outputs_of(core, target), _uniforms(view.core))
-            _refuse_hidden_edges(core, taped)
-        if taped is None or taped.kept.per_instance * taped.kept.instances:
-            _draw_in_pass(tape, view, core, geometry, plain, taped)
-    else:
+    if target.form.layout.samples > 1:
+        _draw_samples(tape, view, core, geometry, inputs, matters)
+        view.draw(pipeline, geometry, **plain)
+    elif not matters:
         end_passes(tape, target.images)
         view.draw(pipeline, geometry, **plain)
+    elif not routes:
+        _draw_in_pass(tape, view, core, geometry, plain, None)
+    else:
+        kept = keep_inputs(tape, core, geometry, inputs, textures)
+        kernels = kernels_for(view.device, core, kept, target.form.is_framebuffer, frozenset(routes))
+        taped = TapedDraw(kernels, kept, routes, outputs_of(core, target), _uniforms(view.core, centre))
+        _refuse_hidden_edges(core, taped)
+        if kept.per_instance * kept.instances:
+            _draw_in_pass(tape, view, core, geometry, plain, taped)
     for image in target.images:
         tape.changed(image)
     for name in core.linked.written:
         tape.changed(textures[name].image if name in textures else unwrapped(inputs[name]).core)
+
+
+def _draw_samples(
+    tape: Tape, view: View, pipeline: PipelineCore, geometry: object, inputs: dict[str, Any], matters: bool
+) -> None:
+    target = view.core.target
+    if obstacle := _obstacle_to_samples(pipeline, target):
+        if matters:
+            _refuse(
+                f"a multisampled draw that {obstacle}",
+                "draw a larger picture, and take its means in another pass",
+            )
+        followed_targets(tape).discard(target)
+    if target not in followed_targets(tape):
+        if matters:
+            _refuse("a multisampled target that holds earlier samples", "clear all of it inside the function")
+        return
+    shifted = Pipeline(view.device, shifted_pipeline(pipeline))
+    for each in sample_views(view, pipeline):
+        _draw(tape, each.view, shifted, geometry, {**inputs, SHIFT.name: each.shift}, each.centre)
+    note_draw(tape, view)
+
+
+def _obstacle_to_samples(pipeline: PipelineCore, target: TargetCore) -> str | None:
+    """The plain targets are shaded at the samples, so with these they would show other fragments."""
+    linked = pipeline.linked
+    obstacles = {
+        "blends": is_blended(outputs_of(pipeline, target)),
+        "discards": discards(*linked.modules[1].entry.body) or clip_distances(linked.modules[0]) > 0,
+        "gives its depth": writes_depth(linked.modules[1]),
+        "has a centroid varying": any(end.centroid for pair in linked.varyings for end in pair),
+        "stores": bool(linked.written),
+    }
+    return next((name for name, is_met in obstacles.items() if is_met), None)
 
 
 def use_for_images(tape: Tape, resource: Any) -> None:
@@ -64,9 +121,9 @@ def use_for_images(tape: Tape, resource: Any) -> None:
     tape.use(device)
 
 
-def moving_depths(tape: Tape) -> dict[DeviceImage, Pass]:
-    """The depth images whose edges move, with the pass that drew each."""
-    depths: dict[DeviceImage, Pass] = tape.notes.setdefault(moving_depths, {})
+def moving_depths(tape: Tape) -> dict[DeviceImage, Pass | None]:
+    """The depth images whose edges move, with the pass that drew each, or None if it was written."""
+    depths: dict[DeviceImage, Pass | None] = tape.notes.setdefault(moving_depths, {})
     return depths
 
 
@@ -112,9 +169,10 @@ def _draw_in_pass(
         moving_depths(tape)[target.images[DEPTH]] = current
 
 
-def _uniforms(view: ViewCore) -> dict[str, Any]:
+def _uniforms(view: ViewCore, centre: tuple[float, float]) -> dict[str, Any]:
     (x, y, width, height), (left, top, across, down) = view.viewport, view.scissor
     return {
+        given.centre.name: centre,
         given.size.name: view.target.size,
         given.pictures.name: view.batch or 1,
         given.viewport.name: tuple(
@@ -124,14 +182,12 @@ def _uniforms(view: ViewCore) -> dict[str, Any]:
     }
 
 
-def _refuse(what: str, help: str) -> None:
+def _refuse(what: str, help: str) -> NoReturn:
     raise Unsupported(f"a gradient cannot pass through {what}; {help}")
 
 
 def _refuse_obstacles(pipeline: PipelineCore, target: TargetCore, geometry: object, is_active: bool) -> None:
     linked, state = pipeline.linked, pipeline.state
-    if target.form.layout.samples > 1:
-        _refuse("a multisampled target", "draw a larger picture, and take its means in another pass")
     if (blends := is_blended(outputs_of(pipeline, target))) and state.stencil:
         _refuse("a draw that blends under a stencil test", "multiply its alpha by a mask")
     if blends or is_active:
@@ -165,12 +221,13 @@ def _refuse_other_occluder(
     tape: Tape, target: TargetCore, current: Pass | None, test: str | None, moves: bool
 ) -> None:
     """An edge gets its gradient from the picture of its own pass, which would not show what it hides here."""
-    earlier = moving_depths(tape).get(target.images[DEPTH]) if target.depth else None
-    if earlier is None or earlier is current or test in (None, "always"):
+    if not target.depth or target.images[DEPTH] not in moving_depths(tape) or test in (None, "always"):
         return
-    if (
-        moves and not earlier.masks and "equal" in str(test)
-    ):  # the same surfaces again, after a pass for depth alone
+    earlier = moving_depths(tape)[target.images[DEPTH]]
+    if earlier is None:
+        _refuse("a test against depths that were written from an argument", "draw them, with `iso.FragDepth`")
+    is_repeat = moves and not earlier.masks and "equal" in str(test)  # after a pass for depth alone
+    if earlier is current or is_repeat:
         return
     _refuse(
         "a depth test against surfaces that move with an argument, if they were drawn to other images or "

@@ -5,7 +5,7 @@ a snapshot. Its images then get new slots, and each snapshot's adjoints go to al
 What is left, at the pixels that no draw covered, goes to what the images held before the pass.
 """
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
@@ -154,8 +154,16 @@ def passes_of(tape: Tape) -> list[Pass]:
     return passes
 
 
+def pending_of(tape: Tape) -> dict[DeviceImage, Callable[[Tape], None]]:
+    """What records a step for an image, once that is used."""
+    pending: dict[DeviceImage, Callable[[Tape], None]] = tape.notes.setdefault(pending_of, {})
+    return pending
+
+
 def settle(tape: Tape, image: DeviceImage) -> None:
     """Comes before anything reads an image."""
+    if record := pending_of(tape).pop(image, None):
+        record(tape)
     for each in passes_of(tape):
         if image in each.images:
             each.take_snapshot(tape)

@@ -236,7 +236,7 @@ def _difference_at(
     """It is a loop, so that the kernel holds the shader only once."""
     total = 0.0
     for turn in range(2):
-        results = shading.shade(variant, other if turn else serial, picture, pixel, at, True)
+        results = shading.shade(variant, other if turn else serial, picture, pixel, at)
         total += shading.worth_of(variant, results, seeds) * (1 - 2 * turn)
     return total
 

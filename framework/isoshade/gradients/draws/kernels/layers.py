@@ -32,7 +32,7 @@ def shade_fragments(variant: Variant) -> None:
     seeds = tuple([load_vec4(blending.shares, word_of(outputs, each, fragment, OWN)) for each in outputs])
     if any(each != vec4(0) for each in seeds):
         serial, pixel, picture = _found(fragment)
-        results = shading.shade(variant, serial, picture, pixel, vec2(0), False)
+        results = shading.shade(variant, serial, picture, pixel, None)
         store(
             given.loss, 0, sum([lang.dot(results[each.result], seeds[each.place]) for each in outputs], 0.0)
         )
@@ -75,7 +75,7 @@ def _with_side(variant: Variant, pulls: Pulls, fragment: int, step: ivec2) -> Pu
         kind, theirs = edges.INTERSECTION, edges.CLIPPING_PLANE
     if kind == edges.THEIRS:
         return pulls
-    results = shading.shade(variant, serial, picture, pixel, towards * 0.5, True)
+    results = shading.shade(variant, serial, picture, pixel, towards * 0.5)
     worth = sum(
         [_worth(variant, each, results, fragment, there, above, below) for each in variant.outputs], 0.0
     )

@@ -20,7 +20,7 @@ def shade_pixels(variant: Variant) -> None:
         seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
         pull = given.depth_pulls[index] if variant.has_depth_pulls else 0.0
         if pull != 0 or any(each != vec4(0) for each in seeds):
-            results = shade(variant, serial, picture, pixel, vec2(0), False)
+            results = shade(variant, serial, picture, pixel, None)
             store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
 
 
@@ -49,8 +49,9 @@ def worth_of(variant: Variant, results: Any, seeds: Any) -> float:
     return sum([lang.dot(stored(each), seeds[n]) for n, each in enumerate(variant.outputs)], 0.0)
 
 
-def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, offset: vec2, is_fixed: bool) -> Any:
-    """`(depth, *colours)`, each a vec4, at an offset from the pixel's centre."""
+def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, edge: vec2 | None) -> Any:
+    """`(depth, *colours)`, each a vec4. At an `edge`, which is an offset, the vertices take no gradient."""
+    is_fixed, offset = edge is not None, given.centre if edge is None else edge
     stages, number = variant.stages, vertices.number_of(serial)
     slots = vertices.slots_of(variant, serial, picture)
     provoking = vertices.provoking_slot(variant, slots, number)
@@ -75,7 +76,7 @@ def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, offset: vec
             interpolated(shares.yz if n < stages.perspective_count else linear, *ends[n])
             for n in range(stages.interpolated_count)
         ]
-        coord = vec4(vec2(pixel) + 0.5 + at, place.z / place.w, 1 / place.w)
+        coord = vec4(vec2(pixel) + 0.5 + (at - offset), place.z / place.w, 1 / place.w)
         within = 0.5 + (at - place.xy / place.w) / size if variant.corners == 1 else vec2(0)
         return (
             *_oriented(variant, coord, shapes.is_front(corners), within),
@@ -91,8 +92,9 @@ def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, offset: vec
         results = stages.fragment(picture, own, *others, flips)
     else:
         results = stages.fragment(picture, own)
-    depth = saturated(results[0]) if stages.writes_depth else vec4(own[0].z)
-    return depth, *results[1:]
+    if stages.writes_depth:
+        return saturated(results[0]), *results[1:]
+    return vec4(shapes.depth_at(corners, vec2(0) if edge is None else edge)), *results[1:]
 
 
 def _oriented(variant: Variant, coord: vec4, is_front: bool, within: vec2) -> tuple[vec4, bool, vec2]:

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 from isoshade import ir
 from isoshade.backend import Blend, Compare
 from isoshade.gradients.draws.kernels.library import buffer, uniform
-from isoshade.lang import ivec2, ivec4, vec4
+from isoshade.lang import ivec2, ivec4, vec2, vec4
 
 # A shaded vertex has a slot. Slots go by the draw's own order, unless its primitives share them.
 Indexing: TypeAlias = Literal["none", "shared", "in order"]
@@ -15,6 +15,7 @@ size = uniform("target size", ivec2)
 pictures = uniform("pictures", int)
 viewport = uniform("viewport", vec4)  # as the rasteriser has it
 scissor = uniform("scissor", ivec4)  # a box
+centre = uniform("centre", vec2)  # where a pixel is shaded; 0 unless the target stands for one sample
 first = uniform("first", int)  # vertex or index
 slots = uniform("slots", int)  # in an instance
 instances = uniform("instances", int)
