@@ -133,7 +133,8 @@ def tinted(v: Mapped, image: iso.Texture2D, tints: Storage[vec4], number: iso.Ba
     return image.sample(v.uv) * tints[len(tints) - 1 + number] * (number + 1)
 
 
-def test_a_batch_with_every_kind_of_input_for_each_picture(device):
+def test_a_batch_with_every_kind_of_input_for_each_picture(device, monkeypatch):
+    monkeypatch.setattr("isoshade.gradients.draws.backward.ROUND_WORDS", 72)  # two pictures at a time
     pipeline, target = device.pipeline(by_picture, tinted), device.target(12, 8, format="rgba32f", batch=3)
 
     def pictures(uv, shift, zoom, layers, tints):

@@ -21,8 +21,10 @@ from isoshade.gradients.draws.movement import stores_vary
 from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, inputs_of
 from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel
+from isoshade.gradients.kernels.words import MOST_INVOCATIONS
 from isoshade.raster.pipelines import TOPOLOGIES
 
+ROUND_WORDS = 1 << 23  # of shaded vertices, at a time
 _OF_PIXELS = shading.shade_pixels, edges.move_edges
 _OF_FRAGMENTS = layers.shade_fragments, layers.move_outlines
 
@@ -80,28 +82,44 @@ class DrawKernels:
         device, forms, inputs = self._device, tuple(seeds), {**kept.values, **of_the_pass}
         pictures, size = inputs[given.pictures.name], inputs[given.size.name]
         inputs |= inputs_of(seeds.values())
-        slots = kept.slots, kept.instances, pictures
-        count = kept.slots * kept.instances * pictures
-        vertices = memory.blank(device, (count * self._variant.stride,))
+        stride, words = self._variant.stride, self._variant.stages.word_count
+        # Each round also costs as much as its largest adjoint, so it may take as much memory.
+        room = max(ROUND_WORDS, *map(memory.words_in_buffer, into.values()))
+        slots = kept.slots * kept.instances
+        step = max(min(pictures, room // (slots * stride), MOST_INVOCATIONS // (size[0] * size[1])), 1)
+        vertices = memory.blank(device, (step * slots * stride,))
         inputs[given.vertices.name] = inputs[given.fixed_vertices.name] = vertices
-        if words := self._variant.stages.word_count:
-            inputs[given.vertex_words.name] = memory.blank(device, (count * words,), np.int32)
-        self._shade_vertices.run(device, slots, inputs)
-        if self._in_vertices:
-            into = {**into, given.vertices.name: memory.zeros(device, len(vertices))}
+        if words:
+            inputs[given.vertex_words.name] = memory.blank(device, (step * slots * words,), np.int32)
         if self.pulls_depths:
             inputs[given.depth_pulls.name] = memory.blank(device, (size[0] * size[1] * pictures,))
-            self._run(edges.pull_depths, forms, (*size, pictures), inputs)
-        extent = (*size, pictures) if fragments is None else (fragments,)
-        shade, move = _OF_PIXELS if fragments is None else _OF_FRAGMENTS
-        self._pull_back(shade, forms, extent, inputs, into)
-        if self.moves:
-            only_vertices = {given.vertices.name: into[given.vertices.name]}
-            self._pull_back(move, forms, extent, inputs, only_vertices)
+        for first in range(0, pictures, step):
+            count = min(step, pictures - first)
+            inputs[given.in_round.name] = first, first + count
+            extent = (*size, count) if fragments is None else (fragments,)
+            self._run_round(forms, (kept.slots, kept.instances, count), extent, inputs, into)
+
+    def _run_round(
+        self,
+        forms: tuple[OutputForm, ...],
+        slots: tuple[int, int, int],
+        extent: tuple[int, ...],
+        inputs: Mapping[str, Any],
+        into: Mapping[str, Buffer],
+    ) -> None:
+        shade, move = _OF_FRAGMENTS if any(form.blend for form in forms) else _OF_PIXELS
+        self._shade_vertices.run(self._device, slots, inputs)
+        of_vertices = {}
         if self._in_vertices:
-            seed_of_vertices = {given.vertices.name: into[given.vertices.name]}
+            of_vertices[given.vertices.name] = memory.zeros(self._device, len(inputs[given.vertices.name]))
+        if self.pulls_depths:
+            self._run(edges.pull_depths, forms, extent, inputs)
+        self._pull_back(shade, forms, extent, inputs, {**into, **of_vertices})
+        if self.moves:
+            self._pull_back(move, forms, extent, inputs, of_vertices)
+        if self._in_vertices:
             self._vertex_adjoint.run(
-                slots, inputs, seed_of_vertices, {name: into[name] for name in self._in_vertices}
+                slots, inputs, of_vertices, {name: into[name] for name in self._in_vertices}
             )
 
     def _run(

@@ -10,7 +10,7 @@ from isoshade.api.geometry import Geometry
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.view import View
 from isoshade.compiler import clip_distances
-from isoshade.errors import Unsupported
+from isoshade.errors import Error, Unsupported
 from isoshade.gradients.draws.backward import kernels_for
 from isoshade.gradients.draws.fragments import list_fragments
 from isoshade.gradients.draws.inputs import keep_inputs, routes_of, textures_among, unwrapped
@@ -35,7 +35,17 @@ def draw(tape: Tape, view: View, pipeline: Pipeline, geometry: object = None, /,
     view.core.check()
     view.core.target.check()
     pipeline.core.check_argument(view.core.queue, "the pipeline")
-    _draw(tape, view, pipeline, geometry, pipeline.core.keywords.complete(inputs), (0.0, 0.0))
+    inputs = pipeline.core.keywords.complete(inputs)
+    try:
+        _draw(tape, view, pipeline, geometry, inputs, (0.0, 0.0))
+    except Exception as error:
+        # A mistake in the call gets its usual error, from the same draw through a view that has no pixels.
+        nothing = View(view.device, RegionCore(view.core.target, view.core.viewport, (0, 0, 0, 0)))
+        try:
+            nothing.draw(pipeline, geometry, **{name: tape.plain(value) for name, value in inputs.items()})
+        except Error as usual:
+            raise usual from None
+        raise error
 
 
 def _draw(
@@ -55,7 +65,6 @@ def _draw(
     if matters := bool(routes) or any(map(tape.slot, target.images)):
         use_for_images(tape, view)
         _refuse_obstacles(core, target, geometry, bool(routes))
-        _check(view, pipeline, geometry, plain)
     if target.form.layout.samples > 1:
         _draw_samples(tape, view, core, geometry, inputs, matters)
         view.draw(pipeline, geometry, **plain)
@@ -125,12 +134,6 @@ def moving_depths(tape: Tape) -> dict[DeviceImage, Pass | None]:
     """The depth images whose edges move, with the pass that drew each, or None if it was written."""
     depths: dict[DeviceImage, Pass | None] = tape.notes.setdefault(moving_depths, {})
     return depths
-
-
-def _check(view: View, pipeline: Pipeline, geometry: object, inputs: Mapping[str, Any]) -> None:
-    """Raises what the draw would, by making it through a view that has no pixels."""
-    nothing = RegionCore(view.core.target, view.core.viewport, (0, 0, 0, 0))
-    View(view.device, nothing).draw(pipeline, geometry, **inputs)
 
 
 def _draw_in_pass(

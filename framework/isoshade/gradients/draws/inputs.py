@@ -76,7 +76,6 @@ def keep_inputs(
     inputs: Mapping[str, Any],
     textures: Mapping[str, TextureCore],
 ) -> KeptInputs:
-    """The draw must have been checked."""
     queue, linked = pipeline.queue, pipeline.linked
     each = frozenset(name for name, value in inputs.items() if type(value) is Each)
     values: dict[str, Any] = {}

@@ -53,7 +53,7 @@ CLIPPING_PLANE = Surface(0.0, vec2(0), 2.0)  # the near or the far one, of which
 
 def move_edges(variant: Variant) -> None:
     """Only its adjoint is run, which hands each pull on to the vertices."""
-    pixel, picture = invocation.xy, invocation.z
+    pixel, picture = invocation.xy, vertices.own_picture()
     serial = given.serials[index_of(pixel, picture)]
     if vertices.is_own(serial) and _has_edge(serial, pixel, picture):
         apply_pulls(variant, _pulls(variant, serial, pixel, picture), serial, pixel, picture)
@@ -70,7 +70,7 @@ def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, pictu
 
 def pull_depths(variant: Variant) -> None:
     """For a shader that gives the depth. The shading kernel takes these pulls on through it."""
-    pixel, picture = invocation.xy, invocation.z
+    pixel, picture = invocation.xy, vertices.own_picture()
     serial, pull = given.serials[index_of(pixel, picture)], 0.0
     if vertices.is_own(serial) and _has_edge(serial, pixel, picture):
         pull = _pulls(variant, serial, pixel, picture).depth

@@ -30,8 +30,8 @@ from isoshade.raster.kernels.geometry import contains
 def shade_fragments(variant: Variant) -> None:
     fragment, outputs = invocation.x, variant.outputs
     seeds = tuple([load_vec4(blending.shares, word_of(outputs, each, fragment, OWN)) for each in outputs])
-    if any(each != vec4(0) for each in seeds):
-        serial, pixel, picture = _found(fragment)
+    serial, pixel, picture = _found(fragment)
+    if _is_in_round(picture) and any(each != vec4(0) for each in seeds):
         results = shading.shade(variant, serial, picture, pixel, None)
         store(
             given.loss, 0, sum([lang.dot(results[each.result], seeds[each.place]) for each in outputs], 0.0)
@@ -41,10 +41,14 @@ def shade_fragments(variant: Variant) -> None:
 def move_outlines(variant: Variant) -> None:
     serial, pixel, picture = _found(invocation.x)
     pulls = edges.no_pulls()
-    if given.serials[shading.index_of(pixel, picture)] < given.first_serial:
+    if _is_in_round(picture) and given.serials[shading.index_of(pixel, picture)] < given.first_serial:
         for side in range(4):
             pulls = _with_side(variant, pulls, invocation.x, edges.step_to(side))
     edges.apply_pulls(variant, pulls, serial, pixel, picture)
+
+
+def _is_in_round(picture: int) -> bool:
+    return bool(given.in_round.x <= picture < given.in_round.y)
 
 
 def _found(fragment: int) -> tuple[int, ivec2, int]:

@@ -13,7 +13,7 @@ from isoshade.raster.kernels.texels import saturated
 
 
 def shade_pixels(variant: Variant) -> None:
-    pixel, picture = invocation.xy, invocation.z
+    pixel, picture = invocation.xy, vertices.own_picture()
     index = index_of(pixel, picture)
     serial = given.serials[index]
     if vertices.is_own(serial):

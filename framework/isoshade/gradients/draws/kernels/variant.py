@@ -13,6 +13,8 @@ Indexing: TypeAlias = Literal["none", "shared", "in order"]
 
 size = uniform("target size", ivec2)
 pictures = uniform("pictures", int)
+# A large batch is taken in rounds, and only the pictures from x up to y have slots.
+in_round = uniform("pictures in the round", ivec2)
 viewport = uniform("viewport", vec4)  # as the rasteriser has it
 scissor = uniform("scissor", ivec4)  # a box
 centre = uniform("centre", vec2)  # where a pixel is shaded; 0 unless the target stands for one sample

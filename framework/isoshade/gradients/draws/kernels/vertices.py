@@ -13,7 +13,7 @@ from isoshade.raster.kernels.geometry import PIXEL
 
 def shade_vertices(variant: Variant, part: str) -> None:
     """It runs over slots, instances and pictures. `part` is "all", "floats" or "places"."""
-    slot, instance, picture = invocation
+    slot, instance, picture = invocation.x, invocation.y, own_picture()
     index = slot if variant.indexing == "shared" else given.first + slot
     if variant.indexing == "in order":
         index = given.indices[index]
@@ -21,13 +21,21 @@ def shade_vertices(variant: Variant, part: str) -> None:
     if variant.gl_clip_space:
         y = -position.y if variant.flips_y else position.y
         position = vec4(position.x, y, (position.z + position.w) * 0.5, position.w)
-    slot += (picture * given.instances + instance) * given.slots
+    slot += _first_slot(picture, instance)
     place, floats = (*position, max(size, 1.0))[: variant.header], variant.stages.float_count
     numbers = place if part == "places" else (*place, *varyings[:floats])
     [store(given.vertices, slot * variant.stride + n, value) for n, value in enumerate(numbers)]
     if part == "all":
         words = variant.stages.word_count
         [store(given.vertex_words, slot * words + n, varyings[floats + n]) for n in range(words)]
+
+
+def own_picture() -> int:
+    return int(given.in_round.x + invocation.z)
+
+
+def _first_slot(picture: int, instance: int) -> int:
+    return int(((picture - given.in_round.x) * given.instances + instance) * given.slots)
 
 
 def is_own(serial: int) -> bool:
@@ -47,7 +55,7 @@ def slots_of(variant: Variant, serial: int, picture: int) -> Any:
     """One for each corner."""
     number = number_of(serial)
     start = number * (1 if variant.is_strip else variant.corners)
-    before = (picture * given.instances + instance_of(serial)) * given.slots
+    before = _first_slot(picture, instance_of(serial))
 
     def slot(corner: int) -> int:
         at = start + (3 - corner if corner > 0 and _is_turned(variant, number) else corner)
