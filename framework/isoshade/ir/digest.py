@@ -8,18 +8,28 @@ from hashlib import blake2b
 from typing import Any
 
 from isoshade.ir.nodes import Constant, Function, Module, Variable
+from isoshade.ir.types import Array, Matrix, Scalar, Struct, Vector
 
 _MARSHAL_VERSION = 2  # later versions write equal values differently, depending on how they are shared
+_TYPES = frozenset({Scalar, Vector, Matrix, Array, Struct})
 
 
 def digest(module: Module) -> str:
     """32 hex digits, equal in every process for modules that differ in nothing but their spans."""
+    return _digest(module, {})
+
+
+def _digest(root: object, types: dict[int, str]) -> str:
+    """`types` has the digest of each type so far, by its identity. Most nodes have one, and few differ."""
     tokens: list[object] = []
     numbers: dict[Variable | Function, int] = {}  # in the order in which they are first met
-    pending: list[Any] = [module]
+    pending: list[Any] = [root]
     while pending:
         item = pending.pop()
         kind: type = type(item)
+        if kind in _TYPES and item is not root:
+            tokens.append(types.get(id(item)) or types.setdefault(id(item), _digest(item, types)))
+            continue
         if kind is Variable or kind is Function:
             if item in numbers:
                 tokens += "again", numbers[item]
