@@ -1,6 +1,5 @@
 """Writes random programs whose helpers change, rebind, keep and return their arguments, or give None."""
 
-import itertools
 import textwrap
 
 PRELUDE = """
@@ -49,7 +48,6 @@ class _Writer:
         self.helpers = []  # a name, the types of the parameters, and that of the result
         self.names = {}
         self.result = None
-        self.numbers = itertools.count()
 
     def program(self):
         lines = [line for _ in range(self.pick([1, 2, 3])) for line in self.helper(nested=False)]
@@ -139,8 +137,8 @@ class _Writer:
 
     def second_name(self, level):
         """Statements that use a new name for an object, from an assignment or a loop."""
-        around, name = self.names, f"named{next(self.numbers)}"
         type, whole = self.pick([("vector", "list"), ("body", "bodies")])
+        around, name = self.names, f"{type}{self.pick([0, 0, 1])}"
         head = self.pick(
             [
                 *[f"{name} = {self.value(type, 1)}"] * 3,

@@ -98,9 +98,11 @@ ACCEPTED = [
     "xs = [vec2(0), vec2(1)]\nfor i, v in enumerate(xs):\n    v.x += i\nfor v in xs:\n    v.y = n\nreturn xs",
     "b = vec2(1)\nfor v in (a, b, a):\n    v.x += 1\nreturn a, b",
     "t = ([vec2(0), vec2(1)], 1)\nfor v in t[0]:\n    v.x = 5\nreturn t",
+    "xs = [vec2(0), vec2(1)]\nfor i in range(2):\n    v = xs[i]\n    v.x += 1\nv = xs[n]; v.y = 5; return xs",
 ]
 
 REFUSED = [
+    "xs = [vec2(0), vec2(1)]; v = xs[0]\nfor i in range(2):\n    v.x += 1\n    v = xs[1]\nreturn xs",
     "xs = [vec2(0), vec2(1)]; v = xs[n]; xs[0] = vec2(2); v.x = 5; return xs, v",
     "xs = [vec2(0), vec2(1)]; ys = xs; v = xs[n]; ys[0] = vec2(2); v.x = 5; return xs, v",
     "ps = [Body(vec2(0), vec2(1))]; p = ps[0]; v = p.pos; v.x = 5; q = ps[0].pos.x\n"

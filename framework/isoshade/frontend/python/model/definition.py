@@ -75,6 +75,39 @@ class Definition:
         return self.sites.get(name) == 1 or name in self.loop_only or name not in self.read
 
     @cached_property
+    def block_locals(self) -> set[str]:
+        """The names that are read only after an assignment in the same block, and bound in no inner block.
+
+        Each read of one sees just one place that binds it, however many there are.
+        """
+        others = {*self.parameters, *(name for inner in self.inner.values() for name in inner.free)}
+
+        def scan(nodes: Iterable[ast.AST], outer: frozenset[str]) -> None:
+            bound = outer
+            for node in nodes:
+                if isinstance(node, ast.Assign):
+                    scan([node.value], bound)
+                    for target in node.targets:
+                        scan(filter(_is_read, ast.walk(target)), bound)
+                        others.update(names_in(target) & outer)
+                    bound = bound.union(*map(names_in, node.targets))
+                elif isinstance(node, ast.For):
+                    scan([node.iter, *filter(_is_read, ast.walk(node.target)), *node.orelse], bound)
+                    others.update(names_in(node.target) & bound)
+                    scan(node.body, bound | names_in(node.target))
+                elif isinstance(node, ast.Name):
+                    others.update([] if _is_read(node) and node.id in bound else [node.id])
+                elif isinstance(node, ast.MatchAs | ast.FunctionDef) and node.name:
+                    others.add(node.name)
+                else:
+                    for _, field in ast.iter_fields(node):
+                        parts = field if isinstance(field, list) else [field]
+                        scan((part for part in parts if isinstance(part, ast.AST)), bound)
+
+        scan(self.body, frozenset())
+        return self.sites.keys() - others
+
+    @cached_property
     def span(self) -> Span:
         """The function's name."""
         whole = self.file.span(self.node)
@@ -164,6 +197,10 @@ class Definition:
             self.bound_in[loop].add(name)
         if escapes:
             self._escaping.add(name)
+
+
+def _is_read(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
 
 
 def root_node(node: ast.expr) -> ast.expr:

@@ -115,7 +115,7 @@ def bind(frame: PythonFrame, name: str, value: Value) -> None:
     if name in definition.cells or name in definition.nonlocals:
         _bind_cell(frame, name, value)
         return
-    if not definition.is_single(name):
+    if not _is_single(frame, name):
         _bind_variable(frame, name, value)
         return
     value = order.with_list_built(frame, value)
@@ -140,6 +140,12 @@ def bind(frame: PythonFrame, name: str, value: Value) -> None:
         frame.assign(home, value.expression)
         optionals.note_presence(frame, home, False)
         frame.flow.set(name, home)
+
+
+def _is_single(frame: PythonFrame, name: str) -> bool:
+    """Only such a name can stand for a place. The wider test is slow, so it waits until one must."""
+    definition = frame.definition
+    return definition.is_single(name) or bool(frame.foresight.places and name in definition.block_locals)
 
 
 def declare(frame: PythonFrame, name: str, kind: Kind) -> None:
@@ -310,7 +316,7 @@ def enter_loop(frame: PythonFrame, loop: ast.stmt) -> None:
             continue
         if home := frame.variables.get(name):
             optionals.note_presence(frame, home, False)
-        if frame.definition.is_single(name):
+        if _is_single(frame, name):
             frame.flow.set(name, None)
         elif (narrow := _if_narrow(binding)) and (loop, name) not in frame.foresight.widened_in:
             frame.assumed_narrow.setdefault(name, []).append((loop, isinstance(narrow, Static)))
