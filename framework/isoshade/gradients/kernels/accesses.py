@@ -60,10 +60,13 @@ class FlatKernel:
         splitter = _Splitter(watched, self.lengths)
         self.body = splitter.block(body)
         self.accesses = splitter.accesses
+        self._kinds: dict[ir.Variable, set[str]] = defaultdict(set)
+        for access in self.accesses.values():
+            self._kinds[access.variable].add(access.kind)
         self.own_indexed = watched - _shared_among_invocations(self.body, self.accesses, {})
 
     def kinds(self, variable: ir.Variable) -> set[str]:
-        return {each.kind for each in self.accesses.values() if each.variable is variable}
+        return self._kinds[variable]
 
 
 def refuse_obstacles(module: ir.Module) -> None:

@@ -43,7 +43,7 @@ class Adjoint:
         self._ports = Ports()
         body = AccessRewriter(kernel, self._replayed).block(kernel.body)
         entry = self._ports.entry(kernel.module.name, (recording.log.start, *body) if recording else body)
-        self._derived = DerivedKernel(device, kernel.module, entry, exact)
+        self._derived = DerivedKernel(device, kernel.module, self._sums.entry(entry), exact)
         self.inputs = self._derived.inputs
 
     def run(

@@ -40,7 +40,7 @@ class Recording:
         self._sums = Sums(device, self.invocation, True)
         body = (self.log.start, *AccessRewriter(kernel, self._recorded).block(kernel.body))
         self._derived = DerivedKernel(
-            device, kernel.module, ir.Function(kernel.module.name, (), None, body), exact
+            device, kernel.module, self._sums.entry(ir.Function(kernel.module.name, (), None, body)), exact
         )
         self._spare_chunks = 0  # as many as the last run took
 
@@ -104,13 +104,17 @@ class Recording:
             )
         if variable in self._summed:
             return visit(lambda word, amount: (self._sums.add(variable.name, word, amount),))
-        block: ir.Block = (statement,)
+        once = self._sums.once
+        is_never_read = self._kernel.kinds(variable) <= {"store", "increase", "sum"}
+        block = [once(variable, statement) if is_never_read else statement]
         if variable in self.marked and holds_floats(access.value.type):
-            number = self._numbers[access]
-            block += visit(
-                lambda word, _: (marks.touch(self.mark_of(variable, word), self.invocation, access, number),)
+            touch = partial(
+                marks.touch, invocation=self.invocation, access=access, number=self._numbers[access]
             )
-        return block + self.log.write(access.value) if self.log.holds(access) else block
+            block.append(once(marks.MARKS, *visit(lambda word, _: (touch(self.mark_of(variable, word)),))))
+        if self.log.holds(access):
+            block.append(once(marks.MARKS, once(LOG, *self.log.write(access.value))))
+        return tuple(block)
 
     def _refuse_race(self, header: Readback) -> None:
         if number := int(header.result()[marks.RACE]):

@@ -15,10 +15,11 @@ import numpy as np
 from isoshade import ir
 from isoshade.api.buffer import Buffer
 from isoshade.api.device import Device
+from isoshade.compiler.layout import to_words
 from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.kernels.words import DerivedKernel, accessor, invocations_in, invoke, storage
-from isoshade.ir.build import load
+from isoshade.ir.build import TRUE, load, primitive
 from isoshade.lang import (
     GlobalId,
     Storage,
@@ -40,6 +41,7 @@ _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the lar
 
 _SUMS, _FLOAT_SUMS = storage("<sums>", ir.INT), storage("<sums>", ir.FLOAT)
 _MEASURING = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
+_HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
 _add, _set_bits, _add_float = accessor(_SUMS, "add"), accessor(_SUMS, "or"), accessor(_FLOAT_SUMS, "add")
 
@@ -51,22 +53,30 @@ class Sums:
         self._exact = exact or "float_atomics" not in device.info.capabilities
         self._invocation = invocation
         self._regions: dict[str, ir.Variable] = {}
-        self._untouched = {_SUMS.name}
-
-    def once(self, buffer: ir.Variable, change: ir.Statement) -> ir.Statement:
-        """For each change to a buffer whose values have no effect on any amount: the first pass skips it."""
-        self._untouched.add(buffer.name)
-        return ir.If(load(_MEASURING), (), (change,)) if self._exact else change
+        self._changed_once = {_SUMS.name}
 
     def add(self, name: str, word: ir.Expression, amount: ir.Expression) -> ir.Statement:
         if name not in self._regions:
             self._regions[name] = ir.Variable(f"<sums of {name}>", ir.Vector(ir.INT, 3), ir.Space.UNIFORM)
         arguments = load(self._regions[name]), word, self._invocation, amount
-        return (
-            invoke(_add_exactly, *arguments, load(_MEASURING))
-            if self._exact
-            else invoke(_add_quickly, *arguments)
-        )
+        if not self._exact:
+            return invoke(_add_quickly, *arguments)
+        added = ir.Assign(load(_HAS_ADDED), TRUE), invoke(_add_exactly, *arguments, load(_MEASURING))
+        return ir.If(primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0), added)
+
+    def once(self, buffer: ir.Variable, *changes: ir.Statement) -> ir.Statement:
+        """For all changes to a buffer whose values have no effect on any amount: only one pass makes them."""
+        self._changed_once.add(buffer.name)
+        return ir.If(load(_MEASURING), changes)
+
+    def entry(self, inner: ir.Function) -> ir.Function:
+        """The kernel's entry, in whose second pass only the invocations that add anything run."""
+        if not (self._exact and self._regions):
+            return inner
+        note = ir.If(primitive("and", load(_HAS_ADDED), load(_MEASURING)), (invoke(_note, self._invocation),))
+        is_noted = ir.Call(ir.BOOL, (call := invoke(_is_noted, self._invocation)).function, call.arguments)
+        body = ir.If(primitive("or", load(_MEASURING), is_noted), (ir.Invoke(inner, ()), note))
+        return ir.Function(inner.name, (), None, (body,))
 
     def run(
         self,
@@ -76,30 +86,38 @@ class Sums:
         inputs: Mapping[str, Any],
         into: Mapping[str, Buffer],
     ) -> None:
-        """Runs the kernel, and then adds each sum to its word of `into`.
-
-        The first pass changes copies of the buffers, but for those that only `once` changes.
-        """
+        """Runs the kernel, and then adds each sum to its word of `into`."""
+        inputs = {**inputs, _MEASURING.name: True}
         if not self._regions:
-            kernel.run(device, size, {**inputs, _MEASURING.name: False})
+            kernel.run(device, size, inputs)
             return
-        regions, end = {}, 0
-        for name in self._regions:
+        count = invocations_in(size)
+        regions, end = {}, -(-count // 32) * self._exact  # a bit for each invocation comes first
+        for name, variable in self._regions.items():
             words = memory.words_in_buffer(into[name])
-            wanted = min(invocations_in(size) // _INVOCATIONS_FOR_A_COPY, _MOST_COPIED_WORDS // (words or 1))
+            wanted = min(count // _INVOCATIONS_FOR_A_COPY, _MOST_COPIED_WORDS // (words or 1))
             copies = min(1 << max(wanted.bit_length() - 1, 0), _MOST_COPIES)
-            regions[name] = end, words, copies
+            regions[name] = inputs[variable.name] = end, words, copies
             end += words * (1 + 2 * copies if self._exact else copies)
         device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")
-        sums = memory.zeros(device, end, np.int32 if self._exact else np.float32)
-        inputs = {**inputs, _SUMS.name: sums, **{self._regions[name].name: regions[name] for name in regions}}
+        sums = inputs[_SUMS.name] = memory.zeros(device, end, np.int32 if self._exact else np.float32)
+        # The second pass must find the buffers as the first did.
+        changed = sorted(kernel.written - self._changed_once) if self._exact else ()
+        before = {name: memory.copy_of(inputs[name]) for name in changed}
+        kernel.run(device, size, inputs)
         if self._exact:
-            spare = {name: memory.copy_of(inputs[name]) for name in sorted(kernel.written - self._untouched)}
-            kernel.run(device, size, {**inputs, **spare, _MEASURING.name: True})
-        kernel.run(device, size, {**inputs, _MEASURING.name: False})
+            kernel.run(device, size, {**inputs, **before, _MEASURING.name: False})
         finish = memory.own(device, _finish_exactly if self._exact else _finish_quickly)
         for name, region in regions.items():
             finish.run(region[1], sums=sums, into=into[name], region=region)
+
+
+def _note(invocation: int) -> None:
+    _set_bits(invocation >> 5, 1 << (invocation & 31))
+
+
+def _is_noted(invocation: int) -> bool:
+    return bool(_word_at(invocation >> 5) >> (invocation & 31) & 1)
 
 
 def _scaled(number: float, exponent: int) -> float:
@@ -116,8 +134,6 @@ def _step_of(largest: int) -> int:
 def _add_exactly(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
     bits = float_bits_to_int(amount)
     size = bits & _MAGNITUDE
-    if size == 0:
-        return
     largest = _word_at(region.x + word)
     first = region.x + region.y + 2 * word * region.z
     if measuring:
