@@ -7,6 +7,7 @@ from .job import Job
 from .workloads.batches import Batch, Tensors
 from .workloads.compute import Mandelbrot, RoundTrip, SmallKernels
 from .workloads.draws import DrawLoop, Instanced, Matrices, TwoPipelines, TwoTextures
+from .workloads.fitting import Fitting
 from .workloads.frames import Frame, ManyTargets, Stream
 from .workloads.images import CopyBuffer, CopyImage, DepthCube, SharedDepth, SmallInts, Wraps
 from .workloads.meshes import Picture, Views
@@ -99,6 +100,16 @@ def tensor_rows():
             yield Row(f"tensors-{name}{suffix}", title, Tensors(triangles, size, views, color), goals)
 
 
+def gradient_rows():
+    for exact, suffix in ((True, ""), (False, "-fused")):
+        for name, (triangles, size, views, _, fewer, _) in BATCHES.items():
+            title = f"Forwards and backwards, {views:,} x {size[0]}x{size[1]}, {triangles:,} triangles"
+            title += "" if exact else ", `exact=False`"
+            goals = (Goal("cuda", 2, "nvdiffrast"),) if exact else ()
+            jobs = (Fitting(triangles, size, count, exact) for count in (views, fewer))
+            yield Row(f"gradients-{name}{suffix}", title, next(jobs), goals, next(jobs), slow=True)
+
+
 NUMPY = Goal("numpy", 1 / 30, "moderngl", False)
 STARTUP = (Goal("vulkan", 3, "wgpu", True), Goal("vulkan", 1 / 1.3, "moderngl", True))
 LEVEL_ON_CPU = Goal("cpu", 1, None, False)
@@ -186,6 +197,7 @@ GROUPS = {
     "batches": list(batched_rows()),
     "models": list(model_rows()),
     "tensors": list(tensor_rows()),
+    "gradients": list(gradient_rows()),
     "viewing": [
         Row("command", "`isoshade render` to a PNG, start to exit", CommandLine(), slow=True),
         Row("window", "A frame in an 800x600 window", Window(), slow=True),
