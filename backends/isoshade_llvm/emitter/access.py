@@ -209,7 +209,8 @@ class LoadsAndStores(Arithmetic):
             order = [n // 4 * self.lanes + start + n % 4 for start in range(0, self.lanes, 4) for n in picks]
             return self.shuffle(f"<{self.lanes} x {word}>", first, second, order)
 
-        halves = [(picked(*rows[:2], picks), picked(*rows[2:], picks)) for picks in _INTERLEAVINGS]
+        a, b, c, d = rows
+        halves = [(picked(a, b, picks), picked(c, d, picks)) for picks in _INTERLEAVINGS]
         return [picked(*half, picks) for half in halves for picks in _PAIRINGS]
 
     def _concatenated(self, vectors: list[str], length: int, word: str) -> str:

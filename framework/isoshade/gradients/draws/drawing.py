@@ -1,6 +1,5 @@
 """A draw, while it is taped."""
 
-from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from isoshade.api.calls.draws import PipelineCore
