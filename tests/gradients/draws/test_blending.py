@@ -7,7 +7,6 @@ import isoshade as iso
 from isoshade import PerInstance, Uniform, vec2, vec3, vec4
 from support.picture_differences import assert_matches_differences
 
-RANDOM = np.random.default_rng(2)
 SIDE = 96
 PIXELS = SIDE / 2  # in a unit of clip space
 
@@ -63,14 +62,14 @@ def gradients(picture, *arguments, weights=(1, 0, 0, 0)):
     return pullback(np.ones_like(pixels) * weights)
 
 
-def test_colours_through_blends_among_opaque_draws(draw):
+def test_colours_through_blends_among_opaque_draws(draw, random):
     def some(count):
-        return np.c_[RANDOM.uniform(-0.5, 0.5, (count, 2)), RANDOM.random(count)], RANDOM.uniform(
+        return np.c_[random.uniform(-0.5, 0.5, (count, 2)), random.random(count)], random.uniform(
             0.3, 0.7, count
         )
 
     places = some(2), some(9), some(3), some(1), some(2)  # the glass has more fragments than there are pixels
-    fixed = RANDOM.random((2, 4))
+    fixed = random.random((2, 4))
 
     def picture(wall, glass, film, front):
         layers = zip(
@@ -81,18 +80,33 @@ def test_colours_through_blends_among_opaque_draws(draw):
         )
         return draw(*[(kind, *place, color, {"softness": 1.0}) for kind, place, color in layers])
 
-    assert_matches_differences(picture, [RANDOM.uniform(0.2, 0.8, (n, 4)) for n in (2, 9, 3, 1)], [0.01] * 4)
+    assert_matches_differences(picture, [random.uniform(0.2, 0.8, (n, 4)) for n in (2, 9, 3, 1)], [0.01] * 4)
 
 
-def test_soft_splats_move_by_their_shading(draw):
-    colors = RANDOM.uniform(0.5, 1, (6, 4))
+def test_soft_splats_move_by_their_shading(draw, random):
+    colors = random.uniform(0.5, 1, (6, 4))
 
     def picture(centre, size):
         return draw(("glass", centre, size, colors, {"softness": 9.0}))
 
     rows, columns = np.indices((SIDE, SIDE)) / SIDE
-    centres = np.c_[RANDOM.uniform(-0.4, 0.4, (6, 2)), np.full(6, 0.5)]
+    centres = np.c_[random.uniform(-0.4, 0.4, (6, 2)), np.full(6, 0.5)]
     assert_matches_differences(picture, (centres, np.full(6, 0.5)), [0.008, 0.008], where=rows + 2 * columns)
+
+
+def test_the_seam_of_a_blended_card_adds_nothing(draw, random):
+    # Each card fades to nothing at its outline, and the step is a whole number of sub-pixels.
+    colors, step = random.uniform(0.5, 1, (6, 4)), np.array([16, 0, 0]) / (256 * PIXELS)
+    centres = np.c_[random.integers(-20, 20, (6, 2)) / PIXELS, np.full(6, 0.5)]
+
+    def picture(centre):
+        return draw(("glass", centre, np.full(6, 0.5), colors, {"softness": 16.0}))
+
+    weights = random.uniform(-1, 1, (SIDE, SIDE, 4))
+    [gradient] = gradients(picture, centres, weights=weights)
+    moves = np.eye(6)[..., None] * step
+    changes = [np.sum((picture(centres + m).read() - picture(centres - m).read()) * weights) for m in moves]
+    assert gradient @ step == pytest.approx(np.divide(changes, 2), abs=0.002 * np.abs(changes).max())
 
 
 def test_the_outline_of_a_hard_pane_and_its_intersection(draw):

@@ -9,7 +9,6 @@ from support.picture_differences import assert_matches_differences
 
 # It reaches past the picture on all sides, so no edge of it is seen.
 WALL = np.array([[-2, -2.2, 0.3, 1], [9, -3, 0.9, 1.5], [-4, 13, 0.8, 2]])
-RANDOM = np.random.default_rng(1)
 
 
 @iso.struct
@@ -40,7 +39,7 @@ def everything(v: Shaded, at: iso.FragCoord, shares: iso.Barycentric, table: Sto
     return Images(color, vec2(at.z * at.w, shares.y * table[int(at.x) % 3]), v.label)
 
 
-def test_attributes_uniforms_and_buffers_through_every_kind_of_varying(device):
+def test_attributes_uniforms_and_buffers_through_every_kind_of_varying(device, random):
     pipeline = device.pipeline(placed, everything, depth_test="less")
     target = device.target(24, 16, format={"color": "rgba32f", "more": "rg32f", "label": "r32i"}, depth=True)
 
@@ -49,7 +48,7 @@ def test_attributes_uniforms_and_buffers_through_every_kind_of_varying(device):
         target.draw(pipeline, at=at, uv=uv, camera=camera, table=table)
         return target["color"], target["more"], target.depth
 
-    arguments = WALL, RANDOM.random((3, 2)), np.eye(4), np.array([1.0, 2, 3])
+    arguments = WALL, random.random((3, 2)), np.eye(4), np.array([1.0, 2, 3])
     assert_matches_differences(picture, arguments, [0.05, 0.01, 0.01, 0.1])
     behind_the_eye = np.array([[-2, -1.5, 0.3, 1], [9, -2, 0.9, 1.5], [-9, 13, 0.2, -0.5]])
     assert_matches_differences(picture, (behind_the_eye, *arguments[1:]), [0.02, 0.01, 0.005, 0.1])
@@ -78,7 +77,7 @@ def textured(v: Mapped, image: iso.Texture2D) -> vec4:
         ((64, 64), {"mipmaps": True, "wrap": "mirror", "anisotropy": 4}),
     ],
 )
-def test_texels_and_coordinates_through_mipmaps(device, shape, options):
+def test_texels_and_coordinates_through_mipmaps(device, shape, options, random):
     pipeline, target = device.pipeline(mapped, textured), device.target(24, 16, format="rgba32f")
     rows, columns = np.indices(shape[:2]) / np.reshape(shape[:2], (2, 1, 1))
     waves = np.sin(2 * np.pi * rows) + np.cos(2 * np.pi * columns)
@@ -87,7 +86,7 @@ def test_texels_and_coordinates_through_mipmaps(device, shape, options):
         target.draw(pipeline, at=WALL, uv=uv, image=device.texture(texels, **options))
         return target
 
-    texels = (waves.T + 0.02 * RANDOM.random(shape).T).T
+    texels = (waves.T + 0.02 * random.random(shape).T).T
     uv = np.array([[0, 0], [9, 0.5], [0.3, 5]])
     assert_matches_differences(picture, (texels, uv), [0.1, 0.003], tolerance=0.02)
 
@@ -106,20 +105,20 @@ def from_all_kinds(
     return around + inside + fixed.sample(uv * turn)
 
 
-def test_cubes_volumes_and_constant_textures_of_narrow_formats(device):
+def test_cubes_volumes_and_constant_textures_of_narrow_formats(device, random):
     pipeline, target = (
         device.pipeline(iso.fullscreen, from_all_kinds),
         device.target(16, 16, format="rgba32f"),
     )
     labels = device.texture(np.array([[1, 2], [3, 4]]), format="r8i")
-    fixed = device.texture(RANDOM.integers(0, 255, (3, 3, 4), np.uint8), srgb=True)
+    fixed = device.texture(random.integers(0, 255, (3, 3, 4), np.uint8), srgb=True)
 
     def picture(faces, cells, turn):
         cube, volume = device.texture(faces, kind="cube"), device.texture(cells, kind="3d", mipmaps=True)
         target.draw(pipeline, 3, cube=cube, volume=volume, labels=labels, fixed=fixed, turn=turn)
         return target
 
-    arguments = RANDOM.random((6, 3, 3, 4)), RANDOM.random((4, 3, 5, 2)), 0.43
+    arguments = random.random((6, 3, 3, 4)), random.random((4, 3, 5, 2)), 0.43
     assert_matches_differences(picture, arguments, [0.1, 0.1, 0.002])
 
 
@@ -133,7 +132,7 @@ def tinted(v: Mapped, image: iso.Texture2D, tints: Storage[vec4], number: iso.Ba
     return image.sample(v.uv) * tints[len(tints) - 1 + number] * (number + 1)
 
 
-def test_a_batch_with_every_kind_of_input_for_each_picture(device, monkeypatch):
+def test_a_batch_with_every_kind_of_input_for_each_picture(device, monkeypatch, random):
     monkeypatch.setattr("isoshade.gradients.draws.backward.ROUND_WORDS", 72)  # two pictures at a time
     pipeline, target = device.pipeline(by_picture, tinted), device.target(12, 8, format="rgba32f", batch=3)
 
@@ -145,7 +144,7 @@ def test_a_batch_with_every_kind_of_input_for_each_picture(device, monkeypatch):
         return target
 
     shapes = (3, 3, 2), (2, 2), (3,), (3, 2, 2, 4), (3, 2, 4)
-    arguments = [RANDOM.uniform(0.2, 0.5, shape) for shape in shapes]
+    arguments = [random.uniform(0.2, 0.5, shape) for shape in shapes]
     assert_matches_differences(pictures, arguments, [0.003, 0.003, 0.003, 0.1, 0.1])
 
 
@@ -159,7 +158,7 @@ def doubled(at: iso.GlobalId, given: Storage[vec2], out: Storage[vec2]) -> None:
     out[at.x] = given[at.x] * 2 + out[at.x] * 0.5
 
 
-def test_passes_kernels_and_writes_in_a_chain(device):
+def test_passes_kernels_and_writes_in_a_chain(device, random):
     first, second = device.pipeline(mapped, textured), device.pipeline(iso.fullscreen, squared)
     kernel, coordinates = device.kernel(doubled), device.buffer(np.zeros((3, 2)))
     scene = device.target(16, 12, format="rgba32f", mipmaps=True)
@@ -178,8 +177,8 @@ def test_passes_kernels_and_writes_in_a_chain(device):
         scene.view(viewport=(2, 1, 5, 6)).draw(second, 3, image=small)
         return scene, small
 
-    arguments = np.array([[0, 0], [1, 0.1], [0.1, 1.2]]), RANDOM.random((4, 4, 4)), RANDOM.random((2, 3))
-    assert_matches_differences(picture, arguments, [0.002, 0.02, 0.02])
+    arguments = np.array([[0, 0], [1, 0.1], [0.1, 1.2]]), random.random((4, 4, 4)), random.random((2, 3))
+    assert_matches_differences(picture, arguments, [0.0001, 0.02, 0.02])  # few pixels cross a texel
 
 
 VERTEX = """#version 330
@@ -201,7 +200,7 @@ void main() {
 """
 
 
-def test_glsl_in_the_clip_space_of_opengl_with_fields_of_a_buffer(device):
+def test_glsl_in_the_clip_space_of_opengl_with_fields_of_a_buffer(device, random):
     shaders = iso.glsl(VERTEX, "vertex"), iso.glsl(FRAGMENT, "fragment")
     pipeline, target = device.pipeline(*shaders, clip_space="gl"), device.target(12, 10, format="rgba32f")
     drawn = device.target(2, 2, format="rgba32f")
@@ -215,11 +214,11 @@ def test_glsl_in_the_clip_space_of_opengl_with_fields_of_a_buffer(device):
         return target
 
     assert_matches_differences(
-        picture, (RANDOM.uniform(0.3, 0.7, (3, 3)), RANDOM.random((2, 2, 4))), [0.01, 0.1]
+        picture, (random.uniform(0.3, 0.7, (3, 3)), random.random((2, 2, 4))), [0.01, 0.1]
     )
 
 
-def test_a_multisampled_target(device):
+def test_a_multisampled_target(device, random):
     pipeline = device.pipeline(mapped, textured, depth_test="less")
     target = device.target(48, 48, format="rgba32f", depth=True, samples=4)
     small = np.array([[-0.7, -0.6, 0.2, 1], [0.8, -0.3, 0.3, 1], [0.1, 0.9, 0.1, 1]])
@@ -232,9 +231,9 @@ def test_a_multisampled_target(device):
         return target
 
     # A pixel is shaded once, at its centre, for all the samples that a triangle covers.
-    texels = RANDOM.random((40, 40, 4))
+    texels = random.random((40, 40, 4))
     pixels, pullback = iso.vjp(picture, texels)
-    weights = RANDOM.normal(size=pixels.shape)
+    weights = random.normal(size=pixels.shape)
     assert np.array_equal(pixels, picture(texels).read())
     assert (pullback(weights)[0] * texels).sum() == pytest.approx((weights * pixels).sum(), abs=0.01)
 

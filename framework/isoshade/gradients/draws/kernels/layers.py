@@ -7,7 +7,7 @@ picture there. Where two primitives of one surface meet, their changes cancel.
 from typing import Any
 
 from isoshade import lang
-from isoshade.gradients.draws.kernels import blending, edges, shading
+from isoshade.gradients.draws.kernels import blending, edges, shading, vertices
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.blending import (
     LINKS,
@@ -62,11 +62,7 @@ def _with_side(variant: Variant, pulls: Pulls, fragment: int, step: ivec2) -> Pu
     there, towards = shading.index_of(pixel + step, picture), vec2(step)
     if not contains(given.scissor, pixel + step) or given.serials[there] >= given.first_serial:
         return pulls
-    # The neighbour's fragments on either side of this one, in the order of the draw.
-    above, below = -1, blending.newest[there] - 1
-    while below >= 0 and links[LINKS * below + SERIAL] > serial:
-        above, below = below, links[LINKS * below + PREVIOUS]
-    if below >= 0 and links[LINKS * below + SERIAL] == serial:
+    if _covers(serial, there):
         return pulls
 
     corners = edges.fixed_corners(variant, serial, pixel, picture)
@@ -80,10 +76,41 @@ def _with_side(variant: Variant, pulls: Pulls, fragment: int, step: ivec2) -> Pu
     if kind == edges.THEIRS:
         return pulls
     results = shading.shade(variant, serial, picture, pixel, towards * 0.5)
+    above, below = _place_among(there, fragment)
     worth = sum(
         [_worth(variant, each, results, fragment, there, above, below) for each in variant.outputs], 0.0
     )
     return edges.with_worth(variant, pulls, corners, serial, picture, kind, own, theirs, towards, 0.5, worth)
+
+
+def _around(serial: int, index: int) -> tuple[int, int]:
+    """A pixel's first fragment after a primitive in the order of the draw, and the one before that, or -1."""
+    above, below = -1, blending.newest[index] - 1
+    while below >= 0 and links[LINKS * below + SERIAL] > serial:
+        above, below = below, links[LINKS * below + PREVIOUS]
+    return above, below
+
+
+def _covers(serial: int, index: int) -> bool:
+    below = _around(serial, index)[1]
+    return below >= 0 and bool(links[LINKS * below + SERIAL] == serial)
+
+
+def _place_among(there: int, fragment: int) -> tuple[int, int]:
+    """The neighbour's fragments that would be above and below this one, if its primitive reached so far.
+
+    Across a seam it would take the place of one of them. That one is then given as both, so that the two
+    sides of the seam have the same worth, and cancel.
+    """
+    serial, here = links[LINKS * fragment + SERIAL], links[LINKS * fragment + PIXEL]
+    above, below = _around(serial, there)
+    for turn in range(2):
+        other = below if turn else above
+        if other >= 0:
+            theirs = links[LINKS * other + SERIAL]
+            if vertices.instance_of(theirs) == vertices.instance_of(serial) and not _covers(theirs, here):
+                return other, other
+    return above, below
 
 
 def _worth(
