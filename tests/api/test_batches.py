@@ -341,7 +341,7 @@ def test_what_a_batch_cannot_do_is_explained(numpy_device):
     for call, message in [
         (lambda: device.target(1, 1, batch=0), "`batch`"),
         (lambda: device.target(1, 1, batch=2.5), "`batch`"),
-        (lambda: device.target(4096, 4096, batch=10**9), "past the limit"),
+        (lambda: device.target(4096, 4096, batch=10**6), "past the limit"),
         (lambda: plain.draw(painter, 3, color=iso.each(COLORS)), "`color` .* only for draws to a batch"),
         (lambda: plain.draw(copier, 3, image=iso.each(other)), "`image` .* only for draws to a batch"),
         (lambda: batch.draw(painter, 3, color=COLORS), r"`color` must be vec4"),

@@ -134,7 +134,8 @@ def test_the_suite_reaches_all_of_the_lowered_ir_and_every_format_and_use(monkey
 
     assert set(map(type, nodes)) == {*get_args(ir.Expression), *get_args(ir.Statement)} - {ir.Length}
     assert seen(ir.Operation, "name") == set(ir.PRIMITIVES)
-    assert seen(ir.TextureRead, "method") == set(get_args(ir.TextureMethod)) - {"blends"}  # lowered away
+    lowered_away = {"blends", "stretch"}
+    assert seen(ir.TextureRead, "method") == set(get_args(ir.TextureMethod)) - lowered_away
     assert seen(ir.Atomic, "kind") == set(get_args(ir.AtomicKind))
     assert seen(ir.Jump, "kind") == {"break", "continue", "discard"}
     derived = {ir.Builtin.GLOBAL_ID, ir.Builtin.LOCAL_INDEX, ir.Builtin.GROUP_COUNT}

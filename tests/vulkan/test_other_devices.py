@@ -125,6 +125,9 @@ def test_the_least_device_conforms(least):
         "batches",
         "layers",
         "last_vertex",
+        "primitive_index",
+        "barycentrics",
+        "float_atomics",
     }
 
 

@@ -51,6 +51,7 @@ def function(body):
 
 ACCEPTED = [
     "a.x = 5; return a",
+    "b = a; c = b; b = vec2(0); c.x = 5; return a",
     "b = a; b.x = 5; return b",
     "b = a; b.x = 5; a = vec2(7); return a, b",
     "b = a; b.x = 5; return a.y, b",
@@ -107,7 +108,6 @@ REFUSED = [
     "xs = [vec2(0), vec2(1)]; ys = xs; v = xs[n]; ys[0] = vec2(2); v.x = 5; return xs, v",
     "ps = [Body(vec2(0), vec2(1))]; p = ps[0]; v = p.pos; v.x = 5; q = ps[0].pos.x\n"
     "ps[0] = Body(vec2(2), vec2(3)); return q, v",
-    "b = a; c = b; b = vec2(0); c.x = 5; return a",
     "b = a if n else vec2(0); b.x = 5; return a",
     "b = iso.select(n > 0, a, vec2(0)); b.x = 5; return a",
     "b = iso.select(True, ORIGIN, vec2(0)); b.x = 5; return b",
