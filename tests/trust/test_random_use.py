@@ -6,7 +6,9 @@ import pytest
 from hypothesis import Phase
 
 from isoshade.api.core.buffers import BufferCore
+from isoshade.runtime import encoder
 from isoshade.runtime.encoder import Encoder
+from isoshade.runtime.merging import merged_draw
 from trust.machine import use_at_random
 
 
@@ -23,10 +25,14 @@ def test_cpu_does_as_the_model_does():
     assert min(counts[name] for name in ("draws", "reads", "refusals", "blunders")) > 0, counts
 
 
+def merge_only_the_first(plan, pipeline, records, *rest):
+    return merged_draw(plan, pipeline, records[:1], *rest)
+
+
 @pytest.mark.parametrize(
     ("owner", "name", "fault"),
     [
-        (Encoder, "_lengthen_run", lambda *_: None),
+        (encoder, "merged_draw", merge_only_the_first),
         (Encoder, "write", Encoder.append),  # which keeps the caller's array instead of a copy
         (BufferCore, "note_store", lambda *_: None),
     ],

@@ -100,7 +100,8 @@ class User(Mirror):
         texels = image.format.stored(self._numbers_below(16, (*extent, image.format.channels)))
 
         def modelled():
-            refuse_if(image.is_depth or image.resolved or start[2] + extent[2] > room[2])
+            refuse_if(image.resolved or start[2] + extent[2] > room[2])
+            refuse_if(image.is_depth and texels.max() > 1)
             image.levels[level][tuple(map(slice, start, np.add(start, extent)))] = texels
 
         given = texels[0] if image.kind == "2d" else texels
