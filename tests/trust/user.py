@@ -135,7 +135,10 @@ class User(Mirror):
 
     def image_of_target(self):
         """A texture of its own, so that releasing it leaves the target whole."""
-        target = self._any(Target, self.target, lambda t: t.usable and t.images[0].kind == "2d")
+        # Any other level or layer would be a texture of just that part, which the model does not have.
+        target = self._any(
+            Target, self.target, lambda t: t.usable and t.images[0].kind == "2d" and not t.level
+        )
         if target.is_whole:
             name, image = self.random.choice([*target.colors.items(), (None, target.images[-1])])
             images = [
