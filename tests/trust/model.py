@@ -1,7 +1,7 @@
 """What each call must do, worked out with plain loops over numpy arrays and nothing of isoshade's."""
 
 import operator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -199,7 +199,11 @@ def draw(target, viewport, scissor, pipeline, geometry, inputs):
     source, most = inputs.get("image"), inputs.get("most")
     image = source and (source.image if isinstance(source, Texture) else source.images[0])
     refuse_if(not fits(pipeline.fragment, target) or (pipeline.depth_test and not target.depth))
-    refuse_if(image and (image in target.images or f"from_{image.kind}" != pipeline.fragment))
+    level = source.level if isinstance(source, Target) else None
+    refuse_if(image in target.images and level in (None, target.level))  # another level may be read
+    refuse_if(image and f"from_{image.kind}" != pipeline.fragment)
+    if level or image in target.images:  # the source then stands for its own level alone
+        image = replace(image, levels=[image.levels[level]])
     refuse_if(most and (most is inputs.get("cell") or most is geometry.get("indices")))
     covered = spots(pipeline.vertex, geometry, inputs)
     allowed = set(_pixels(0, 0, *target.size)) & set(_pixels(*viewport)) & set(_pixels(*scissor))
