@@ -24,7 +24,7 @@ _KEYS = {
     },
     "kp_enter": imgui.Key.keypad_enter,
 }
-_SETTLING_FRAMES = 4  # ImGui takes a quick click in over several frames
+_SETTLING_FRAMES = 4  # ImGui shows what an event did only some frames later
 
 
 class Overlay:
@@ -37,9 +37,12 @@ class Overlay:
         io.backend_flags |= imgui.BackendFlags_.renderer_has_textures.value
         # A draw function that fails may leave a widget open, and its own error is the one to report.
         io.config_error_recovery_enable_assert = False
+        # ImGui can spread quick events over frames itself, but it may then give a drag's last move and its
+        # release in one frame, where a slider ignores the move. So `_shares` does the spreading.
+        io.config_input_trickle_event_queue = False
         imgui.get_style().scale_all_sizes(scale)
         imgui.get_style().font_scale_dpi = scale
-        self._unsent: deque[Callable[[], None] | None] = deque()  # None ends one frame's share
+        self._shares: deque[list[Callable[[], None]]] = deque()  # the events for each coming frame
         self._begun = False
         self._began_at = perf_counter()
         self._taken_buttons: set[str] = set()
@@ -59,10 +62,8 @@ class Overlay:
             before, self._began_at = self._began_at, perf_counter()
             self._io.display_size = imgui.ImVec2(*size)
             self._io.delta_time = max(self._began_at - before, 1e-6)
-            while self._unsent and (send := self._unsent.popleft()):
+            for send in self._shares.popleft() if self._shares else ():
                 send()
-            if self._unsent:
-                self._since_click = self._since_event = 0
             imgui.new_frame()
             imgui.set_next_window_pos(imgui.ImVec2(8, 8), imgui.Cond_.once.value)
             imgui.begin("Controls", flags=imgui.WindowFlags_.always_auto_resize.value)
@@ -78,9 +79,10 @@ class Overlay:
             self.painter.take(imgui.get_draw_data())
         elif not keep:
             self.painter.lists = []
+        if not (self._begun and self._shares):  # settling starts when ImGui has had every event
+            self._since_click += 1
+            self._since_event += 1
         self._begun = False
-        self._since_click += 1
-        self._since_event += 1
 
     def leftover(self, events: Sequence[Event]) -> list[Event]:
         """Takes its own events, and gives those that are the scene's."""
@@ -91,8 +93,7 @@ class Overlay:
         io, down = self._io, kind == "press"
         if kind == "release" and value in self._taken_buttons:
             self._taken_buttons.remove(value)
-            self._unsent.append(None)  # a slider ignores a move that comes in the frame of its release
-            self._send(io.add_mouse_button_event, _BUTTONS[value], False)
+            self._send_button(event)
             self._since_click = self._since_event = 0
             return True
         if not self.painter.lists:
@@ -112,23 +113,35 @@ class Overlay:
             self._send(io.add_input_characters_utf8, value)
             taken = True
         elif kind in ("press", "release") and value in _BUTTONS:
-            self._send(io.add_mouse_pos_event, x, y)
-            self._send(io.add_mouse_button_event, _BUTTONS[value], down)
+            self._send_button(event)
             if taken := down and self.painter.covers(x, y):
                 self._taken_buttons.add(value)
-                self._unsent.append(None)
                 self._since_click = 0
             self._since_event = 0
         elif kind in ("press", "release"):
             if value in _KEYS:
                 self._send(io.add_key_event, _KEYS[value], down)
+                self._end_share()
             taken = down and has_keyboard
         if taken:
             self._since_event = 0
         return taken
 
+    def _send_button(self, event: Event) -> None:
+        """A button has a frame to itself, since it may end an edit that an earlier event belongs to."""
+        self._end_share()
+        self._send(self._io.add_mouse_pos_event, event.x, event.y)
+        self._send(self._io.add_mouse_button_event, _BUTTONS[event.value], event.kind == "press")
+        self._end_share()
+
     def _send(self, function: Callable[..., None], *arguments: object) -> None:
-        self._unsent.append(partial(function, *arguments))
+        if not self._shares:
+            self._shares.append([])
+        self._shares[-1].append(partial(function, *arguments))
+
+    def _end_share(self) -> None:
+        if self._shares and self._shares[-1]:
+            self._shares.append([])
 
     def close(self) -> None:
         imgui.destroy_context(self._context)
