@@ -12,7 +12,8 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python import limits
 from isoshade.frontend.python.calls import references
-from isoshade.frontend.python.calls.helpers import closure_of, run_body
+from isoshade.frontend.python.calls.helpers import closure_of
+from isoshade.frontend.python.calls.specialising import run_body
 from isoshade.frontend.python.model import data, kinds, names
 from isoshade.frontend.python.model.foresight import Foresight, with_foresight
 from isoshade.frontend.python.model.frame import PythonFrame, PythonProgram

@@ -15,10 +15,11 @@ from typing import Any
 from isoshade import ir, lang, operations
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic, extremes, structs
+from isoshade.frontend.python.calls.arguments import Keywords, match_arguments, require
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import BUILTINS
 from isoshade.frontend.python.calls.gradients import GRADIENTS
-from isoshade.frontend.python.calls.helpers import Keywords, call_helper, call_ir, match_arguments, require
+from isoshade.frontend.python.calls.helpers import call_helper, call_ir
 from isoshade.frontend.python.calls.resources import INTRINSICS, METHODS
 from isoshade.frontend.python.decorators import undecorated
 from isoshade.frontend.python.model import data, names

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from isoshade import lang
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.calls.helpers import Keywords, match_arguments, require
+from isoshade.frontend.python.calls.arguments import Keywords, match_arguments, require
 from isoshade.frontend.python.calls.resources import INTRINSICS
 from isoshade.frontend.python.model import data, names
 from isoshade.frontend.python.model.frame import PythonFrame

@@ -10,9 +10,9 @@ from isoshade import ir
 from isoshade.errors import ShaderError
 from isoshade.frontend.python.calls import arithmetic, attributes, dispatch
 from isoshade.frontend.python.calls.annotations import declared_kind
+from isoshade.frontend.python.calls.arguments import Keywords
 from isoshade.frontend.python.calls.arithmetic import truth
 from isoshade.frontend.python.calls.builtins import TAKE_GENERATORS
-from isoshade.frontend.python.calls.helpers import Keywords
 from isoshade.frontend.python.model import data, kinds, names, optionals, order, sequences
 from isoshade.frontend.python.model.choices import either
 from isoshade.frontend.python.model.frame import PythonFrame
