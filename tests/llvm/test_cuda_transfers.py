@@ -48,6 +48,25 @@ def test_a_read_has_the_contents_of_its_moment_while_later_writes_go_on(cuda, wo
             assert [set(np.unique(read.result())) for read in reads] == [{first}, {first + 1}, {first + 2}]
 
 
+def test_a_stream_of_reads_uses_its_snapshots_again_and_frees_them_at_its_end(cuda):
+    with iso.open("cuda") as device:
+        buffers = [device.buffer(np.zeros(words, np.uint32)) for words in (LARGE, 2 * LARGE)]
+        room, pending, sizes, allocate = cuda.room, [], [], cuda.cuMemAllocFromPoolAsync
+        cuda.cuMemAllocFromPoolAsync = lambda size, *rest: sizes.append(size) or allocate(size, *rest)
+        for number in range(23):
+            if number < 20:
+                for buffer in buffers:
+                    buffer.write(np.full(len(buffer), number, np.uint32))
+                pending.append([buffer.read_async() for buffer in buffers])
+                device.flush()
+            if number >= 3:
+                assert {value for read in pending.pop(0) for value in np.unique(read.result())} == {
+                    number - 3
+                }
+        assert len(sizes) <= 10
+        assert cuda.room == room
+
+
 def test_a_full_gpu_refuses_a_buffer_and_can_still_be_read(cuda):
     with iso.open("cuda") as device:
         buffer = device.buffer(np.arange(LARGE, dtype=np.uint32))

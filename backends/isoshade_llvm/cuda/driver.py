@@ -73,13 +73,10 @@ class CudaDriver:
                         self._transfer(command)
                     elif read := self._reader.start(command, wait):
                         reads.append(read)
-                done = context.mark(context.stream)
-                self._reader.send(reads, done)
-                return partial(self._finish, [done], reads)
+                return partial(self._finish, [self._reader.send(reads)], reads)
             except BaseException:
                 context.synchronise()
-                for read in reads:
-                    self._reader.drop(read)
+                self._reader.drop(reads)
                 raise
 
     def _transfer(self, command: Command) -> None:
@@ -100,9 +97,8 @@ class CudaDriver:
             while events:
                 checked(cu.cuEventSynchronize(events[-1]))
                 self.context.recycle(events.pop())
-            while reads:
-                self._reader.finish(reads[-1])
-                self._reader.drop(reads.pop())
+            if reads:
+                self._reader.finish(reads)
 
     def release(self, handle: Handle) -> None:
         with self.context:

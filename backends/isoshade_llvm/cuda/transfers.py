@@ -1,9 +1,7 @@
 """Writes from host memory, and reads into it, that overlap the GPU's other work."""
 
 from collections import deque
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from cuda.bindings import driver as cu
@@ -30,14 +28,10 @@ class Writer:
         self._chunk = self._room = 0
 
     def write(self, command: WriteBuffer) -> None:
-        data, destination, stream = (
-            command.data,
-            command.buffer.address + command.offset,
-            self._context.stream,
-        )
-        if (
-            isinstance(data, bytes) and len(data) <= _INLINE_BYTES
-        ):  # an array might be pinned, and be read later
+        data, stream = command.data, self._context.stream
+        destination = command.buffer.address + command.offset
+        # An array might be in pinned memory, which the driver would read only later.
+        if isinstance(data, bytes) and len(data) <= _INLINE_BYTES:
             checked(cu.cuMemcpyHtoDAsync(destination, data, len(data), stream))
             return
         source, done = np.frombuffer(data, np.uint8).ctypes.data, 0
@@ -69,14 +63,13 @@ class Writer:
             cu.cuMemFreeHost(chunk)
 
 
-@dataclass(slots=True)
-class Read:
+class Read(NamedTuple):
     """One that goes on from a snapshot, beside later work, which may overwrite its source."""
 
     snapshot: Buffer
-    command: ReadBuffer
+    into: int
+    size: int
     is_pinned: bool
-    arrived: Any = None  # on a batch's last pinned read: the event for them all
 
 
 class Reader:
@@ -85,46 +78,65 @@ class Reader:
         self._allocator = allocator
         self._copy_stream = context.new_stream()
         self._pinned: dict[HostBlock, bool] = {}  # whether the driver agreed
+        self._under_way = 0
+        # The reads of the last batch to finish, while others are under way. In a stream of frames the next
+        # batch takes their snapshots, as freeing one and making another costs as much as copying it.
+        self._finished: list[Read] = []
 
     def start(self, command: ReadBuffer, wait: bool) -> Read | None:
-        """Gives what is left to `finish`, unless the context's stream does it all."""
-        context, source, size = self._context, address_in(command.source), command.source.size
-        pinned, snapshot = self._pin(command.into), None
-        if not wait and (size >= _OVERLAPPED_BYTES or not pinned):
-            with suppress(OutOfMemory):  # then the read holds up later work, and needs no memory
-                snapshot = self._allocator.allocate(size)
-        if snapshot is None:
-            checked(cu.cuMemcpyDtoHAsync(command.into.address, source, size, context.stream))
+        """Gives what is left to `send`, unless the context's stream does it all."""
+        stream, into = self._context.stream, command.into.address
+        source, size = address_in(command.source), command.source.size
+        pinned = self._pinned.get(command.into) or self._pin(command.into)
+        overlaps = not wait and (size >= _OVERLAPPED_BYTES or not pinned)
+        if not (overlaps and (snapshot := self._snapshot(size))):
+            checked(cu.cuMemcpyDtoHAsync(into, source, size, stream))
             return None
-        checked(cu.cuMemcpyDtoDAsync(snapshot.address, source, size, context.stream))
-        return Read(snapshot, command, pinned)
+        checked(cu.cuMemcpyDtoDAsync(snapshot.address, source, size, stream))
+        self._under_way += 1
+        return Read(snapshot, into, size, pinned)
 
-    def send(self, reads: list[Read], taken: Any) -> None:
-        """Starts a batch's snapshots across the bus, once the event says that all are taken.
+    def _snapshot(self, size: int) -> Buffer | None:
+        if self._finished and self._finished[-1].size == size:
+            return self._finished.pop().snapshot
+        try:
+            return self._allocator.allocate(size)
+        except OutOfMemory:  # then the read holds up later work, and needs no memory
+            return None
+
+    def send(self, reads: list[Read]) -> Any:
+        """Ends a batch, and starts its snapshots across the bus. Gives the event for all of that.
 
         A copy to memory that is not pinned would block this thread, and so is left to `finish`.
         """
-        if pinned := [read for read in reads if read.is_pinned]:
-            stream = self._copy_stream
-            checked(cu.cuStreamWaitEvent(stream, taken, 0))
-            for read in pinned:
-                command = read.command
-                checked(
-                    cu.cuMemcpyDtoHAsync(command.into.address, read.snapshot.address, command.size, stream)
-                )
-            pinned[-1].arrived = self._context.mark(stream)
+        context, stream = self._context, self._copy_stream
+        taken = context.mark(context.stream)
+        if not reads:
+            return taken
+        checked(cu.cuStreamWaitEvent(stream, taken, 0))
+        context.recycle(taken)
+        for snapshot, into, size, is_pinned in reads:
+            if is_pinned:
+                checked(cu.cuMemcpyDtoHAsync(into, snapshot.address, size, stream))
+        return context.mark(stream)
 
-    def finish(self, read: Read) -> None:
-        """For a batch's reads from the last to the first. It may be called again if it is interrupted."""
-        if not read.is_pinned:
-            checked(cu.cuMemcpyDtoH(read.command.into.address, read.snapshot.address, read.command.size))
-        elif read.arrived is not None:
-            checked(cu.cuEventSynchronize(read.arrived))
+    def finish(self, reads: list[Read]) -> None:
+        """Comes after the batch's event. It may be called again if it is interrupted."""
+        for snapshot, into, size, is_pinned in reads:
+            if not is_pinned:
+                checked(cu.cuMemcpyDtoH(into, snapshot.address, size))
+        self.drop(reads)
 
-    def drop(self, read: Read) -> None:
-        self._allocator.free(read.snapshot)
-        if read.arrived is not None:
-            self._context.recycle(read.arrived)
+    def drop(self, reads: list[Read]) -> None:
+        """Empties the list."""
+        self._free_finished()
+        self._finished, self._under_way, reads[:] = reads[::-1], self._under_way - len(reads), ()
+        if not self._under_way:
+            self._free_finished()
+
+    def _free_finished(self) -> None:
+        while self._finished:
+            self._allocator.free(self._finished.pop().snapshot)
 
     def _pin(self, block: HostBlock) -> bool:
         """Only a block that keeps coming is worth it. A system may limit how much memory is pinned."""
