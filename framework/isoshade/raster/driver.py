@@ -9,6 +9,7 @@ import numpy as np
 
 from isoshade.backend import (
     ALL_FORMATS,
+    BufferRange,
     Capability,
     Command,
     CopyBufferToImage,
@@ -91,8 +92,8 @@ class RasterDriver:
         self._translations: dict[type, Callable[[Any], list[Command]]] = {
             WriteImage: transfers.write,
             ReadImage: transfers.read,
-            CopyImageToBuffer: transfers.copy_out,
-            CopyBufferToImage: transfers.copy_in,
+            CopyImageToBuffer: lambda copy: self._copy(transfers.copy_out, copy, copy.destination),
+            CopyBufferToImage: lambda copy: self._copy(transfers.copy_in, copy, copy.source),
             Present: transfers.present,
         }
         self._new_images: list[Image] = []  # whose tables of levels are still to be written
@@ -174,16 +175,27 @@ class RasterDriver:
         draws, memory = render_pass.draws, self._memory
         if len(draws) == 1 and draws[0].indirect and draws[0].pipeline.vertex_stores:
             render_pass = self._with_counts_read(render_pass, work)
-        if self._plans_generation != memory.generation or self._planned > _MOST_PLANNED:
-            self._plans, self._planned, self._plans_generation = {}, 0, memory.generation
         key = render_pass.key()
-        plan = self._plans.get(key)
+        plan = self._known_plan(key)
         if plan is None:
             plan = self._plans[key] = Planner(
                 render_pass, memory, self._machine, self._utilities, work
             ).plan()
             self._planned += len(render_pass.draws) + len(plan.steps) + 16
         plan.add_to(work, render_pass.uniforms, memory.uploads)
+
+    def _copy(self, translate: Callable[[Any], list[Command]], copy: Any, held: BufferRange) -> list[Any]:
+        key = type(copy), copy.image, copy.level, copy.layers, id(held.buffer), held.offset, held.size
+        plan = self._known_plan(key)
+        if plan is None:
+            plan = self._plans[key] = Plan([*translate(copy)])
+            self._planned += len(plan.steps)
+        return plan.steps
+
+    def _known_plan(self, key: object) -> Plan | None:
+        if self._plans_generation != self._memory.generation or self._planned > _MOST_PLANNED:
+            self._plans, self._planned, self._plans_generation = {}, 0, self._memory.generation
+        return self._plans.get(key)
 
     def _with_counts_read(self, render_pass: RenderPass, work: list[Command]) -> RenderPass:
         """A vertex shader that stores must run in a pass of its own, which needs room for every vertex.

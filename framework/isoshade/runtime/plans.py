@@ -65,7 +65,7 @@ class PlanCache:
     def __len__(self) -> int:
         return len(self._paths)
 
-    def add(self, tree: Tree, path: Path, plans: Tree, handles: Iterable[Handle]) -> None:
+    def add(self, tree: Tree, path: Path, plans: object, handles: Iterable[Handle]) -> None:
         """The paths of one tree must be of one length."""
         self.count_plan()
         serial, holders = self._count, self._holders

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import product
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from isoshade import ir
 from isoshade.api.calls.shaders import ShaderCore
@@ -44,6 +44,16 @@ _Triple: TypeAlias = tuple[int, int, int]
 _Parts: TypeAlias = list[tuple[bytes, _Triple]]
 _ONES = 1, 1
 _INTS = layout_of(ir.INT, (), (WordFormat.DECLARED,))
+
+
+class OwnRun(NamedTuple):
+    """A run that lacks only its buffers."""
+
+    plan_for: Callable[[list[BufferRange]], DispatchPlan]
+    record: bytes
+
+    def encode(self, encoder: Encoder, buffers: list[BufferRange]) -> None:
+        encoder.dispatch(self.plan_for(buffers), self.record)
 
 
 class KernelCore(ShaderCore):
@@ -139,19 +149,12 @@ class KernelCore(ShaderCore):
             partial(_assemble_indirect, handle, bound, parts),
         )
 
-    def prepared(
-        self, size: int, lengths: list[int], uniforms: dict[str, Any]
-    ) -> Callable[[Encoder, list[BufferRange]], None]:
-        """What encodes a run of one of the framework's own kernels, whose buffers hold `lengths` elements."""
+    def prepared(self, size: int, lengths: list[int], uniforms: dict[str, Any]) -> "OwnRun":
+        """A run of one of the framework's own kernels, whose buffers hold `lengths` elements."""
         bound = Bound()
         bound.layouts = (_INTS,) * len(lengths)
         handle, parts = self._dispatches((size,), bound, lengths)
-        record = self._uniforms.convert(dict(uniforms))
-
-        def encode(encoder: Encoder, buffers: list[BufferRange]) -> None:
-            encoder.dispatch(_assemble(handle, bound, parts, buffers), record)
-
-        return encode
+        return OwnRun(partial(_assemble, handle, bound, parts), self._uniforms.convert(dict(uniforms)))
 
     def _dispatches(self, extent: tuple[int, ...], bound: Bound, lengths: list[int]) -> tuple[Handle, _Parts]:
         """Splits the work wherever it is past the driver's limit on groups."""
@@ -227,14 +230,9 @@ def _count_groups(size: Storage[int], counts: Storage[int], workgroup: Uniform[i
     counts[2] = 1
 
 
-def _feed_counts(
-    count: Callable[[Encoder, list[BufferRange]], None],
-    size: BufferRange,
-    encoder: Encoder,
-    _: Mapping[str, Any],
-) -> BufferRange:
+def _feed_counts(count: OwnRun, size: BufferRange, encoder: Encoder, _: Mapping[str, Any]) -> BufferRange:
     counts = encoder.reserve(4 * _COUNT_WORDS)
-    count(encoder, [size, counts])
+    count.encode(encoder, [size, counts])
     return counts
 
 

@@ -3,14 +3,14 @@
 Values that the host knows are checked. Those that a shader wrote, and tensors, are clamped on the device.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from isoshade import ir, lang
-from isoshade.api.calls.dispatches import own_kernel
+from isoshade.api.calls.dispatches import OwnRun, own_kernel
 from isoshade.api.calls.shaders import INDICES
 from isoshade.api.core.buffers import BufferCore
 from isoshade.api.data.arrays import Array, bytes_of, conform
@@ -152,12 +152,12 @@ def _clamped(
 
 
 def _run_clamp(
-    run: Callable[[Encoder, list[BufferRange]], None],
+    run: OwnRun,
     given: Supply,
     size: int,
     encoder: Encoder,
     inputs: Mapping[str, Any],
 ) -> BufferRange:
     safe = encoder.reserve(size)
-    run(encoder, [given if isinstance(given, BufferRange) else given(encoder, inputs), safe])
+    run.encode(encoder, [given if isinstance(given, BufferRange) else given(encoder, inputs), safe])
     return safe

@@ -1,17 +1,29 @@
 """Remakes a texture's mipmaps: on the device if level 0 is only there, and else on the host."""
 
-from itertools import pairwise
+from functools import partial
+from itertools import accumulate, pairwise
 from math import prod
+from typing import NamedTuple
 
 from isoshade.api.calls.dispatches import own_kernel
 from isoshade.api.core.images import DeviceImage
 from isoshade.api.core.textures import TextureCore
 from isoshade.api.data.arrays import Array
 from isoshade.api.data.mipmaps import smaller_levels
-from isoshade.backend import CopyBufferToImage, CopyImageToBuffer, DriverInfo
+from isoshade.backend import BufferRange, CopyBufferToImage, CopyImageToBuffer, DriverInfo
+from isoshade.runtime.encoder import Encoder
+from isoshade.runtime.feeds import PartialPlan, Supply
+from isoshade.runtime.plans import DispatchPlan
 from isoshade.runtime.queue import Queue
 
 _MEAN_BYTES = 16
+_ALIGNMENT = 256  # of a range that is bound as storage
+
+
+class _Steps(NamedTuple):
+    copy_out: CopyImageToBuffer
+    runs: list[tuple[DispatchPlan, bytes]]
+    copies_in: list[CopyBufferToImage]
 
 
 def build_mipmaps(texture: TextureCore, top: Array | None = None) -> None:
@@ -24,7 +36,9 @@ def build_mipmaps(texture: TextureCore, top: Array | None = None) -> None:
         layer = top = None
     if top is None:
         texture.check_contents()
-        if is_quicker_on_device(queue.abilities.info) and _fits_the_device(queue, image, layer):
+        if is_quicker_on_device(queue.abilities.info) and (
+            layer in image.mipmap_plans or _fits_the_device(queue, image, layer)
+        ):
             _build_on_device(queue, image, layer)
             return
         top = image.reader(0, layer)(True).result()
@@ -55,10 +69,27 @@ def _fits_the_device(queue: Queue, image: DeviceImage, layer: int | None) -> boo
 
 
 def _build_on_device(queue: Queue, image: DeviceImage, layer: int | None) -> None:
+    encoder, plan = queue.encoder, image.mipmap_plans.get(layer)
+    if plan is None:
+        plan = _plan(queue, image, layer)
+        queue.plans.add(image.mipmap_plans, [layer], plan, [image.handle])
+    image.note_change()
+    copy_out, runs, copies_in = plan.fill(encoder, queue.plans, {})
+    encoder.append(copy_out)
+    for run in runs:
+        encoder.dispatch(*run)
+    for copy in copies_in:
+        full = encoder.append(copy)
+    if full:
+        queue.flush()
+
+
+def _plan(queue: Queue, image: DeviceImage, layer: int | None) -> PartialPlan[_Steps]:
     # Not above, as its tables take a while to make.
     from isoshade.api.data.device_mipmaps import TABLES, halving, texels_in_a_run
 
-    encoder, format, is_3d = queue.encoder, image.spec.format, image.spec.kind == "3d"
+    handle, format, is_3d = image.handle, image.spec.format, image.spec.kind == "3d"
+    layers = None if layer is None else range(layer, layer + 1)
     sizes = [_extent(image, level, layer) for level in range(image.spec.levels)]
     words = [-(-prod(size) * format.texel_size // 4) for size in sizes]
     runs = []
@@ -68,14 +99,26 @@ def _build_on_device(queue: Queue, image: DeviceImage, layer: int | None) -> Non
         lengths = [words[0] if level == 1 else prod(before), prod(size), words[level], len(TABLES) // 4]
         invocations = -(-prod(size) // texels_in_a_run(format))
         runs.append(kernel.prepared(invocations, lengths, {"above_size": before, "size": size}))
-    image.note_change()
-    above, layers = encoder.reserve(4 * words[0]), None if layer is None else range(layer, layer + 1)
-    tables = encoder.upload(TABLES)
-    full = encoder.append(CopyImageToBuffer(image.handle, 0, above, layers))
-    for level, run in enumerate(runs, 1):
-        means, texels = encoder.reserve(_MEAN_BYTES * prod(sizes[level])), encoder.reserve(4 * words[level])
-        run(encoder, [above, means, texels, tables])
-        full = encoder.append(CopyBufferToImage(texels, image.handle, level, layers))
-        above = means
-    if full:
-        queue.flush()
+    starts = list(accumulate((4 * count + -4 * count % _ALIGNMENT for count in words[1:]), initial=0))
+
+    def assemble(ranges: list[BufferRange]) -> _Steps:
+        """The levels take turns with two buffers of means. Their texels lie in one, and are copied at the
+        end, as a GPU is slow to turn from kernels to copies and back.
+        """
+        tables, top, all_texels, *means = ranges
+        steps, above = _Steps(CopyImageToBuffer(handle, 0, top, layers), [], []), top
+        for level, run in enumerate(runs, 1):
+            own = means[(level - 1) % 2]._replace(size=_MEAN_BYTES * prod(sizes[level]))
+            texels = BufferRange(all_texels.buffer, starts[level - 1], 4 * words[level])
+            steps.runs.append((run.plan_for([above, own, texels, tables]), run.record))
+            steps.copies_in.append(CopyBufferToImage(texels, handle, level, layers))
+            above = own
+        return steps
+
+    scratch = [4 * words[0], starts[-1], *(_MEAN_BYTES * prod(size) for size in sizes[1:3])]
+    feeds: list[Supply] = [lambda encoder, _: encoder.upload(TABLES)]
+    return PartialPlan(feeds + [partial(_reserve, size) for size in scratch], assemble)
+
+
+def _reserve(size: int, encoder: Encoder, _: object) -> BufferRange:
+    return encoder.reserve(size)

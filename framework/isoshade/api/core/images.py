@@ -40,6 +40,7 @@ class DeviceImage:
         self.is_framebuffer = is_framebuffer
         self.is_resolved = is_resolved
         self.tokens: dict[object, object] = {}  # one for each way that it is seen as a texture
+        self.mipmap_plans: dict[object, Any] = {}  # its part of the plan cache, by layer
         self.owners = [queue.lifetimes.own(queue.driver.create_image(spec))]  # a `SplitImage` has more
         self.handle = self.owners[0].handle
         self._queue = queue
