@@ -83,7 +83,7 @@ class GlDriver:
         self._staging, copier = StagingBuffers(state, adapter.hardware), Copier()
         self._reader = Reader(state, self._staging, copier)
         self._writer = Writer(state, self._staging, copier)
-        for part in (state, self._uniforms, self._drawer, self._staging, copier, self._reader):
+        for part in (state, self._uniforms, self._staging, copier, self._reader):
             self._cleanup.callback(part.close)
         self._presenter = Presenter(state, self._screen) if self._screen else None
         if self._presenter:
@@ -171,7 +171,7 @@ class GlDriver:
         return handle
 
     def _destroy(self, handle: Handle) -> None:
-        self._drawer.forget(handle)
+        self._drawer.forget()
         self._objects.pop(handle).close()
 
     def _run(self, commands: Sequence[Command], pending: PendingReads) -> list[Read]:

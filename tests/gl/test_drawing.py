@@ -9,7 +9,6 @@ import pytest
 import isoshade as iso
 from isoshade import ivec4, uvec4, vec2, vec3, vec4
 from isoshade.backend import FORMATS
-from isoshade_gl.objects import vertex_arrays
 from isoshade_gl.work import uniforms
 from support.gl_kit import WHITE, WHOLE, census, columns, driver_of, paint, place
 
@@ -273,15 +272,33 @@ def test_every_record_arrives_as_the_uniform_ring_wraps_and_grows(monkeypatch):
         assert target.read().item() == total
 
 
-def test_vertex_arrays_are_bounded_and_go_with_their_buffers(device, monkeypatch):
-    monkeypatch.setattr(vertex_arrays, "CAPACITY", 3)
+def test_one_vertex_array_serves_every_mesh_and_keeps_no_buffer_alive(device):
     target, pipeline = device.target(4, 1, format="r8"), device.pipeline(place, paint, blend="add")
+    device.wait()
+    before = census(driver_of(device)._context)
     buffers = [device.buffer(columns(n)) for n in range(4)]
     for n in (0, 1, 2, 3, 0, 1, 0, 3):
         target.draw(pipeline, point=buffers[n], color=STEP)
     assert target.read().ravel().tolist() == [3, 2, 1, 2]
-    assert census(driver_of(device)._context)["VertexArray"] == 3
-    for buffer in buffers:
+    during = census(driver_of(device)._context)
+    assert during["VertexArray"] == before["VertexArray"] == 1
+    for buffer in buffers[::-1]:
         buffer.release()
     device.wait()
-    assert census(driver_of(device)._context)["VertexArray"] == 0
+    assert census(driver_of(device)._context)["Buffer"] == during["Buffer"] - 4
+    # Each of these may get the name of the one before, which has left the vertex array.
+    for n in range(4):
+        target.draw(pipeline, point=device.buffer(columns(n)), color=STEP)
+        device.wait()
+    assert target.read().ravel().tolist() == [4, 3, 2, 3]
+
+
+def test_a_mesh_that_is_drawn_again_fetches_what_was_last_written(device):
+    """With an array for each mesh, NVIDIA's driver now and then fetched a buffer's earlier contents."""
+    random, pipeline = np.random.default_rng(0), device.pipeline(place, paint, blend="add")
+    for _ in range(400):
+        target, chosen = device.target(4, 1, format="r8"), random.integers(4, size=random.integers(1, 4))
+        for n in chosen:
+            target.draw(pipeline, point=np.tile(columns(n), (random.integers(1, 9), 1))[::-1], color=(0,) * 4)
+            target.draw(pipeline, point=columns(n), color=STEP)
+        assert target.read().ravel().tolist() == np.bincount(chosen, minlength=4).tolist()

@@ -7,6 +7,7 @@ import moderngl
 
 from isoshade.backend import Bindings, Limits, Rect, Sampler
 from isoshade_gl.device.settings import OPAQUE, Call, Settings, settings, stencil_mask
+from isoshade_gl.device.vertex_array import VertexArray
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.raw.functions import Functions, generate, names
 
@@ -26,13 +27,13 @@ class ContextState:
         self.gl, self.mgl = gl, mgl
         self.spare_unit = limits.textures  # no user's program samples it
         plain = settings(gl, [OPAQUE] * limits.color_images)
-        self._plain = plain._replace(
-            calls=(*plain.calls, stencil_mask(gl, GL.FRONT, 255))
-        )  # which a clear obeys
+        # A clear obeys the stencil's mask too.
+        self._plain = plain._replace(calls=(*plain.calls, stencil_mask(gl, GL.FRONT, 255)))
         self.has_storage = limits.buffers > 0
         # Before 4.4, whether a blit decodes or encodes sRGB depends on the version and the driver.
         self.blits_srgb: bool = mgl.version_code >= 440
         self._samplers: dict[Sampler, int] = {}
+        self.vertex_array = VertexArray(gl)
         self.forget()
 
     def forget(self) -> None:
@@ -41,7 +42,8 @@ class ContextState:
         self.bindings: Bindings | None = None
         self.viewport = _UNKNOWN
         self.scissor: Rect | None = _UNKNOWN
-        self.program = self.vertex_array = -1
+        self.program = -1
+        self.vertex_array.forget()
         self._masked = True
         self._drawing = self._reading = self._unit = -1
         self._calls: dict[Hashable, Call] = {}
@@ -53,14 +55,6 @@ class ContextState:
     def use(self, program: int) -> None:
         self.gl.UseProgram(program)
         self.program = program
-
-    def fetch_from(self, vertex_array: int) -> None:
-        self.gl.BindVertexArray(vertex_array)
-        self.vertex_array = vertex_array
-
-    def delete_vertex_array(self, vertex_array: int) -> None:
-        self.vertex_array = -1  # its name will be used again
-        self.gl.DeleteVertexArrays(1, names(vertex_array))
 
     def apply(self, wanted: Settings) -> None:
         calls = self._calls
@@ -138,6 +132,7 @@ class ContextState:
         self.bindings = bindings
 
     def close(self) -> None:
+        self.vertex_array.close()
         self.gl.DeleteSamplers(len(self._samplers), names(*self._samplers.values()))
 
     def _activate(self, unit: int) -> None:

@@ -1,1 +1,1 @@
-"""What a driver creates: images, targets, programs and vertex arrays."""
+"""What a driver creates: images, targets and programs."""

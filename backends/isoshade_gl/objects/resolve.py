@@ -11,10 +11,10 @@ from isoshade.backend import DEPTH, Format, Rect
 from isoshade.ir import FLOAT, INT
 from isoshade_gl.device.settings import OPAQUE, settings
 from isoshade_gl.device.state import ContextState
+from isoshade_gl.device.vertex_array import VertexInputs
 from isoshade_gl.glsl import LAYER_OUTPUT
 from isoshade_gl.objects.programs import Linker
 from isoshade_gl.raw import enums as GL
-from isoshade_gl.raw.functions import generate
 
 _CORNER = "gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);"
 _COVER = f"""#version 400 core
@@ -68,8 +68,6 @@ class ResolveShaders:
         program = self._compiler.link(self._cleanup, _COVER_LAYERS if layered else _COVER, source)
         kind = GL.TEXTURE_2D_MULTISAMPLE_ARRAY if layered else GL.TEXTURE_2D_MULTISAMPLE
         self._compiler.set_unit(program, "source", state.spare_unit)
-        no_attributes = generate(state.gl.GenVertexArrays)
-        self._cleanup.callback(state.delete_vertex_array, no_attributes)
         overwrite = settings(state.gl, [OPAQUE], depth_test="always")
 
         def copy(texture: int, into: int, area: Rect, layers: int) -> None:
@@ -79,7 +77,7 @@ class ResolveShaders:
             state.set_scissor(None)
             state.bind_spare(kind, texture)
             state.use(program.glo)
-            state.fetch_from(no_attributes)
+            state.vertex_array.fetch(VertexInputs())
             state.gl.DrawArraysInstanced(GL.TRIANGLES, 0, 3, layers)
 
         return copy

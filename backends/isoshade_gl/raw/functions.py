@@ -84,6 +84,7 @@ class Functions:
     DepthFunc: Callable[[int], None]
     DepthMask: Callable[[bool], None]
     Disable: Callable[[int], None]
+    DisableVertexAttribArray: Callable[[int], None]
     Disablei: Callable[[int, int], None]
     DispatchCompute: Callable[[int, int, int], None]  # 4.3
     DispatchComputeIndirect: Callable[[Size], None]  # 4.3
@@ -144,8 +145,8 @@ class Functions:
     UnmapBuffer: Callable[[int], bool]
     UseProgram: Callable[[int], None]
     VertexAttribDivisor: Callable[[int, int], None]
-    VertexAttribIPointer: Callable[[int, int, int, int, Address], None]
-    VertexAttribPointer: Callable[[int, int, int, bool, int, Address], None]
+    VertexAttribIPointer: Callable[[int, int, int, int, Pointer], None]
+    VertexAttribPointer: Callable[[int, int, int, bool, int, Pointer], None]
     Viewport: Callable[[int, int, int, int], None]
 
     def __init__(self, load: Callable[[str], int], validate: bool) -> None:

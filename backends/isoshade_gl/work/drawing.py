@@ -5,10 +5,10 @@ from ctypes import c_void_p
 from functools import partial
 from typing import TypeAlias
 
-from isoshade.backend import BufferRange, Dispatch, Draw, Handle, RenderPass
+from isoshade.backend import BufferRange, Dispatch, Draw, RenderPass
 from isoshade_gl.device.info import COMPUTE_VERSION
 from isoshade_gl.device.state import ContextState
-from isoshade_gl.objects.vertex_arrays import VertexArrays
+from isoshade_gl.device.vertex_array import VertexInputs
 from isoshade_gl.raw import enums as GL
 from isoshade_gl.work.points import PointDrawer
 from isoshade_gl.work.uniforms import Uniforms
@@ -16,8 +16,8 @@ from isoshade_gl.work.uniforms import Uniforms
 _INDIRECT_STRIDE = 20
 _MOST_PREPARED = 4096
 
-# A draw's vertex array, the bytes of its record to bind, the step to the next record, and the call.
-_Prepared: TypeAlias = tuple[int, int, int, Callable[[], None]]
+# A draw's vertex inputs, the bytes of its record to bind, the step to the next record, and the call.
+_Prepared: TypeAlias = tuple[VertexInputs, int, int, Callable[[], None]]
 
 
 class Drawer:
@@ -26,7 +26,6 @@ class Drawer:
     def __init__(self, state: ContextState, uniforms: Uniforms, hardware: bool) -> None:
         self._state, self._gl, self._uniforms = state, state.gl, uniforms
         self._prepared: dict[Draw, _Prepared] = {}
-        self._arrays = VertexArrays(state, self._prepared.clear)
         self._points = PointDrawer(state)
         self._drawn = True  # whether any pass has run since the last barrier
         self._hardware = hardware
@@ -46,11 +45,11 @@ class Drawer:
                 if pipeline.stores and not stores:  # the draws of one pass need no barrier between them
                     stores = True
                     self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
-                array, size, stride, render = self._prepared.get(draw) or self._prepare(draw)
+                inputs, size, stride, render = self._prepared.get(draw) or self._prepare(draw)
                 if pipeline.program != state.program:
                     state.use(pipeline.program)
-                if array != state.vertex_array:
-                    state.fetch_from(array)
+                if inputs != state.vertex_array.inputs:
+                    state.vertex_array.fetch(inputs)
                 if pipeline.settings is not state.settings:
                     state.apply(pipeline.settings)
                 if draw.bindings != state.bindings:
@@ -87,17 +86,14 @@ class Drawer:
             self._between_barriers(self._gl.DispatchComputeIndirect, counts.offset)
         return offset + stride
 
-    def forget(self, handle: Handle) -> None:
-        """Lets go of an object that is about to be destroyed."""
+    def forget(self) -> None:
+        """Comes before any object is destroyed."""
         self._prepared.clear()
-        self._arrays.forget(handle)
-
-    def close(self) -> None:
-        self._arrays.close()
+        self._state.vertex_array.forget()
 
     def _prepare(self, draw: Draw) -> _Prepared:
         gl, pipeline, indices = self._gl, draw.pipeline, draw.indices
-        array = self._arrays.find((pipeline.attributes, draw.attributes, indices.buffer if indices else None))
+        inputs = VertexInputs.of(pipeline.attributes, draw.attributes, indices)
         render: Callable[[], None]
         if draw.indirect:
             render = partial(self._draw_indirect, pipeline.mode, bool(indices), draw.indirect)
@@ -113,7 +109,7 @@ class Drawer:
         if len(self._prepared) >= _MOST_PREPARED:
             self._prepared.clear()
         size, stride, _ = self._uniforms.slots[pipeline.record_size]
-        prepared = self._prepared[draw] = array, size, stride, render
+        prepared = self._prepared[draw] = inputs, size, stride, render
         return prepared
 
     def _between_barriers(self, run: Callable[..., None], *arguments: int) -> None:
