@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
+from isoshade import ir
 from isoshade.backend import (
     Adapter,
     Command,
@@ -42,6 +44,7 @@ from isoshade_vulkan.work.submission import Submission
 from isoshade_vulkan.work.transfers import OVERLAPPED_BYTES, Transfers
 
 _NO_SIZES = range(0)
+_SHORT_KERNEL_NODES = 400
 
 
 class VulkanDriver:
@@ -71,10 +74,12 @@ class VulkanDriver:
         return self._keep(GraphicsPipeline(self.device, self._samplers, self._passes, spec))
 
     def create_kernel(self, program: Program) -> Handle:
-        # Kernels that use addresses are the rasteriser's. They come every frame and are too long to
-        # compile twice, so they take their uniforms from the start in the way that replay needs.
-        by_address = any(variable.address for variable in program.modules[0].variables)
-        return self._keep(Kernel(self.device, self._samplers, program, push=not by_address))
+        # A long kernel is not worth compiling twice, so it takes its uniforms from the start in the way
+        # that replay needs. So do those that use addresses, which are the rasteriser's and come every frame.
+        [module] = program.modules
+        is_long = any(islice(ir.walk(*module.entry.body, calls=True), _SHORT_KERNEL_NODES, None))
+        push = not (is_long or any(variable.address for variable in module.variables))
+        return self._keep(Kernel(self.device, self._samplers, program, push))
 
     def address_of(self, buffer: Buffer) -> int:
         return buffer.device_address

@@ -92,10 +92,10 @@ def test_a_stream_is_replayed_and_each_read_keeps_its_frame(frames, spy, monkeyp
     ("wait", "calls"),
     [
         (False, {"dispatch": 4, "copy_buffer": 2, "submit": 2}),
-        (True, {"dispatch": 3, "copy_buffer": 2, "submit": 1}),
+        (True, {"dispatch": 4, "copy_buffer": 1, "submit": 1}),
     ],
 )
-def test_kernels_fill_and_take_the_snapshot_unless_the_read_is_awaited(frames, spy, wait, calls):
+def test_kernels_fill_and_read_with_a_snapshot_unless_the_read_is_awaited(frames, spy, wait, calls):
     spy.watch(frames.rig.inner.device)
     frames.send(5, into := block(4 * WORDS, reused=True), wait)()
     frames.check(5, into)

@@ -23,7 +23,7 @@ from isoshade.backend import (
     WriteBuffer,
     WriteImage,
 )
-from isoshade_vulkan.work import copies, replays
+from isoshade_vulkan.work import replays
 from isoshade_vulkan.work.recording import Recording
 from isoshade_vulkan.work.transfers import Transfers
 from support.build_ir import IVEC2, VEC4, assign, buffer, index, make, module, op, swizzle
@@ -135,11 +135,6 @@ class World:
     def check(self):
         for into, expected in self.reads:
             assert np.array_equal(into.data[:SIZE].view("f4"), expected)
-
-
-@pytest.fixture(autouse=True)
-def kernels_copy_at_any_size(monkeypatch):
-    monkeypatch.setattr(copies, "KERNEL_BYTES", 0)
 
 
 def test_every_command_sees_all_those_before_it(each_rig, monkeypatch):

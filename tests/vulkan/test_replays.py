@@ -238,6 +238,19 @@ def test_a_long_shader_is_not_compiled_again(monkeypatch, sent):
     assert not sent
 
 
+def test_a_long_kernel_is_replayed_without_being_compiled_again(monkeypatch, sent):
+    monkeypatch.setattr("isoshade_vulkan.driver._SHORT_KERNEL_NODES", 5)
+    variants = counting(monkeypatch, pipelines.Pipeline, "compile_replayable")
+    with iso.open("vulkan") as device:
+        kernel, values, expected = device.kernel(grown), device.buffer([0.0]), 0
+        for number in range(FRAMES):
+            kernel.run(1, values=values, step=number)
+            expected = expected / 2 + number
+            assert values.read()[0] == expected
+    assert sent
+    assert not variants
+
+
 @pytest.mark.parametrize("spoiler", ["release", "layout", "shapes"])
 def test_recordings_that_do_not_pay_are_made_less_often(monkeypatch, sent, spoiler):
     monkeypatch.setattr(replays, "MOST_RECORDINGS", 2)

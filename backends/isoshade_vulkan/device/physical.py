@@ -23,7 +23,6 @@ LAYER_OUTPUT = "VK_EXT_shader_viewport_index_layer"
 LINES = "VK_EXT_line_rasterization"
 PROVOKING_VERTEX = "VK_EXT_provoking_vertex"
 SWAPCHAIN = "VK_KHR_swapchain"
-IMPORT_USAGE = lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 HOST_POINTER = lib.VK_EXTERNAL_MEMORY_HANDLE_TYPE_HOST_ALLOCATION_BIT_EXT
 
 _DRAW_AND_COMPUTE = lib.VK_QUEUE_GRAPHICS_BIT | lib.VK_QUEUE_COMPUTE_BIT
@@ -88,6 +87,16 @@ class Traits(NamedTuple):
         return "bufferDeviceAddress" in self.features and "shaderInt64" in self.features
 
     @property
+    def copies_with_kernels(self) -> bool:
+        return self.built_for_compute and self.addresses
+
+    @property
+    def import_usage(self) -> int:
+        """Of a buffer in the host's memory."""
+        by_address = lib.VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT if self.copies_with_kernels else 0
+        return int(lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT | by_address)
+
+    @property
     def strict_floats(self) -> bool:
         """Whether a shader can ask that NaN, infinity and the sign of zero be kept."""
         return _STRICT_FLOATS in self.features
@@ -140,16 +149,17 @@ class PhysicalDevice:
             if flags & ~lib.VK_QUEUE_SPARSE_BINDING_BIT == lib.VK_QUEUE_TRANSFER_BIT
         )
         unified = self.properties.deviceType in _UNIFIED
-        return Traits(
+        traits = Traits(
             features=self._features(),
             bresenham=LINES in self.extensions and bool(self.more_features(lines).bresenhamLines),
             poll=self.hardware,
             unified=unified,
             mappable=unified or self._maps_all_memory(),
-            import_alignment=self._import_alignment(),
+            import_alignment=None,
             copy_family=next(copiers, None),
             built_for_compute=is_built_for_compute(self.properties.vendorID, self.properties.deviceID),
         )
+        return traits._replace(import_alignment=self._import_alignment(traits.import_usage))
 
     def _features(self) -> frozenset[str]:
         found = [(self.query("VkPhysicalDeviceFeatures", "Features"), _FEATURES)]
@@ -189,11 +199,11 @@ class PhysicalDevice:
         ]
         return bool(max(sizes)[1])
 
-    def _import_alignment(self) -> int | None:
+    def _import_alignment(self, usage: int) -> int | None:
         if HOST_IMPORT not in self.extensions:
             return None
         found = new("ExternalBufferProperties")
-        question = new("PhysicalDeviceExternalBufferInfo", usage=IMPORT_USAGE, handleType=HOST_POINTER)
+        question = new("PhysicalDeviceExternalBufferInfo", usage=usage, handleType=HOST_POINTER)
         lib.vkGetPhysicalDeviceExternalBufferProperties(self.handle, question, found)
         features = found.externalMemoryProperties.externalMemoryFeatures
         if not features & lib.VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT:

@@ -16,9 +16,9 @@ from isoshade_vulkan.device.api import (
     lib,
     new,
 )
-from isoshade_vulkan.device.calls import raw
+from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
-from isoshade_vulkan.device.physical import HOST_POINTER, IMPORT_USAGE
+from isoshade_vulkan.device.physical import HOST_POINTER
 from isoshade_vulkan.objects.memory import ADDRESSABLE, MemoryAllocator, Placement
 
 COPY_USAGE = lib.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | lib.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -32,7 +32,17 @@ ANY_USAGE = (
 )
 
 
-class Buffer(DestructionStack):
+class Addressable(DestructionStack):
+    raw: Raw
+    _device: Device
+
+    @cached_property
+    def device_address(self) -> int:
+        info = new("BufferDeviceAddressInfo", buffer=self.raw.source)
+        return int(lib.vkGetBufferDeviceAddress(self._device.handle, info))
+
+
+class Buffer(Addressable):
     """`view` is its mapped bytes, or empty. A `shared` buffer may be used on both queues.
 
     `packed_handle` is its handle as an integer, for packing into structs.
@@ -51,25 +61,20 @@ class Buffer(DestructionStack):
             self.view = slab.view[offset : offset + size]
             self.raw, self.packed_handle = raw(handle), address(handle)
 
-    @cached_property
-    def device_address(self) -> int:
-        info = new("BufferDeviceAddressInfo", buffer=self.raw.source)
-        return int(lib.vkGetBufferDeviceAddress(self._device.handle, info))
 
-
-class ImportedBlock(DestructionStack):
+class ImportedBlock(Addressable):
     """A host block as a buffer that either queue can copy into."""
 
     def __init__(self, memory: MemoryAllocator, block: HostBlock) -> None:
         super().__init__()
         device, size, pointer = memory.device, block.data.nbytes, ffi.cast("void*", block.address)
-        doing = "importing host memory"
+        self._device, doing = device, "importing host memory"
         with self:
             found = new("MemoryHostPointerPropertiesEXT")
             query = device.entry("vkGetMemoryHostPointerPropertiesEXT")
             check(query(device.handle, HOST_POINTER, pointer, found), doing)
             external = new("ExternalMemoryBufferCreateInfo", handleTypes=HOST_POINTER)
-            handle = _create(self, device, size, IMPORT_USAGE, True, external)
+            handle = _create(self, device, size, device.traits.import_usage, True, external)
             needs = fetch(
                 "VkMemoryRequirements", doing, lib.vkGetBufferMemoryRequirements, device.handle, handle
             )
@@ -77,6 +82,9 @@ class ImportedBlock(DestructionStack):
             if not types or needs.size > size:
                 raise Error("Vulkan cannot put a buffer in this host memory")
             source = new("ImportMemoryHostPointerInfoEXT", handleType=HOST_POINTER, pHostPointer=pointer)
+            if device.traits.copies_with_kernels:
+                flags = lib.VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT
+                source = new("MemoryAllocateFlagsInfo", pNext=source, flags=flags)
             imported = memory.allocate(self, size, types[0], source, imported=True)
             check(lib.vkBindBufferMemory(device.handle, handle, imported, 0), doing)
             self.raw = raw(handle)

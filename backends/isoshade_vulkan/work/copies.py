@@ -1,7 +1,7 @@
 """Records copies and fills that stay on the device.
 
-On a chip built for compute, kernels do the large ones. Hopper's main queue takes about 100 µs to copy a
-1080p frame, where its thousands of shader cores need about 10.
+On a chip built for compute, kernels do those of buffers. Hopper's main queue takes about 100 µs to copy a
+1080p frame, where its thousands of shader cores need about 10. Even a small copy costs it 3 µs to turn to.
 """
 
 from struct import Struct
@@ -23,7 +23,6 @@ from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Sample
 from isoshade_vulkan.objects.pipelines import Kernel
 from isoshade_vulkan.work.submission import Submission, pack_buffer_copy, pack_buffer_offset
 
-KERNEL_BYTES = 64 << 10  # for less, a dispatch costs the host more than it saves the device
 MOST_GROUPS = 65535  # in one dispatch, on any device
 
 _GROUP = 256
@@ -35,16 +34,13 @@ class Copies(DestructionStack):
     def __init__(self, device: Device, samplers: Samplers) -> None:
         super().__init__()
         self._device, self._calls, self._samplers = device, device.calls, samplers
-        self._has_kernels = device.traits.built_for_compute and device.traits.addresses
+        self.uses_kernels = device.traits.copies_with_kernels
         self._kernels: dict[tuple[bool, ir.Type], Kernel] = {}
-
-    def uses_kernel(self, size: int) -> bool:
-        return self._has_kernels and size >= KERNEL_BYTES
 
     def copy_buffer(self, submission: Submission, command: CopyBuffer) -> None:
         source, destination = command.source, command.destination
         submission.order.needs_host_barrier = True
-        if self.uses_kernel(source.size):
+        if self.uses_kernels:
             submission.order.dispatch(command.reads(), command.writes())
             self.run_kernel(submission, destination, source)
         else:
@@ -55,7 +51,7 @@ class Copies(DestructionStack):
     def fill_buffer(self, submission: Submission, command: FillBuffer) -> None:
         buffer, offset, size = command.destination
         submission.order.needs_host_barrier = True
-        if self.uses_kernel(size):
+        if self.uses_kernels:
             submission.order.dispatch(command.reads(), command.writes())
             self.run_kernel(submission, command.destination, None, command.word)
         else:

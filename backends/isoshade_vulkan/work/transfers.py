@@ -83,8 +83,10 @@ class Transfers(DestructionStack):
     def read_buffer(self, submission: Submission, command: ReadBuffer) -> None:
         buffer, start, size = command.source
         destination, offset = self._destination(submission, command.into, size)
-        if size in self.overlapped and self._copies.uses_kernel(size):
-            submission.order.dispatch(command.reads(), ())
+        is_overlapped = size in self.overlapped
+        if self._copies.uses_kernels and (is_overlapped or isinstance(destination, ImportedBlock)):
+            submission.order.dispatch(command.reads(), () if is_overlapped else (destination,))
+            submission.order.needs_host_barrier |= not is_overlapped
             self._copies.run_kernel(submission, BufferRange(destination, offset, size), command.source)
             return
         submission.order.read(command.reads())
