@@ -12,9 +12,9 @@ from isoshade_llvm.cuda.memory import Allocator, Buffer
 from isoshade_llvm.drivers import address_in
 
 _INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight into the stream
-_CHUNK_BYTES = 4 << 20
-_CHUNKS = 8
-_OVERLAPPED_BYTES = 256 << 10  # a smaller read is done sooner than a second stream could be told
+_CHUNK_BYTES = 16 << 20  # threads take as long to wake as to fill a much smaller one
+_CHUNKS = 3
+_OVERLAPPED_BYTES = 512 << 10  # a smaller read is done sooner than a second stream could be told
 
 
 class Writer:

@@ -24,7 +24,7 @@ from isoshade.api.data.colors import clear_color, clear_depth
 from isoshade.api.data.pixels import color_format, layered, natural_format, texels
 from isoshade.api.exchange import Exportable, Out, read_into
 from isoshade.api.samplers import checked_sampler
-from isoshade.api.taping import taped
+from isoshade.api.taping import TAPES, divert, is_taping, taped
 from isoshade.api.view import View
 from isoshade.backend import DEPTH, FORMATS, Border, Filter, ImageSpec, Rect, Sampler, Wrap
 from isoshade.errors import Error, shown
@@ -212,12 +212,14 @@ class Target(View, Exportable):
         self.core.check()
         return self._depth or Texture(self.device, self.core.depth_texture())
 
-    @taped
     def clear(self, color: object = 0, /, **by_name: object) -> None:
         """Fills the first image with a linear colour, the others and any stencil with 0, and depth with 1.
 
         A keyword gives the value for the image of that name, for `depth` or `stencil`. None keeps an image.
         """
+        if TAPES and is_taping():  # `taped` would add a call to every frame
+            divert("Target.clear", self, color, **by_name)
+            return
         self.core.check()
         key: object = (color, *by_name.items()) if by_name else (color,)
         try:
@@ -276,13 +278,14 @@ class Target(View, Exportable):
     def read(self, *, region: Rect | None = None) -> Array: ...
     @overload
     def read(self, *, out: Out) -> Out: ...
-    @taped
     def read(self, *, out: Any = None, region: Rect | None = None) -> Any:
         """The first image, as a (height, width, channels) array of the caller's own, top row first.
 
         A batch adds an axis in front. `out` is an array or a tensor to fill.
         `region` is (x, y, width, height).
         """
+        if TAPES and is_taping():
+            return divert("Target.read", self, out=out, region=region)
         if region is not None:
             _refuse_out(out)
             return self.core.read_region(_checked_region(region, self.size), True).result()

@@ -138,14 +138,16 @@ class RasterDriver:
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         memory = self._memory
         try:
-            work: list[Command] = [image.table_of_levels() for image in self._new_images]
+            work: list[Command] = []
+            for image in self._new_images:
+                work.append(image.table_of_levels())
             for command in commands:
-                if isinstance(command, RenderPass):
+                if type(command) is RenderPass:
                     self._add_pass(command, work)
-                elif isinstance(command, Dispatch) and isinstance(command.kernel, ImageKernel):
-                    work.append(command.kernel.dispatch(command))
                 elif translate := self._translations.get(type(command)):
                     work += translate(command)
+                elif type(command) is Dispatch and type(command.kernel) is ImageKernel:
+                    work.append(command.kernel.dispatch(command))
                 else:
                     work.append(command)
             finish = self._start(work, wait)
@@ -167,7 +169,8 @@ class RasterDriver:
         return finish_and_release
 
     def _start(self, work: list[Command], wait: bool) -> Callable[[], None] | None:
-        work[:0] = self._memory.uploads.writes()
+        if self._memory.uploads.has_data:
+            work[:0] = self._memory.uploads.writes()
         finish: Callable[[], None] | None = self._driver.submit(work, wait) if work else None
         return finish
 

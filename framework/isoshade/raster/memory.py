@@ -91,12 +91,13 @@ class Uploads:
         self._memory = memory
         self._scratch = GrowingBuffer(memory)
         self._place: BufferLocation | None = None
+        self.has_data = False
         self._data = bytearray()
         self._writes: list[Command] = []
 
     def add(self, data: bytes) -> BufferLocation:
         """The place is a multiple of 16."""
-        size = len(data) + -len(data) % 16
+        size, self.has_data = len(data) + -len(data) % 16, True
         if self._place is None or len(self._data) + size > self._scratch.size:
             needed = len(self._data) + size
             self._seal()
@@ -109,7 +110,7 @@ class Uploads:
     def writes(self) -> list[Command]:
         """Ends the batch."""
         self._seal()
-        writes, self._writes = self._writes, []
+        writes, self._writes, self.has_data = self._writes, [], False
         return writes
 
     def _seal(self) -> None:

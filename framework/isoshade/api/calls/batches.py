@@ -13,7 +13,7 @@ from isoshade.api.core.buffers import BufferCore
 from isoshade.api.core.targets import TargetPart, ViewCore
 from isoshade.api.inputs.each import Each, check_leading_axis
 from isoshade.api.inputs.elements import array_layout, conformed
-from isoshade.api.inputs.packing import UniformPacker
+from isoshade.api.inputs.packing import QuickUniform, UniformPacker
 from isoshade.api.inputs.pictures import EachUniformSlot
 from isoshade.api.resource import Resource
 from isoshade.backend import BufferRange, Handle
@@ -183,7 +183,7 @@ class _PicturePacker(UniformPacker):
     def __init__(self, queue: Queue, linked: Linked) -> None:
         fields = [field for field in linked.uniforms if not field.implicit]
         super().__init__(fields)
-        self.quick = [(fields[0].name, _decline, _decline, _decline)]  # every call goes to `convert`
+        self.quick = [QuickUniform(fields[0].name, *[_decline] * 3)]  # every call goes to `convert`
         self._one_picture = UniformPacker(fields)
         self._slots = [EachUniformSlot(queue, f.name, f.type) for f in fields if f.name in linked.each]
 

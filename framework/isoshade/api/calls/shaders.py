@@ -1,5 +1,6 @@
 """The way that every draw and kernel run takes: find its plan or check it anew, then encode it."""
 
+import sys
 from collections.abc import Callable, Sequence
 from threading import get_ident
 from typing import Any, Protocol
@@ -27,6 +28,7 @@ INDICES, INDIRECT = "<indices>", "<indirect>"
 
 _BOUND = object()  # in a dict of plans, the key of the checked inputs that they share
 _NO_PLANS: dict[object, Any] = {}  # stays empty
+_NO_PLAN = object()
 
 
 class Slot(Protocol):
@@ -87,12 +89,14 @@ class ShaderCore(Core):
         self.derived: dict[object, Any] = {}  # what gradients have compiled from it, and is freed with it
         self._input_count = len(linked.inputs)
         self._only_uniform = self._uniforms.quick[0] if len(self._uniforms.quick) == 1 else None
-        self._guard, self._run = queue.guard, queue.encoder.run
+        self._guard = queue.guard
+        self._run: Any = queue.encoder.run
 
     def call(self, place: Any, extent: Any, inputs: dict[str, Any]) -> None:
         """For a draw, `place` is the view and `extent` the geometry. For a run, the kernel and the size.
 
-        A function call would add about a tenth to a repeated draw, so that makes none from here on.
+        A repeated draw calls no Python function from here on, as each would add about a tenth to it.
+        Local variables cost time too, so all that is rarer has a method of its own.
         """
         if get_ident() != self._guard.thread:
             self._guard.refuse()
@@ -100,21 +104,20 @@ class ShaderCore(Core):
             inputs = self.keywords.complete(inputs)
         try:
             try:
-                if self._only_uniform:  # a loop would add about a sixth to such a draw
-                    name, pack_items, pack_float, pack = self._only_uniform
-                    value = inputs[name]
+                if uniform := self._only_uniform:  # a loop would add about a sixth to such a draw
+                    value = inputs[uniform.name]
                     if type(value) is tuple:
-                        record = pack_items(*value)
+                        record = uniform.pack_items(*value)
                     else:
-                        record = pack_float(value) if type(value) is float else pack(value)
+                        record = (uniform.pack_float if type(value) is float else uniform.pack)(value)
                 else:
                     record = b""
-                    for name, pack_items, pack_float, pack in self._uniforms.quick:
-                        value = inputs[name]
+                    for uniform in self._uniforms.quick:
+                        value = inputs[uniform.name]
                         if type(value) is tuple:
-                            record += pack_items(*value)
+                            record += uniform.pack_items(*value)
                         else:
-                            record += pack_float(value) if type(value) is float else pack(value)
+                            record += (uniform.pack_float if type(value) is float else uniform.pack)(value)
             except DECLINED:
                 record = self._uniforms.convert(inputs)
 
@@ -134,48 +137,48 @@ class ShaderCore(Core):
                     if isinstance(value := inputs[slot.name], Resource):
                         plans = plans.get(value.core.token, _NO_PLANS)
                     else:
-                        step, rows = key_of(slot, inputs)
-                        plans, key = plans.get(step, _NO_PLANS), (key, rows)
+                        value = key_of(slot, inputs)
+                        plans, key = plans.get(value[0], _NO_PLANS), (key, value[1])
             try:
                 plan: Any = plans[key]
             except KeyError:
-                plan = None
-            run: Any = self._run
+                plan = _NO_PLAN
 
-            if plan is None:
-                if plans is _NO_PLANS:
-                    self._call_with_new_objects(place, extent, inputs, record, where, counts, key)
-                    return
+            if plan is self._run.plan and len(self._run.records) < self._run.room:
+                self._run.records.append(record + plan.implicit if plan.implicit else record)
+                return
+            if plans is _NO_PLANS:
+                self._call_with_new_objects(place, extent, inputs, record, where, counts, key)
+                return
+            if plan is _NO_PLAN:
                 if (plan := self._plan(plans[_BOUND], counts, inputs)) is None:
                     return
                 self.queue.plans.count_plan()
                 plans[key] = plan
-            elif plan is run.plan and len(run.records) < run.room:
-                run.records.append(record + plan.implicit if plan.implicit else record)
-                return
             if type(plan) is PartialPlan:
                 plan = plan.fill(self.queue.encoder, self.queue.plans, inputs)
-        except UniformsOnDevice as found:
-            on_device = found.names
-        except MemoryError as error:
-            raise out_of_memory(error) from None
-        except Error:
-            refuse_each(inputs)
-            raise
-        except KeyError:
-            if inputs.keys() >= self.linked.inputs.keys():
-                raise
-            on_device = frozenset()
+        except (UniformsOnDevice, MemoryError, Error, KeyError):
+            retry = self._retry_or_raise(inputs)
         else:
             if self._encode(plan, record):
                 self.queue.flush()
             return
-        if on_device:
-            self._reading_from_buffers(on_device).call(place, extent, inputs)
-            return
-        # There are as many keywords as inputs, but one is misspelt or is another name for its input.
-        given = {name: value for name, value in inputs.items() if name not in (INDICES, INDIRECT)}
-        self.call(place, extent, self.keywords.complete(given))
+        retry(place, extent)  # out here, so that its errors are not chained to the one above
+
+    def _retry_or_raise(self, inputs: dict[str, Any]) -> Callable[[Any, Any], None]:
+        """Deals with the exception that is being handled. Gives a call that gets round it, if any does."""
+        match sys.exception():
+            case UniformsOnDevice(names=names):
+                return lambda place, extent: self._reading_from_buffers(names).call(place, extent, inputs)
+            case MemoryError() as error:
+                raise out_of_memory(error) from None
+            case Error():
+                refuse_each(inputs)
+            case _ if not inputs.keys() >= self.linked.inputs.keys():
+                # There are as many keywords as inputs, but one is misspelt or is another name for its input.
+                given = {name: value for name, value in inputs.items() if name not in (INDICES, INDIRECT)}
+                return lambda place, extent: self.call(place, extent, self.keywords.complete(given))
+        raise
 
     def _call_with_new_objects(
         self,

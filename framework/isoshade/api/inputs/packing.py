@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import repeat
 from operator import attrgetter, itemgetter
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
 from isoshade import ir
 from isoshade.api.data.arrays import Array, conform, dtype_of, words_of
@@ -29,23 +31,29 @@ DECLINED = (TypeError, ValueError, OverflowError, RuntimeError, struct.error)
 _CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.BOOL: "I"}
 
 
-class UniformPacker:
-    """`quick` has, for each uniform, its name and three packers: for a tuple's items, a float, and any value.
+@dataclass(frozen=True, slots=True)
+class QuickUniform:
+    name: str
+    pack_items: Callable[..., bytes]  # of a tuple
+    pack_float: _QuickPacker
+    pack: _QuickPacker  # any other value
 
-    Those raise one of `DECLINED` for a value in an unusual form, which `convert` then takes.
-    """
+
+class UniformPacker:
+    """Its `quick` packers raise one of `DECLINED` for a value in an unusual form, which `convert` takes."""
 
     def __init__(self, fields: Sequence[UniformField], sharing: TensorSharing | None = None) -> None:
-        self.quick = [(field.name, *_field_packers(field)) for field in fields]
+        self.quick = [QuickUniform(field.name, *_field_packers(field)) for field in fields]
         self._fields = fields
         self._sharing = sharing
 
     def convert(self, inputs: dict[str, Any]) -> bytes:
         """Packs values in any form, or says what is wrong with one. It may raise `UniformsOnDevice`."""
         record, on_device = b"", []
-        for field, (name, *_, pack) in zip(self._fields, self.quick, strict=True):
+        for field, quick in zip(self._fields, self.quick, strict=True):
+            name = field.name
             try:
-                record += pack(inputs[name])
+                record += quick.pack(inputs[name])
             except DECLINED:
                 try:
                     what = f"the uniform `{name}`"
@@ -118,23 +126,22 @@ def _quick_packer(kind: ir.Type, gaps: Iterator[int]) -> _QuickPacker:
     as_it_is = np.dtype(np.float32) if gapless else None
 
     def pack(value: Any) -> bytes:
-        given = type(value)
-        if given is not np.ndarray:
-            if is_vector and given is own_class:
-                return numbers(*components_of(value))
-            if is_vector and (given is tuple or given is list):
+        if type(value) is not ndarray:
+            if type(value) is own_class:
+                return numbers(*(components_of(value) if is_vector else _by_row(value)))
+            if is_vector and type(value) in (tuple, list):
                 return numbers(*value)
-            if given is own_class:  # it iterates over its columns, and the block holds rows
-                return numbers(
-                    *[number for row in zip(*map(components_of, value), strict=True) for number in row]
-                )
             raise TypeError
         if value.shape != shape:
             raise TypeError
-        data: bytes = value.tobytes() if value.dtype is as_it_is else numbers(*value.ravel().tolist())
-        return data
+        return value.tobytes() if value.dtype is as_it_is else numbers(*value.ravel().tolist())
 
     return pack
+
+
+def _by_row(matrix: Any) -> list[float]:
+    """A matrix iterates over its columns, and the block holds rows."""
+    return [number for row in zip(*map(components_of, matrix), strict=True) for number in row]
 
 
 def _scalar_packer(number: _QuickPacker) -> _QuickPacker:
