@@ -199,6 +199,24 @@ def test_the_rewrites_for_nvidia_keep_the_meaning_on_any_driver(function, rows, 
     check(function, rows, device)
 
 
+FIRST, SECOND, THIRD = [tuple(float(step * n % 1009) for n in range(1024)) for step in (3, 5, 7)]
+
+
+def through_three_tables(n):
+    return THIRD[int(SECOND[int(FIRST[n])])] + FIRST[-1 - n]
+
+
+@pytest.mark.parametrize("posing_as", [None, "OpenGL 4.6.0 NVIDIA 580.178.04"])
+def test_a_kernel_indexes_thousands_of_constants(backend, posing_as, monkeypatch):
+    if posing_as:
+        nvidia = known_workarounds(posing_as, hardware=True)
+        monkeypatch.setattr("isoshade_gl.device.info.known_workarounds", lambda *_: nvidia)
+    rows = [(n,) for n in range(0, 1024, 31)]
+    with iso.open(backend) as device:
+        found = evaluate_many(through_three_tables, rows, backend=device)
+    assert list(found) == [through_three_tables(*row) for row in rows]
+
+
 def test_logarithms_and_powers_near_one_keep_their_precision(device):
     def near_one(x, y):
         return math.log(x), math.log2(x), math.log10(x), math.log(3, x), x**y

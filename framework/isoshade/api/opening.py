@@ -94,7 +94,7 @@ def _device_on(backend: Backend, opener: Callable[[Backend], Driver], raster: st
     driver = opener(backend)
     open_devices.note_adapters([driver.info.adapter])
     try:
-        wrapped = load("runtime.llvmpipe").with_llvmpipe_buffers(driver)
+        wrapped = load("runtime.extra_buffers").with_extra_buffers(driver)
         return device_class(backend.name, _with_rasteriser(backend.name, wrapped, raster))
     except BaseException:
         driver.close()

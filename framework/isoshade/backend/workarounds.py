@@ -36,6 +36,7 @@ _NVIDIA_OPENGL: set[Workaround] = {
     "logic_as_choices",
     "loop_tests_in_body",
     "matrices_as_arrays",
+    "tables_in_buffer",
     "mutable_tables",
     "half_depth_bias",
 }

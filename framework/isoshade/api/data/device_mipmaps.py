@@ -26,8 +26,7 @@ def _thresholds() -> tuple[float, ...]:
     return tuple((below[:, 0] + np.uint32(1)).view(np.float32).tolist())
 
 
-# For sRGB: the thresholds, the linear value of each level, and that of each alpha. They come in a buffer,
-# as NVIDIA's OpenGL driver cannot link a kernel that indexes this many constants.
+# For sRGB: the thresholds, the linear value of each level, and that of each alpha. They come in a buffer.
 TABLES = np.array(
     [_thresholds(), SRGB_TO_LINEAR, np.arange(256, dtype="f4") / np.float32(255)], "f4"
 ).tobytes()

@@ -1,7 +1,8 @@
 """Moves large constant tables into a buffer.
 
 lavapipe builds a private copy of a table in every invocation, with a store for each number and lane. That
-is slow to run, and the time to compile it grows faster than the table.
+is slow to run, and the time to compile it grows faster than the table. NVIDIA's OpenGL driver does the same
+with a table that is not `const`, and may refuse to link one of some hundreds of numbers.
 """
 
 import struct

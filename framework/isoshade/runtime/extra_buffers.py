@@ -1,4 +1,4 @@
-"""The two workarounds for Mesa's older software drivers that need a buffer of their own."""
+"""The two workarounds that need a buffer of their own."""
 
 import mmap
 from collections import deque
@@ -41,10 +41,10 @@ _STORES: dict[ir.Stage, str] = {
 }
 
 
-def with_llvmpipe_buffers(driver: Driver) -> Driver:
+def with_extra_buffers(driver: Driver) -> Driver:
     """`driver`, wrapped if it asks for either."""
     needed = driver.info.needed_workarounds & {"llvmpipe_loops", "tables_in_buffer"}
-    return LlvmpipeDriver(driver) if needed else driver
+    return ExtraBuffersDriver(driver) if needed else driver
 
 
 class _Extras(NamedTuple):
@@ -77,7 +77,7 @@ class _Flag:
         return bool(self._block.data[:4].any())
 
 
-class LlvmpipeDriver:
+class ExtraBuffersDriver:
     """Binds a shader's large tables, and a flag if its loops might be ended early.
 
     The flag is read after every batch that uses it. Such a batch is waited for within `submit`, since an
@@ -151,7 +151,8 @@ class LlvmpipeDriver:
     def _create(self, program: Program, create: Callable[[Program], Handle]) -> Handle:
         info, name = self.info, " or ".join(f"`{each.name}`" for each in program.modules if each.name)
         in_image = 0 < info.limits.buffers <= len(program.buffers)
-        checked = add_loop_checks(program, self._stages, in_image)
+        checks_loops = "llvmpipe_loops" in info.needed_workarounds
+        checked = add_loop_checks(program, self._stages, in_image) if checks_loops else program
         if in_image and checked is not program and not self._has_images(len(checked.images)):
             raise Unsupported(
                 f"{name} leaves no buffer or storage image free, and checking its loops takes one", "buffers"
