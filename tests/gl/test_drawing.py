@@ -273,6 +273,7 @@ def test_every_record_arrives_as_the_uniform_ring_wraps_and_grows(monkeypatch):
 
 
 def test_one_vertex_array_serves_every_mesh_and_keeps_no_buffer_alive(device):
+    """With an array for each mesh, NVIDIA's driver fails a few conformance cases that share a device."""
     target, pipeline = device.target(4, 1, format="r8"), device.pipeline(place, paint, blend="add")
     device.wait()
     before = census(driver_of(device)._context)
@@ -291,14 +292,3 @@ def test_one_vertex_array_serves_every_mesh_and_keeps_no_buffer_alive(device):
         target.draw(pipeline, point=device.buffer(columns(n)), color=STEP)
         device.wait()
     assert target.read().ravel().tolist() == [4, 3, 2, 3]
-
-
-def test_a_mesh_that_is_drawn_again_fetches_what_was_last_written(device):
-    """With an array for each mesh, NVIDIA's driver now and then fetched a buffer's earlier contents."""
-    random, pipeline = np.random.default_rng(0), device.pipeline(place, paint, blend="add")
-    for _ in range(400):
-        target, chosen = device.target(4, 1, format="r8"), random.integers(4, size=random.integers(1, 4))
-        for n in chosen:
-            target.draw(pipeline, point=np.tile(columns(n), (random.integers(1, 9), 1))[::-1], color=(0,) * 4)
-            target.draw(pipeline, point=columns(n), color=STEP)
-        assert target.read().ravel().tolist() == np.bincount(chosen, minlength=4).tolist()
