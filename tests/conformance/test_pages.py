@@ -28,7 +28,7 @@ def test_the_first_plugin_installs_and_each_part_works(workdir):
     assert installed.returncode == 0, installed.stderr
     runs = [python("-m", *shlex.split(line), PYTHONPATH="site") for line in block("sh").splitlines()]
     assert [run.stderr for run in runs if run.returncode] == []
-    listed, rendered, compiled, checked, _ = runs
+    listed, rendered, compiled, checked, computed = runs
     assert "traced: works" in listed.stdout
     assert "plugin 'mine'" not in listed.stdout
     assert "RenderPass ReadImage" in rendered.stderr
@@ -36,8 +36,7 @@ def test_the_first_plugin_installs_and_each_part_works(workdir):
     assert abs(reds - 255 * np.sqrt((np.arange(64) + 0.5) / 64)).max() <= 0.5
     assert compiled.stdout.split() == ["div:", "1", "sqrt:", "1"]
     assert checked.stdout.endswith(f"\n{len(cases('conventions'))} passed\n")
-    cube = plugins.scene("cube").render(backend="numpy").astype(int)
-    assert (abs(np.asarray(Image.open("cube.png")) - cube).max(axis=2) > 1).mean() < 0.002
+    assert computed.stdout.endswith("\n3 passed, 0 failed, 0 skipped\n")
 
 
 def test_the_page_names_the_whole_api():
