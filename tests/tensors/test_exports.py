@@ -126,6 +126,15 @@ def test_read_keeps_its_place_in_the_callers_stream(pair):
     assert (set(library.values(before)), set(library.values(after))) == ({7}, {1})
 
 
+def test_read_fills_a_tensor_from_a_buffer_of_the_other_byte_order(pair):
+    device, library = pair
+    if isinstance(library, Jax):
+        pytest.skip("JAX's arrays cannot be filled")
+    numbers = np.array([1, 258, -3], np.int16)
+    buffer = device.buffer(numbers.astype(numbers.dtype.newbyteorder()))
+    assert_same(library.values(buffer.read(out=library.tensor(np.zeros_like(numbers)))), numbers)
+
+
 def test_read_fills_an_array(device):
     buffer, out = device.buffer(NUMBERS), np.zeros(NUMBERS.shape[::-1], NUMBERS.dtype).T
     assert buffer.read(out=out) is out

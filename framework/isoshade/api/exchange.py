@@ -52,10 +52,15 @@ class Exportable(Resource):
             )
         if stream is not None and stream != -1:
             raise ExportError(f"a tensor in host memory has no stream, but {shown(stream)} was given")
-        array = core.read(True).result()
-        if (native := array.dtype.newbyteorder("=")) not in OF_DTYPE:
-            raise not_for_tensors(array.dtype)
-        return host_capsule(array.astype(native, copy=False), max_version)
+        return host_capsule(_read_for_tensor(core), max_version)
+
+
+def _read_for_tensor(core: Any, *level: int) -> Any:
+    """A buffer reads back in the byte order that it was given, but a tensor always has the machine's."""
+    array = core.read(True, *level).result()
+    if (native := array.dtype.newbyteorder("=")) not in OF_DTYPE:
+        raise not_for_tensors(array.dtype)
+    return array.astype(native, copy=False)
 
 
 def read_into(core: Any, out: Any, *level: int) -> Any:
@@ -77,5 +82,5 @@ def read_into(core: Any, out: Any, *level: int) -> Any:
         queue.flush()
         sharing.copy(contents.held, tensor)
     else:
-        fill_from_host(out, core.read(True, *level).result())
+        fill_from_host(out, _read_for_tensor(core, *level))
     return out
