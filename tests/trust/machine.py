@@ -12,6 +12,7 @@ from trust.user import User
 STEPS = {
     "draw": 4,
     "again": 4,
+    "draw_batch": 2,
     "long_run": 2,
     "run_kernel": 2,
     "write_buffer": 2,
@@ -19,7 +20,8 @@ STEPS = {
     "read_later": 2,
     **dict.fromkeys(["buffer", "texture", "target", "target_over_texture", "image_of_target", "view"], 1),
     **dict.fromkeys(["write_texture", "clear", "read_now", "collect_one", "flush", "blunder"], 1),
-    **dict.fromkeys(["collect_garbage", "close_and_open"], 1),
+    **dict.fromkeys(["collect_garbage", "close_and_open", "batch", "read_as_tensor"], 1),
+    **dict.fromkeys(["render_models", "play_toy", "differentiate", "differentiate_draws", "pull_back"], 1),
 }
 
 

@@ -1,21 +1,31 @@
 """Makes each call on every device and on the model, and holds them to the same outcome."""
 
+from functools import partial
+
 import numpy as np
 
 import isoshade as iso
-from trust.model import Refused, Thing
+from trust.model import Each, Refused, RefusedForNumbers, Thing
+from trust.tensors import Tensor, device_and_library, laid_out, values_in
 
 
 class Mirror:
+    """Any array in a call may reach the devices as a tensor, with any strides."""
+
     def __init__(self, backends, counts):
         self._backends, self.counts = backends, counts
-        self.devices = Thing(real=[iso.open(name) for name in backends])
+        self.random = None
+        self._open()
         self.things = []
-        self.pending = []  # each read under way, with what it must give
+        self.pending = []  # for each read under way, the functions that finish it, and what they must give
         self._kept = []  # each array that was read, with what it must still hold
 
+    def _open(self):
+        devices, self._libraries = zip(*map(device_and_library, self._backends), strict=True)
+        self.devices = Thing(real=list(devices))
+
     def close(self):
-        """Reads under way must survive it."""
+        """Reads under way must survive it, and so must tensors."""
         for device in self.devices.real:
             device.close()
         for thing in self.things:
@@ -27,10 +37,13 @@ class Mirror:
 
     def reopen(self):
         self.close()
-        self.devices = Thing(real=[iso.open(name) for name in self._backends])
+        self._open()
 
     def call(self, owner, method, /, *arguments, modelled=lambda: None, needs=(), **keywords):
-        """The devices' results, or None if the call is refused. `modelled` may raise `Refused`."""
+        """The devices' results, or None if the call is refused. `modelled` may raise `Refused`.
+
+        `method` is the name of one, or a function that takes the owner first.
+        """
         used = [owner, *_things_in([arguments, keywords])]
         if any(thing.real is None for thing in used):
             return None
@@ -39,20 +52,25 @@ class Mirror:
             if not all(thing.usable for thing in (*used, *needs)):
                 raise Refused
             modelled()
-        except Refused:
+        except Refused as refusal:
             self.counts["refusals"] += 1
-            self.refused(owner, method, *arguments, **keywords)
+            for number, device in enumerate(self.devices.real):
+                if not (isinstance(refusal, RefusedForNumbers) and device.info.tensors):
+                    self._check_refusal(number, owner, method, arguments, keywords)
             return None
-        return [self._call(number, owner, method, arguments, keywords) for number in self._numbers]
+        return [self._call(number, owner, method, arguments, keywords, True) for number in self._numbers]
 
     def refused(self, owner, method, /, *arguments, **keywords):
         for number in self._numbers:
-            try:
-                self._call(number, owner, method, arguments, keywords)
-            except iso.Error as error:
-                assert "validation" not in str(error) and "GL_" not in str(error), error
-            else:
-                raise AssertionError(f"{self._backends[number]} took {method}{arguments!r} {keywords!r}")
+            self._check_refusal(number, owner, method, arguments, keywords)
+
+    def _check_refusal(self, number, owner, method, arguments, keywords):
+        try:
+            self._call(number, owner, method, arguments, keywords, False)
+        except iso.Error as error:
+            assert "validation" not in str(error) and "GL_" not in str(error), error
+        else:
+            raise AssertionError(f"{self._backends[number]} took {method}{arguments!r} {keywords!r}")
 
     def keep(self, thing, real):
         if real:
@@ -60,36 +78,68 @@ class Mirror:
             self.things.append(thing)
             return thing
 
-    def read(self, thing, expected, wait, *arguments):
-        results = self.call(thing, "read" if wait else "read_async", *arguments)
-        if results and wait:
-            self._check(results, expected)
-        elif results:
-            self.pending.append((results, expected))
+    def read(self, thing, expected, way, *level):
+        """`way` is "now" or "later" for an array, "export" for a new tensor, or "fill" for the user's."""
+        if way in ("export", "fill"):
+            expected = expected.astype(expected.dtype.newbyteorder("="))
+
+        def export(real, library):
+            return library.from_dlpack(real)
+
+        def fill(real, library):
+            return real.read(*level, out=laid_out(self.random, library, np.full_like(expected, 9)))
+
+        if way == "now":
+            if arrays := self.call(thing, "read", *level):
+                self.check(arrays, expected)
+        elif way == "later":
+            if reads := self.call(thing, "read_async", *level):
+                self.pending.append(([read.result for read in reads], expected))
+        elif tensors := self.call(thing, export if way == "export" else fill, Thing(real=self._libraries)):
+            self.counts["tensors out"] += 1
+            pairs = zip(self._libraries, tensors, strict=True)
+            self.pending.append(([partial(values_in, *pair) for pair in pairs], expected))
 
     def collect(self, count, position=0):
         for _ in range(count):
-            reads, expected = self.pending.pop(position)
-            self._check([read.result() for read in reads], expected)
+            finishes, expected = self.pending.pop(position)
+            self.check([finish() for finish in finishes], expected)
+
+    def check(self, results, expected):
+        """A device that has no part in it gives None."""
+        self.counts["reads"] += 1
+        for name, library, result in zip(self._backends, self._libraries, results, strict=True):
+            if result is not None:
+                array = values_in(library, result)
+                np.testing.assert_array_equal(array, expected, err_msg=name, strict=True)
+                self._kept.append((array, expected))
 
     @property
     def _numbers(self):
         return range(len(self._backends))
 
-    def _call(self, number, owner, method, arguments, keywords):
-        lent = []
-        try:
-            function = getattr(owner.real[number], method)
-            return function(*_real(arguments, number, lent), **_real(keywords, number, lent))
-        finally:
-            for array in lent:  # a call must have taken what it needs
-                array[...] = 9
+    def _call(self, number, owner, method, arguments, keywords, may_be_tensors):
+        library, lent = self._libraries[number], []
 
-    def _check(self, arrays, expected):
-        self.counts["reads"] += 1
-        for name, array in zip(self._backends, arrays, strict=True):
-            np.testing.assert_array_equal(array, expected, err_msg=name, strict=True)
-            self._kept.append((array, expected))
+        def lend(array):
+            is_plain = array.dtype.isnative and not array.dtype.names
+            if is_plain and may_be_tensors and self.random.random() < 0.3:
+                self.counts["tensors in"] += 1
+                lent.append(laid_out(self.random, library, array))
+            else:
+                lent.append(array.copy())
+            return lent[-1]
+
+        try:
+            real = owner.real[number]
+            function = getattr(real, method) if isinstance(method, str) else partial(method, real)
+            return function(*_real(arguments, number, lend), **_real(keywords, number, lend))
+        finally:
+            for each in lent:  # a call must have taken what it needs
+                if isinstance(each, Tensor):
+                    library.fill(each, 9)
+                else:
+                    each[...] = 9
 
 
 class Geometry(dict):
@@ -104,21 +154,24 @@ class Junk:
         return f"<{self.name}>"
 
 
-def _real(value, number, lent):
+def _real(value, number, lend):
     if isinstance(value, Thing):
         return value.real[number]
     if isinstance(value, Junk):
         return value.make()
+    if isinstance(value, Each):
+        return iso.each(_real(value.values, number, lend))
     if isinstance(value, np.ndarray):
-        lent.append(value.copy())
-        return lent[-1]
+        return lend(value)
     if isinstance(value, dict):
-        items = {name: _real(each, number, lent) for name, each in value.items()}
+        items = {name: _real(each, number, lend) for name, each in value.items()}
         return iso.Geometry(**items) if isinstance(value, Geometry) else items
-    return tuple(_real(each, number, lent) for each in value) if type(value) is tuple else value
+    return tuple(_real(each, number, lend) for each in value) if type(value) is tuple else value
 
 
 def _things_in(value):
+    if isinstance(value, Each):
+        return _things_in(value.values)
     if isinstance(value, dict | tuple | list):
         inner = value.values() if isinstance(value, dict) else value
         return [thing for each in inner for thing in _things_in(each)]

@@ -17,9 +17,20 @@ class Refused(Exception):
     """The call must raise `iso.Error`, and change nothing."""
 
 
-def refuse_if(condition):
+class RefusedForNumbers(Refused):
+    """A device whose tensors never visit the host may clamp those numbers instead."""
+
+
+def refuse_if(condition, refusal=Refused):
     if condition:
-        raise Refused
+        raise refusal
+
+
+@dataclass(eq=False)
+class Each:
+    """The argument of an `iso.each`."""
+
+    values: object
 
 
 class Format:
@@ -48,6 +59,7 @@ class Thing:
 
     real: list | None = field(default=None, kw_only=True)
     usable: bool = field(default=True, kw_only=True)
+    can_be_released = True
 
 
 @dataclass(eq=False)
@@ -70,8 +82,8 @@ class Image:
     resolved: bool = False  # whether it belongs to a multisampled target
 
     def read(self, level):
-        texels = self.levels[level].copy()
-        return texels[0, ..., 0] if self.is_depth else texels[0] if self.kind == "2d" else texels
+        texels = self.levels[level][0 if self.kind == "2d" else slice(None)].copy()
+        return texels[..., 0] if self.is_depth else texels
 
     def fetch(self, x, y, layer, level):
         texels = self.levels[min(level, len(self.levels) - 1)]
@@ -93,6 +105,7 @@ class Target(Thing):
     level: int = 0
     layer: int = 0
     over: Texture | None = None
+    batch: int | None = None
 
     @property
     def is_whole(self):
@@ -104,7 +117,13 @@ class Target(Thing):
         return [*self.colors.values(), *([self.depth] if self.depth else [])]
 
     def pixels(self, image):
-        return image.levels[0][0] if image.is_depth else image.levels[self.level][self.layer]
+        if self.batch:
+            return image.levels[0]
+        is_own_depth = image.is_depth and image.kind == "2d"
+        return image.levels[0][0] if is_own_depth else image.levels[self.level][self.layer]
+
+    def picture(self, number):
+        return replace(self, batch=None, layer=number) if self.batch else self
 
     def read(self):
         first = self.images[0]
@@ -141,11 +160,11 @@ def nearest(values, index):
     return int(values[min(index, len(values) - 1)]) if len(values) else 0
 
 
-def blank(format, width, height, resolved=False):
+def blank(format, width, height, resolved=False, batch=None):
     """A depth image if there is no format."""
     held = Format(format or "r32f")
-    texels = np.full((1, height, width, held.channels), not format, held.dtype)
-    return Image(held, "2d", [texels], not format, resolved)
+    texels = np.full((batch or 1, height, width, held.channels), not format, held.dtype)
+    return Image(held, "array" if batch else "2d", [texels], not format, resolved)
 
 
 def fits(fragment, target):
@@ -155,7 +174,7 @@ def fits(fragment, target):
     return not scalars or fragment is None or scalars == wanted.get(fragment, ["float"])
 
 
-def spots(vertex, geometry, inputs):
+def spots(vertex, geometry, inputs, picture):
     """Each (x, y, width, height, value) that a draw covers, in order."""
     (width, height), value = inputs["size"], inputs.get("value", 5)
     if vertex == "box":
@@ -165,7 +184,7 @@ def spots(vertex, geometry, inputs):
         instances, shift = geometry.get("instances", len(cells)), values_of(inputs["shift"])
         refuse_if(instances > len(cells))
         return [
-            (cell % width, cell // width % height, 2, 2, value + nearest(shift, instance))
+            (cell % width, cell // width % height, 2, 2, value + nearest(shift, instance) + picture)
             for instance, cell in enumerate(cells[:instances])
         ]
     return [
@@ -190,30 +209,57 @@ def _vertices(geometry, available):
         refuse_if(first + count > len(numbers))
         commands, idle = [(count, instances, first)], not count or not instances
     clamps = isinstance(indices, Buffer) and indices.shader_wrote and available
-    refuse_if(not idle and not clamps and max(numbers) >= available)
+    refuse_if(not idle and not clamps and max(numbers) >= available, RefusedForNumbers)
     numbers = [min(number, available - 1) for number in numbers]
     return [(numbers[max(first, 0) :][: max(count, 0)], instances) for count, instances, first in commands]
 
 
 def draw(target, viewport, scissor, pipeline, geometry, inputs):
-    source, most = inputs.get("image"), inputs.get("most")
-    image = source and (source.image if isinstance(source, Texture) else source.images[0])
+    """A batch is drawn one picture at a time, each as if it were a plain target."""
+    differing = {name: value.values for name, value in inputs.items() if isinstance(value, Each)}
+    refuse_if(any(not target.batch or _leading_axis(each) != target.batch for each in differing.values()))
     refuse_if(not fits(pipeline.fragment, target) or (pipeline.depth_test and not target.depth))
+    inputs = inputs | differing
+    if "image" in inputs:
+        inputs["image"] = _sampled_image(inputs["image"], target)
+        kind = "2d" if "image" in differing else inputs["image"].kind
+        refuse_if(f"from_{kind}" != pipeline.fragment)
+    most = inputs.get("most")
+    refuse_if(most and (most is inputs.get("cell") or most is geometry.get("indices")))
+    allowed = set(_pixels(0, 0, *target.size)) & set(_pixels(*viewport)) & set(_pixels(*scissor))
+    for number in range(target.batch or 1):
+        own = inputs | {name: _row(inputs[name], number) for name in differing}
+        covered = spots(pipeline.vertex, geometry, own, number)
+        if most and allowed and (covered or _has_commands(geometry, own)):
+            most.shader_wrote = True
+        picture, tallies = target.picture(number), values_of(own.get("most", ()))
+        for left, top, width, height, value in covered:
+            for x, y in allowed.intersection(_pixels(viewport[0] + left, viewport[1] + top, width, height)):
+                if x + y < len(tallies):
+                    tallies[x + y] = max(tallies[x + y], value % 16)
+                _shade(picture, pipeline, x, y, value + number * (pipeline.fragment == "paint_uint"), own)
+
+
+def _sampled_image(source, target):
+    image = source.image if isinstance(source, Texture) else source.images[0]
     level = source.level if isinstance(source, Target) else None
     refuse_if(image in target.images and level in (None, target.level))  # another level may be read
-    refuse_if(image and f"from_{image.kind}" != pipeline.fragment)
-    if level or image in target.images:  # the source then stands for its own level alone
-        image = replace(image, levels=[image.levels[level]])
-    refuse_if(most and (most is inputs.get("cell") or most is geometry.get("indices")))
-    covered = spots(pipeline.vertex, geometry, inputs)
-    allowed = set(_pixels(0, 0, *target.size)) & set(_pixels(*viewport)) & set(_pixels(*scissor))
-    if most and allowed and (covered or _has_commands(geometry, inputs)):
-        most.shader_wrote = True
-    for left, top, width, height, value in covered:
-        for x, y in allowed.intersection(_pixels(viewport[0] + left, viewport[1] + top, width, height)):
-            if most and x + y < len(most.data):
-                most.data[x + y] = max(most.data[x + y], value % 16)
-            _shade(target, pipeline, x, y, value, inputs, image)
+    stands_for_one_level = level or image in target.images
+    return replace(image, levels=[image.levels[level]]) if stands_for_one_level else image
+
+
+def _leading_axis(given):
+    if isinstance(given, Target):
+        return given.batch
+    if isinstance(given, Texture):
+        return len(given.image.levels[0]) if given.image.kind == "array" else None
+    return len(values_of(given))
+
+
+def _row(given, number):
+    if isinstance(given, Image):
+        return replace(given, kind="2d", levels=[level[number : number + 1] for level in given.levels])
+    return values_of(given)[number]
 
 
 def _has_commands(geometry, inputs):
@@ -226,7 +272,8 @@ def _pixels(left, top, width, height):
     return [(x, y) for x in range(left, left + width) for y in range(top, top + height)]
 
 
-def _shade(target, pipeline, x, y, value, inputs, source):
+def _shade(target, pipeline, x, y, value, inputs):
+    source = inputs.get("image")
     if pipeline.depth_test:
         depth = target.pixels(target.depth)[y, x]
         if not COMPARISONS[pipeline.depth_test](inputs["z"], depth[0]):

@@ -17,7 +17,12 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m trust.random_use", description=__doc__)
     parser.add_argument("--minutes", type=float, default=30, help="start no new seed after this long")
     parser.add_argument("--seed", type=int, default=1, help="the first; each gives 10 sequences")
-    parser.add_argument("--backend", action="append", help="may be repeated (default: vulkan and gl)")
+    parser.add_argument(
+        "--backend",
+        action="append",
+        help='may be repeated; also "vulkan/kernels", or "pretend" for `cpu` as a GPU with tensors '
+        "(default: vulkan and gl)",
+    )
     parser.add_argument("--shrink", action="store_true", help="cut each failing sequence down")
     given = parser.parse_args()
     os.environ.setdefault("ISOSHADE_VALIDATE", "1")

@@ -49,13 +49,14 @@ def dots(
 def tiles(
     index: iso.VertexIndex,
     instance: iso.InstanceIndex,
+    picture: iso.BatchIndex,
     cell: iso.PerInstance[int],
     shift: Storage[int],
     size: Uniform[ivec2],
     z: Uniform[float],
     value: Uniform[int] = 5,
 ) -> Spot:
-    return at(vec2(pixel_of(cell, size) + CORNERS[index] * 2), size, z, value + shift[instance])
+    return at(vec2(pixel_of(cell, size) + CORNERS[index] * 2), size, z, value + shift[instance] + picture)
 
 
 def codes(value: int, levels: int) -> ivec4:
@@ -73,8 +74,8 @@ def paint_int(value: int) -> ivec4:
 
 
 @iso.fragment
-def paint_uint(value: int) -> uvec4:
-    return uvec4(codes(value, 16))
+def paint_uint(value: int, picture: iso.BatchIndex) -> uvec4:
+    return uvec4(codes(value + picture, 16))
 
 
 @iso.fragment
@@ -126,3 +127,29 @@ def stamp(
     id: iso.GlobalId, image: iso.Image2D, value: Uniform[int], levels: Uniform[int], unit: Uniform[float]
 ) -> None:
     image.store(id.xy, vec4(codes(value + id.x, levels)) * unit)
+
+
+@iso.compute
+def gather(
+    id: iso.GlobalId,
+    source: Storage[float],
+    places: Storage[int],
+    gain: Uniform[float],
+    result: Storage[float],
+) -> None:
+    result[id.x] = gain * source[places[id.x]]
+
+
+@iso.compute
+def multiply(id: iso.GlobalId, source: Storage[float], result: Storage[float]) -> None:
+    result[id.x] *= source[id.x]
+
+
+@iso.compute
+def scatter(id: iso.GlobalId, source: Storage[float], places: Storage[int], result: Storage[float]) -> None:
+    iso.atomic_add(result, places[id.x] % len(result), source[id.x])
+
+
+@iso.fragment
+def tint(value: int, color: Uniform[vec4]) -> vec4:
+    return color * float(value)
