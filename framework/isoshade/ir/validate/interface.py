@@ -21,7 +21,8 @@ from isoshade.ir.types import (
 from isoshade.ir.validate.rules import InvalidModule, Rule
 from isoshade.ir.validate.values import ValueChecker
 
-_BUILTINS: dict[Builtin, tuple[str, Space, Type]] = {
+# The stages that have each built-in variable, its space and its type.
+BUILTINS: dict[Builtin, tuple[str, Space, Type]] = {
     Builtin.VERTEX_INDEX: ("vertex", Space.INPUT, INT),
     Builtin.INSTANCE_INDEX: ("vertex", Space.INPUT, INT),
     Builtin.BATCH_INDEX: ("vertex and fragment", Space.INPUT, INT),
@@ -125,7 +126,7 @@ def _is_bound(variable: Variable) -> bool:
 
 def _check_stage(variable: Variable, stage: Stage) -> None:
     if variable.builtin is not None:
-        home, space, type = _BUILTINS[variable.builtin]
+        home, space, type = BUILTINS[variable.builtin]
         if stage not in home.split():
             raise _broken("wrong-stage", variable, f"is for {home} shaders only")
         if variable.space is not space or variable.type != type:

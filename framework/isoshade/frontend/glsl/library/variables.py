@@ -10,35 +10,32 @@ from isoshade.frontend.glsl.model.values import Bundle, Value, integer
 from isoshade.frontend.glsl.text.source import Token
 from isoshade.ir import Builtin, Space
 from isoshade.ir.build import load
+from isoshade.ir.validate import BUILTINS
 from isoshade.operations import convert
 
 _COLOR_OUTPUTS = 8
 _CLIP_DISTANCES = 8
-_VERTEX_INDEX = "vertex", Space.INPUT, "int", Builtin.VERTEX_INDEX
-_INSTANCE_INDEX = "vertex", Space.INPUT, "int", Builtin.INSTANCE_INDEX
-_BARYCENTRIC = "fragment", Space.INPUT, "vec3", Builtin.BARYCENTRIC
-_FRAG_DEPTH = "fragment", Space.OUTPUT, "float", Builtin.FRAG_DEPTH
-_VARIABLES: dict[str, tuple[str, Space, str, Builtin]] = {
-    "gl_Position": ("vertex", Space.OUTPUT, "vec4", Builtin.POSITION),
-    "gl_PointSize": ("vertex", Space.OUTPUT, "float", Builtin.POINT_SIZE),
-    "gl_VertexID": _VERTEX_INDEX,
-    "gl_VertexIndex": _VERTEX_INDEX,
-    "gl_InstanceID": _INSTANCE_INDEX,
-    "gl_InstanceIndex": _INSTANCE_INDEX,
-    "gl_ViewIndex": ("vertex and fragment", Space.INPUT, "int", Builtin.BATCH_INDEX),
-    "gl_FragCoord": ("fragment", Space.INPUT, "vec4", Builtin.FRAG_COORD),
-    "gl_FrontFacing": ("fragment", Space.INPUT, "bool", Builtin.FRONT_FACING),
-    "gl_PointCoord": ("fragment", Space.INPUT, "vec2", Builtin.POINT_COORD),
-    "gl_PrimitiveID": ("fragment", Space.INPUT, "int", Builtin.PRIMITIVE_INDEX),
-    "gl_BaryCoordEXT": _BARYCENTRIC,
-    "gl_BaryCoordNV": _BARYCENTRIC,
-    "gl_FragDepth": _FRAG_DEPTH,
-    "gl_FragDepthEXT": _FRAG_DEPTH,
-    "gl_LocalInvocationID": ("compute", Space.INPUT, "ivec3", Builtin.LOCAL_ID),
-    "gl_WorkGroupID": ("compute", Space.INPUT, "ivec3", Builtin.GROUP_ID),
-    "gl_GlobalInvocationID": ("compute", Space.INPUT, "ivec3", Builtin.GLOBAL_ID),
-    "gl_LocalInvocationIndex": ("compute", Space.INPUT, "int", Builtin.LOCAL_INDEX),
-    "gl_NumWorkGroups": ("compute", Space.INPUT, "ivec3", Builtin.GROUP_COUNT),
+_VARIABLES = {
+    "gl_Position": Builtin.POSITION,
+    "gl_PointSize": Builtin.POINT_SIZE,
+    "gl_VertexID": Builtin.VERTEX_INDEX,
+    "gl_VertexIndex": Builtin.VERTEX_INDEX,
+    "gl_InstanceID": Builtin.INSTANCE_INDEX,
+    "gl_InstanceIndex": Builtin.INSTANCE_INDEX,
+    "gl_ViewIndex": Builtin.BATCH_INDEX,
+    "gl_FragCoord": Builtin.FRAG_COORD,
+    "gl_FrontFacing": Builtin.FRONT_FACING,
+    "gl_PointCoord": Builtin.POINT_COORD,
+    "gl_PrimitiveID": Builtin.PRIMITIVE_INDEX,
+    "gl_BaryCoordEXT": Builtin.BARYCENTRIC,
+    "gl_BaryCoordNV": Builtin.BARYCENTRIC,
+    "gl_FragDepth": Builtin.FRAG_DEPTH,
+    "gl_FragDepthEXT": Builtin.FRAG_DEPTH,
+    "gl_LocalInvocationID": Builtin.LOCAL_ID,
+    "gl_WorkGroupID": Builtin.GROUP_ID,
+    "gl_GlobalInvocationID": Builtin.GLOBAL_ID,
+    "gl_LocalInvocationIndex": Builtin.LOCAL_INDEX,
+    "gl_NumWorkGroups": Builtin.GROUP_COUNT,
 }
 _DEPTH_RANGE = ir.Struct(
     "gl_DepthRangeParameters", tuple((name, ir.FLOAT) for name in ("near", "far", "diff"))
@@ -90,9 +87,10 @@ def built_in(unit: TranslationUnit, token: Token) -> Value | None:
         )
     if name not in _VARIABLES:
         raise ShaderError(f"`{name}` is not a built-in variable that is supported")
-    stage, space, type, builtin = _VARIABLES[name]
+    builtin = _VARIABLES[name]
+    stage, space, type = BUILTINS[builtin]
     _check_stage(unit, name, stage)
-    value = load(unit.once(builtin, ir.Variable(builtin.value, NAMED[type], space, token.span, builtin)))
+    value = load(unit.once(builtin, ir.Variable(builtin.value, type, space, token.span, builtin)))
     return convert(value, ir.UINT) if stage == "compute" else value
 
 
