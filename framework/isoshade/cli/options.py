@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ class Output(click.Path):
 
 scene = click.argument("reference", metavar="SCENE")
 size = click.option("--size", metavar="WxH", callback=parse_size, help="In pixels. [default: the scene's]")
-params = click.option(
+_params = click.option(
     "--set",
     "params",
     metavar="NAME=VALUE",
@@ -60,7 +61,7 @@ params = click.option(
     callback=parse_params,
     help="Sets one of the scene's parameters; may be repeated.",
 )
-channels = click.option(
+_channels = click.option(
     "--channel",
     "channels",
     metavar="[TAB:]N=IMAGE",
@@ -68,7 +69,7 @@ channels = click.option(
     callback=parse_channels,
     help="The image for a Shadertoy's iChannelN, in its Image tab or in TAB; may be repeated.",
 )
-media = click.option(
+_media = click.option(
     "--media",
     metavar="DIR",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -87,3 +88,10 @@ device = click.option(
     metavar="NUMBER|NAME",
     help="A device's number in `isoshade backends`, or a part of its name.",
 )
+
+
+def for_drawing(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of every command that draws one scene: its inputs, and the device."""
+    for option in reversed((_params, _channels, _media, backend, device, raster)):
+        command = option(command)
+    return command

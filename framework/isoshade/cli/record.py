@@ -26,12 +26,7 @@ if TYPE_CHECKING:
 )
 @click.option("--fps", default=30.0, show_default=True, help="Frames played each second.")
 @options.size
-@options.params
-@options.channels
-@options.media
-@options.backend
-@options.device
-@options.raster
+@options.for_drawing
 def record(
     reference: str,
     output: Path,

@@ -30,12 +30,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
 )
 @click.option("--bits", type=click.Choice([8, 16]), help="For each channel of a .png. [default: 8]")
 @options.size
-@options.params
-@options.channels
-@options.media
-@options.backend
-@options.device
-@options.raster
+@options.for_drawing
 def render(
     reference: str,
     output: Path | None,

@@ -16,12 +16,7 @@ if TYPE_CHECKING:
 @click.option("--time", type=float, help="Hold the clock still at this many seconds.")
 @click.option("--frames", type=int, help="Close after this many frames.")
 @click.option("--no-reload", is_flag=True, help="Do not watch the scene's files.")
-@options.params
-@options.channels
-@options.media
-@options.backend
-@options.device
-@options.raster
+@options.for_drawing
 def show(
     reference: str,
     size: tuple[int, int] | None,
