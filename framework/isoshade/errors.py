@@ -18,6 +18,11 @@ class Span(NamedTuple):
     text: str  # the whole line, kept because the file may change or never have existed
 
 
+def column_at(text: str, byte_offset: int | None) -> int:
+    """Python gives places in a line as offsets into its UTF-8, and a `Span` counts characters."""
+    return len(text.encode()[:byte_offset].decode(errors="ignore"))
+
+
 class Error(Exception):
     """The base of every isoshade error."""
 

@@ -10,7 +10,7 @@ from isoshade.ir import Space
 from isoshade_llvm.drivers import POINTER_BYTES, uniforms_offset
 from isoshade_llvm.emitter.access import LoadsAndStores
 from isoshade_llvm.emitter.flow import ControlFlow, Leaves
-from isoshade_llvm.emitter.layout import Memory, Place, flattened, is_bulky, leaves_of, size_of
+from isoshade_llvm.emitter.layout import Memory, Place, is_bulky, leaves_of, size_of
 from isoshade_llvm.emitter.unit import Unit
 from isoshade_llvm.emitter.values import TRUE, Value, constant, integer
 
@@ -106,7 +106,7 @@ class Expressions(ABC):
         if is_bulky(source.type):
             return self.unit.table(source)
         assert source.value is not None
-        return list(map(constant, leaves_of(source.type), flattened(source.value)))
+        return list(map(constant, leaves_of(source.type), ir.numbers_in(source.value)))
 
     def _construct(self, node: ir.Construct) -> Datum:
         if not is_bulky(node.type):

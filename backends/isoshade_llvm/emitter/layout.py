@@ -1,7 +1,6 @@
 """Where values are kept: as lists of scalars, their leaves, or in memory."""
 
 import struct
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -92,14 +91,6 @@ def _alignment(type: ir.Type) -> int:
     if isinstance(type, ir.Scalar):
         return size_of(type)
     return max(map(_alignment, (type.element,) if isinstance(type, ir.Array) else ir.parts_of(type)))
-
-
-def flattened(value: ir.Value) -> Iterator[float]:
-    if isinstance(value, tuple):
-        for part in value:
-            yield from flattened(part)
-    else:
-        yield value
 
 
 def by_column(type: ir.Type, rows: list[ir.Value]) -> bytes:

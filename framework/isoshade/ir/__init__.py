@@ -38,6 +38,7 @@ from isoshade.ir.nodes import (
     TextureRead,
     Value,
     Variable,
+    numbers_in,
 )
 from isoshade.ir.padding import padded
 from isoshade.ir.primitives import INT64_PRIMITIVES, PRIMITIVES
@@ -137,6 +138,7 @@ __all__ = [
     "identifier",
     "locals_of",
     "most_rounds",
+    "numbers_in",
     "padded",
     "parts_of",
     "root_of",

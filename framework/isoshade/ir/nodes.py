@@ -10,6 +10,7 @@ Front ends make every conversion and splat explicit, and leave no statement afte
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from enum import Enum
 from typing import Literal, Protocol, TypeAlias, runtime_checkable
 
@@ -21,6 +22,15 @@ Stage: TypeAlias = Literal["vertex", "fragment", "compute"]
 
 # A scalar, or a tuple with one value for each of `parts_of(type)`. Floats are exact in float32.
 Value: TypeAlias = "bool | int | float | tuple[Value, ...]"
+
+
+def numbers_in(value: Value) -> Iterator[float]:
+    """The numbers of a constant's value, in order."""
+    if isinstance(value, tuple):
+        for part in value:
+            yield from numbers_in(part)
+    else:
+        yield value
 
 
 class Space(Enum):

@@ -78,7 +78,7 @@ def evaluate_many(
     try:
         for start in range(0, len(listed), height):
             batch = probe.arguments[start : start + height]
-            packed = [struct.pack(given, *_numbers(row)).ljust(16 * stride, b"\0") for row in batch]
+            packed = [struct.pack(given, *ir.numbers_in(row)).ljust(16 * stride, b"\0") for row in batch]
             packed += packed[-1:] * (height - len(batch))  # zeros might make a loop endless
             target.clear(0)
             target.draw(pipeline, 3, words=np.frombuffer(b"".join(packed), np.uint32).reshape(-1, 4))
@@ -115,14 +115,6 @@ def _layout(type: ir.Type) -> str:
 
 def _quads(layout: str) -> int:
     return max(-(-struct.calcsize(layout) // 16), 1)
-
-
-def _numbers(value: ir.Value) -> Iterator[ir.Value]:
-    if isinstance(value, tuple):
-        for each in value:
-            yield from _numbers(each)
-    else:
-        yield value
 
 
 def _nested(type: ir.Type, numbers: Iterator[Any]) -> ir.Value:

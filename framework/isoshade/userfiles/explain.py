@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from traceback import extract_tb, walk_tb
 from typing import Any
 
-from isoshade.errors import Error, ShaderError, Span
+from isoshade.errors import Error, ShaderError, Span, column_at
 from isoshade.userfiles.running import is_users
 
 CALLERS_SHOWN = 3
@@ -35,10 +35,6 @@ def _users_places(error: BaseException, is_users: Callable[[Mapping[str, Any]], 
         if entry.lineno and is_users(frame.f_globals):
             text = linecache.getline(entry.filename, entry.lineno).rstrip()
             end = entry.end_colno if entry.end_lineno == entry.lineno else None
-            start, end = _column(text, entry.colno or 0), _column(text, end)
+            start, end = column_at(text, entry.colno or 0), column_at(text, end)
             places.append(Span(entry.filename, entry.lineno, start, end, text))
     return list(dict.fromkeys(reversed(places)))
-
-
-def _column(text: str, byte_offset: int | None) -> int:
-    return len(text.encode()[:byte_offset].decode(errors="ignore"))

@@ -14,7 +14,7 @@ from types import CodeType, FunctionType
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
-from isoshade.errors import ShaderError, Span
+from isoshade.errors import ShaderError, Span, column_at
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -40,7 +40,7 @@ class SourceFile:
         line, start, end = node.lineno, node.col_offset, node.end_col_offset
         text = self._texts[line - 1]
         if not text.isascii():  # the AST counts UTF-8 bytes
-            start, end = _column(text, start), _column(text, end)
+            start, end = column_at(text, start), column_at(text, end)
         if node.end_lineno != line:
             end = len(text.rstrip())
         return Span(self.name, line, start, end, text)
@@ -155,10 +155,6 @@ def locate(function: FunctionType, known: list[SourceFile]) -> tuple[SourceFile,
         f"cannot find the source of `{code.co_name}`, which was defined in {code.co_filename}",
         help="define shaders and their helpers in a file or a notebook cell",
     )
-
-
-def _column(text: str, offset: int) -> int:
-    return len(text.encode()[:offset].decode(errors="ignore"))
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
