@@ -58,7 +58,8 @@ class Mirror:
                 if not (isinstance(refusal, RefusedForNumbers) and device.info.tensors):
                     self._check_refusal(number, owner, method, arguments, keywords)
             return None
-        return [self._call(number, owner, method, arguments, keywords, True) for number in self._numbers]
+        as_tensors = method != "clear"  # a colour is read on the host, which the pretend GPU forbids
+        return [self._call(n, owner, method, arguments, keywords, as_tensors) for n in self._numbers]
 
     def refused(self, owner, method, /, *arguments, **keywords):
         for number in self._numbers:
