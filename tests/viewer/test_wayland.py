@@ -49,7 +49,8 @@ def weston(pytestconfig):
         with subprocess.Popen(command.split(), env=environment) as compositor:
             try:
                 until(Path(folder, "test").exists)
-                xdotool("search", "--sync", "--class", "weston", "windowmove", 0, 0, "windowfocus")
+                found = "search", "--sync", "--onlyvisible", "--class", "weston"
+                xdotool(*found, "windowmove", 0, 0, "windowfocus", "--sync")
                 xdotool("mousemove", SCREEN[0] - 1, SCREEN[1] - 1)  # Weston draws the pointer
                 yield {"XDG_RUNTIME_DIR": folder, "WAYLAND_DISPLAY": "test"}
             finally:
@@ -69,6 +70,7 @@ def is_on_screen(picture):
 def test_the_window_equals_the_render_and_takes_keys(weston, backend, tmp_path, monkeypatch):
     small, large = (spin.render(1, size=size, backend=backend)[..., :3] for size in (WINDOW, SCREEN))
     command = f"-m isoshade show spin --time 1 --size {WINDOW[0]}x{WINDOW[1]} --backend {backend}"
+    until(lambda: not is_on_screen(small))  # or keys would go to the last test's window
     with monkeypatch.context() as patch:
         patch.delenv("DISPLAY")
         for name, value in weston.items():
@@ -77,7 +79,7 @@ def test_the_window_equals_the_render_and_takes_keys(weston, backend, tmp_path, 
     try:
         live.until(lambda: is_on_screen(small))
         xdotool("key", "F11")
-        live.until(lambda: is_on_screen(large[:-8]))  # above the pointer
+        live.until(lambda: is_on_screen(large[32:-8]))  # Weston has the pointer in one corner or another
         xdotool("key", "F11")
         live.until(lambda: is_on_screen(small))
         xdotool("key", "s")
