@@ -23,6 +23,7 @@ from isoshade.frontend.python import compute
 from isoshade.lang import GlobalId, Storage, Uniform
 from isoshade.operations import INT_MAX
 from isoshade.tensors.elements import OF_DTYPE
+from isoshade.tensors.pool import block_size
 from isoshade.tensors.views import Tensor
 
 FLOAT32 = np.dtype(np.float32)
@@ -112,6 +113,14 @@ def blank(
 def zeros(device: Device, words: int, dtype: DTypeLike = FLOAT32) -> Buffer:
     buffer = blank(device, (words,), dtype)
     clear(buffer)
+    return buffer
+
+
+def zeros_within(device: Device, words: int, dtype: DTypeLike) -> Buffer:
+    """A buffer that starts with so many zeros. It may be longer, so that sizes which are close share one."""
+    room = min(block_size(words), device.core.abilities.limits.storage_bytes // 4)
+    buffer = blank(device, (room,), dtype)
+    clear(buffer, 0, words)
     return buffer
 
 

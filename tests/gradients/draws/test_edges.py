@@ -203,3 +203,47 @@ def test_every_step_gives_the_same_bits_and_takes_no_more_memory(device, scene, 
     for _ in range(4):
         assert all(map(np.array_equal, scene((at, faces), at[:, 0], weights), first))
     assert first[0].any() and not made
+
+
+@iso.struct
+class Faceted:
+    position: iso.Position
+    whole: int
+    part: iso.Flat[float]
+
+
+@iso.vertex
+def faceted(at: vec2, whole: int, part: float) -> Faceted:
+    return Faceted(vec4(at, 0.5, 1), whole, part)
+
+
+@iso.fragment
+def by_facet(v: Faceted) -> float:
+    return v.whole + v.part
+
+
+@pytest.mark.parametrize(("whole", "part"), [(2, 0), (0, 2), (0, 0)])
+def test_a_seam_between_faces_that_share_vertices_but_not_flat_varyings(device, whole, part):
+    pipeline, target = device.pipeline(faceted, by_facet), device.target(SIDE, SIDE, format="r32f")
+    first = np.array([1, 0, 0, 0])  # the left face has these, and the right one zeros
+
+    def picture(at):
+        target.clear()
+        target.draw(
+            pipeline, np.array([0, 1, 2, 3, 2, 1]), at=at, whole=whole * first, part=1.0 * part * first
+        )
+        return target
+
+    pixels, pullback = iso.vjp(picture, np.array([[-9, 0], [0.1, -3], [0.1, 3], [9, 0]]))
+    expected = (whole + part) * SIDE * PIXELS
+    assert pullback(np.ones_like(pixels))[0][:, 0].sum() == pytest.approx(expected, rel=0.01)
+
+
+def test_strips_of_rows_give_the_same_gradient(scene, monkeypatch):
+    at, faces = sphere(5, 1.3)
+    weights = np.random.default_rng(0).uniform(0.5, 1, (SIDE, SIDE))
+    by_pixel = scene((at, faces), 9 * at[:, 0], weights)[0]
+    # The last strip is then shorter than the others.
+    monkeypatch.setattr("isoshade.gradients.kernels.strips.INVOCATIONS_TO_FILL", SIDE * SIDE // 7)
+    by_strip = scene((at, faces), 9 * at[:, 0], weights)[0]
+    assert 0 < np.abs(by_strip - by_pixel).max() < 1e-5 * np.abs(by_pixel).max()

@@ -18,7 +18,7 @@ A third kernel adds what the edges between primitives contribute as they move.
 | `passes` | The draws to a target since it was cleared, which hide each other |
 | `samples` | The plain targets that stand for the samples of a multisampled one |
 | `writes` | The steps for writing to a texture, and for its mipmaps |
-| `movement` | Whether its primitives move with the active inputs |
+| `movement` | Which floats of its vertices vary with the active inputs |
 | `drawing`, `calls` | What each call does while it is taped |
 """
 

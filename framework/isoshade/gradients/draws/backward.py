@@ -17,14 +17,16 @@ from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.library import kernel_of, module_of
 from isoshade.gradients.draws.kernels.variant import Variant
 from isoshade.gradients.draws.kernels.vertices import shade_vertices
-from isoshade.gradients.draws.movement import stores_vary
+from isoshade.gradients.draws.movement import varying_stores
 from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, inputs_of
 from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel
+from isoshade.gradients.kernels.sums import SummedRun, run_summed
 from isoshade.gradients.kernels.words import MOST_INVOCATIONS
 from isoshade.raster.pipelines import TOPOLOGIES
 
 ROUND_WORDS = 1 << 23  # of shaded vertices, at a time
+_TILE = 16, 8, 1  # the usual workgroup for three axes is four pictures deep, and there may be only one
 _OF_PIXELS = shading.shade_pixels, edges.move_edges
 _OF_FRAGMENTS = layers.shade_fragments, layers.move_outlines
 
@@ -63,8 +65,8 @@ class DrawKernels:
         floats = module_of(shade_vertices, self._variant, "floats")
         self._in_vertices = _among(active, floats)
         self._vertex_adjoint = AdjointKernel(device, floats, self._in_vertices, self._exact)
-        places = module_of(shade_vertices, self._variant, "places")
-        self.moves = stores_vary(places, _among(active, places))
+        self._variant = replace(self._variant, varies=varying_stores(floats, self._in_vertices))
+        self.moves = any(self._variant.varies[: self._variant.header])
         # A depth from the shader moves the intersections.
         self.pulls_depths = self._variant.stages.writes_depth and state.depth_test is not None
         self.has_edges = self.moves or self.pulls_depths
@@ -97,12 +99,12 @@ class DrawKernels:
             count = min(step, pictures - first)
             inputs[given.in_round.name] = first, first + count
             extent = (*size, count) if fragments is None else (fragments,)
-            self._run_round(forms, (kept.slots, kept.instances, count), extent, inputs, into)
+            self._run_round(forms, (slots * count,), extent, inputs, into)
 
     def _run_round(
         self,
         forms: tuple[OutputForm, ...],
-        slots: tuple[int, int, int],
+        slots: tuple[int],
         extent: tuple[int, ...],
         inputs: Mapping[str, Any],
         into: Mapping[str, Buffer],
@@ -114,9 +116,10 @@ class DrawKernels:
             of_vertices[given.vertices.name] = memory.zeros(self._device, len(inputs[given.vertices.name]))
         if self.pulls_depths:
             self._run(edges.pull_depths, forms, extent, inputs)
-        self._pull_back(shade, forms, extent, inputs, {**into, **of_vertices})
+        runs = self._pullback(shade, forms, extent, inputs, {**into, **of_vertices})
         if self.moves:
-            self._pull_back(move, forms, extent, inputs, of_vertices)
+            runs += self._pullback(move, forms, extent, inputs, of_vertices)
+        run_summed(self._device, runs, {**into, **of_vertices})
         if self._in_vertices:
             self._vertex_adjoint.run(
                 slots, inputs, of_vertices, {name: into[name] for name in self._in_vertices}
@@ -133,25 +136,30 @@ class DrawKernels:
             self._built[function, forms] = kernel_of(self._device, self._module(function, forms), self._exact)
         self._built[function, forms].run(self._device, size, inputs)
 
-    def _pull_back(
+    def _pullback(
         self,
         function: Callable[[Variant], None],
         forms: tuple[OutputForm, ...],
         size: tuple[int, ...],
         inputs: Mapping[str, Any],
         into: Mapping[str, Buffer],
-    ) -> None:
+    ) -> list[SummedRun]:
+        """The run of a kernel's adjoint, unless it reads nothing that is active."""
         if (function, forms) not in self._built:
             module = self._module(function, forms)
             active = _among(frozenset(into), module)
-            self._built[function, forms] = AdjointKernel(self._device, module, active, self._exact), active
+            # An edge is only a pixel wide, so only the inside of a primitive crowds its vertices.
+            held_back = active & {given.vertices.name} if function is shading.shade_pixels else frozenset()
+            adjoint = AdjointKernel(self._device, module, active, self._exact, held_back)
+            self._built[function, forms] = adjoint, active
         adjoint, active = self._built[function, forms]
-        if active:
-            adjoint.run(size, inputs, {given.loss.name: self._one()}, {name: into[name] for name in active})
+        adjoints = {given.loss.name: self._one(), **{name: into[name] for name in active}}
+        return [adjoint.prepared(size, inputs, adjoints)] if active else []
 
     def _module(self, function: Callable[[Variant], None], forms: tuple[OutputForm, ...]) -> ir.Module:
-        outputs = in_kernels(forms)
-        return module_of(function, replace(self._variant, outputs=outputs, has_depth_pulls=self.pulls_depths))
+        variant = replace(self._variant, outputs=in_kernels(forms), has_depth_pulls=self.pulls_depths)
+        module = module_of(function, variant)
+        return module if function in _OF_FRAGMENTS else replace(module, workgroup=_TILE)
 
     def _one(self) -> Buffer:
         if given.loss not in self._built:

@@ -1,4 +1,4 @@
-"""Finds whether a draw's primitives move with its active inputs. If not, its edges need no gradient."""
+"""Finds which floats of a shaded vertex vary with a draw's active inputs. The others need no gradient."""
 
 from collections import defaultdict
 from collections.abc import Set
@@ -12,8 +12,11 @@ from isoshade.gradients.kernels.accesses import FlatKernel
 _Paths: TypeAlias = set[tuple[int, ...]]
 
 
-def stores_vary(module: ir.Module, active: Set[str]) -> bool:
-    """A vertex shader gives its position and its varyings in one struct, so fields are told apart."""
+def varying_stores(module: ir.Module, active: Set[str]) -> tuple[bool, ...]:
+    """For each store to a buffer, in order, whether its value varies.
+
+    A vertex shader gives its position and its varyings in one struct, so fields are told apart.
+    """
     kernel = FlatKernel(module, active, {})
     varied: dict[ir.Variable | None, _Paths] = defaultdict(set, {each: {()} for each in kernel.active})
 
@@ -37,4 +40,4 @@ def stores_vary(module: ir.Module, active: Set[str]) -> bool:
                 paths = {(place.number, *path) if isinstance(place, ir.Field) else () for path in paths}
                 place = place.base
             varied[ir.root_of(place)] |= paths
-    return any(varied[each] for each in kernel.written)
+    return tuple(bool(paths_in(each.value)) for each in kernel.accesses.values() if each.kind == "store")

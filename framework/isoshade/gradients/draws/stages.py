@@ -67,7 +67,7 @@ def link_stages(linked: Linked, forms: InputForms, flips_y: bool) -> Stages:
     varyings = _Varyings(linked)
     function, lanes = _fragment_function(fragment, varyings)
     builtins = {each.builtin for each in fragment.source.variables}
-    has_steps = len(varyings.numbers) > varyings.interpolated or not builtins.isdisjoint(_PER_PRIMITIVE)
+    has_steps = not builtins.isdisjoint(_PER_PRIMITIVE)
     return Stages(
         vertex=_vertex_function(vertex, varyings),
         fragment=function,

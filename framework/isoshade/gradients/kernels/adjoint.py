@@ -17,14 +17,16 @@ from isoshade.gradients import memory
 from isoshade.gradients.kernels import marks
 from isoshade.gradients.kernels.accesses import Access, FlatKernel, refuse_obstacles
 from isoshade.gradients.kernels.recording import AccessRewriter, Recording
-from isoshade.gradients.kernels.sums import Sums
+from isoshade.gradients.kernels.strips import Strips, in_strips
+from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
 from isoshade.gradients.kernels.words import DerivedKernel, each_float, invocation_number, storage
 from isoshade.ir.build import element, load, primitive, zero
 
 
 class Adjoint:
     """`own` is as for the `recording`. With none, the kernel must not read what it changes, and its stores
-    count as sums: they leave the adjoints of their places as they are.
+    count as sums: they leave the adjoints of their places as they are. If any inputs are `held_back`, it
+    runs in strips.
     """
 
     def __init__(
@@ -34,7 +36,9 @@ class Adjoint:
         own: Set[ir.Variable],
         recording: Recording | None,
         exact: bool,
+        held_back: Set[str] = frozenset(),
     ) -> None:
+        self._held_back, self._strips = held_back, Strips(kernel.module)
         self._kernel, self._own, self._recording = kernel, own, recording
         self._sums = Sums(
             device, recording.invocation if recording else invocation_number(kernel.module), exact
@@ -43,6 +47,7 @@ class Adjoint:
         self._ports = Ports()
         body = AccessRewriter(kernel, self._replayed).block(kernel.body)
         entry = self._ports.entry(kernel.module.name, (recording.log.start, *body) if recording else body)
+        entry = self._strips.entry(entry) if held_back else entry
         self._derived = DerivedKernel(device, kernel.module, self._sums.entry(entry), exact)
         self.inputs = self._derived.inputs
 
@@ -50,8 +55,14 @@ class Adjoint:
         self, device: Device, size: tuple[int, ...], inputs: Mapping[str, Any], adjoints: Mapping[str, Buffer]
     ) -> None:
         """Changes the adjoints from those of the active inputs after the run, to those before it."""
+        run_summed(device, [self.prepared(size, inputs, adjoints)], adjoints)
+
+    def prepared(
+        self, size: tuple[int, ...], inputs: Mapping[str, Any], adjoints: Mapping[str, Buffer]
+    ) -> SummedRun:
         bound = {self._adjoints[each].name: adjoints[each.name] for each in self._kernel.active}
-        self._sums.run(device, self._derived, size, {**inputs, **bound}, adjoints)
+        size, hidden = in_strips(size) if self._held_back else (size, {})
+        return SummedRun(self._sums, self._derived, size, {**inputs, **bound, **hidden})
 
     def _replayed(self, statement: ir.Statement, access: Access) -> ir.Block:
         """The access as a port, with no effect on memory."""
@@ -93,6 +104,8 @@ class Adjoint:
             elif recording and variable in recording.marked:
                 summed = self._sums.add(variable.name, word, amount)
                 yield ir.If(marks.was_changed(recording.mark_of(variable, word)), (directly,), (summed,))
+            elif variable.name in self._held_back:
+                yield self._strips.held_back(partial(self._sums.add, variable.name), word, amount)
             else:
                 yield self._sums.add(variable.name, word, amount)
 
@@ -135,9 +148,16 @@ def own_buffers(
 class AdjointKernel:
     """The adjoint of a kernel that is never run, and that does not read the buffers that it stores to."""
 
-    def __init__(self, device: Device, module: ir.Module, active: frozenset[str], exact: bool) -> None:
+    def __init__(
+        self,
+        device: Device,
+        module: ir.Module,
+        active: frozenset[str],
+        exact: bool,
+        held_back: Set[str] = frozenset(),
+    ) -> None:
         refuse_obstacles(module)
-        self._device, self._exact = device, exact
+        self._device, self._exact, self._held_back = device, exact, held_back
         self._kernel = FlatKernel(elide_large_copies(module), active, {})
         self._kernel.active |= self._kernel.written
         self._adjoints: dict[frozenset[ir.Variable], Adjoint] = {}
@@ -150,11 +170,15 @@ class AdjointKernel:
         into: Mapping[str, Buffer],
     ) -> None:
         """From the adjoints of what it stores to, adds to those of its active inputs."""
-        extent, adjoints = extent_of(size), {**seeds, **into}
+        run_summed(self._device, [self.prepared(extent_of(size), inputs, {**seeds, **into})], into)
+
+    def prepared(
+        self, extent: tuple[int, ...], inputs: Mapping[str, Any], adjoints: Mapping[str, Buffer]
+    ) -> SummedRun:
         lengths = lengths_of(
             self._kernel, {name: memory.words_in_buffer(each) for name, each in adjoints.items()}
         )
         own = own_buffers(self._kernel, extent, lengths, adjoints) - self._kernel.written
         if own not in self._adjoints:
-            self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact)
-        self._adjoints[own].run(self._device, extent, {**inputs, **lengths}, adjoints)
+            self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._held_back)
+        return self._adjoints[own].prepared(extent, {**inputs, **lengths}, adjoints)

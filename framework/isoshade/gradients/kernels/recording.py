@@ -17,7 +17,7 @@ from isoshade.gradients import memory
 from isoshade.gradients.kernels import marks
 from isoshade.gradients.kernels.accesses import Access, FlatKernel
 from isoshade.gradients.kernels.log import CHUNK, INVOCATIONS, LOG, SPARE_CHUNKS, Log
-from isoshade.gradients.kernels.sums import Sums
+from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
 from isoshade.gradients.kernels.words import DerivedKernel, each_float, invocation_number, invocations_in
 from isoshade.ir.build import load, primitive
 from isoshade.runtime.readback import Readback
@@ -71,10 +71,10 @@ class Recording:
             if words:
                 hidden[LOG.name] = memory.blank(device, (words,), np.int32)
             if not self.marked and not self.log.grows:
-                self._sums.run(device, self._derived, size, {**inputs, **hidden}, inputs)
+                run_summed(device, [SummedRun(self._sums, self._derived, size, {**inputs, **hidden})], inputs)
                 return hidden
             hidden[marks.MARKS.name] = memory.zeros(device, end, np.int32)
-            self._sums.run(device, self._derived, size, {**inputs, **hidden}, inputs)
+            run_summed(device, [SummedRun(self._sums, self._derived, size, {**inputs, **hidden})], inputs)
             header = _read_header(hidden[marks.MARKS.name])
             taken = int(header.result()[marks.CHUNKS]) if self.log.grows else 0
             fitted = taken <= self._spare_chunks

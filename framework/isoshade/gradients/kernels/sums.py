@@ -7,8 +7,8 @@ atomic. A small buffer has many copies of each sum, since atomics on one word ta
 Without `exact`, one pass adds floats to those copies.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,8 @@ from isoshade.lang import (
 )
 
 _MOST_COPIES = 256
-_MOST_COPIED_WORDS = 1 << 16
+_COPIED_WORDS = 1 << 16, 1 << 20  # the least and the most room for the copies of one buffer's sums
+_COPIED_WORDS_FOR_AN_INVOCATION = 16
 _INVOCATIONS_FOR_A_COPY = 64
 
 _MAGNITUDE, _INFINITY, _NAN = 0x7FFFFFFF, 0x7F800000, 0x7FC00000
@@ -41,6 +42,8 @@ _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the lar
 
 _SUMS, _FLOAT_SUMS = storage("<sums>", ir.INT), storage("<sums>", ir.FLOAT)
 _MEASURING = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
+_NOTES = ir.Variable("<notes>", ir.INT, ir.Space.UNIFORM)  # where the bit of each invocation lies
+_INVOCATION = ir.Variable("invocation", ir.INT, ir.Space.PRIVATE)
 _HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
 _add, _set_bits, _add_float = accessor(_SUMS, "add"), accessor(_SUMS, "or"), accessor(_FLOAT_SUMS, "add")
@@ -50,74 +53,95 @@ class Sums:
     """The sums of one kernel. A region is where those of one buffer start, its words, and its copies."""
 
     def __init__(self, device: Device, invocation: ir.Expression, exact: bool) -> None:
-        self._exact = exact or "float_atomics" not in device.info.capabilities
+        self.exact = exact or "float_atomics" not in device.info.capabilities
+        self.regions: dict[str, ir.Variable] = {}
+        self.changed_once = {_SUMS.name}
         self._invocation = invocation
-        self._regions: dict[str, ir.Variable] = {}
-        self._changed_once = {_SUMS.name}
 
     def add(self, name: str, word: ir.Expression, amount: ir.Expression) -> ir.Statement:
-        if name not in self._regions:
-            self._regions[name] = ir.Variable(f"<sums of {name}>", ir.Vector(ir.INT, 3), ir.Space.UNIFORM)
-        arguments = load(self._regions[name]), word, self._invocation, amount
-        if not self._exact:
+        if name not in self.regions:
+            self.regions[name] = ir.Variable(f"<sums of {name}>", ir.Vector(ir.INT, 3), ir.Space.UNIFORM)
+        arguments = load(self.regions[name]), word, load(_INVOCATION), amount
+        if not self.exact:
             return invoke(_add_quickly, *arguments)
         added = ir.Assign(load(_HAS_ADDED), TRUE), invoke(_add_exactly, *arguments, load(_MEASURING))
         return ir.If(primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0), added)
 
     def once(self, buffer: ir.Variable, *changes: ir.Statement) -> ir.Statement:
         """For all changes to a buffer whose values have no effect on any amount: only one pass makes them."""
-        self._changed_once.add(buffer.name)
+        self.changed_once.add(buffer.name)
         return ir.If(load(_MEASURING), changes)
 
     def entry(self, inner: ir.Function) -> ir.Function:
         """The kernel's entry, in whose second pass only the invocations that add anything run."""
-        if not (self._exact and self._regions):
+        if not self.regions:
             return inner
-        note = ir.If(primitive("and", load(_HAS_ADDED), load(_MEASURING)), (invoke(_note, self._invocation),))
-        is_noted = ir.Call(ir.BOOL, (call := invoke(_is_noted, self._invocation)).function, call.arguments)
-        body = ir.If(primitive("or", load(_MEASURING), is_noted), (ir.Invoke(inner, ()), note))
-        return ir.Function(inner.name, (), None, (body,))
-
-    def run(
-        self,
-        device: Device,
-        kernel: DerivedKernel,
-        size: tuple[int, ...],
-        inputs: Mapping[str, Any],
-        into: Mapping[str, Buffer],
-    ) -> None:
-        """Runs the kernel, and then adds each sum to its word of `into`."""
-        inputs = {**inputs, _MEASURING.name: True}
-        if not self._regions:
-            kernel.run(device, size, inputs)
-            return
-        count = invocations_in(size)
-        regions, end = {}, -(-count // 32) * self._exact  # a bit for each invocation comes first
-        for name, variable in self._regions.items():
-            words = memory.words_in_buffer(into[name])
-            wanted = min(count // _INVOCATIONS_FOR_A_COPY, _MOST_COPIED_WORDS // (words or 1))
-            copies = min(1 << max(wanted.bit_length() - 1, 0), _MOST_COPIES)
-            regions[name] = inputs[variable.name] = end, words, copies
-            end += words * (1 + 2 * copies if self._exact else copies)
-        device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")
-        sums = inputs[_SUMS.name] = memory.zeros(device, end, np.int32 if self._exact else np.float32)
-        # The second pass must find the buffers as the first did.
-        changed = sorted(kernel.written - self._changed_once) if self._exact else ()
-        before = {name: memory.copy_of(inputs[name]) for name in changed}
-        kernel.run(device, size, inputs)
-        if self._exact:
-            kernel.run(device, size, {**inputs, **before, _MEASURING.name: False})
-        finish = memory.own(device, _finish_exactly if self._exact else _finish_quickly)
-        for name, region in regions.items():
-            finish.run(region[1], sums=sums, into=into[name], region=region)
+        body: ir.Statement = ir.Invoke(inner, ())
+        if self.exact:
+            bit = load(_NOTES), load(_INVOCATION)
+            note = ir.If(primitive("and", load(_HAS_ADDED), load(_MEASURING)), (invoke(_note, *bit),))
+            is_noted = ir.Call(ir.BOOL, invoke(_is_noted, *bit).function, bit)
+            body = ir.If(primitive("or", load(_MEASURING), is_noted), (body, note))
+        return ir.Function(inner.name, (), None, (ir.Assign(load(_INVOCATION), self._invocation), body))
 
 
-def _note(invocation: int) -> None:
-    _set_bits(invocation >> 5, 1 << (invocation & 31))
+class SummedRun(NamedTuple):
+    sums: Sums
+    kernel: DerivedKernel
+    size: tuple[int, ...]
+    inputs: Mapping[str, Any]
 
 
-def _is_noted(invocation: int) -> bool:
-    return bool(_word_at(invocation >> 5) >> (invocation & 31) & 1)
+def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buffer]) -> None:
+    """Makes the runs, and then adds each sum to its word of `into`.
+
+    The runs share their sums, which are cleared and finished once. None may read what another stores.
+    """
+    for run in runs:
+        if not run.sums.regions:
+            run.kernel.run(device, run.size, {**run.inputs, _MEASURING.name: True})
+    if not (runs := [run for run in runs if run.sums.regions]):
+        return
+    exact, counts = runs[0].sums.exact, [invocations_in(run.size) for run in runs]
+    note_words = -(-max(counts) // 32) * exact  # a bit for each invocation of each run comes first
+    regions, end = {}, note_words * len(runs)
+    for name in dict.fromkeys(name for run in runs for name in run.sums.regions):
+        words = memory.words_in_buffer(into[name])
+        copies = _copies_of(words, max(counts))
+        regions[name] = end, words, copies
+        end += words * (1 + 2 * copies if exact else copies)
+    device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")
+    sums = memory.zeros_within(device, end, np.int32 if exact else np.float32)
+    second_passes = []
+    for number, run in enumerate(runs):
+        inputs = {**run.inputs, _SUMS.name: sums, _NOTES.name: number * note_words}
+        inputs |= {variable.name: regions[name] for name, variable in run.sums.regions.items()}
+        if exact:  # the second pass must find the buffers as the first did
+            changed = sorted(run.kernel.written - run.sums.changed_once)
+            before = {name: memory.copy_of(inputs[name]) for name in changed}
+            second_passes.append(run._replace(inputs={**inputs, **before, _MEASURING.name: False}))
+        run.kernel.run(device, run.size, {**inputs, _MEASURING.name: True})
+    for run in second_passes:
+        run.kernel.run(device, run.size, run.inputs)
+    finish = memory.own(device, _finish_exactly if exact else _finish_quickly)
+    for name, region in regions.items():
+        finish.run(region[1], sums=sums, into=into[name], region=region)
+
+
+def _copies_of(words: int, invocations: int) -> int:
+    """A power of two."""
+    least, most = _COPIED_WORDS
+    room = min(max(invocations * _COPIED_WORDS_FOR_AN_INVOCATION, least), most)
+    wanted = min(invocations // _INVOCATIONS_FOR_A_COPY, room // (words or 1))
+    return min(1 << max(wanted.bit_length() - 1, 0), _MOST_COPIES)
+
+
+def _note(start: int, invocation: int) -> None:
+    _set_bits(start + (invocation >> 5), 1 << (invocation & 31))
+
+
+def _is_noted(start: int, invocation: int) -> bool:
+    return bool(_word_at(start + (invocation >> 5)) >> (invocation & 31) & 1)
 
 
 def _scaled(number: float, exponent: int) -> float:

@@ -102,9 +102,14 @@ def _compiled(function: Callable[..., object], *types: ir.Type) -> ir.Function:
     return compile_library(function, *types)[0]
 
 
-def invocation_number(module: ir.Module) -> ir.Expression:
+def global_id(module: ir.Module) -> ir.Variable:
+    """Its own, or a new input."""
     declared = (each for each in module.variables if each.builtin is ir.Builtin.GLOBAL_ID)
-    at = load(next(declared, ir.Variable("id", _IVEC3, ir.Space.INPUT, builtin=ir.Builtin.GLOBAL_ID)))
+    return next(declared, ir.Variable("id", _IVEC3, ir.Space.INPUT, builtin=ir.Builtin.GLOBAL_ID))
+
+
+def invocation_number(module: ir.Module) -> ir.Expression:
+    at = load(global_id(module))
     number = component(at, 2)
     for axis in 1, 0:
         number = primitive("add", primitive("mul", number, component(load(_SIZE), axis)), component(at, axis))

@@ -227,7 +227,12 @@ def _have_one_colour(variant: Variant, serial: int, other: int, picture: int) ->
     if not variant.stages.is_continuous:
         return False
     own, theirs = vertices.slots_of(variant, serial, picture), vertices.slots_of(variant, other, picture)
-    return any(first == second for first in own for second in theirs)
+    if not any(first == second for first in own for second in theirs):
+        return False
+    first = vertices.provoking_slot(variant, own, vertices.number_of(serial))
+    second = vertices.provoking_slot(variant, theirs, vertices.number_of(other))
+    flats = vertices.flats_of(variant, first, True), vertices.flats_of(variant, second, True)
+    return all(each == flats[1][n] for n, each in enumerate(flats[0]))
 
 
 def _difference_at(

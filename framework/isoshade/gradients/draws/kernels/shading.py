@@ -62,11 +62,7 @@ def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, edge: vec2 
         return vertices.float_of(variant, slot, variant.header + which, is_fixed)
 
     ends = [tuple([varying(slot, n) for slot in slots]) for n in range(stages.interpolated_count)]
-    flats = (
-        *[varying(provoking, n) for n in range(stages.interpolated_count, stages.float_count)],
-        *[given.vertex_words[provoking * stages.word_count + n] for n in range(stages.word_count)],
-        0,
-    )
+    flats = vertices.flats_of(variant, provoking, is_fixed)
 
     def inputs_at(at: vec2) -> Any:
         shares = shapes.shares_at(corners, at)

@@ -46,7 +46,9 @@ class Stages:
     float_count: int
     word_count: int
     has_derivatives: bool
-    is_continuous: bool  # whether primitives that share a vertex have one colour where they meet
+    is_continuous: (
+        bool  # whether primitives that share a vertex and their flat varyings have one colour there
+    )
     discards: bool
     writes_depth: bool
 
@@ -79,6 +81,7 @@ class Variant:
     flips_y: bool
     depth_test: Compare | None
     depth_write: bool
+    varies: tuple[bool, ...] = ()  # for each float of a vertex, whether the active inputs change it
     outputs: tuple[Output, ...] = ()
     has_depth_pulls: bool = False
 

@@ -12,8 +12,9 @@ from isoshade.raster.kernels.geometry import PIXEL
 
 
 def shade_vertices(variant: Variant, part: str) -> None:
-    """It runs over slots, instances and pictures. `part` is "all", "floats" or "places"."""
-    slot, instance, picture = invocation.x, invocation.y, own_picture()
+    """It runs over the slots of each instance of each picture. `part` is "all" or "floats"."""
+    run, slot = divmod(invocation.x, given.slots)
+    picture, instance = given.in_round.x + run // given.instances, run % given.instances
     index = slot if variant.indexing == "shared" else given.first + slot
     if variant.indexing == "in order":
         index = given.indices[index]
@@ -21,9 +22,9 @@ def shade_vertices(variant: Variant, part: str) -> None:
     if variant.gl_clip_space:
         y = -position.y if variant.flips_y else position.y
         position = vec4(position.x, y, (position.z + position.w) * 0.5, position.w)
-    slot += _first_slot(picture, instance)
+    slot = invocation.x
     place, floats = (*position, max(size, 1.0))[: variant.header], variant.stages.float_count
-    numbers = place if part == "places" else (*place, *varyings[:floats])
+    numbers = (*place, *varyings[:floats])
     [store(given.vertices, slot * variant.stride + n, value) for n, value in enumerate(numbers)]
     if part == "all":
         words = variant.stages.word_count
@@ -79,7 +80,18 @@ def _is_turned(variant: Variant, number: int) -> bool:
 
 def float_of(variant: Variant, slot: int, number: int, is_fixed: bool) -> Any:
     at = slot * variant.stride + number
-    return given.fixed_vertices[at] if is_fixed else given.vertices[at]
+    return given.fixed_vertices[at] if is_fixed or not variant.varies[number] else given.vertices[at]
+
+
+def flats_of(variant: Variant, slot: int, is_fixed: bool) -> Any:
+    """The varyings that are not interpolated, and the spare integer that ends them."""
+    stages = variant.stages
+    numbers = range(variant.header + stages.interpolated_count, variant.stride)
+    return (
+        *[float_of(variant, slot, n, is_fixed) for n in numbers],
+        *[given.vertex_words[slot * stages.word_count + n] for n in range(stages.word_count)],
+        0,
+    )
 
 
 def corner_from(variant: Variant, slot: int, pixel: ivec2, is_fixed: bool) -> vec4:
