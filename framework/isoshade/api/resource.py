@@ -3,6 +3,7 @@
 from typing import Any, NoReturn
 
 from isoshade.api.core.base import Core
+from isoshade.api.taping import catch_up
 from isoshade.errors import Error
 
 
@@ -18,6 +19,7 @@ class Resource:
 
     def release(self) -> None:
         """Frees it now. Using it afterwards is an error."""
+        catch_up()
         self.core.release()
 
     def __array__(self, *_: object, **__: object) -> NoReturn:

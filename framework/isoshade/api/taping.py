@@ -10,6 +10,7 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 # For each thread that is in such a function: what takes its calls, each as a method's name and arguments.
 TAPES: dict[int, Callable[..., Any]] = {}
+CATCH_UP = "catch up"  # stands for the name of a method
 
 
 def is_taping() -> bool:
@@ -33,9 +34,19 @@ def calls_going_to(handler: Callable[..., Any] | None) -> Iterator[None]:
 
 def divert(name: str, /, *arguments: Any, **keywords: Any) -> Any:
     """Hands a call to this thread's tape, whose own calls go to the device."""
-    handler = TAPES[get_ident()]
-    with calls_going_to(None):
+    thread = get_ident()
+    handler = TAPES[thread]
+    try:
+        del TAPES[thread]
         return handler(name, *arguments, **keywords)
+    finally:
+        TAPES[thread] = handler
+
+
+def catch_up() -> None:
+    """A tape may put calls off. This comes before anything that is not taped, and needs them to be made."""
+    if TAPES and is_taping():
+        divert(CATCH_UP)
 
 
 def taped(method: _Method) -> _Method:

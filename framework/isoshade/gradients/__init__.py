@@ -5,7 +5,7 @@ pullback runs those steps in reverse. An *adjoint* is a flat buffer with a float
 
 | File | Job |
 |---|---|
-| `memory` | Pooled buffers, and sums and copies of them |
+| `pool`, `memory` | Pooled buffers, and sums and copies of them |
 | `arguments` | The opaque values that the function sees, and the forms in which they come and go |
 | `adjoints` | The adjoints of one pullback, and the routes by which an input's adjoint reaches them |
 | `tape` | What depends on an argument, copies of earlier values, and the steps |
@@ -13,6 +13,8 @@ pullback runs those steps in reverse. An *adjoint* is a flat buffer with a float
 | `draws/` | The steps for the calls on images |
 | `runs` | The step for a kernel's run |
 | `handlers` | What each call does while it is taped |
+| `replays/` | Submits the commands of an earlier run again, if the function makes the same calls |
+| `results` | An adjoint in the shape of its argument |
 | `pullbacks` | `iso.vjp` |
 | `autograd` | `iso.differentiable` |
 """

@@ -79,6 +79,11 @@ for _name in (*_OPERATORS.split(), *(f"r{each}" for each in _OPERATORS.split()),
     setattr(Argument, f"__{_name}__", Argument._refuse)
 
 
+def is_array_of_floats(value: object) -> bool:
+    """Whether it is an argument that a call would take in the same way from a buffer."""
+    return type(value) is Argument and value.dtype.kind == "f" and bool(value.shape) and 0 not in value.shape
+
+
 def value_of(argument: Argument) -> Any:
     """A private array, or the caller's tensor if that is not on the host."""
     return argument._value

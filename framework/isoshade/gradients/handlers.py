@@ -11,8 +11,9 @@ from isoshade.api.images import Target, Texture
 from isoshade.errors import Error
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
-from isoshade.gradients.arguments import Argument
+from isoshade.gradients.arguments import Argument, is_array_of_floats
 from isoshade.gradients.draws import HANDLERS as DRAW_HANDLERS
+from isoshade.gradients.draws import seed_image
 from isoshade.gradients.runs import run_kernel
 from isoshade.gradients.tape import Tape
 
@@ -23,6 +24,15 @@ def handle(tape: Tape, name: str, /, *arguments: Any, **keywords: Any) -> Any:
     resource, *others = arguments
     _refuse_read(tape, resource)
     return getattr(resource, name.rpartition(".")[2])(*others, **keywords)
+
+
+def seed_of(tape: Tape, output: Buffer | Target | Texture) -> Callable[[Adjoints, Buffer], None] | None:
+    """What adds the gradient of an output to its adjoint, unless it depends on no argument."""
+    output.core.check()
+    if not isinstance(output, Buffer):
+        return seed_image(tape, output)
+    slot = tape.slot(output.core)
+    return (lambda adjoints, gradient: adjoints.give(slot, gradient)) if slot else None
 
 
 def _refuse_read(tape: Tape, resource: Buffer | Texture | Target) -> None:
@@ -48,10 +58,13 @@ def _new_buffer(tape: Tape, device: Device, array: object) -> Buffer:
     return buffer
 
 
-def _write_buffer(tape: Tape, buffer: Buffer, array: object, start: int = 0) -> None:
-    route, slot, plain = tape.route(array, None), tape.slot(buffer.core), tape.plain(array)
+def _write_buffer(tape: Tape, buffer: Buffer, array: Any, start: int = 0) -> None:
+    route, slot = tape.route(array, None), tape.slot(buffer.core)
     if route:
         tape.use(buffer.device)
+    fills = is_array_of_floats(array) and (array.shape, array.dtype, start) == (buffer.shape, buffer.dtype, 0)
+    plain = tape.kept(array) if fills else tape.plain(array)
+    if route:
         _check_layout(buffer, array if isinstance(array, Buffer | Argument) else as_array(plain, "the array"))
     buffer.write(plain, start)
     tape.changed(buffer.core)

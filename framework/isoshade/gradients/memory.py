@@ -1,25 +1,19 @@
-"""Buffers that are made, filled and summed on the device.
+"""Buffers from the pool that are made, filled and summed on the device."""
 
-They come from a pool. So an optimiser's later steps allocate nothing, and find the plans of its first.
-"""
-
-from collections import defaultdict
-from heapq import heappop, heappush
-from itertools import count as counter
 from math import prod
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from isoshade.api.buffer import Buffer
 from isoshade.api.calls.dispatches import own_kernel
-from isoshade.api.core.buffers import BufferCore, Unwritten, has_either_sign
+from isoshade.api.core.buffers import BufferCore, has_either_sign
 from isoshade.api.data.arrays import DType, Values, bytes_of, cast, stored, words_of
 from isoshade.api.device import Device
 from isoshade.api.kernel import Kernel
 from isoshade.backend import BufferRange, Command, CopyBuffer, FillBuffer, WriteBuffer
 from isoshade.frontend.python import compute
+from isoshade.gradients.pool import pool_of
 from isoshade.lang import GlobalId, Storage, Uniform
 from isoshade.operations import INT_MAX
 from isoshade.tensors.elements import OF_DTYPE
@@ -27,63 +21,6 @@ from isoshade.tensors.pool import block_size
 from isoshade.tensors.views import Tensor
 
 FLOAT32 = np.dtype(np.float32)
-_GENERATIONS = 3
-
-_Form: TypeAlias = tuple[tuple[int, ...], DType, DType]  # a buffer's shape, dtype and words
-
-
-class _Pool:
-    """The idle buffers. The oldest of a form goes first, so that calls that repeat meet the same buffers."""
-
-    def __init__(self) -> None:
-        self.numbers = counter()
-        # It holds these too, or the garbage collector would free one in a cycle before it came back.
-        self.lent: dict[int, BufferCore] = {}
-        self.returned: list[int] = []  # the garbage collector may add to it at any time
-        self._generation = 0  # how many calls of `iso.vjp` have started
-        self._idle: dict[_Form, list[tuple[int, int, BufferCore]]] = defaultdict(list)
-
-    def age(self) -> None:
-        self._sort_returned()
-        self._generation += 1
-        for form, idle in list(self._idle.items()):
-            idle[:] = sorted(each for each in idle if self._generation - each[1] < _GENERATIONS)
-            if not idle:
-                del self._idle[form]
-
-    def take(self, form: _Form) -> tuple[int, BufferCore] | None:
-        self._sort_returned()
-        if not self._idle.get(form):
-            return None
-        number, _, core = heappop(self._idle[form])
-        return number, core
-
-    def _sort_returned(self) -> None:
-        while self.returned:
-            if not (core := self.lent.pop(number := self.returned.pop())).released:
-                heappush(self._idle[core.shape, core.dtype, core.words], (number, self._generation, core))
-
-
-class _Pooled(Buffer):
-    def __init__(self, device: Device, number: int, core: BufferCore, pool: _Pool) -> None:
-        super().__init__(device, core)
-        self._number, self._pool = number, pool
-        pool.lent[number] = core
-
-    def __del__(self) -> None:
-        self._pool.returned.append(self._number)
-
-
-def _pool_of(device: Device) -> _Pool:
-    pool = device.core.own_kernels.get(_Pool)
-    if not isinstance(pool, _Pool):
-        pool = device.core.own_kernels[_Pool] = _Pool()
-    return pool
-
-
-def age_pool(device: Device) -> None:
-    """Frees the buffers that have been idle for a while."""
-    _pool_of(device).age()
 
 
 def own(device: Device, shader: object) -> Kernel:
@@ -99,15 +36,12 @@ def blank(
     device: Device, shape: tuple[int, ...], dtype: DTypeLike = FLOAT32, words: DType | None = None
 ) -> Buffer:
     """A buffer that must be written before it is read."""
-    queue, pool, dtype = device.core, _pool_of(device), np.dtype(dtype)
+    queue, dtype = device.core, np.dtype(dtype)
     queue.guard.check()
-    words = stored(dtype) if words is None else words
-    idle = pool.take((shape, dtype, words))
-    number, core = idle or (next(pool.numbers), BufferCore(queue, Unwritten(shape, dtype)))
-    core.words = words
+    buffer = pool_of(device).lend(device, shape, dtype, stored(dtype) if words is None else words)
     if queue.losses.reasons:
-        queue.losses.note_replaced(core.range.buffer)
-    return _Pooled(device, number, core, pool)
+        queue.losses.note_replaced(buffer.core.range.buffer)
+    return buffer
 
 
 def zeros(device: Device, words: int, dtype: DTypeLike = FLOAT32) -> Buffer:
@@ -135,28 +69,43 @@ def buffer_of(device: Device, values: Values, what: str) -> Buffer:
     if has_either_sign(values.dtype) and values.size and values.max() > INT_MAX:
         values = cast(values, np.dtype(np.uint32), what)
     buffer = blank(device, values.shape, values.dtype)
-    _upload(buffer, words_of(values, what))
+    _upload(buffer.core, words_of(values, what))
     return buffer
 
 
 def floats_of(device: Device, values: Values, what: str, shape: tuple[int, ...] | None = None) -> Buffer:
     """A buffer with the words of an array of floats or structs, or of a tensor. It is flat, or of `shape`."""
-    queue = device.core
+    words = values.size * (stored(values.dtype).itemsize // 4 if values.dtype.names else 1)
+    buffer = blank(device, (words,) if shape is None else shape)
     if isinstance(values, Tensor):
-        buffer, sharing = blank(device, (values.size,) if shape is None else shape), queue.tensors
-        assert sharing is not None
-        queue.flush()  # the copy starts at once, and queued work may still use this buffer
-        sharing.copy(values, sharing.in_buffer(buffer.core.range, OF_DTYPE[FLOAT32], values.shape))
-        return buffer
-    words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)
-    buffer = blank(device, (words.nbytes // 4,) if shape is None else shape)
-    _upload(buffer, bytes_of(words))
+        device.core.flush()  # the copy starts at once, and queued work may still use this buffer
+    Inlet(buffer, values.shape).fill(values, what)
     return buffer
 
 
-def _upload(buffer: Buffer, data: NDArray[np.uint8]) -> None:
+class Inlet:
+    """Fills a buffer with floats or structs of one shape, without keeping it from the pool."""
+
+    def __init__(self, buffer: Buffer, shape: tuple[int, ...]) -> None:
+        self._core, self._shape = buffer.core, shape
+        self._place: Tensor | None = None
+
+    def fill(self, values: Values, what: str) -> None:
+        """A tensor is copied at once, so the open batch must not use the buffer."""
+        core = self._core
+        if not isinstance(values, Tensor):
+            words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)
+            _upload(core, bytes_of(words))
+            return
+        sharing = core.queue.tensors
+        assert sharing is not None
+        self._place = self._place or sharing.in_buffer(core.range, OF_DTYPE[FLOAT32], self._shape)
+        sharing.copy(values, self._place)
+
+
+def _upload(buffer: BufferCore, data: NDArray[np.uint8]) -> None:
     if data.size:
-        buffer.core.queue.write(WriteBuffer(buffer.core.range.buffer, 0, data))
+        buffer.queue.write(WriteBuffer(buffer.range.buffer, 0, data))
 
 
 def clear(buffer: Buffer, start: int = 0, count: int | None = None) -> None:

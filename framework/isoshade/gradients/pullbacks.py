@@ -2,23 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from isoshade.api.buffer import Buffer
-from isoshade.api.data.arrays import DType, as_values, stored
+from isoshade.api.data.arrays import DType, Values, as_values, stored
+from isoshade.api.device import Device
 from isoshade.api.images import Target, Texture
 from isoshade.api.taping import calls_going_to, is_taping
 from isoshade.errors import Error, shown
-from isoshade.gradients import memory
-from isoshade.gradients.adjoints import Adjoints, Slot
 from isoshade.gradients.arguments import Argument, only_floats
-from isoshade.gradients.draws import seed_image
-from isoshade.gradients.handlers import handle
-from isoshade.gradients.tape import Tape
+from isoshade.gradients.replays.following import Claim, Follower
+from isoshade.gradients.results import Result
 from isoshade.tensors.foreign import is_tensor, library_of
+
+_OUTPUTS = Buffer, Target, Texture
 
 
 def vjp(function: Callable[..., Any], /, *arguments: Any) -> tuple[Any, "Pullback"]:
@@ -41,51 +41,54 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
     given, leaves = (
         [leaf for each in side for leaf in _argument_leaves(each)] for side in (arguments, opaque)
     )
-    tape = Tape(leaves)
-    with calls_going_to(partial(handle, tape)):
-        returned = function(*opaque)
-    resources = outputs_in(returned)
-    if not resources or not all(isinstance(each, Buffer | Target | Texture) for each in resources):
-        raise Error(
-            "the function must return a buffer, a target or a texture, or a tuple or dict of them, "
-            f"not {shown(returned)}"
-        )
-    seeds = [_seed_of(tape, each) for each in resources]
+    follower = Follower(leaves)
+    try:
+        with calls_going_to(follower.take):
+            returned = function(*opaque)
+        resources = outputs_in(returned)
+        if not resources or not all(isinstance(each, _OUTPUTS) for each in resources):
+            raise Error(
+                "the function must return a buffer, a target or a texture, or a tuple or dict of them, "
+                f"not {shown(returned)}"
+            )
+    except Exception:
+        follower.catch_up()  # the calls before a failure take effect, as they do anywhere
+        raise
+    claim = follower.finish(resources)
     values = [library.from_dlpack(each) if library else each.read() for each in resources]
-    for check in tape.checks:
+    for check in follower.checks:
         check()
-    outputs = [
-        _Output(tuple(value.shape), _dtype_of(value), seed) for value, seed in zip(values, seeds, strict=True)
-    ]
-    inputs = iter(map(_Input.of, leaves, given))
+    outputs = [_Output(tuple(value.shape), _dtype_of(value)) for value in values]
+    inputs = map(_Input.of, count(), leaves, given)
     forms = [_map_argument(each, "", lambda *_: next(inputs)) for each in opaque]
-    return shaped_as(returned, values), Pullback(tape, forms, shaped_as(returned, outputs))
+    return shaped_as(returned, values), Pullback(claim, forms, shaped_as(returned, outputs))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class _Output:
     shape: tuple[int, ...]
     record: DType | None  # its dtype, if it is made of structs
-    seed: Callable[[Adjoints, Buffer], None] | None  # None if it depends on no argument
 
 
 class _Input(NamedTuple):
-    slot: Slot
+    number: int
     shape: tuple[int, ...]
     dtype: DType
     library: Any  # None for numpy
     is_number: bool
 
     @classmethod
-    def of(cls, argument: Argument, given: object) -> "_Input":
-        library = _maker_of(given)
-        return cls(argument.slot, argument.shape, stored(argument.dtype), library, isinstance(given, float))
+    def of(cls, number: int, argument: Argument, given: object) -> "_Input":
+        return cls(number, argument.shape, argument.dtype, _maker_of(given), isinstance(given, float))
 
-    def gradient(self, adjoints: Adjoints | None) -> Any:
-        if adjoints and self.library:
-            return self.library.from_dlpack(memory.copy_of(adjoints[self.slot], self.shape))
-        words = adjoints[self.slot].read() if adjoints else np.zeros(self.slot.words, np.float32)
-        array = words.view(self.dtype).reshape(self.shape)
+    def gradient(self, results: list[Result] | None) -> Any:
+        if results and self.library:
+            return self.library.from_dlpack(results[self.number])
+        if results:
+            words = results[self.number].core.words.read(True).result()
+            array = words.view(stored(self.dtype)).reshape(self.shape)
+        else:
+            array = np.zeros(self.shape, stored(self.dtype))
         if self.library:
             return self.library.from_dlpack(array)
         return float(array) if self.is_number else array
@@ -94,27 +97,25 @@ class _Input(NamedTuple):
 class Pullback:
     """It can be called any number of times, and changes none of the caller's resources."""
 
-    def __init__(self, tape: Tape, inputs: list[Any], outputs: Any) -> None:
-        self.device = tape.used_device
-        self._steps, self._inputs, self._outputs = tape.steps, inputs, outputs
-        self.varying = [each.seed is not None for each in outputs_in(outputs)]
+    def __init__(self, claim: Claim, inputs: list[Any], outputs: Any) -> None:
+        self.device = claim.reversal.device
+        self.varying = [seed is not None for seed in claim.reversal.seeds]
+        self._claim, self._inputs, self._outputs = claim, inputs, outputs
 
     def in_order(self, gradients: Sequence[Any]) -> tuple[Any, ...]:
         return self(shaped_as(self._outputs, gradients))
 
     def __call__(self, gradients: Any, /) -> tuple[Any, ...]:
         """`gradients` has the form of the outputs. None stands for zeros."""
-        pairs = self._paired(gradients)
-        adjoints = Adjoints(self.device) if self.device else None
+        pairs, device, given = self._paired(gradients), self.device, []
         with calls_going_to(None):
-            for what, output, gradient in pairs:
+            for number, (what, output, gradient) in enumerate(pairs):
                 if gradient is not None:
-                    _seed(adjoints, what, output, gradient)
-            if adjoints:
-                for step in reversed(self._steps):
-                    step(adjoints)
+                    values = _checked_gradient(device, what, output, gradient)
+                    given += [(number, values, what)] if self.varying[number] else []
+            results = self._claim.reversal.run(device, given) if device else None
             return tuple(
-                _map_argument(each, "", lambda leaf, _: leaf.gradient(adjoints)) for each in self._inputs
+                [_map_argument(each, "", lambda leaf, _: leaf.gradient(results)) for each in self._inputs]
             )
 
     def _paired(self, gradients: Any) -> list[tuple[str, _Output, Any]]:
@@ -135,16 +136,13 @@ class Pullback:
         return [(f"the gradient of output {n + 1}", each, gradients[n]) for n, each in enumerate(outputs)]
 
 
-def _seed(adjoints: Adjoints | None, what: str, output: _Output, gradient: object) -> None:
-    values = as_values(adjoints.device.core.tensors if adjoints else None, gradient, what)
+def _checked_gradient(device: Device | None, what: str, output: _Output, gradient: object) -> Values:
+    values = as_values(device.core.tensors if device else None, gradient, what)
     if values.shape != output.shape:
         raise Error(f"{what} must have the shape {output.shape}, not {values.shape}")
     if (stored(values.dtype) if values.dtype.names else None) != output.record:
         raise Error(f"{what} must hold {output.record or 'numbers'}, not {values.dtype}")
-    if adjoints and output.seed:
-        if isinstance(values, np.ndarray) and values.dtype.names:
-            values = only_floats(values)
-        output.seed(adjoints, memory.floats_of(adjoints.device, values, what))
+    return only_floats(values) if isinstance(values, np.ndarray) and values.dtype.names else values
 
 
 def _maker_of(value: object) -> Any:
@@ -155,14 +153,6 @@ def _maker_of(value: object) -> Any:
 
 def _dtype_of(value: object) -> DType | None:
     return stored(value.dtype) if isinstance(value, np.ndarray) and value.dtype.names else None
-
-
-def _seed_of(tape: Tape, resource: Buffer | Target | Texture) -> Callable[[Adjoints, Buffer], None] | None:
-    resource.core.check()
-    if not isinstance(resource, Buffer):
-        return seed_image(tape, resource)
-    slot = tape.slot(resource.core)
-    return (lambda adjoints, gradient: adjoints.give(slot, gradient)) if slot else None
 
 
 def outputs_in(returned: Any) -> list[Any]:

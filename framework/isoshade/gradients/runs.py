@@ -18,7 +18,7 @@ from isoshade.compiler import element_of
 from isoshade.errors import Error, ShaderError
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route
-from isoshade.gradients.draws.inputs import kept_texels, routes_of, textures_among
+from isoshade.gradients.draws.inputs import kept_texels, passed_inputs, routes_of, textures_among
 from isoshade.gradients.draws.passes import settle
 from isoshade.gradients.draws.textures import TextureForm, form_of, texture_uniforms, textures_as_storage
 from isoshade.gradients.kernels.accesses import FlatKernel, refuse_obstacles
@@ -44,10 +44,11 @@ def run_kernel(tape: Tape, kernel: Kernel, size: Any, /, **given: Any) -> None:
     for texture in textures.values():
         settle(tape, texture.image)
     routes = routes_of(tape, linked, inputs, textures)
-    plain = {name: tape.plain(value) for name, value in inputs.items()}
-    outputs = [name for name in sorted(linked.written) if _holds_floats(linked.inputs[name])]
     if routes:
         tape.use(kernel.device)
+    plain = passed_inputs(tape, linked, inputs, routes)
+    outputs = [name for name in sorted(linked.written) if _holds_floats(linked.inputs[name])]
+    if routes:
         kernel.run(0, **plain)  # checks the inputs
         run = _Run(tape, kernel, inputs, textures, routes)
         if outputs:
@@ -137,7 +138,7 @@ class _Run:
         kept = {name: self._kept(name) for name in inputs if name in adjoint.inputs or name in self._forms}
         for name in self._forms:
             kept |= texture_uniforms(name, self._textures[name])
-        now = {name: tape.plain(value) for name, value in inputs.items()} | kept | lengths
+        now = passed_inputs(tape, self._linked, inputs, self._routes) | kept | lengths
         kept |= recording.run(device, size, now, tape.checks) | lengths
         kept = {name: value for name, value in kept.items() if name in adjoint.inputs}
         tape.record(partial(_reverse, adjoint, size, kept, routes, words.keys() & routes.keys()))

@@ -17,10 +17,12 @@ from isoshade.api.data.arrays import as_values, conform, dtype_of, with_axis
 from isoshade.api.device import Device
 from isoshade.api.images import Texture
 from isoshade.api.inputs.elements import conformed
+from isoshade.api.resource import Resource
 from isoshade.errors import Error
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
 from isoshade.gradients.arguments import Argument, arguments_in, mapped, route_of, substituted, value_of
+from isoshade.gradients.pool import pool_of
 from isoshade.tensors.foreign import is_tensor
 from isoshade.tensors.views import Tensor
 
@@ -31,11 +33,12 @@ Step: TypeAlias = Callable[[Adjoints], None]
 class Tape:
     """A step holds only slots and private copies, so later changes to anything do not affect it."""
 
-    def __init__(self, arguments: Iterable[Argument]) -> None:
+    def __init__(self, arguments: Iterable[Argument], checks: list[Callable[[], None]]) -> None:
         self.steps: list[Step] = []
-        self.checks: list[Callable[[], None]] = []  # each may wait for the device, so they run at the end
+        self.checks = checks  # each may wait for the device, so they run at the end
         self.notes: dict[Any, Any] = {}  # for handlers
         self.used_device: Device | None = None
+        self.has_lent_an_argument = False  # whether a call got the values of one, and not their copy
         self._arguments = {each.slot for each in arguments}
         self._slots: WeakKeyDictionary[Held, Slot] = WeakKeyDictionary()
         self._copies: WeakKeyDictionary[Held | Slot, dict[object, Any]] = WeakKeyDictionary()
@@ -50,7 +53,7 @@ class Tape:
             for capability in "compute", "storage", "copies":
                 device.core.abilities.require(capability, "a gradient")
             self.used_device = device
-            memory.age_pool(device)
+            pool_of(device).age()
         elif device is not self.used_device:
             raise Error(f"a gradient stays on one device, but this one uses {self.device!r} and {device!r}")
 
@@ -87,7 +90,14 @@ class Tape:
 
     def plain(self, value: object) -> Any:
         """The input for the real call."""
-        return substituted(value, lambda argument: value_of(self._check(argument)))
+        return value if isinstance(value, Resource) else substituted(value, self._lent)
+
+    def _lent(self, argument: Argument) -> Any:
+        self.has_lent_an_argument = True
+        return value_of(self._check(argument))
+
+    def has_copy_of(self, argument: Argument) -> bool:
+        return argument.slot in self._copies
 
     def kept(self, value: object) -> Buffer:
         """A private copy of the present contents of a buffer, an argument, an array or a tensor."""
@@ -95,16 +105,16 @@ class Tape:
             value.core.check_argument(self.device.core, "a buffer")
             return self.once(value.core, None, partial(memory.copy_of, value))  # type: ignore[no-any-return]
         if isinstance(value, Argument):
-            return self.once(value.slot, None, partial(self.kept, self.plain(value)))  # type: ignore[no-any-return]
+            return self.once(value.slot, None, partial(self.kept, value_of(self._check(value))))  # type: ignore[no-any-return]
         values = as_values(self.device.core.tensors, self.plain(value), "an input")
         values = values if values.ndim else with_axis(values, 0)
         return memory.buffer_of(self.device, values, "an input")
 
     def kept_as(self, value: object, element: ir.Type, what: str) -> Buffer:
         """The same for storage. An array is converted as the call converts it, since a buffer is not."""
-        plain, words = self.plain(value), dtype_of(element).base
-        if isinstance(plain, Buffer) or (isinstance(value, Argument) and not value.dtype.names):
+        if isinstance(value, Buffer) or (isinstance(value, Argument) and not value.dtype.names):
             return self.kept(value)
+        plain, words = self.plain(value), dtype_of(element).base
         if isinstance(plain, list | tuple):
             plain = conform(plain, element, what)
         values = as_values(self.device.core.tensors, plain, what)

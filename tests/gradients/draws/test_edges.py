@@ -5,6 +5,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import Uniform, vec2, vec3, vec4
+from isoshade.gradients.kernels.strips import in_strips
 
 SIDE = 128
 PIXELS = SIDE / 2  # in a unit of clip space
@@ -245,5 +246,6 @@ def test_strips_of_rows_give_the_same_gradient(scene, monkeypatch):
     by_pixel = scene((at, faces), 9 * at[:, 0], weights)[0]
     # The last strip is then shorter than the others.
     monkeypatch.setattr("isoshade.gradients.kernels.strips.INVOCATIONS_TO_FILL", SIDE * SIDE // 7)
+    assert in_strips((SIDE, SIDE, 1))[0] == (SIDE, 19, 1)
     by_strip = scene((at, faces), 9 * at[:, 0], weights)[0]
-    assert 0 < np.abs(by_strip - by_pixel).max() < 1e-5 * np.abs(by_pixel).max()
+    assert np.abs(by_strip - by_pixel).max() < 1e-5 * np.abs(by_pixel).max()

@@ -125,6 +125,10 @@ class DeviceImage:
             self._current_copies.add(part)
         return copy
 
+    @property
+    def has_copies(self) -> bool:
+        return bool(self._copies)
+
     def has_current_copy(self, part: Subresource) -> bool:
         return part in self._current_copies
 

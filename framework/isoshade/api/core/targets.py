@@ -11,6 +11,7 @@ from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource
 from isoshade.api.core.split import SplitImage, layers_in_piece, needs_splitting
 from isoshade.api.core.textures import TextureCore, check_size
+from isoshade.api.taping import catch_up
 from isoshade.backend import DEPTH, Format, Handle, ImageSpec, Rect, Sampler, TargetLayout, TargetSpec
 from isoshade.compiler import batch_method
 from isoshade.errors import Error
@@ -194,6 +195,7 @@ class TargetCore(ViewCore):
     @contextmanager
     def watched_by(self, watcher: DrawWatcher) -> Iterator[None]:
         """Within the block, `watcher` is called before each draw to it. It may draw, too."""
+        catch_up()
         self.check()
         if self.batch:
             raise Error(

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from isoshade.api.core.base import Core
 from isoshade.api.core.images import DeviceImage, Subresource, copy_layer
 from isoshade.api.data.arrays import Values
-from isoshade.backend import ImageSpec, Present, Rect, Sampler
+from isoshade.api.taping import catch_up
+from isoshade.backend import BufferRange, CopyBufferToImage, ImageSpec, Present, Rect, Sampler
 from isoshade.errors import Error
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback, Reader
@@ -101,6 +102,13 @@ class TextureCore(Core):
                 at._replace(layer=at.layer + number),
             )
 
+    def fill_from(self, texels: BufferRange) -> None:
+        """Replaces level 0 of the whole image by packed texels of its own format."""
+        self.image.note_change()
+        if self.queue.encoder.append(CopyBufferToImage(texels, self.image.handle, 0)):
+            self.queue.flush()
+        self.queue.losses.note_replaced(self.image.handle)
+
     def contents(self, sharing: TensorSharing, level: int = 0) -> Contents:
         self.check()
         if self.queue.losses.reasons:
@@ -125,6 +133,7 @@ class TextureCore(Core):
 
     def present(self) -> None:
         """Shows it in the window that the driver was opened on."""
+        catch_up()
         self.check_contents()
         image = self.image if self.part is None else self.image.copy_of(self.part)
         self.queue.encoder.append(Present(image.handle))

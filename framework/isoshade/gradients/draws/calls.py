@@ -6,20 +6,25 @@ from typing import Any
 
 from isoshade import ir
 from isoshade.api.buffer import Buffer
+from isoshade.api.calls.mipmaps import build_mipmaps
 from isoshade.api.core.textures import TextureCore
 from isoshade.api.data.pixels import layered
 from isoshade.api.device import Device
 from isoshade.api.images import Target, Texture
 from isoshade.errors import Error, Unsupported
 from isoshade.gradients import memory
-from isoshade.gradients.adjoints import Adjoints, Slot
+from isoshade.gradients.adjoints import Adjoints, Route, Slot
+from isoshade.gradients.arguments import Argument, is_array_of_floats
 from isoshade.gradients.draws.drawing import draw, moving_depths, use_for_images
+from isoshade.gradients.draws.inputs import TEXELS
 from isoshade.gradients.draws.outputs import DEPTH, layers_of
 from isoshade.gradients.draws.passes import end_passes, passes_of, pending_of, settle
 from isoshade.gradients.draws.samples import followed_targets, sample_targets
 from isoshade.gradients.draws.texels import Layers
 from isoshade.gradients.draws.writes import Source, new_source, record_mipmaps, record_write
 from isoshade.gradients.tape import Tape
+
+_WORD_FORMATS = "r32f", "rg32f", "rgba32f"
 
 
 def seed_image(tape: Tape, resource: Target | Texture) -> Callable[[Adjoints, Buffer], None] | None:
@@ -92,14 +97,39 @@ def _has_slot(tape: Tape, resource: Target | Texture | Buffer) -> bool:
     return bool(tape.slot(resource.core if isinstance(resource, Buffer) else _layers_in(resource).image))
 
 
-def _write(tape: Tape, texture: Texture, array: object, *, at: Any = None, level: int = 0) -> None:
+def _write(tape: Tape, texture: Texture, array: Any, *, at: Any = None, level: int = 0) -> None:
     texture.core.check()
     if isinstance(array, Target | Texture):
         settle(tape, _layers_in(array).image)
     end_passes(tape, [texture.core.image])
+    if at is None and type(level) is int and level == 0 and _has_layout(texture.core, array):
+        _write_argument(tape, texture, array)
+        return
     texture.write(tape.plain(array), at=at, level=level)
     x, y, layer, *_ = (*map(int, (0, 0) if at is None else at), 0)
     _record(tape, texture, array, (x, y, layer), int(level))
+
+
+def _has_layout(texture: TextureCore, array: Any) -> bool:
+    """Whether it is an argument whose words are those of all of level 0."""
+    spec = texture.spec
+    if not is_array_of_floats(array) or texture.part or texture.image.is_resolved:
+        return False
+    shape = spec.layers, spec.height, spec.width, spec.format.channels
+    return spec.format.name in _WORD_FORMATS and array.shape == (shape[1:] if spec.kind == "2d" else shape)
+
+
+def _write_argument(tape: Tape, texture: Texture, argument: Argument) -> None:
+    """One copy of the argument serves for the write, and for the pullback of each draw that samples it."""
+    use_for_images(tape, texture)
+    core, texels, route = texture.core, tape.kept(argument), Route.to(argument.slot)
+    core.fill_from(texels.core.range)
+    build_mipmaps(core)
+    layers = Layers.of(core.image, None)
+    record_write(tape, layers, (0, 0), layers.extent[:2], Source(route, 0, core.spec.format.channels))
+    record_mipmaps(tape, core)
+    if core.spec.levels == 1:
+        tape.once(core.image, TEXELS, lambda: texels)
 
 
 def _record(tape: Tape, texture: Texture, array: object, at: tuple[int, int, int], level: int) -> None:

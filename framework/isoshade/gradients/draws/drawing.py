@@ -12,7 +12,7 @@ from isoshade.compiler import clip_distances
 from isoshade.errors import Error, Unsupported
 from isoshade.gradients.draws.backward import kernels_for
 from isoshade.gradients.draws.fragments import list_fragments
-from isoshade.gradients.draws.inputs import keep_inputs, routes_of, textures_among, unwrapped
+from isoshade.gradients.draws.inputs import keep_inputs, passed_inputs, routes_of, textures_among, unwrapped
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.numbering import NUMBERING, numbered_pipeline
 from isoshade.gradients.draws.outputs import DEPTH, is_blended, outputs_of
@@ -60,10 +60,10 @@ def _draw(
     for texture in textures.values():
         settle(tape, texture.image)
     routes = routes_of(tape, core.linked, inputs, textures)
-    plain = {name: tape.plain(value) for name, value in inputs.items()}
     if matters := bool(routes) or any(map(tape.slot, target.images)):
         use_for_images(tape, view)
         _refuse_obstacles(core, target, geometry, bool(routes))
+    plain = passed_inputs(tape, core.linked, inputs, routes)
     if target.form.layout.samples > 1:
         _draw_samples(tape, view, core, geometry, inputs, matters)
         view.draw(pipeline, geometry, **plain)

@@ -24,6 +24,7 @@ from isoshade.api.resource import Resource
 from isoshade.compiler import Batching, Linked, element_of
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Route
+from isoshade.gradients.arguments import is_array_of_floats
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.variant import Indexing
 from isoshade.gradients.draws.stages import AttributeForm, InputForms, words_of_attribute
@@ -31,6 +32,8 @@ from isoshade.gradients.draws.texels import DTYPES, copy_of_image
 from isoshade.gradients.draws.textures import form_of, texture_uniforms
 from isoshade.gradients.tape import Tape
 from isoshade.raster.pipelines import TOPOLOGIES
+
+TEXELS = "words"  # names the copy of an image that is a buffer, among those on a tape
 
 
 class KeptInputs(NamedTuple):
@@ -67,6 +70,22 @@ def routes_of(
         elif route := tape.route(unwrapped(inputs[name]), element_of(variable)):
             routes[name] = route
     return routes
+
+
+def passed_inputs(
+    tape: Tape, linked: Linked, inputs: Mapping[str, Any], routes: Mapping[str, Route]
+) -> dict[str, Any]:
+    """For the real call. It reads an argument from the tape's copy if it can, which saves it another."""
+    passed = {}
+    for name, value in inputs.items():
+        is_each, given = type(value) is Each, unwrapped(value)
+        takes_buffer = is_each or linked.inputs[name].space is not ir.Space.UNIFORM
+        is_whole = is_array_of_floats(given) and name in routes and routes[name].whole
+        if takes_buffer and is_whole and name not in linked.written:
+            passed[name] = Each(tape.kept(given)) if is_each else tape.kept(given)
+        else:
+            passed[name] = tape.plain(value)
+    return passed
 
 
 def keep_inputs(
@@ -128,13 +147,13 @@ def keep_inputs(
 
 
 def kept_texels(tape: Tape, texture: TextureCore) -> Buffer:
-    texels: Buffer = tape.once(texture.image, "words", lambda: copy_of_image(tape.device, texture.image))
+    texels: Buffer = tape.once(texture.image, TEXELS, lambda: copy_of_image(tape.device, texture.image))
     return texels
 
 
 def _kept_buffer(tape: Tape, slot: BufferSlot, value: Any, is_attribute: bool) -> Buffer:
     """A value on the host is converted as the draw converts it."""
-    if not isinstance(value, Resource):
+    if not isinstance(value, Resource) and not is_array_of_floats(value):
         array = slot.as_array(tape.plain(value))
         if isinstance(array, np.ndarray) and (array.dtype.kind != "f" or not hasattr(value, "shape")):
             value = conformed(array, slot.type, slot.what, is_attribute) if array.dtype.names else array

@@ -1,0 +1,66 @@
+"""The commands that some work encoded, kept to be submitted again."""
+
+from collections.abc import Iterable
+
+from isoshade.api.device import Device
+from isoshade.backend import Command, Dispatch, ReadBuffer, ReadImage, RenderPass
+from isoshade.gradients.pool import pool_of
+from isoshade.runtime.queue import Queue
+
+
+def start_batch(queue: Queue) -> None:
+    """Leaves no scratch memory in use, and no object waiting to be released."""
+    queue.guard.check()
+    if queue.encoder.batch.commands or queue.lifetimes.garbage:
+        queue.flush()
+
+
+class Commands:
+    """Those that are encoded from its making until `finish`, if they fit in one batch.
+
+    It holds no resource. Like a plan, it is outdated when one of its handles is released.
+    """
+
+    def __init__(self, device: Device) -> None:
+        self._queue, self._pool = device.core, pool_of(device)
+        start_batch(self._queue)
+        self._batch = self._queue.encoder.batch
+        self._submissions = self._queue.submissions
+        self._commands = self._batch.commands
+        self._borrowed: frozenset[int] = frozenset()
+        self._in_cache: dict[object, object] = {}  # the plan cache empties it
+
+    def finish(self, borrowed: Iterable[int]) -> bool:
+        """Submits them, and says whether they were caught. They use the `borrowed` buffers of the pool."""
+        queue, commands = self._queue, self._commands
+        if queue.submissions != self._submissions or queue.losses.reasons:
+            return False
+        if any(isinstance(each, ReadBuffer | ReadImage) for each in commands):
+            return False
+        self._borrowed = frozenset(borrowed)
+        handles = {id(handle): handle for each in commands for handle in _handles_of(each)}
+        queue.plans.add(self._in_cache, [None], {}, handles.values())
+        queue.flush()  # which puts the writes to scratch memory at the head of the list
+        return bool(self._in_cache)
+
+    @property
+    def is_outdated(self) -> bool:
+        return not self._in_cache or bool(self._queue.losses.reasons)
+
+    def is_ready(self) -> bool:
+        """Comes after `start_batch`. Another pullback may be holding a buffer that they would overwrite."""
+        return not self.is_outdated and self._pool.renew_if_idle(self._borrowed)
+
+    def submit(self) -> None:
+        """They end the batch, since a later call's writes to scratch memory would go ahead of theirs."""
+        append = self._queue.encoder.append
+        for command in self._commands:
+            append(command)
+        self._queue.flush()
+
+
+def _handles_of(command: Command) -> list[object]:
+    handles = [*command.reads(), *command.writes()]
+    if isinstance(command, RenderPass):
+        handles += [draw.pipeline for draw in command.draws]
+    return [*handles, command.kernel] if isinstance(command, Dispatch) else handles

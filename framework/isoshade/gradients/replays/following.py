@@ -1,0 +1,175 @@
+"""Takes a function's calls, and either hands them to a tape or finds that a recent run made them all."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from weakref import ref
+
+from isoshade.api.buffer import Buffer
+from isoshade.api.data.arrays import as_values
+from isoshade.api.device import Device
+from isoshade.api.images import Target, Texture
+from isoshade.api.taping import CATCH_UP
+from isoshade.gradients import memory
+from isoshade.gradients.arguments import Argument, value_of
+from isoshade.gradients.handlers import handle, seed_of
+from isoshade.gradients.pool import GENERATIONS, pool_of
+from isoshade.gradients.replays.commands import Commands, start_batch
+from isoshade.gradients.replays.keys import Keys, NoKey
+from isoshade.gradients.replays.reversal import Reversal
+from isoshade.gradients.tape import Tape
+
+Returned = Sequence[Buffer | Target | Texture]
+
+
+class Claim:
+    """A pullback holds one. While it lives, no other run may overwrite the copies that its steps read."""
+
+    def __init__(self, reversal: Reversal) -> None:
+        self.reversal = reversal
+
+
+@dataclass(eq=False)
+class _Replay:
+    commands: Commands
+    inlets: list[memory.Inlet]  # for the arguments that the commands read
+    buffers: list[Buffer]  # all that the pool has lent to it
+    reversal: Reversal
+    claim: Callable[[], Claim | None]
+    unused_for: int = 0
+
+
+@dataclass(eq=False)
+class _Run:
+    """A run of a function. It has as many replays as there have been pullbacks of it at one time."""
+
+    keys: list[object]  # of the arguments, of each call, and of what was returned
+    copied: list[int]  # the numbers of the arguments that it reads
+    replays: list[_Replay] = field(default_factory=list)
+    unused_for: int = 0  # calls of `iso.vjp`
+
+
+def _recent_runs(device: Device) -> list[_Run]:
+    """Is called once for each call of `iso.vjp`, and forgets what the last few did not use."""
+    runs: list[_Run] = device.derived.setdefault(_Run, [])
+    for run in runs:
+        run.unused_for += 1
+        for replay in run.replays:
+            replay.unused_for += 1
+        run.replays = [each for each in run.replays if each.unused_for <= GENERATIONS or each.claim()]
+    runs[:] = [run for run in runs if run.unused_for <= GENERATIONS]
+    return runs
+
+
+class Follower:
+    """For one call of `iso.vjp`."""
+
+    def __init__(self, arguments: Sequence[Argument]) -> None:
+        self.checks: list[Callable[[], None]] = []
+        self._arguments = arguments
+        self._tape: Tape | None = None
+        self._keying = Keys(arguments)
+        self._keys: list[object] | None = [[(each.shape, each.dtype) for each in arguments]]
+        self._device: Device | None = None
+        self._recent: list[_Run] = []
+        self._alike: list[_Run] = []  # those that started with the same calls
+        self._noted: list[tuple[str, list[Any], list[str]]] = []  # with the values and keywords of each
+
+    def take(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
+        if self._keys is not None and name != CATCH_UP:
+            try:
+                self._use(arguments[0] if isinstance(arguments[0], Device) else arguments[0].device)
+                key, values = self._keying.of_call(name, arguments, keywords)
+            except NoKey:
+                self._keys = None
+            else:
+                if self._follow(self._keys, key):
+                    self._noted.append((name, values, [*keywords]))
+                    return None
+        keys, self._keys = self._keys, None  # a call that fails must fail again the next time
+        tape = self.catch_up()
+        if name == CATCH_UP:
+            return None
+        result = handle(tape, name, *arguments, **keywords)
+        self._keys = keys
+        return result
+
+    def catch_up(self) -> Tape:
+        """Makes the calls that were only noted."""
+        if self._tape is None:
+            self._tape = Tape(self._arguments, self.checks)
+        noted, self._noted, self._alike = self._noted, [], []
+        for name, values, keywords in noted:
+            count = len(values) - len(keywords)
+            handle(self._tape, name, *values[:count], **dict(zip(keywords, values[count:], strict=True)))
+        return self._tape
+
+    def finish(self, returned: Returned) -> Claim:
+        keys, device = self._keys, self._device
+        if keys is None or device is None:
+            return Claim(self._reversal(returned))
+        try:
+            is_known = self._follow(keys, self._keying.of_items(returned)[0])
+        except NoKey:
+            return Claim(self._reversal(returned))
+        if is_known:
+            [run] = self._alike
+            run.unused_for = 0
+            return self._replay(device, run) or self._catch(device, run, returned)
+        reversal, tape = self._reversal(returned), self.catch_up()
+        if tape.used_device is device and not tape.has_lent_an_argument and not self.checks:
+            copied = [number for number, each in enumerate(self._arguments) if tape.has_copy_of(each)]
+            self._recent.append(_Run(keys, copied))
+        return Claim(reversal)
+
+    def _use(self, device: Device) -> None:
+        if self._device is None:
+            device.core.guard.check()
+            self._device, self._recent = device, _recent_runs(device)
+            assert self._keys is not None
+            self._alike = [run for run in self._recent if run.keys[0] == self._keys[0]]
+        if device is not self._device or device.core.losses.reasons:
+            raise NoKey
+
+    def _follow(self, keys: list[object], key: object) -> bool:
+        """Whether any recent run went on in the same way."""
+        self._alike = [run for run in self._alike if run.keys[len(keys)] == key]
+        keys.append(key)
+        return bool(self._alike)
+
+    def _reversal(self, returned: Returned) -> Reversal:
+        tape = self.catch_up()
+        return Reversal(tape, self._arguments, [seed_of(tape, each) for each in returned])
+
+    def _replay(self, device: Device, run: _Run) -> Claim | None:
+        start_batch(device.core)
+        for replay in run.replays:
+            if replay.claim() is None and replay.commands.is_ready():
+                break
+        else:
+            run.replays = [each for each in run.replays if each.claim()]
+            return None
+        pool_of(device).age()
+        claim = Claim(replay.reversal)
+        replay.claim, replay.unused_for = ref(claim), 0
+        for inlet, number in zip(replay.inlets, run.copied, strict=True):
+            what, value = "an input", value_of(self._arguments[number])
+            inlet.fill(as_values(device.core.tensors, value, what), what)
+        replay.commands.submit()
+        self._noted = []
+        return claim
+
+    def _catch(self, device: Device, run: _Run, returned: Returned) -> Claim:
+        """Makes the calls, and keeps their commands."""
+        tape = self._tape = Tape(self._arguments, self.checks)
+        tape.use(device)
+        with pool_of(device).noting_loans() as loans:
+            copied = [self._arguments[number] for number in run.copied]
+            inlets = [memory.Inlet(tape.kept(each), each.shape) for each in copied]
+            commands = Commands(device)
+            claim = Claim(self._reversal(returned))
+        held = {number: buffer for number, loan in loans.items() if (buffer := loan()) is not None}
+        if commands.finish(loans.keys() - held.keys()) and not tape.has_lent_an_argument:
+            claim.reversal.replays = {}
+            run.replays.append(_Replay(commands, inlets, [*held.values()], claim.reversal, ref(claim)))
+        return claim
