@@ -56,6 +56,8 @@ class BodyLowering(Expander):
         match old:
             case ir.Load():
                 return self.values.get(old.variable, old)
+            case ir.Index(base=ir.Load(variable=Variable(address=Variable()))):
+                pass  # only the framework's own code has addresses, and such memory has no length
             case ir.Index():
                 index = clamped(self.expression(old.index), count_in(old.base.type))
                 return ir.Index(old.type, self.expression(old.base), index, old.span)

@@ -75,7 +75,7 @@ def link(
         for node in ir.walk(*module.entry.body, calls=True):
             if isinstance(node, ir.Atomic):
                 atomics.append(node)
-            if changed := stored_by(node):
+            if (changed := stored_by(node)) and changed.address is None:
                 written.add(changed.name)
                 storing.add(module.stage)
             elif isinstance(node, ir.TextureRead) and may_use_other_level(node):
@@ -177,7 +177,8 @@ def _host_inputs(modules: Sequence[Module]) -> dict[str, Variable]:
     inputs: dict[str, Variable] = {}
     for module in modules:
         attributes = declared_in(module, Space.INPUT) if module.stage == "vertex" else []
-        for variable in (*attributes, *(v for v in module.variables if v.space in _RESOURCES)):
+        bound = (v for v in module.variables if v.space in _RESOURCES and v.address is None)
+        for variable in (*attributes, *bound):
             first = inputs.setdefault(variable.name, variable)
             if (first.space, first.type) != (variable.space, variable.type):
                 raise ShaderError(

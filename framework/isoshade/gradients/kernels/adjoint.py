@@ -41,7 +41,10 @@ class Adjoint:
         self._held_back, self._strips = held_back, Strips(kernel.module)
         self._kernel, self._own, self._recording = kernel, own, recording
         self._sums = Sums(
-            device, recording.invocation if recording else invocation_number(kernel.module), exact
+            device,
+            recording.invocation if recording else invocation_number(kernel.module),
+            exact,
+            not recording and device.info.raster == "kernels",
         )
         self._adjoints = {each: storage(f"<adjoint of {each.name}>", ir.FLOAT) for each in kernel.active}
         self._ports = Ports()

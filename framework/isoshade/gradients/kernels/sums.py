@@ -8,6 +8,7 @@ Without `exact`, one pass adds floats to those copies.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from isoshade.compiler.layout import to_words
 from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.kernels.words import DerivedKernel, accessor, invocations_in, invoke, storage
-from isoshade.ir.build import TRUE, load, primitive
+from isoshade.ir.build import TRUE, component, load, primitive
 from isoshade.lang import (
     GlobalId,
     Storage,
@@ -30,6 +31,7 @@ from isoshade.lang import (
     round_even,
     uint,
 )
+from isoshade.raster.kernels.memory import Address, Long
 
 _MOST_COPIES = 256
 _COPIED_WORDS = 1 << 16, 1 << 20  # the least and the most room for the copies of one buffer's sums
@@ -43,6 +45,10 @@ _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the lar
 _SUMS, _FLOAT_SUMS = storage("<sums>", ir.INT), storage("<sums>", ir.FLOAT)
 _MEASURING = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
 _NOTES = ir.Variable("<notes>", ir.INT, ir.Space.UNIFORM)  # where the bit of each invocation lies
+_ADDRESS: Any = ir.Variable("<address of the sums>", ir.Vector(ir.UINT, 2), ir.Space.UNIFORM)
+_START = ir.Variable("sums", ir.UINT64, ir.Space.PRIVATE)
+_largest_at = accessor(replace(storage("<largest>", ir.INT), address=_START))
+_add_long = accessor(replace(storage("<long sums>", ir.UINT64), address=_START, written=True), "add")
 _INVOCATION = ir.Variable("invocation", ir.INT, ir.Space.PRIVATE)
 _HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
@@ -52,7 +58,8 @@ _add, _set_bits, _add_float = accessor(_SUMS, "add"), accessor(_SUMS, "or"), acc
 class Sums:
     """The sums of one kernel. A region is where those of one buffer start, its words, and its copies."""
 
-    def __init__(self, device: Device, invocation: ir.Expression, exact: bool) -> None:
+    def __init__(self, device: Device, invocation: ir.Expression, exact: bool, is_wide: bool = False) -> None:
+        self.is_wide = is_wide
         self.exact = exact or "float_atomics" not in device.info.capabilities
         self.regions: dict[str, ir.Variable] = {}
         self.changed_once = {_SUMS.name}
@@ -64,8 +71,10 @@ class Sums:
         arguments = load(self.regions[name]), word, load(_INVOCATION), amount
         if not self.exact:
             return invoke(_add_quickly, *arguments)
-        added = ir.Assign(load(_HAS_ADDED), TRUE), invoke(_add_exactly, *arguments, load(_MEASURING))
-        return ir.If(primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0), added)
+        add = _add_at_once if self.is_wide else _add_with_carry
+        added = ir.If(load(_MEASURING), (invoke(_measure, *arguments),), (invoke(add, *arguments),))
+        is_not_zero = primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0)
+        return ir.If(is_not_zero, (ir.Assign(load(_HAS_ADDED), TRUE), added))
 
     def once(self, buffer: ir.Variable, *changes: ir.Statement) -> ir.Statement:
         """For all changes to a buffer whose values have no effect on any amount: only one pass makes them."""
@@ -82,7 +91,13 @@ class Sums:
             note = ir.If(primitive("and", load(_HAS_ADDED), load(_MEASURING)), (invoke(_note, *bit),))
             is_noted = ir.Call(ir.BOOL, invoke(_is_noted, *bit).function, bit)
             body = ir.If(primitive("or", load(_MEASURING), is_noted), (body, note))
-        return ir.Function(inner.name, (), None, (ir.Assign(load(_INVOCATION), self._invocation), body))
+        start = [ir.Assign(load(_INVOCATION), self._invocation)]
+        if self.exact and self.is_wide:
+            halves = component(load(_ADDRESS), 0), component(load(_ADDRESS), 1)
+            start.append(
+                ir.Assign(load(_START), ir.Call(ir.UINT64, invoke(_joined, *halves).function, halves))
+            )
+        return ir.Function(inner.name, (), None, (*start, body))
 
 
 class SummedRun(NamedTuple):
@@ -108,6 +123,7 @@ def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buf
     for name in dict.fromkeys(name for run in runs for name in run.sums.regions):
         words = memory.words_in_buffer(into[name])
         copies = _copies_of(words, max(counts))
+        end += (end + words) % 2  # its sums of 64 bits are aligned
         regions[name] = end, words, copies
         end += words * (1 + 2 * copies if exact else copies)
     device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")
@@ -115,6 +131,9 @@ def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buf
     second_passes = []
     for number, run in enumerate(runs):
         inputs = {**run.inputs, _SUMS.name: sums, _NOTES.name: number * note_words}
+        if run.sums.is_wide:
+            address = device.core.driver.address_of(sums.core.range.buffer)
+            inputs[_ADDRESS.name] = address & 0xFFFFFFFF, address >> 32
         inputs |= {variable.name: regions[name] for name, variable in run.sums.regions.items()}
         if exact:  # the second pass must find the buffers as the first did
             changed = sorted(run.kernel.written - run.sums.changed_once)
@@ -155,23 +174,40 @@ def _step_of(largest: int) -> int:
     return (largest >> 23) - 156
 
 
-def _add_exactly(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
+def _measure(region: ivec3, word: int, invocation: int, amount: float) -> None:
     bits = float_bits_to_int(amount)
     size = bits & _MAGNITUDE
+    if size > _word_at(region.x + word):  # it only grows, so most invocations need no atomic
+        _keep_greatest(region.x + word, size)
+    if size == _INFINITY:
+        _set_bits(region.x + region.y + 2 * word * region.z, _BELOW if bits < 0 else _ABOVE)
+
+
+def _add_with_carry(region: ivec3, word: int, invocation: int, amount: float) -> None:
     largest = _word_at(region.x + word)
-    first = region.x + region.y + 2 * word * region.z
-    if measuring:
-        if size > largest:  # it only grows, so most invocations need no atomic
-            _keep_greatest(region.x + word, size)
-    elif largest < _INFINITY:
-        low = first + 2 * (invocation & (region.z - 1))
+    if largest < _INFINITY:
+        low = region.x + region.y + 2 * (word * region.z + (invocation & (region.z - 1)))
         units = int(round_even(_scaled(amount, -_step_of(largest))))
         before = _add(low, units)
         carry = int(uint(before + units) < uint(before)) - int(units < 0)
         if carry != 0 and abs(_add(low + 1, carry)) > _NEARLY_FULL:
             _keep_greatest(region.x + word, _NAN)
-    elif size == _INFINITY:
-        _set_bits(first, _BELOW if bits < 0 else _ABOVE)
+
+
+def _add_at_once(region: ivec3, word: int, invocation: int, amount: float) -> None:
+    """It needs nothing back from its atomic, so a GPU does not wait for that."""
+    largest = _largest_at(region.x + word)
+    units = int(round_even(_scaled(amount, -_step_of(largest)))) if largest < _INFINITY else 0
+    at = ((region.x + region.y) >> 1) + word * region.z + (invocation & (region.z - 1))
+    _add_long(at, _widened(units))
+
+
+def _joined(low: Address, high: Address) -> Address:
+    return low | high << 32
+
+
+def _widened(number: Long) -> Long:
+    return number
 
 
 @compute
