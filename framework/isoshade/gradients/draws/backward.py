@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,22 @@ from isoshade.api.calls.draws import PipelineCore
 from isoshade.api.device import Device
 from isoshade.gradients import memory
 from isoshade.gradients.draws.inputs import KeptInputs
-from isoshade.gradients.draws.kernels import edges, layers, shading
+from isoshade.gradients.draws.kernels import edges, layers, scanning, shading
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import kernel_of, module_of
+from isoshade.gradients.draws.kernels.library import compiled, invocation, kernel_of, module_of
 from isoshade.gradients.draws.kernels.variant import Variant
 from isoshade.gradients.draws.kernels.vertices import shade_vertices
 from isoshade.gradients.draws.movement import varying_stores
 from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, inputs_of
 from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel
-from isoshade.gradients.kernels.sums import SummedRun, run_summed
-from isoshade.gradients.kernels.words import MOST_INVOCATIONS
+from isoshade.gradients.kernels.strips import StripOptions, in_strips
+from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
+from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, invocation_number
 from isoshade.raster.pipelines import TOPOLOGIES
 
 ROUND_WORDS = 1 << 23  # of shaded vertices, at a time
 _TILE = 16, 8, 1  # the usual workgroup for three axes is four pictures deep, and there may be only one
-_OF_PIXELS = shading.shade_pixels, edges.move_edges
-_OF_FRAGMENTS = layers.shade_fragments, layers.move_outlines
 
 
 def kernels_for(
@@ -84,15 +84,15 @@ class DrawKernels:
         device, forms, inputs = self._device, tuple(seeds), {**kept.values, **of_the_pass}
         pictures, size = inputs[given.pictures.name], inputs[given.size.name]
         inputs |= inputs_of(seeds.values())
-        stride, words = self._variant.stride, self._variant.stages.word_count
+        stride = self._variant.stride
         # Each round also costs as much as its largest adjoint, so it may take as much memory.
         room = max(ROUND_WORDS, *map(memory.words_in_buffer, into.values()))
         slots = kept.slots * kept.instances
         step = max(min(pictures, room // (slots * stride), MOST_INVOCATIONS // (size[0] * size[1])), 1)
         vertices = memory.blank(device, (step * slots * stride,))
         inputs[given.vertices.name] = inputs[given.fixed_vertices.name] = vertices
-        if words:
-            inputs[given.vertex_words.name] = memory.blank(device, (step * slots * words,), np.int32)
+        words = step * slots * self._variant.word_stride
+        inputs[given.vertex_words.name] = memory.blank(device, (words,), np.int32)
         if self.pulls_depths:
             inputs[given.depth_pulls.name] = memory.blank(device, (size[0] * size[1] * pictures,))
         for first in range(0, pictures, step):
@@ -109,16 +109,15 @@ class DrawKernels:
         inputs: Mapping[str, Any],
         into: Mapping[str, Buffer],
     ) -> None:
-        shade, move = _OF_FRAGMENTS if any(form.blend for form in forms) else _OF_PIXELS
         self._shade_vertices.run(self._device, slots, inputs)
         of_vertices = {}
         if self._in_vertices:
             of_vertices[given.vertices.name] = memory.zeros(self._device, len(inputs[given.vertices.name]))
         if self.pulls_depths:
             self._run(edges.pull_depths, forms, extent, inputs)
-        runs = self._pullback(shade, forms, extent, inputs, {**into, **of_vertices})
+        runs = self._shading(forms, extent, inputs, {**into, **of_vertices})
         if self.moves:
-            runs += self._pullback(move, forms, extent, inputs, of_vertices)
+            runs.append(self._moving(forms, extent, inputs))
         run_summed(self._device, runs, {**into, **of_vertices})
         if self._in_vertices:
             self._vertex_adjoint.run(
@@ -136,36 +135,71 @@ class DrawKernels:
             self._built[function, forms] = kernel_of(self._device, self._module(function, forms), self._exact)
         self._built[function, forms].run(self._device, size, inputs)
 
-    def _pullback(
+    def _shading(
         self,
-        function: Callable[[Variant], None],
         forms: tuple[OutputForm, ...],
         size: tuple[int, ...],
         inputs: Mapping[str, Any],
         into: Mapping[str, Buffer],
     ) -> list[SummedRun]:
-        """The run of a kernel's adjoint, unless it reads nothing that is active."""
-        if (function, forms) not in self._built:
-            module = self._module(function, forms)
+        """The run of the shading kernel's adjoint, unless that reads nothing which is active."""
+        if (shading, forms) not in self._built:
+            module, strips = (
+                self._module(layers.shade_fragments if _blends(forms) else shading.shade_pixels, forms),
+                None,
+            )
+            if not _blends(forms):
+                strips = StripOptions(
+                    compiled(shading.is_shaded, self._writing(forms)), {given.vertices.name}
+                )
             active = _among(frozenset(into), module)
-            # An edge is only a pixel wide, so only the inside of a primitive crowds its vertices.
-            held_back = active & {given.vertices.name} if function is shading.shade_pixels else frozenset()
-            adjoint = AdjointKernel(self._device, module, active, self._exact, held_back)
-            self._built[function, forms] = adjoint, active
-        adjoint, active = self._built[function, forms]
+            self._built[shading, forms] = (
+                AdjointKernel(self._device, module, active, self._exact, strips),
+                active,
+            )
+        adjoint, active = self._built[shading, forms]
         adjoints = {given.loss.name: self._one(), **{name: into[name] for name in active}}
         return [adjoint.prepared(size, inputs, adjoints)] if active else []
 
+    def _moving(
+        self, forms: tuple[OutputForm, ...], size: tuple[int, ...], inputs: Mapping[str, Any]
+    ) -> SummedRun:
+        """The run of the kernel for the edges."""
+        if (edges, forms) not in self._built:
+            self._built[edges, forms] = self._edge_kernel(forms)
+        sums, kernel = self._built[edges, forms]
+        if _blends(forms):
+            return SummedRun(sums, kernel, size, inputs)
+        size, hidden = in_strips((size[0] + -size[0] % scanning.BAND, *size[1:]))
+        hidden[given.edges.name] = memory.blank(self._device, (prod(size),), np.int32)
+        return SummedRun(sums, kernel, size, {**inputs, **hidden})
+
+    def _edge_kernel(self, forms: tuple[OutputForm, ...]) -> tuple[Sums, DerivedKernel]:
+        device, variant = self._device, self._writing(forms)
+        sums = Sums(device, invocation_number(invocation), self._exact, is_wide=True)
+        sums.changed_once.add(given.edges.name)
+        add = sums.adder(given.vertices.name, variant.corners * sum(variant.varies[: variant.header]))
+        move = layers.move_outlines if _blends(forms) else scanning.move_edges
+        module = module_of(move, replace(variant, add_to_vertices=add))
+        module = module if _blends(forms) else replace(module, workgroup=(scanning.BAND, 4, 1))
+        return sums, DerivedKernel(device, module, sums.entry(module.entry, skips=False), self._exact)
+
+    def _writing(self, forms: tuple[OutputForm, ...]) -> Variant:
+        return replace(self._variant, outputs=in_kernels(forms), has_depth_pulls=self.pulls_depths)
+
     def _module(self, function: Callable[[Variant], None], forms: tuple[OutputForm, ...]) -> ir.Module:
-        variant = replace(self._variant, outputs=in_kernels(forms), has_depth_pulls=self.pulls_depths)
-        module = module_of(function, variant)
-        return module if function in _OF_FRAGMENTS else replace(module, workgroup=_TILE)
+        module = module_of(function, self._writing(forms))
+        return module if _blends(forms) else replace(module, workgroup=_TILE)
 
     def _one(self) -> Buffer:
         if given.loss not in self._built:
             self._built[given.loss] = self._device.buffer(np.ones(1, np.float32))
         one: Buffer = self._built[given.loss]
         return one
+
+
+def _blends(forms: tuple[OutputForm, ...]) -> bool:
+    return any(form.blend for form in forms)
 
 
 def _among(names: frozenset[str], module: ir.Module) -> frozenset[str]:

@@ -17,16 +17,15 @@ from isoshade.gradients import memory
 from isoshade.gradients.kernels import marks
 from isoshade.gradients.kernels.accesses import Access, FlatKernel, refuse_obstacles
 from isoshade.gradients.kernels.recording import AccessRewriter, Recording
-from isoshade.gradients.kernels.strips import Strips, in_strips
+from isoshade.gradients.kernels.strips import StripOptions, Strips, in_strips
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
-from isoshade.gradients.kernels.words import DerivedKernel, each_float, invocation_number, storage
+from isoshade.gradients.kernels.words import DerivedKernel, each_float, global_id, invocation_number, storage
 from isoshade.ir.build import element, load, primitive, zero
 
 
 class Adjoint:
     """`own` is as for the `recording`. With none, the kernel must not read what it changes, and its stores
-    count as sums: they leave the adjoints of their places as they are. If any inputs are `held_back`, it
-    runs in strips.
+    count as sums: they leave the adjoints of their places as they are.
     """
 
     def __init__(
@@ -36,22 +35,22 @@ class Adjoint:
         own: Set[ir.Variable],
         recording: Recording | None,
         exact: bool,
-        held_back: Set[str] = frozenset(),
+        strips: StripOptions | None = None,
     ) -> None:
-        self._held_back, self._strips = held_back, Strips(kernel.module)
         self._kernel, self._own, self._recording = kernel, own, recording
+        invocation = recording.invocation if recording else invocation_number(global_id(kernel.module))
         self._sums = Sums(
-            device,
-            recording.invocation if recording else invocation_number(kernel.module),
-            exact,
-            not recording and device.info.raster == "kernels",
+            device, invocation, exact, is_wide=not recording and device.info.raster == "kernels"
         )
+        self._strips = strips and Strips(kernel.module, self._sums, strips)
         self._adjoints = {each: storage(f"<adjoint of {each.name}>", ir.FLOAT) for each in kernel.active}
         self._ports = Ports()
         body = AccessRewriter(kernel, self._replayed).block(kernel.body)
         entry = self._ports.entry(kernel.module.name, (recording.log.start, *body) if recording else body)
-        entry = self._strips.entry(entry) if held_back else entry
-        self._derived = DerivedKernel(device, kernel.module, self._sums.entry(entry), exact)
+        entry = (
+            self._sums.entry(self._strips.entry(entry), False) if self._strips else self._sums.entry(entry)
+        )
+        self._derived = DerivedKernel(device, kernel.module, entry, exact)
         self.inputs = self._derived.inputs
 
     def run(
@@ -64,7 +63,7 @@ class Adjoint:
         self, size: tuple[int, ...], inputs: Mapping[str, Any], adjoints: Mapping[str, Buffer]
     ) -> SummedRun:
         bound = {self._adjoints[each].name: adjoints[each.name] for each in self._kernel.active}
-        size, hidden = in_strips(size) if self._held_back else (size, {})
+        size, hidden = in_strips(size) if self._strips else (size, {})
         return SummedRun(self._sums, self._derived, size, {**inputs, **bound, **hidden})
 
     def _replayed(self, statement: ir.Statement, access: Access) -> ir.Block:
@@ -107,8 +106,8 @@ class Adjoint:
             elif recording and variable in recording.marked:
                 summed = self._sums.add(variable.name, word, amount)
                 yield ir.If(marks.was_changed(recording.mark_of(variable, word)), (directly,), (summed,))
-            elif variable.name in self._held_back:
-                yield self._strips.held_back(partial(self._sums.add, variable.name), word, amount)
+            elif self._strips:
+                yield from self._strips.add(variable.name, word, amount)
             else:
                 yield self._sums.add(variable.name, word, amount)
 
@@ -157,10 +156,10 @@ class AdjointKernel:
         module: ir.Module,
         active: frozenset[str],
         exact: bool,
-        held_back: Set[str] = frozenset(),
+        strips: StripOptions | None = None,
     ) -> None:
         refuse_obstacles(module)
-        self._device, self._exact, self._held_back = device, exact, held_back
+        self._device, self._exact, self._strips = device, exact, strips
         self._kernel = FlatKernel(elide_large_copies(module), active, {})
         self._kernel.active |= self._kernel.written
         self._adjoints: dict[frozenset[ir.Variable], Adjoint] = {}
@@ -183,5 +182,5 @@ class AdjointKernel:
         )
         own = own_buffers(self._kernel, extent, lengths, adjoints) - self._kernel.written
         if own not in self._adjoints:
-            self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._held_back)
+            self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._strips)
         return self._adjoints[own].prepared(extent, {**inputs, **lengths}, adjoints)

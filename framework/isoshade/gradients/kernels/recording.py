@@ -18,7 +18,13 @@ from isoshade.gradients.kernels import marks
 from isoshade.gradients.kernels.accesses import Access, FlatKernel
 from isoshade.gradients.kernels.log import CHUNK, INVOCATIONS, LOG, SPARE_CHUNKS, Log
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
-from isoshade.gradients.kernels.words import DerivedKernel, each_float, invocation_number, invocations_in
+from isoshade.gradients.kernels.words import (
+    DerivedKernel,
+    each_float,
+    global_id,
+    invocation_number,
+    invocations_in,
+)
 from isoshade.ir.build import load, primitive
 from isoshade.runtime.readback import Readback
 
@@ -27,7 +33,7 @@ class Recording:
     """`own` has the buffers of which each invocation touches only its own element."""
 
     def __init__(self, device: Device, kernel: FlatKernel, own: Set[ir.Variable], exact: bool) -> None:
-        self.invocation = invocation_number(kernel.module)
+        self.invocation = invocation_number(global_id(kernel.module))
         self.log = Log(kernel, self.invocation)
         changed = [each for each in kernel.lengths if each in kernel.written & kernel.active - own]
         self.marked = {each: marks.start_of(each) for each in changed if kernel.kinds(each) != {"sum"}}

@@ -9,7 +9,7 @@ Without `exact`, one pass adds floats to those copies.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,7 @@ from isoshade.lang import (
     round_even,
     uint,
 )
+from isoshade.operations import tuple_type
 from isoshade.raster.kernels.memory import Address, Long
 
 _MOST_COPIES = 256
@@ -43,16 +44,18 @@ _ABOVE, _BELOW = 1, 2  # the signs of the infinities that were added
 _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the largest size
 
 _SUMS, _FLOAT_SUMS = storage("<sums>", ir.INT), storage("<sums>", ir.FLOAT)
-_MEASURING = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
+MEASURING: Any = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
 _NOTES = ir.Variable("<notes>", ir.INT, ir.Space.UNIFORM)  # where the bit of each invocation lies
 _ADDRESS: Any = ir.Variable("<address of the sums>", ir.Vector(ir.UINT, 2), ir.Space.UNIFORM)
 _START = ir.Variable("sums", ir.UINT64, ir.Space.PRIVATE)
-_largest_at = accessor(replace(storage("<largest>", ir.INT), address=_START))
+_largest_at = accessor(replace(storage("<largest>", ir.INT), address=_START, written=True))
 _add_long = accessor(replace(storage("<long sums>", ir.UINT64), address=_START, written=True), "add")
 _INVOCATION = ir.Variable("invocation", ir.INT, ir.Space.PRIVATE)
 _HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
 _add, _set_bits, _add_float = accessor(_SUMS, "add"), accessor(_SUMS, "or"), accessor(_FLOAT_SUMS, "add")
+
+Term: TypeAlias = tuple[ir.Expression, ir.Expression]  # a word, and the amount for it
 
 
 class Sums:
@@ -71,26 +74,44 @@ class Sums:
         arguments = load(self.regions[name]), word, load(_INVOCATION), amount
         if not self.exact:
             return invoke(_add_quickly, *arguments)
-        add = _add_at_once if self.is_wide else _add_with_carry
-        added = ir.If(load(_MEASURING), (invoke(_measure, *arguments),), (invoke(add, *arguments),))
         is_not_zero = primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0)
-        return ir.If(is_not_zero, (ir.Assign(load(_HAS_ADDED), TRUE), added))
+        add = invoke(_add_widely if self.is_wide else _add_with_carry, *arguments, load(MEASURING))
+        return ir.If(is_not_zero, (ir.Assign(load(_HAS_ADDED), TRUE), add))
+
+    def add_together(self, name: str, terms: Sequence[Term]) -> ir.Statement:
+        """The same for several, with no wait between them. Even a word whose amount is zero must exist."""
+        singly = tuple(self.add(name, *term) for term in terms)
+        if not (self.exact and self.is_wide):
+            return ir.If(TRUE, singly)
+        words, amounts = (
+            ir.Construct(tuple_type(tuple(x.type for x in each)), each) for each in zip(*terms, strict=True)
+        )
+        return invoke(
+            _add_all_widely, load(self.regions[name]), words, load(_INVOCATION), amounts, load(MEASURING)
+        )
+
+    def adder(self, name: str, count: int) -> ir.Function:
+        """For library code: `add_together`, as a function of so many words and then their amounts."""
+        words = [ir.Variable("word", ir.INT) for _ in range(count)]
+        amounts = [ir.Variable("amount", ir.FLOAT) for _ in range(count)]
+        terms = [*zip(map(load, words), map(load, amounts), strict=True)]
+        return ir.Function("add", (*words, *amounts), None, (self.add_together(name, terms),))
 
     def once(self, buffer: ir.Variable, *changes: ir.Statement) -> ir.Statement:
         """For all changes to a buffer whose values have no effect on any amount: only one pass makes them."""
         self.changed_once.add(buffer.name)
-        return ir.If(load(_MEASURING), changes)
+        return ir.If(load(MEASURING), changes)
 
-    def entry(self, inner: ir.Function) -> ir.Function:
-        """The kernel's entry, in whose second pass only the invocations that add anything run."""
+    def entry(self, inner: ir.Function, skips: bool = True) -> ir.Function:
+        """The kernel's entry. If it `skips`, only the invocations that add anything run a second time."""
         if not self.regions:
             return inner
         body: ir.Statement = ir.Invoke(inner, ())
-        if self.exact:
+        if self.exact and skips:
             bit = load(_NOTES), load(_INVOCATION)
-            note = ir.If(primitive("and", load(_HAS_ADDED), load(_MEASURING)), (invoke(_note, *bit),))
+            note = ir.If(primitive("and", load(_HAS_ADDED), load(MEASURING)), (invoke(_note, *bit),))
             is_noted = ir.Call(ir.BOOL, invoke(_is_noted, *bit).function, bit)
-            body = ir.If(primitive("or", load(_MEASURING), is_noted), (body, note))
+            body = ir.If(primitive("or", load(MEASURING), is_noted), (body, note))
         start = [ir.Assign(load(_INVOCATION), self._invocation)]
         if self.exact and self.is_wide:
             halves = component(load(_ADDRESS), 0), component(load(_ADDRESS), 1)
@@ -114,7 +135,7 @@ def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buf
     """
     for run in runs:
         if not run.sums.regions:
-            run.kernel.run(device, run.size, {**run.inputs, _MEASURING.name: True})
+            run.kernel.run(device, run.size, {**run.inputs, MEASURING.name: True})
     if not (runs := [run for run in runs if run.sums.regions]):
         return
     exact, counts = runs[0].sums.exact, [invocations_in(run.size) for run in runs]
@@ -138,8 +159,8 @@ def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buf
         if exact:  # the second pass must find the buffers as the first did
             changed = sorted(run.kernel.written - run.sums.changed_once)
             before = {name: memory.copy_of(inputs[name]) for name in changed}
-            second_passes.append(run._replace(inputs={**inputs, **before, _MEASURING.name: False}))
-        run.kernel.run(device, run.size, {**inputs, _MEASURING.name: True})
+            second_passes.append(run._replace(inputs={**inputs, **before, MEASURING.name: False}))
+        run.kernel.run(device, run.size, {**inputs, MEASURING.name: True})
     for run in second_passes:
         run.kernel.run(device, run.size, run.inputs)
     finish = memory.own(device, _finish_exactly if exact else _finish_quickly)
@@ -174,32 +195,52 @@ def _step_of(largest: int) -> int:
     return (largest >> 23) - 156
 
 
-def _measure(region: ivec3, word: int, invocation: int, amount: float) -> None:
-    bits = float_bits_to_int(amount)
-    size = bits & _MAGNITUDE
-    if size > _word_at(region.x + word):  # it only grows, so most invocations need no atomic
-        _keep_greatest(region.x + word, size)
-    if size == _INFINITY:
-        _set_bits(region.x + region.y + 2 * word * region.z, _BELOW if bits < 0 else _ABOVE)
-
-
-def _add_with_carry(region: ivec3, word: int, invocation: int, amount: float) -> None:
+def _add_with_carry(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
     largest = _word_at(region.x + word)
-    if largest < _INFINITY:
+    if measuring:
+        _measure(region, word, amount, largest)
+    elif largest < _INFINITY:
         low = region.x + region.y + 2 * (word * region.z + (invocation & (region.z - 1)))
-        units = int(round_even(_scaled(amount, -_step_of(largest))))
+        units = _units(amount, largest)
         before = _add(low, units)
         carry = int(uint(before + units) < uint(before)) - int(units < 0)
         if carry != 0 and abs(_add(low + 1, carry)) > _NEARLY_FULL:
             _keep_greatest(region.x + word, _NAN)
 
 
-def _add_at_once(region: ivec3, word: int, invocation: int, amount: float) -> None:
-    """It needs nothing back from its atomic, so a GPU does not wait for that."""
-    largest = _largest_at(region.x + word)
-    units = int(round_even(_scaled(amount, -_step_of(largest)))) if largest < _INFINITY else 0
-    at = ((region.x + region.y) >> 1) + word * region.z + (invocation & (region.z - 1))
-    _add_long(at, _widened(units))
+def _measure(region: ivec3, word: int, amount: float, largest: int) -> Any:
+    bits = float_bits_to_int(amount)
+    size = bits & _MAGNITUDE
+    if size > min(largest, _INFINITY - 1):  # it only grows, so most invocations need no atomic
+        _keep_greatest(region.x + word, size)
+        if size == _INFINITY:
+            _set_bits(region.x + region.y + 2 * word * region.z, _BELOW if bits < 0 else _ABOVE)
+
+
+def _units(amount: float, largest: int) -> int:
+    return int(round_even(_scaled(amount, -_step_of(largest))))
+
+
+def _add_widely(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
+    _add_all_widely(region, (word,), invocation, (amount,), measuring)
+
+
+def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, measuring: bool) -> None:
+    """It reads first, and needs nothing back from its atomics, so a GPU waits only once."""
+    if max([0, *[float_bits_to_int(each) & _MAGNITUDE for each in amounts]]) == 0:
+        return
+    largest = [_largest_at(region.x + word) for word in words]
+    if measuring:
+        [_measure(region, word, amounts[n], largest[n]) for n, word in enumerate(words)]
+    else:
+        first = ((region.x + region.y) >> 1) + (invocation & (region.z - 1))
+        [_add_units(first + word * region.z, amounts[n], largest[n]) for n, word in enumerate(words)]
+
+
+def _add_units(place: int, amount: float, largest: int) -> Any:
+    units = _units(amount, largest)
+    if (units != 0) & (largest < _INFINITY):
+        _add_long(place, _widened(units))
 
 
 def _joined(low: Address, high: Address) -> Address:

@@ -108,8 +108,8 @@ def global_id(module: ir.Module) -> ir.Variable:
     return next(declared, ir.Variable("id", _IVEC3, ir.Space.INPUT, builtin=ir.Builtin.GLOBAL_ID))
 
 
-def invocation_number(module: ir.Module) -> ir.Expression:
-    at = load(global_id(module))
+def invocation_number(id: Any) -> ir.Expression:
+    at = load(id)
     number = component(at, 2)
     for axis in 1, 0:
         number = primitive("add", primitive("mul", number, component(load(_SIZE), axis)), component(at, axis))

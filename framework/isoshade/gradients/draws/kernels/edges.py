@@ -51,21 +51,18 @@ class Surface:
 CLIPPING_PLANE = Surface(0.0, vec2(0), 2.0)  # the near or the far one, of which only the slope matters
 
 
-def move_edges(variant: Variant) -> None:
-    """Only its adjoint is run, which hands each pull on to the vertices."""
-    pixel, picture = invocation.xy, vertices.own_picture()
-    serial = given.serials[index_of(pixel, picture)]
-    if vertices.is_own(serial) and _has_edge(serial, pixel, picture):
-        apply_pulls(variant, _pulls(variant, serial, pixel, picture), serial, pixel, picture)
-
-
-def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, picture: int) -> None:
-    if pulls.size != 0 or any(each != vec4(0) for each in pulls.corners):
-        slots = vertices.slots_of(variant, serial, picture)
-        corners = [vertices.corner_from(variant, slot, pixel, False) for slot in slots]
-        total = sum([lang.dot(pulls.corners[n], each) for n, each in enumerate(corners)], 0.0)
-        size = vertices.float_of(variant, slots[0], 4, False) if variant.corners == 1 else 0.0
-        store(given.loss, 0, total + pulls.size * size)
+def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, picture: int) -> bool:
+    """Adds them to the adjoints of the vertices, and says whether there were any."""
+    if pulls.size == 0 and all(each == vec4(0) for each in pulls.corners):
+        return False
+    slots = vertices.slots_of(variant, serial, picture)
+    amounts = [(*vertices.pull_on_position(pulls.corners[n], pixel), pulls.size) for n in range(len(slots))]
+    numbers = [n for n in range(variant.header) if variant.varies[n]]
+    variant.add_to_vertices(
+        *[slot * variant.stride + n for slot in slots for n in numbers],
+        *[each[n] for each in amounts for n in numbers],
+    )
+    return True
 
 
 def pull_depths(variant: Variant) -> None:
@@ -104,11 +101,23 @@ def _pulls(variant: Variant, serial: int, pixel: ivec2, picture: int) -> Pulls:
     for side in range(4):
         other = _serial_at(pixel + step_to(side), picture, serial)
         if other != serial:
-            pulls = _with_edge(variant, pulls, corners, serial, other, pixel, step_to(side), picture)
+            pulls = with_edge(variant, pulls, corners, serial, other, pixel, step_to(side), picture)[0]
     return pulls
 
 
-def _with_edge(
+def is_smooth(variant: Variant, pixel: ivec2, step: ivec2, picture: int) -> bool:
+    """Whether an edge is a seam with one colour on both sides. The shader must not give the depth."""
+    serial, other = given.serials[index_of(pixel, picture)], given.serials[index_of(pixel + step, picture)]
+    if not (vertices.is_own(serial) and _is_same_object(variant, serial, other)):
+        return False
+    if not _have_one_colour(variant, serial, other, picture):
+        return False
+    towards = vec2(step)
+    own = surface_of(fixed_corners(variant, serial, pixel, picture), vec2(0), towards)
+    return _is_seam(own, surface_of(fixed_corners(variant, other, pixel, picture), towards, -towards))
+
+
+def with_edge(
     variant: Variant,
     pulls: Pulls,
     corners: Any,
@@ -117,12 +126,13 @@ def _with_edge(
     pixel: ivec2,
     step: ivec2,
     picture: int,
-) -> Pulls:
+) -> tuple[Pulls, bool]:
+    """Also says whether the other side can be left out, as that of a seam can if it is the earlier one."""
     towards = vec2(step)
     here, there = index_of(pixel, picture), index_of(pixel + step, picture)
     seeds = tuple([adjoint_at(each, here, True) + adjoint_at(each, there, True) for each in variant.outputs])
     if all(each == vec4(0) for each in seeds):
-        return pulls
+        return pulls, True
     is_kin = _is_same_object(variant, serial, other)
     own = surface_of(corners, vec2(0), towards)
     theirs = Surface(1.0, vec2(0), 2.0)
@@ -136,8 +146,8 @@ def _with_edge(
         elif variant.depth_write and not is_kin:  # as the other's depth is, with any bias
             own = Surface(given.depths[here], own.slope, own.reach)
 
-    kind, worth = SILHOUETTE, 0.0
-    if is_kin and _is_seam(own, theirs):
+    kind, worth, is_seam = SILHOUETTE, 0.0, is_kin and _is_seam(own, theirs)
+    if is_seam:
         if serial > other and not _have_one_colour(variant, serial, other, picture):
             now = tuple(
                 [adjoint_at(each, here, False) + adjoint_at(each, there, False) for each in variant.outputs]
@@ -151,7 +161,9 @@ def _with_edge(
         changes = [_last_color(each, here) - _last_color(each, there) for each in variant.outputs]
         worth = 0.5 * sum([lang.dot(seeds[n], each) for n, each in enumerate(changes)], 0.0)
     way = own.reach if own.reach < 1 else 0.5
-    return with_worth(variant, pulls, corners, serial, picture, kind, own, theirs, towards, way, worth)
+    return with_worth(
+        variant, pulls, corners, serial, picture, kind, own, theirs, towards, way, worth
+    ), is_seam
 
 
 def with_worth(

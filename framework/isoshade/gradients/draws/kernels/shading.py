@@ -12,16 +12,23 @@ from isoshade.raster.kernels.shading import interpolated
 from isoshade.raster.kernels.texels import saturated
 
 
+def is_shaded(variant: Variant) -> bool:
+    """Whether the pixel is one of this draw's, and has an adjoint."""
+    serial, seeds, pull = _given_to_pixel(variant)
+    return bool(vertices.is_own(serial) & ((pull != 0) | any(each != vec4(0) for each in seeds)))
+
+
 def shade_pixels(variant: Variant) -> None:
-    pixel, picture = invocation.xy, vertices.own_picture()
-    index = index_of(pixel, picture)
-    serial = given.serials[index]
-    if vertices.is_own(serial):
-        seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
-        pull = given.depth_pulls[index] if variant.has_depth_pulls else 0.0
-        if pull != 0 or any(each != vec4(0) for each in seeds):
-            results = shade(variant, serial, picture, pixel, None)
-            store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
+    """For a pixel that `is_shaded`."""
+    serial, seeds, pull = _given_to_pixel(variant)
+    results = shade(variant, serial, vertices.own_picture(), invocation.xy, None)
+    store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
+
+
+def _given_to_pixel(variant: Variant) -> Any:
+    index = index_of(invocation.xy, vertices.own_picture())
+    seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
+    return given.serials[index], seeds, given.depth_pulls[index] if variant.has_depth_pulls else 0.0
 
 
 def index_of(pixel: ivec2, picture: int) -> int:

@@ -31,7 +31,8 @@ serials = buffer("serials", ir.INT)  # of the last primitive that was drawn to e
 depths = buffer("depths")
 vertices = buffer("vertices")  # for each slot: the position, the size of a point, and the float varyings
 fixed_vertices = buffer("fixed vertices")  # the same buffer, for what must take no gradient
-vertex_words = buffer("vertex words", ir.INT)  # the other varyings
+vertex_words = buffer("vertex words", ir.INT)  # for each slot: the snapped x and y, and the other varyings
+edges = buffer("edges", ir.INT)  # for each strip of pixels, a mask of those that pull
 depth_pulls = buffer("depth pulls")  # the adjoint that intersections give to a depth from the shader
 # A kernel stores the product of its outputs with their adjoints here, so its one seed is 1.
 loss = buffer("loss")
@@ -84,6 +85,7 @@ class Variant:
     varies: tuple[bool, ...] = ()  # for each float of a vertex, whether the active inputs change it
     outputs: tuple[Output, ...] = ()
     has_depth_pulls: bool = False
+    add_to_vertices: Any = None  # (*words, *amounts), for each float of each corner's header that varies
 
     @property
     def header(self) -> int:
@@ -93,3 +95,7 @@ class Variant:
     @property
     def stride(self) -> int:
         return self.header + self.stages.float_count
+
+    @property
+    def word_stride(self) -> int:
+        return 2 + self.stages.word_count

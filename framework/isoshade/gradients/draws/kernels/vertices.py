@@ -10,6 +10,8 @@ from isoshade.lang import ivec2, vec2, vec4
 from isoshade.raster.kernels import geometry
 from isoshade.raster.kernels.geometry import PIXEL
 
+_UNSNAPPED = -(1 << 31)  # for a vertex outside the guard band
+
 
 def shade_vertices(variant: Variant, part: str) -> None:
     """It runs over the slots of each instance of each picture. `part` is "all" or "floats"."""
@@ -27,8 +29,11 @@ def shade_vertices(variant: Variant, part: str) -> None:
     numbers = (*place, *varyings[:floats])
     [store(given.vertices, slot * variant.stride + n, value) for n, value in enumerate(numbers)]
     if part == "all":
-        words = variant.stages.word_count
-        [store(given.vertex_words, slot * words + n, varyings[floats + n]) for n in range(words)]
+        projected = geometry.project(position, given.viewport)
+        is_snapped = geometry.is_in_guard_band(projected)
+        snapped = geometry.snap(projected, given.viewport) if is_snapped else ivec2(_UNSNAPPED)
+        words = (*snapped, *varyings[floats : floats + variant.stages.word_count])
+        [store(given.vertex_words, slot * variant.word_stride + n, value) for n, value in enumerate(words)]
 
 
 def own_picture() -> int:
@@ -85,11 +90,10 @@ def float_of(variant: Variant, slot: int, number: int, is_fixed: bool) -> Any:
 
 def flats_of(variant: Variant, slot: int, is_fixed: bool) -> Any:
     """The varyings that are not interpolated, and the spare integer that ends them."""
-    stages = variant.stages
-    numbers = range(variant.header + stages.interpolated_count, variant.stride)
+    numbers = range(variant.header + variant.stages.interpolated_count, variant.stride)
     return (
         *[float_of(variant, slot, n, is_fixed) for n in numbers],
-        *[given.vertex_words[slot * stages.word_count + n] for n in range(stages.word_count)],
+        *[given.vertex_words[slot * variant.word_stride + n] for n in range(2, variant.word_stride)],
         0,
     )
 
@@ -106,10 +110,15 @@ def corner_from(variant: Variant, slot: int, pixel: ivec2, is_fixed: bool) -> ve
         moved: vec2 = position.xy * viewport.zw + (viewport.xy - vec2(centre)) * position.w
         return moved
 
-    projected = geometry.project(fixed, viewport)
-    snapped = vec2(geometry.snap(projected, viewport) - centre) * fixed.w
-    across = snapped if geometry.is_in_guard_band(projected) else unsnapped(fixed)
+    snapped = ivec2(*[given.vertex_words[slot * variant.word_stride + n] for n in range(2)])
+    across = lang.select(snapped.x == _UNSNAPPED, unsnapped(fixed), vec2(snapped - centre) * fixed.w)
     if is_fixed:
         return vec4(across / PIXEL, fixed.zw)
     position = vec4(*[float_of(variant, slot, n, False) for n in range(4)])
     return vec4((across + unsnapped(position - fixed)) / PIXEL, position.zw)
+
+
+def pull_on_position(pull: vec4, pixel: ivec2) -> vec4:
+    """From the adjoint of what `corner_from` gives, that of the position."""
+    across, shift = pull.xy / PIXEL, given.viewport.xy - vec2(geometry.centre_of(pixel))
+    return vec4(across * given.viewport.zw, pull.z, pull.w + lang.dot(across, shift))
