@@ -36,7 +36,8 @@ class Argument:
         if getattr(given, "requires_grad", False):
             given = given.detach()
         self.dtype: DType
-        if is_tensor(given) and place_of(given, what) != HOST:
+        # Torch is slow to answer DLPack's own question.
+        if is_tensor(given) and (getattr(given, "is_cuda", False) or place_of(given, what) != HOST):
             self._value, self.dtype, held = given, FLOAT32, given.dtype
             has_floats = "float" in str(held)
         else:

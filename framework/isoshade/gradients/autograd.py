@@ -28,18 +28,25 @@ def differentiable(function: Callable[..., Any], /) -> Callable[..., Any]:
 
     @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
-        given = [arguments, keywords]
         tensors: dict[int, Any] = {}
 
-        def is_varied(leaf: object) -> bool:
-            return isinstance(leaf, torch.Tensor) and leaf.requires_grad
+        def changed(change: Callable[[Any], Any]) -> tuple[list[Any], dict[str, Any]]:
+            def apply(value: Any) -> Any:
+                return change(value) if isinstance(value, torch.Tensor) else mapped(value, change)
+
+            return [*map(apply, arguments)], {name: apply(value) for name, value in keywords.items()}
+
+        def note(leaf: Any) -> Any:
+            if isinstance(leaf, torch.Tensor) and leaf.requires_grad:
+                tensors[id(leaf)] = leaf
+            return leaf
 
         def with_values(*values: Any) -> Any:
             by_id = dict(zip(tensors, values, strict=True))
-            positional, named = mapped(given, lambda leaf: by_id.get(id(leaf), leaf))
+            positional, named = changed(lambda leaf: by_id.get(id(leaf), leaf))
             return function(*positional, **named)
 
-        mapped(given, lambda leaf: tensors.setdefault(id(leaf), leaf) if is_varied(leaf) else leaf)
+        changed(note)
         varied = list(tensors.values())
         if not torch.is_grad_enabled():
             return record(lambda: with_values(*(each.detach() for each in varied)), (), torch)[0]

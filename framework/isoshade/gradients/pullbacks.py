@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from isoshade.api.taping import calls_going_to, is_taping
 from isoshade.errors import Error, shown
 from isoshade.gradients.arguments import Argument, only_floats
 from isoshade.gradients.replays.following import Claim, Follower
-from isoshade.gradients.results import Result
+from isoshade.gradients.results import Result, as_tensor, stream_of
 from isoshade.tensors.foreign import is_tensor, library_of
 
 _OUTPUTS = Buffer, Target, Texture
@@ -37,10 +36,17 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
     """The outputs are the tensors of `library`, or with None numpy's arrays."""
     if is_taping():
         raise Error("`iso.vjp` cannot be called inside the function of another; call that function itself")
-    opaque = [_map_argument(each, f"argument {n}", Argument) for n, each in enumerate(arguments, 1)]
-    given, leaves = (
-        [leaf for each in side for leaf in _argument_leaves(each)] for side in (arguments, opaque)
-    )
+    leaves: list[Argument] = []
+    inputs: list[_Input] = []
+
+    def hide(given: Any, what: str) -> Argument:
+        leaves.append(argument := Argument(given, what))
+        inputs.append(
+            _Input(len(inputs), argument.shape, argument.dtype, _maker_of(given), isinstance(given, float))
+        )
+        return argument
+
+    opaque = [_map_argument(each, f"argument {n}", hide) for n, each in enumerate(arguments, 1)]
     follower = Follower(leaves)
     try:
         with calls_going_to(follower.take):
@@ -55,12 +61,12 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
         follower.catch_up()  # the calls before a failure take effect, as they do anywhere
         raise
     claim = follower.finish(resources)
-    values = [library.from_dlpack(each) if library else each.read() for each in resources]
+    values = [as_tensor(library, each, follower.stream) if library else each.read() for each in resources]
     for check in follower.checks:
         check()
     outputs = [_Output(tuple(value.shape), _dtype_of(value)) for value in values]
-    inputs = map(_Input.of, count(), leaves, given)
-    forms = [_map_argument(each, "", lambda *_: next(inputs)) for each in opaque]
+    in_order = iter(inputs)
+    forms = [_map_argument(each, "", lambda *_: next(in_order)) for each in opaque]
     return shaped_as(returned, values), Pullback(claim, forms, shaped_as(returned, outputs))
 
 
@@ -77,13 +83,9 @@ class _Input(NamedTuple):
     library: Any  # None for numpy
     is_number: bool
 
-    @classmethod
-    def of(cls, number: int, argument: Argument, given: object) -> "_Input":
-        return cls(number, argument.shape, argument.dtype, _maker_of(given), isinstance(given, float))
-
-    def gradient(self, results: list[Result] | None) -> Any:
+    def gradient(self, results: list[Result] | None, stream: int | None) -> Any:
         if results and self.library:
-            return self.library.from_dlpack(results[self.number])
+            return as_tensor(self.library, results[self.number], stream)
         if results:
             words = results[self.number].core.words.read(True).result()
             array = words.view(stored(self.dtype)).reshape(self.shape)
@@ -113,9 +115,13 @@ class Pullback:
                 if gradient is not None:
                     values = _checked_gradient(device, what, output, gradient)
                     given += [(number, values, what)] if self.varying[number] else []
+            stream = stream_of(given[0][1]) if given else None
             results = self._claim.reversal.run(device, given) if device else None
             return tuple(
-                [_map_argument(each, "", lambda leaf, _: leaf.gradient(results)) for each in self._inputs]
+                [
+                    _map_argument(each, "", lambda leaf, _: leaf.gradient(results, stream))
+                    for each in self._inputs
+                ]
             )
 
     def _paired(self, gradients: Any) -> list[tuple[str, _Output, Any]]:

@@ -1,17 +1,18 @@
-"""An adjoint as the caller receives it: in its argument's shape, with no copy of its own to reshape it."""
+"""Outputs and gradients as the caller receives them."""
 
 from __future__ import annotations
 
-from math import prod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from isoshade.api.buffer import Buffer
 from isoshade.api.core.base import Core
 from isoshade.api.core.buffers import BufferCore
+from isoshade.api.data.arrays import Values
 from isoshade.api.exchange import Exportable
 from isoshade.gradients.memory import FLOAT32
 from isoshade.runtime.readback import Readback
 from isoshade.tensors.elements import OF_DTYPE
+from isoshade.tensors.views import Tensor
 
 if TYPE_CHECKING:
     from isoshade.tensors.exports import Contents
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class ResultCore(Core):
+    """An adjoint in the shape of its argument, with no copy to reshape it."""
+
     noun = "gradient"
 
     def __init__(self, words: BufferCore, shape: tuple[int, ...]) -> None:
@@ -34,7 +37,6 @@ class ResultCore(Core):
         """The same object each time, by which the exporter learns to copy several gradients in one launch."""
         if self._contents is None or self.queue.losses.reasons:
             whole = self.words.contents(sharing)
-            assert whole.held.size == prod(self._shape)
             held = sharing.in_buffer(self.words.range, OF_DTYPE[FLOAT32], self._shape)
             self._contents = sharing.contents(held, held.element, whole.owner)
         return self._contents
@@ -46,3 +48,13 @@ class Result(Exportable):
 
 def result_in(adjoint: Buffer, shape: tuple[int, ...]) -> Result:
     return Result(adjoint.device, ResultCore(adjoint.core, shape))
+
+
+def stream_of(values: Values) -> int | None:
+    return values.stream if isinstance(values, Tensor) else None
+
+
+def as_tensor(library: Any, resource: Exportable, stream: int | None) -> Any:
+    """Torch takes longer to look up its `stream` than the rest takes, and also accepts a bare capsule."""
+    is_known = stream is not None and getattr(library, "__name__", "") == "torch"
+    return library.from_dlpack(resource.__dlpack__(stream=stream) if is_known else resource)

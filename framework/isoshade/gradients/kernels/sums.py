@@ -153,7 +153,8 @@ def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buf
     for number, run in enumerate(runs):
         inputs = {**run.inputs, _SUMS.name: sums, _NOTES.name: number * note_words}
         if run.sums.is_wide:
-            address = device.core.driver.address_of(sums.core.range.buffer)
+            driver: Any = device.core.driver
+            address = driver.address_of(sums.core.range.buffer)
             inputs[_ADDRESS.name] = address & 0xFFFFFFFF, address >> 32
         inputs |= {variable.name: regions[name] for name, variable in run.sums.regions.items()}
         if exact:  # the second pass must find the buffers as the first did

@@ -17,6 +17,7 @@ from isoshade.gradients.pool import GENERATIONS, pool_of
 from isoshade.gradients.replays.commands import Commands, start_batch
 from isoshade.gradients.replays.keys import Keys, NoKey
 from isoshade.gradients.replays.reversal import Reversal
+from isoshade.gradients.results import stream_of
 from isoshade.gradients.tape import Tape
 
 Returned = Sequence[Buffer | Target | Texture]
@@ -56,7 +57,8 @@ def _recent_runs(device: Device) -> list[_Run]:
         run.unused_for += 1
         for replay in run.replays:
             replay.unused_for += 1
-        run.replays = [each for each in run.replays if each.unused_for <= GENERATIONS or each.claim()]
+        most = GENERATIONS + len(run.replays)  # they take turns
+        run.replays = [each for each in run.replays if each.unused_for <= most or each.claim()]
     runs[:] = [run for run in runs if run.unused_for <= GENERATIONS]
     return runs
 
@@ -66,6 +68,7 @@ class Follower:
 
     def __init__(self, arguments: Sequence[Argument]) -> None:
         self.checks: list[Callable[[], None]] = []
+        self.stream: int | None = None  # the one that the arguments' library is on, if that was seen
         self._arguments = arguments
         self._tape: Tape | None = None
         self._keying = Keys(arguments)
@@ -149,12 +152,14 @@ class Follower:
         else:
             run.replays = [each for each in run.replays if each.claim()]
             return None
+        replay.reversal.renew()
         pool_of(device).age()
         claim = Claim(replay.reversal)
         replay.claim, replay.unused_for = ref(claim), 0
         for inlet, number in zip(replay.inlets, run.copied, strict=True):
-            what, value = "an input", value_of(self._arguments[number])
-            inlet.fill(as_values(device.core.tensors, value, what), what)
+            values = as_values(device.core.tensors, value_of(self._arguments[number]), "an input")
+            inlet.fill(values, "an input")
+            self.stream = stream_of(values)
         replay.commands.submit()
         self._noted = []
         return claim

@@ -54,6 +54,11 @@ class Reversal:
             self.replays[key] = _Replay(commands, inlets, results)
         return results
 
+    def renew(self) -> None:
+        """It is about to be needed, so the pool should keep the buffers that its commands use."""
+        for replay in (self.replays or {}).values():
+            replay.commands.is_ready()
+
     def _reverse(self, device: Device, given: Sequence[Given], buffers: list[Buffer]) -> list[Result]:
         """It empties `buffers`, so that each goes back to the pool when its adjoint is dropped."""
         adjoints = Adjoints(device)

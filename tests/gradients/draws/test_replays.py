@@ -1,0 +1,256 @@
+"""A function that repeats its calls gets an earlier run's commands, and nothing else shows that it did."""
+
+import gc
+import weakref
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade import GlobalId, Storage, Uniform, vec2, vec4
+from isoshade.api.calls.shaders import ShaderCore
+
+TO_REPLAY = 4  # steps, after which the next is replayed
+
+
+@iso.struct
+class Mapped:
+    position: iso.Position
+    uv: vec2
+
+
+@iso.vertex
+def placed(at: vec2, uv: vec2, shift: Uniform[vec2]) -> Mapped:
+    return Mapped(vec4(at + shift, 0.5, 1), uv)
+
+
+@iso.fragment
+def squared(uv: vec2, image: iso.Texture2D) -> vec4:
+    return image.sample(uv) ** 2
+
+
+@pytest.fixture(scope="module")
+def pipeline(device):
+    return device.pipeline(placed, squared)
+
+
+class Scene:
+    def __init__(self, device, pipeline, mipmaps=False):
+        self.pipeline, self.target = pipeline, device.target(16, 12, format="rgba32f")
+        self.image = device.texture(np.zeros((4, 4, 4), "f4"), mipmaps=mipmaps)
+        self.uv, self.shift = device.buffer([[0.0, 0], [1, 0], [0, 1]]), np.zeros(2)
+        self.after = lambda: None
+
+    def __call__(self, at, texels):
+        self.image.write(texels)
+        self.target.clear()
+        self.target.draw(self.pipeline, at=at, uv=self.uv, shift=self.shift, image=self.image)
+        self.after()
+        return self.target
+
+    def unreplayed(self, at, texels):
+        self.target.device.flush()
+        return self(at, texels)
+
+
+def inputs(seed):
+    random = np.random.default_rng(seed)
+    at = np.array([[-0.8, -0.8], [0.8, -0.6], [0, 0.8]]) + random.uniform(-0.1, 0.1, (3, 2))
+    return at, random.random((4, 4, 4), "f4")
+
+
+def step(function, seed):
+    picture, pullback = iso.vjp(function, *inputs(seed))
+    return picture, *pullback(picture + seed)
+
+
+def assert_same(found, expected):
+    assert all(each.any() for each in expected)
+    assert all(np.array_equal(*pair) for pair in zip(found, expected, strict=True))
+
+
+@pytest.fixture
+def scene(device, pipeline):
+    """One whose next step is replayed."""
+    scene = Scene(device, pipeline)
+    for seed in range(TO_REPLAY):
+        step(scene, seed)
+    return scene
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """Of the draws and kernels that are encoded anew."""
+    made, call = [], ShaderCore.call
+    monkeypatch.setattr(ShaderCore, "call", lambda *given: made.append(1) or call(*given))
+    return made
+
+
+@pytest.mark.parametrize("mipmaps", [False, True])
+def test_a_repeated_step_encodes_nothing_and_gives_the_same_bits(device, pipeline, calls, mipmaps):
+    scene, runs = Scene(device, pipeline, mipmaps), []
+    expected = [step(scene.unreplayed, seed) for seed in range(8)]
+    scene.after = lambda: runs.append(1)
+    for seed in range(8):
+        calls.clear()
+        assert_same(step(scene, seed), expected[seed])
+        assert bool(calls) == (seed == 0) or seed < TO_REPLAY
+    assert len(runs) == 8
+
+
+def test_it_reads_what_a_resource_holds_now(scene, calls):
+    scene.uv.write([[1.0, 1], [0.5, 0], [0, 0.5]])
+    found = step(scene, 9)
+    assert not calls
+    assert_same(found, step(scene.unreplayed, 9))
+
+
+def test_other_values_and_other_resources_are_not_replayed(scene, device):
+    scene.shift[:] = 0.1
+    assert_same(step(scene, 9), step(scene.unreplayed, 9))
+    scene.shift[:], scene.uv = 0, device.buffer([[1.0, 1], [0.5, 0], [0, 0.5]])
+    assert_same(step(scene, 9), step(scene.unreplayed, 9))
+
+
+def test_pullbacks_that_live_at_one_time_keep_their_own_values(scene, calls):
+    expected = [step(scene.unreplayed, seed) for seed in range(3)]
+    for _ in range(6):
+        calls.clear()
+        runs = [iso.vjp(scene, *inputs(seed)) for seed in range(3)]
+        for seed in 1, 0, 2, 1:
+            assert_same((runs[seed][0], *runs[seed][1](runs[seed][0] + seed)), expected[seed])
+        del runs
+    assert not calls
+
+
+def test_a_replay_leaves_alone_the_buffers_that_the_pool_has_lent_since(scene, device):
+    picture, pullback = iso.vjp(scene, *inputs(9))
+    # Its copies have the sizes of the buffers that the replayed pullback uses and gives back.
+    other = Scene(device, scene.pipeline)
+    _, other_pullback = iso.vjp(other.unreplayed, *inputs(5))
+    expected = other_pullback(picture)
+    pullback(picture)
+    assert_same(other_pullback(picture), expected)
+
+
+def test_calls_that_were_put_off_are_made_with_the_values_that_they_had(scene):
+    expected = step(scene, 9)
+
+    def change_and_differ():
+        scene.shift[:] = 0.3
+        scene.image.write(np.ones((4, 4, 4)))
+
+    scene.after = change_and_differ
+    assert_same(step(scene, 9), expected)
+
+
+def test_calls_that_were_put_off_come_before_a_release(scene):
+    expected = step(scene, 9)
+    scene.after = scene.uv.release
+    assert_same(step(scene, 9), expected)
+    with pytest.raises(iso.Error, match="released"):
+        step(scene, 9)
+
+
+@pytest.mark.parametrize("method", ["flush", "wait"])
+def test_calls_that_were_put_off_come_before_a_wait(scene, device, calls, method):
+    made = []
+    scene.after = lambda: getattr(device, method)() or made.extend(calls)
+    step(scene, 9)
+    assert made
+
+
+def test_calls_before_a_failure_take_effect(scene):
+    expected = step(scene, 9)[0]
+    step(scene, 8)
+    scene.after = lambda: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        step(scene, 9)
+    assert np.array_equal(scene.target.read(), expected)
+
+
+def test_a_call_that_failed_fails_again(scene):
+    failures = []
+
+    def mistake():
+        with pytest.raises(iso.Error) as caught:
+            scene.target.draw(scene.pipeline, 3)
+        failures.append(caught)
+
+    scene.after = mistake
+    for seed in range(TO_REPLAY):
+        step(scene, seed)
+    assert len(failures) == TO_REPLAY
+
+
+def test_a_level_that_is_read_through_a_copy_stays_up_to_date(device, pipeline):
+    scene, out = Scene(device, pipeline, mipmaps=True), device.target(4, 4, format="rgba32f")
+    level, at = scene.image.target(level=1), np.array([[-1.0, -1], [3, -1], [-1, 3]])
+    for seed in range(2 * TO_REPLAY):
+        step(scene, seed)
+        if seed >= TO_REPLAY:
+            out.draw(pipeline, at=at, uv=0 * at, shift=(0, 0), image=level)
+            assert np.array_equal(out.read()[0, 0], level.read()[0, 0] ** 2)
+
+
+def test_an_argument_that_is_a_uniform_takes_each_new_value(scene):
+    def shifted(shift):
+        scene.shift = shift
+        return scene(*inputs(0))
+
+    for shift in np.linspace((0, 0), (0.5, 0.5), TO_REPLAY + 1):
+        assert np.array_equal(iso.vjp(shifted, shift)[0], shifted(shift).read())
+
+
+def test_replays_that_are_no_longer_used_are_freed(scene, device):
+    claim = iso.vjp(scene, *inputs(0))[1]._claim
+    reversal = weakref.ref(claim.reversal)
+    del claim
+    assert reversal()
+    for _ in range(TO_REPLAY):
+        iso.vjp(device.buffer, np.ones(1))
+    gc.collect()
+    assert not reversal()
+
+
+@iso.compute
+def grows(at: GlobalId, rates: Storage[float], sizes: Storage[float]) -> None:
+    sizes[at.x] *= rates[at.x]
+
+
+def test_kernels_and_a_missing_gradient(device, calls):
+    kernel, sizes, start = device.kernel(grows), *(device.buffer(np.zeros(2, "f4")) for _ in range(2))
+
+    def grown(first, rates):
+        start.write(first)
+        sizes.write(start)
+        for _ in range(3):
+            kernel.run(2, rates=rates, sizes=sizes)
+        return sizes, start
+
+    for number in range(1, 2 * TO_REPLAY):
+        calls.clear()
+        first, rates = np.array([number, 1], "f4"), np.array([2, number], "f4")
+        (found, _), pullback = iso.vjp(grown, first, rates)
+        assert np.array_equal(found, first * rates**3)
+        assert np.array_equal(pullback((np.ones(2), None)), (rates**3, 3 * first * rates**2))
+        assert np.array_equal(pullback((None, np.ones(2))), ((1, 1), (0, 0)))
+    assert not calls
+
+
+@pytest.mark.needs("extras")
+def test_tensors_on_the_device(monkeypatch, calls):
+    from support.tensor_libraries import PlainTensor, pretend_gpu
+
+    device, library = pretend_gpu()
+    monkeypatch.setattr(PlainTensor, "__array_namespace__", lambda _: library, raising=False)
+    monkeypatch.setattr(PlainTensor, "dtype", property(lambda self: self.array.dtype), raising=False)
+    with device:
+        scene = Scene(device, device.pipeline(placed, squared))
+        expected = [step(scene.unreplayed, seed) for seed in range(2 * TO_REPLAY)]
+        for seed, results in enumerate(expected):
+            calls.clear()
+            picture, pullback = iso.vjp(scene, *map(library.tensor, inputs(seed)))
+            gradients = pullback(library.tensor(library.values(picture) + seed))
+            assert_same([library.values(each) for each in (picture, *gradients)], results)
+        assert not calls
