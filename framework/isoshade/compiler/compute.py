@@ -55,7 +55,12 @@ def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
         if variable.builtin:
             stage.receive(variable, [ids[variable.builtin]])
     shared = {v: _shared_memory(stage, v) for v in stage.module.variables if v.space is Space.SHARED}
-    _zero_shared(stage, [*map(load, shared.values())], ids[Builtin.LOCAL_INDEX], prod(workgroup))
+    _zero_shared(
+        stage,
+        [load(each) for each in shared.values() if each.zeroed],
+        ids[Builtin.LOCAL_INDEX],
+        prod(workgroup),
+    )
     # The comparison is unsigned, since the last group's ids may pass 2**31.
     wanted = in_range(ids[Builtin.GLOBAL_ID], size) if surplus else TRUE
     if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing

@@ -5,7 +5,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import Uniform, vec2, vec3, vec4
-from isoshade.gradients.kernels.strips import in_strips
+from isoshade.gradients.draws.kernels.scanning import in_strips
 
 SIDE = 128
 PIXELS = SIDE / 2  # in a unit of clip space
@@ -240,12 +240,12 @@ def test_a_seam_between_faces_that_share_vertices_but_not_flat_varyings(device, 
     assert pullback(np.ones_like(pixels))[0][:, 0].sum() == pytest.approx(expected, rel=0.01)
 
 
-def test_strips_of_rows_give_the_same_gradient(scene, monkeypatch):
-    at, faces = sphere(5, 1.3)
+def test_longer_strips_give_the_same_gradient(scene, monkeypatch):
+    at, faces = sphere(20, 1.1)
     weights = np.random.default_rng(0).uniform(0.5, 1, (SIDE, SIDE))
     by_pixel = scene((at, faces), 9 * at[:, 0], weights)[0]
     # The last strip is then shorter than the others.
-    monkeypatch.setattr("isoshade.gradients.kernels.strips.INVOCATIONS_TO_FILL", SIDE * SIDE // 7)
+    monkeypatch.setattr("isoshade.gradients.draws.kernels.scanning.STRIPS_TO_FILL", SIDE * SIDE // 7)
     assert in_strips((SIDE, SIDE, 1))[0] == (SIDE, 19, 1)
     by_strip = scene((at, faces), 9 * at[:, 0], weights)[0]
-    assert np.abs(by_strip - by_pixel).max() < 1e-5 * np.abs(by_pixel).max()
+    assert by_pixel.any() and np.array_equal(by_strip, by_pixel)

@@ -21,14 +21,13 @@ from isoshade.gradients.draws.kernels.vertices import shade_vertices
 from isoshade.gradients.draws.movement import varying_stores
 from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, inputs_of
 from isoshade.gradients.draws.stages import link_stages
-from isoshade.gradients.kernels.adjoint import AdjointKernel
-from isoshade.gradients.kernels.strips import StripOptions, in_strips
+from isoshade.gradients.kernels.adjoint import AdjointKernel, Options
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
+from isoshade.gradients.kernels.tiles import TILE
 from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, invocation_number
 from isoshade.raster.pipelines import TOPOLOGIES
 
 ROUND_WORDS = 1 << 23  # of shaded vertices, at a time
-_TILE = 16, 8, 1  # the usual workgroup for three axes is four pictures deep, and there may be only one
 
 
 def kernels_for(
@@ -62,11 +61,14 @@ class DrawKernels:
             depth_write=state.depth_write and state.depth_test is not None,
         )
         self._shade_vertices = kernel_of(device, module_of(shade_vertices, self._variant, "all"))
-        floats = module_of(shade_vertices, self._variant, "floats")
+        floats = module_of(
+            shade_vertices, replace(self._variant, varies=(True,) * self._variant.floats), "changes"
+        )
         self._in_vertices = _among(active, floats)
-        self._vertex_adjoint = AdjointKernel(device, floats, self._in_vertices, self._exact)
         self._variant = replace(self._variant, varies=varying_stores(floats, self._in_vertices))
-        self.moves = any(self._variant.varies[: self._variant.header])
+        changes = module_of(shade_vertices, self._variant, "changes")
+        self._vertex_adjoint = AdjointKernel(device, changes, self._in_vertices, self._exact)
+        self.moves = bool(self._variant.moving)
         # A depth from the shader moves the intersections.
         self.pulls_depths = self._variant.stages.writes_depth and state.depth_test is not None
         self.has_edges = self.moves or self.pulls_depths
@@ -84,15 +86,15 @@ class DrawKernels:
         device, forms, inputs = self._device, tuple(seeds), {**kept.values, **of_the_pass}
         pictures, size = inputs[given.pictures.name], inputs[given.size.name]
         inputs |= inputs_of(seeds.values())
-        stride = self._variant.stride
+        stride = 4 * self._variant.vectors
         # Each round also costs as much as its largest adjoint, so it may take as much memory.
         room = max(ROUND_WORDS, *map(memory.words_in_buffer, into.values()))
         slots = kept.slots * kept.instances
         step = max(min(pictures, room // (slots * stride), MOST_INVOCATIONS // (size[0] * size[1])), 1)
         vertices = memory.blank(device, (step * slots * stride,))
-        inputs[given.vertices.name] = inputs[given.fixed_vertices.name] = vertices
-        words = step * slots * self._variant.word_stride
-        inputs[given.vertex_words.name] = memory.blank(device, (words,), np.int32)
+        inputs[given.vertices.name] = vertices
+        if words := self._variant.stages.word_count:
+            inputs[given.vertex_words.name] = memory.blank(device, (step * slots * words,), np.int32)
         if self.pulls_depths:
             inputs[given.depth_pulls.name] = memory.blank(device, (size[0] * size[1] * pictures,))
         for first in range(0, pictures, step):
@@ -111,15 +113,16 @@ class DrawKernels:
     ) -> None:
         self._shade_vertices.run(self._device, slots, inputs)
         of_vertices = {}
-        if self._in_vertices:
-            of_vertices[given.vertices.name] = memory.zeros(self._device, len(inputs[given.vertices.name]))
+        if changes := len(self._variant.changes):
+            room = len(inputs[given.vertices.name]) // (4 * self._variant.vectors)
+            of_vertices[given.changes.name] = memory.zeros(self._device, room * changes)
         if self.pulls_depths:
             self._run(edges.pull_depths, forms, extent, inputs)
         runs = self._shading(forms, extent, inputs, {**into, **of_vertices})
         if self.moves:
             runs.append(self._moving(forms, extent, inputs))
         run_summed(self._device, runs, {**into, **of_vertices})
-        if self._in_vertices:
+        if changes:
             self._vertex_adjoint.run(
                 slots, inputs, of_vertices, {name: into[name] for name in self._in_vertices}
             )
@@ -144,17 +147,12 @@ class DrawKernels:
     ) -> list[SummedRun]:
         """The run of the shading kernel's adjoint, unless that reads nothing which is active."""
         if (shading, forms) not in self._built:
-            module, strips = (
-                self._module(layers.shade_fragments if _blends(forms) else shading.shade_pixels, forms),
-                None,
-            )
-            if not _blends(forms):
-                strips = StripOptions(
-                    compiled(shading.is_shaded, self._writing(forms)), {given.vertices.name}
-                )
+            module = self._module(layers.shade_fragments if _blends(forms) else shading.shade_pixels, forms)
+            wanted = None if _blends(forms) else compiled(shading.is_shaded, self._writing(forms))
+            options = Options(wanted, zeros={given.changes.name})
             active = _among(frozenset(into), module)
             self._built[shading, forms] = (
-                AdjointKernel(self._device, module, active, self._exact, strips),
+                AdjointKernel(self._device, module, active, self._exact, options),
                 active,
             )
         adjoint, active = self._built[shading, forms]
@@ -170,7 +168,7 @@ class DrawKernels:
         sums, kernel = self._built[edges, forms]
         if _blends(forms):
             return SummedRun(sums, kernel, size, inputs)
-        size, hidden = in_strips((size[0] + -size[0] % scanning.BAND, *size[1:]))
+        size, hidden = scanning.in_strips(size)
         hidden[given.edges.name] = memory.blank(self._device, (prod(size),), np.int32)
         return SummedRun(sums, kernel, size, {**inputs, **hidden})
 
@@ -178,10 +176,10 @@ class DrawKernels:
         device, variant = self._device, self._writing(forms)
         sums = Sums(device, invocation_number(invocation), self._exact, is_wide=True)
         sums.changed_once.add(given.edges.name)
-        add = sums.adder(given.vertices.name, variant.corners * sum(variant.varies[: variant.header]))
+        add = sums.adder(given.changes.name, variant.corners * len(variant.moving))
         move = layers.move_outlines if _blends(forms) else scanning.move_edges
         module = module_of(move, replace(variant, add_to_vertices=add))
-        module = module if _blends(forms) else replace(module, workgroup=(scanning.BAND, 4, 1))
+        module = module if _blends(forms) else replace(module, workgroup=(scanning.BAND, 1, 1))
         return sums, DerivedKernel(device, module, sums.entry(module.entry, skips=False), self._exact)
 
     def _writing(self, forms: tuple[OutputForm, ...]) -> Variant:
@@ -189,7 +187,7 @@ class DrawKernels:
 
     def _module(self, function: Callable[[Variant], None], forms: tuple[OutputForm, ...]) -> ir.Module:
         module = module_of(function, self._writing(forms))
-        return module if _blends(forms) else replace(module, workgroup=_TILE)
+        return module if _blends(forms) else replace(module, workgroup=TILE)
 
     def _one(self) -> Buffer:
         if given.loss not in self._built:

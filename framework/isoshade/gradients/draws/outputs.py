@@ -76,7 +76,7 @@ def in_kernels(forms: Iterable[OutputForm]) -> tuple[Output, ...]:
             form.is_unorm,
             form.blend,
             vec4(*form.blend_constant),
-            *_variables(place),
+            *_variables(place, form.channels),
         )
         for place, form in enumerate(forms)
     )
@@ -90,6 +90,7 @@ def inputs_of(seeds: Iterable[Seed]) -> dict[str, Any]:
     }
 
 
-def _variables(place: int) -> tuple[ir.Variable, ...]:
+def _variables(place: int, channels: int = 1) -> tuple[ir.Variable, ...]:
     """One for each field of a `Seed`."""
-    return uniform(f"start {place}", int), *(buffer(f"{name} {place}") for name in Seed._fields[1:])
+    texel = ir.shaped(ir.FLOAT, channels)
+    return uniform(f"start {place}", int), *(buffer(f"{name} {place}", texel) for name in Seed._fields[1:])

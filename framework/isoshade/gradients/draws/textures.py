@@ -107,14 +107,14 @@ class _StoredAccess(ImageAccess):
 
     def texel(self, level: _StoredView, at: ivec3) -> Any:
         channels = self.codec.format.channels
-        first = level.start + ((at.z * level.size.y + at.y) * level.size.x + at.x) * channels
-        return self.vector(*[self.texels[first + n] for n in range(channels)], *(0, 0, 0, 1)[channels:])
+        index = level.start // channels + (at.z * level.size.y + at.y) * level.size.x + at.x
+        return self.vector(self.texels[index], *(0, 0, 0, 1)[channels:])
 
 
 def _access(name: str, scalar: ir.Scalar, form: TextureForm) -> _StoredAccess:
     codec = codec_for(ALL_FORMATS["rgba"[: form.channels] + _SUFFIXES[scalar]])
     vector = {ir.FLOAT: lang.vec4, ir.INT: lang.ivec4, ir.UINT: lang.uvec4}[scalar]
-    place = storage(name, scalar), accessor(_starts_of(name))
+    place = storage(name, ir.shaped(scalar, form.channels)), accessor(_starts_of(name))
     return _StoredAccess(form.kind, codec, form.sampler, form.has_levels, *place, vector)
 
 

@@ -9,7 +9,7 @@ be read again, so the run itself is made by a third kernel, which logs what it r
 | `accesses` | A kernel as one block, with a statement for each read and store |
 | `words` | The words that an access touches, and the hidden inputs of the kernels made here |
 | `sums` | Adds floats from many invocations, with a result that does not depend on their order |
-| `strips` | Gives each invocation several rows, so that it adds to a crowded word only once |
+| `tiles` | Adds up what neighbouring pixels give to one word, before that is summed |
 | `log` | The values that a run read from the buffers that it changes |
 | `marks` | Which invocation touched each word, to find races |
 | `recording` | The kernel that makes the run, and fills the log and the marks |

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from isoshade import ir
 from isoshade.api.buffer import Buffer
@@ -17,10 +17,18 @@ from isoshade.gradients import memory
 from isoshade.gradients.kernels import marks
 from isoshade.gradients.kernels.accesses import Access, FlatKernel, refuse_obstacles
 from isoshade.gradients.kernels.recording import AccessRewriter, Recording
-from isoshade.gradients.kernels.strips import StripOptions, Strips, in_strips
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
+from isoshade.gradients.kernels.tiles import Tiles, in_tiles
 from isoshade.gradients.kernels.words import DerivedKernel, each_float, global_id, invocation_number, storage
 from isoshade.ir.build import element, load, primitive, zero
+
+
+class Options(NamedTuple):
+    wanted: ir.Function | None = None  # if given, the kernel runs in tiles, for the ids that this picks
+    zeros: Set[str] = frozenset()  # active buffers that hold only zeros, and so need not exist
+
+
+_PLAIN = Options()
 
 
 class Adjoint:
@@ -35,21 +43,19 @@ class Adjoint:
         own: Set[ir.Variable],
         recording: Recording | None,
         exact: bool,
-        strips: StripOptions | None = None,
+        options: Options = _PLAIN,
     ) -> None:
         self._kernel, self._own, self._recording = kernel, own, recording
         invocation = recording.invocation if recording else invocation_number(global_id(kernel.module))
         self._sums = Sums(
             device, invocation, exact, is_wide=not recording and device.info.raster == "kernels"
         )
-        self._strips = strips and Strips(kernel.module, self._sums, strips)
+        self._tiles, self._zeros = options.wanted and Tiles(self._sums, options.wanted), options.zeros
         self._adjoints = {each: storage(f"<adjoint of {each.name}>", ir.FLOAT) for each in kernel.active}
         self._ports = Ports()
         body = AccessRewriter(kernel, self._replayed).block(kernel.body)
         entry = self._ports.entry(kernel.module.name, (recording.log.start, *body) if recording else body)
-        entry = (
-            self._sums.entry(self._strips.entry(entry), False) if self._strips else self._sums.entry(entry)
-        )
+        entry = self._sums.entry(self._tiles.entry(entry), False) if self._tiles else self._sums.entry(entry)
         self._derived = DerivedKernel(device, kernel.module, entry, exact)
         self.inputs = self._derived.inputs
 
@@ -63,8 +69,8 @@ class Adjoint:
         self, size: tuple[int, ...], inputs: Mapping[str, Any], adjoints: Mapping[str, Buffer]
     ) -> SummedRun:
         bound = {self._adjoints[each].name: adjoints[each.name] for each in self._kernel.active}
-        size, hidden = in_strips(size) if self._strips else (size, {})
-        return SummedRun(self._sums, self._derived, size, {**inputs, **bound, **hidden})
+        size = in_tiles(size) if self._tiles else size
+        return SummedRun(self._sums, self._derived, size, {**inputs, **bound})
 
     def _replayed(self, statement: ir.Statement, access: Access) -> ir.Block:
         """The access as a port, with no effect on memory."""
@@ -79,7 +85,7 @@ class Adjoint:
             read: ir.Expression = logged
         elif access.kind == "read":
             assert access.variable not in self._kernel.written
-            block, read = (), access.place
+            block, read = (), zero(value.type) if access.variable.name in self._zeros else access.place
         else:
             return (self._ports.sink(value, indices, partial(self._take, access)),) if is_port else ()
         read = self._ports.source(read, indices, partial(self._give, access)) if is_port else read
@@ -106,8 +112,8 @@ class Adjoint:
             elif recording and variable in recording.marked:
                 summed = self._sums.add(variable.name, word, amount)
                 yield ir.If(marks.was_changed(recording.mark_of(variable, word)), (directly,), (summed,))
-            elif self._strips:
-                yield from self._strips.add(variable.name, word, amount)
+            elif self._tiles:
+                yield from self._tiles.add(variable.name, word, amount)
             else:
                 yield self._sums.add(variable.name, word, amount)
 
@@ -156,10 +162,10 @@ class AdjointKernel:
         module: ir.Module,
         active: frozenset[str],
         exact: bool,
-        strips: StripOptions | None = None,
+        options: Options = _PLAIN,
     ) -> None:
         refuse_obstacles(module)
-        self._device, self._exact, self._strips = device, exact, strips
+        self._device, self._exact, self._options = device, exact, options
         self._kernel = FlatKernel(elide_large_copies(module), active, {})
         self._kernel.active |= self._kernel.written
         self._adjoints: dict[frozenset[ir.Variable], Adjoint] = {}
@@ -182,5 +188,5 @@ class AdjointKernel:
         )
         own = own_buffers(self._kernel, extent, lengths, adjoints) - self._kernel.written
         if own not in self._adjoints:
-            self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._strips)
+            self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._options)
         return self._adjoints[own].prepared(extent, {**inputs, **lengths}, adjoints)

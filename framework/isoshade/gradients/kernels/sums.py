@@ -239,9 +239,8 @@ def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, me
 
 
 def _add_units(place: int, amount: float, largest: int) -> Any:
-    units = _units(amount, largest)
-    if (units != 0) & (largest < _INFINITY):
-        _add_long(place, _widened(units))
+    if (float_bits_to_int(amount) & _MAGNITUDE != 0) & (largest < _INFINITY):
+        _add_long(place, _widened(_units(amount, largest)))
 
 
 def _joined(low: Address, high: Address) -> Address:

@@ -76,8 +76,8 @@ def each_number(
     )
 
 
-def storage(name: str, scalar: ir.Scalar) -> ir.Variable:
-    return ir.Variable(name, ir.Array(scalar, None), ir.Space.STORAGE)
+def storage(name: str, type: ir.Type) -> ir.Variable:
+    return ir.Variable(name, ir.Array(type, None), ir.Space.STORAGE)
 
 
 def accessor(words: ir.Variable, kind: ir.AtomicKind | None = None) -> Any:

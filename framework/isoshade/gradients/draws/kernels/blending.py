@@ -11,7 +11,15 @@ from isoshade import ir, lang
 from isoshade.backend import Compare
 from isoshade.frontend.python.gradients import gradient
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import buffer, invocation, load_vec4, store, uniform
+from isoshade.gradients.draws.kernels.library import (
+    buffer,
+    invocation,
+    load_texel,
+    load_vec4,
+    store,
+    store_texel,
+    uniform,
+)
 from isoshade.gradients.draws.kernels.shading import adjoint_at, index_of
 from isoshade.gradients.draws.kernels.variant import Output
 from isoshade.lang import ivec2, vec4
@@ -54,11 +62,11 @@ def note_fragment(blending: Blending, serial: int, coord: vec4, picture: int, re
 
 def _blend(blending: Blending, output: Output, fragment: int, index: int, color: vec4) -> Any:
     image = given.depths if output.result == 0 else output.last_colors
-    under = load_vec4(image, index * output.channels, output.channels)
+    under = load_texel(image, index, output.channels)
     if 0 <= fragment < room:
         _store_pair(colors, word_of(blending.outputs, output, fragment, OWN), color, under)
     after = blend_of(output, color, under)
-    [store(image, index * output.channels + n, after[n]) for n in range(output.channels)]
+    store_texel(image, index, output.channels, after)
 
 
 def blend_of(output: Output, color: vec4, under: vec4) -> vec4:
@@ -93,13 +101,11 @@ def _unblend(blending: Blending, output: Output, index: int, is_shown: bool) -> 
         _store_pair(shares, word, own, adjoint)
         adjoint, fragment = under, links[LINKS * fragment + PREVIOUS]
     if is_shown:
-        first = output.start + index * output.channels
-        [_put_back(output, first + n, adjoint[n], output.mask[n]) for n in range(output.channels)]
-
-
-def _put_back(output: Output, word: int, adjoint: float, mask: float) -> Any:
-    """A channel that is masked keeps its own adjoint, and may have had a part in the blend of others."""
-    store(output.adjoint, word, adjoint if mask > 0 else output.adjoint[word] + adjoint)
+        at, channels = output.start // output.channels + index, output.channels
+        # A channel that is masked keeps its own adjoint, and may have had a part in the blend of others.
+        own = load_texel(output.adjoint, at, channels)
+        texel = vec4(*[adjoint[n] if output.mask[n] > 0 else own[n] + adjoint[n] for n in range(4)])
+        store_texel(output.adjoint, at, channels, texel)
 
 
 def _store_pair(into: Any, word: int, first: vec4, second: vec4) -> None:

@@ -18,7 +18,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.gradients.draws.kernels import shading, shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, load_vec4, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel, store
 from isoshade.gradients.draws.kernels.shading import adjoint_at, index_of
 from isoshade.gradients.draws.kernels.variant import Output, Variant
 from isoshade.lang import ivec2, vec2, vec3, vec4
@@ -57,10 +57,9 @@ def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, pictu
         return False
     slots = vertices.slots_of(variant, serial, picture)
     amounts = [(*vertices.pull_on_position(pulls.corners[n], pixel), pulls.size) for n in range(len(slots))]
-    numbers = [n for n in range(variant.header) if variant.varies[n]]
     variant.add_to_vertices(
-        *[slot * variant.stride + n for slot in slots for n in numbers],
-        *[each[n] for each in amounts for n in numbers],
+        *[vertices.word_of_change(variant, slot, n) for slot in slots for n in variant.moving],
+        *[each[n] for each in amounts for n in variant.moving],
     )
     return True
 
@@ -289,7 +288,7 @@ def kind_by_depth(
 
 
 def _last_color(output: Output, index: int) -> vec4:
-    return load_vec4(output.last_colors, index * output.channels, output.channels)
+    return load_texel(output.last_colors, index, output.channels)
 
 
 def _pulled(

@@ -20,7 +20,7 @@ from isoshade.gradients.draws.kernels.blending import (
     word_of,
 )
 from isoshade.gradients.draws.kernels.edges import Pulls
-from isoshade.gradients.draws.kernels.library import invocation, load_vec4, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel, load_vec4, store
 from isoshade.gradients.draws.kernels.variant import Output, Variant
 from isoshade.lang import ivec2, vec2, vec4
 from isoshade.raster.kernels.attachments import passes
@@ -122,7 +122,7 @@ def _worth(
     if above >= 0:
         under = other(blending.colors, above)
     else:
-        under = load_vec4(output.last_colors, there * output.channels, output.channels)
+        under = load_texel(output.last_colors, there, output.channels)
     adjoint = other(blending.shares, below) if below >= 0 else shading.adjoint_at(output, there, False)
     under, adjoint = (
         (under + other(blending.colors, fragment)) * 0.5,

@@ -19,8 +19,8 @@ def uniform(name: str, type: type) -> Any:
     return ir.Variable(f"<{name}>", reflection.type_of(type), ir.Space.UNIFORM)
 
 
-def buffer(name: str, scalar: ir.Scalar = ir.FLOAT) -> Any:
-    return storage(f"<{name}>", scalar)
+def buffer(name: str, type: ir.Type = ir.FLOAT) -> Any:
+    return storage(f"<{name}>", type)
 
 
 def store(into: Any, index: int, value: Any) -> Any:
@@ -31,6 +31,15 @@ def store(into: Any, index: int, value: Any) -> Any:
 def load_vec4(held: Any, first: int, channels: int = 4) -> vec4:
     """A missing colour is 0, and a missing alpha 1."""
     return vec4(*[held[first + n] if n < channels else float(n == 3) for n in range(4)])
+
+
+def load_texel(held: Any, index: int, channels: int) -> vec4:
+    """From a buffer of vectors with so many channels, which load faster than their floats do."""
+    return vec4(held[index], *(0.0, 0.0, 0.0, 1.0)[channels:])
+
+
+def store_texel(into: Any, index: int, channels: int, texel: vec4) -> Any:
+    into[index] = texel if channels == 4 else texel.xy if channels == 2 else texel.x
 
 
 def compiled(function: Callable[..., object], *arguments: object) -> ir.Function:

@@ -6,24 +6,34 @@ of pixels in a mask, and then takes them in turn. A strip slants, so that no str
 
 from isoshade.gradients.draws.kernels import edges, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.library import invocation, store, uniform
 from isoshade.gradients.draws.kernels.shading import index_of
 from isoshade.gradients.draws.kernels.variant import Variant
-from isoshade.gradients.kernels.strips import MOST_ROWS, ROWS
 from isoshade.gradients.kernels.sums import MEASURING
 from isoshade.lang import find_lsb, ivec2
 from isoshade.raster.kernels.geometry import contains
 
 BAND = 32  # the columns within which a strip slants; the run's width is a multiple of it
 _SLANT = 13  # columns for each row
+_MOST_ROWS = 8
+STRIPS_TO_FILL = 1 << 19  # a large GPU several times over; only a run with more pixels has longer strips
+
+_rows = uniform("rows in a strip", int)
+
+
+def in_strips(size: tuple[int, ...]) -> tuple[tuple[int, ...], dict[str, object]]:
+    """The size to launch for so many columns, rows and pictures, and the uniform that goes with it."""
+    width, height, pictures = size
+    rows = min(max(width * height * pictures // STRIPS_TO_FILL, 1), _MOST_ROWS)
+    return (width + -width % BAND, -(-height // rows), pictures), {_rows.name: rows}
 
 
 def move_edges(variant: Variant) -> None:
     """A mask has two bits for each row: for the edge to the right of its pixel, and for the one below."""
-    picture, strips = vertices.own_picture(), (given.size + ivec2(BAND, ROWS.x) - 1) // ivec2(BAND, ROWS.x)
+    picture, strips = vertices.own_picture(), (given.size + ivec2(BAND, _rows) - 1) // ivec2(BAND, _rows)
     place = (invocation.z * strips.y + invocation.y) * strips.x * BAND + invocation.x
     left, pulling = _without_smooth(variant, _edges(picture), picture) if MEASURING else given.edges[place], 0
-    for _ in range(2 * MOST_ROWS):
+    for _ in range(2 * _MOST_ROWS):
         if left == 0:
             break
         bit = find_lsb(left)
@@ -36,12 +46,12 @@ def move_edges(variant: Variant) -> None:
 
 def _pixel_in(row: int) -> ivec2:
     column = invocation.x & -BAND | (invocation.x + _SLANT * row) & (BAND - 1)
-    return ivec2(column, invocation.y * ROWS.x + row)
+    return ivec2(column, invocation.y * _rows + row)
 
 
 def _edges(picture: int) -> int:
     mask = 0
-    for row in range(min(ROWS.x, MOST_ROWS)):
+    for row in range(min(_rows, _MOST_ROWS)):
         pixel = _pixel_in(row)
         serial = given.serials[index_of(pixel, picture)]
         right, below = (
@@ -72,7 +82,7 @@ def _without_smooth(variant: Variant, mask: int, picture: int) -> int:
     if not variant.stages.is_continuous or variant.stages.writes_depth:
         return mask
     left = mask
-    for _ in range(2 * MOST_ROWS):
+    for _ in range(2 * _MOST_ROWS):
         if left == 0:
             break
         bit = find_lsb(left)

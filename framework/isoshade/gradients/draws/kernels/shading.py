@@ -5,7 +5,7 @@ from typing import Any
 from isoshade import lang
 from isoshade.gradients.draws.kernels import shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel, store
 from isoshade.gradients.draws.kernels.variant import Output, Variant
 from isoshade.lang import ivec2, vec2, vec3, vec4
 from isoshade.raster.kernels.shading import interpolated
@@ -15,7 +15,8 @@ from isoshade.raster.kernels.texels import saturated
 def is_shaded(variant: Variant) -> bool:
     """Whether the pixel is one of this draw's, and has an adjoint."""
     serial, seeds, pull = _given_to_pixel(variant)
-    return bool(vertices.is_own(serial) & ((pull != 0) | any(each != vec4(0) for each in seeds)))
+    is_own = vertices.is_own(serial) & lang.all(invocation.xy < given.size)
+    return bool(is_own & ((pull != 0) | any(each != vec4(0) for each in seeds)))
 
 
 def shade_pixels(variant: Variant) -> None:
@@ -37,14 +38,9 @@ def index_of(pixel: ivec2, picture: int) -> int:
 
 def adjoint_at(output: Output, index: int, is_last: bool) -> vec4:
     """Of the channels that the draw writes."""
-    first = output.start + index * output.channels
-
-    def channel(number: int) -> Any:
-        if number >= output.channels or output.mask[number] == 0:
-            return 0.0
-        return output.last_adjoint[first + number] if is_last else output.adjoint[first + number]
-
-    return vec4(*[channel(number) for number in range(4)])
+    at = output.start // output.channels + index
+    texel = load_texel(output.last_adjoint if is_last else output.adjoint, at, output.channels)
+    return vec4(*[texel[n] if n < output.channels and output.mask[n] != 0 else 0.0 for n in range(4)])
 
 
 def worth_of(variant: Variant, results: Any, seeds: Any) -> float:

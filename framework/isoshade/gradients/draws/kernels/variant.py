@@ -29,9 +29,11 @@ first_overlay = uniform("first overlay", int)  # the serial of the next draw tha
 indices = buffer("index list", ir.INT)
 serials = buffer("serials", ir.INT)  # of the last primitive that was drawn to each pixel, or -1
 depths = buffer("depths")
-vertices = buffer("vertices")  # for each slot: the position, the size of a point, and the float varyings
-fixed_vertices = buffer("fixed vertices")  # the same buffer, for what must take no gradient
-vertex_words = buffer("vertex words", ir.INT)  # for each slot: the snapped x and y, and the other varyings
+# For each slot: the position, the size of a point, the float varyings, and the snapped x and y.
+vertices = buffer("vertices", ir.Vector(ir.FLOAT, 4))
+# Zeros, which are added to those of its floats that vary. Only their adjoint is ever stored.
+changes = buffer("changes")
+vertex_words = buffer("vertex words", ir.INT)  # the other varyings
 edges = buffer("edges", ir.INT)  # for each strip of pixels, a mask of those that pull
 depth_pulls = buffer("depth pulls")  # the adjoint that intersections give to a depth from the shader
 # A kernel stores the product of its outputs with their adjoints here, so its one seed is 1.
@@ -93,9 +95,20 @@ class Variant:
         return 5 if self.corners == 1 else 4
 
     @property
-    def stride(self) -> int:
+    def floats(self) -> int:
         return self.header + self.stages.float_count
 
     @property
-    def word_stride(self) -> int:
-        return 2 + self.stages.word_count
+    def vectors(self) -> int:
+        """Of a vertex, with its snapped x and y."""
+        return (self.floats + 2 + 3) // 4
+
+    @property
+    def changes(self) -> tuple[int, ...]:
+        """The numbers of the floats of a vertex that vary."""
+        return tuple(number for number, varies in enumerate(self.varies) if varies)
+
+    @property
+    def moving(self) -> tuple[int, ...]:
+        """Those of them that are in its header."""
+        return tuple(number for number in self.changes if number < self.header)

@@ -10,11 +10,11 @@ from isoshade.lang import ivec2, vec2, vec4
 from isoshade.raster.kernels import geometry
 from isoshade.raster.kernels.geometry import PIXEL
 
-_UNSNAPPED = -(1 << 31)  # for a vertex outside the guard band
+_UNSNAPPED = 2.0**30  # for a vertex outside the guard band
 
 
 def shade_vertices(variant: Variant, part: str) -> None:
-    """It runs over the slots of each instance of each picture. `part` is "all" or "floats"."""
+    """It runs over the slots of each instance of each picture. `part` is "all" or "changes"."""
     run, slot = divmod(invocation.x, given.slots)
     picture, instance = given.in_round.x + run // given.instances, run % given.instances
     index = slot if variant.indexing == "shared" else given.first + slot
@@ -24,16 +24,18 @@ def shade_vertices(variant: Variant, part: str) -> None:
     if variant.gl_clip_space:
         y = -position.y if variant.flips_y else position.y
         position = vec4(position.x, y, (position.z + position.w) * 0.5, position.w)
-    slot = invocation.x
-    place, floats = (*position, max(size, 1.0))[: variant.header], variant.stages.float_count
-    numbers = (*place, *varyings[:floats])
-    [store(given.vertices, slot * variant.stride + n, value) for n, value in enumerate(numbers)]
-    if part == "all":
+    slot, floats = invocation.x, variant.stages.float_count
+    numbers = (*(*position, max(size, 1.0))[: variant.header], *varyings[:floats])
+    if part == "changes":
+        [store(given.changes, word_of_change(variant, slot, n), numbers[n]) for n in variant.changes]
+    else:
         projected = geometry.project(position, given.viewport)
         is_snapped = geometry.is_in_guard_band(projected)
-        snapped = geometry.snap(projected, given.viewport) if is_snapped else ivec2(_UNSNAPPED)
-        words = (*snapped, *varyings[floats : floats + variant.stages.word_count])
-        [store(given.vertex_words, slot * variant.word_stride + n, value) for n, value in enumerate(words)]
+        snapped = vec2(geometry.snap(projected, given.viewport)) if is_snapped else vec2(_UNSNAPPED)
+        padded, words = (*numbers, *snapped, 0.0, 0.0, 0.0), variant.stages.word_count
+        vectors = [vec4(*padded[4 * n : 4 * n + 4]) for n in range(variant.vectors)]
+        [store(given.vertices, slot * variant.vectors + n, each) for n, each in enumerate(vectors)]
+        [store(given.vertex_words, slot * words + n, varyings[floats + n]) for n in range(words)]
 
 
 def own_picture() -> int:
@@ -84,16 +86,27 @@ def _is_turned(variant: Variant, number: int) -> bool:
 
 
 def float_of(variant: Variant, slot: int, number: int, is_fixed: bool) -> Any:
-    at = slot * variant.stride + number
-    return given.fixed_vertices[at] if is_fixed or not variant.varies[number] else given.vertices[at]
+    vector = given.vertices[slot * variant.vectors + number // 4]
+    return vector[number % 4] if is_fixed else vector[number % 4] + _change_of(variant, slot, number)
+
+
+def _change_of(variant: Variant, slot: int, number: int) -> Any:
+    if not variant.varies[number]:
+        return 0.0
+    return given.changes[word_of_change(variant, slot, number)]
+
+
+def word_of_change(variant: Variant, slot: int, number: int) -> Any:
+    return slot * len(variant.changes) + sum(variant.varies[:number], 0)
 
 
 def flats_of(variant: Variant, slot: int, is_fixed: bool) -> Any:
     """The varyings that are not interpolated, and the spare integer that ends them."""
-    numbers = range(variant.header + variant.stages.interpolated_count, variant.stride)
+    words = variant.stages.word_count
+    numbers = range(variant.header + variant.stages.interpolated_count, variant.floats)
     return (
         *[float_of(variant, slot, n, is_fixed) for n in numbers],
-        *[given.vertex_words[slot * variant.word_stride + n] for n in range(2, variant.word_stride)],
+        *[given.vertex_words[slot * words + n] for n in range(words)],
         0,
     )
 
@@ -110,12 +123,12 @@ def corner_from(variant: Variant, slot: int, pixel: ivec2, is_fixed: bool) -> ve
         moved: vec2 = position.xy * viewport.zw + (viewport.xy - vec2(centre)) * position.w
         return moved
 
-    snapped = ivec2(*[given.vertex_words[slot * variant.word_stride + n] for n in range(2)])
-    across = lang.select(snapped.x == _UNSNAPPED, unsnapped(fixed), vec2(snapped - centre) * fixed.w)
+    snapped = vec2(*[float_of(variant, slot, variant.floats + n, True) for n in range(2)])
+    across = lang.select(snapped.x == _UNSNAPPED, unsnapped(fixed), (snapped - vec2(centre)) * fixed.w)
     if is_fixed:
         return vec4(across / PIXEL, fixed.zw)
-    position = vec4(*[float_of(variant, slot, n, False) for n in range(4)])
-    return vec4((across + unsnapped(position - fixed)) / PIXEL, position.zw)
+    change = vec4(*[_change_of(variant, slot, n) for n in range(4)])
+    return vec4((across + unsnapped(change)) / PIXEL, fixed.zw + change.zw)
 
 
 def pull_on_position(pull: vec4, pixel: ivec2) -> vec4:
