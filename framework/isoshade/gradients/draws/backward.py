@@ -72,6 +72,7 @@ class DrawKernels:
         # A depth from the shader moves the intersections.
         self.pulls_depths = self._variant.stages.writes_depth and state.depth_test is not None
         self.has_edges = self.moves or self.pulls_depths
+        self._variants: dict[tuple[OutputForm, ...], Variant] = {}
         self._built: dict[object, Any] = {}
 
     def run(
@@ -183,7 +184,12 @@ class DrawKernels:
         return sums, DerivedKernel(device, module, sums.entry(module.entry, skips=False), self._exact)
 
     def _writing(self, forms: tuple[OutputForm, ...]) -> Variant:
-        return replace(self._variant, outputs=in_kernels(forms), has_depth_pulls=self.pulls_depths)
+        """The same object each time, so that the parts of one kernel share their variables."""
+        if forms not in self._variants:
+            self._variants[forms] = replace(
+                self._variant, outputs=in_kernels(forms), has_depth_pulls=self.pulls_depths
+            )
+        return self._variants[forms]
 
     def _module(self, function: Callable[[Variant], None], forms: tuple[OutputForm, ...]) -> ir.Module:
         module = module_of(function, self._writing(forms))

@@ -1,0 +1,77 @@
+"""The sums of what many pixels add to the words of one buffer."""
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade import Storage, vec2, vec4
+
+WIDTH, HEIGHT = 21, 10  # not whole tiles
+PIXELS = np.arange(WIDTH * HEIGHT).reshape(HEIGHT, WIDTH)
+
+
+@iso.fragment
+def by_run(at: iso.FragCoord, table: Storage[float]) -> float:
+    return table[(int(at.y) * WIDTH + int(at.x)) // 50]
+
+
+@iso.fragment
+def in_a_loop(at: iso.FragCoord, table: Storage[float]) -> float:
+    total = 0.0
+    for number in range(int(at.x) % 5):
+        total += table[number]
+    return total
+
+
+@iso.fragment
+def many_places(at: iso.FragCoord, table: Storage[vec4]) -> float:
+    return sum([iso.dot(table[int(at.x) % 2 + number], vec4(1, 2, 3, 4)) for number in range(13)], 0.0)
+
+
+def gradient(device, shader, table, weights):
+    pipeline, target = device.pipeline(iso.fullscreen, shader), device.target(WIDTH, HEIGHT, format="r32f")
+    _, pullback = iso.vjp(lambda table: target.draw(pipeline, 3, table=table) or target, table)
+    return pullback(weights[..., None])[0]
+
+
+def test_each_word_keeps_its_own_scale_and_its_own_infinities(device):
+    weights = np.array([1e-30, -1e30, 1, 1, 1])[PIXELS // 50]
+    weights.flat[[120, 150, 199]] = -np.inf, np.inf, -np.inf
+    found = gradient(device, by_run, np.ones(5), weights)
+    assert found == pytest.approx([50e-30, -50e30, -np.inf, np.nan, 10], rel=1e-6, abs=0, nan_ok=True)
+
+
+def test_reads_in_a_loop(device):
+    expected = [PIXELS[:, np.arange(WIDTH) % 5 > number].sum() for number in range(4)]
+    assert gradient(device, in_a_loop, np.ones(4), 1.0 * PIXELS).tolist() == expected
+
+
+def test_more_reads_than_wait_for_the_end_of_the_kernel(device):
+    even, odd = PIXELS[:, ::2].sum(), PIXELS[:, 1::2].sum()
+    expected = np.outer([even, *[even + odd] * 12, odd], (1, 2, 3, 4))
+    assert np.array_equal(gradient(device, many_places, np.ones((14, 4)), 1.0 * PIXELS), expected)
+
+
+@iso.vertex
+def placed(at: vec2) -> vec4:
+    return vec4(at, 0.5, 1)
+
+
+@iso.fragment
+def tinted(at: iso.FragCoord, tint: iso.Uniform[float]) -> float:
+    return tint * at.x
+
+
+def test_without_exact_the_gradient_is_close(device):
+    target, found = device.target(WIDTH, HEIGHT, format="r32f"), []
+    for exact in True, False:
+        pipeline = device.pipeline(placed, tinted, exact=exact)
+
+        def picture(at, tint, pipeline=pipeline):
+            target.clear()
+            target.draw(pipeline, at=at, tint=tint)
+            return target
+
+        pixels, pullback = iso.vjp(picture, np.array([[-0.8, -0.7], [0.9, -0.5], [0.1, 0.8]]), 2.0)
+        found.append(np.append(*pullback(pixels)))
+    assert found[0].all() and found[1] == pytest.approx(found[0], rel=1e-4)
