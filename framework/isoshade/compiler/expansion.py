@@ -24,7 +24,7 @@ class Expander(ir.Rewriter):
     def __init__(self, exact: bool = True, lowered: Iterable[ir.Function] = ()) -> None:
         super().__init__(exact)
         self._functions.update({function: function for function in lowered})
-        self._inexact_copies = None if exact else ir.Rewriter(exact=False)
+        self._inexact_copies = None if exact else ir.OwnLocals(exact=False)
 
     def expression(self, old: ir.Expression) -> ir.Expression:
         if not isinstance(old, ir.Operation):

@@ -125,8 +125,8 @@ class OwnLocals(Rewriter):
     which the compiler also uses as they are.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, exact: bool = True) -> None:
+        super().__init__(exact)
         self._locals: list[dict[Variable, Variable]] = []
 
     def function(self, old: Function) -> Function:
