@@ -1,24 +1,33 @@
 """The kernel that finds the edges in a picture, and hands their pulls to the vertices.
 
 Few pixels may have an edge, and a GPU's invocations work in step. So each first notes the edges of a strip
-of pixels in a mask, and then takes them in turn. A strip slants, so that no straight edge runs along it.
+of pixels in a mask. The edges of all the strips of a workgroup are then listed, and shared out evenly.
 """
 
+from typing import Any
+
+from isoshade import ir
 from isoshade.gradients.draws.kernels import edges, vertices
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.library import invocation, store, uniform
 from isoshade.gradients.draws.kernels.shading import index_of
 from isoshade.gradients.draws.kernels.variant import Variant
 from isoshade.gradients.kernels.sums import MEASURING
-from isoshade.lang import find_lsb, ivec2
+from isoshade.gradients.kernels.words import accessor
+from isoshade.lang import bit_count, find_lsb, ivec2
 from isoshade.raster.kernels.geometry import contains
+from isoshade.raster.kernels.memory import local_id, share
 
-BAND = 32  # the columns within which a strip slants; the run's width is a multiple of it
-_SLANT = 13  # columns for each row
+BAND = 32  # the strips of a workgroup, which lie side by side
 _MOST_ROWS = 8
-STRIPS_TO_FILL = 1 << 19  # a large GPU several times over; only a run with more pixels has longer strips
+_BITS = 2 * _MOST_ROWS  # of a mask
+STRIPS_TO_FILL = 1 << 18  # a large GPU several times over; only a run with more pixels has longer strips
 
 _rows = uniform("rows in a strip", int)
+_length: Any = ir.Variable("length", ir.Array(ir.INT, 1), ir.Space.SHARED)
+_masks: Any = ir.Variable("masks", ir.Array(ir.INT, BAND), ir.Space.SHARED, zeroed=False)
+_list: Any = ir.Variable("list", ir.Array(ir.INT, BAND * _BITS), ir.Space.SHARED, zeroed=False)
+_lengthen, _set_bits = accessor(_length, "add"), accessor(_masks, "or")
 
 
 def in_strips(size: tuple[int, ...]) -> tuple[tuple[int, ...], dict[str, object]]:
@@ -32,27 +41,49 @@ def move_edges(variant: Variant) -> None:
     """A mask has two bits for each row: for the edge to the right of its pixel, and for the one below."""
     picture, strips = vertices.own_picture(), (given.size + ivec2(BAND, _rows) - 1) // ivec2(BAND, _rows)
     place = (invocation.z * strips.y + invocation.y) * strips.x * BAND + invocation.x
-    left, pulling = _without_smooth(variant, _edges(picture), picture) if MEASURING else given.edges[place], 0
-    for _ in range(2 * _MOST_ROWS):
-        if left == 0:
-            break
-        bit = find_lsb(left)
-        left ^= 1 << bit
-        pixel, step = _later_side(bit, picture)
-        pulling |= int(_move_edge(variant, pixel, step, picture)) << bit
-    if MEASURING:  # the second pass then skips the others
-        store(given.edges, place, pulling)
+    if MEASURING:
+        mask = _edges(picture)
+        # Most edges of a mesh are worth nothing. That is quicker to find if no invocation stops to shade.
+        if variant.stages.is_continuous and not variant.stages.writes_depth:
+            mask ^= _chosen(variant, edges.is_smooth, mask, picture)
+    else:
+        mask = given.edges[place]
+    mask = _chosen(variant, _move_edge, mask, picture)
+    if MEASURING:  # the second pass then skips the edges that pull nothing
+        store(given.edges, place, mask)
 
 
-def _pixel_in(row: int) -> ivec2:
-    column = invocation.x & -BAND | (invocation.x + _SLANT * row) & (BAND - 1)
-    return ivec2(column, invocation.y * _rows + row)
+def _chosen(variant: Variant, function: Any, mask: int, picture: int) -> int:
+    """Calls `function` for each edge in the workgroup's masks. Gives those of `mask` for which it is true."""
+    count = bit_count(mask)
+    first = _lengthen(0, count) if count > 0 else 0
+    for number in range(min(count, _BITS)):
+        store(_list, first + number, local_id.x * _BITS + find_lsb(mask))
+        mask &= mask - 1
+    store(_masks, local_id.x, 0)
+    share()
+    length = _length[0]
+    for turn in range(min((length + BAND - 1) // BAND, _BITS)):
+        if turn * BAND + local_id.x < length:
+            strip, bit = divmod(_list[turn * BAND + local_id.x], _BITS)
+            pixel, step = _later_side(_pixel_in(strip, bit >> 1), ivec2(1 - (bit & 1), bit & 1), picture)
+            if function(variant, pixel, step, picture):
+                _set_bits(strip, 1 << bit)
+    share()
+    mask = _masks[local_id.x]
+    store(_length, 0, 0)
+    share()
+    return mask
+
+
+def _pixel_in(strip: int, row: int) -> ivec2:
+    return ivec2(invocation.x - local_id.x + strip, invocation.y * _rows + row)
 
 
 def _edges(picture: int) -> int:
     mask = 0
     for row in range(min(_rows, _MOST_ROWS)):
-        pixel = _pixel_in(row)
+        pixel = _pixel_in(local_id.x, row)
         serial = given.serials[index_of(pixel, picture)]
         right, below = (
             _is_edge(serial, pixel, ivec2(1, 0), picture),
@@ -69,27 +100,11 @@ def _is_edge(serial: int, pixel: ivec2, step: ivec2, picture: int) -> bool:
     return bool(is_inside & (other != serial) & (vertices.is_own(serial) | vertices.is_own(other)))
 
 
-def _later_side(bit: int, picture: int) -> tuple[ivec2, ivec2]:
+def _later_side(pixel: ivec2, step: ivec2, picture: int) -> tuple[ivec2, ivec2]:
     """The pixel of an edge that shows the later primitive, and the step to the other."""
-    pixel, step = _pixel_in(bit >> 1), ivec2(1 - (bit & 1), bit & 1)
     if given.serials[index_of(pixel, picture)] > given.serials[index_of(pixel + step, picture)]:
         return pixel, step
     return pixel + step, -step
-
-
-def _without_smooth(variant: Variant, mask: int, picture: int) -> int:
-    """Most edges of a mesh are worth nothing. That is quicker to find if no invocation stops to shade."""
-    if not variant.stages.is_continuous or variant.stages.writes_depth:
-        return mask
-    left = mask
-    for _ in range(2 * _MOST_ROWS):
-        if left == 0:
-            break
-        bit = find_lsb(left)
-        left ^= 1 << bit
-        pixel, step = _later_side(bit, picture)
-        mask ^= int(edges.is_smooth(variant, pixel, step, picture)) << bit
-    return mask
 
 
 def _move_edge(variant: Variant, pixel: ivec2, step: ivec2, picture: int) -> bool:
