@@ -14,7 +14,7 @@ pullback runs those steps in reverse. An *adjoint* is a flat buffer with a float
 | `runs` | The step for a kernel's run |
 | `handlers` | What each call does while it is taped |
 | `replays/` | Submits the commands of an earlier run again, if the function makes the same calls |
-| `results` | An adjoint in the shape of its argument |
+| `results` | Outputs and gradients as the caller receives them |
 | `pullbacks` | `iso.vjp` |
 | `autograd` | `iso.differentiable` |
 """

@@ -2,7 +2,8 @@
 
 The kernel runs twice. The first pass finds the largest amount for each word. The second rounds each amount to
 30 bits below that, and adds it to a 64-bit integer. That is two words and a carry, as OpenGL has no wider
-atomic. A small buffer has many copies of each sum, since atomics on one word take turns.
+atomic; a draw's sums are *wide*, as every device with the kernel rasteriser has one. A small buffer has many
+copies of each sum, since atomics on one word take turns.
 
 Without `exact`, one pass adds floats to those copies.
 """
@@ -20,7 +21,7 @@ from isoshade.compiler.layout import to_words
 from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.kernels.words import DerivedKernel, accessor, invocations_in, invoke, storage
-from isoshade.ir.build import TRUE, component, load, primitive
+from isoshade.ir.build import TRUE, cast, component, load, primitive
 from isoshade.lang import (
     GlobalId,
     Storage,
@@ -50,6 +51,11 @@ _ADDRESS: Any = ir.Variable("<address of the sums>", ir.Vector(ir.UINT, 2), ir.S
 _START = ir.Variable("sums", ir.UINT64, ir.Space.PRIVATE)
 _largest_at = accessor(replace(storage("<largest>", ir.INT), address=_START, written=True))
 _add_long = accessor(replace(storage("<long sums>", ir.UINT64), address=_START, written=True), "add")
+_WHOLE = ir.Variable("whole", ir.FLOAT)
+# `int` also looks for floats that are out of range, which takes longer than all else in a sum.
+_in_range_to_int: Any = ir.Function(
+    "to_int", (_WHOLE,), ir.INT, (ir.Return(cast("convert", load(_WHOLE), ir.INT)),)
+)
 _INVOCATION = ir.Variable("invocation", ir.INT, ir.Space.PRIVATE)
 _HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
@@ -219,7 +225,7 @@ def _measure(region: ivec3, word: int, amount: float, largest: int) -> Any:
 
 
 def _units(amount: float, largest: int) -> int:
-    return int(round_even(_scaled(amount, -_step_of(largest))))
+    return int(_in_range_to_int(round_even(_scaled(amount, -_step_of(largest)))))
 
 
 def _add_widely(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
