@@ -94,9 +94,7 @@ class Variable:
     binding: int | None = None
     written: bool = False  # storage and images, set by lowering: whether the program stores to it
     address: Variable | None = None
-    zeroed: bool = (
-        True  # False for one that is not bound, and is assigned before it is read, so needs no zero
-    )
+    zeroed: bool = True  # False for one that is assigned before it is read, so needs no zero
     centroid: bool = False  # a varying that is taken at a covered place in the pixel, if it has 4 samples
     clips: bool = False  # a vertex output of floats, which cut away what is below 0; gone once lowered
 

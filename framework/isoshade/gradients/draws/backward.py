@@ -23,7 +23,7 @@ from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, input
 from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel, Options
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
-from isoshade.gradients.kernels.tiles import TILE
+from isoshade.gradients.kernels.tiles import TILE, in_tiles
 from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, invocation_number
 from isoshade.raster.pipelines import TOPOLOGIES
 
@@ -91,7 +91,7 @@ class DrawKernels:
         # Each round also costs as much as its largest adjoint, so it may take as much memory.
         room = max(ROUND_WORDS, *map(memory.words_in_buffer, into.values()))
         slots = kept.slots * kept.instances
-        step = max(min(pictures, room // (slots * stride), MOST_INVOCATIONS // (size[0] * size[1])), 1)
+        step = max(min(pictures, room // (slots * stride), MOST_INVOCATIONS // prod(in_tiles((*size, 1)))), 1)
         vertices = memory.blank(device, (step * slots * stride,))
         inputs[given.vertices.name] = vertices
         if words := self._variant.stages.word_count:

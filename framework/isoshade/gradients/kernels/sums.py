@@ -39,6 +39,7 @@ _MOST_COPIES = 256
 _COPIED_WORDS = 1 << 16, 1 << 20  # the least and the most room for the copies of one buffer's sums
 _COPIED_WORDS_FOR_AN_INVOCATION = 16
 _INVOCATIONS_FOR_A_COPY = 64
+_ALIGNMENT = 32  # words; the sums of a texel's channels then lie in one sector of a cache
 
 _MAGNITUDE, _INFINITY, _NAN = 0x7FFFFFFF, 0x7F800000, 0x7FC00000
 _ABOVE, _BELOW = 1, 2  # the signs of the infinities that were added
@@ -150,7 +151,7 @@ def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buf
     for name in dict.fromkeys(name for run in runs for name in run.sums.regions):
         words = memory.words_in_buffer(into[name])
         copies = _copies_of(words, max(counts))
-        end += (end + words) % 2  # its sums of 64 bits are aligned
+        end += -(end + words) % _ALIGNMENT
         regions[name] = end, words, copies
         end += words * (1 + 2 * copies if exact else copies)
     device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")

@@ -30,7 +30,7 @@ def _shared(scalar: ir.Scalar) -> tuple[Any, Any]:
     A spare word after each run keeps the readers in different banks.
     """
     type = ir.Array(ir.Array(ir.Array(scalar, _AT_A_TIME + 1), 4), _PIXELS // 4)
-    array = load(ir.Variable(f"{scalar}s", type, ir.Space.SHARED, zeroed=False))
+    array: Any = load(ir.Variable(f"{scalar}s", type, ir.Space.SHARED, zeroed=False))
     reading, writing = ([ir.Variable(name, ir.INT) for name in ("run", "place", "pixel")] for _ in range(2))
     read, written = (reduce(element, map(load, each), array) for each in (reading, writing))
     value = ir.Variable("value", scalar)

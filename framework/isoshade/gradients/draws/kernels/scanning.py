@@ -70,7 +70,7 @@ def _chosen(variant: Variant, function: Any, mask: int, picture: int) -> int:
             if function(variant, pixel, step, picture):
                 _set_bits(strip, 1 << bit)
     share()
-    mask = _masks[local_id.x]
+    mask = int(_masks[local_id.x])
     store(_length, 0, 0)
     share()
     return mask
