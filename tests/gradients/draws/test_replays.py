@@ -183,14 +183,15 @@ def test_a_call_that_failed_fails_again(scene):
     assert len(failures) == TO_REPLAY
 
 
-def test_a_level_that_is_read_through_a_copy_stays_up_to_date(device, pipeline):
-    scene, out = Scene(device, pipeline, mipmaps=True), device.target(4, 4, format="rgba32f")
-    level, at = scene.image.target(level=1), np.array([[-1.0, -1], [3, -1], [-1, 3]])
+def test_a_layer_that_is_read_through_a_copy_stays_up_to_date(device, pipeline):
+    scene, out = Scene(device, pipeline), device.target(4, 4, format="rgba32f")
+    scene.target = device.texture(np.zeros((2, 4, 4, 4), "f4"), kind="array").target(layer=1)
+    at = np.array([[-1.0, -1], [3, -1], [-1, 3]])
     for seed in range(2 * TO_REPLAY):
-        step(scene, seed)
+        picture, _ = iso.vjp(lambda texels: scene(at, texels), inputs(seed)[1])
         if seed >= TO_REPLAY:
-            out.draw(pipeline, at=at, uv=0 * at, shift=(0, 0), image=level)
-            assert np.array_equal(out.read()[0, 0], level.read()[0, 0] ** 2)
+            out.draw(pipeline, at=at, uv=0 * at, shift=(0, 0), image=scene.target)
+            assert np.array_equal(out.read()[0, 0], picture[0, 0] ** 2)
 
 
 def test_an_argument_that_is_a_uniform_takes_each_new_value(scene):
