@@ -150,7 +150,7 @@ class DrawKernels:
         if (shading, forms) not in self._built:
             module = self._module(layers.shade_fragments if _blends(forms) else shading.shade_pixels, forms)
             wanted = None if _blends(forms) else compiled(shading.is_shaded, self._writing(forms))
-            options = Options(wanted, zeros={given.changes.name})
+            options = Options(wanted, crowded={given.changes.name}, zeros={given.changes.name})
             active = _among(frozenset(into), module)
             self._built[shading, forms] = (
                 AdjointKernel(self._device, module, active, self._exact, options),

@@ -9,7 +9,16 @@ from isoshade.api.core.images import DeviceImage
 from isoshade.api.core.targets import TargetCore, TargetForm
 from isoshade.api.core.textures import TextureCore
 from isoshade.api.state import State
-from isoshade.backend import FORMATS, Sampler
+from isoshade.backend import (
+    FORMATS,
+    Command,
+    CopyBuffer,
+    CopyBufferToImage,
+    CopyImageToBuffer,
+    RenderPass,
+    Sampler,
+    WriteBuffer,
+)
 from isoshade.compiler import declared_in
 from isoshade.ir import INT, Builtin, Space, Variable
 from isoshade.ir.build import component, load, primitive
@@ -36,6 +45,23 @@ def numbered_target(target: TargetCore) -> TargetCore:
         target.derived[SERIALS] = TargetCore(queue, colors, depth, True, 1, target.part, target.batch)
     numbered: TargetCore = target.derived[SERIALS]
     return numbered
+
+
+def clear_serials(target: TargetCore, numbered: TargetCore) -> None:
+    """It takes over a clear of `target` that nothing has seen yet, which then costs the next draw nothing."""
+    commands, no_serial = target.queue.encoder.batch.commands, (-1, 0, 0, 0)
+    last = next((each for each in reversed(commands) if not _leaves_alone(each, target)), None)
+    if isinstance(last, RenderPass) and last.target is target.handle and not last.uniforms:
+        numbered.clear((*last.clear_colors, no_serial), last.clear_depth, last.clear_stencil)
+        commands.remove(last)
+    else:
+        numbered.clear((*target.kept_colors, no_serial), None)
+
+
+def _leaves_alone(command: Command, target: TargetCore) -> bool:
+    if isinstance(command, CopyImageToBuffer | CopyBufferToImage):
+        return all(command.image is not handle for handle in target.image_handles)
+    return isinstance(command, CopyBuffer | WriteBuffer)
 
 
 def _own(texture: TextureCore) -> TextureCore:

@@ -21,7 +21,7 @@ from isoshade.gradients.draws.backward import DrawKernels
 from isoshade.gradients.draws.fragments import Fragments
 from isoshade.gradients.draws.inputs import KeptInputs
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.numbering import numbered_target
+from isoshade.gradients.draws.numbering import clear_serials, numbered_target
 from isoshade.gradients.draws.outputs import DEPTH, OutputForm, Seed, layers_of
 from isoshade.gradients.draws.texels import copy_of_layers, words_of_image
 from isoshade.gradients.tape import Tape
@@ -70,7 +70,7 @@ class Pass:
         self._slots: dict[int, Slot] = {}  # of the images that were drawn to since the last snapshot
         self._has_edges = self._tests_depth = self._wrote_depth = self._has_blends = False
         self._opaque_depths: tuple[Buffer, int] | None = None  # as they were before some serial
-        self.numbered.clear((*target.kept_colors, (-1, 0, 0, 0)), None)
+        clear_serials(target, self.numbered)
         tape.record(partial(_leave, self._history))
 
     def add_opaque(

@@ -25,6 +25,7 @@ from isoshade.ir.build import element, load, primitive, zero
 
 class Options(NamedTuple):
     wanted: ir.Function | None = None  # if given, the kernel runs in tiles, for the ids that this picks
+    crowded: Set[str] = frozenset()  # active buffers in which many tiles read one word
     zeros: Set[str] = frozenset()  # active buffers that hold only zeros, and so need not exist
 
 
@@ -55,7 +56,8 @@ class Adjoint:
         self._ports = Ports()
         body = AccessRewriter(kernel, self._replayed).block(kernel.body)
         entry = self._ports.entry(kernel.module.name, (recording.log.start, *body) if recording else body)
-        entry = self._sums.entry(self._tiles.entry(entry), False) if self._tiles else self._sums.entry(entry)
+        entry = self._tiles.entry(entry, options.crowded) if self._tiles else entry
+        entry = self._sums.entry(entry, skips=not self._tiles)
         self._derived = DerivedKernel(device, kernel.module, entry, exact)
         self.inputs = self._derived.inputs
 
@@ -187,6 +189,8 @@ class AdjointKernel:
             self._kernel, {name: memory.words_in_buffer(each) for name, each in adjoints.items()}
         )
         own = own_buffers(self._kernel, extent, lengths, adjoints) - self._kernel.written
+        if self._options.wanted:  # its ids are not those of its pixels
+            own = frozenset()
         if own not in self._adjoints:
             self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._options)
         return self._adjoints[own].prepared(extent, {**inputs, **lengths}, adjoints)

@@ -41,7 +41,7 @@ _COPIED_WORDS_FOR_AN_INVOCATION = 16
 _INVOCATIONS_FOR_A_COPY = 64
 _ALIGNMENT = 32  # words; the sums of a texel's channels then lie in one sector of a cache
 
-_MAGNITUDE, _INFINITY, _NAN = 0x7FFFFFFF, 0x7F800000, 0x7FC00000
+_MAGNITUDE, _FRACTION, _INFINITY, _NAN = 0x7FFFFFFF, 0x007FFFFF, 0x7F800000, 0x7FC00000
 _ABOVE, _BELOW = 1, 2  # the signs of the infinities that were added
 _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the largest size
 
@@ -219,8 +219,9 @@ def _add_with_carry(region: ivec3, word: int, invocation: int, amount: float, me
 def _measure(region: ivec3, word: int, amount: float, largest: int) -> Any:
     bits = float_bits_to_int(amount)
     size = bits & _MAGNITUDE
-    if size > min(largest, _INFINITY - 1):  # it only grows, so most invocations need no atomic
-        _keep_greatest(region.x + word, size)
+    # It only grows, and only its exponent matters, so most invocations need no atomic.
+    if size > min(largest, _INFINITY - 1):
+        _keep_greatest(region.x + word, size | _FRACTION if size < _INFINITY else size)
         if size == _INFINITY:
             _set_bits(region.x + region.y + 2 * word * region.z, _BELOW if bits < 0 else _ABOVE)
 

@@ -9,6 +9,7 @@ The order of that is fixed, so the result is the same on every device.
 """
 
 from collections import defaultdict
+from collections.abc import Container
 from functools import reduce
 from typing import Any
 
@@ -16,10 +17,12 @@ from isoshade import ir
 from isoshade.frontend.python.library import compile_library
 from isoshade.gradients.kernels.sums import Sums, Term
 from isoshade.ir.build import TRUE, element, load, zero
+from isoshade.lang import ivec3, select
 from isoshade.raster.kernels.memory import local_id, share
 
 TILE = 8, 4, 1  # one warp, whose barriers cost next to nothing
 _PIXELS = TILE[0] * TILE[1]
+_RUNS = _PIXELS // 4
 _AT_A_TIME = 16  # places in the code, whose amounts are in shared memory together
 _MOST_DEFERRED = 48  # each takes two registers
 
@@ -27,9 +30,9 @@ _MOST_DEFERRED = 48  # each takes two registers
 def _shared(scalar: ir.Scalar) -> tuple[Any, Any]:
     """`(run, place, pixel) -> value` and `(run, place, pixel, value)`, for an array in shared memory.
 
-    A spare word after each run keeps the readers in different banks.
+    One more word after each run is for its last total, and keeps the readers in different banks.
     """
-    type = ir.Array(ir.Array(ir.Array(scalar, _AT_A_TIME + 1), 4), _PIXELS // 4)
+    type = ir.Array(ir.Array(ir.Array(scalar, _AT_A_TIME + 1), 4), _RUNS)
     array: Any = load(ir.Variable(f"{scalar}s", type, ir.Space.SHARED, zeroed=False))
     reading, writing = ([ir.Variable(name, ir.INT) for name in ("run", "place", "pixel")] for _ in range(2))
     read, written = (reduce(element, map(load, each), array) for each in (reading, writing))
@@ -45,7 +48,7 @@ _HAS_RUN = load(ir.Variable("has_run", ir.BOOL, ir.Space.SHARED))
 
 
 class Tiles:
-    """`wanted` says whether the kernel must run for an id. The run's size must be whole tiles."""
+    """`wanted` says whether the kernel must run for an id. See `in_tiles` for the ids."""
 
     def __init__(self, sums: Sums, wanted: ir.Function) -> None:
         self._sums, self._wanted = sums, wanted
@@ -62,24 +65,25 @@ class Tiles:
         # Only in a loop is there an earlier amount.
         return self._sums.add(name, *term), *map(ir.Assign, term, (word, amount))
 
-    def entry(self, inner: ir.Function) -> ir.Function:
+    def entry(self, inner: ir.Function, crowded: Container[str]) -> ir.Function:
+        """The `crowded` buffers are worth adding up over the whole tile."""
         exchanges = tuple(
-            self._exchange(name, terms[first : first + _AT_A_TIME])
+            self._exchange(name, terms[first : first + _AT_A_TIME], name in crowded)
             for name, terms in self._deferred.items()
             for first in range(0, len(terms), _AT_A_TIME)
         )
         run = ir.If(ir.Call(ir.BOOL, self._wanted, ()), (ir.Assign(_HAS_RUN, TRUE), ir.Invoke(inner, ())))
         return ir.Function(inner.name, (), None, (run, ir.Invoke(share, ()), ir.If(_HAS_RUN, exchanges)))
 
-    def _exchange(self, name: str, terms: list[Term]) -> ir.Statement:
+    def _exchange(self, name: str, terms: list[Term], is_crowded: bool) -> ir.Statement:
         terms = terms + [(zero(ir.INT), zero(ir.FLOAT))] * (-len(terms) % 4)
         values = [*(word for word, _ in terms), *(amount for _, amount in terms)]
         add = self._sums.adder(name, len(terms))
-        function = compile_library(_exchange, add, *[each.type for each in values])[0]
+        function = compile_library(_exchange, add, is_crowded, *[each.type for each in values])[0]
         return ir.Invoke(function, tuple(values))
 
 
-def _exchange(add: Any, *values: Any) -> None:
+def _exchange(add: Any, is_crowded: bool, *values: Any) -> None:
     """`values` are the words and then the amounts. A run has as many pixels as there are of each."""
     count, pixel = len(values) // 2, local_id.y * TILE[0] + local_id.x
     places = [divmod(n * _PIXELS + pixel, count) for n in range(count // 4)]
@@ -88,8 +92,21 @@ def _exchange(add: Any, *values: Any) -> None:
     share()
     words = tuple([_word_at(pixel >> 2, pixel & 3, n) for n in range(count)])
     amounts = tuple([_amount_at(pixel >> 2, pixel & 3, n) for n in range(count)])
+    totals = _merged(words, amounts, 0.0)
+    last = _merged_with_other_runs(words[-1], totals[-1], pixel >> 2, pixel & 3) if is_crowded else totals[-1]
     share()
-    add(*words, *_merged(words, amounts, 0.0))
+    add(*words, *totals[:-1], last)
+
+
+def _merged_with_other_runs(word: int, total: float, run: int, place: int) -> float:
+    """For the last amount of a run. Of all those for one word, the latest becomes their sum."""
+    _put_word(run, place, _AT_A_TIME, word)
+    _put_amount(run, place, _AT_A_TIME, total)
+    share()
+    is_alike = tuple([_word_at(n, place, _AT_A_TIME) == word for n in range(_RUNS)])
+    alike = tuple([select(each, _amount_at(n, place, _AT_A_TIME), 0.0) for n, each in enumerate(is_alike)])
+    later = sum([int(each & (n > run)) for n, each in enumerate(is_alike)], 0)
+    return float(select(later > 0, 0.0, sum(alike[1:], alike[0])))
 
 
 def _merged(words: Any, amounts: Any, carried: float) -> Any:
@@ -102,4 +119,14 @@ def _merged(words: Any, amounts: Any, carried: float) -> Any:
 
 
 def in_tiles(size: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(length + -length % side for length, side in zip(size, TILE, strict=True))
+    """The size to launch for so many columns, rows and pictures.
+
+    Each row of tiles goes through all the pictures, so that tiles which run together share few words.
+    """
+    width, height, pictures = size
+    return width + -width % TILE[0], pictures * TILE[1], -(-height // TILE[1])
+
+
+def untiled(id: ivec3) -> ivec3:
+    """The column, the row and the picture for an id of that launch. The first two may be past the end."""
+    return ivec3(id.x, id.z * TILE[1] + id.y % TILE[1], id.y // TILE[1])

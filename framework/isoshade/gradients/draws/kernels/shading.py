@@ -7,6 +7,7 @@ from isoshade.gradients.draws.kernels import shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.library import invocation, load_texel, store
 from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.gradients.kernels.tiles import untiled
 from isoshade.lang import ivec2, vec2, vec3, vec4
 from isoshade.raster.kernels.shading import interpolated
 from isoshade.raster.kernels.texels import saturated
@@ -15,19 +16,26 @@ from isoshade.raster.kernels.texels import saturated
 def is_shaded(variant: Variant) -> bool:
     """Whether the pixel is one of this draw's, and has an adjoint."""
     serial, seeds, pull = _given_to_pixel(variant)
-    is_own = vertices.is_own(serial) & lang.all(invocation.xy < given.size)
+    is_own = vertices.is_own(serial) & lang.all(_own_pixel()[0] < given.size)
     return bool(is_own & ((pull != 0) | any(each != vec4(0) for each in seeds)))
 
 
 def shade_pixels(variant: Variant) -> None:
     """For a pixel that `is_shaded`."""
     serial, seeds, pull = _given_to_pixel(variant)
-    results = shade(variant, serial, vertices.own_picture(), invocation.xy, None)
+    pixel, picture = _own_pixel()
+    results = shade(variant, serial, picture, pixel, None)
     store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
 
 
+def _own_pixel() -> tuple[ivec2, int]:
+    """And its picture."""
+    at = untiled(invocation)
+    return at.xy, given.in_round.x + at.z
+
+
 def _given_to_pixel(variant: Variant) -> Any:
-    index = index_of(invocation.xy, vertices.own_picture())
+    index = index_of(*_own_pixel())
     seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
     return given.serials[index], seeds, given.depth_pulls[index] if variant.has_depth_pulls else 0.0
 
