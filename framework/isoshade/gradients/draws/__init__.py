@@ -2,7 +2,7 @@
 
 A draw that is taped also notes which primitive each pixel shows. Given that, the picture is a smooth function
 of the draw's inputs: a vertex kernel and then a shading kernel, whose adjoints are those of any kernels.
-A third kernel adds what the edges between primitives contribute as they move.
+Two more find the edges between primitives, and add what those contribute as they move.
 
 | File | Job |
 |---|---|

@@ -28,6 +28,12 @@ from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, in
 from isoshade.raster.pipelines import TOPOLOGIES
 
 ROUND_WORDS = 1 << 23  # of shaded vertices, at a time
+_WORKGROUPS: dict[Callable[[Variant], None], tuple[int, int, int]] = {
+    shading.shade_pixels: TILE,
+    edges.pull_depths: TILE,
+    scanning.find_edges: (scanning.BAND, 1, 1),
+    scanning.move_edges: (scanning.BAND, 1, 1),
+}
 
 
 def kernels_for(
@@ -136,7 +142,9 @@ class DrawKernels:
         inputs: Mapping[str, Any],
     ) -> None:
         if (function, forms) not in self._built:
-            self._built[function, forms] = kernel_of(self._device, self._module(function, forms), self._exact)
+            self._built[function, forms] = kernel_of(
+                self._device, _module(function, self._writing(forms)), self._exact
+            )
         self._built[function, forms].run(self._device, size, inputs)
 
     def _shading(
@@ -148,7 +156,9 @@ class DrawKernels:
     ) -> list[SummedRun]:
         """The run of the shading kernel's adjoint, unless that reads nothing which is active."""
         if (shading, forms) not in self._built:
-            module = self._module(layers.shade_fragments if _blends(forms) else shading.shade_pixels, forms)
+            module = _module(
+                layers.shade_fragments if _blends(forms) else shading.shade_pixels, self._writing(forms)
+            )
             wanted = None if _blends(forms) else compiled(shading.is_shaded, self._writing(forms))
             options = Options(wanted, crowded={given.changes.name}, zeros={given.changes.name})
             active = _among(frozenset(into), module)
@@ -163,7 +173,7 @@ class DrawKernels:
     def _moving(
         self, forms: tuple[OutputForm, ...], size: tuple[int, ...], inputs: Mapping[str, Any]
     ) -> SummedRun:
-        """The run of the kernel for the edges."""
+        """Finds the edges, and gives the run that moves them."""
         if (edges, forms) not in self._built:
             self._built[edges, forms] = self._edge_kernel(forms)
         sums, kernel = self._built[edges, forms]
@@ -171,7 +181,9 @@ class DrawKernels:
             return SummedRun(sums, kernel, size, inputs)
         size, hidden = scanning.in_strips(size)
         hidden[given.edges.name] = memory.blank(self._device, (prod(size),), np.int32)
-        return SummedRun(sums, kernel, size, {**inputs, **hidden})
+        inputs = {**inputs, **hidden}
+        self._run(scanning.find_edges, forms, size, inputs)
+        return SummedRun(sums, kernel, size, inputs)
 
     def _edge_kernel(self, forms: tuple[OutputForm, ...]) -> tuple[Sums, DerivedKernel]:
         device, variant = self._device, self._writing(forms)
@@ -179,8 +191,7 @@ class DrawKernels:
         sums.changed_once.add(given.edges.name)
         add = sums.adder(given.changes.name, variant.corners * len(variant.moving))
         move = layers.move_outlines if _blends(forms) else scanning.move_edges
-        module = module_of(move, replace(variant, add_to_vertices=add))
-        module = module if _blends(forms) else replace(module, workgroup=(scanning.BAND, 1, 1))
+        module = _module(move, replace(variant, add_to_vertices=add))
         return sums, DerivedKernel(device, module, sums.entry(module.entry, skips=False), self._exact)
 
     def _writing(self, forms: tuple[OutputForm, ...]) -> Variant:
@@ -191,15 +202,15 @@ class DrawKernels:
             )
         return self._variants[forms]
 
-    def _module(self, function: Callable[[Variant], None], forms: tuple[OutputForm, ...]) -> ir.Module:
-        module = module_of(function, self._writing(forms))
-        return module if _blends(forms) else replace(module, workgroup=TILE)
-
     def _one(self) -> Buffer:
         if given.loss not in self._built:
             self._built[given.loss] = self._device.buffer(np.ones(1, np.float32))
         one: Buffer = self._built[given.loss]
         return one
+
+
+def _module(function: Callable[[Variant], None], variant: Variant) -> ir.Module:
+    return replace(module_of(function, variant), workgroup=_WORKGROUPS.get(function))
 
 
 def _blends(forms: tuple[OutputForm, ...]) -> bool:

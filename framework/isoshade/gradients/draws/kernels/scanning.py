@@ -1,4 +1,4 @@
-"""The kernel that finds the edges in a picture, and hands their pulls to the vertices.
+"""The kernels that find the edges in a picture, and hand their pulls to the vertices.
 
 Few pixels may have an edge, and a GPU's invocations work in step. So each first notes the edges of a strip
 of pixels in a mask. The edges of all the strips of a workgroup are then listed, and shared out evenly.
@@ -37,20 +37,27 @@ def in_strips(size: tuple[int, ...]) -> tuple[tuple[int, ...], dict[str, object]
     return (width + -width % BAND, -(-height // rows), pictures), {_rows.name: rows}
 
 
+def find_edges(variant: Variant) -> None:
+    """A mask has two bits for each row: for the edge to the right of its pixel, and for the one below.
+
+    Most edges of a mesh are worth nothing. A kernel that does not hold the shader finds that sooner.
+    """
+    picture = vertices.own_picture()
+    mask = _edges(picture)
+    if variant.stages.is_continuous and not variant.stages.writes_depth:
+        mask ^= _chosen(variant, edges.is_smooth, mask, picture)
+    store(given.edges, _own_mask(), mask)
+
+
 def move_edges(variant: Variant) -> None:
-    """A mask has two bits for each row: for the edge to the right of its pixel, and for the one below."""
-    picture, strips = vertices.own_picture(), (given.size + ivec2(BAND, _rows) - 1) // ivec2(BAND, _rows)
-    place = (invocation.z * strips.y + invocation.y) * strips.x * BAND + invocation.x
-    if MEASURING:
-        mask = _edges(picture)
-        # Most edges of a mesh are worth nothing. That is quicker to find if no invocation stops to shade.
-        if variant.stages.is_continuous and not variant.stages.writes_depth:
-            mask ^= _chosen(variant, edges.is_smooth, mask, picture)
-    else:
-        mask = given.edges[place]
-    mask = _chosen(variant, _move_edge, mask, picture)
+    mask = _chosen(variant, _move_edge, given.edges[_own_mask()], vertices.own_picture())
     if MEASURING:  # the second pass then skips the edges that pull nothing
-        store(given.edges, place, mask)
+        store(given.edges, _own_mask(), mask)
+
+
+def _own_mask() -> int:
+    strips = (given.size + ivec2(BAND, _rows) - 1) // ivec2(BAND, _rows)
+    return int((invocation.z * strips.y + invocation.y) * strips.x * BAND + invocation.x)
 
 
 def _chosen(variant: Variant, function: Any, mask: int, picture: int) -> int:
