@@ -9,6 +9,7 @@ import pytest
 import isoshade as iso
 from isoshade import GlobalId, Storage, Uniform, vec2, vec4
 from isoshade.api.calls.shaders import ShaderCore
+from isoshade.backend import RenderPass
 
 TO_REPLAY = 4  # steps, after which the next is replayed
 
@@ -255,3 +256,29 @@ def test_tensors_on_the_device(monkeypatch, calls):
             gradients = pullback(library.tensor(library.values(picture) + seed))
             assert_same([library.values(each) for each in (picture, *gradients)], results)
         assert not calls
+
+
+def test_the_clear_before_a_draw_is_part_of_its_pass(device, pipeline, monkeypatch):
+    scene, passes, submit = Scene(device, pipeline), [], device.core.driver.submit
+    step(scene, 0)
+
+    def watched(commands, wait):
+        passes.extend(each for each in commands if isinstance(each, RenderPass))
+        return submit(commands, wait)
+
+    monkeypatch.setattr(device.core.driver, "submit", watched)
+    step(scene, 1)
+    assert [(len(each.draws), all(each.clear_colors)) for each in passes] == [(1, True)]
+
+
+def test_a_clear_that_was_copied_stays_before_the_copy(device, pipeline):
+    scene, copy = Scene(device, pipeline), device.texture(np.zeros((12, 16, 4), "f4"))
+
+    def picture(at):
+        scene.target.clear(0.5)
+        copy.write(scene.target)
+        scene.target.draw(pipeline, at=at, uv=scene.uv, shift=(0, 0), image=scene.image)
+        return scene.target, copy
+
+    for seed in range(2):
+        assert (iso.vjp(picture, inputs(seed)[0])[0][1] == 0.5).all()

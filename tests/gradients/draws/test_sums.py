@@ -5,6 +5,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import Storage, vec2, vec4
+from isoshade.gradients import memory
 
 WIDTH, HEIGHT = 21, 10  # not whole tiles
 PIXELS = np.arange(WIDTH * HEIGHT).reshape(HEIGHT, WIDTH)
@@ -75,3 +76,37 @@ def test_without_exact_the_gradient_is_close(device):
         pixels, pullback = iso.vjp(picture, np.array([[-0.8, -0.7], [0.9, -0.5], [0.1, 0.8]]), 2.0)
         found.append(np.append(*pullback(pixels)))
     assert found[0].all() and found[1] == pytest.approx(found[0], rel=1e-4)
+
+
+@iso.struct
+class Valued:
+    position: iso.Position
+    value: float
+
+
+@iso.vertex
+def valued(at: vec2, value: float, factor: iso.PerInstance[float]) -> Valued:
+    return Valued(vec4(at, 0.5, 1), value * factor)
+
+
+@iso.fragment
+def shown(value: float) -> float:
+    return value
+
+
+@pytest.mark.parametrize(("pictures", "instances", "sums"), [(1, 1, 1), (2, 1, 2), (1, 2, 2)])
+def test_an_attribute_is_summed_only_if_its_vertices_are_shaded_more_than_once(
+    device, monkeypatch, pictures, instances, sums
+):
+    pipeline = device.pipeline(valued, shown)
+    target, at = device.target(WIDTH, HEIGHT, format="r32f", batch=pictures), [(-1, -1), (3, -1), (-1, 3)]
+
+    def picture(value):
+        target.draw(pipeline, at=at, value=value, factor=np.ones(instances))
+        return target
+
+    pixels, pullback = iso.vjp(picture, np.ones(3))
+    made, zeros_within = [], memory.zeros_within
+    monkeypatch.setattr(memory, "zeros_within", lambda *given: made.append(1) or zeros_within(*given))
+    assert pullback(pixels)[0] == pytest.approx(pixels.size * np.array([0.5, 0.25, 0.25]), rel=1e-5)
+    assert len(made) == sums

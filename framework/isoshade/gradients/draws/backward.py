@@ -78,6 +78,8 @@ class DrawKernels:
         # A depth from the shader moves the intersections.
         self.pulls_depths = self._variant.stages.writes_depth and state.depth_test is not None
         self.has_edges = self.moves or self.pulls_depths
+        self._by_vertex = frozenset(each.name for each in linked.attributes if not each.per_instance)
+        self._by_picture = kept.forms.each
         self._variants: dict[tuple[OutputForm, ...], Variant] = {}
         self._built: dict[object, Any] = {}
 
@@ -131,8 +133,18 @@ class DrawKernels:
         run_summed(self._device, runs, {**into, **of_vertices})
         if changes:
             self._vertex_adjoint.run(
-                slots, inputs, of_vertices, {name: into[name] for name in self._in_vertices}
+                slots,
+                inputs,
+                of_vertices,
+                {name: into[name] for name in self._in_vertices},
+                self._unshared(inputs),
             )
+
+    def _unshared(self, inputs: Mapping[str, Any]) -> frozenset[str]:
+        """The attributes of which each slot has an element to itself, so that their adjoints need no sums."""
+        if self._variant.indexing == "in order" or inputs[given.instances.name] > 1:
+            return frozenset()
+        return self._by_vertex if inputs[given.pictures.name] == 1 else self._by_vertex & self._by_picture
 
     def _run(
         self,

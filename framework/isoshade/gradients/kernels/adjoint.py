@@ -178,12 +178,20 @@ class AdjointKernel:
         inputs: Mapping[str, Any],
         seeds: Mapping[str, Buffer],
         into: Mapping[str, Buffer],
+        unshared: Set[str] = frozenset(),
     ) -> None:
-        """From the adjoints of what it stores to, adds to those of its active inputs."""
-        run_summed(self._device, [self.prepared(extent_of(size), inputs, {**seeds, **into})], into)
+        """From the adjoints of what it stores to, adds to those of its active inputs.
+
+        The caller knows that no two invocations read the same word of an input that is `unshared`.
+        """
+        run_summed(self._device, [self.prepared(extent_of(size), inputs, {**seeds, **into}, unshared)], into)
 
     def prepared(
-        self, extent: tuple[int, ...], inputs: Mapping[str, Any], adjoints: Mapping[str, Buffer]
+        self,
+        extent: tuple[int, ...],
+        inputs: Mapping[str, Any],
+        adjoints: Mapping[str, Buffer],
+        unshared: Set[str] = frozenset(),
     ) -> SummedRun:
         lengths = lengths_of(
             self._kernel, {name: memory.words_in_buffer(each) for name, each in adjoints.items()}
@@ -191,6 +199,12 @@ class AdjointKernel:
         own = own_buffers(self._kernel, extent, lengths, adjoints) - self._kernel.written
         if self._options.wanted:  # its ids are not those of its pixels
             own = frozenset()
+        uses = Counter(map(id, adjoints.values()))
+        own |= {
+            each
+            for each in self._kernel.active
+            if each.name in unshared and uses[id(adjoints[each.name])] == 1
+        }
         if own not in self._adjoints:
             self._adjoints[own] = Adjoint(self._device, self._kernel, own, None, self._exact, self._options)
         return self._adjoints[own].prepared(extent, {**inputs, **lengths}, adjoints)
