@@ -36,7 +36,8 @@ class Argument:
         if getattr(given, "requires_grad", False):
             given = given.detach()
         self.dtype: DType
-        if is_tensor(given) and place_of(given, what) != HOST:
+        # Torch is slow to answer DLPack's own question.
+        if is_tensor(given) and (getattr(given, "is_cuda", False) or place_of(given, what) != HOST):
             self._value, self.dtype, held = given, FLOAT32, given.dtype
             has_floats = "float" in str(held)
         else:
@@ -77,6 +78,11 @@ class Argument:
 
 for _name in (*_OPERATORS.split(), *(f"r{each}" for each in _OPERATORS.split()), *_OTHER_USES.split()):
     setattr(Argument, f"__{_name}__", Argument._refuse)
+
+
+def is_array_of_floats(value: object) -> bool:
+    """Whether it is an argument that a call would take in the same way from a buffer."""
+    return type(value) is Argument and value.dtype.kind == "f" and bool(value.shape) and 0 not in value.shape
 
 
 def value_of(argument: Argument) -> Any:

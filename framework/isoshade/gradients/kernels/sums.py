@@ -2,13 +2,15 @@
 
 The kernel runs twice. The first pass finds the largest amount for each word. The second rounds each amount to
 30 bits below that, and adds it to a 64-bit integer. That is two words and a carry, as OpenGL has no wider
-atomic. A small buffer has many copies of each sum, since atomics on one word take turns.
+atomic; a draw's sums are *wide*, as every device with the kernel rasteriser has one. A small buffer has many
+copies of each sum, since atomics on one word take turns.
 
 Without `exact`, one pass adds floats to those copies.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,7 +21,7 @@ from isoshade.compiler.layout import to_words
 from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.kernels.words import DerivedKernel, accessor, invocations_in, invoke, storage
-from isoshade.ir.build import TRUE, load, primitive
+from isoshade.ir.build import TRUE, cast, component, load, primitive
 from isoshade.lang import (
     GlobalId,
     Storage,
@@ -30,94 +32,164 @@ from isoshade.lang import (
     round_even,
     uint,
 )
+from isoshade.operations import tuple_type
+from isoshade.raster.kernels.memory import Address, Long
 
 _MOST_COPIES = 256
-_MOST_COPIED_WORDS = 1 << 16
+_COPIED_WORDS = 1 << 16, 1 << 20  # the least and the most room for the copies of one buffer's sums
+_COPIED_WORDS_FOR_AN_INVOCATION = 16
 _INVOCATIONS_FOR_A_COPY = 64
+_ALIGNMENT = 32  # words; the sums of a texel's channels then lie in one sector of a cache
 
-_MAGNITUDE, _INFINITY, _NAN = 0x7FFFFFFF, 0x7F800000, 0x7FC00000
+_MAGNITUDE, _FRACTION, _INFINITY, _NAN = 0x7FFFFFFF, 0x007FFFFF, 0x7F800000, 0x7FC00000
 _ABOVE, _BELOW = 1, 2  # the signs of the infinities that were added
 _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the largest size
 
 _SUMS, _FLOAT_SUMS = storage("<sums>", ir.INT), storage("<sums>", ir.FLOAT)
-_MEASURING = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
+MEASURING: Any = ir.Variable("<measuring>", ir.BOOL, ir.Space.UNIFORM)
+_NOTES = ir.Variable("<notes>", ir.INT, ir.Space.UNIFORM)  # where the bit of each invocation lies
+_ADDRESS: Any = ir.Variable("<address of the sums>", ir.Vector(ir.UINT, 2), ir.Space.UNIFORM)
+_START = ir.Variable("sums", ir.UINT64, ir.Space.PRIVATE)
+_largest_at = accessor(replace(storage("<largest>", ir.INT), address=_START, written=True))
+_add_long = accessor(replace(storage("<long sums>", ir.UINT64), address=_START, written=True), "add")
+_WHOLE = ir.Variable("whole", ir.FLOAT)
+# `int` also looks for floats that are out of range, which takes longer than all else in a sum.
+_in_range_to_int: Any = ir.Function(
+    "to_int", (_WHOLE,), ir.INT, (ir.Return(cast("convert", load(_WHOLE), ir.INT)),)
+)
+_INVOCATION = ir.Variable("invocation", ir.INT, ir.Space.PRIVATE)
 _HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
 _add, _set_bits, _add_float = accessor(_SUMS, "add"), accessor(_SUMS, "or"), accessor(_FLOAT_SUMS, "add")
+
+Term: TypeAlias = tuple[ir.Expression, ir.Expression]  # a word, and the amount for it
 
 
 class Sums:
     """The sums of one kernel. A region is where those of one buffer start, its words, and its copies."""
 
-    def __init__(self, device: Device, invocation: ir.Expression, exact: bool) -> None:
-        self._exact = exact or "float_atomics" not in device.info.capabilities
+    def __init__(self, device: Device, invocation: ir.Expression, exact: bool, is_wide: bool = False) -> None:
+        self.is_wide = is_wide
+        self.exact = exact or "float_atomics" not in device.info.capabilities
+        self.regions: dict[str, ir.Variable] = {}
+        self.changed_once = {_SUMS.name}
         self._invocation = invocation
-        self._regions: dict[str, ir.Variable] = {}
-        self._changed_once = {_SUMS.name}
 
     def add(self, name: str, word: ir.Expression, amount: ir.Expression) -> ir.Statement:
-        if name not in self._regions:
-            self._regions[name] = ir.Variable(f"<sums of {name}>", ir.Vector(ir.INT, 3), ir.Space.UNIFORM)
-        arguments = load(self._regions[name]), word, self._invocation, amount
-        if not self._exact:
+        if name not in self.regions:
+            self.regions[name] = ir.Variable(f"<sums of {name}>", ir.Vector(ir.INT, 3), ir.Space.UNIFORM)
+        arguments = load(self.regions[name]), word, load(_INVOCATION), amount
+        if not self.exact:
             return invoke(_add_quickly, *arguments)
-        added = ir.Assign(load(_HAS_ADDED), TRUE), invoke(_add_exactly, *arguments, load(_MEASURING))
-        return ir.If(primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0), added)
+        is_not_zero = primitive("ne", primitive("bit_and", to_words(amount, ir.INT), _MAGNITUDE), 0)
+        add = invoke(_add_widely if self.is_wide else _add_with_carry, *arguments, load(MEASURING))
+        return ir.If(is_not_zero, (ir.Assign(load(_HAS_ADDED), TRUE), add))
+
+    def add_together(self, name: str, terms: Sequence[Term]) -> ir.Statement:
+        """The same for several, with no wait between them. Even a word whose amount is zero must exist."""
+        singly = tuple(self.add(name, *term) for term in terms)
+        if not (self.exact and self.is_wide):
+            return ir.If(TRUE, singly)
+        words, amounts = (
+            ir.Construct(tuple_type(tuple(x.type for x in each)), each) for each in zip(*terms, strict=True)
+        )
+        return invoke(
+            _add_all_widely, load(self.regions[name]), words, load(_INVOCATION), amounts, load(MEASURING)
+        )
+
+    def adder(self, name: str, count: int) -> ir.Function:
+        """For library code: `add_together`, as a function of so many words and then their amounts."""
+        words = [ir.Variable("word", ir.INT) for _ in range(count)]
+        amounts = [ir.Variable("amount", ir.FLOAT) for _ in range(count)]
+        terms = [*zip(map(load, words), map(load, amounts), strict=True)]
+        return ir.Function("add", (*words, *amounts), None, (self.add_together(name, terms),))
 
     def once(self, buffer: ir.Variable, *changes: ir.Statement) -> ir.Statement:
         """For all changes to a buffer whose values have no effect on any amount: only one pass makes them."""
-        self._changed_once.add(buffer.name)
-        return ir.If(load(_MEASURING), changes)
+        self.changed_once.add(buffer.name)
+        return ir.If(load(MEASURING), changes)
 
-    def entry(self, inner: ir.Function) -> ir.Function:
-        """The kernel's entry, in whose second pass only the invocations that add anything run."""
-        if not (self._exact and self._regions):
+    def entry(self, inner: ir.Function, skips: bool = True) -> ir.Function:
+        """The kernel's entry. If it `skips`, only the invocations that add anything run a second time."""
+        if not self.regions:
             return inner
-        note = ir.If(primitive("and", load(_HAS_ADDED), load(_MEASURING)), (invoke(_note, self._invocation),))
-        is_noted = ir.Call(ir.BOOL, (call := invoke(_is_noted, self._invocation)).function, call.arguments)
-        body = ir.If(primitive("or", load(_MEASURING), is_noted), (ir.Invoke(inner, ()), note))
-        return ir.Function(inner.name, (), None, (body,))
-
-    def run(
-        self,
-        device: Device,
-        kernel: DerivedKernel,
-        size: tuple[int, ...],
-        inputs: Mapping[str, Any],
-        into: Mapping[str, Buffer],
-    ) -> None:
-        """Runs the kernel, and then adds each sum to its word of `into`."""
-        inputs = {**inputs, _MEASURING.name: True}
-        if not self._regions:
-            kernel.run(device, size, inputs)
-            return
-        count = invocations_in(size)
-        regions, end = {}, -(-count // 32) * self._exact  # a bit for each invocation comes first
-        for name, variable in self._regions.items():
-            words = memory.words_in_buffer(into[name])
-            wanted = min(count // _INVOCATIONS_FOR_A_COPY, _MOST_COPIED_WORDS // (words or 1))
-            copies = min(1 << max(wanted.bit_length() - 1, 0), _MOST_COPIES)
-            regions[name] = inputs[variable.name] = end, words, copies
-            end += words * (1 + 2 * copies if self._exact else copies)
-        device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")
-        sums = inputs[_SUMS.name] = memory.zeros(device, end, np.int32 if self._exact else np.float32)
-        # The second pass must find the buffers as the first did.
-        changed = sorted(kernel.written - self._changed_once) if self._exact else ()
-        before = {name: memory.copy_of(inputs[name]) for name in changed}
-        kernel.run(device, size, inputs)
-        if self._exact:
-            kernel.run(device, size, {**inputs, **before, _MEASURING.name: False})
-        finish = memory.own(device, _finish_exactly if self._exact else _finish_quickly)
-        for name, region in regions.items():
-            finish.run(region[1], sums=sums, into=into[name], region=region)
+        body: ir.Statement = ir.Invoke(inner, ())
+        if self.exact and skips:
+            bit = load(_NOTES), load(_INVOCATION)
+            note = ir.If(primitive("and", load(_HAS_ADDED), load(MEASURING)), (invoke(_note, *bit),))
+            is_noted = ir.Call(ir.BOOL, invoke(_is_noted, *bit).function, bit)
+            body = ir.If(primitive("or", load(MEASURING), is_noted), (body, note))
+        start = [ir.Assign(load(_INVOCATION), self._invocation)]
+        if self.exact and self.is_wide:
+            halves = component(load(_ADDRESS), 0), component(load(_ADDRESS), 1)
+            start.append(
+                ir.Assign(load(_START), ir.Call(ir.UINT64, invoke(_joined, *halves).function, halves))
+            )
+        return ir.Function(inner.name, (), None, (*start, body))
 
 
-def _note(invocation: int) -> None:
-    _set_bits(invocation >> 5, 1 << (invocation & 31))
+class SummedRun(NamedTuple):
+    sums: Sums
+    kernel: DerivedKernel
+    size: tuple[int, ...]
+    inputs: Mapping[str, Any]
 
 
-def _is_noted(invocation: int) -> bool:
-    return bool(_word_at(invocation >> 5) >> (invocation & 31) & 1)
+def run_summed(device: Device, runs: Sequence[SummedRun], into: Mapping[str, Buffer]) -> None:
+    """Makes the runs, and then adds each sum to its word of `into`.
+
+    The runs share their sums, which are cleared and finished once. None may read what another stores.
+    """
+    for run in runs:
+        if not run.sums.regions:
+            run.kernel.run(device, run.size, {**run.inputs, MEASURING.name: True})
+    if not (runs := [run for run in runs if run.sums.regions]):
+        return
+    exact, counts = runs[0].sums.exact, [invocations_in(run.size) for run in runs]
+    note_words = -(-max(counts) // 32) * exact  # a bit for each invocation of each run comes first
+    regions, end = {}, note_words * len(runs)
+    for name in dict.fromkeys(name for run in runs for name in run.sums.regions):
+        words = memory.words_in_buffer(into[name])
+        copies = _copies_of(words, max(counts))
+        end += -(end + words) % _ALIGNMENT
+        regions[name] = end, words, copies
+        end += words * (1 + 2 * copies if exact else copies)
+    device.core.abilities.within("storage_bytes", 4 * end, "the size in bytes of a gradient's sums")
+    sums = memory.zeros_within(device, end, np.int32 if exact else np.float32)
+    second_passes = []
+    for number, run in enumerate(runs):
+        inputs = {**run.inputs, _SUMS.name: sums, _NOTES.name: number * note_words}
+        if run.sums.is_wide:
+            driver: Any = device.core.driver
+            address = driver.address_of(sums.core.range.buffer)
+            inputs[_ADDRESS.name] = address & 0xFFFFFFFF, address >> 32
+        inputs |= {variable.name: regions[name] for name, variable in run.sums.regions.items()}
+        if exact:  # the second pass must find the buffers as the first did
+            changed = sorted(run.kernel.written - run.sums.changed_once)
+            before = {name: memory.copy_of(inputs[name]) for name in changed}
+            second_passes.append(run._replace(inputs={**inputs, **before, MEASURING.name: False}))
+        run.kernel.run(device, run.size, {**inputs, MEASURING.name: True})
+    for run in second_passes:
+        run.kernel.run(device, run.size, run.inputs)
+    finish = memory.own(device, _finish_exactly if exact else _finish_quickly)
+    for name, region in regions.items():
+        finish.run(region[1], sums=sums, into=into[name], region=region)
+
+
+def _copies_of(words: int, invocations: int) -> int:
+    """A power of two."""
+    least, most = _COPIED_WORDS
+    room = min(max(invocations * _COPIED_WORDS_FOR_AN_INVOCATION, least), most)
+    wanted = min(invocations // _INVOCATIONS_FOR_A_COPY, room // (words or 1))
+    return min(1 << max(wanted.bit_length() - 1, 0), _MOST_COPIES)
+
+
+def _note(start: int, invocation: int) -> None:
+    _set_bits(start + (invocation >> 5), 1 << (invocation & 31))
+
+
+def _is_noted(start: int, invocation: int) -> bool:
+    return bool(_word_at(start + (invocation >> 5)) >> (invocation & 31) & 1)
 
 
 def _scaled(number: float, exponent: int) -> float:
@@ -131,23 +203,60 @@ def _step_of(largest: int) -> int:
     return (largest >> 23) - 156
 
 
-def _add_exactly(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
-    bits = float_bits_to_int(amount)
-    size = bits & _MAGNITUDE
+def _add_with_carry(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
     largest = _word_at(region.x + word)
-    first = region.x + region.y + 2 * word * region.z
     if measuring:
-        if size > largest:  # it only grows, so most invocations need no atomic
-            _keep_greatest(region.x + word, size)
+        _measure(region, word, amount, largest)
     elif largest < _INFINITY:
-        low = first + 2 * (invocation & (region.z - 1))
-        units = int(round_even(_scaled(amount, -_step_of(largest))))
+        low = region.x + region.y + 2 * (word * region.z + (invocation & (region.z - 1)))
+        units = _units(amount, largest)
         before = _add(low, units)
         carry = int(uint(before + units) < uint(before)) - int(units < 0)
         if carry != 0 and abs(_add(low + 1, carry)) > _NEARLY_FULL:
             _keep_greatest(region.x + word, _NAN)
-    elif size == _INFINITY:
-        _set_bits(first, _BELOW if bits < 0 else _ABOVE)
+
+
+def _measure(region: ivec3, word: int, amount: float, largest: int) -> Any:
+    bits = float_bits_to_int(amount)
+    size = bits & _MAGNITUDE
+    # It only grows, and only its exponent matters, so most invocations need no atomic.
+    if size > min(largest, _INFINITY - 1):
+        _keep_greatest(region.x + word, size | _FRACTION if size < _INFINITY else size)
+        if size == _INFINITY:
+            _set_bits(region.x + region.y + 2 * word * region.z, _BELOW if bits < 0 else _ABOVE)
+
+
+def _units(amount: float, largest: int) -> int:
+    return int(_in_range_to_int(round_even(_scaled(amount, -_step_of(largest)))))
+
+
+def _add_widely(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
+    _add_all_widely(region, (word,), invocation, (amount,), measuring)
+
+
+def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, measuring: bool) -> None:
+    """It reads first, and needs nothing back from its atomics, so a GPU waits only once."""
+    if max([0, *[float_bits_to_int(each) & _MAGNITUDE for each in amounts]]) == 0:
+        return
+    largest = [_largest_at(region.x + word) for word in words]
+    if measuring:
+        [_measure(region, word, amounts[n], largest[n]) for n, word in enumerate(words)]
+    else:
+        first = ((region.x + region.y) >> 1) + (invocation & (region.z - 1))
+        [_add_units(first + word * region.z, amounts[n], largest[n]) for n, word in enumerate(words)]
+
+
+def _add_units(place: int, amount: float, largest: int) -> Any:
+    if (float_bits_to_int(amount) & _MAGNITUDE != 0) & (largest < _INFINITY):
+        _add_long(place, _widened(_units(amount, largest)))
+
+
+def _joined(low: Address, high: Address) -> Address:
+    return low | high << 32
+
+
+def _widened(number: Long) -> Long:
+    return number
 
 
 @compute

@@ -5,23 +5,39 @@ from typing import Any
 from isoshade import lang
 from isoshade.gradients.draws.kernels import shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel, store
 from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.gradients.kernels.tiles import untiled
 from isoshade.lang import ivec2, vec2, vec3, vec4
 from isoshade.raster.kernels.shading import interpolated
 from isoshade.raster.kernels.texels import saturated
 
 
+def is_shaded(variant: Variant) -> bool:
+    """Whether the pixel is one of this draw's, and has an adjoint."""
+    serial, seeds, pull = _given_to_pixel(variant)
+    is_own = vertices.is_own(serial) & lang.all(_own_pixel()[0] < given.size)
+    return bool(is_own & ((pull != 0) | any(each != vec4(0) for each in seeds)))
+
+
 def shade_pixels(variant: Variant) -> None:
-    pixel, picture = invocation.xy, vertices.own_picture()
-    index = index_of(pixel, picture)
-    serial = given.serials[index]
-    if vertices.is_own(serial):
-        seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
-        pull = given.depth_pulls[index] if variant.has_depth_pulls else 0.0
-        if pull != 0 or any(each != vec4(0) for each in seeds):
-            results = shade(variant, serial, picture, pixel, None)
-            store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
+    """For a pixel that `is_shaded`."""
+    serial, seeds, pull = _given_to_pixel(variant)
+    pixel, picture = _own_pixel()
+    results = shade(variant, serial, picture, pixel, None)
+    store(given.loss, 0, worth_of(variant, results, seeds) + pull * results[0].x)
+
+
+def _own_pixel() -> tuple[ivec2, int]:
+    """And its picture."""
+    at = untiled(invocation)
+    return at.xy, given.in_round.x + at.z
+
+
+def _given_to_pixel(variant: Variant) -> Any:
+    index = index_of(*_own_pixel())
+    seeds = tuple([adjoint_at(each, index, False) for each in variant.outputs])
+    return given.serials[index], seeds, given.depth_pulls[index] if variant.has_depth_pulls else 0.0
 
 
 def index_of(pixel: ivec2, picture: int) -> int:
@@ -30,14 +46,9 @@ def index_of(pixel: ivec2, picture: int) -> int:
 
 def adjoint_at(output: Output, index: int, is_last: bool) -> vec4:
     """Of the channels that the draw writes."""
-    first = output.start + index * output.channels
-
-    def channel(number: int) -> Any:
-        if number >= output.channels or output.mask[number] == 0:
-            return 0.0
-        return output.last_adjoint[first + number] if is_last else output.adjoint[first + number]
-
-    return vec4(*[channel(number) for number in range(4)])
+    at = output.start // output.channels + index
+    texel = load_texel(output.last_adjoint if is_last else output.adjoint, at, output.channels)
+    return vec4(*[texel[n] if n < output.channels and output.mask[n] != 0 else 0.0 for n in range(4)])
 
 
 def worth_of(variant: Variant, results: Any, seeds: Any) -> float:
@@ -62,11 +73,7 @@ def shade(variant: Variant, serial: int, picture: int, pixel: ivec2, edge: vec2 
         return vertices.float_of(variant, slot, variant.header + which, is_fixed)
 
     ends = [tuple([varying(slot, n) for slot in slots]) for n in range(stages.interpolated_count)]
-    flats = (
-        *[varying(provoking, n) for n in range(stages.interpolated_count, stages.float_count)],
-        *[given.vertex_words[provoking * stages.word_count + n] for n in range(stages.word_count)],
-        0,
-    )
+    flats = vertices.flats_of(variant, provoking, is_fixed)
 
     def inputs_at(at: vec2) -> Any:
         shares = shapes.shares_at(corners, at)

@@ -10,10 +10,13 @@ from isoshade.lang import ivec2, vec2, vec4
 from isoshade.raster.kernels import geometry
 from isoshade.raster.kernels.geometry import PIXEL
 
+_UNSNAPPED = 2.0**30  # for a vertex outside the guard band
+
 
 def shade_vertices(variant: Variant, part: str) -> None:
-    """It runs over slots, instances and pictures. `part` is "all", "floats" or "places"."""
-    slot, instance, picture = invocation.x, invocation.y, own_picture()
+    """It runs over the slots of each instance of each picture. `part` is "all" or "changes"."""
+    run, slot = divmod(invocation.x, given.slots)
+    picture, instance = given.in_round.x + run // given.instances, run % given.instances
     index = slot if variant.indexing == "shared" else given.first + slot
     if variant.indexing == "in order":
         index = given.indices[index]
@@ -21,12 +24,17 @@ def shade_vertices(variant: Variant, part: str) -> None:
     if variant.gl_clip_space:
         y = -position.y if variant.flips_y else position.y
         position = vec4(position.x, y, (position.z + position.w) * 0.5, position.w)
-    slot += _first_slot(picture, instance)
-    place, floats = (*position, max(size, 1.0))[: variant.header], variant.stages.float_count
-    numbers = place if part == "places" else (*place, *varyings[:floats])
-    [store(given.vertices, slot * variant.stride + n, value) for n, value in enumerate(numbers)]
-    if part == "all":
-        words = variant.stages.word_count
+    slot, floats = invocation.x, variant.stages.float_count
+    numbers = (*(*position, max(size, 1.0))[: variant.header], *varyings[:floats])
+    if part == "changes":
+        [store(given.changes, word_of_change(variant, slot, n), numbers[n]) for n in variant.changes]
+    else:
+        projected = geometry.project(position, given.viewport)
+        is_snapped = geometry.is_in_guard_band(projected)
+        snapped = vec2(geometry.snap(projected, given.viewport)) if is_snapped else vec2(_UNSNAPPED)
+        padded, words = (*numbers, *snapped, 0.0, 0.0, 0.0), variant.stages.word_count
+        vectors = [vec4(*padded[4 * n : 4 * n + 4]) for n in range(variant.vectors)]
+        [store(given.vertices, slot * variant.vectors + n, each) for n, each in enumerate(vectors)]
         [store(given.vertex_words, slot * words + n, varyings[floats + n]) for n in range(words)]
 
 
@@ -78,8 +86,29 @@ def _is_turned(variant: Variant, number: int) -> bool:
 
 
 def float_of(variant: Variant, slot: int, number: int, is_fixed: bool) -> Any:
-    at = slot * variant.stride + number
-    return given.fixed_vertices[at] if is_fixed else given.vertices[at]
+    vector = given.vertices[slot * variant.vectors + number // 4]
+    return vector[number % 4] if is_fixed else vector[number % 4] + _change_of(variant, slot, number)
+
+
+def _change_of(variant: Variant, slot: int, number: int) -> Any:
+    if not variant.varies[number]:
+        return 0.0
+    return given.changes[word_of_change(variant, slot, number)]
+
+
+def word_of_change(variant: Variant, slot: int, number: int) -> Any:
+    return slot * len(variant.changes) + sum(variant.varies[:number], 0)
+
+
+def flats_of(variant: Variant, slot: int, is_fixed: bool) -> Any:
+    """The varyings that are not interpolated, and the spare integer that ends them."""
+    words = variant.stages.word_count
+    numbers = range(variant.header + variant.stages.interpolated_count, variant.floats)
+    return (
+        *[float_of(variant, slot, n, is_fixed) for n in numbers],
+        *[given.vertex_words[slot * words + n] for n in range(words)],
+        0,
+    )
 
 
 def corner_from(variant: Variant, slot: int, pixel: ivec2, is_fixed: bool) -> vec4:
@@ -94,10 +123,15 @@ def corner_from(variant: Variant, slot: int, pixel: ivec2, is_fixed: bool) -> ve
         moved: vec2 = position.xy * viewport.zw + (viewport.xy - vec2(centre)) * position.w
         return moved
 
-    projected = geometry.project(fixed, viewport)
-    snapped = vec2(geometry.snap(projected, viewport) - centre) * fixed.w
-    across = snapped if geometry.is_in_guard_band(projected) else unsnapped(fixed)
+    snapped = vec2(*[float_of(variant, slot, variant.floats + n, True) for n in range(2)])
+    across = lang.select(snapped.x == _UNSNAPPED, unsnapped(fixed), (snapped - vec2(centre)) * fixed.w)
     if is_fixed:
         return vec4(across / PIXEL, fixed.zw)
-    position = vec4(*[float_of(variant, slot, n, False) for n in range(4)])
-    return vec4((across + unsnapped(position - fixed)) / PIXEL, position.zw)
+    change = vec4(*[_change_of(variant, slot, n) for n in range(4)])
+    return vec4((across + unsnapped(change)) / PIXEL, fixed.zw + change.zw)
+
+
+def pull_on_position(pull: vec4, pixel: ivec2) -> vec4:
+    """From the adjoint of what `corner_from` gives, that of the position."""
+    across, shift = pull.xy / PIXEL, given.viewport.xy - vec2(geometry.centre_of(pixel))
+    return vec4(across * given.viewport.zw, pull.z, pull.w + lang.dot(across, shift))
