@@ -57,10 +57,10 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
                 "the function must return a buffer, a target or a texture, or a tuple or dict of them, "
                 f"not {shown(returned)}"
             )
-    except Exception:
-        follower.catch_up()  # the calls before a failure take effect, as they do anywhere
+        claim = follower.finish(resources)
+    except BaseException:
+        follower.catch_up()  # the calls before a failure or Ctrl-C take effect, as they do anywhere
         raise
-    claim = follower.finish(resources)
     values = [as_tensor(library, each, follower.stream) if library else each.read() for each in resources]
     for check in follower.checks:
         check()

@@ -2,6 +2,7 @@
 
 import gc
 import weakref
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import isoshade as iso
 from isoshade import GlobalId, Storage, Uniform, vec2, vec4
 from isoshade.api.calls.shaders import ShaderCore
 from isoshade.backend import RenderPass
+from isoshade.gradients.memory import Inlet
 
 TO_REPLAY = 4  # steps, after which the next is replayed
 
@@ -161,13 +163,35 @@ def test_calls_that_were_put_off_come_before_a_wait(scene, device, calls, method
     assert made
 
 
-def test_calls_before_a_failure_take_effect(scene):
+@pytest.mark.parametrize("failure", [ZeroDivisionError, KeyboardInterrupt])
+def test_calls_before_a_failure_take_effect(scene, failure):
     expected = step(scene, 9)[0]
     step(scene, 8)
-    scene.after = lambda: 1 / 0
-    with pytest.raises(ZeroDivisionError):
+    scene.after = Mock(side_effect=failure)
+    with pytest.raises(failure):
         step(scene, 9)
     assert np.array_equal(scene.target.read(), expected)
+
+
+def test_calls_take_effect_if_their_arguments_were_being_copied_at_an_interrupt(scene, monkeypatch):
+    expected = step(scene, 9)[0]
+    step(scene, 8)
+    monkeypatch.setattr(Inlet, "fill", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        step(scene, 9)
+    assert np.array_equal(scene.target.read(), expected)
+
+
+def test_an_interrupted_replay_leaves_the_arrays_of_later_draws_alone(device, pipeline, monkeypatch):
+    scene, other = Scene(device, pipeline), Scene(device, pipeline)
+    scene.uv, other.uv = np.zeros((3, 2)), np.eye(3, 2)  # so both go through scratch memory
+    expected = other(*inputs(9)).read()
+    for seed in range(TO_REPLAY):
+        step(scene, seed)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        scene.after = lambda: patch.setattr(device.core, "flush", Mock(side_effect=KeyboardInterrupt))
+        step(scene, 8)
+    assert np.array_equal(other(*inputs(9)).read(), expected)
 
 
 def test_a_call_that_failed_fails_again(scene):

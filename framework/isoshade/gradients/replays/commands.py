@@ -52,11 +52,18 @@ class Commands:
         return not self.is_outdated and self._pool.renew_if_idle(self._borrowed)
 
     def submit(self) -> None:
-        """They end the batch, since a later call's writes to scratch memory would go ahead of theirs."""
-        append = self._queue.encoder.append
-        for command in self._commands:
-            append(command)
-        self._queue.flush()
+        """Comes after `start_batch`, with only writes to buffers in between.
+
+        They use scratch memory without reserving it, so no later call may share their batch.
+        """
+        encoder = self._queue.encoder
+        batch, earlier = encoder.batch, len(encoder.batch.commands)
+        try:
+            batch.commands += self._commands
+            self._queue.flush()
+        finally:
+            if encoder.batch is batch:  # Ctrl-C came before the flush
+                del batch.commands[earlier:]
 
 
 def _handles_of(command: Command) -> list[object]:

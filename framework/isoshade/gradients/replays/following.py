@@ -160,8 +160,8 @@ class Follower:
             values = as_values(device.core.tensors, value_of(self._arguments[number]), "an input")
             inlet.fill(values, "an input")
             self.stream = stream_of(values)
+        self._noted = []  # first, so that Ctrl-C cannot have the calls made twice
         replay.commands.submit()
-        self._noted = []
         return claim
 
     def _catch(self, device: Device, run: _Run, returned: Returned) -> Claim:
