@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from threading import get_ident
-from typing import Any, Literal, NoReturn, Self
+from typing import Literal, NoReturn, Self
 
 from isoshade import ir
 from isoshade.api.buffer import Buffer, new_buffer
@@ -26,7 +26,7 @@ from isoshade.runtime.queue import Queue
 class Device:
     """Calls take effect in order. A device belongs to the thread that opened it.
 
-    `core` and `derived` are for the other parts of isoshade, and may change in any version.
+    `core` is for the other parts of isoshade, and may change in any version.
     """
 
     def __init__(self, backend: str, driver: Driver) -> None:
@@ -34,7 +34,6 @@ class Device:
         self.driver = driver  # for the conformance suite, and a plugin's own tests
         self.info: DriverInfo = driver.info
         self.core = self._queue = Queue(backend, driver)
-        self.derived: dict[object, Any] = {}  # what gradients keep for it, which may hold the device itself
         open_devices.track(self._queue, self)
 
     def __repr__(self) -> str:
@@ -176,7 +175,6 @@ class Device:
         """Finishes queued work and frees everything. Arrays that were read stay valid."""
         catch_up()
         if get_ident() == self._queue.guard.opener:
-            self.derived.clear()
             open_devices.close(self._queue)
         elif self._queue.guard.thread is not None:
             self._queue.guard.refuse()

@@ -239,6 +239,26 @@ def test_replays_that_are_no_longer_used_are_freed(scene, device):
     assert not reversal()
 
 
+def test_replays_do_not_keep_a_dropped_device(device):
+    def trained():
+        own, ones = iso.open(device.backend, raster="kernels"), np.ones((1, 1, 4), "f4")
+        buffer, texture, target = own.buffer(ones), own.texture(ones), own.target(1, 1)
+        for output in lambda: buffer, texture.sampled, lambda: target:
+            for _ in range(TO_REPLAY):
+                _, pullback = iso.vjp(
+                    lambda values, get=output: buffer.write(values) or (get(), buffer), ones
+                )
+                pullback((None, ones))
+            assert pullback._claim.reversal.replays
+        return weakref.ref(own)
+
+    gc.disable()
+    try:
+        assert trained()() is None
+    finally:
+        gc.enable()
+
+
 @iso.compute
 def grows(at: GlobalId, rates: Storage[float], sizes: Storage[float]) -> None:
     sizes[at.x] *= rates[at.x]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import ref
+from weakref import WeakKeyDictionary, ref
 
 from isoshade.api.buffer import Buffer
 from isoshade.api.data.arrays import as_values
@@ -49,17 +49,40 @@ class _Run:
     replays: list[_Replay] = field(default_factory=list)
     unused_for: int = 0  # calls of `iso.vjp`
 
-
-def _recent_runs(device: Device) -> list[_Run]:
-    """Is called once for each call of `iso.vjp`, and forgets what the last few did not use."""
-    runs: list[_Run] = device.derived.setdefault(_Run, [])
-    for run in runs:
-        run.unused_for += 1
-        for replay in run.replays:
+    def age(self) -> None:
+        self.unused_for += 1
+        for replay in self.replays:
             replay.unused_for += 1
-        most = GENERATIONS + len(run.replays)  # they take turns
-        run.replays = [each for each in run.replays if each.unused_for <= most or each.claim()]
-    runs[:] = [run for run in runs if run.unused_for <= GENERATIONS]
+        most = GENERATIONS + len(self.replays)  # a replay may have to wait for each of the others' turns
+        self.replays = [each for each in self.replays if each.unused_for <= most or each.claim()]
+
+
+class _RecentRuns:
+    """Each is kept only while its first output lives, since it holds the device, which must be freed too."""
+
+    def __init__(self) -> None:
+        self._by_output: WeakKeyDictionary[object, list[_Run]] = WeakKeyDictionary()
+
+    def add(self, run: _Run, output: Buffer | Target | Texture) -> None:
+        # A function may make a texture anew on each step, as another way to sample the same image.
+        owner = output.core.image if isinstance(output, Texture) else output.core
+        self._by_output.setdefault(owner, []).append(run)
+
+    def age(self) -> list[_Run]:
+        """Forgets what the last few calls of `iso.vjp` did not use, and gives the runs that are left."""
+        left = []
+        for runs in self._by_output.values():
+            for run in runs:
+                run.age()
+            runs[:] = [run for run in runs if run.unused_for <= GENERATIONS]
+            left += runs
+        return left
+
+
+def _recent_runs(device: Device) -> _RecentRuns:
+    runs = device.core.own_kernels.get(_RecentRuns)
+    if not isinstance(runs, _RecentRuns):
+        runs = device.core.own_kernels[_RecentRuns] = _RecentRuns()
     return runs
 
 
@@ -74,7 +97,6 @@ class Follower:
         self._keying = Keys(arguments)
         self._keys: list[object] | None = [[(each.shape, each.dtype) for each in arguments]]
         self._device: Device | None = None
-        self._recent: list[_Run] = []
         self._alike: list[_Run] = []  # those that started with the same calls
         self._noted: list[tuple[str, list[Any], list[str]]] = []  # with the values and keywords of each
 
@@ -122,15 +144,15 @@ class Follower:
         reversal, tape = self._reversal(returned), self.catch_up()
         if tape.used_device is device and not tape.has_lent_an_argument and not self.checks:
             copied = [number for number, each in enumerate(self._arguments) if tape.has_copy_of(each)]
-            self._recent.append(_Run(keys, copied))
+            _recent_runs(device).add(_Run(keys, copied), returned[0])
         return Claim(reversal)
 
     def _use(self, device: Device) -> None:
         if self._device is None:
             device.core.guard.check()
-            self._device, self._recent = device, _recent_runs(device)
+            self._device = device
             assert self._keys is not None
-            self._alike = [run for run in self._recent if run.keys[0] == self._keys[0]]
+            self._alike = [run for run in _recent_runs(device).age() if run.keys[0] == self._keys[0]]
         if device is not self._device or device.core.losses.reasons:
             raise NoKey
 
