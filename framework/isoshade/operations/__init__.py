@@ -1,7 +1,7 @@
 """One table of operations: their types, their values on the CPU, and their expansion into primitives."""
 
 from isoshade.operations import rows as rows  # fills the table
-from isoshade.operations.building import apply, construct, convert, folded, implicit
+from isoshade.operations.building import apply, construct, convert, folded, implicit, tuple_of
 from isoshade.operations.numbers import INT_MAX
 from isoshade.operations.rows.geometric import cpu_derivative
 from isoshade.operations.signatures import sequence_type, tuple_type
@@ -20,5 +20,6 @@ __all__ = [
     "folded",
     "implicit",
     "sequence_type",
+    "tuple_of",
     "tuple_type",
 ]

@@ -7,7 +7,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.operations.evaluation import Known, evaluate, fitted
 from isoshade.operations.numbers import INT_MAX, INT_MIN, ON_DEVICE, UINT_MAX
-from isoshade.operations.signatures import MATRICES, SIZES, Instance, Kind, widens
+from isoshade.operations.signatures import MATRICES, SIZES, Instance, Kind, sequence_type, widens
 from isoshade.operations.table import OPERATIONS, name_for, resolve
 from isoshade.operations.terms import Formula, Operand, Term
 from isoshade.operations.tracing import instantiate, part
@@ -42,6 +42,10 @@ def apply(name: str, *arguments: ir.Expression, span: Span | None = None) -> ir.
             return ir.Operation(result, row.name, arguments, span)
         values.append(argument.value)
     return ir.Constant(result, evaluate(row, instance, values, ON_DEVICE), span)
+
+
+def tuple_of(*items: ir.Expression) -> ir.Expression:
+    return ir.Construct(sequence_type([each.type for each in items]), items)
 
 
 def folded(expression: ir.Expression) -> ir.Expression:

@@ -15,7 +15,7 @@ from isoshade.gradients import memory
 from isoshade.gradients.draws.inputs import KeptInputs
 from isoshade.gradients.draws.kernels import edges, layers, scanning, shading
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import compiled, invocation, kernel_of, module_of
+from isoshade.gradients.draws.kernels.library import invocation, kernel_of, module_of
 from isoshade.gradients.draws.kernels.variant import Variant
 from isoshade.gradients.draws.kernels.vertices import shade_vertices
 from isoshade.gradients.draws.movement import varying_stores
@@ -24,7 +24,7 @@ from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel, Options
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
 from isoshade.gradients.kernels.tiles import TILE, in_tiles
-from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, invocation_number
+from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, compiled, invocation_number
 from isoshade.raster.pipelines import TOPOLOGIES
 
 ROUND_WORDS = 1 << 23  # of shaded vertices, at a time

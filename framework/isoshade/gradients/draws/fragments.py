@@ -19,11 +19,11 @@ from isoshade.gradients import memory
 from isoshade.gradients.draws.kernels import blending
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.blending import Blending
-from isoshade.gradients.draws.kernels.library import compiled, kernel_of, module_of
+from isoshade.gradients.draws.kernels.library import kernel_of, module_of
 from isoshade.gradients.draws.numbering import builtin_of, extended, locations_in, pipeline_like, with_serials
 from isoshade.gradients.draws.outputs import DEPTH, OutputForm, Seed, in_kernels, inputs_of, layers_of
 from isoshade.gradients.draws.texels import copy_of_layers
-from isoshade.gradients.kernels.words import DerivedKernel, variables_in
+from isoshade.gradients.kernels.words import DerivedKernel, compiled, variables_in
 from isoshade.ir import FLOAT, Builtin
 from isoshade.ir.build import component, load, primitive, zero
 

@@ -16,7 +16,7 @@ from isoshade.gradients.draws.textures import TextureForm, textures_as_storage
 from isoshade.gradients.kernels.words import storage
 from isoshade.ir import BOOL, FLOAT, INT, Builtin, Expression, Function, Space, Variable
 from isoshade.ir.build import component, constant, element, gathered, load, part, primitive
-from isoshade.operations import expand, sequence_type
+from isoshade.operations import expand, sequence_type, tuple_of
 from isoshade.raster.linking.copying import Renaming
 from isoshade.raster.linking.derivatives import LANES, has_derivatives, in_lockstep
 from isoshade.raster.linking.discards import Demotion, discards
@@ -189,7 +189,7 @@ def _vertex_function(stage: _Stage, varyings: _Varyings) -> Function:
     for each in declared_in(stage.source, Space.INPUT):
         inputs[each] = _fetched(stage, each, load(instance if each.per_instance else index))
     outputs = stage.output(Builtin.POSITION, _VEC4), stage.output(Builtin.POINT_SIZE, FLOAT)
-    result = _tuple(*outputs, varyings.sent(stage))
+    result = tuple_of(*outputs, varyings.sent(stage))
     body = (*stage.prologue, *stage.run(stage.entry, inputs), ir.Return(result))
     return Function("vertex", (stage.picture, index, instance), result.type, body)
 
@@ -226,7 +226,7 @@ def _fragment_function(stage: _Stage, varyings: _Varyings) -> tuple[Function, bo
         padded(load(stage.privates[each]), _VEC4) if ir.scalar_of(each.type) is FLOAT else constant(_VEC4, 0)
         for each in declared_in(stage.source, Space.OUTPUT)
     ]
-    result = _tuple(ir.Construct(_VEC4, (stage.output(Builtin.FRAG_DEPTH, FLOAT),)), *colors)
+    result = tuple_of(ir.Construct(_VEC4, (stage.output(Builtin.FRAG_DEPTH, FLOAT),)), *colors)
     start = [ir.Assign(load(each), ir.Constant(BOOL, False)) for each in flags]
     body = (*start, *stage.run(entry, inputs), ir.Return(result))
     if not has_lanes:
@@ -235,7 +235,3 @@ def _fragment_function(stage: _Stage, varyings: _Varyings) -> tuple[Function, bo
     one_lane = Function("fragment", (given,), result.type, body)
     body = in_lockstep(one_lane, [list(map(load, lanes))], load(flips), [*stage.privates.values(), *flags])
     return Function("fragment", (stage.picture, *lanes, flips), result.type, (*stage.prologue, *body)), True
-
-
-def _tuple(*items: Expression) -> Expression:
-    return ir.Construct(sequence_type([each.type for each in items]), items)

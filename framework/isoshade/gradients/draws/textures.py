@@ -13,9 +13,9 @@ from isoshade.api.core.textures import TextureCore
 from isoshade.api.inputs.textures import ImageLayout
 from isoshade.backend import ALL_FORMATS, Sampler
 from isoshade.compiler.texels import TexelAccess
-from isoshade.gradients.draws.kernels.library import compiled, uniform
+from isoshade.gradients.draws.kernels.library import uniform
 from isoshade.gradients.draws.texels import Layers, level_starts
-from isoshade.gradients.kernels.words import accessor, storage
+from isoshade.gradients.kernels.words import accessor, compiled, storage
 from isoshade.ir.build import component, constant, load, primitive
 from isoshade.lang import ivec3, ivec4, reflection
 from isoshade.raster.kernels.sampling import ImageAccess

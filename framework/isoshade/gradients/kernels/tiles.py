@@ -14,8 +14,8 @@ from functools import reduce
 from typing import Any
 
 from isoshade import ir
-from isoshade.frontend.python.library import compile_library
 from isoshade.gradients.kernels.sums import Sums, Term
+from isoshade.gradients.kernels.words import compiled
 from isoshade.ir.build import TRUE, element, load, zero
 from isoshade.lang import ivec3, select
 from isoshade.raster.kernels.memory import local_id, share
@@ -79,7 +79,7 @@ class Tiles:
         terms = terms + [(zero(ir.INT), zero(ir.FLOAT))] * (-len(terms) % 4)
         values = [*(word for word, _ in terms), *(amount for _, amount in terms)]
         add = self._sums.adder(name, len(terms))
-        function = compile_library(_exchange, add, is_crowded, *[each.type for each in values])[0]
+        function = compiled(_exchange, add, is_crowded, *[each.type for each in values])
         return ir.Invoke(function, tuple(values))
 
 

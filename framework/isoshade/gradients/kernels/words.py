@@ -92,14 +92,17 @@ def accessor(words: ir.Variable, kind: ir.AtomicKind | None = None) -> Any:
     return ir.Function(f"atomic_{kind}", (index, *operands), place.type, body)
 
 
+def compiled(function: Callable[..., object], *arguments: object) -> ir.Function:
+    """Library code as IR. Each `ir.Type` among the arguments becomes a parameter."""
+    return compile_library(function, *arguments)[0]
+
+
+_compiled_once = cache(compiled)
+
+
 def invoke(function: Callable[..., object], *arguments: ir.Expression) -> ir.Invoke:
     """A call to library code."""
-    return ir.Invoke(_compiled(function, *(each.type for each in arguments)), arguments)
-
-
-@cache
-def _compiled(function: Callable[..., object], *types: ir.Type) -> ir.Function:
-    return compile_library(function, *types)[0]
+    return ir.Invoke(_compiled_once(function, *(each.type for each in arguments)), arguments)
 
 
 def global_id(module: ir.Module) -> ir.Variable:

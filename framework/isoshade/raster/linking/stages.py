@@ -10,7 +10,7 @@ from isoshade.backend import PipelineSpec
 from isoshade.ir import BOOL, FLOAT, INT, UINT, UINT64, Builtin, Expression, Function, Space, Variable
 from isoshade.ir.build import FALSE, TRUE, cast, component, constant, gathered, load, part, primitive
 from isoshade.lang import reflection
-from isoshade.operations import sequence_type
+from isoshade.operations import sequence_type, tuple_of
 from isoshade.raster.kernels import memory
 from isoshade.raster.kernels.assembly import Origin, picture_number
 from isoshade.raster.kernels.sampling import ImageAccess
@@ -190,8 +190,8 @@ def _vertex_function(spec: PipelineSpec, stage: _Stage, varyings: VaryingLists) 
         outputs = [cast("bitcast", each, scalar) for each in sent]
         parts = [component(each, n) for each in outputs for n in range(ir.size_of(each.type))]
         numbers += parts or [constant(scalar, 0)]
-    result = _tuple(
-        stage.output(Builtin.POSITION, _VEC4), stage.output(Builtin.POINT_SIZE, FLOAT), _tuple(*numbers)
+    result = tuple_of(
+        stage.output(Builtin.POSITION, _VEC4), stage.output(Builtin.POINT_SIZE, FLOAT), tuple_of(*numbers)
     )
     body = (*stage.prologue, *stage.run(stage.function(stage.source.entry), inputs), ir.Return(result))
     return Function("vertex", (stage.origin, index, instance, number_of_primitive), result.type, body)
@@ -222,7 +222,7 @@ def _fragment_function(
             value = gathered([next(numbers) for _ in range(ir.size_of(each.type))])
             inputs[each.builtin or each.location] = cast("bitcast", value, ir.scalar_of(each.type))
     colors = [stage.output(each.location, each.type) for each in color_outputs(module)]
-    result = _tuple(load(discarded), stage.output(Builtin.FRAG_DEPTH, FLOAT), *colors)
+    result = tuple_of(load(discarded), stage.output(Builtin.FRAG_DEPTH, FLOAT), *colors)
     is_neighbour = Variable("is_neighbour", BOOL)
     flags = ir.Assign(load(discarded), FALSE), ir.Assign(load(silent), load(is_neighbour))
     body = (*flags, *stage.run(stage.function(entry), inputs), ir.Return(result))
@@ -240,7 +240,3 @@ def _fragment_function(
 @cache
 def _picture_number() -> Function:
     return lowered(picture_number)
-
-
-def _tuple(*items: Expression) -> Expression:
-    return ir.Construct(sequence_type([each.type for each in items]), items)

@@ -5,8 +5,7 @@ from typing import Any
 
 from isoshade import ir
 from isoshade.api.device import Device
-from isoshade.frontend.python.library import compile_library
-from isoshade.gradients.kernels.words import DerivedKernel, storage, variables_in
+from isoshade.gradients.kernels.words import DerivedKernel, compiled, storage, variables_in
 from isoshade.lang import ivec3, reflection, vec4
 
 invocation: ivec3 = ir.Variable(  # type: ignore[assignment]
@@ -40,10 +39,6 @@ def load_texel(held: Any, index: int, channels: int) -> vec4:
 
 def store_texel(into: Any, index: int, channels: int, texel: vec4) -> Any:
     into[index] = texel if channels == 4 else texel.xy if channels == 2 else texel.x
-
-
-def compiled(function: Callable[..., object], *arguments: object) -> ir.Function:
-    return compile_library(function, *arguments)[0]
 
 
 def module_of(function: Callable[..., None], *arguments: object) -> ir.Module:
