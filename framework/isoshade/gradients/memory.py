@@ -84,7 +84,7 @@ def floats_of(device: Device, values: Values, what: str, shape: tuple[int, ...] 
 
 
 class Inlet:
-    """Fills a buffer with floats or structs of one shape, without keeping it from the pool."""
+    """Fills a buffer with floats or structs of one shape. The buffer can still go back to the pool."""
 
     def __init__(self, buffer: Buffer, shape: tuple[int, ...]) -> None:
         self._core, self._shape = buffer.core, shape

@@ -19,7 +19,7 @@ from isoshade.api.device import Device
 GENERATIONS = 3  # the calls of `iso.vjp` for which a buffer may stay idle
 
 _Form: TypeAlias = tuple[tuple[int, ...], DType, DType]  # a buffer's shape, dtype and words
-Loans: TypeAlias = dict[int, ref[Buffer]]  # the latest of each buffer, by its number
+Loans: TypeAlias = dict[int, ref[Buffer]]  # each buffer's latest loan, by the buffer's number
 
 
 class Pool:
@@ -27,7 +27,7 @@ class Pool:
 
     def __init__(self) -> None:
         self._numbers = count()
-        # It holds those that are lent too, or the garbage collector would free one in a cycle too soon.
+        # Lent ones too: else the garbage collector could free one whose borrower is in a cycle.
         self._cores: dict[int, BufferCore] = {}
         self._returned: list[int] = []  # the garbage collector may add to it at any time
         self._generation = 0  # how many calls of `iso.vjp` have started

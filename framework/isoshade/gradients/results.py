@@ -55,6 +55,6 @@ def stream_of(values: Values) -> int | None:
 
 
 def as_tensor(library: Any, resource: Exportable, stream: int | None) -> Any:
-    """Torch takes longer to look up its `stream` than the rest takes, and also accepts a bare capsule."""
+    """If torch's `stream` is known, it is given a capsule, which saves it the slow look-up of that stream."""
     is_known = stream is not None and getattr(library, "__name__", "") == "torch"
     return library.from_dlpack(resource.__dlpack__(stream=stream) if is_known else resource)

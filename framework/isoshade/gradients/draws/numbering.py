@@ -48,7 +48,7 @@ def numbered_target(target: TargetCore) -> TargetCore:
 
 
 def clear_serials(target: TargetCore, numbered: TargetCore) -> None:
-    """It takes over a clear of `target` that nothing has seen yet, which then costs the next draw nothing."""
+    """If a clear of `target` is queued and unread, the two become one, in the same pass as the next draw."""
     commands, no_serial = target.queue.encoder.batch.commands, (-1, 0, 0, 0)
     last = next((each for each in reversed(commands) if not _leaves_alone(each, target)), None)
     if isinstance(last, RenderPass) and last.target is target.handle and not last.uniforms:

@@ -7,7 +7,7 @@ At the first call that differs, or that needs the earlier ones to have happened,
 | File | Job |
 |---|---|
 | `keys` | All that a call's commands depend on, as a value to compare |
-| `commands` | Catches the commands of some work, and knows when they can be submitted again |
+| `commands` | Records the commands of some work, and knows when they can be submitted again |
 | `reversal` | Runs the steps of a tape backwards, or submits their commands again |
 | `following` | Compares a function's calls with recent runs, and keeps those |
 """

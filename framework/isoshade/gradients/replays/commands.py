@@ -9,16 +9,16 @@ from isoshade.runtime.queue import Queue
 
 
 def start_batch(queue: Queue) -> None:
-    """Leaves no scratch memory in use, and no object waiting to be released."""
+    """Submits the open batch, so that no scratch memory is in use and no object waits to be released."""
     queue.guard.check()
     if queue.encoder.batch.commands or queue.lifetimes.garbage:
         queue.flush()
 
 
 class Commands:
-    """Those that are encoded from its making until `finish`, if they fit in one batch.
+    """Records the commands that are encoded from now until `finish`. They must fit in one batch.
 
-    It holds no resource. Like a plan, it is outdated when one of its handles is released.
+    It keeps no resource alive. Like a plan, it is outdated when one of its handles is released.
     """
 
     def __init__(self, device: Device) -> None:
@@ -28,10 +28,13 @@ class Commands:
         self._submissions = self._queue.submissions
         self._commands = self._batch.commands
         self._borrowed: frozenset[int] = frozenset()
-        self._in_cache: dict[object, object] = {}  # the plan cache empties it
+        self._in_cache: dict[object, object] = {}  # the plan cache empties this when they are outdated
 
     def finish(self, borrowed: Iterable[int]) -> bool:
-        """Submits them, and says whether they were caught. They use the `borrowed` buffers of the pool."""
+        """Says whether the commands can be submitted again.
+
+        `borrowed` has the numbers of the pool's buffers that they use only for a while, and then give back.
+        """
         queue, commands = self._queue, self._commands
         if queue.submissions != self._submissions or queue.losses.reasons:
             return False
@@ -48,8 +51,16 @@ class Commands:
         return not self._in_cache or bool(self._queue.losses.reasons)
 
     def is_ready(self) -> bool:
-        """Comes after `start_batch`. Another pullback may be holding a buffer that they would overwrite."""
+        """False if they are outdated, or would overwrite a borrowed buffer that is now lent to other work.
+
+        Call `start_batch` first, since that may outdate them.
+        """
         return not self.is_outdated and self._pool.renew_if_idle(self._borrowed)
+
+    def renew(self) -> None:
+        """Counts as a use of the borrowed buffers, so that the pool does not free them yet."""
+        if not self.is_outdated:
+            self._pool.renew_if_idle(self._borrowed)
 
     def submit(self) -> None:
         """Comes after `start_batch`, with only writes to buffers in between.

@@ -24,7 +24,7 @@ Returned = Sequence[Buffer | Target | Texture]
 
 
 class Claim:
-    """A pullback holds one. While it lives, no other run may overwrite the copies that its steps read."""
+    """Reserves a replay for one pullback, so that no later step overwrites the copies which that reads."""
 
     def __init__(self, reversal: Reversal) -> None:
         self.reversal = reversal
@@ -34,9 +34,9 @@ class Claim:
 class _Replay:
     commands: Commands
     inlets: list[memory.Inlet]  # for the arguments that the commands read
-    buffers: list[Buffer]  # all that the pool has lent to it
+    buffers: list[Buffer]  # held, so that the pool lends them to nothing else
     reversal: Reversal
-    claim: Callable[[], Claim | None]
+    claim: Callable[[], Claim | None]  # a weak reference, which gives None once the pullback is gone
     unused_for: int = 0
 
 
@@ -87,7 +87,7 @@ def _recent_runs(device: Device) -> _RecentRuns:
 
 
 class Follower:
-    """For one call of `iso.vjp`."""
+    """For one call of `iso.vjp`. `_keys` becomes None as soon as the run turns out not to be replayable."""
 
     def __init__(self, arguments: Sequence[Argument]) -> None:
         self.checks: list[Callable[[], None]] = []
@@ -97,8 +97,8 @@ class Follower:
         self._keying = Keys(arguments)
         self._keys: list[object] | None = [[(each.shape, each.dtype) for each in arguments]]
         self._device: Device | None = None
-        self._alike: list[_Run] = []  # those that started with the same calls
-        self._noted: list[tuple[str, list[Any], list[str]]] = []  # with the values and keywords of each
+        self._alike: list[_Run] = []  # the recent runs that made the same calls so far
+        self._noted: list[tuple[str, list[Any], list[str]]] = []  # calls put off: name, values, keywords
 
     def take(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         if self._keys is not None and name != CATCH_UP:
@@ -111,7 +111,7 @@ class Follower:
                 if self._follow(self._keys, key):
                     self._noted.append((name, values, [*keywords]))
                     return None
-        keys, self._keys = self._keys, None  # a call that fails must fail again the next time
+        keys, self._keys = self._keys, None  # stays None if the call fails, so that it fails next time too
         tape = self.catch_up()
         if name == CATCH_UP:
             return None
@@ -130,6 +130,7 @@ class Follower:
         return self._tape
 
     def finish(self, returned: Returned) -> Claim:
+        """Comes after the function. Its calls have all taken effect when this returns."""
         keys, device = self._keys, self._device
         if keys is None or device is None:
             return Claim(self._reversal(returned))
@@ -140,7 +141,7 @@ class Follower:
         if is_known:
             [run] = self._alike
             run.unused_for = 0
-            return self._replay(device, run) or self._catch(device, run, returned)
+            return self._replay(device, run) or self._record(device, run, returned)
         reversal, tape = self._reversal(returned), self.catch_up()
         if tape.used_device is device and not tape.has_lent_an_argument and not self.checks:
             copied = [number for number, each in enumerate(self._arguments) if tape.has_copy_of(each)]
@@ -167,6 +168,7 @@ class Follower:
         return Reversal(tape, self._arguments, [seed_of(tape, each) for each in returned])
 
     def _replay(self, device: Device, run: _Run) -> Claim | None:
+        """Submits one of the run's replays in place of the noted calls. None if no replay is free."""
         start_batch(device.core)
         for replay in run.replays:
             if replay.claim() is None and replay.commands.is_ready():
@@ -186,8 +188,8 @@ class Follower:
         replay.commands.submit()
         return claim
 
-    def _catch(self, device: Device, run: _Run, returned: Returned) -> Claim:
-        """Makes the calls, and keeps their commands."""
+    def _record(self, device: Device, run: _Run, returned: Returned) -> Claim:
+        """Makes the noted calls, and keeps their commands as a new replay of `run`."""
         tape = self._tape = Tape(self._arguments, self.checks)
         tape.use(device)
         with pool_of(device).noting_loans() as loans:

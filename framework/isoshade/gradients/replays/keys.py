@@ -18,7 +18,7 @@ _ONLY_ENCODE = {"View.draw", "Kernel.run", "Target.clear", "Texture.write", "Tex
 
 
 class NoKey(Exception):
-    """The call must be made each time."""
+    """The call cannot be replayed, so it must be made each time."""
 
 
 class Keys:
@@ -82,7 +82,7 @@ def _key_of_core(core: Any) -> object:
     else:
         key, images = core.token, [core.image] if isinstance(core, TextureCore) and not core.released else []
     for image in images:
-        if image.has_copies:  # the host follows which of those are up to date
+        if image.has_copies:  # a replay would not tell the host that those are out of date
             raise NoKey
     return key
 

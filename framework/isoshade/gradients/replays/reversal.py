@@ -25,17 +25,18 @@ class _Replay(NamedTuple):
 
 
 class Reversal:
-    """It holds the steps of a tape. An output that depends on no argument has None for its seed."""
+    """The steps of a tape, to run backwards. The seed is None for an output that depends on no argument."""
 
     def __init__(self, tape: Tape, arguments: Sequence[Argument], seeds: list[Seed | None]) -> None:
         self.device = tape.used_device
         self.seeds = seeds
-        self.replays: dict[tuple[int, ...], _Replay] | None = None  # by the outputs that have a gradient
+        # By the numbers of the outputs that have a gradient. None unless the forward step is replayed too.
+        self.replays: dict[tuple[int, ...], _Replay] | None = None
         self._steps = tape.steps
         self._arguments: list[tuple[Slot, tuple[int, ...]]] = [(each.slot, each.shape) for each in arguments]
 
     def run(self, device: Device, given: Sequence[Given]) -> list[Result]:
-        """One for each argument. They lie in idle buffers of the pool, so must be read at once."""
+        """Gives each argument's gradient. Read them at once: their buffers are already back in the pool."""
         if self.replays is None:
             return self._reverse(device, given, _uploaded(device, given))
         key = tuple([number for number, _, _ in given])
@@ -55,9 +56,9 @@ class Reversal:
         return results
 
     def renew(self) -> None:
-        """It is about to be needed, so the pool should keep the buffers that its commands use."""
+        """Tells the pool not to free the buffers that the replays borrow, as they will soon be needed."""
         for replay in (self.replays or {}).values():
-            replay.commands.is_ready()
+            replay.commands.renew()
 
     def _reverse(self, device: Device, given: Sequence[Given], buffers: list[Buffer]) -> list[Result]:
         """It empties `buffers`, so that each goes back to the pool when its adjoint is dropped."""
