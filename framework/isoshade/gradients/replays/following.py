@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-from weakref import ref
+from weakref import WeakKeyDictionary, ref
 
 from isoshade.api.buffer import Buffer
 from isoshade.api.data.arrays import as_values
@@ -24,7 +24,7 @@ Returned = Sequence[Buffer | Target | Texture]
 
 
 class Claim:
-    """A pullback holds one. While it lives, no other run may overwrite the copies that its steps read."""
+    """Reserves a replay for one pullback, so that no later step overwrites the copies which that reads."""
 
     def __init__(self, reversal: Reversal) -> None:
         self.reversal = reversal
@@ -34,9 +34,9 @@ class Claim:
 class _Replay:
     commands: Commands
     inlets: list[memory.Inlet]  # for the arguments that the commands read
-    buffers: list[Buffer]  # all that the pool has lent to it
+    buffers: list[Buffer]  # held, so that the pool lends them to nothing else
     reversal: Reversal
-    claim: Callable[[], Claim | None]
+    claim: Callable[[], Claim | None]  # a weak reference, which gives None once the pullback is gone
     unused_for: int = 0
 
 
@@ -49,22 +49,45 @@ class _Run:
     replays: list[_Replay] = field(default_factory=list)
     unused_for: int = 0  # calls of `iso.vjp`
 
-
-def _recent_runs(device: Device) -> list[_Run]:
-    """Is called once for each call of `iso.vjp`, and forgets what the last few did not use."""
-    runs: list[_Run] = device.derived.setdefault(_Run, [])
-    for run in runs:
-        run.unused_for += 1
-        for replay in run.replays:
+    def age(self) -> None:
+        self.unused_for += 1
+        for replay in self.replays:
             replay.unused_for += 1
-        most = GENERATIONS + len(run.replays)  # they take turns
-        run.replays = [each for each in run.replays if each.unused_for <= most or each.claim()]
-    runs[:] = [run for run in runs if run.unused_for <= GENERATIONS]
+        most = GENERATIONS + len(self.replays)  # a replay may have to wait for each of the others' turns
+        self.replays = [each for each in self.replays if each.unused_for <= most or each.claim()]
+
+
+class _RecentRuns:
+    """Each is kept only while its first output lives, since it holds the device, which must be freed too."""
+
+    def __init__(self) -> None:
+        self._by_output: WeakKeyDictionary[object, list[_Run]] = WeakKeyDictionary()
+
+    def add(self, run: _Run, output: Buffer | Target | Texture) -> None:
+        # A function may make a texture anew on each step, as another way to sample the same image.
+        owner = output.core.image if isinstance(output, Texture) else output.core
+        self._by_output.setdefault(owner, []).append(run)
+
+    def age(self) -> list[_Run]:
+        """Forgets what the last few calls of `iso.vjp` did not use, and gives the runs that are left."""
+        left = []
+        for runs in self._by_output.values():
+            for run in runs:
+                run.age()
+            runs[:] = [run for run in runs if run.unused_for <= GENERATIONS]
+            left += runs
+        return left
+
+
+def _recent_runs(device: Device) -> _RecentRuns:
+    runs = device.core.own_kernels.get(_RecentRuns)
+    if not isinstance(runs, _RecentRuns):
+        runs = device.core.own_kernels[_RecentRuns] = _RecentRuns()
     return runs
 
 
 class Follower:
-    """For one call of `iso.vjp`."""
+    """For one call of `iso.vjp`. `_keys` becomes None as soon as the run turns out not to be replayable."""
 
     def __init__(self, arguments: Sequence[Argument]) -> None:
         self.checks: list[Callable[[], None]] = []
@@ -74,9 +97,8 @@ class Follower:
         self._keying = Keys(arguments)
         self._keys: list[object] | None = [[(each.shape, each.dtype) for each in arguments]]
         self._device: Device | None = None
-        self._recent: list[_Run] = []
-        self._alike: list[_Run] = []  # those that started with the same calls
-        self._noted: list[tuple[str, list[Any], list[str]]] = []  # with the values and keywords of each
+        self._alike: list[_Run] = []  # the recent runs that made the same calls so far
+        self._noted: list[tuple[str, list[Any], list[str]]] = []  # calls put off: name, values, keywords
 
     def take(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
         if self._keys is not None and name != CATCH_UP:
@@ -89,7 +111,7 @@ class Follower:
                 if self._follow(self._keys, key):
                     self._noted.append((name, values, [*keywords]))
                     return None
-        keys, self._keys = self._keys, None  # a call that fails must fail again the next time
+        keys, self._keys = self._keys, None  # stays None if the call fails, so that it fails next time too
         tape = self.catch_up()
         if name == CATCH_UP:
             return None
@@ -108,6 +130,7 @@ class Follower:
         return self._tape
 
     def finish(self, returned: Returned) -> Claim:
+        """Comes after the function. Its calls have all taken effect when this returns."""
         keys, device = self._keys, self._device
         if keys is None or device is None:
             return Claim(self._reversal(returned))
@@ -118,19 +141,19 @@ class Follower:
         if is_known:
             [run] = self._alike
             run.unused_for = 0
-            return self._replay(device, run) or self._catch(device, run, returned)
+            return self._replay(device, run) or self._record(device, run, returned)
         reversal, tape = self._reversal(returned), self.catch_up()
         if tape.used_device is device and not tape.has_lent_an_argument and not self.checks:
             copied = [number for number, each in enumerate(self._arguments) if tape.has_copy_of(each)]
-            self._recent.append(_Run(keys, copied))
+            _recent_runs(device).add(_Run(keys, copied), returned[0])
         return Claim(reversal)
 
     def _use(self, device: Device) -> None:
         if self._device is None:
             device.core.guard.check()
-            self._device, self._recent = device, _recent_runs(device)
+            self._device = device
             assert self._keys is not None
-            self._alike = [run for run in self._recent if run.keys[0] == self._keys[0]]
+            self._alike = [run for run in _recent_runs(device).age() if run.keys[0] == self._keys[0]]
         if device is not self._device or device.core.losses.reasons:
             raise NoKey
 
@@ -145,6 +168,7 @@ class Follower:
         return Reversal(tape, self._arguments, [seed_of(tape, each) for each in returned])
 
     def _replay(self, device: Device, run: _Run) -> Claim | None:
+        """Submits one of the run's replays in place of the noted calls. None if no replay is free."""
         start_batch(device.core)
         for replay in run.replays:
             if replay.claim() is None and replay.commands.is_ready():
@@ -160,12 +184,12 @@ class Follower:
             values = as_values(device.core.tensors, value_of(self._arguments[number]), "an input")
             inlet.fill(values, "an input")
             self.stream = stream_of(values)
+        self._noted = []  # first, so that Ctrl-C cannot have the calls made twice
         replay.commands.submit()
-        self._noted = []
         return claim
 
-    def _catch(self, device: Device, run: _Run, returned: Returned) -> Claim:
-        """Makes the calls, and keeps their commands."""
+    def _record(self, device: Device, run: _Run, returned: Returned) -> Claim:
+        """Makes the noted calls, and keeps their commands as a new replay of `run`."""
         tape = self._tape = Tape(self._arguments, self.checks)
         tape.use(device)
         with pool_of(device).noting_loans() as loans:
