@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
-from isoshade.backend import Adapter
+from isoshade.backend import Adapter, configure_mesa
 from isoshade.errors import BackendUnavailable
 from isoshade_gl.contexts import Context, WindowSurface, describe, egl, is_hardware
 from isoshade_gl.driver import GlDriver
@@ -34,6 +34,7 @@ def open_headless(wanted: Adapter | None) -> GlDriver:
 def window_hints() -> dict[int, int]:
     import glfw
 
+    configure_mesa()
     hints = {
         glfw.CLIENT_API: glfw.OPENGL_API,
         glfw.OPENGL_PROFILE: glfw.OPENGL_CORE_PROFILE,
@@ -78,6 +79,7 @@ def open_window(wanted: Adapter | None, window: Any) -> GlDriver:
 
 def _working() -> Iterator[tuple[Adapter, Context]]:
     """A new context on each device that has OpenGL 4, hardware first. Raises if there is none."""
+    configure_mesa()
     context: Context
     if not USE_EGL:
         from isoshade_gl.contexts.native import HiddenContext

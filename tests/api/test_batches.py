@@ -139,7 +139,8 @@ def test_clipped_and_blended_soups_match_plain_targets(way, topology, samples, c
         single["color"].write(picture)
     pipeline = way.pipeline(place, paint, topology=topology, blend="alpha", clip_space=clip_space)
     draw_both(
-        lambda **batch: way.target(17, 13, samples=samples, **batch),
+        # Mesa 26 clips triangles in another way for a plain rgba8 target than for any other.
+        lambda **batch: way.target(17, 13, format="rgba16f", samples=samples, **batch),
         lambda target, **inputs: target.view(scissor=(1, 2, 15, 10)).draw(
             pipeline, iso.Geometry(9, indices=np.arange(12)[::-1], first=2), **inputs
         ),

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from isoshade.backend import configure_mesa
 from isoshade.errors import BackendUnavailable
 from isoshade_vulkan.device.api import (
     DRIVER_SOURCE,
@@ -60,6 +61,7 @@ class VulkanInstance(DestructionStack):
             super().destroy()
 
     def _create(self, extensions: list[str]) -> CData:
+        configure_mesa()
         layers = [_LAYER] if self.validate else []
         chain = NULL
         if self.validate:

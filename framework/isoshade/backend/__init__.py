@@ -63,7 +63,7 @@ from isoshade.backend.specs import (
     Topology,
     Wrap,
 )
-from isoshade.backend.workarounds import Workaround, known_workarounds
+from isoshade.backend.workarounds import Workaround, configure_mesa, known_workarounds
 
 __all__ = [
     "ALL_FORMATS",
@@ -126,6 +126,7 @@ __all__ = [
     "Wrap",
     "WriteBuffer",
     "WriteImage",
+    "configure_mesa",
     "disk_cache",
     "hookimpl",
     "known_workarounds",

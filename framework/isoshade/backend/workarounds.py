@@ -3,6 +3,7 @@
 This is the only place that reads a driver's version text.
 """
 
+import os
 import re
 from typing import Literal, TypeAlias
 
@@ -40,6 +41,17 @@ _NVIDIA_OPENGL: set[Workaround] = {
     "mutable_tables",
     "half_depth_bias",
 }
+
+
+def configure_mesa() -> None:
+    """Comes before a driver is loaded. Mesa takes this setting only from the environment.
+
+    Its software drivers have a shortcut for simple shaders on 8-bit targets, which in 26.2 mixes up the
+    channels of a blend constant.
+    """
+    flags = os.environ.get("LP_PERF", "")
+    if "no_rast_linear" not in flags:
+        os.environ["LP_PERF"] = f"{flags},no_rast_linear".lstrip(",")
 
 
 def known_workarounds(version: str, hardware: bool) -> frozenset[Workaround]:
