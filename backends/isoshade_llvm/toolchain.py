@@ -50,9 +50,14 @@ def _run_passes(module: llvm.ModuleRef, machine: llvm.TargetMachine, level: int 
     with (
         llvm.create_pipeline_tuning_options(level or 0) as options,
         llvm.create_pass_builder(machine, options) as builder,
-        _few_passes() if level is None else builder.getModulePassManager() as passes,
     ):
-        passes.run(module, builder)
+        passes = _few_passes() if level is None else builder.getModulePassManager()
+        try:
+            passes.run(module, builder)
+        finally:
+            # Its `close` frees nothing, as the wrong base class comes first. That loses 1 MB for each kernel.
+            llvm.NewPassManager._dispose(passes)
+            passes.detach()
 
 
 def _few_passes() -> llvm.ModulePassManager:

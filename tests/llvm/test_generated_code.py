@@ -1,8 +1,10 @@
 """What is emitted for processors that the tests may not be running on."""
 
+import mmap
 import re
 import subprocess
 from importlib.metadata import files
+from pathlib import Path
 
 import pytest
 
@@ -89,6 +91,20 @@ def test_other_processors_get_code(processor):
         objects.append(native.compiled(text, processor, coroutines=coroutines))
     offset, machine = MACHINES[processor.triple.partition("-")[0]]
     assert all(code.startswith(machine, offset) for code in objects)
+
+
+@pytest.mark.needs("linux")
+def test_compiling_keeps_no_memory():
+    """llvmlite does not free a pass manager by itself. Each of these would keep about half a megabyte."""
+    kernel = next(iter(samples()))
+
+    def resident_after(rounds):
+        for _ in range(rounds):
+            ptx(kernel, 90)
+        return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
+
+    before = resident_after(5)
+    assert resident_after(30) - before < 4 << 20
 
 
 @pytest.mark.parametrize(("architecture", "indirect"), [(70, False), (90, True)])

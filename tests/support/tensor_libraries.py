@@ -179,7 +179,7 @@ class Plain:
 
     def fill(self, tensor, value):
         """Like `clone`, this only queues the work."""
-        self._start(partial(tensor.array.fill, value))
+        self._start(lambda: _unowned(tensor.array).fill(value))  # numpy 2.1's `from_dlpack` is read-only
 
     def clone(self, tensor):
         copy = self.tensor(np.zeros_like(tensor.array))

@@ -213,7 +213,7 @@ def test_after_a_lost_device_every_call_is_one_error_and_close_works(backend, mo
     device.wait()
     work.queue(2)
     pending = work.target.read_async()
-    if during == "wait" and backend != "numpy":
+    if during == "wait" and backend in ("vulkan", "gl"):  # the others are made to fail only in a submit
         device.flush()
     calls = [pending.result, work.target.read, work.source.read, work.target.clear, device.flush, device.wait]
     calls += [
@@ -246,13 +246,15 @@ def test_memory_that_runs_out_for_a_new_object_keeps_queued_work(device, monkeyp
     work = started(device)
     work.queue(2)
     with monkeypatch.context() as patch, pytest.raises(iso.Error, match="out of device memory"):
-        patch.setattr(driver_of(device), f"create_{method}", exhausted)
+        driver = device.driver if device.info.raster == "kernels" else driver_of(device)
+        patch.setattr(driver, f"create_{method}", exhausted)
         started(device)
     assert work.contents() == [2] * 5
     started(device)
 
 
 def test_vulkan_memory_running_out_at_any_call_of_a_frame(monkeypatch):
+    iso.open("vulkan").close()  # the first device makes an instance, which lasts
     spy, fallible = Spy(monkeypatch), ("vkCreate", "vkAllocate", "vkBind", "vkMap")
     with iso.open("vulkan") as device:
         spy.watch(driver_of(device).device)

@@ -9,7 +9,9 @@ from support.vulkan_rig import Rig, Spy
 def discrete(physical, traits):
     """Where there is no queue for copies only, the main one stands in."""
     family = physical.main_family() if traits.copy_family is None else traits.copy_family
-    return traits._replace(unified=False, mappable=False, poll=True, copy_family=family)
+    return traits._replace(
+        unified=False, mappable=False, poll=True, copy_family=family, built_for_compute=False
+    )
 
 
 def minimal(_, traits):
@@ -26,6 +28,12 @@ KINDS = {
     "built for compute": lambda *found: discrete(*found)._replace(built_for_compute=True),
     "minimal": minimal,
 }
+
+
+@pytest.fixture(autouse=True)
+def drivers_rasteriser(monkeypatch):
+    """These tests are of Vulkan's own passes, which a data-centre GPU would not use by default."""
+    monkeypatch.setenv("ISOSHADE_RASTER", "driver")
 
 
 @pytest.fixture

@@ -181,7 +181,7 @@ def test_a_replay_records_nothing(pose_as, spy, sent):
         assert not spy.calls["begin"]
 
 
-def test_a_recordings_descriptor_sets_are_never_rewritten(monkeypatch, sent):
+def test_a_recordings_descriptor_sets_are_never_rewritten(kind, monkeypatch, sent):
     def program(device):
         kernel, values = device.kernel(grown), device.buffer(np.zeros(4, "f4"))
         others = [device.buffer(np.zeros(4, "f4")) for _ in range(8)]
@@ -196,7 +196,7 @@ def test_a_recordings_descriptor_sets_are_never_rewritten(monkeypatch, sent):
         return frame
 
     monkeypatch.setattr(descriptors, "REMEMBERED", 2)
-    monkeypatch.setattr(pipelines.spirv, "PUSH_BYTES", 0)
+    monkeypatch.setattr("isoshade_vulkan.driver._SHORT_KERNEL_NODES", 0)  # so its uniforms are in the set
     assert_as_plain(program, monkeypatch)
     assert sent
 
