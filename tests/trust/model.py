@@ -80,6 +80,7 @@ class Image:
     levels: list  # each (layers, height, width, channels)
     is_depth: bool = False
     resolved: bool = False  # whether it belongs to a multisampled target
+    is_framebuffer: bool = False  # whether `device.target` made it
 
     def read(self, level):
         texels = self.levels[level][0 if self.kind == "2d" else slice(None)].copy()
@@ -164,7 +165,7 @@ def blank(format, width, height, resolved=False, batch=None):
     """A depth image if there is no format."""
     held = Format(format or "r32f")
     texels = np.full((batch or 1, height, width, held.channels), not format, held.dtype)
-    return Image(held, "array" if batch else "2d", [texels], not format, resolved)
+    return Image(held, "array" if batch else "2d", [texels], not format, resolved, is_framebuffer=True)
 
 
 def fits(fragment, target):

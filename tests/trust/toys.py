@@ -60,8 +60,8 @@ class Toy(Thing):
             sources[name] = self.buffers[name] = total % 16
         self.frames += 1
         [image] = target.colors.values()
-        # As in OpenGL, what is drawn through a texture's target has its bottom row first.
-        colors = image.format.stored(self.buffers["Image"][:: 1 if target.over else -1])
+        # As in OpenGL, a texture gets the bottom row first. A target's own image stays upright.
+        colors = image.format.stored(self.buffers["Image"][:: -1 if image.is_framebuffer else 1])
         colors[..., 3] = 1
         target.pixels(image)[...] = colors[..., : image.format.channels]
         if target.depth:
