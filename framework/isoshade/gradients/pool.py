@@ -8,7 +8,7 @@ from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from heapq import heappop, heappush
 from itertools import count
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 from weakref import ref
 
 from isoshade.api.buffer import Buffer
@@ -18,6 +18,7 @@ from isoshade.api.device import Device
 
 GENERATIONS = 3  # the calls of `iso.vjp` for which a buffer may stay idle
 
+_Kept = TypeVar("_Kept")
 _Form: TypeAlias = tuple[tuple[int, ...], DType, DType]  # a buffer's shape, dtype and words
 Loans: TypeAlias = dict[int, ref[Buffer]]  # each buffer's latest loan, by the buffer's number
 
@@ -97,8 +98,13 @@ class _Pooled(Buffer):
         self._returned.append(self._number)
 
 
+def one_for(device: Device, kind: type[_Kept]) -> _Kept:
+    """The device's only object of that class, which goes when it closes."""
+    kept = device.core.own_kernels.get(kind)
+    if not isinstance(kept, kind):
+        kept = device.core.own_kernels[kind] = kind()
+    return kept
+
+
 def pool_of(device: Device) -> Pool:
-    pool = device.core.own_kernels.get(Pool)
-    if not isinstance(pool, Pool):
-        pool = device.core.own_kernels[Pool] = Pool()
-    return pool
+    return one_for(device, Pool)

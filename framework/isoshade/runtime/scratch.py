@@ -9,8 +9,8 @@ from isoshade.runtime.submitter import Submitter
 
 _ARENA_BYTES = 1 << 20
 _MAX_IDLE_BYTES = 256 << 20
-_ALIGNMENT = 256
-_GAPS = [bytes(size) for size in range(_ALIGNMENT)]
+ALIGNMENT = 256
+_GAPS = [bytes(size) for size in range(ALIGNMENT)]
 
 
 def ranges_from(whole: BufferRange, offsets: Iterable[int]) -> list[BufferRange]:
@@ -60,10 +60,10 @@ class Scratch:
             reserved = self.reserve(size)
             self._submitter.submit_alone(WriteBuffer(reserved.buffer, 0, data))
             return reserved
-        if not self._pieces or self._filled + _ALIGNMENT + size > _ARENA_BYTES:
+        if not self._pieces or self._filled + ALIGNMENT + size > _ARENA_BYTES:
             self._close_arena()
             self._arena, self._filled = self.reserve(_ARENA_BYTES).buffer, 0
-        gap = -self._filled % _ALIGNMENT
+        gap = -self._filled % ALIGNMENT
         offset, data = self._filled + gap, data if type(data) is bytes else bytes(data)
         pieces = (_GAPS[gap], data) if gap else (data,)  # a lone piece is joined with no copy
         self._pieces[len(self._pieces) :], self._filled = pieces, offset + size  # Ctrl-C cannot split this

@@ -149,7 +149,7 @@ class KernelCore(ShaderCore):
             partial(_assemble_indirect, handle, bound, parts),
         )
 
-    def prepared(self, size: int, lengths: list[int], uniforms: dict[str, Any]) -> "OwnRun":
+    def prepared(self, size: int, lengths: list[int], uniforms: dict[str, Any]) -> OwnRun:
         """A run of one of the framework's own kernels, whose buffers hold `lengths` elements."""
         bound = Bound()
         bound.layouts = (_INTS,) * len(lengths)

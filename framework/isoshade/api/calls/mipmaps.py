@@ -15,9 +15,9 @@ from isoshade.runtime.encoder import Encoder
 from isoshade.runtime.feeds import PartialPlan, Supply
 from isoshade.runtime.plans import DispatchPlan
 from isoshade.runtime.queue import Queue
+from isoshade.runtime.scratch import ALIGNMENT
 
 _MEAN_BYTES = 16
-_ALIGNMENT = 256  # of a range that is bound as storage
 
 
 class _Steps(NamedTuple):
@@ -99,7 +99,7 @@ def _plan(queue: Queue, image: DeviceImage, layer: int | None) -> PartialPlan[_S
         lengths = [words[0] if level == 1 else prod(before), prod(size), words[level], len(TABLES) // 4]
         invocations = -(-prod(size) // texels_in_a_run(format))
         runs.append(kernel.prepared(invocations, lengths, {"above_size": before, "size": size}))
-    starts = list(accumulate((4 * count + -4 * count % _ALIGNMENT for count in words[1:]), initial=0))
+    starts = list(accumulate((4 * count + -4 * count % ALIGNMENT for count in words[1:]), initial=0))
 
     def assemble(ranges: list[BufferRange]) -> _Steps:
         """The levels take turns with two buffers of means. Their texels lie in one, and are copied at the

@@ -24,9 +24,8 @@ class Commands:
     def __init__(self, device: Device) -> None:
         self._queue, self._pool = device.core, pool_of(device)
         start_batch(self._queue)
-        self._batch = self._queue.encoder.batch
         self._submissions = self._queue.submissions
-        self._commands = self._batch.commands
+        self._commands = self._queue.encoder.batch.commands
         self._borrowed: frozenset[int] = frozenset()
         self._in_cache: dict[object, object] = {}  # the plan cache empties this when they are outdated
 
@@ -46,21 +45,14 @@ class Commands:
         queue.flush()  # which puts the writes to scratch memory at the head of the list
         return bool(self._in_cache)
 
-    @property
-    def is_outdated(self) -> bool:
-        return not self._in_cache or bool(self._queue.losses.reasons)
+    def renew(self) -> bool:
+        """Counts as a use of the borrowed buffers, so that the pool does not free them yet.
 
-    def is_ready(self) -> bool:
-        """False if they are outdated, or would overwrite a borrowed buffer that is now lent to other work.
-
-        Call `start_batch` first, since that may outdate them.
+        False if the commands are outdated, or would overwrite a buffer that is now lent to other work.
+        To go on to `submit`, call `start_batch` first, since that may outdate them.
         """
-        return not self.is_outdated and self._pool.renew_if_idle(self._borrowed)
-
-    def renew(self) -> None:
-        """Counts as a use of the borrowed buffers, so that the pool does not free them yet."""
-        if not self.is_outdated:
-            self._pool.renew_if_idle(self._borrowed)
+        is_outdated = not self._in_cache or self._queue.losses.reasons
+        return not is_outdated and self._pool.renew_if_idle(self._borrowed)
 
     def submit(self) -> None:
         """Comes after `start_batch`, with only writes to buffers in between.

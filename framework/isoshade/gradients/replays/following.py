@@ -13,7 +13,7 @@ from isoshade.api.taping import CATCH_UP
 from isoshade.gradients import memory
 from isoshade.gradients.arguments import Argument, value_of
 from isoshade.gradients.handlers import handle, seed_of
-from isoshade.gradients.pool import GENERATIONS, pool_of
+from isoshade.gradients.pool import GENERATIONS, one_for, pool_of
 from isoshade.gradients.replays.commands import Commands, start_batch
 from isoshade.gradients.replays.keys import Keys, NoKey
 from isoshade.gradients.replays.reversal import Reversal
@@ -79,13 +79,6 @@ class _RecentRuns:
         return left
 
 
-def _recent_runs(device: Device) -> _RecentRuns:
-    runs = device.core.own_kernels.get(_RecentRuns)
-    if not isinstance(runs, _RecentRuns):
-        runs = device.core.own_kernels[_RecentRuns] = _RecentRuns()
-    return runs
-
-
 class Follower:
     """For one call of `iso.vjp`. `_keys` becomes None as soon as the run turns out not to be replayable."""
 
@@ -145,7 +138,7 @@ class Follower:
         reversal, tape = self._reversal(returned), self.catch_up()
         if tape.used_device is device and not tape.has_lent_an_argument and not self.checks:
             copied = [number for number, each in enumerate(self._arguments) if tape.has_copy_of(each)]
-            _recent_runs(device).add(_Run(keys, copied), returned[0])
+            one_for(device, _RecentRuns).add(_Run(keys, copied), returned[0])
         return Claim(reversal)
 
     def _use(self, device: Device) -> None:
@@ -153,7 +146,8 @@ class Follower:
             device.core.guard.check()
             self._device = device
             assert self._keys is not None
-            self._alike = [run for run in _recent_runs(device).age() if run.keys[0] == self._keys[0]]
+            recent = one_for(device, _RecentRuns).age()
+            self._alike = [run for run in recent if run.keys[0] == self._keys[0]]
         if device is not self._device or device.core.losses.reasons:
             raise NoKey
 
@@ -171,7 +165,7 @@ class Follower:
         """Submits one of the run's replays in place of the noted calls. None if no replay is free."""
         start_batch(device.core)
         for replay in run.replays:
-            if replay.claim() is None and replay.commands.is_ready():
+            if replay.claim() is None and replay.commands.renew():
                 break
         else:
             run.replays = [each for each in run.replays if each.claim()]

@@ -1,6 +1,7 @@
 """Two calls with equal keys give the same commands, whatever the arguments and the resources hold."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,7 @@ def _key_of_core(core: Any) -> object:
     return key
 
 
-_GEOMETRY = "vertices", "indices", "instances", "first", "indirect"
+_GEOMETRY = [each.name for each in fields(Geometry)]
 _CONTAINERS: dict[type, tuple[Callable[[Any], Iterable[Any]], Callable[[list[Any]], Any]]] = {
     tuple: (iter, tuple),
     list: (iter, list),

@@ -41,7 +41,7 @@ class Reversal:
             return self._reverse(device, given, _uploaded(device, given))
         key = tuple([number for number, _, _ in given])
         start_batch(device.core)
-        if (replay := self.replays.get(key)) and replay.commands.is_ready():
+        if (replay := self.replays.get(key)) and replay.commands.renew():
             for inlet, (_, values, what) in zip(replay.seeds, given, strict=True):
                 inlet.fill(values, what)
             replay.commands.submit()

@@ -49,9 +49,7 @@ class Stages:
     float_count: int
     word_count: int
     has_derivatives: bool
-    is_continuous: (
-        bool  # whether primitives that share a vertex and their flat varyings have one colour there
-    )
+    is_continuous: bool  # whether primitives that share a vertex and flat varyings have one colour there
     discards: bool
     writes_depth: bool
 
