@@ -16,7 +16,7 @@ from isoshade.gradients.adjoints import Piece, Route, Slot
 from isoshade.gradients.memory import FLOAT32
 from isoshade.lang import reflection
 from isoshade.tensors.capsules import HOST
-from isoshade.tensors.foreign import is_tensor, place_of
+from isoshade.tensors.foreign import is_tensor, library_of, place_of
 
 _FIRST_CODE = 0x3F000001  # the bits of a float just above a half, which no integer input accepts
 _OPERATORS = "add sub mul matmul truediv floordiv mod divmod pow and or xor lshift rshift"
@@ -38,7 +38,7 @@ class Argument:
         self.dtype: DType
         # Torch is slow to answer DLPack's own question.
         if is_tensor(given) and (getattr(given, "is_cuda", False) or place_of(given, what) != HOST):
-            self._value, self.dtype, held = given, FLOAT32, given.dtype
+            self._value, self.dtype, held = _copy_of_tensor(given, what), FLOAT32, given.dtype
             has_floats = "float" in str(held)
         else:
             is_struct = reflection.is_struct(type(given))
@@ -86,8 +86,19 @@ def is_array_of_floats(value: object) -> bool:
 
 
 def value_of(argument: Argument) -> Any:
-    """A private array, or the caller's tensor if that is not on the host."""
+    """A private copy from before the function ran: an array, or a tensor if that is not on the host."""
     return argument._value
+
+
+def _copy_of_tensor(tensor: Any, what: str) -> Any:
+    """Its own library makes it, since no device is known until the function uses one."""
+    library = library_of(tensor)
+    if not (copy := getattr(library, "clone", None) or getattr(library, "copy", None)):
+        raise Error(
+            f"{what} must be copied before the function runs, but its library has neither `clone` nor "
+            "`copy`; convert it with the `from_dlpack` of another, such as PyTorch or CuPy"
+        )
+    return copy(tensor)
 
 
 def _float_fields(array: Array) -> Iterator[tuple[Array]]:

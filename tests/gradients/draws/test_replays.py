@@ -284,22 +284,45 @@ def test_kernels_and_a_missing_gradient(device, calls):
     assert not calls
 
 
-@pytest.mark.needs("extras")
-def test_tensors_on_the_device(monkeypatch, calls):
+@pytest.fixture(scope="module")
+def gpu():
+    """A pipeline on a pretend GPU, and the library of its tensors."""
     from support.tensor_libraries import PlainTensor, pretend_gpu
 
     device, library = pretend_gpu()
-    monkeypatch.setattr(PlainTensor, "__array_namespace__", lambda _: library, raising=False)
-    monkeypatch.setattr(PlainTensor, "dtype", property(lambda self: self.array.dtype), raising=False)
-    with device:
-        scene = Scene(device, device.pipeline(placed, squared))
-        expected = [step(scene.unreplayed, seed) for seed in range(2 * TO_REPLAY)]
-        for seed, results in enumerate(expected):
-            calls.clear()
-            picture, pullback = iso.vjp(scene, *map(library.tensor, inputs(seed)))
-            gradients = pullback(library.tensor(library.values(picture) + seed))
-            assert_same([library.values(each) for each in (picture, *gradients)], results)
-        assert not calls
+    with device, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(PlainTensor, "__array_namespace__", lambda _: library, raising=False)
+        patch.setattr(PlainTensor, "dtype", property(lambda self: self.array.dtype), raising=False)
+        yield device.pipeline(placed, squared), library
+
+
+@pytest.mark.needs("extras")
+@pytest.mark.parametrize("changed", ["never", "before its use", "after its use"])
+def test_tensors_on_the_device(gpu, calls, changed):
+    pipeline, library = gpu
+    scene, tensors = Scene(pipeline.device, pipeline), []
+    expected = [step(scene.unreplayed, seed) for seed in range(2 * TO_REPLAY)]
+
+    def change(when):
+        for each in tensors if when == changed else ():
+            library.fill(each, 0.25)
+
+    scene.after = lambda: change("after its use")
+    for seed, results in enumerate(expected):
+        calls.clear()
+        tensors[:] = map(library.tensor, inputs(seed))
+        picture, pullback = iso.vjp(lambda *given: change("before its use") or scene(*given), *tensors)
+        gradients = pullback(library.tensor(library.values(picture) + seed))
+        assert_same([library.values(each) for each in (picture, *gradients)], results)
+    assert not calls
+
+
+@pytest.mark.needs("extras")
+def test_a_tensor_on_the_device_that_cannot_be_copied_is_refused(gpu, monkeypatch):
+    pipeline, library = gpu
+    monkeypatch.setattr(library, "clone", None)
+    with pytest.raises(iso.Error, match=r"argument 1 .* neither `clone` nor `copy`"):
+        iso.vjp(pipeline.device.buffer, library.tensor([1.0]))
 
 
 def test_the_clear_before_a_draw_is_part_of_its_pass(device, pipeline, monkeypatch):
