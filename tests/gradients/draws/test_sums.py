@@ -6,6 +6,8 @@ import pytest
 import isoshade as iso
 from isoshade import Storage, vec2, vec4
 from isoshade.gradients import memory
+from isoshade.gradients.kernels import sums
+from isoshade.gradients.kernels.words import MOST_INVOCATIONS
 
 WIDTH, HEIGHT = 21, 10  # not whole tiles
 PIXELS = np.arange(WIDTH * HEIGHT).reshape(HEIGHT, WIDTH)
@@ -21,6 +23,14 @@ def in_a_loop(at: iso.FragCoord, table: Storage[float]) -> float:
     total = 0.0
     for number in range(int(at.x) % 5):
         total += table[number]
+    return total
+
+
+@iso.fragment
+def in_a_long_loop(at: iso.FragCoord, table: Storage[float]) -> float:
+    total = 0.0
+    for number in range(3 + int(at.x)):
+        total += table[number // 100]
     return total
 
 
@@ -45,6 +55,26 @@ def test_each_word_keeps_its_own_scale_and_its_own_infinities(device):
 def test_reads_in_a_loop(device):
     expected = [PIXELS[:, np.arange(WIDTH) % 5 > number].sum() for number in range(4)]
     assert gradient(device, in_a_loop, np.ones(4), 1.0 * PIXELS).tolist() == expected
+
+
+def test_a_sum_that_would_wrap_round_is_not_a_number(device, monkeypatch):
+    zeros_within = memory.zeros_within
+
+    def nearly_full(device, words, dtype):
+        """The sums of the last word come last. They stand for billions of earlier amounts."""
+        buffer = zeros_within(device, words, dtype)
+        buffer.write(np.array([-1, 2**31 - 1], "i4"), words - 2)
+        return buffer
+
+    monkeypatch.setattr(memory, "zeros_within", nearly_full)
+    found = gradient(device, in_a_long_loop, np.ones(1), np.ones((HEIGHT, WIDTH)))
+    assert np.isnan(found).all()
+
+
+@pytest.mark.parametrize("invocations", [2**26, 2**26 + 1, MOST_INVOCATIONS])
+def test_the_sums_that_are_not_checked_have_room_for_the_largest_run(invocations):
+    sharing = -(-invocations // sums._copies_of(1 << 30, invocations))
+    assert sharing * sums.MOST_ADDED_TOGETHER * 2**30 <= 2**62
 
 
 def test_more_reads_than_wait_for_the_end_of_the_kernel(device):
@@ -94,9 +124,9 @@ def shown(value: float) -> float:
     return value
 
 
-@pytest.mark.parametrize(("pictures", "instances", "sums"), [(1, 1, 1), (2, 1, 2), (1, 2, 2)])
+@pytest.mark.parametrize(("pictures", "instances", "summed"), [(1, 1, 1), (2, 1, 2), (1, 2, 2)])
 def test_an_attribute_is_summed_only_if_its_vertices_are_shaded_more_than_once(
-    device, monkeypatch, pictures, instances, sums
+    device, monkeypatch, pictures, instances, summed
 ):
     pipeline = device.pipeline(valued, shown)
     target, at = device.target(WIDTH, HEIGHT, format="r32f", batch=pictures), [(-1, -1), (3, -1), (-1, 3)]
@@ -109,4 +139,4 @@ def test_an_attribute_is_summed_only_if_its_vertices_are_shaded_more_than_once(
     made, zeros_within = [], memory.zeros_within
     monkeypatch.setattr(memory, "zeros_within", lambda *given: made.append(1) or zeros_within(*given))
     assert pullback(pixels)[0] == pytest.approx(pixels.size * np.array([0.5, 0.25, 0.25]), rel=1e-5)
-    assert len(made) == sums
+    assert len(made) == summed

@@ -5,6 +5,10 @@ The kernel runs twice. The first pass finds the largest amount for each word. Th
 atomic; a draw's sums are *wide*, as every device with the kernel rasteriser has one. A small buffer has many
 copies of each sum, since atomics on one word take turns.
 
+An amount is at most 2**30 units, so only billions of them can overflow a sum. One that is added alone, as in
+a loop, looks at what it found, and makes the sum NaN if that was past 2**62. Those that are added together
+do not look: at most 2**26 invocations share a copy, with fewer than 64 each, so they fit in the other half.
+
 Without `exact`, one pass adds floats to those copies.
 """
 
@@ -35,7 +39,10 @@ from isoshade.lang import (
 from isoshade.operations import tuple_type
 from isoshade.raster.kernels.memory import Address, Long
 
+MOST_ADDED_TOGETHER = 63  # amounts for each pixel or fragment, in all the runs that share their sums
+
 _MOST_COPIES = 256
+_MOST_SHARING = 1 << 26  # invocations that add to one copy
 _COPIED_WORDS = 1 << 16, 1 << 20  # the least and the most room for the copies of one buffer's sums
 _COPIED_WORDS_FOR_AN_INVOCATION = 16
 _INVOCATIONS_FOR_A_COPY = 64
@@ -86,7 +93,10 @@ class Sums:
         return ir.If(is_not_zero, (ir.Assign(load(_HAS_ADDED), TRUE), add))
 
     def add_together(self, name: str, terms: Sequence[Term]) -> ir.Statement:
-        """The same for several, with no wait between them. Even a word whose amount is zero must exist."""
+        """The same for several, with no wait between them, and up to `MOST_ADDED_TOGETHER` in all.
+
+        Even a word whose amount is zero must exist.
+        """
         singly = tuple(self.add(name, *term) for term in terms)
         if not (self.exact and self.is_wide):
             return ir.If(TRUE, singly)
@@ -181,7 +191,8 @@ def _copies_of(words: int, invocations: int) -> int:
     least, most = _COPIED_WORDS
     room = min(max(invocations * _COPIED_WORDS_FOR_AN_INVOCATION, least), most)
     wanted = min(invocations // _INVOCATIONS_FOR_A_COPY, room // (words or 1))
-    return min(1 << max(wanted.bit_length() - 1, 0), _MOST_COPIES)
+    needed = 1 << (max(invocations - 1, 0) // _MOST_SHARING).bit_length()
+    return min(max(1 << max(wanted.bit_length() - 1, 0), needed), _MOST_COPIES)
 
 
 def _note(start: int, invocation: int) -> None:
@@ -231,7 +242,20 @@ def _units(amount: float, largest: int) -> int:
 
 
 def _add_widely(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
-    _add_all_widely(region, (word,), invocation, (amount,), measuring)
+    largest = _largest_at(region.x + word)
+    if measuring:
+        _measure(region, word, amount, largest)
+    elif largest < _INFINITY:
+        before = _add_long(
+            _first_long(region, invocation) + word * region.z, _widened(_units(amount, largest))
+        )
+        if not -_NEARLY_FULL <= int(before >> 32) < _NEARLY_FULL:
+            _keep_greatest(region.x + word, _NAN)
+
+
+def _first_long(region: ivec3, invocation: int) -> int:
+    """Where the invocation's copy of the first sum lies, among 64-bit words."""
+    return ((region.x + region.y) >> 1) + (invocation & (region.z - 1))
 
 
 def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, measuring: bool) -> None:
@@ -242,7 +266,7 @@ def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, me
     if measuring:
         [_measure(region, word, amounts[n], largest[n]) for n, word in enumerate(words)]
     else:
-        first = ((region.x + region.y) >> 1) + (invocation & (region.z - 1))
+        first = _first_long(region, invocation)
         [_add_units(first + word * region.z, amounts[n], largest[n]) for n, word in enumerate(words)]
 
 

@@ -14,7 +14,7 @@ from functools import reduce
 from typing import Any
 
 from isoshade import ir
-from isoshade.gradients.kernels.sums import Sums, Term
+from isoshade.gradients.kernels.sums import MOST_ADDED_TOGETHER, Sums, Term
 from isoshade.gradients.kernels.words import compiled
 from isoshade.ir.build import TRUE, element, load, zero
 from isoshade.lang import ivec3, select
@@ -24,7 +24,8 @@ TILE = 8, 4, 1  # one warp, whose barriers cost next to nothing
 _PIXELS = TILE[0] * TILE[1]
 _RUNS = _PIXELS // 4
 _AT_A_TIME = 16  # places in the code, whose amounts are in shared memory together
-_MOST_DEFERRED = 48  # each takes two registers
+# Each takes two registers. A pixel's edges also add up to 12 amounts: to three corners, for four sides.
+_MOST_DEFERRED = min(48, MOST_ADDED_TOGETHER - 12)
 
 
 def _shared(scalar: ir.Scalar) -> tuple[Any, Any]:
