@@ -1,4 +1,5 @@
 import sys
+from importlib.metadata import distribution
 from types import SimpleNamespace
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 import isoshade as iso
 from isoshade import plugins
 from isoshade.backend import API_VERSION, Backend, CodeTarget, hookimpl
+from isoshade.plugins import registry
 from support.command_line import python, succeeds
 from support.sample_scenes import clock
 
@@ -31,7 +33,12 @@ def messages(name):
     return [problem.message for problem in plugins.problems() if problem.plugin == name]
 
 
-def test_the_built_ins_arrive_through_entry_points_without_problems():
+def test_the_built_ins_are_the_packages_own_entry_points():
+    points = distribution("isoshade").entry_points.select(group="isoshade")
+    assert {point.name: point.value for point in points} == registry.BUILT_IN
+
+
+def test_the_built_ins_arrive_without_problems():
     assert {"vulkan", "gl"} <= plugins.backends().keys()
     assert {"spirv", "glsl"} <= plugins.code_targets().keys()
     assert {"spin", "rgb", "legacy"} <= plugins.scenes().keys()
@@ -205,7 +212,7 @@ def test_finding_a_built_in_imports_no_driver_scene_or_other_plugin(site):
     program = "import sys; from isoshade import plugins; plugins.backend('vulkan'); print(*sys.modules)"
     imported = set(python("-c", program, PYTHONPATH=site).stdout.split())
     assert "isoshade_vulkan" in imported
-    assert not imported & {"usurper", "vulkan", "moderngl", "isoshade_gallery.spin"}
+    assert not imported & {"usurper", "vulkan", "moderngl", "isoshade_gallery.spin", "importlib.metadata"}
 
 
 def test_a_malformed_entry_point_does_not_stop_hot_reload(site):

@@ -1,34 +1,28 @@
 """Looks objects up across the plugins. The first to take a name keeps it, and built-ins come first."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from functools import cache, partial
+from importlib import import_module
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from isoshade.backend import Backend, CodeTarget
 from isoshade.errors import BackendUnavailable, Error, nearest
 from isoshade.plugins.hookspecs import Scene
 from isoshade.plugins.plugin import Plugin, Problem
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
-
 Item = TypeVar("Item")
+
+# Our own entry points, as pyproject.toml has them. A program that names a built-in then starts without
+# `importlib.metadata`, which is slow to import.
+BUILT_IN = {name: f"isoshade_{name}" for name in ("gallery", "gl", "llvm", "numpy", "vulkan")}
 
 _added: list[Plugin] = []
 
 
 @cache
-def _own_points() -> "list[EntryPoint]":
-    from importlib.metadata import distributions
-
-    own = next(iter(distributions(name="isoshade")), None)
-    return list(own.entry_points.select(group="isoshade")) if own else []
-
-
-@cache
 def _built_in() -> list[Plugin]:
-    return _by_name(_own_points())
+    return [Plugin(name, partial(import_module, module)) for name, module in BUILT_IN.items()]
 
 
 @cache
@@ -36,11 +30,8 @@ def _installed() -> list[Plugin]:
     """Other packages' plugins. They are found late, since that reads a file of every installed package."""
     from importlib.metadata import entry_points
 
-    return _by_name(point for point in entry_points(group="isoshade") if point not in _own_points())
-
-
-def _by_name(points: "Iterable[EntryPoint]") -> list[Plugin]:
-    return [Plugin(point.name, point.load) for point in sorted(points, key=lambda point: point.name)]
+    points = sorted(entry_points(group="isoshade"), key=lambda point: point.name)
+    return [Plugin(point.name, point.load) for point in points if BUILT_IN.get(point.name) != point.value]
 
 
 def _plugins() -> Iterator[Plugin]:
