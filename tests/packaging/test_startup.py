@@ -28,6 +28,7 @@ NEVER_IN_A_FRAME = {
     *("concurrent.futures", "email.parser", "logging", "multiprocessing", "subprocess"),
     *("isoshade.cameras", "isoshade.debug", "isoshade.frontend.glsl", "isoshade.ir.printer"),
     *("isoshade.recording", "isoshade.testing", "isoshade.viewer", "isoshade_gallery.spin"),
+    *("importlib.metadata", "isoshade.autodiff"),
 }
 DRIVERS = {"vulkan": "isoshade_vulkan.driver", "gl": "moderngl", "numpy": "isoshade_numpy.driver"}
 

@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cache
 from hashlib import blake2b
+from types import NoneType
 from typing import Any
 
 from isoshade.ir.nodes import Constant, Function, Module, Variable
@@ -12,6 +13,7 @@ from isoshade.ir.types import Array, Matrix, Scalar, Struct, Vector
 
 _MARSHAL_VERSION = 2  # later versions write equal values differently, depending on how they are shared
 _TYPES = frozenset({Scalar, Vector, Matrix, Array, Struct})
+_PLAIN = frozenset({NoneType, bool, int, str})
 
 
 def digest(module: Module) -> str:
@@ -27,6 +29,9 @@ def _digest(root: object, types: dict[int, str]) -> str:
     while pending:
         item = pending.pop()
         kind: type = type(item)
+        if kind in _PLAIN:  # most of a node's fields
+            tokens += "value", item
+            continue
         if kind in _TYPES and item is not root:
             tokens.append(types.get(id(item)) or types.setdefault(id(item), _digest(item, types)))
             continue
@@ -46,7 +51,7 @@ def _digest(root: object, types: dict[int, str]) -> str:
         elif kind is frozenset:
             tokens.append(sorted(item))
         else:
-            tokens.append((item.value if isinstance(item, Enum) else item,))
+            tokens += "value", item.value if isinstance(item, Enum) else item
     return blake2b(marshal.dumps(tokens, _MARSHAL_VERSION), digest_size=16).hexdigest()
 
 

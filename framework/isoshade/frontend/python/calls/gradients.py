@@ -6,7 +6,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, cast
 
-from isoshade import autodiff, ir
+from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.python.calls.helpers import call_helper
 from isoshade.frontend.python.gradients import gradient, gradient_at
@@ -24,6 +24,8 @@ def _gradient(frame: PythonFrame, function: Value, /) -> Value:
 def _gradient_at(
     frame: PythonFrame, function: Value, point: Value, /, *arguments: Value, **keywords: Value
 ) -> Value:
+    from isoshade import autodiff  # most programs never need it
+
     kind = data.kind_of(frame, point)
     kind = ir.FLOAT if kind is ir.INT else kind
     if not autodiff.holds_floats(kinds.ir_type(kind)):
@@ -63,6 +65,8 @@ def _requested(value: float, point: Any) -> Any:
 
 
 def _request(frame: PythonFrame, value: Value, point: Runtime, /) -> Value:
+    from isoshade import autodiff
+
     if data.kind_if_data(frame, value) not in (ir.FLOAT, ir.INT):
         raise ShaderError(
             f"`iso.gradient` needs a function that returns a float, but this returns {describe(value)}",

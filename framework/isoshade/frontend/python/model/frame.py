@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import Flag
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from isoshade import autodiff, ir
+from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.barriers import checked_barriers
 from isoshade.frontend.limits import PastLimit
@@ -103,7 +103,11 @@ class PythonProgram:
         self.literals.check(entry)
         self.widened.check(entry)
         entry = with_python_ints(checked_barriers(entry) if self.has_barrier else entry, self.integers)
-        return autodiff.with_gradients(entry) if self.has_gradient else entry
+        if not self.has_gradient:
+            return entry
+        from isoshade import autodiff  # most programs never need it
+
+        return autodiff.with_gradients(entry)
 
     def unroll(self, count: int) -> None:
         self.unrolled += count
