@@ -29,9 +29,12 @@ def tint(v: Varyings, color: iso.Uniform[vec3], camera: iso.Uniform[Camera]) -> 
 
 
 @iso.fragment
-def combine(pixel: iso.FragCoord, totals: iso.Texture2D, clears: iso.Texture2D) -> vec4:
-    total = totals.fetch(ivec2(pixel.xy))
-    return vec4(total.rgb / max(total.a, 1e-6), 1 - clears.fetch(ivec2(pixel.xy)).r)
+def combine(
+    pixel: iso.FragCoord, solids: iso.Texture2D, totals: iso.Texture2D, clears: iso.Texture2D
+) -> vec4:
+    at = ivec2(pixel.xy)
+    total = totals.fetch(at)
+    return vec4(iso.mix(total.rgb / max(total.a, 1e-6), solids.fetch(at).rgb, clears.fetch(at).r), 1)
 
 
 def center_of(number: int, time: float) -> vec3:
@@ -68,7 +71,7 @@ EXPECT = [
 ]
 
 
-@iso.scene(size=SIZE, format="rgba8_srgb", depth=True, period=tau, expect=EXPECT)
+@iso.scene(size=SIZE, format="rgba8_srgb", period=tau, expect=EXPECT)
 def glass(device: iso.Device) -> iso.Draw:
     """Three glass balls that circle a solid column."""
     background = device.pipeline(iso.fullscreen, backdrop)
@@ -78,15 +81,18 @@ def glass(device: iso.Device) -> iso.Draw:
         "clear": iso.Blend("zero", "src_color", "zero", "one"),
     }
     see_through = device.pipeline(place, tint, depth_test="less", depth_write=False, blend=blend)
-    over = device.pipeline(iso.fullscreen, combine, blend="alpha")
+    over = device.pipeline(iso.fullscreen, combine)
     ball, column, orbit = meshes.sphere(device, sides=48), meshes.cylinder(device), iso.Orbit(EYE)
 
     @lru_cache(maxsize=1)
-    def layers_for(target: iso.Target) -> iso.Target:
-        return device.target(*target.size, format={"total": "rgba32f", "clear": "r32f"}, depth=target.depth)
+    def targets_for(size: tuple[int, int]) -> tuple[iso.Target, iso.Target]:
+        # Floats, so that colours are rounded to sRGB only once. A driver may be a level off each time.
+        solids = device.target(*size, format="rgba32f", depth=True)
+        return solids, device.target(*size, format={"total": "rgba32f", "clear": "r32f"}, depth=solids.depth)
 
     def draw(frame: iso.Frame) -> None:
-        camera, layers = camera_of(orbit, frame), layers_for(frame.target)
+        camera = camera_of(orbit, frame)
+        solids, layers = targets_for(frame.target.size)
 
         def draw_mesh(
             target: iso.Target, pipeline: iso.Pipeline, mesh: meshes.Mesh, **inputs: object
@@ -94,14 +100,14 @@ def glass(device: iso.Device) -> iso.Draw:
             vertices = {"position": mesh.position, "normal": mesh.normal}
             target.draw(pipeline, mesh.indices, matrix=camera.matrix, camera=camera, **vertices, **inputs)
 
-        frame.target.clear()
-        frame.target.draw(background, 3)
-        draw_mesh(frame.target, solid, column, center=vec3(0), scale=(0.2, 1.7, 0.2), color=vec3(0.6))
+        solids.clear()
+        solids.draw(background, 3)
+        draw_mesh(solids, solid, column, center=vec3(0), scale=(0.2, 1.7, 0.2), color=vec3(0.6))
         layers.clear(0, clear=1, depth=None)
         for number, color in enumerate(COLORS):
             draw_mesh(
                 layers, see_through, ball, center=center_of(number, frame.time), scale=vec3(0.9), color=color
             )
-        frame.target.draw(over, 3, totals=layers["total"], clears=layers["clear"])
+        frame.target.draw(over, 3, solids=solids, totals=layers["total"], clears=layers["clear"])
 
     return draw

@@ -63,7 +63,7 @@ FAULTS = {
         ),
     },
     "glass": {
-        "depth of its own": ("depth=target.depth", "depth=True", "the column hides"),
+        "depth of its own": ("depth=solids.depth", "depth=True", "the column hides"),
         "shared depth cleared": (", depth=None)", ")", "the column hides"),
         "depth written": ("depth_write=False", "depth_write=True", "both show"),
     },
