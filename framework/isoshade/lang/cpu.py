@@ -1,6 +1,7 @@
 """Runs the table's rows on Python values, with the same type rules as the compiler."""
 
 from collections.abc import Callable
+from math import prod
 from typing import Any, ClassVar, Self
 
 from isoshade import ir
@@ -32,9 +33,9 @@ def operand(value: Any, sequences: bool = False) -> tuple[Kind, Any] | None:
         return kind, int(value) if kind is ir.UINT else value
     if isinstance(value, Composite):
         return value._type, value._frozen()
-    if hasattr(value, "tolist"):  # numpy, which need not be loaded
-        small = getattr(value, "size", 0) <= 16
-        return operand(value.tolist(), sequences=True) if small else None
+    if hasattr(value, "tolist"):  # an array or a tensor, whose library need not be loaded
+        usable = prod(getattr(value, "shape", ())) <= 16 and not getattr(value, "requires_grad", False)
+        return operand(value.tolist(), sequences=True) if usable else None
     if isinstance(value, int | float):
         return operand(int(value) if isinstance(value, int) else float(value))
     if not (sequences and isinstance(value, list | tuple) and len(value) in SIZES):

@@ -9,6 +9,7 @@ import isoshade as iso
 from isoshade import vec2, vec3
 from isoshade.models.materials import srgb_to_linear
 from isoshade.models.model import Array
+from isoshade.models.tensors import for_numpy
 
 _SKY, _GROUND = (0.55, 0.55, 0.55), (0.2, 0.2, 0.2)
 _WIDTH = 512  # of the sharpest level of a panorama
@@ -34,7 +35,7 @@ def environment_inputs(device: iso.Device, environment: Any) -> dict[str, Any]:
     if environment is None:
         return {"sky": _SKY, "ground": _GROUND}
     if isinstance(environment, int | float) or np.shape(environment) == (3,):
-        color = tuple(np.broadcast_to(environment, 3).tolist())
+        color = tuple(np.broadcast_to(for_numpy(environment), 3).tolist())
         return {"sky": color, "ground": color}
     pixels = device.texture(environment).read()
     if pixels.shape[2] < 3:

@@ -9,8 +9,9 @@ import numpy as np
 
 import isoshade as iso
 from isoshade import Storage, Uniform, mat3, mat4, vec2, vec3, vec4
-from isoshade.models.placing import Arguments, Camera, is_hidden
+from isoshade.models.placing import Arguments, Camera
 from isoshade.models.shading import Incident, direction_of
+from isoshade.models.tensors import is_hidden
 
 MOST_LIGHTS = 64  # each has code of its own in the shader
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 import isoshade as iso
 from isoshade.models.materials import Material, srgb_to_linear
+from isoshade.models.tensors import for_numpy
 
 Array: TypeAlias = NDArray[Any]
 
@@ -105,7 +106,7 @@ class Model:
 
     def moved(self, offset: ArrayLike) -> Self:
         """The same model with `offset` added to its vertices, in 64 bits."""
-        [step] = _rows(np.atleast_2d(offset), "offset", (3,), 1)
+        [step] = _rows(np.atleast_2d(for_numpy(offset)), "offset", (3,), 1)
         parts = [copy(part) for part in self.parts]
         for part in parts:
             part.vertices = part.vertices + step
@@ -155,7 +156,7 @@ def check_near_origin(models: Sequence[Model]) -> None:
 def _rows(value: ArrayLike, what: str, widths: tuple[int, ...], count: int | None = None) -> Array:
     wanted = f"{what} must be {count or 'some'} rows of {' or '.join(map(str, widths))} numbers"
     try:
-        rows = np.array(value)
+        rows = np.asarray(for_numpy(value)).copy()
     except ValueError:
         raise iso.Error(f"{wanted}, but the rows differ in length") from None
     except (TypeError, RuntimeError) as error:  # a tensor that is on a GPU, or requires a gradient

@@ -9,10 +9,10 @@ import isoshade as iso
 from isoshade import Storage, Uniform, mat3, mat4, vec3, vec4
 from isoshade.models.deforming import sphere_of
 from isoshade.models.model import Model
+from isoshade.models.tensors import for_numpy, is_hidden
 
 _HUGE = 1e30
 _DEPTH_RANGE = 1e6  # from within the scene, the camera sees things this many times nearer than the farthest
-_DLPACK_HOST = 1
 _FLIP = np.array([[1], [-1], [-1], [1]])
 
 
@@ -125,7 +125,7 @@ class Arguments:
         """`value` has this shape, with or without a leading axis. An array or a tensor gains one."""
         if not is_hidden(value):
             try:
-                value = np.asarray(value, dtype)
+                value = np.asarray(for_numpy(value), dtype)
             except (TypeError, ValueError, RuntimeError) as error:
                 raise iso.Error(f"{what} must be an array of numbers: {error}") from None
             if not np.isfinite(value).all():
@@ -146,13 +146,6 @@ class Arguments:
 def _reshaped(value: Any, *shape: int) -> Any:
     """An argument of `iso.vjp` keeps its leading axes, which make no difference to a kernel."""
     return value if isinstance(value, iso.Argument) else value.reshape(shape)
-
-
-def is_hidden(value: Any) -> bool:
-    """Whether the host must not look at its numbers: they are on a GPU, or have a gradient."""
-    if isinstance(value, iso.Argument) or getattr(value, "requires_grad", False):
-        return True
-    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] != _DLPACK_HOST
 
 
 def placing_inputs(arguments: Arguments, models: Sequence[Model], given: dict[str, Any]) -> dict[str, Any]:

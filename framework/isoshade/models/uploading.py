@@ -10,6 +10,7 @@ from isoshade import mat4x2, vec2, vec3, vec4
 from isoshade.models.materials import MAPS, Map, Material
 from isoshade.models.model import Model, Part
 from isoshade.models.shaders import Factors, Features, MapPlace, MapPlaces
+from isoshade.models.tensors import for_numpy
 
 
 class DevicePart(NamedTuple):
@@ -88,7 +89,7 @@ def _upload_part(device: iso.Device, part: Part, textures: dict[object, iso.Text
 
 
 def _place(map: Map) -> MapPlace:
-    along_u, along_v, offset = (vec2(*column) for column in np.transpose(map.transform).tolist())
+    along_u, along_v, offset = (vec2(*column) for column in np.asarray(for_numpy(map.transform)).T.tolist())
     unused = vec2(0), vec2(0)
     columns = (along_u, along_v, *unused) if map.uv_set == 0 else (*unused, along_u, along_v)
     return MapPlace(mat4x2(*columns), offset)
