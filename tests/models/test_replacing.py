@@ -51,6 +51,17 @@ def test_a_mesh_at_rest_keeps_its_own_normals(device):
     assert np.allclose(renderer.draw(K, VIEW, vertices=[TENT]).read(), own, atol=1e-5)
 
 
+def test_a_normal_map_turns_with_new_vertices(device):
+    square, turn = TENT[:4], np.array([[0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    leaning = models.Material(normal_map=np.full((1, 1, 3), (230, 128, 200), np.uint8))
+    frames = {"normals": [(0, 0, -1)] * 4, "tangents": [(1, 0, 0, 1)] * 4}
+    model = models.Model(square, [(0, 1, 2, 3)], uv=square[:, :2], material=leaning, **frames)
+    renderer = models.Renderer(device, [model], SIZE, images=["color"])
+    resting, posed = renderer.draw(K, VIEW).read(), renderer.draw(K, VIEW, [turn]).read()
+    assert iso.testing.compare(resting, posed, 10).failure
+    iso.testing.assert_image(renderer.draw(K, VIEW, vertices=[square @ turn[:3, :3].T]).read(), posed)
+
+
 def painted(**material):
     return models.Model(TENT, FACES, uv=TENT[:, :2] / 2 + 0.5, material=models.Material(**material))
 

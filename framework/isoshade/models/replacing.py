@@ -69,7 +69,9 @@ class Replacements:
                 if given is not None:
                     rows = first, len(source.vertices), len(model.vertices)
                     moved = self._moved(f"part {len(new)}", source, part, given, rows, count // rows[2])
-                    part = part._replace(inputs=part.inputs | moved)
+                    # Its own tangents would not turn with the faces. The shader derives others from uv.
+                    features = part.features._replace(has_tangents=False)
+                    part = part._replace(features=features, inputs=part.inputs | moved)
                 new.append(part if texture is None else _painted(part, texture))
                 first += len(source.vertices)
         return new, reaches
