@@ -10,8 +10,7 @@ import numpy as np
 from isoshade.api import Device, Target, Texture
 from isoshade.frames.frame import Frame
 from isoshade.frontend.glsl.shadertoy import CUBE_FACE, ShadertoyShader
-from isoshade.frontend.python import fragment, fullscreen
-from isoshade.lang import FragCoord, Texture2D, ivec2, vec4
+from isoshade.frontend.python import fullscreen
 from isoshade.pictures.reading import Pixels
 from isoshade.scenes.toys.inputs import KeyboardTexels, MouseUniform, date_uniform
 from isoshade.scenes.toys.tabs import BUFFERS, CHANNELS, CUBE, IMAGE, KEYBOARD, Channel
@@ -25,11 +24,6 @@ class ToyPass(NamedTuple):
     channels: Mapping[int, Channel]
 
 
-@fragment
-def _copied(at: FragCoord, image: Texture2D) -> vec4:
-    return image.fetch(ivec2(at.xy))
-
-
 class _Feedback:
     """What a tab drew last, and a second image to draw into, so that the tab can read its own output."""
 
@@ -37,7 +31,8 @@ class _Feedback:
         self._device = device
         self._options: dict[str, Any] = {"kind": "cube" if blank.ndim == 4 else "2d", "format": format}
         self._images = [device.texture(blank, filter="nearest", **self._options) for _ in range(2)]
-        self._targets = [self._targets_over(image) for image in self._images]
+        faces = range(6 if blank.ndim == 4 else 1)
+        self._targets = [[image.target(layer=face) for face in faces] for image in self._images]
         self._front = 0
         self._mipmapped: Texture | None = None
         self._mipmaps_are_current = False
@@ -55,17 +50,10 @@ class _Feedback:
             return front
         if self._mipmapped is None:
             self._mipmapped = self._device.texture(front.read(), mipmaps=True, **self._options)
-            self._copy = self._device.pipeline(fullscreen, _copied)
-            self._copy_targets = self._targets_over(self._mipmapped)
         elif not self._mipmaps_are_current:
-            for source, target in zip(self._targets[self._front], self._copy_targets, strict=True):
-                target.draw(self._copy, 3, image=source)
-            self._mipmapped.build_mipmaps()
+            self._mipmapped.write(front)
         self._mipmaps_are_current = True
         return self._mipmapped
-
-    def _targets_over(self, image: Texture) -> list[Target]:
-        return [image.target(layer=layer) for layer in range(6 if self._options["kind"] == "cube" else 1)]
 
 
 class ToyPlayer:
