@@ -1,7 +1,6 @@
 """Clip distances, as varyings that the fragment stage tests. So every driver cuts at the same pixels."""
 
 from collections.abc import Iterator
-from functools import reduce
 
 from isoshade import ir
 from isoshade.compiler.layout import leaf_values, words_in
@@ -27,4 +26,4 @@ def discard_clipped(vertex: StageBuilder, fragment: StageBuilder, varyings: Iter
             primitive("lt", component(fragment.input(slot), n), 0) for n in range(ir.size_of(slot.type))
         ]
     if outside:
-        fragment.discard_last(reduce(lambda a, b: primitive("or", a, b), outside))
+        fragment.discard_last(outside)

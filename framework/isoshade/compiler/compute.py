@@ -13,7 +13,7 @@ from isoshade.compiler.memory import WordAccess
 from isoshade.compiler.resources import BoundResources, ResourceVariant
 from isoshade.compiler.stage import StageBuilder
 from isoshade.compiler.uniforms import Implicit
-from isoshade.ir import BOOL, INT, Builtin, Expression, Space, Variable
+from isoshade.ir import INT, Builtin, Expression, Space, Variable
 from isoshade.ir.build import FALSE, TRUE, cast, component, element, gathered, load, part, primitive
 
 _IVEC3 = ir.Vector(INT, 3)
@@ -64,8 +64,7 @@ def lower_compute(linked: Linked, variant: ComputeVariant) -> Program:
     # The comparison is unsigned, since the last group's ids may pass 2**31.
     wanted = in_range(ids[Builtin.GLOBAL_ID], size) if surplus else TRUE
     if linked.barriers:  # a whole group must reach each barrier, so the surplus runs and stores nothing
-        stage.body.active = stage.declare(Variable("active", BOOL, Space.PRIVATE))
-        stage.prologue.append(ir.Assign(stage.body.active, wanted))
+        stage.body.active = stage.computed_once("active", wanted)
         stage.module = _deactivate_instead_of_returning(stage.module, stage.body.active)
     elif surplus:
         stage.prologue.append(ir.If(primitive("not", wanted), (ir.Return(),)))
@@ -95,8 +94,7 @@ def _ids(
     shape = ir.Constant(_IVEC3, workgroup)
     counts = primitive("add", primitive("quotient", primitive("sub", size, 1), shape), 1)
     group = primitive("add", group, first_group) if first_group else _unfolded(stage, group, counts)
-    position = stage.declare(Variable("global_id", _IVEC3, Space.PRIVATE))
-    stage.prologue.append(ir.Assign(position, primitive("add", primitive("mul", group, shape), local)))
+    position = stage.computed_once("global_id", primitive("add", primitive("mul", group, shape), local))
     row = primitive("add", primitive("mul", component(local, 2), workgroup[1]), component(local, 1))
     return {
         Builtin.LOCAL_ID: local,
@@ -109,25 +107,14 @@ def _ids(
 
 def _unfolded(stage: StageBuilder, folded: Expression, counts: Expression) -> Expression:
     """A group's place among `counts`, from its place in the rows. Those left over lie past the last z."""
-    number, line, group = (
-        stage.declare(Variable(name, type, Space.PRIVATE))
-        for name, type in (("group_number", INT), ("group_line", INT), ("group", _IVEC3))
-    )
     wide, high = component(counts, 0), component(counts, 1)
+    row_start = primitive("mul", component(folded, 1), GROUPS_IN_A_ROW)
+    number = stage.computed_once("group_number", primitive("add", row_start, component(folded, 0)))
+    line = stage.computed_once("group_line", primitive("quotient", number, wide))
     z = primitive("quotient", line, high)
-    x, y = (
-        primitive("sub", number, primitive("mul", line, wide)),
-        primitive("sub", line, primitive("mul", z, high)),
-    )
-    stage.prologue += [
-        ir.Assign(
-            number,
-            primitive("add", primitive("mul", component(folded, 1), GROUPS_IN_A_ROW), component(folded, 0)),
-        ),
-        ir.Assign(line, primitive("quotient", number, wide)),
-        ir.Assign(group, gathered([x, y, z])),
-    ]
-    return group
+    x = primitive("sub", number, primitive("mul", line, wide))
+    y = primitive("sub", line, primitive("mul", z, high))
+    return stage.computed_once("group", gathered([x, y, z]))
 
 
 def _shared_memory(stage: StageBuilder, variable: Variable) -> Variable:

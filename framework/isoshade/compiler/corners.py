@@ -51,11 +51,7 @@ class Unindexing(NamedTuple):
 
 
 def unindex(vertex: StageBuilder, fragment: StageBuilder, how: Unindexing, varyings: Iterator[int]) -> None:
-    def kept(name: str, value: Expression) -> Expression:
-        private = vertex.declare(Variable(name, INT, Space.PRIVATE))
-        vertex.prologue.append(ir.Assign(private, value))
-        return private
-
+    kept = vertex.computed_once
     drawn = vertex.counter(Builtin.VERTEX_INDEX)
     number = kept("primitive", primitive("quotient", drawn, how.drawn_corners))
     corner = kept("corner", primitive("sub", drawn, primitive("mul", number, how.drawn_corners)))

@@ -2,7 +2,7 @@
 
 from isoshade import ir
 from isoshade.backend import Program
-from isoshade.compiler.memory import retried
+from isoshade.compiler.memory import compare_exchange_loop
 from isoshade.ir.build import cast, load
 
 
@@ -13,7 +13,7 @@ class _Exchanges(ir.Rewriter):
         bits = ir.Variable("bits", old.place.type)
         return (
             ir.Assign(load(bits), old.place),
-            retried("add", old.place, old.arguments[0], bits),
+            compare_exchange_loop("add", old.place, old.arguments[0], bits),
             ir.Assign(load(old.result), cast("bitcast", load(bits), ir.FLOAT)),
         )
 

@@ -12,7 +12,8 @@ from isoshade.errors import ShaderError, nearest
 from isoshade.ir import INT, Builtin, Module, Space, Variable
 
 _IVEC3 = ir.Vector(INT, 3)
-_RESOURCES = (Space.UNIFORM, Space.STORAGE, Space.TEXTURE, Space.IMAGE)
+_BOUND = (Space.STORAGE, Space.TEXTURE, Space.IMAGE)
+_RESOURCES = (Space.UNIFORM, *_BOUND)
 
 
 class Linked(NamedTuple):
@@ -67,10 +68,7 @@ def link(
     barriers = False
     atomics: list[ir.Atomic] = []
     for module in modules:
-        if (
-            all(variable.space not in _RESOURCES[1:] for variable in module.variables)
-            and module.stage != "compute"
-        ):
+        if module.stage != "compute" and all(variable.space not in _BOUND for variable in module.variables):
             continue  # most stages have no buffer, texture or barrier, and need no search
         for node in ir.walk(*module.entry.body, calls=True):
             if isinstance(node, ir.Atomic):

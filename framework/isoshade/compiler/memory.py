@@ -148,11 +148,10 @@ class WordAccess:
         old = Variable("old", self._scalar)
         result = ir.Return(cast("bitcast", load(old), scalar))
         if scalar is self._scalar or kind not in ("min", "max"):
-            return ir.Atomic(
-                kind, word, tuple(to_words(each, self._scalar) for each in operands), old
-            ), result
+            words = tuple(to_words(each, self._scalar) for each in operands)
+            return ir.Atomic(kind, word, words, old), result
         # The words have the other signedness, so the driver's own comparison would be wrong.
-        return retried(kind, word, operands[0], old), result
+        return compare_exchange_loop(kind, word, operands[0], old), result
 
     def _copy(
         self, local: Expression, region: WordOffset, store: bool, chosen: tuple[int, ...] | None = None
@@ -206,7 +205,7 @@ class WordAccess:
         return element(slot, primitive("bit_and", at, self._width - 1))
 
 
-def retried(name: str, word: Expression, operand: Expression, old: Variable) -> ir.Loop:
+def compare_exchange_loop(name: str, word: Expression, operand: Expression, old: Variable) -> ir.Loop:
     """An atomic update by the primitive `name`, as exchanges. `old` starts as a guess of the word's bits."""
     scalar, seen = ir.scalar_of(word.type), Variable("seen", word.type)
     wanted = to_words(

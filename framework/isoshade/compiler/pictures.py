@@ -42,14 +42,10 @@ def needs_picture(module: ir.Module, each: frozenset[str]) -> bool:
 def _split_instance(vertex: StageBuilder) -> Expression:
     """Divides the driver's instance into the user's instance and a picture, and gives the picture."""
     drawn, pictures = vertex.counter(Builtin.INSTANCE_INDEX), _implicit(vertex, Implicit.PICTURES)
-    instance = vertex.declare(Variable("instance", INT, Space.PRIVATE))
-    picture = vertex.declare(Variable("picture", INT, Space.PRIVATE))
+    instance = vertex.computed_once("instance", primitive("quotient", drawn, pictures))
+    picture = vertex.computed_once("picture", primitive("sub", drawn, primitive("mul", instance, pictures)))
     layer = vertex.declare(Variable("layer", INT, Space.OUTPUT, builtin=Builtin.LAYER))
-    vertex.prologue += [
-        ir.Assign(instance, primitive("quotient", drawn, pictures)),
-        ir.Assign(picture, primitive("sub", drawn, primitive("mul", instance, pictures))),
-        ir.Assign(layer, picture),
-    ]
+    vertex.prologue.append(ir.Assign(layer, picture))
     vertex.set_counter(Builtin.INSTANCE_INDEX, instance)
     return picture
 
@@ -63,9 +59,7 @@ def pulled_leaf(
         index = primitive("add", primitive("mul", vertex.picture, pitch), index)
     words, first = vertex.storage(attribute.name), primitive("mul", index, stride // 4)
     fetched = [element(words, primitive("add", first, offset // 4 + n)) for n in range(ir.size_of(type))]
-    leaf = vertex.declare(Variable(attribute.name, type, Space.PRIVATE))
-    vertex.prologue.append(ir.Assign(leaf, cast("bitcast", gathered([*fetched]), ir.scalar_of(type))))
-    return leaf
+    return vertex.computed_once(attribute.name, cast("bitcast", gathered(fetched), ir.scalar_of(type)))
 
 
 def _implicit(stage: StageBuilder, kind: Implicit) -> Expression:

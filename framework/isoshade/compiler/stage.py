@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial, reduce
 
 from isoshade import ir
 from isoshade.compiler.body import BodyLowering
@@ -33,6 +34,12 @@ class StageBuilder:
     def declare(self, variable: Variable) -> Expression:
         self._variables.append(variable)
         return load(variable)
+
+    def computed_once(self, name: str, value: Expression) -> Expression:
+        """A private variable, which the prologue sets to `value`."""
+        private = self.declare(Variable(name, value.type, Space.PRIVATE))
+        self.prologue.append(ir.Assign(private, value))
+        return private
 
     def input(self, slot: Variable) -> Expression:
         """This stage's end of the previous stage's output."""
@@ -74,8 +81,9 @@ class StageBuilder:
         else:
             self.prologue.append(ir.Assign(self.private(variable), from_leaves(variable.type, iter(leaves))))
 
-    def discard_last(self, condition: Expression) -> None:
-        """Discards at the very end, so that the fragment still serves its neighbours' derivatives."""
+    def discard_last(self, conditions: Sequence[Expression]) -> None:
+        """Discards if any holds, but at the very end, so that its neighbours still get their derivatives."""
+        condition = reduce(partial(primitive, "or"), conditions)
         kept, active = primitive("not", condition), self.body.active
         self.body.active = primitive("and", active, kept) if active else kept  # until then it stores nothing
         self.epilogue.append(ir.If(condition, (ir.Jump("discard"),)))

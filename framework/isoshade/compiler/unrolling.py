@@ -21,7 +21,7 @@ _Known: TypeAlias = dict[Variable | None, Constant]
 
 def unroll_to_fold(module: ir.Module) -> ir.Module:
     loops = [node for node in ir.walk(*module.entry.body, calls=True) if isinstance(node, ir.Loop)]
-    return _Unroller().module(module) if any(map(_is_promising, loops)) else module
+    return _FoldingUnroller().module(module) if any(map(_is_promising, loops)) else module
 
 
 def _is_promising(loop: ir.Loop) -> bool:
@@ -40,7 +40,7 @@ def _jumps(statement: ir.Statement) -> bool:
     return isinstance(statement, ir.Jump)
 
 
-class _Unroller(ir.Rewriter):
+class _FoldingUnroller(ir.Rewriter):
     def block(self, old: ir.Block) -> ir.Block:
         new: list[ir.Statement] = []
         for statement in super().block(old):

@@ -90,8 +90,8 @@ def _read_json(files: ModelFiles) -> Json:
 def _name_omissions(tree: Json, files: ModelFiles) -> None:
     if lacking := [name for name in tree.get("extensionsRequired", ()) if name not in _DRAWN_EXTENSIONS]:
         raise iso.Error(f"it requires the extension {', '.join(lacking)}, which is not supported")
-    unused = [name for name in tree.get("extensionsUsed", ()) if name not in _DRAWN_EXTENSIONS]
-    files.omissions += [f"the extension {name}" for name in unused]
+    ignored = [name for name in tree.get("extensionsUsed", ()) if name not in _DRAWN_EXTENSIONS]
+    files.omissions += [f"the extension {name}" for name in ignored]
     features = {"skins": "skinning", "animations": "animations"}
     files.omissions += [feature for key, feature in features.items() if tree.get(key)]
 
@@ -136,9 +136,8 @@ def _check_size(tree: Json, primitives: list[Json]) -> None:
         raise iso.Error("one of its nodes lies inside itself")
     placed = (primitives[node["mesh"]] for node in nodes if "mesh" in node)
     used = ((each["attributes"]["POSITION"], each.get("indices")) for each in placed)
-    if (
-        total := max([*counts, sum(counts[at] for pair in used for at in pair if at is not None)])
-    ) > MOST_ELEMENTS:
+    total = max([*counts, sum(counts[at] for pair in used for at in pair if at is not None)])
+    if total > MOST_ELEMENTS:
         raise iso.Error(f"it places {total:,} vertices and indices, past the limit of {MOST_ELEMENTS:,}")
 
 

@@ -53,12 +53,11 @@ def _material(entry: dict[str, Any], files: ModelFiles) -> Material:
     opacity = min(number("d", 1 - number("tr", 0)), 1)
     if opacity_map:
         color_map = _with_opacity(color_map, opacity_map)
+    phong_roughness = (2 / (max(number("ns", 10), 0) + 2)) ** 0.25  # gives a highlight of the same width
     return Material(
         color=(*base, opacity),
         metallic=number("pm", 0),
-        roughness=number(
-            "pr", (2 / (max(number("ns", 10), 0) + 2)) ** 0.25
-        ),  # the width of Phong's highlight
+        roughness=number("pr", phong_roughness),
         emissive=[1, 1, 1] if emissive_map else color("ke", 0),
         color_map=color_map,
         emissive_map=emissive_map,

@@ -135,9 +135,8 @@ def _sixteen_bit_colors(image: Any) -> tuple[Pixels, Image] | None:
     if decoder == "ppm_plain" and layout == "RGB" and rest[0] > 255:
         image.fp.seek(image.tile[0][2])
         words = re.sub(rb"#.*", b"", image.fp.read()).split()[: 3 * image.width * image.height]
-        return _rescaled(np.array(words, int).reshape(image.height, image.width, 3), rest[0]), _reopened(
-            image
-        )
+        pixels = np.array(words, int).reshape(image.height, image.width, 3)
+        return _rescaled(pixels, rest[0]), _reopened(image)
     if layout == "LA;16B":  # its four bytes fit the four channels of one pass
         decoded = _decoded_as(image, "RGBA")
         return np.asarray(decoded).view(">u2").astype(np.uint16)[..., [0, 0, 0, 1]], decoded

@@ -20,12 +20,16 @@ _NEVER_NEGATIVE: dict[ir.Stage, tuple[Builtin, ir.Type]] = {
 
 
 def hide_loop_exits(module: ir.Module) -> ir.Module:
-    if ir.Loop not in map(type, ir.walk(*module.entry.body, calls=True)):
+    if not has_loop(module):
         return module
     zero, with_input = opaque_zero(module)
     hider = _Hider(zero)
     hidden = hider.module(with_input)
     return hidden if hider.used else module
+
+
+def has_loop(module: ir.Module) -> bool:
+    return ir.Loop in map(type, ir.walk(*module.entry.body, calls=True))
 
 
 def opaque_zero(module: ir.Module) -> tuple[Expression, ir.Module]:

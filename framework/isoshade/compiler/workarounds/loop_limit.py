@@ -9,6 +9,7 @@ import math
 from dataclasses import replace
 
 from isoshade import ir
+from isoshade.compiler.workarounds.loop_exits import has_loop
 from isoshade.compiler.workarounds.loop_results import falls_through, is_memory
 from isoshade.ir import Block, Function, If, Loop, Space, Variable
 from isoshade.ir.build import primitive
@@ -40,7 +41,7 @@ def cut_short_in(module: ir.Module) -> Variable | None:
 
 
 def might_run_out(module: ir.Module) -> bool:
-    if Loop not in map(type, ir.walk(*module.entry.body, calls=True)):
+    if not has_loop(module):
         return False
     costs: dict[Function, float] = {}
     for function in ir.functions_of(module.entry):

@@ -10,7 +10,7 @@ No test that follows a counter's step is an exit any longer, so these drivers do
 """
 
 from isoshade import ir
-from isoshade.compiler.workarounds.loop_exits import is_counted
+from isoshade.compiler.workarounds.loop_exits import has_loop, is_counted
 from isoshade.ir import BOOL, Assign, Block, If, Jump, Loop, Return, Space, Variable
 from isoshade.ir.build import FALSE, TRUE, load, primitive
 
@@ -19,7 +19,7 @@ _CONTINUE = Jump("continue")
 
 def leave_loops_at_the_top(module: ir.Module) -> ir.Module:
     """Afterwards no loop has a step, a `break`, a `return`, or a call in its condition."""
-    if Loop not in map(type, ir.walk(*module.entry.body, calls=True)):
+    if not has_loop(module):
         return module
     return _TopExits().module(module)
 

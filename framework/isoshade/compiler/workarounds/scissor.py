@@ -1,7 +1,5 @@
 """A scissor test in the shader. With multisampling, Mesa 22.3's own lets half a pixel through."""
 
-from functools import reduce
-
 from isoshade import ir
 from isoshade.compiler.link import Linked
 from isoshade.compiler.stage import StageBuilder
@@ -35,4 +33,4 @@ def discard_outside(fragment: StageBuilder) -> None:
         )
         for edge, axis, side in _EDGES
     ]
-    fragment.discard_last(reduce(lambda a, b: primitive("or", a, b), outside))
+    fragment.discard_last(outside)

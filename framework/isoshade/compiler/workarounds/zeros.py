@@ -56,7 +56,7 @@ def _can_hide(type: ir.Type) -> bool:
 
 
 def _has_zero(value: ir.Value) -> bool:
-    return any(map(_has_zero, value)) if isinstance(value, tuple) else value == 0
+    return 0 in ir.numbers_in(value)
 
 
 def _sources(value: Expression) -> Iterator[_Sight | _Holder]:

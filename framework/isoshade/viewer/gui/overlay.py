@@ -38,11 +38,11 @@ class Overlay:
         # A draw function that fails may leave a widget open, and its own error is the one to report.
         io.config_error_recovery_enable_assert = False
         # ImGui can spread quick events over frames itself, but it may then give a drag's last move and its
-        # release in one frame, where a slider ignores the move. So `_shares` does the spreading.
+        # release in one frame, where a slider ignores the move. So `_event_groups` does the spreading.
         io.config_input_trickle_event_queue = False
         imgui.get_style().scale_all_sizes(scale)
         imgui.get_style().font_scale_dpi = scale
-        self._shares: deque[list[Callable[[], None]]] = deque()  # the events for each coming frame
+        self._event_groups: deque[list[Callable[[], None]]] = deque()  # one for each coming frame
         self._begun = False
         self._began_at = perf_counter()
         self._taken_buttons: set[str] = set()
@@ -62,7 +62,7 @@ class Overlay:
             before, self._began_at = self._began_at, perf_counter()
             self._io.display_size = imgui.ImVec2(*size)
             self._io.delta_time = max(self._began_at - before, 1e-6)
-            for send in self._shares.popleft() if self._shares else ():
+            for send in self._event_groups.popleft() if self._event_groups else ():
                 send()
             imgui.new_frame()
             imgui.set_next_window_pos(imgui.ImVec2(8, 8), imgui.Cond_.once.value)
@@ -79,7 +79,7 @@ class Overlay:
             self.painter.take(imgui.get_draw_data())
         elif not keep:
             self.painter.lists = []
-        if not (self._begun and self._shares):  # settling starts when ImGui has had every event
+        if not (self._begun and self._event_groups):  # settling starts when ImGui has had every event
             self._since_click += 1
             self._since_event += 1
         self._begun = False
@@ -121,7 +121,7 @@ class Overlay:
         elif kind in ("press", "release"):
             if value in _KEYS:
                 self._send(io.add_key_event, _KEYS[value], down)
-                self._end_share()
+                self._defer_later_events()
             taken = down and has_keyboard
         if taken:
             self._since_event = 0
@@ -129,19 +129,19 @@ class Overlay:
 
     def _send_button(self, event: Event) -> None:
         """A button has a frame to itself, since it may end an edit that an earlier event belongs to."""
-        self._end_share()
+        self._defer_later_events()
         self._send(self._io.add_mouse_pos_event, event.x, event.y)
         self._send(self._io.add_mouse_button_event, _BUTTONS[event.value], event.kind == "press")
-        self._end_share()
+        self._defer_later_events()
 
     def _send(self, function: Callable[..., None], *arguments: object) -> None:
-        if not self._shares:
-            self._shares.append([])
-        self._shares[-1].append(partial(function, *arguments))
+        if not self._event_groups:
+            self._event_groups.append([])
+        self._event_groups[-1].append(partial(function, *arguments))
 
-    def _end_share(self) -> None:
-        if self._shares and self._shares[-1]:
-            self._shares.append([])
+    def _defer_later_events(self) -> None:
+        if self._event_groups and self._event_groups[-1]:
+            self._event_groups.append([])
 
     def close(self) -> None:
         imgui.destroy_context(self._context)
