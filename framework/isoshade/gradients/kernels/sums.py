@@ -48,8 +48,12 @@ _COPIED_WORDS_FOR_AN_INVOCATION = 16
 _INVOCATIONS_FOR_A_COPY = 64
 _ALIGNMENT = 32  # words; the sums of a texel's channels then lie in one sector of a cache
 
-_MAGNITUDE, _FRACTION, _INFINITY, _NAN = 0x7FFFFFFF, 0x007FFFFF, 0x7F800000, 0x7FC00000
-_ABOVE, _BELOW = 1, 2  # the signs of the infinities that were added
+_MAGNITUDE, _LEAST_NORMAL, _INFINITY, _NAN = 0x7FFFFFFF, 0x00800000, 0x7F800000, 0x7FC00000
+# The largest amount is kept as a float with its exponent, and with this fraction. The last two bits say
+# which infinities were added, and a NaN counts as both.
+_FRACTION, _ABOVE, _BELOW = 0x007FFFFC, 1, 2
+_NOT_FINITE = _INFINITY | _FRACTION
+_UNDEFINED = _NOT_FINITE | _ABOVE | _BELOW
 _NEARLY_FULL = 1 << 30  # of the high word, which takes 2**32 amounts of the largest size
 
 _SUMS, _FLOAT_SUMS = storage("<sums>", ir.INT), storage("<sums>", ir.FLOAT)
@@ -217,40 +221,60 @@ def _step_of(largest: int) -> int:
 def _add_with_carry(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
     largest = _word_at(region.x + word)
     if measuring:
-        _measure(region, word, amount, largest)
+        if float_bits_to_int(amount) & _MAGNITUDE > min(largest, _INFINITY - 1):
+            _measure(region.x + word, amount)
     elif largest < _INFINITY:
         low = region.x + region.y + 2 * (word * region.z + (invocation & (region.z - 1)))
         units = _units(amount, largest)
         before = _add(low, units)
         carry = int(uint(before + units) < uint(before)) - int(units < 0)
         if carry != 0 and abs(_add(low + 1, carry)) > _NEARLY_FULL:
-            _keep_greatest(region.x + word, _NAN)
+            _set_bits(region.x + word, _UNDEFINED)
 
 
-def _measure(region: ivec3, word: int, amount: float, largest: int) -> Any:
+def _measure(place: int, amount: float) -> None:
+    """Only for an amount past the largest so far. That only grows, so most amounts need no atomic."""
     bits = float_bits_to_int(amount)
     size = bits & _MAGNITUDE
-    # It only grows, and only its exponent matters, so most invocations need no atomic.
-    if size > min(largest, _INFINITY - 1):
-        _keep_greatest(region.x + word, size | _FRACTION if size < _INFINITY else size)
-        if size == _INFINITY:
-            _set_bits(region.x + region.y + 2 * word * region.z, _BELOW if bits < 0 else _ABOVE)
+    if size < _INFINITY:
+        _keep_greatest(place, max(size, _LEAST_NORMAL) & _INFINITY | _FRACTION)
+    else:
+        _set_bits(place, _UNDEFINED if size > _INFINITY else _NOT_FINITE | (_BELOW if bits < 0 else _ABOVE))
 
 
 def _units(amount: float, largest: int) -> int:
-    return int(_in_range_to_int(round_even(_scaled(amount, -_step_of(largest)))))
+    """Inverting the bits of an exponent gives the power of two that brings the amount below 4."""
+    below_four = amount * int_bits_to_float(~largest & _INFINITY)
+    return int(_in_range_to_int(round_even(below_four * 2.0**28)))
 
 
 def _add_widely(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
     largest = _largest_at(region.x + word)
     if measuring:
-        _measure(region, word, amount, largest)
+        _measure_if_larger(region.x + word, amount, largest)
     elif largest < _INFINITY:
-        before = _add_long(
-            _first_long(region, invocation) + word * region.z, _widened(_units(amount, largest))
-        )
+        place = _first_long(region, invocation) + word * region.z
+        before = _add_long(place, _widened(_units(amount, largest)))
         if not -_NEARLY_FULL <= int(before >> 32) < _NEARLY_FULL:
-            _keep_greatest(region.x + word, _NAN)
+            _set_bits(region.x + word, _UNDEFINED)
+
+
+def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, measuring: bool) -> None:
+    """It reads first, and needs nothing back from its atomics, so a GPU waits only once."""
+    if sum([abs(each) for each in amounts[1:]], abs(amounts[0])) == 0:
+        return
+    largest = [_largest_at(region.x + word) for word in words]
+    if measuring:
+        [_measure_if_larger(region.x + word, amounts[n], largest[n]) for n, word in enumerate(words)]
+    else:
+        first = _first_long(region, invocation)
+        [_add_units(first + word * region.z, amounts[n], largest[n]) for n, word in enumerate(words)]
+
+
+def _measure_if_larger(place: int, amount: float, largest: int) -> Any:
+    """It compares floats, since the bits of one cost a test for NaN. What is not finite is always larger."""
+    if not abs(amount) <= int_bits_to_float(largest):
+        _measure(place, amount)
 
 
 def _first_long(region: ivec3, invocation: int) -> int:
@@ -258,20 +282,9 @@ def _first_long(region: ivec3, invocation: int) -> int:
     return ((region.x + region.y) >> 1) + (invocation & (region.z - 1))
 
 
-def _add_all_widely(region: ivec3, words: Any, invocation: int, amounts: Any, measuring: bool) -> None:
-    """It reads first, and needs nothing back from its atomics, so a GPU waits only once."""
-    if max([0, *[float_bits_to_int(each) & _MAGNITUDE for each in amounts]]) == 0:
-        return
-    largest = [_largest_at(region.x + word) for word in words]
-    if measuring:
-        [_measure(region, word, amounts[n], largest[n]) for n, word in enumerate(words)]
-    else:
-        first = _first_long(region, invocation)
-        [_add_units(first + word * region.z, amounts[n], largest[n]) for n, word in enumerate(words)]
-
-
 def _add_units(place: int, amount: float, largest: int) -> Any:
-    if (float_bits_to_int(amount) & _MAGNITUDE != 0) & (largest < _INFINITY):
+    """If the largest is not finite, the units mean nothing, but then the sum is never read."""
+    if amount != 0:
         _add_long(place, _widened(_units(amount, largest)))
 
 
@@ -287,10 +300,10 @@ def _widened(number: Long) -> Long:
 def _finish_exactly(at: GlobalId, sums: Storage[int], into: Storage[float], region: Uniform[ivec3]) -> None:
     largest = sums[region.x + at.x]
     first = region.x + region.y + 2 * at.x * region.z
-    if largest == _INFINITY and sums[first] != _ABOVE | _BELOW:
-        into[at.x] += int_bits_to_float(largest) * (1.0 if sums[first] == _ABOVE else -1.0)
+    if largest == _UNDEFINED:
+        into[at.x] = int_bits_to_float(largest & _NAN)
     elif largest >= _INFINITY:
-        into[at.x] = int_bits_to_float(largest | _NAN)
+        into[at.x] += int_bits_to_float(largest & _INFINITY) * (1.0 if largest & _ABOVE else -1.0)
     elif largest != 0:
         # Each half of the low words is summed on its own, so that nothing carries.
         lowest, middle, high = 0, 0, 0.0

@@ -106,8 +106,8 @@ def _merged_with_other_runs(word: int, total: float, run: int, place: int) -> fl
     share()
     is_alike = tuple([_word_at(n, place, _AT_A_TIME) == word for n in range(_RUNS)])
     alike = tuple([select(each, _amount_at(n, place, _AT_A_TIME), 0.0) for n, each in enumerate(is_alike)])
-    later = sum([int(each & (n > run)) for n, each in enumerate(is_alike)], 0)
-    return float(select(later > 0, 0.0, sum(alike[1:], alike[0])))
+    latest = max([select(each, n, 0) for n, each in enumerate(is_alike)])
+    return float(select(latest > run, 0.0, sum(alike[1:], alike[0])))
 
 
 def _merged(words: Any, amounts: Any, carried: float) -> Any:

@@ -6,7 +6,7 @@ from isoshade import lang
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.kernels.library import invocation, store
 from isoshade.gradients.draws.kernels.variant import Variant
-from isoshade.lang import ivec2, vec2, vec4
+from isoshade.lang import ivec2, uint, vec2, vec4
 from isoshade.raster.kernels import geometry
 from isoshade.raster.kernels.geometry import PIXEL
 
@@ -51,12 +51,13 @@ def is_own(serial: int) -> bool:
 
 
 def instance_of(serial: int) -> int:
-    return int((serial - given.first_serial) // given.per_instance)
+    """For a serial that `is_own`. Most draws have one instance, and are spared a slow division."""
+    return 0 if given.instances == 1 else int(uint(serial - given.first_serial) // uint(given.per_instance))
 
 
 def number_of(serial: int) -> int:
     """Of the primitive within its instance."""
-    return int((serial - given.first_serial) % given.per_instance)
+    return int(serial - given.first_serial - instance_of(serial) * given.per_instance)
 
 
 def slots_of(variant: Variant, serial: int, picture: int) -> Any:
