@@ -170,6 +170,9 @@ class TensorExchange(Protocol):
 
     Its work joins the driver's batches in the order of the calls, and none of it waits on the host.
     A buffer that this work uses may be released while it is still queued.
+
+    Such a driver also lets a dispatch read any object that has an `address` as if it were a buffer. That
+    address is taken anew at each submit, and there is nothing to free when the object is released.
     """
 
     @property

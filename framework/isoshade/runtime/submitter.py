@@ -29,6 +29,8 @@ class Submitter:
 
     def submit(self, batch: CommandBatch, wait: bool) -> None:
         """`wait` tells the driver that the caller is about to wait. On any exception, call `fail`."""
+        if self._losses.watchers:
+            self._losses.warn_watchers(self._losses.changed_by(batch.commands))
         self._in_flight.append(batch)
         self.submissions += 1
         if batch.commands:

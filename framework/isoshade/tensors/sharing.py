@@ -77,7 +77,7 @@ class TensorSharing:
     def copy(self, source: Tensor, destination: Tensor, limits: tuple[int, int] | None = None) -> None:
         """One of them is borrowed. Its owner may use, change or free it as soon as this returns."""
         self.converter.copy(source, destination, limits)
-        self._give_back(source.stream or destination.stream)
+        self.give_back(source.stream or destination.stream)
 
     def fill_scratch(
         self, scratch: BufferRange, tensor: Tensor, words: ElementType, limits: tuple[int, int] | None = None
@@ -88,9 +88,10 @@ class TensorSharing:
             self.copier.copy((address, tensor.address, scratch.size))
         else:
             self.converter.copy(tensor, Tensor.packed(address, words, tensor.shape), limits)
-        self._give_back(tensor.stream)
+        self.give_back(tensor.stream)
 
-    def _give_back(self, stream: int | None) -> None:
+    def give_back(self, stream: int | None) -> None:
+        """The owner of a borrowed tensor may change or free it, after the work that has been submitted."""
         if stream:
             self.exchange.hold_stream(stream)
         else:

@@ -12,7 +12,7 @@ import numpy as np
 from isoshade.api.checks import allocating
 from isoshade.api.core.base import Core
 from isoshade.api.data.arrays import Array, DType, Values, bytes_of, cast, stored, words_of
-from isoshade.backend import BufferRange, CopyBuffer, ReadBuffer, WriteBuffer
+from isoshade.backend import BufferRange, CopyBuffer, Handle, ReadBuffer, WriteBuffer
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
 from isoshade.tensors.capsules import not_for_tensors
@@ -29,6 +29,7 @@ class Unwritten(NamedTuple):
 
     shape: tuple[int, ...]
     dtype: DType
+    handle: Handle | None = None  # if given, no memory is allocated
 
 
 class BufferCore(Core):
@@ -45,7 +46,8 @@ class BufferCore(Core):
         queue.abilities.within("buffer_bytes", self.size, "the buffer's size in bytes")
         data = values if isinstance(values, Tensor | Unwritten) else words_of(values, "a buffer's array")
         queue.collect_garbage()
-        self._owner = queue.lifetimes.own(queue.driver.create_buffer(max(self.size, 4)))
+        given = values.handle if isinstance(values, Unwritten) else None
+        self._owner = queue.lifetimes.own(given or queue.driver.create_buffer(max(self.size, 4)))
         self.range = BufferRange(self._owner.handle, 0, self.size)
         queue.losses.track(self._owner.handle)
         if isinstance(data, Tensor):
