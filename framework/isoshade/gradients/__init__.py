@@ -6,6 +6,7 @@ pullback runs those steps in reverse. An *adjoint* is a flat buffer with a float
 | File | Job |
 |---|---|
 | `pool`, `memory` | Pooled buffers, and sums and copies of them |
+| `in_place` | Buffers that only point to a tensor or an image |
 | `arguments` | The opaque values that the function sees, and the forms in which they come and go |
 | `adjoints` | The adjoints of one pullback, and the routes by which an input's adjoint reaches them |
 | `tape` | What depends on an argument, copies of earlier values, and the steps |

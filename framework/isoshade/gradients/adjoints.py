@@ -8,6 +8,7 @@ from typing import NamedTuple
 from isoshade.api.buffer import Buffer
 from isoshade.api.device import Device
 from isoshade.gradients import memory
+from isoshade.gradients.in_place import is_pointer
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +45,26 @@ class Route(NamedTuple):
 
 
 class Adjoints:
+    """One may be a pointer to the caller's gradient. It is copied when it is first taken to be changed."""
+
     def __init__(self, device: Device) -> None:
         self.device = device
         self._buffers: dict[Slot, Buffer] = {}
 
     def get(self, slot: Slot) -> Buffer | None:
         """None if it is still zero."""
-        return self._buffers.get(slot)
+        return self[slot] if slot in self._buffers else None
 
     def __getitem__(self, slot: Slot) -> Buffer:
+        if is_pointer(adjoint := self.to_read(slot)):
+            self._buffers[slot] = memory.copy_of(adjoint)
+        return self._buffers[slot]
+
+    def __contains__(self, slot: Slot) -> bool:
+        return slot in self._buffers
+
+    def to_read(self, slot: Slot) -> Buffer:
+        """For a kernel that does not store to it."""
         if slot not in self._buffers:
             self._buffers[slot] = memory.zeros(self.device, slot.words)
         return self._buffers[slot]
@@ -60,10 +72,14 @@ class Adjoints:
     def drop(self, slot: Slot) -> None:
         self._buffers.pop(slot, None)
 
+    def move(self, source: Slot, slot: Slot) -> None:
+        """Adds the adjoint of `source` to another, and drops it."""
+        self.give(slot, self._buffers.pop(source))
+
     def give(self, slot: Slot, amount: Buffer) -> None:
         """Adds a flat buffer that the caller has no more use for."""
         if self._buffers.setdefault(slot, amount) is not amount:
-            memory.add(self._buffers[slot], amount)
+            memory.add(self[slot], amount)
 
     def send(self, route: Route, adjoint: Buffer, start: int = 0) -> None:
         """Adds the adjoint of an input, which lies in a buffer from `start` on."""

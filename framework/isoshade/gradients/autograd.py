@@ -113,7 +113,7 @@ def _operation(torch: Any) -> Any:
 
 @contextmanager
 def _on_loan(guard: Guard | None) -> Iterator[None]:
-    """Torch reverses an operation on GPU tensors on a thread of its own, while the caller of `backward` waits.
+    """Torch reverses an operation on the GPU on a thread of its own, while the caller of `backward` waits.
 
     If that caller opened the device, this thread may use it meanwhile, and the opener may not.
     """
@@ -140,7 +140,7 @@ def _on_loan(guard: Guard | None) -> Iterator[None]:
 
 def _frames_in_autograd(thread: int) -> list[bool]:
     """For each frame of a thread, from the innermost outwards, whether it is in torch's autograd."""
-    frame, found = sys._current_frames().get(thread), []
+    frame, found = sys._current_frames().get(thread), list[bool]()
     while frame and not any(found):
         found.append(str(frame.f_globals.get("__name__")).startswith("torch.autograd"))
         frame = frame.f_back

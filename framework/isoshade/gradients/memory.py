@@ -13,7 +13,8 @@ from isoshade.api.device import Device
 from isoshade.api.kernel import Kernel
 from isoshade.backend import BufferRange, Command, CopyBuffer, FillBuffer, WriteBuffer
 from isoshade.frontend.python import compute
-from isoshade.gradients.pool import pool_of
+from isoshade.gradients.in_place import is_pointer
+from isoshade.gradients.pool import Pointer, pool_of
 from isoshade.lang import GlobalId, Storage, Uniform
 from isoshade.operations import INT_MAX
 from isoshade.tensors.elements import OF_DTYPE
@@ -91,11 +92,14 @@ class Inlet:
         self._place: Tensor | None = None
 
     def fill(self, values: Values, what: str) -> None:
-        """A tensor is copied at once, so the open batch must not use the buffer."""
+        """A tensor is copied at once, so the open batch must not use the buffer. A pointer only moves."""
         core = self._core
         if not isinstance(values, Tensor):
             words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)
             _upload(core, bytes_of(words))
+            return
+        if type(core.range.buffer) is Pointer:
+            core.range.buffer.address = values.address
             return
         sharing = core.queue.tensors
         assert sharing is not None
@@ -118,7 +122,9 @@ def clear(buffer: Buffer, start: int = 0, count: int | None = None) -> None:
 def copy(into: Buffer, source: Buffer) -> None:
     """Both have the same size."""
     source.core.check_argument(into.core.queue, "a buffer")
-    if source.core.size:
+    if is_pointer(source):
+        own(into.device, _copy).run(words_in_buffer(source), into=into, source=source)
+    elif source.core.size:
         _append(into, CopyBuffer(source.core.range, into.core.range))
 
 
@@ -141,6 +147,11 @@ def _append(written: Buffer, command: Command) -> None:
     queue.abilities.require("copies", "a gradient")
     if queue.encoder.append(command):
         queue.flush()
+
+
+@compute
+def _copy(at: GlobalId, into: Storage[float], source: Storage[float]) -> None:
+    into[at.x] = source[at.x]
 
 
 @compute

@@ -19,8 +19,15 @@ from isoshade.api.device import Device
 GENERATIONS = 3  # the calls of `iso.vjp` for which a buffer may stay idle
 
 _Kept = TypeVar("_Kept")
-_Form: TypeAlias = tuple[tuple[int, ...], DType, DType]  # a buffer's shape, dtype and words
+# A buffer's shape, dtype and words, and whether it is a pointer.
+_Form: TypeAlias = tuple[tuple[int, ...], DType, DType, bool]
 Loans: TypeAlias = dict[int, ref[Buffer]]  # each buffer's latest loan, by the buffer's number
+
+
+class Pointer:
+    """The handle of a buffer that stands for other memory: see `in_place`."""
+
+    address = 0
 
 
 class Pool:
@@ -36,14 +43,17 @@ class Pool:
         self._idle_since: dict[int, int] = {}
         self._loans: Loans | None = None
 
-    def lend(self, device: Device, shape: tuple[int, ...], dtype: DType, words: DType) -> Buffer:
+    def lend(
+        self, device: Device, shape: tuple[int, ...], dtype: DType, words: DType, is_pointer: bool = False
+    ) -> Buffer:
         self._sort_returned()
-        if idle := self._idle.get((shape, dtype, words)):
+        if idle := self._idle.get((shape, dtype, words, is_pointer)):
             number = heappop(idle)
             del self._idle_since[number]
         else:
             number = next(self._numbers)
-            self._cores[number] = BufferCore(device.core, Unwritten(shape, dtype))
+            unwritten = Unwritten(shape, dtype, Pointer() if is_pointer else None)
+            self._cores[number] = BufferCore(device.core, unwritten)
             self._cores[number].words = words
         buffer = _Pooled(device, self._cores[number], number, self._returned)
         if self._loans is not None:
@@ -86,7 +96,8 @@ class Pool:
                 del self._cores[number]
             else:
                 self._idle_since[number] = self._generation
-                heappush(self._idle[core.shape, core.dtype, core.words], number)
+                form = core.shape, core.dtype, core.words, type(core.range.buffer) is Pointer
+                heappush(self._idle[form], number)
 
 
 class _Pooled(Buffer):

@@ -58,6 +58,7 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
                 f"not {shown(returned)}"
             )
         claim = follower.finish(resources)
+        claim.hold_images()
     except BaseException:
         follower.catch_up()  # the calls before a failure or Ctrl-C take effect, as they do anywhere
         raise

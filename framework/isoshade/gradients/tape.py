@@ -22,6 +22,7 @@ from isoshade.errors import Error
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
 from isoshade.gradients.arguments import Argument, arguments_in, mapped, route_of, substituted, value_of
+from isoshade.gradients.in_place import ImagePointer
 from isoshade.gradients.pool import pool_of
 from isoshade.tensors.foreign import is_tensor
 from isoshade.tensors.views import Tensor
@@ -39,6 +40,8 @@ class Tape:
         self.notes: dict[Any, Any] = {}  # for handlers
         self.used_device: Device | None = None
         self.has_lent_an_argument = False  # whether a call got the values of one, and not their copy
+        self.has_returned = False  # whether the function has made all its calls
+        self.image_pointers: list[ImagePointer] = []
         self._arguments = {each.slot for each in arguments}
         self._slots: WeakKeyDictionary[Held, Slot] = WeakKeyDictionary()
         self._copies: WeakKeyDictionary[Held | Slot, dict[object, Any]] = WeakKeyDictionary()

@@ -10,7 +10,8 @@ import pytest
 import isoshade as iso
 from isoshade import GlobalId, Storage, Uniform, vec2, vec4
 from isoshade.api.calls.shaders import ShaderCore
-from isoshade.backend import RenderPass
+from isoshade.backend import CopyImageToBuffer, RenderPass
+from isoshade.gradients.draws import texels as kept_images
 from isoshade.gradients.memory import Inlet
 
 TO_REPLAY = 4  # steps, after which the next is replayed
@@ -323,6 +324,81 @@ def test_a_tensor_on_the_device_that_cannot_be_copied_is_refused(gpu, monkeypatc
     monkeypatch.setattr(library, "clone", None)
     with pytest.raises(iso.Error, match=r"argument 1 .* neither `clone` nor `copy`"):
         iso.vjp(pipeline.device.buffer, library.tensor([1.0]))
+
+
+@pytest.fixture
+def in_place(gpu, monkeypatch):
+    """A scene on the pretend GPU whose pullbacks read its images in place, however small."""
+    monkeypatch.setattr(kept_images, "IN_PLACE_WORDS", 0)
+    return Scene(gpu[0].device, gpu[0])
+
+
+CHANGES = {
+    "nothing": lambda scene, _: None,
+    "a clear": lambda scene, _: scene.target.clear(1),
+    "a draw": lambda scene, _: scene(*inputs(5)),
+    "another step": lambda scene, _: iso.vjp(scene, *inputs(5)),
+    "a write": lambda scene, _: scene.canvas.write(np.ones((12, 16, 4))),
+    "a tensor": lambda scene, library: scene.canvas.write(library.tensor(np.ones((12, 16, 4), "f4"))),
+    "a release": lambda scene, _: (
+        scene.target.release(),
+        scene.canvas.release(),
+        scene.target.device.wait(),
+    ),
+}
+
+
+@pytest.mark.needs("extras")
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("steps_before", [0, 2 * TO_REPLAY])
+def test_a_picture_that_is_read_in_place_is_copied_before_it_changes(gpu, in_place, change, steps_before):
+    scene, library = in_place, gpu[1]
+    scene.canvas = scene.target.device.texture(np.zeros((12, 16, 4), "f4"))
+    scene.target = scene.canvas.target()
+    expected = step(scene.unreplayed, 9)
+    for seed in range(steps_before):
+        _, held = iso.vjp(scene, *inputs(seed))  # two live at a time, so each gets a replay
+        held(expected[0])
+    held = None
+    picture, pullback = iso.vjp(scene, *inputs(9))
+    CHANGES[change](scene, library)
+    scene.target.device.flush()
+    for _ in range(2):
+        assert_same((picture, *pullback(library.tensor(picture + 9))), expected)
+
+
+@pytest.mark.needs("extras")
+def test_a_step_that_reads_in_place_copies_neither_picture_nor_gradient(gpu, in_place, monkeypatch):
+    device, library = gpu[0].device, gpu[1]
+    copies, submit = [], device.core.driver.submit
+
+    def watched(commands, wait):
+        copies.extend(each for each in commands if isinstance(each, CopyImageToBuffer))
+        return submit(commands, wait)
+
+    monkeypatch.setattr(device.core.driver, "submit", watched)
+    monkeypatch.setattr(device.core.tensors.copier, "copy", copies.append)
+    gradients = [library.tensor(np.full((12, 16, 4), n + 1, "f4")) for n in range(2 * TO_REPLAY)]
+    found = [iso.vjp(in_place, *inputs(0))[1](each)[1] for each in gradients]
+    assert not copies and not device.core.losses.watchers
+    assert found[0].any() and all(np.allclose(each, (n + 1) * found[0]) for n, each in enumerate(found))
+
+
+@pytest.mark.needs("extras")
+def test_a_gradient_that_is_read_in_place_is_not_changed(gpu):
+    (pipeline, library), ones = gpu, np.ones((12, 16, 4), "f4")
+    scene, canvas = Scene(pipeline.device, pipeline), pipeline.device.texture(ones)
+    target, gradient = canvas.target(), library.tensor(ones)
+
+    def over(background):
+        canvas.write(background)
+        target.draw(pipeline, at=inputs(0)[0], uv=scene.uv, shift=(0, 0), image=scene.image)
+        return target
+
+    for _ in range(2 * TO_REPLAY):
+        picture, pullback = iso.vjp(over, ones)
+        assert np.array_equal(pullback(gradient)[0], picture) and not picture.all()
+        assert library.values(gradient).all()
 
 
 def test_the_clear_before_a_draw_is_part_of_its_pass(device, pipeline, monkeypatch):

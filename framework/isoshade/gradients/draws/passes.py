@@ -23,7 +23,7 @@ from isoshade.gradients.draws.inputs import KeptInputs
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.numbering import clear_serials, numbered_target
 from isoshade.gradients.draws.outputs import DEPTH, OutputForm, Seed, layers_of
-from isoshade.gradients.draws.texels import copy_of_layers, words_of_image
+from isoshade.gradients.draws.texels import copy_of_layers, kept_layers, words_of_image
 from isoshade.gradients.tape import Tape
 from isoshade.lang import GlobalId, Storage, Uniform, ivec2
 from isoshade.operations import INT_MAX
@@ -121,7 +121,7 @@ class Pass:
             return
         serials = self._serials(tape)
         wanted = self._slots if self._has_edges else ()
-        pixels = {number: copy_of_layers(tape.device, layers_of(self.numbered, number)) for number in wanted}
+        pixels = {number: kept_layers(tape, layers_of(self.numbered, number)) for number in wanted}
         depths = None
         if self._tests_depth:
             depths = (
@@ -134,7 +134,7 @@ class Pass:
         self._slots = {}
 
     def _serials(self, tape: Tape) -> Buffer:
-        return copy_of_layers(tape.device, layers_of(self.numbered, len(self.numbered.colors) - 1))
+        return kept_layers(tape, layers_of(self.numbered, len(self.numbered.colors) - 1))
 
     def _depths(self, tape: Tape, serials: Buffer | None) -> Buffer:
         """Of the opaque surfaces, which one that is blended over them may have replaced."""
@@ -189,7 +189,7 @@ def _note_covered(
 def _enter(slots: Mapping[int, Slot], snapshot: Snapshot, hides_depth: bool, adjoints: Adjoints) -> None:
     """Moves the adjoints to the snapshot's own slots, which last until the start of the pass."""
     for number, slot in slots.items():
-        if (adjoint := adjoints.get(slot)) is None:
+        if slot not in adjoints:
             continue
         if number == DEPTH and hides_depth:
             raise Unsupported(
@@ -197,9 +197,8 @@ def _enter(slots: Mapping[int, Slot], snapshot: Snapshot, hides_depth: bool, adj
                 "one that does; make that draw first, or also give the depth as a colour"
             )
         if number in snapshot.last_slots:
-            adjoints.give(snapshot.last_slots[number], memory.copy_of(adjoint))
-        adjoints.give(snapshot.slots[number], adjoint)
-        adjoints.drop(slot)
+            adjoints.give(snapshot.last_slots[number], memory.copy_of(adjoints.to_read(slot)))
+        adjoints.move(slot, snapshot.slots[number])
 
 
 def _reverse(history: _History, since: int, first: int, draw: TapedDraw, adjoints: Adjoints) -> None:
@@ -208,10 +207,9 @@ def _reverse(history: _History, since: int, first: int, draw: TapedDraw, adjoint
     for snapshot in history.snapshots[since:]:
         seeds = {}
         for number, form in draw.outputs.items():
-            if _has_adjoint(adjoints, snapshot, number):
-                slot, pixels = snapshot.slots[number], snapshot.pixels.get(number)
-                last = adjoints[snapshot.last_slots.get(number, slot)]
-                seeds[form] = Seed(history.starts[number], adjoints[slot], last, pixels)
+            if (slot := snapshot.slots[number]) in adjoints:
+                now, last = map(adjoints.to_read, (slot, snapshot.last_slots.get(number, slot)))
+                seeds[form] = Seed(history.starts[number], now, last, snapshot.pixels.get(number))
         if seeds:
             images = {given.serials.name: snapshot.serials, given.depths.name: snapshot.depths}
             with adjoints.gathering(draw.routes) as into:
@@ -228,7 +226,7 @@ def _reverse_blended(
     adjoints: Adjoints,
 ) -> None:
     for snapshot in history.snapshots[since:]:
-        if not any(_has_adjoint(adjoints, snapshot, number) for number in outputs):
+        if not any(snapshot.slots[number] in adjoints for number in outputs):
             continue
         seeds = {
             form: Seed(
@@ -243,18 +241,14 @@ def _reverse_blended(
                 draw.kernels.run(draw.kept, draw.uniforms | inputs, seeds, into, fragments.length)
 
 
-def _has_adjoint(adjoints: Adjoints, snapshot: Snapshot, number: int) -> bool:
-    return adjoints.get(snapshot.slots[number]) is not None
-
-
 def _leave(history: _History, adjoints: Adjoints) -> None:
     erase = memory.own(adjoints.device, _erase)
     for snapshot in history.snapshots:
         for number, slot in snapshot.slots.items():
-            adjoint = adjoints.get(slot)
+            adjoint = adjoints.get(slot) if number in history.before else None
             adjoints.drop(slot)
             adjoints.drop(snapshot.last_slots.get(number, slot))
-            if adjoint is None or number not in history.before:
+            if adjoint is None:
                 continue
             for _, form, first, end in (each for each in history.covered if each[0] == number):
                 erase.run(

@@ -6,6 +6,7 @@ They go by level, layer, row and column. Each level starts at a multiple of four
 from itertools import accumulate
 from math import prod
 from typing import NamedTuple
+from weakref import ref
 
 import numpy as np
 
@@ -16,9 +17,12 @@ from isoshade.api.device import Device
 from isoshade.backend import BufferRange, CopyImageToBuffer, Format, ImageSpec
 from isoshade.gradients import memory
 from isoshade.gradients.draws.kernels.library import buffer, invocation, own_kernel, store, uniform
+from isoshade.gradients.in_place import ImagePointer, new_pointer
+from isoshade.gradients.tape import Tape
 from isoshade.lang import uint, uvec4
 from isoshade.raster.kernels.texels import Codec, codec_for
 
+IN_PLACE_WORDS = 1 << 23  # a GPU copies a smaller image sooner than the host can watch it
 DTYPES = {ir.FLOAT: np.float32, ir.INT: np.int32, ir.UINT: np.uint32}
 _DECODED = {scalar: buffer("decoded", scalar) for scalar in DTYPES}
 _stored, _start = buffer("stored", ir.UINT), uniform("start", int)
@@ -77,6 +81,17 @@ def copy_of_layers(device: Device, source: Layers) -> Buffer:
     into = memory.blank(device, (source.words,), DTYPES[source.image.spec.format.scalar])
     _copy(device, source, into, 0)
     return into
+
+
+def kept_layers(tape: Tape, source: Layers) -> Buffer:
+    """The same, for kernels to read. A large image that the function has finished with is not copied yet."""
+    image, format = source.image, source.image.spec.format
+    is_as_stored = source.is_all and format.texel_size == 4 * format.channels
+    if not (tape.has_returned and tape.device.core.tensors and is_as_stored) or source.words < IN_PLACE_WORDS:
+        return copy_of_layers(tape.device, source)
+    pointer = new_pointer(tape.device, source.words, DTYPES[format.scalar])
+    tape.image_pointers.append(ImagePointer(pointer.core.range.buffer, ref(image)))
+    return pointer
 
 
 def _copy(device: Device, source: Layers, into: Buffer, start: int) -> None:

@@ -29,6 +29,14 @@ class Claim:
     def __init__(self, reversal: Reversal) -> None:
         self.reversal = reversal
 
+    def hold_images(self) -> None:
+        """Those that the pullback reads in place, as the function left them."""
+        device, pointers = self.reversal.device, self.reversal.image_pointers
+        if device and pointers:
+            start_batch(device.core)
+            for pointer in pointers:
+                pointer.hold_for(self, device.core)
+
 
 @dataclass(eq=False)
 class _Replay:
@@ -159,6 +167,7 @@ class Follower:
 
     def _reversal(self, returned: Returned) -> Reversal:
         tape = self.catch_up()
+        tape.has_returned = True
         return Reversal(tape, self._arguments, [seed_of(tape, each) for each in returned])
 
     def _replay(self, device: Device, run: _Run) -> Claim | None:

@@ -9,13 +9,15 @@ from isoshade.api.device import Device
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Slot
 from isoshade.gradients.arguments import Argument
+from isoshade.gradients.in_place import can_point_to, new_pointer
 from isoshade.gradients.pool import pool_of
 from isoshade.gradients.replays.commands import Commands, start_batch
-from isoshade.gradients.results import Result, result_in
+from isoshade.gradients.results import Result, result_in, stream_of
 from isoshade.gradients.tape import Tape
 
 Seed: TypeAlias = Callable[[Adjoints, Buffer], None]  # adds an output's gradient to the adjoints
 Given: TypeAlias = tuple[int, Values, str]  # the number of an output, its gradient, and what errors call that
+_Key: TypeAlias = tuple[tuple[int, bool], ...]
 
 
 class _Replay(NamedTuple):
@@ -30,16 +32,27 @@ class Reversal:
     def __init__(self, tape: Tape, arguments: Sequence[Argument], seeds: list[Seed | None]) -> None:
         self.device = tape.used_device
         self.seeds = seeds
-        # By the numbers of the outputs that have a gradient. None unless the forward step is replayed too.
-        self.replays: dict[tuple[int, ...], _Replay] | None = None
+        self.image_pointers = tape.image_pointers
+        # None unless the forward step is replayed too.
+        self.replays: dict[_Key, _Replay] | None = None
         self._steps = tape.steps
         self._arguments: list[tuple[Slot, tuple[int, ...]]] = [(each.slot, each.shape) for each in arguments]
 
     def run(self, device: Device, given: Sequence[Given]) -> list[Result]:
         """Gives each argument's gradient. Read them at once: their buffers are already back in the pool."""
+        # The numbers of the outputs that have a gradient, and whether each of those is read in place.
+        key = tuple([(number, can_point_to(values)) for number, values, _ in given])
+        try:
+            return self._run(device, given, key)
+        finally:
+            for (_, values, _), (_, is_in_place) in zip(given, key, strict=True):
+                if is_in_place and device.core.tensors:
+                    start_batch(device.core)
+                    device.core.tensors.give_back(stream_of(values))
+
+    def _run(self, device: Device, given: Sequence[Given], key: _Key) -> list[Result]:
         if self.replays is None:
             return self._reverse(device, given, _uploaded(device, given))
-        key = tuple([number for number, _, _ in given])
         start_batch(device.core)
         if (replay := self.replays.get(key)) and replay.commands.renew():
             for inlet, (_, values, what) in zip(replay.seeds, given, strict=True):
@@ -73,4 +86,11 @@ class Reversal:
 
 
 def _uploaded(device: Device, given: Sequence[Given]) -> list[Buffer]:
-    return [memory.floats_of(device, values, what) for _, values, what in given]
+    buffers = []
+    for _, values, what in given:
+        if can_point_to(values):
+            buffers.append(new_pointer(device, values.size))
+            memory.Inlet(buffers[-1], values.shape).fill(values, what)
+        else:
+            buffers.append(memory.floats_of(device, values, what))
+    return buffers
