@@ -23,3 +23,17 @@ def driver(request):
 def cpu():
     with bare_driver("cpu") as opened:
         yield opened
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    from isoshade_llvm.cuda import api, driver, graphs, launching, memory, tensors, transfers
+    from support.fake_cuda import FakeCuda
+
+    fake = FakeCuda()
+    for module in (api, driver, graphs, launching, memory, tensors, transfers):
+        monkeypatch.setattr(module, "cu", fake)
+    # A fake GPU must not keep the rest of the suite from forking.
+    monkeypatch.setattr("isoshade.runtime.open_devices.note_adapters", lambda adapters: None)
+    yield fake
+    assert fake.held == []

@@ -8,22 +8,9 @@ import pytest
 
 import isoshade as iso
 from isoshade import plugins
-from isoshade_llvm.cuda import api, driver, launching, memory, tensors, transfers
-from support.fake_cuda import FakeCuda
 from support.tensor_libraries import inside
 
 LARGE = 1 << 18  # words
-
-
-@pytest.fixture
-def cuda(monkeypatch):
-    fake = FakeCuda()
-    for module in (api, driver, launching, memory, tensors, transfers):
-        monkeypatch.setattr(module, "cu", fake)
-    # A fake GPU must not keep the rest of the suite from forking.
-    monkeypatch.setattr("isoshade.runtime.open_devices.note_adapters", lambda adapters: None)
-    yield fake
-    assert fake.held == []
 
 
 def test_any_gpu_opens_by_number(cuda):

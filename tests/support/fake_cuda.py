@@ -1,14 +1,23 @@
-"""NVIDIA's driver API over host memory, for the order of transfers and for failures. It runs no kernel.
+"""NVIDIA's driver API over host memory, for the order of work and for failures.
+
+It runs the kernel that copies, and only notes the launches of any other.
 
 Streams are as late as the API allows: nothing runs until something waits for it. Freed memory is spoilt.
 """
 
 import ctypes
 from collections import deque
+from functools import cache, partial
 from types import SimpleNamespace
 
 import numpy as np
 from cuda.bindings import driver as real
+
+from isoshade import ir
+from isoshade.backend import copy_kernel
+from isoshade_llvm.cuda.kernel import ptx
+
+ARCHITECTURE = 80  # the newest that a GPU of compute capability 8.8 runs
 
 OK = (real.CUresult.CUDA_SUCCESS,)
 OUT_OF_MEMORY = (real.CUresult.CUDA_ERROR_OUT_OF_MEMORY,)
@@ -39,6 +48,9 @@ class FakeCuda:
         self.held = []  # whatever has been made, retained, pushed or pinned, and not yet undone
         self.foreign = Stream()  # another library's, which is also the legacy stream
         self._memory = {}
+        self.launches = 0  # calls that start a kernel or a graph
+        self.runs = []  # the first bytes of the arguments of each kernel that has run, but for copies
+        self._modules = []
 
     def __getattr__(self, name):
         assert not name.startswith("cu") or name == "cuuint64_t", f"the fake has no {name}"
@@ -59,6 +71,8 @@ class FakeCuda:
     cuDriverGetVersion = _constant(13000)
     cuDeviceGetCount = _constant(2)
     cuDeviceGetAttribute = cuFuncGetAttribute = _constant(8)
+    cuOccupancyMaxActiveBlocksPerMultiprocessor = _constant(1)
+    cuGraphDestroy = cuGraphExecDestroy = _undo
     cuStreamDestroy = cuEventDestroy = cuMemPoolDestroy = cuModuleUnload = cuMemHostUnregister = _undo
 
     def CUstream(self, handle):
@@ -162,6 +176,10 @@ class FakeCuda:
     def cuMemHostRegister(self, address, size, flags):
         return self._make(address)[:1]
 
+    def cuMemHostGetDevicePointer(self, address, flags):
+        assert address in self.held
+        return *OK, address
+
     def cuMemcpyDtoDAsync(self, destination, source, size, stream):
         return stream.add(lambda: ctypes.memmove(destination, source, size))
 
@@ -172,6 +190,67 @@ class FakeCuda:
         return OK
 
     def cuMemsetD32Async(self, destination, word, count, stream):
-        return stream.add(
-            lambda: np.frombuffer((ctypes.c_uint32 * count).from_address(destination), "u4").fill(word)
+        return stream.add(partial(_fill, destination, word, count))
+
+    def cuModuleLoadData(self, ptx):
+        self._modules.append(ptx)
+        return self._make(len(self._modules))
+
+    def cuModuleGetFunction(self, module, name):
+        return *OK, real.CUfunction(module)
+
+    def _kernel(self, function, blocks, parameters):
+        """What a launch does, with the arguments that it has now."""
+        assert int(function) in self.held
+        arguments = ctypes.string_at(ctypes.c_void_p.from_address(parameters).value, 64)
+        if self._modules[int(function) - 1] != _copy_ptx():
+            return lambda: self.runs.append(arguments)
+        destination, source, _, count = copy_kernel.UNIFORMS.unpack_from(arguments)
+        return lambda: ctypes.memmove(destination, source, 4 * min(count, blocks * copy_kernel.GROUP))
+
+    def cuLaunchKernel(self, function, blocks, *rest):
+        *_, stream, parameters, _ = rest
+        self.launches += 1
+        return stream.add(self._kernel(function, blocks, parameters))
+
+    def cuGraphCreate(self, flags):
+        return self._make(SimpleNamespace(identity=object(), nodes=[])) if self.room else OUT_OF_MEMORY
+
+    def _add_node(self, graph, before, count, action):
+        assert before == [*range(len(graph.nodes))][-1:] and count == len(before)
+        graph.nodes.append(action)
+        return *OK, len(graph.nodes) - 1
+
+    def cuGraphAddKernelNode(self, graph, before, count, launch):
+        return self._add_node(
+            graph, before, count, self._kernel(launch.func, launch.gridDimX, launch.kernelParams)
         )
+
+    def cuGraphAddMemcpyNode(self, graph, before, count, copy, context):
+        move = partial(ctypes.memmove, int(copy.dstDevice), int(copy.srcDevice), copy.WidthInBytes)
+        return self._add_node(graph, before, count, move)
+
+    def cuGraphAddMemsetNode(self, graph, before, count, fill, context):
+        return self._add_node(graph, before, count, partial(_fill, int(fill.dst), fill.value, fill.width))
+
+    def cuGraphInstantiate(self, graph, flags):
+        return self._make(SimpleNamespace(identity=object(), nodes=[*graph.nodes]))
+
+    def cuGraphExecKernelNodeSetParams(self, executable, node, launch):
+        executable.nodes[node] = self._kernel(launch.func, launch.gridDimX, launch.kernelParams)
+        return OK
+
+    def cuGraphLaunch(self, executable, stream):
+        assert executable in self.held
+        self.launches += 1
+        stream.pending += executable.nodes
+        return OK
+
+
+def _fill(destination, word, count):
+    np.frombuffer((ctypes.c_uint32 * count).from_address(destination), "u4").fill(word)
+
+
+@cache
+def _copy_ptx():
+    return ptx(copy_kernel.program(False, ir.UINT), ARCHITECTURE).encode() + b"\0"

@@ -51,6 +51,34 @@ def test_the_host_does_not_wait_for_the_callers_stream(torch_on_cuda):
     assert [each.unique().tolist() for each in frames] == [[0.25], [0.5]]
 
 
+def test_graphs_that_wait_their_turn_keep_their_own_uniforms(torch_on_cuda):
+    device, torch = torch_on_cuda
+
+    @iso.compute
+    def shift(at: iso.GlobalId, digits: iso.Storage[int], digit: iso.Uniform[int]) -> None:
+        digits[at.x] = (digits[at.x] * 10 + digit) % 1_000_000
+
+    kernel, size, digits = device.kernel(shift), device.buffer([3]), device.buffer([0, 0, 0])
+    copy, square = device.buffer([0, 0, 0]), torch.ones(16384, 16384, device="cuda")
+
+    def frame(digit):
+        kernel.run(3, digits=digits, digit=digit)
+        kernel.run(size, digits=digits, digit=9 - digit)
+        copy.write(digits)
+        return torch.from_dlpack(copy)
+
+    warm = [frame(0) for _ in range(100)]
+    del warm
+    frame(0)
+    device.wait()
+    for _ in range(8):
+        square @ square
+    (busy := torch.cuda.Event()).record()
+    frames = [frame(digit) for digit in (1, 2, 3)]
+    assert not busy.query()
+    assert [each.unique().tolist() for each in frames] == [[90918], [91827], [182736]]
+
+
 def test_memory_is_flat_over_100000_frames(torch_on_cuda, monkeypatch):
     device, torch = torch_on_cuda
     exchange, sizes, blocks = device.driver.tensors, [], []

@@ -8,24 +8,16 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from isoshade import BackendUnavailable, Error
-from isoshade.backend import (
-    Adapter,
-    Command,
-    CopyBuffer,
-    Dispatch,
-    FillBuffer,
-    Handle,
-    HostBlock,
-    Program,
-    ReadBuffer,
-    WriteBuffer,
-)
+from isoshade.backend import Adapter, Handle, HostBlock, Program, ReadBuffer, WriteBuffer
 from isoshade_llvm.cuda.api import Context, checked
-from isoshade_llvm.cuda.launching import Kernel, Launcher
+from isoshade_llvm.cuda.graphs import Graphs
+from isoshade_llvm.cuda.launching import Kernel, Launcher, Work
 from isoshade_llvm.cuda.memory import Allocator, Buffer
 from isoshade_llvm.cuda.tensors import CudaExchange
 from isoshade_llvm.cuda.transfers import Read, Reader, Writer
-from isoshade_llvm.drivers import address_in, driver_info
+from isoshade_llvm.drivers import driver_info
+
+_TRANSFERS = frozenset((ReadBuffer, WriteBuffer))
 
 
 class CudaDriver:
@@ -44,8 +36,9 @@ class CudaDriver:
         info = driver_info(adapter, f"CUDA {major}.{minor}")
         self.info = info._replace(tensors=True)
         self._writer = Writer(context)
-        self._launcher = Launcher(context, self.allocator)
-        self.tensors = CudaExchange(context, self._launcher)
+        launcher = Launcher(context, self.allocator)
+        self._graphs = Graphs(context, launcher)
+        self.tensors = CudaExchange(context, launcher)
         self._kernels: set[Kernel] = set()
 
     def create_buffer(self, size: int) -> Buffer:
@@ -61,50 +54,47 @@ class CudaDriver:
         self._kernels.add(kernel)
         return kernel
 
-    def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None]:
-        context, launch = self.context, self._launcher.launch
+    def submit(self, commands: Sequence[Any], wait: bool) -> Callable[[], None]:
+        context, reader = self.context, self._reader
+        work: list[Work] = []  # gathered, so that it can start as one graph
         reads: list[Read] = []
         with context:
             try:
                 for command in commands:
-                    if type(command) is Dispatch:
-                        launch(command)
-                    elif not isinstance(command, ReadBuffer):
-                        self._transfer(command)
-                    elif read := self._reader.start(command, wait):
-                        reads.append(read)
-                return partial(self._finish, [self._reader.send(reads)], reads)
+                    if type(command) not in _TRANSFERS:
+                        work.append(command)
+                    elif type(command) is ReadBuffer and (copy := reader.as_kernel(command)):
+                        work.append(copy)
+                    else:
+                        self._graphs.start(work)
+                        work.clear()
+                        if type(command) is WriteBuffer:
+                            self._writer.write(command)
+                        elif read := reader.start(command, wait):
+                            reads.append(read)
+                self._graphs.start(work)
+                return partial(self._finish, [reader.send(reads)], reads)
             except BaseException:
                 context.synchronise()
-                self._reader.drop(reads)
+                reader.drop(reads)
                 raise
-
-    def _transfer(self, command: Command) -> None:
-        stream = self.context.stream
-        match command:
-            case WriteBuffer():
-                self._writer.write(command)
-            case CopyBuffer(source, destination):
-                checked(
-                    cu.cuMemcpyDtoDAsync(address_in(destination), address_in(source), source.size, stream)
-                )
-            case FillBuffer(destination, word):
-                checked(cu.cuMemsetD32Async(address_in(destination), word, destination.size // 4, stream))
 
     def _finish(self, events: list[Any], reads: list[Read]) -> None:
         """Takes from the lists what it has waited for, as it is called again after Ctrl-C."""
-        with self.context:
-            while events:
-                checked(cu.cuEventSynchronize(events[-1]))
-                self.context.recycle(events.pop())
-            if reads:
+        while events:
+            checked(cu.cuEventSynchronize(events[-1]))  # an event knows its own context
+            self.context.recycle(events.pop())
+        if reads:
+            with self.context:
                 self._reader.finish(reads)
 
     def release(self, handle: Handle) -> None:
         with self.context:
             if isinstance(handle, HostBlock):
                 self._reader.forget(handle)
-            elif isinstance(handle, Kernel):
+                return
+            self._graphs.forget()
+            if isinstance(handle, Kernel):
                 self._kernels.remove(handle)
                 handle.close()
             else:
@@ -114,6 +104,7 @@ class CudaDriver:
         with self.context:
             with suppress(Error):  # a lost device has nothing left to wait for
                 self.context.synchronise()
+            self._graphs.forget()
             for kernel in self._kernels:
                 kernel.close()
             self._reader.close()

@@ -2,17 +2,19 @@
 
 import ctypes
 from math import prod
-from typing import Any
+from typing import Any, TypeAlias
 
 from cuda.bindings import driver as cu
 
 from isoshade import Unsupported
-from isoshade.backend import Dispatch, Program
+from isoshade.backend import CopyBuffer, Dispatch, FillBuffer, Program
 from isoshade_llvm.caching import cached
 from isoshade_llvm.cuda.api import Context, checked
 from isoshade_llvm.cuda.memory import Allocator
 from isoshade_llvm.cuda.parameters import PARAMETER_BYTES, fits_parameters
 from isoshade_llvm.drivers import POINTER_BYTES, address_in, arguments_of
+
+Work: TypeAlias = Dispatch | CopyBuffer | FillBuffer  # what needs nothing from the host once it has started
 
 _LOCAL_BYTES = 511 << 10  # of the 512 KiB that a thread may have, with room for calls
 
@@ -67,29 +69,53 @@ class Kernel:
         return function
 
 
+class Parameters:
+    """A kernel's two parameters. The driver copies them during a call, so one of these serves every call."""
+
+    def __init__(self) -> None:
+        self.arguments = ctypes.create_string_buffer(PARAMETER_BYTES)
+        self._counts = ctypes.c_uint64()
+        self._pointers = (ctypes.c_void_p * 2)(*map(ctypes.addressof, (self.arguments, self._counts)))
+        self.address = ctypes.addressof(self._pointers)
+
+    def prepare(self, dispatch: Dispatch) -> tuple[Any, tuple[int, int, int]]:
+        """Sets all but the arguments, and gives the function and the blocks to launch."""
+        if not dispatch.indirect:
+            return dispatch.kernel.function, dispatch.groups
+        function, blocks = dispatch.kernel.indirect()
+        self._counts.value = address_in(dispatch.indirect)
+        return function, (blocks, 1, 1)
+
+
 class Launcher:
+    """Starts one piece of work at a time."""
+
     def __init__(self, context: Context, allocator: Allocator) -> None:
         self._context = context
         self._allocator = allocator
-        # The driver copies the parameters during the call, so one place serves every launch.
-        self._arguments = ctypes.create_string_buffer(PARAMETER_BYTES)
-        self._counts = ctypes.c_uint64()
-        self._pointers = (ctypes.c_void_p * 2)(
-            ctypes.addressof(self._arguments), ctypes.addressof(self._counts)
-        )
-        self._parameters = ctypes.addressof(self._pointers)
+        self._parameters = Parameters()
+
+    def start(self, work: Work) -> None:
+        stream = self._context.stream
+        match work:
+            case Dispatch():
+                self.launch(work)
+            case CopyBuffer(source, destination):
+                checked(
+                    cu.cuMemcpyDtoDAsync(address_in(destination), address_in(source), source.size, stream)
+                )
+            case FillBuffer(destination, word):
+                checked(cu.cuMemsetD32Async(address_in(destination), word, destination.size // 4, stream))
 
     def launch(self, dispatch: Dispatch) -> None:
         kernel, arguments, stream = dispatch.kernel, arguments_of(dispatch), self._context.stream
-        function, groups, block = kernel.function, dispatch.groups, None
-        if dispatch.indirect:
-            function, blocks = kernel.indirect()
-            groups, self._counts.value = (blocks, 1, 1), address_in(dispatch.indirect)
+        parameters, table = self._parameters, None
+        function, blocks = parameters.prepare(dispatch)
         if not kernel.fits_parameters:
-            block = self._allocator.allocate(len(arguments))
-            checked(cu.cuMemcpyHtoDAsync(block.address, arguments, len(arguments), stream))
-            arguments = block.address.to_bytes(POINTER_BYTES, "little")
-        self._arguments.raw = arguments
-        checked(cu.cuLaunchKernel(function, *groups, *kernel.workgroup, 0, stream, self._parameters, 0))
-        if block:
-            self._allocator.free(block)
+            table = self._allocator.allocate(len(arguments))
+            checked(cu.cuMemcpyHtoDAsync(table.address, arguments, len(arguments), stream))
+            arguments = table.address.to_bytes(POINTER_BYTES, "little")
+        parameters.arguments.raw = arguments
+        checked(cu.cuLaunchKernel(function, *blocks, *kernel.workgroup, 0, stream, parameters.address, 0))
+        if table:
+            self._allocator.free(table)

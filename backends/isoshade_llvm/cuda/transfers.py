@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from cuda.bindings import driver as cu
 
-from isoshade.backend import Copier, HostBlock, ReadBuffer, WriteBuffer
+from isoshade import ir
+from isoshade.backend import Bindings, Copier, Dispatch, HostBlock, ReadBuffer, WriteBuffer, copy_kernel
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
+from isoshade_llvm.cuda.launching import Kernel
 from isoshade_llvm.cuda.memory import Allocator, Buffer
 from isoshade_llvm.drivers import address_in
 
@@ -15,6 +17,7 @@ _INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight i
 _CHUNK_BYTES = 16 << 20  # threads take as long to wake as to fill a much smaller one
 _CHUNKS = 3
 _OVERLAPPED_BYTES = 512 << 10  # a smaller read is done sooner than a second stream could be told
+_NO_BINDINGS = Bindings()
 
 
 class Writer:
@@ -54,7 +57,9 @@ class Writer:
             chunk, event = self._full.popleft()
             context.recycle(event)
         else:
-            self._chunks.append(chunk := int(checked(cu.cuMemHostAlloc(_CHUNK_BYTES, 0))))
+            # The host only writes to it, which is quicker if that goes past its caches.
+            chunk = int(checked(cu.cuMemHostAlloc(_CHUNK_BYTES, cu.CU_MEMHOSTALLOC_WRITECOMBINED)))
+            self._chunks.append(chunk)
         self._chunk, self._room = chunk, _CHUNK_BYTES
 
     def close(self) -> None:
@@ -77,17 +82,33 @@ class Reader:
         self._context = context
         self._allocator = allocator
         self._copy_stream = context.new_stream()
-        self._pinned: dict[HostBlock, bool] = {}  # whether the driver agreed
+        self._pinned: dict[HostBlock, int] = {}  # each one's address for the GPU, or 0 if the driver refused
+        self._kernel: Kernel | None = None
         self._under_way = 0
         # The reads of the last batch to finish, while others are under way. In a stream of frames the next
         # batch takes their snapshots, as freeing one and making another costs as much as copying it.
         self._finished: list[Read] = []
 
+    def as_kernel(self, command: ReadBuffer) -> Dispatch | None:
+        """A small read is quickest as a kernel that stores to pinned memory, since a graph can hold that."""
+        buffer, offset, size = command.source
+        if size >= _OVERLAPPED_BYTES or not (
+            into := self._pinned.get(command.into) or self._pin(command.into)
+        ):
+            return None
+        if self._kernel is None:
+            try:
+                self._kernel = Kernel(self._context, copy_kernel.program(False, ir.UINT))
+            except OutOfMemory:
+                return None
+        uniforms = copy_kernel.UNIFORMS.pack(into, buffer.address + offset, 0, size // 4)
+        return Dispatch(self._kernel, uniforms, _NO_BINDINGS, (-(-size // (4 * copy_kernel.GROUP)), 1, 1))
+
     def start(self, command: ReadBuffer, wait: bool) -> Read | None:
         """Gives what is left to `send`, unless the context's stream does it all."""
         stream, into = self._context.stream, command.into.address
         source, size = address_in(command.source), command.source.size
-        pinned = self._pinned.get(command.into) or self._pin(command.into)
+        pinned = bool(self._pin(command.into))
         overlaps = not wait and (size >= _OVERLAPPED_BYTES or not pinned)
         if not (overlaps and (snapshot := self._snapshot(size))):
             checked(cu.cuMemcpyDtoHAsync(into, source, size, stream))
@@ -138,16 +159,21 @@ class Reader:
         while self._finished:
             self._allocator.free(self._finished.pop().snapshot)
 
-    def _pin(self, block: HostBlock) -> bool:
+    def _pin(self, block: HostBlock) -> int:
         """Only a block that keeps coming is worth it. A system may limit how much memory is pinned."""
         if block.reused and block not in self._pinned:
-            self._pinned[block] = not cu.cuMemHostRegister(block.address, len(block.data), 0)[0]
-        return self._pinned.get(block, False)
+            refused = cu.cuMemHostRegister(block.address, len(block.data), cu.CU_MEMHOSTREGISTER_DEVICEMAP)[0]
+            self._pinned[block] = (
+                0 if refused else int(checked(cu.cuMemHostGetDevicePointer(block.address, 0)))
+            )
+        return self._pinned.get(block, 0)
 
     def forget(self, block: HostBlock) -> None:
-        if self._pinned.pop(block, False):
+        if self._pinned.pop(block, 0):
             cu.cuMemHostUnregister(block.address)
 
     def close(self) -> None:
+        if self._kernel:
+            self._kernel.close()
         for block in list(self._pinned):
             self.forget(block)

@@ -4,8 +4,6 @@ On a chip built for compute, kernels do those of buffers. Hopper's main queue ta
 1080p frame, where its thousands of shader cores need about 10. Even a small copy costs it 3 µs to turn to.
 """
 
-from struct import Struct
-
 from isoshade import ir
 from isoshade.backend import (
     BufferRange,
@@ -13,9 +11,8 @@ from isoshade.backend import (
     CopyBufferToImage,
     CopyImageToBuffer,
     FillBuffer,
-    Program,
+    copy_kernel,
 )
-from isoshade.ir.build import components, element, load, primitive
 from isoshade_vulkan.device.api import DestructionStack
 from isoshade_vulkan.device.calls import wide
 from isoshade_vulkan.device.logical import Device
@@ -25,9 +22,7 @@ from isoshade_vulkan.work.submission import Submission, pack_buffer_copy, pack_b
 
 MOST_GROUPS = 65535  # in one dispatch, on any device
 
-_GROUP = 256
 _UVEC4 = ir.Vector(ir.UINT, 4)
-_UNIFORMS = Struct("QQIi")  # as `_program` declares them
 
 
 class Copies(DestructionStack):
@@ -84,41 +79,16 @@ class Copies(DestructionStack):
         kernel = self._kernel(source is None, type)
         submission.kernel = kernel
         calls.bind_pipeline(commands, kernel.point, kernel.raw)
-        step = MOST_GROUPS * _GROUP * stride
+        step = MOST_GROUPS * copy_kernel.GROUP * stride
         for done in range(0, size, step):
             count = min(size - done, step) // stride
-            uniforms = _UNIFORMS.pack(into + done, out_of + done, word, count)
-            calls.push(commands, kernel.layout, kernel.stages, 0, _UNIFORMS.size, uniforms)
-            calls.dispatch(commands, -(-count // _GROUP), 1, 1)
+            uniforms = copy_kernel.UNIFORMS.pack(into + done, out_of + done, word, count)
+            calls.push(commands, kernel.layout, kernel.stages, 0, len(uniforms), uniforms)
+            calls.dispatch(commands, -(-count // copy_kernel.GROUP), 1, 1)
 
     def _kernel(self, fills: bool, type: ir.Type) -> Kernel:
         if (fills, type) not in self._kernels:
-            kernel = Kernel(self._device, self._samplers, _program(fills, type))
+            kernel = Kernel(self._device, self._samplers, copy_kernel.program(fills, type))
             self.defer(kernel.destroy)
             self._kernels[fills, type] = kernel
         return self._kernels[fills, type]
-
-
-def _program(fills: bool, type: ir.Type) -> Program:
-    """One invocation for each element: `if at < count: destination[at] = word if fills else source[at]`."""
-    into = ir.Variable("into", ir.UINT64, ir.Space.UNIFORM, offset=0)
-    out_of = ir.Variable("out_of", ir.UINT64, ir.Space.UNIFORM, offset=8)
-    word = ir.Variable("word", ir.UINT, ir.Space.UNIFORM, offset=16)
-    count = ir.Variable("count", ir.INT, ir.Space.UNIFORM, offset=20)
-    group = ir.Variable("group", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.GROUP_ID)
-    local = ir.Variable("local", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.LOCAL_ID)
-    destination = ir.Variable(
-        "destination", ir.Array(type, None), ir.Space.STORAGE, address=into, written=True
-    )
-    source = ir.Variable("source", ir.Array(type, None), ir.Space.STORAGE, address=out_of)
-    at = primitive("add", primitive("mul", components(load(group), 0), _GROUP), components(load(local), 0))
-    value: ir.Expression = element(load(source), at)
-    if fills:
-        value = load(word) if type is ir.UINT else ir.Construct(type, (load(word),))
-    store = ir.Assign(element(load(destination), at), value)
-    name = "fill" if fills else "copy"
-    entry = ir.Function(name, (), None, (ir.If(primitive("lt", at, load(count)), (store,)),))
-    variables = into, out_of, word, count, group, local, destination, source
-    return Program(
-        (ir.Module(name, "compute", variables, entry, (_GROUP, 1, 1)),), _UNIFORMS.size, (), (), ()
-    )

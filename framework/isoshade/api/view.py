@@ -15,20 +15,29 @@ class View(Resource):
 
     core: ViewCore
 
+    def __init__(self, device: Any, core: ViewCore) -> None:
+        super().__init__(device, core)
+        self._plain_kind = None if core.batch else Pipeline  # so that one test finds a plain draw
+
     def draw(self, pipeline: Pipeline, geometry: object = None, /, **inputs: Any) -> None:
         """Draws with the inputs' values as they are now.
 
         `geometry` is a vertex count, an array or a buffer of indices, or a `Geometry`.
         """
+        if type(pipeline) is self._plain_kind and not TAPES:  # `taped` would add a call to every draw
+            pipeline.core.call(self.core, geometry, inputs)
+        else:
+            self._draw_otherwise(pipeline, geometry, inputs)
+
+    def _draw_otherwise(self, pipeline: Pipeline, geometry: object, inputs: dict[str, Any]) -> None:
         if type(pipeline) is not Pipeline:
             raise Error(
                 f"a draw needs a pipeline, from `device.pipeline(vertex, fragment)`, not {shown(pipeline)}"
             )
-        if TAPES and is_taping():  # `taped` would add a call to every draw
-            divert("View.draw", self, pipeline, geometry, **inputs)
-            return
         view = self.core
-        if view.batch is None:
+        if TAPES and is_taping():
+            divert("View.draw", self, pipeline, geometry, **inputs)
+        elif view.batch is None:
             pipeline.core.call(view, geometry, inputs)
         else:
             draw_batch(pipeline.core, view, view.batch, geometry, inputs)

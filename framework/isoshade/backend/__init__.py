@@ -1,6 +1,6 @@
 """The plugin API: with `isoshade.ir` and the errors, all that a back end imports."""
 
-from isoshade.backend import disk_cache
+from isoshade.backend import copy_kernel, disk_cache
 from isoshade.backend.commands import (
     Bindings,
     BufferRange,
@@ -127,6 +127,7 @@ __all__ = [
     "WriteBuffer",
     "WriteImage",
     "configure_mesa",
+    "copy_kernel",
     "disk_cache",
     "hookimpl",
     "known_workarounds",

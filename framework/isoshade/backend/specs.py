@@ -53,6 +53,8 @@ class ImageSpec(NamedTuple):
 
     def extent(self, level: int) -> tuple[int, int, int]:
         """The width, height and layers of one level."""
+        if not level:
+            return self.width, self.height, self.layers
         layers = max(self.layers >> level, 1) if self.kind == "3d" else self.layers
         return max(self.width >> level, 1), max(self.height >> level, 1), layers
 

@@ -1,6 +1,7 @@
 """Users' kernels that have textures or storage images, which the compute driver knows nothing of."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from struct import Struct
 
 from isoshade import ir
@@ -21,6 +22,24 @@ def accesses_of(bindings: Bindings) -> tuple[ImageAccess, ...]:
     return *textures, *[image.access(None) for image in bindings.images]
 
 
+@dataclass(slots=True)
+class BoundImageKernel:
+    """All of a run that depends on its bindings."""
+
+    given: Bindings  # held, as they are known by their identity
+    kernel: Handle
+    views: bytes  # the start of its uniforms
+    bindings: Bindings
+    sampled: tuple[Handle, ...]
+    stored: tuple[Handle, ...]
+
+    def dispatch(self, run: Dispatch) -> Dispatch:
+        addressed = run.addressed + self.sampled, run.stored + self.stored
+        return Dispatch(
+            self.kernel, self.views + run.uniforms, self.bindings, run.groups, run.indirect, *addressed
+        )
+
+
 class ImageKernel:
     """It is compiled for each set of formats and samplers that it meets."""
 
@@ -31,23 +50,18 @@ class ImageKernel:
     def handles(self) -> list[Handle]:
         return [kernel for kernel, _ in self._variants.values()]
 
-    def dispatch(self, command: Dispatch) -> Dispatch:
-        bindings = command.bindings
+    def bound_to(self, bindings: Bindings) -> BoundImageKernel:
         accesses = accesses_of(bindings)
         if accesses not in self._variants:
             self._variants[accesses] = self._compile(accesses)
         kernel, packer = self._variants[accesses]
-        uniforms = packer.pack(*[number for image in images_in(bindings) for number in image.view])
-        sampled = [image.first.buffer for image, _ in bindings.textures]
-        stored = [image.first.buffer for image in bindings.images]
-        addressed = (*command.addressed, *sampled), (*command.stored, *stored)
-        return Dispatch(
+        return BoundImageKernel(
+            bindings,
             kernel,
-            uniforms + command.uniforms,
+            packer.pack(*[number for image in images_in(bindings) for number in image.view]),
             Bindings(bindings.buffers),
-            command.groups,
-            command.indirect,
-            *addressed,
+            tuple(image.first.buffer for image, _ in bindings.textures),
+            tuple(image.first.buffer for image in bindings.images),
         )
 
     def _compile(self, accesses: tuple[ImageAccess, ...]) -> tuple[Handle, Struct]:

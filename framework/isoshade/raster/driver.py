@@ -30,14 +30,13 @@ from isoshade.backend import (
 )
 from isoshade.compiler import apply_workarounds
 from isoshade.errors import Unsupported
-from isoshade.raster.compute import ImageKernel
+from isoshade.raster.compute import BoundImageKernel, ImageKernel
 from isoshade.raster.images import Image, Target
 from isoshade.raster.kernels.geometry import SUB_PIXEL_BITS
 from isoshade.raster.kernels.indirect import COMMAND_WORDS
 from isoshade.raster.linking.modules import cached_program
 from isoshade.raster.memory import WorkingMemory
 from isoshade.raster.pipelines import Pipeline
-from isoshade.raster.planning.launches import Plan
 from isoshade.raster.planning.plan import Planner, reserve_for
 from isoshade.raster.planning.regions import machine_for
 from isoshade.raster.transfers import Transfers
@@ -97,9 +96,7 @@ class RasterDriver:
             Present: transfers.present,
         }
         self._new_images: list[Image] = []  # whose tables of levels are still to be written
-        self._plans: dict[object, Plan] = {}
         self._planned = 0
-        self._plans_generation = self._memory.generation
         self.create_buffer, self.address_of, self.close = (
             driver.create_buffer,
             driver.address_of,
@@ -135,19 +132,23 @@ class RasterDriver:
             cached_program((key, needed), lambda: apply_workarounds(link(), needed))
         )
 
-    def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
-        memory = self._memory
+    def submit(self, commands: Sequence[Any], wait: bool) -> Callable[[], None] | None:
+        memory, translations = self._memory, self._translations
         try:
-            work: list[Command] = []
-            for image in self._new_images:
-                work.append(image.table_of_levels())
+            work: list[Command] = [*map(Image.table_of_levels, self._new_images)] if self._new_images else []
             for command in commands:
-                if type(command) is RenderPass:
-                    self._add_pass(command, work)
-                elif translate := self._translations.get(type(command)):
-                    work += translate(command)
-                elif type(command) is Dispatch and type(command.kernel) is ImageKernel:
-                    work.append(command.kernel.dispatch(command))
+                kind = type(command)
+                if kind is Dispatch:
+                    work.append(
+                        self._with_images(command) if type(command.kernel) is ImageKernel else command
+                    )
+                elif kind is RenderPass:
+                    if plan := memory.plans.get(command.key()):
+                        plan.add_to(work, command.uniforms, memory.uploads)
+                    else:
+                        self._add_new_pass(command, work)
+                elif kind in translations:
+                    work += translations[kind](command)
                 else:
                     work.append(command)
             finish = self._start(work, wait)
@@ -156,9 +157,16 @@ class RasterDriver:
             memory.distrust()
             raise
         self._new_images.clear()
-        if not memory.retired:
-            return finish
-        retired, memory.retired = memory.retired, []
+        return self._releasing_retired(finish) if memory.retired else finish
+
+    def _start(self, work: list[Command], wait: bool) -> Callable[[], None] | None:
+        if self._memory.uploads.has_data:
+            work[:0] = self._memory.uploads.writes()
+        finish: Callable[[], None] | None = self._driver.submit(work, wait) if work else None
+        return finish
+
+    def _releasing_retired(self, finish: Callable[[], None] | None) -> Callable[[], None]:
+        retired, self._memory.retired = self._memory.retired, []
 
         def finish_and_release() -> None:
             if finish:
@@ -168,37 +176,35 @@ class RasterDriver:
 
         return finish_and_release
 
-    def _start(self, work: list[Command], wait: bool) -> Callable[[], None] | None:
-        if self._memory.uploads.has_data:
-            work[:0] = self._memory.uploads.writes()
-        finish: Callable[[], None] | None = self._driver.submit(work, wait) if work else None
-        return finish
-
-    def _add_pass(self, render_pass: RenderPass, work: list[Command]) -> None:
+    def _add_new_pass(self, render_pass: RenderPass, work: list[Command]) -> None:
         draws, memory = render_pass.draws, self._memory
         if len(draws) == 1 and draws[0].indirect and draws[0].pipeline.vertex_stores:
             render_pass = self._with_counts_read(render_pass, work)
-        key = render_pass.key()
-        plan = self._known_plan(key)
-        if plan is None:
-            plan = self._plans[key] = Planner(
-                render_pass, memory, self._machine, self._utilities, work
-            ).plan()
-            self._planned += len(render_pass.draws) + len(plan.steps) + 16
+        plans = memory.plans
+        plan = Planner(render_pass, memory, self._machine, self._utilities, work).plan()
+        plans[render_pass.key()] = plan
+        self._count_planned(len(render_pass.draws) + len(plan.steps) + 16)
         plan.add_to(work, render_pass.uniforms, memory.uploads)
 
-    def _copy(self, translate: Callable[[Any], list[Command]], copy: Any, held: BufferRange) -> list[Any]:
+    def _copy(self, translate: Callable[[Any], list[Command]], copy: Any, held: BufferRange) -> list[Command]:
         key = type(copy), copy.image, copy.level, copy.layers, id(held.buffer), held.offset, held.size
-        plan = self._known_plan(key)
-        if plan is None:
-            plan = self._plans[key] = Plan([*translate(copy)])
-            self._planned += len(plan.steps)
-        return plan.steps
+        plans: dict[object, list[Command]] = self._memory.plans
+        if (steps := plans.get(key)) is None:
+            steps = plans[key] = translate(copy)
+            self._count_planned(len(steps))
+        return steps
 
-    def _known_plan(self, key: object) -> Plan | None:
-        if self._plans_generation != self._memory.generation or self._planned > _MOST_PLANNED:
-            self._plans, self._planned, self._plans_generation = {}, 0, self._memory.generation
-        return self._plans.get(key)
+    def _with_images(self, run: Dispatch) -> Dispatch:
+        plans: dict[object, BoundImageKernel] = self._memory.plans
+        if (bound := plans.get(key := (run.kernel, id(run.bindings)))) is None:
+            bound = plans[key] = run.kernel.bound_to(run.bindings)
+            self._count_planned(1)
+        return bound.dispatch(run)
+
+    def _count_planned(self, count: int) -> None:
+        self._planned += count
+        if self._planned > _MOST_PLANNED:
+            self._memory.plans, self._planned = {}, 0
 
     def _with_counts_read(self, render_pass: RenderPass, work: list[Command]) -> RenderPass:
         """A vertex shader that stores must run in a pass of its own, which needs room for every vertex.
@@ -229,7 +235,7 @@ class RasterDriver:
         elif isinstance(handle, Pipeline | ImageKernel):
             owned = handle.handles()
         if not isinstance(handle, HostBlock):
-            self._plans, self._planned = {}, 0
+            self._memory.plans, self._planned = {}, 0
         for each in owned:
             self._driver.release(each)
 

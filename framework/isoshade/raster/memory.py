@@ -28,7 +28,8 @@ class WorkingMemory:
     def __init__(self, driver: Any) -> None:
         self.driver = driver
         self.retired: list[Handle] = []  # to be released once the work that is queued has finished
-        self.generation = 0  # changes whenever plans that were made before no longer hold
+        # It is replaced and never emptied, so that a plan which moves a buffer as it is made is lost too.
+        self.plans: dict[object, Any] = {}
         self.visibility = GrowingBuffer(self, resting_word=0xFFFFFFFF)
         self.bins = GrowingBuffer(self, resting_word=0)
         self.vertices = GrowingBuffer(self)
@@ -48,7 +49,7 @@ class WorkingMemory:
     def distrust(self) -> None:
         """After work that may have stopped half way, which leaves keys and bits behind."""
         self.visibility.at_rest = self.bins.at_rest = 0
-        self.generation += 1
+        self.plans = {}
 
 
 class GrowingBuffer:
@@ -70,7 +71,7 @@ class GrowingBuffer:
             self.size, self.at_rest = size, 0
             if old:
                 self._memory.retired.append(old.buffer)
-                self._memory.generation += 1
+                self._memory.plans = {}
         return self._place
 
     def take(self, size: int, commands: list[Command]) -> BufferLocation:

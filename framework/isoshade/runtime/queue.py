@@ -84,9 +84,10 @@ class Queue:
                 self._submit(wait)  # first, so that the device works while the array is made
         finally:  # a block returns to the pool only if it has been lent
             array = self._blocks.lend(block, shape, dtype, batch.leases)
+        readback = Readback(batch, self._wait_for, array, convert)
         if submitting:
             self._submitter.retire(wait)
-        return Readback(batch, self._wait_for, array, convert)
+        return readback
 
     def flush(self, wait: bool = False) -> None:
         self._submit(wait)

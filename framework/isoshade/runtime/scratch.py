@@ -1,6 +1,7 @@
 """Device memory that lasts for one batch: for arrays passed straight to a call, and merged uniforms."""
 
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 from isoshade.backend import BufferRange, Bytes, Driver, Handle, WriteBuffer
 from isoshade.runtime.abilities import Abilities
@@ -11,6 +12,7 @@ _ARENA_BYTES = 1 << 20
 _MAX_IDLE_BYTES = 256 << 20
 ALIGNMENT = 256
 _GAPS = [bytes(size) for size in range(ALIGNMENT)]
+_size = attrgetter("size")
 
 
 def ranges_from(whole: BufferRange, offsets: Iterable[int]) -> list[BufferRange]:
@@ -44,14 +46,14 @@ class Scratch:
 
     def reserve(self, size: int) -> BufferRange:
         rounded = max(size, min(1 << (size - 1).bit_length(), self._abilities.limits.buffer_bytes))
-        fitting = next((n for n, idle in enumerate(self._idle) if idle.size == rounded), None)
-        whole = (
-            BufferRange(self._driver.create_buffer(rounded), 0, rounded)
-            if fitting is None
-            else self._idle.pop(fitting)
-        )
+        for place, whole in enumerate(self._idle):
+            if whole.size == rounded:
+                del self._idle[place]
+                break
+        else:
+            whole = BufferRange(self._driver.create_buffer(rounded), 0, rounded)
         self.in_use.append(whole)
-        return BufferRange(whole.buffer, 0, size)
+        return whole if size == rounded else BufferRange(whole.buffer, 0, size)
 
     def upload(self, data: Bytes, alone: bool) -> BufferRange:
         size = len(data)
@@ -85,7 +87,7 @@ class Scratch:
         """Takes all memory back, and forgets what has not been written to it yet."""
         # In this order, a frame that comes again gets the same ranges.
         self._idle[:0], self.in_use, self._pieces, self._writes = self.in_use, [], [], []
-        excess = sum(idle.size for idle in self._idle) - _MAX_IDLE_BYTES
+        excess = sum(map(_size, self._idle)) - _MAX_IDLE_BYTES
         while excess > 0:
             oldest = self._idle.pop()
             excess -= oldest.size

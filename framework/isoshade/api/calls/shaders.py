@@ -109,7 +109,7 @@ class ShaderCore(Core):
                     if type(value) is tuple:
                         record = uniform.pack_items(*value)
                     else:
-                        record = (uniform.pack_float if type(value) is float else uniform.pack)(value)
+                        record = (uniform.pack_plain if type(value) is uniform.plain else uniform.pack)(value)
                 else:
                     record = b""
                     for uniform in self._uniforms.quick:
@@ -117,7 +117,9 @@ class ShaderCore(Core):
                         if type(value) is tuple:
                             record += uniform.pack_items(*value)
                         else:
-                            record += (uniform.pack_float if type(value) is float else uniform.pack)(value)
+                            record += (uniform.pack_plain if type(value) is uniform.plain else uniform.pack)(
+                                value
+                            )
             except DECLINED:
                 record = self._uniforms.convert(inputs)
 
@@ -144,8 +146,9 @@ class ShaderCore(Core):
             except KeyError:
                 plan = _NO_PLAN
 
-            if plan is self._run.plan and len(self._run.records) < self._run.room:
-                self._run.records.append(record + plan.implicit if plan.implicit else record)
+            run = self._run
+            if plan is run.plan and len(run.records) < run.room:
+                run.records.append(record + plan.implicit if plan.implicit else record)
                 return
             if plans is _NO_PLANS:
                 self._call_with_new_objects(place, extent, inputs, record, where, counts, key)

@@ -92,15 +92,10 @@ class TextureCore(Core):
         """Takes level 0 of each layer of `source`."""
         source.check_contents()
         self.check_contents()
-        start, at = source.part or Subresource(), self.part or Subresource(level, layer)
+        (source_level, first), (level, layer) = source.part or (0, 0), self.part or (level, layer)
         for number in range(source.spec.layers):
-            copy_layer(
-                self.queue,
-                source.image,
-                start._replace(layer=start.layer + number),
-                self.image,
-                at._replace(layer=at.layer + number),
-            )
+            part, at = Subresource(source_level, first + number), Subresource(level, layer + number)
+            copy_layer(self.queue, source.image, part, self.image, at)
 
     def fill_from(self, texels: BufferRange) -> None:
         """Replaces level 0 of the whole image by packed texels of its own format."""

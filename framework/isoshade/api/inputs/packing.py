@@ -35,7 +35,8 @@ _CODES = {ir.FLOAT: "f", ir.INT: "i", ir.UINT: "I", ir.BOOL: "I"}
 class QuickUniform:
     name: str
     pack_items: Callable[..., bytes]  # of a tuple
-    pack_float: _QuickPacker
+    plain: type  # the kind of number that it is given as a rule
+    pack_plain: _QuickPacker
     pack: _QuickPacker  # any other value
 
 
@@ -84,16 +85,16 @@ def checked_array(type: ir.Type, value: object, what: str) -> Array:
     return array
 
 
-def _field_packers(field: UniformField) -> tuple[Callable[..., bytes], _QuickPacker, _QuickPacker]:
+def _field_packers(field: UniformField) -> tuple[Callable[..., bytes], type, _QuickPacker, _QuickPacker]:
     kind = field.type
     sizes = [4 * words_in(kind)] if ir.holds_array(kind) else [4 * words_in(m.type) for m in field.members]
     ends = [*field.starts[1:], field.size]
     gaps = [end - start - size for start, end, size in zip(field.starts, ends, sizes, strict=True)]
     quick = _unbroken_packer(kind, *gaps) if ir.holds_array(kind) else _quick_packer(kind, iter(gaps))
     if isinstance(kind, ir.Vector):
-        return _numbers_packer(kind, iter(gaps)), quick, quick
-    pack_float = _numbers_packer(kind, iter(gaps)) if isinstance(kind, ir.Scalar) else quick
-    return lambda *items: quick(items), pack_float, quick
+        return _numbers_packer(kind, iter(gaps)), float, quick, quick
+    pack_plain = _numbers_packer(kind, iter(gaps)) if isinstance(kind, ir.Scalar) else quick
+    return lambda *items: quick(items), int if kind in (ir.INT, ir.UINT) else float, pack_plain, quick
 
 
 def _pack_any(field: UniformField, value: object, what: str) -> bytes:

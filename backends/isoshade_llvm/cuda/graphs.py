@@ -1,0 +1,139 @@
+"""Work that has come before starts as one CUDA graph.
+
+The host takes as long to launch a graph as to launch one kernel, and a third of that to give one of its
+kernels new arguments. The GPU also goes from one kernel to the next sooner within a graph.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cuda.bindings import driver as cu
+
+from isoshade.backend import CopyBuffer, Dispatch, FillBuffer
+from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
+from isoshade_llvm.cuda.launching import Launcher, Parameters, Work
+from isoshade_llvm.drivers import address_in, arguments_of
+
+# A graph is made once its work has come this many times, and has taken this many launches in all.
+LEAST_REPEATS, LEAST_LAUNCHES = 3, 64
+MOST_GRAPHS, MOST_KNOWN_COMMANDS = 128, 1 << 15  # past either, all are discarded
+_LONGEST_ROW = (1 << 31) - 1  # in bytes. A graph takes a copy or a fill as one row of a rectangle
+
+
+@dataclass(slots=True)
+class _KernelNode:
+    place: int  # in the work
+    handle: Any
+    launch: Any
+    arguments: bytes | None  # those that the graph holds, if that is known
+
+
+class _Graph:
+    """A chain, in which each node waits for the one before. It is built node by node, since capturing a
+    stream would make other threads' calls fail meanwhile.
+    """
+
+    def __init__(self, context: Context, work: Sequence[Work]) -> None:
+        self._context = context
+        self._parameters = Parameters()
+        self._kernels: list[_KernelNode] = []
+        self._template = checked(cu.cuGraphCreate(0))  # its nodes are the names by which to change arguments
+        try:
+            before: list[Any] = []
+            for place, command in enumerate(work):
+                before = [self._add(place, command, before)]
+            self._executable = checked(cu.cuGraphInstantiate(self._template, 0))
+        except BaseException:
+            cu.cuGraphDestroy(self._template)
+            raise
+
+    def launch(self, work: Sequence[Any]) -> None:
+        """Launches that are under way keep the arguments that they had."""
+        executable, change = self._executable, cu.cuGraphExecKernelNodeSetParams
+        parameters = self._parameters
+        for node in self._kernels:
+            dispatch = work[node.place]
+            if (arguments := arguments_of(dispatch)) != node.arguments:
+                if dispatch.indirect:
+                    parameters.prepare(dispatch)
+                node.arguments, parameters.arguments.raw = None, arguments
+                checked(change(executable, node.handle, node.launch))
+                node.arguments = arguments
+        checked(cu.cuGraphLaunch(executable, self._context.stream))
+
+    def destroy(self) -> None:
+        """Launches that are under way still finish."""
+        cu.cuGraphExecDestroy(self._executable)
+        cu.cuGraphDestroy(self._template)
+
+    def _add(self, place: int, command: Work, before: list[Any]) -> Any:
+        where = self._template, before, len(before)
+        match command:
+            case Dispatch():
+                launch, parameters = cu.CUDA_KERNEL_NODE_PARAMS(), self._parameters
+                launch.func, (launch.gridDimX, launch.gridDimY, launch.gridDimZ) = parameters.prepare(command)
+                launch.blockDimX, launch.blockDimY, launch.blockDimZ = command.kernel.workgroup
+                launch.kernelParams = parameters.address
+                parameters.arguments.raw = arguments = arguments_of(command)
+                handle = checked(cu.cuGraphAddKernelNode(*where, launch))
+                self._kernels.append(_KernelNode(place, handle, launch, arguments))
+                return handle
+            case CopyBuffer(source, destination):
+                copy = cu.CUDA_MEMCPY3D()
+                copy.srcMemoryType = copy.dstMemoryType = cu.CUmemorytype.CU_MEMORYTYPE_DEVICE
+                copy.srcDevice, copy.dstDevice = address_in(source), address_in(destination)
+                copy.WidthInBytes = copy.srcPitch = copy.dstPitch = source.size
+                copy.Height = copy.srcHeight = copy.dstHeight = copy.Depth = 1
+                return checked(cu.cuGraphAddMemcpyNode(*where, copy, self._context.handle))
+            case FillBuffer(destination, word):
+                fill = cu.CUDA_MEMSET_NODE_PARAMS()
+                fill.dst, fill.value, fill.elementSize = address_in(destination), word, 4
+                fill.pitch, fill.width, fill.height = destination.size, destination.size // 4, 1
+                return checked(cu.cuGraphAddMemsetNode(*where, fill, self._context.handle))
+
+
+class Graphs:
+    def __init__(self, context: Context, launcher: Launcher) -> None:
+        self._context = context
+        self._launcher = launcher
+        self._graphs: dict[tuple[object, ...], _Graph] = {}
+        self._repeats: dict[tuple[object, ...], int] = {}
+        self._known_commands = 0
+
+    def start(self, work: Sequence[Work]) -> None:
+        if len(work) > 1:
+            # A kernel's buffers are among its arguments, so one graph serves whichever it is given.
+            key = tuple([(c.kernel, c.groups, c.indirect) if type(c) is Dispatch else c.key() for c in work])
+            if graph := self._graphs.get(key) or self._new_graph_if_due(key, work):
+                graph.launch(work)
+                return
+        for command in work:
+            self._launcher.start(command)
+
+    def forget(self) -> None:
+        """It must be called before any kernel or buffer is freed."""
+        self._repeats.clear()
+        self._known_commands = 0
+        while self._graphs:
+            self._graphs.popitem()[1].destroy()
+
+    def _new_graph_if_due(self, key: tuple[object, ...], work: Sequence[Work]) -> _Graph | None:
+        if len(self._graphs) >= MOST_GRAPHS or self._known_commands > MOST_KNOWN_COMMANDS:
+            self.forget()
+        repeats = self._repeats[key] = self._repeats.get(key, 0) + 1
+        if repeats == 1:
+            self._known_commands += len(work)
+        if repeats != max(LEAST_REPEATS, LEAST_LAUNCHES // len(work)) or not all(map(_fits_a_graph, work)):
+            return None
+        try:
+            graph = self._graphs[key] = _Graph(self._context, work)
+        except OutOfMemory:  # single launches need less
+            return None
+        return graph
+
+
+def _fits_a_graph(work: Work) -> bool:
+    return (
+        work.kernel.fits_parameters if isinstance(work, Dispatch) else work.destination.size <= _LONGEST_ROW
+    )

@@ -1,0 +1,71 @@
+"""Work that repeats on `cuda` starts as a graph, against a fake of NVIDIA's driver."""
+
+import numpy as np
+import pytest
+
+import isoshade as iso
+from isoshade import GlobalId, Storage, Uniform
+from isoshade_llvm.cuda import graphs
+
+FRAMES = graphs.LEAST_LAUNCHES  # after which any work that repeats has its graph
+
+
+@iso.compute
+def scale(at: GlobalId, values: Storage[int], factor: Uniform[int]) -> None:
+    values[at.x] *= factor
+
+
+def test_each_launch_of_a_graph_has_its_own_uniforms_and_buffers(cuda):
+    with iso.open("cuda") as device:
+        kernel, expected = device.kernel(scale), []
+        buffers = [device.buffer(np.zeros(64, "i4")) for _ in range(3)]
+        for number in range(2 * FRAMES):
+            before = cuda.launches
+            for buffer, factor in (buffers[0], 7), (buffers[number % 3], number // 2):
+                kernel.run(64, values=buffer, factor=factor)
+                expected.append((buffer.core.range.buffer.address, factor))
+            device.flush()
+        assert cuda.launches - before == 1
+        device.wait()
+    assert [np.frombuffer(each, "u8, i4", 1).item() for each in cuda.runs] == expected
+
+
+@pytest.mark.parametrize("room", [1 << 30, 0])
+def test_copies_fills_and_small_reads_keep_their_order_in_a_graph(cuda, room):
+    with iso.open("cuda") as device:
+        source, copy = (device.buffer(np.zeros(300, "f4")) for _ in range(2))
+        target, kept = device.target(5, 5, format="r32i"), []
+        device.wait()
+        cuda.room = room
+        for number in range(2 * FRAMES):
+            before = cuda.launches
+            source.write(np.full(300, number, "f4"))
+            reads = [copy.read_async()]
+            copy.write(source)
+            for value in 1, 2:
+                target.clear(value)
+                reads.append(target.read_async())
+            reads.append(copy.read_async())
+            kept.append([set(read.result().flat) for read in reads])
+        assert cuda.launches - before == (1 if room else 4)
+    assert kept == [[{max(number - 1, 0)}, {1}, {2}, {number}] for number in range(2 * FRAMES)]
+
+
+def test_no_graph_outlives_what_it_uses_and_their_number_is_bounded(cuda, monkeypatch):
+    monkeypatch.setattr(graphs, "MOST_GRAPHS", 3)
+
+    def held():
+        return sum(hasattr(each, "nodes") for each in cuda.held) // 2
+
+    with iso.open("cuda") as device:
+        kernel, buffer, counts = device.kernel(scale), device.buffer(np.zeros(8, "i4")), []
+        for runs in range(FRAMES, FRAMES + 8):
+            for _ in range(graphs.LEAST_REPEATS):
+                for _ in range(runs):
+                    kernel.run(8, values=buffer, factor=1)
+                device.wait()
+            counts.append(held())
+        assert min(counts) == 1 and max(counts) == 3
+        kernel.release()
+        device.wait()
+        assert not held()
