@@ -39,7 +39,17 @@ MUTUAL = (
 )
 PUBLIC = {
     f"isoshade{part}"
-    for part in ("", ".backend", ".backend.disk_cache", ".errors", ".ir", ".ir.build", ".plugins", ".testing")
+    for part in (
+        "",
+        ".backend",
+        ".backend.copy_kernel",
+        ".backend.disk_cache",
+        ".errors",
+        ".ir",
+        ".ir.build",
+        ".plugins",
+        ".testing",
+    )
 }
 PLUGINS = sorted(
     package
