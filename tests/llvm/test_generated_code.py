@@ -161,6 +161,13 @@ def test_a_counter_stays_scalar_in_a_loop_that_lanes_leave_at_different_times():
     assert len(re.findall(r"load i32, ptr %v", text)) == 1
 
 
+def test_what_a_loop_does_not_change_is_worked_out_before_it():
+    n, total = local("n", INT), local("total", INT)
+    body = [assign(total, op("bit_xor", op("add", total, n), op("mul", GROUP, 12345)))]
+    text = kernel_text(program(*count(n, op("add", GROUP, 99), body), assign(index(INTS, AT), total)), 8)[0]
+    assert text.index("12345") < text.index(" phi ")
+
+
 def test_a_wide_product_of_narrow_factors_is_one_instruction():
     a, b, out = local("a", INT64), local("b", INT64), buffer("out", INT64, 2)
     factors = [

@@ -182,3 +182,27 @@ def test_exhausted_memory_is_an_error_that_loses_nothing(driver):
         driver.create_buffer(1 << (40 if driver.info.adapter.hardware else 50))
     finish(driver, ReadBuffer(kept, block))
     assert block.data[0] == 42
+
+
+@pytest.mark.parametrize("spread", [1, 7, 17, 33, 1000])
+def test_lanes_load_their_own_words_however_close_those_lie(driver, spread):
+    """Each group's lanes are ascending, descending or shuffled, from any place in a line, with some off."""
+    random, words, places = np.random.default_rng(spread), buffer("words", INT, 2), buffer("places", INT, 3)
+    steps = random.integers(0, spread, (96, 16))
+    steps[::3], steps[1::3] = np.sort(steps[::3]), np.sort(steps[1::3])[:, ::-1]
+    wanted = (
+        np.where(random.random(steps.shape) < 0.2, -1, steps + np.arange(96)[:, None]).astype("i4").ravel()
+    )
+    at, values = invocation(16), random.integers(1, 1 << 30, 96 + spread, np.int32)
+    load = assign(index(OUT, at), index(words, index(places, at)))
+    kernel = program(when(op("ge", index(places, at), 0), [load]), workgroup=(16, 1, 1))
+    found = run(driver, kernel, 96, np.zeros_like(wanted), values, wanted)[0]
+    np.testing.assert_array_equal(found, np.where(wanted < 0, 0, values[wanted]))
+
+
+def test_what_may_trap_stays_behind_its_guard_in_a_loop(driver):
+    n, divisor = local("n", INT), swizzle(GROUP_ID, "x")
+    far = index(buffer("words", INT, 2), op("mul", op("sub", 1, divisor), 1 << 30))
+    guarded = when(op("gt", divisor, 0), [assign(index(OUT, n), op("quotient", far, divisor))])
+    kernel = program(*count(n, op("add", divisor, 2), [guarded]), workgroup=(1, 1, 1))
+    assert run(driver, kernel, 2, np.zeros(3, np.int32), np.array([7], np.int32))[0].tolist() == [7, 7, 7]

@@ -5,6 +5,7 @@ Every access has at least one lane on.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from isoshade import ir
 from isoshade.ir import BOOL, FLOAT, INT, INT64, UINT64, Scalar
@@ -13,6 +14,9 @@ from isoshade_llvm.emitter.layout import Place, is_bulky, leaves_of, offsets_in,
 from isoshade_llvm.emitter.values import TRUE, TYPE_NAMES, ZEROS, NanBits, Value, constant, integer
 
 _MOST_WORDS_A_LANE = 4  # lanes that are further apart are loaded one by one
+_PREFETCH_DISTANCE = 64  # in invocations
+_CACHE_LINE = 64
+_PERMUTE = "llvm.x86.avx512.permvar.si.512"
 _SMALL_OFFSET = 1 << 16
 _INTERLEAVINGS, _PAIRINGS = ((0, 4, 1, 5), (2, 6, 3, 7)), ((0, 1, 4, 5), (2, 3, 6, 7))
 
@@ -87,9 +91,7 @@ class LoadsAndStores(Arithmetic):
         wide = not place.index.is_uniform
         texts = self._load_lanes(place, mask) if wide else self._load_uniform(place)
         if scalar is BOOL:
-            return [
-                Value(BOOL, texts[0], True) if wide else self.apply("ne", Value(INT, texts[0]), ZEROS[INT])
-            ]
+            return [self.apply("ne", Value(INT, texts[0], wide), ZEROS[INT])]
         nan = NanBits.COPIED if scalar is FLOAT else NanBits.CANONICAL
         return [Value(scalar, text, wide, 0, nan) for text in texts]
 
@@ -123,18 +125,16 @@ class LoadsAndStores(Arithmetic):
     def _as_stored(self, value: Value) -> Value:
         if value.scalar is not BOOL:
             return self.with_final_bits(value)
-        return (
-            Value(INT, value.text, True)
-            if value.wide
-            else Value(INT, self.pure(f"sext i1 {value.text} to i32"))
-        )
+        type = self.vector(INT) if value.wide else "i32"
+        return Value(INT, self.pure(f"sext {self.predicate(value)} to {type}"), value.wide)
 
     # Loads.
 
     def _read(self, type: str, place: Place, index: Value, alignment: int) -> str:
         instruction = f"load {type}, {self.pointer(place, index)}, align {alignment}"
         if place.memory.read_only:
-            return self.pure(instruction + ", !invariant.load !{}")
+            exists = place.memory.kind == "uniform" and index.known == 0
+            return self.pure(instruction + ", !invariant.load !{}", may_trap=not exists)
         return self.fresh(instruction)
 
     def _load_uniform(self, place: Place) -> list[str]:
@@ -178,15 +178,20 @@ class LoadsAndStores(Arithmetic):
         ]
 
     def _gather(self, place: Place, mask: Value) -> list[str]:
-        """A plain load for each lane, with no branch: one that is off repeats the first that is on."""
-        index, width = self.widened(place.index), ir.size_of(place.type)
+        index, added = self.widened(place.index), 0
+        if self.has_avx512 and size_of(place.type) == _word_size(place) == 4:
+            gather = partial(self._gather_words, place, index, mask)
+            return [self.once((place, mask), gather) if place.memory.read_only else gather()]
         if index.sum_of and 0 <= index.sum_of[1] < _SMALL_OFFSET:  # the words of a struct share the work
             index, added = index.sum_of
             place = replace(place, offset=place.offset + added * place.pitch)
-        if mask is not TRUE:
+        # A plain load for each lane, with no branch. One that is off loads something that is sure to exist.
+        if mask is not TRUE and place.memory.addresses:
             index = self.choose(mask, index, self.lane(index, self.first_lane(mask)))
+        elif mask is not TRUE:
+            index = self.choose(mask, index, constant(index.scalar, -added))
         type, word = _element_type(place), _word_type(place)
-        size = size_of(place.type)
+        width, size = ir.size_of(place.type), size_of(place.type)
         loaded = [self._read(type, place, self.lane(index, str(lane)), size) for lane in range(self.lanes)]
         if width == 1:
             vector = "poison"
@@ -198,6 +203,42 @@ class LoadsAndStores(Arithmetic):
         if width == 4:
             return self._transposed([self._concatenated(loaded[n::4], 4, word) for n in range(4)], word)
         return self._by_component(self._concatenated(loaded, width, word), self.lanes * width, place, width)
+
+    def _gather_words(self, place: Place, index: Value, mask: Value) -> str:
+        """With AVX-512. Lanes often lie in two cache lines, as in a row of a texture, and are then picked
+        out of those. All of a line can be loaded if any of it can.
+        """
+        scalar = FLOAT if _word_type(place) == "float" else INT
+        vector, pointers = self.vector(scalar), f"<{self.lanes} x ptr>"
+        start = self.pointer(place, ZEROS[index.scalar])
+        predicate = self.predicate(self.widened(mask))
+
+        def gathered() -> list[str]:
+            each = self.pure(f"getelementptr [{place.pitch} x i8], {start}, {self.typed(index)}")
+            arguments = f"{pointers} align 4 {each}, {predicate}, {vector} zeroinitializer"
+            return [self.fresh(f"call {vector} @llvm.masked.gather({arguments})")]
+
+        if index.scalar is not INT or place.pitch != 4:
+            return gathered()[0]
+        address = Value(INT, self.pure(f"ptrtoint {start} to i32"))
+        skew = self.apply("bit_and", self.apply("shr", address, integer(2)), integer(self.lanes - 1))
+        words = self.apply("add", index, skew)._replace(stride=0)
+        lines = self.apply("bit_and", words, integer(-self.lanes))
+        ends = [self.lane(lines, lane) for lane in (self.first_lane(mask), self.last_lane(mask))]
+        in_first, in_last = (self.apply("eq", lines, line) for line in ends)
+
+        def picked() -> list[str]:
+            ints, parts = self.vector(INT), []
+            for line in ends:
+                loaded = self.fresh(
+                    f"load {ints}, {self.pointer(place, self.apply('sub', line, skew))}, align 4"
+                )
+                arguments = f"{ints} {loaded}, {self.typed(words)}"
+                parts.append(Value(INT, self.pure(f"call {ints} @{_PERMUTE}({arguments})"), True))
+            return [self.bitcast(self.choose(in_first, *parts), scalar).text]
+
+        is_near = self.apply("or", self.apply("or", in_first, in_last), self.apply("not", mask))
+        return self.either(self.all(is_near), vector, picked, gathered)[0]
 
     def _transposed(self, rows: list[str], word: str) -> list[str]:
         """Transposes four vectors, within each four lanes. Those are the shuffles that are one instruction,
@@ -248,32 +289,50 @@ class LoadsAndStores(Arithmetic):
         with self.each_lane(mask) as lane:
             self._store_lane(place, values, lane)
 
+    def _prefetch_after(self, pointer: str, size: int) -> None:
+        """Asks for the memory that the gangs after this one are likely to store to.
+
+        A processor does that by itself for long runs, but not for the short rows of a tile. A store that
+        misses the cache holds up all that follow it.
+        """
+        start = size // self.lanes * _PREFETCH_DISTANCE
+        for offset in range(start, start + size, _CACHE_LINE):
+            ahead = self.pure(f"getelementptr i8, {pointer}, i64 {offset}")
+            self.do(f"call void @llvm.prefetch.p0(ptr {ahead}, i32 1, i32 3, i32 1)")
+
     def _store_contiguous(self, place: Place, values: list[Value], mask: Value) -> None:
         word, size, count = _word_type(place), _word_size(place), len(values) * self.lanes
         type, pointer = f"<{count} x {word}>", self.pointer(place, place.index)
         if place.memory.kind == "local" and mask is not TRUE:  # nobody else sees the other lanes' words
             old = Value(values[0].scalar, self.fresh(f"load {type}, {pointer}, align {size}"), True)
             values, mask = [self.choose(mask, values[0], old)], TRUE
+        if place.memory.kind == "storage":
+            self._prefetch_after(pointer, count * size)
         words = self._concatenated([value.text for value in values], self.lanes, word)
         if len(values) > 1:
             order = [part * self.lanes + lane for lane in range(self.lanes) for part in range(len(values))]
             words = self.shuffle(type, words, "poison", order)
 
-        def whole() -> list[str]:  # on AMD's processors, a masked store takes many times as long
+        can_mask = len(values) == 1 and (size >= 4 or self.has_avx512)
+
+        def whole() -> list[str]:
             self.do(f"store {type} {words}, {pointer}, align {size}")
             return []
 
-        def partial() -> list[str]:
-            if len(values) > 1 or size < 4:
-                self._scatter(place, values, mask)
-            else:
+        def masked() -> list[str]:
+            if can_mask:
                 predicate = self.predicate(self.widened(mask))
                 self.do(
                     f"call void @llvm.masked.store({type} {words}, {_aligned(pointer, size)}, {predicate})"
                 )
+            else:
+                self._scatter(place, values, mask)
             return []
 
-        self.either(self.all(mask), "", whole, partial)
+        if can_mask and self.has_avx512 and mask is not TRUE:
+            masked()
+        else:  # on AMD's processors, AVX2's masked store takes many times as long as a plain one
+            self.either(self.all(mask), "", whole, masked)
 
 
 def _are_uniform(values: list[Value]) -> bool:

@@ -15,6 +15,7 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "min": min,
     "max": max,
 }
+_IDENTITIES = frozenset({("mul", 1), *((name, 0) for name in ("add", "sub", "bit_or", "bit_xor"))})
 _COMPARISONS = frozenset({"lt", "le", "gt", "ge", "eq", "ne"})
 
 # An instruction, or the name of an intrinsic.
@@ -109,7 +110,8 @@ class Arithmetic(Code):
             listed = ", ".join([f"{type} {each.text}" for each in operands])
             text = self.pure(f"call{flags} {type} @{name}({listed}{last})")
         else:
-            text = self.pure(f"{name}{flags} {type} {', '.join([each.text for each in operands])}")
+            listed = ", ".join([each.text for each in operands])
+            text = self.pure(f"{name}{flags} {type} {listed}", may_trap=name in ("sdiv", "udiv"))
         return Value(first.scalar, text, first.wide)
 
     def _compare(self, name: str, *operands: Value) -> Value:
@@ -142,7 +144,7 @@ class Arithmetic(Code):
             )
         if name in ("add", "mul") and first.known is not None:
             first, second = second, first
-        if (name, second.known) in (("add", 0), ("sub", 0), ("mul", 1)):
+        if (name, second.known) in _IDENTITIES:
             return first
         if name == "add" and first.wide and second.known is not None:
             root, added = first.sum_of or (first, 0)

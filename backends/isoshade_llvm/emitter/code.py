@@ -1,12 +1,15 @@
 """The text of one LLVM function: its blocks, and the instructions that move values between lanes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from isoshade.ir import BOOL, FLOAT, INT, Scalar
 from isoshade_llvm.emitter.values import CANONICAL_NAN, TRUE, TYPE_NAMES, NanBits, Shape, Value
 
 _LONG_BLOCK = 2000  # instructions
+_AVX512_LANES = 16
+_NAMES = re.compile(r"%v\d+")
 
 
 class BasicBlock:
@@ -28,11 +31,13 @@ class BasicBlock:
 class Code:
     def __init__(self, lanes: int) -> None:
         self.lanes = lanes
+        self.has_avx512 = lanes == _AVX512_LANES
         self.blocks: list[BasicBlock] = []
         self._allocations: list[str] = []
-        self._names = 0
+        self._depths: dict[str, int] = {}  # by name: how many loops were open where it was defined
+        self._preheaders: list[BasicBlock] = []  # the block before each open loop
         self._labels = 0
-        self._computed: dict[str, tuple[str, int]] = {}  # by instruction: its name, and its block's bit
+        self._computed: dict[Hashable, tuple[str, int]] = {}  # by instruction: its name, and its block's bit
         self.block = self.entry = self.new_block()
 
     def text(self) -> str:
@@ -42,8 +47,9 @@ class Code:
     # Instructions.
 
     def name(self) -> str:
-        self._names += 1
-        return f"%v{self._names}"
+        name = f"%v{len(self._depths) + 1}"
+        self._depths[name] = len(self._preheaders)
+        return name
 
     def do(self, instruction: str) -> None:
         self.block.lines.append(instruction)
@@ -65,14 +71,30 @@ class Code:
         allocations, self._allocations = self._allocations, []
         return allocations
 
-    def pure(self, instruction: str) -> str:
-        """Names a result, which is reused if every path to this point has computed it already."""
+    def pure(self, instruction: str, may_trap: bool = False) -> str:
+        """Names a result, which is reused if every path to this point has computed it already.
+
+        Unless it may trap, it goes before any loops in which its operands do not change. A CPU's few passes
+        would not move it, and a vector made from a scalar in each round costs as much as the work on it.
+        """
         found = self._computed.get(instruction)
         if found and found[1] & self.block.dominators:
             return found[0]
-        name = self.fresh(instruction)
-        self._computed[instruction] = name, self.block.bit
+        name, block, depth = self.name(), self.block, len(self._preheaders)
+        if depth and self.lanes > 1 and not may_trap:
+            needed = max([self._depths.get(each, 0) for each in _NAMES.findall(instruction)], default=0)
+            if needed < depth:
+                block, depth = self._preheaders[needed], needed
+        block.lines.append(f"{name} = {instruction}")
+        self._computed[instruction], self._depths[name] = (name, block.bit), depth
         return name
+
+    def once(self, key: Hashable, emit: Callable[[], str]) -> str:
+        """Like `pure`, for a result that takes several blocks."""
+        found = self._computed.get(key)
+        if not (found and found[1] & self.block.dominators):
+            found = self._computed[key] = emit(), self.block.bit
+        return found[0]
 
     # Control.
 
@@ -88,6 +110,13 @@ class Code:
         for block in predecessors:
             block.end = f"br label %{self.block.label}"
         return self.block
+
+    @contextmanager
+    def looping(self) -> Iterator[BasicBlock]:
+        """Goes on in a new block, which is the head of a loop."""
+        self._preheaders.append(self.block)
+        yield self.join(self.block)
+        self._preheaders.pop()
 
     def fork(self, condition: str, unlikely: bool = False) -> tuple[BasicBlock, BasicBlock]:
         """Ends the block with a branch on a scalar, and goes on where it is true."""
@@ -130,13 +159,15 @@ class Code:
     @contextmanager
     def repeating(self, type: str, first: str, step: Callable[[str], str], last: str) -> Iterator[str]:
         """A loop of at least one round over a scalar, which ends when `step` makes that `last`."""
-        before, head, counter = self.block, self.join(self.block), self.name()
-        yield counter
-        following, latch = step(counter), self.block
+        before = self.block
+        with self.looping() as head:
+            counter = self.name()
+            yield counter
+            following, latch = step(counter), self.block
+            more = self.pure(f"icmp ne {type} {following}, {last}")
         head.lines.insert(
             0, f"{counter} = phi {type} [{first}, %{before.label}], [{following}, %{latch.label}]"
         )
-        more = self.pure(f"icmp ne {type} {following}, {last}")
         self.block = self.new_block(latch)
         latch.end = f"br i1 {more}, label %{head.label}, label %{self.block.label}"
 
@@ -158,7 +189,10 @@ class Code:
     # Lanes.
 
     def vector(self, scalar: Scalar) -> str:
-        return f"<{self.lanes} x {'i32' if scalar is BOOL else TYPE_NAMES[scalar]}>"
+        return f"<{self.lanes} x {self._lane_type(scalar)}>"
+
+    def _lane_type(self, scalar: Scalar) -> str:
+        return "i32" if scalar is BOOL and not self.has_avx512 else TYPE_NAMES[scalar]
 
     def type_of(self, value: Value | Shape) -> str:
         return self.vector(value.scalar) if value.wide else TYPE_NAMES[value.scalar]
@@ -175,8 +209,8 @@ class Code:
         if value.wide:
             return value
         vector, text = self.vector(value.scalar), value.text
-        element = "i32" if value.scalar is BOOL else TYPE_NAMES[value.scalar]
-        if value.scalar is BOOL:
+        element = self._lane_type(value.scalar)
+        if value.scalar is BOOL and not self.has_avx512:
             text = self.pure(f"sext i1 {text} to i32") if value.known is None else str(-value.known)
         if text[0] == "%":
             first = self.pure(f"insertelement {vector} poison, {element} {text}, i32 0")
@@ -200,19 +234,24 @@ class Code:
     def first_lane(self, mask: Value) -> str:
         return "0" if mask is TRUE else self.pure(f"call i32 @llvm.cttz.i32(i32 {self.bits(mask)}, i1 true)")
 
+    def last_lane(self, mask: Value) -> str:
+        return self.pure(
+            f"xor i32 31, {self.pure(f'call i32 @llvm.ctlz.i32(i32 {self.bits(mask)}, i1 true)')}"
+        )
+
     def predicate(self, condition: Value) -> str:
         """A bool as the typed operand that `select` and masked accesses take.
 
-        Vectors of `i1` are made only here, next to their use. Between blocks x86 would keep them in 16
-        bits a lane, and spend more on packing and unpacking masks than on the work.
+        Without AVX-512, vectors of `i1` are made only here, next to their use. Between blocks x86
+        would keep them in 16 bits a lane, and spend more on packing and unpacking masks than on the work.
         """
-        if not condition.wide:
-            return f"i1 {condition.text}"
+        if not condition.wide or self.has_avx512:
+            return self.typed(condition)
         return f"<{self.lanes} x i1> " + self.pure(f"icmp slt {self.typed(condition)}, zeroinitializer")
 
     def from_predicate(self, text: str, wide: bool) -> Value:
-        if not wide:
-            return Value(BOOL, text)
+        if not wide or self.has_avx512:
+            return Value(BOOL, text, wide)
         return Value(BOOL, self.pure(f"sext <{self.lanes} x i1> {text} to {self.vector(BOOL)}"), True)
 
     def bits(self, mask: Value) -> str:

@@ -271,16 +271,16 @@ class ControlFlow:
         _widen(shapes, start, [None, *carried, *[slot for slot in shapes if slot in start]])
         if self._tries == _TRIES_BEFORE_WIDENING_ALL:  # a long chain of copies would take one for each link
             shapes.update({slot: [_widest(shape, code.lanes) for shape in shapes[slot]] for slot in carried})
-        head = code.join(before)
-        phis = {slot: [shape.named(code.name()) for shape in each] for slot, each in shapes.items()}
-        if not shapes[None][0].wide:  # no lane leaves on its own
-            del phis[None]
-        self._parked += [slot for slot in phis if isinstance(slot, tuple) and slot not in self._parked]
-        self._state, self.reachable = start | phis, True
-        entered = self._state.copy()
-        self._open_loops.append(shapes)
-        one_round()
-        self._open_loops.pop()
+        with code.looping() as head:
+            phis = {slot: [shape.named(code.name()) for shape in each] for slot, each in shapes.items()}
+            if not shapes[None][0].wide:  # no lane leaves on its own
+                del phis[None]
+            self._parked += [slot for slot in phis if isinstance(slot, tuple) and slot not in self._parked]
+            self._state, self.reachable = start | phis, True
+            entered = self._state.copy()
+            self._open_loops.append(shapes)
+            one_round()
+            self._open_loops.pop()
         edges = [(before, start)]
         if self.reachable:
             edges.append((code.block, self._state))

@@ -25,9 +25,9 @@ class NanBits(IntEnum):
 
 
 class Value(NamedTuple):
-    """`text` is an LLVM operand. If the value is `wide` that is a vector, whose bools are 0 or -1 in 32
-    bits, and `stride` is only a guess at the step from lane to lane. Otherwise it is a scalar, and lane
-    `n` holds `text + n * stride`. Lanes that are off hold anything.
+    """`text` is an LLVM operand. If the value is `wide` that is a vector, and `stride` is only a guess at
+    the step from lane to lane. Otherwise it is a scalar, and lane `n` holds `text + n * stride`. Lanes that
+    are off hold anything. Without AVX-512, a vector's bools are 0 or -1 in 32 bits.
     """
 
     scalar: Scalar
