@@ -89,6 +89,12 @@ keep_least: Callable[[Address, int, int], None] = _updater("min", ir.UINT64)
 # Waits for the workgroup, and shows it what was stored in shared memory.
 share: Any = ir.Function("share", (), None, (ir.Barrier(shared_only=True),))
 
+# `int` also looks for floats that are out of range. This is for one that cannot be.
+_NUMBER = ir.Variable("number", ir.FLOAT)
+truncated: Any = ir.Function(
+    "truncated", (_NUMBER,), ir.INT, (ir.Return(cast("convert", load(_NUMBER), ir.INT)),)
+)
+
 local_id: ivec3 = _id(ir.Builtin.LOCAL_ID)
 group_id: ivec3 = _id(ir.Builtin.GROUP_ID)
 

@@ -8,7 +8,7 @@ from isoshade import ir, lang
 from isoshade.backend import Sampler
 from isoshade.lang import ivec2, ivec3, ivec4, vec2, vec3, vec4
 from isoshade.raster.kernels import cubes
-from isoshade.raster.kernels.memory import Address, offset_by, read_uint
+from isoshade.raster.kernels.memory import Address, offset_by, read_uint, truncated
 from isoshade.raster.kernels.texels import Codec
 
 # Levels start at multiples of this many bytes. An image that has several keeps a table of their starts,
@@ -65,8 +65,11 @@ class ImageAccess:
         return ivec4(shrunk.xy, shrunk.z if self.kind == "3d" else image.size.z, 1)
 
     def texel(self, level: View, at: ivec3) -> Any:
-        address, changing = _layer(self, level, at.z), self.sampler is None
-        return self.codec.unscaled(self.codec.load(address, at.y * level.size.x + at.x, changing))
+        if self.kind == "cube":  # an int can count the texels of all six faces
+            address, row = level.address, at.z * level.size.y + at.y
+        else:
+            address, row = _layer(self, level, at.z), at.y
+        return self.codec.unscaled(self.codec.load(address, row * level.size.x + at.x, self.sampler is None))
 
 
 def size(access: ImageAccess, image: View) -> Any:
@@ -188,11 +191,15 @@ def _filtered_on_cube(access: ImageAccess, side: int, direction: vec3, read: Cal
     ratio = along.xy / along.z
     position = (lang.select(ratio > -1.0, lang.min(ratio, 1.0), -1.0) * 0.5 + 0.5) * side
     if not access.is_linear:
-        return read(ivec3(lang.min(ivec2(position), side - 1), face))
+        return read(ivec3(lang.min(_whole(position), side - 1), face))
     first = lang.floor(position - 0.5)
     share = position - 0.5 - first
-    taps = tuple([ivec2(first) + ivec2(x, y) for y in (0, 1) for x in (0, 1)])
-    found = tuple([read(cubes.across_seam(face, tap, side)) for tap in taps])
+    taps = tuple([_whole(first) + ivec2(x, y) for y in (0, 1) for x in (0, 1)])
+    is_at_seam = lang.any((taps[0] < 0) | (taps[3] >= side))
+    places = tuple([ivec3(tap, face) for tap in taps])
+    if is_at_seam:
+        places = tuple([cubes.across_seam(face, tap, side) for tap in taps])
+    found = tuple([read(place) for place in places])
 
     def or_mean(number: int) -> Any:
         """Only three texels meet at a corner of the cube. The fourth is their mean."""
@@ -200,7 +207,12 @@ def _filtered_on_cube(access: ImageAccess, side: int, direction: vec3, read: Cal
             return found[number]
         return (found[number ^ 1] + found[number ^ 2] + found[number ^ 3]) / 3
 
-    return _bilinear(access, (or_mean(0), or_mean(1), or_mean(2), or_mean(3)), share)
+    texels = (or_mean(0), or_mean(1), or_mean(2), or_mean(3)) if is_at_seam else found
+    return _bilinear(access, texels, share)
+
+
+def _whole(place: vec2) -> ivec2:
+    return ivec2(truncated(place.x), truncated(place.y))
 
 
 def _bilinear(access: ImageAccess, texels: Any, share: vec2) -> Any:
