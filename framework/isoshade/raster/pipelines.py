@@ -43,6 +43,7 @@ TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
 }
 _STAGED_BYTES = 13 << 10  # with the marks and the counts, this fits the 16 KiB that every driver has
 _VECTOR_BATCH = 32  # staged in several turns: a pixel whose primitive is no longer staged must assemble it
+_LEADER = sequence_type([ir.UINT64, ir.INT])
 # A vertex shader with more operations is not worth running again for each pixel. A CPU allows more, since it
 # runs them for a whole vector of pixels at once, but would load saved vertices one lane at a time.
 _COSTLY_OPERATIONS, _COSTLY_VECTOR_OPERATIONS = 400, 2000
@@ -148,6 +149,7 @@ class Kernels:
             _shared("marks", ir.UINT, tiles.mark_words(pipeline.tiling, pipeline.batch)),
             _shared("staged", pipeline.staged_type, pipeline.batch),
             _shared("huge", pipeline.huge_type, cover.MOST_HUGE),
+            _shared("leaders", _LEADER, pipeline.tiling.most_pixels * spec.layout.samples),
         )
         return Variant(
             shape=pipeline.shape,

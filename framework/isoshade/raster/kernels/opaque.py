@@ -6,7 +6,7 @@ from isoshade import lang
 from isoshade.raster.kernels import attachments, geometry, memory, shading, tiles, visibility
 from isoshade.raster.kernels.assembly import reassemble
 from isoshade.raster.kernels.uniforms import launch
-from isoshade.raster.kernels.variant import Variant
+from isoshade.raster.kernels.variant import Sample, Variant
 from isoshade.raster.kernels.visibility import NO_KEY, Key
 
 _NOT_STAGED = -1
@@ -23,6 +23,8 @@ def draw_opaque(variant: Variant) -> None:
             if batch.is_last:
                 _show(variant, step, winners)
 
+        if variant.tiling.is_vector and batch.staged > 0:
+            _compete_by_primitive(variant, batch)
         if batch.staged > 0 or (has_keys and batch.is_last):
             tiles.over_pixels(variant, batch, visit_pixel)
         elif batch.is_last:
@@ -31,6 +33,29 @@ def draw_opaque(variant: Variant) -> None:
     tiles.over_batches(variant, visit_batch)
     if had_keys and launch.key_flags != 0 and variant.tiling.thread() == 0:
         visibility.flag_tile(memory.group_id.xy, False)
+
+
+def _compete_by_primitive(variant: Variant, batch: tiles.TileBatch) -> None:
+    """Finds the least key of each sample among the staged primitives, and marks those that ever had one."""
+    leaders = variant.shared.leaders
+
+    def compete(number: int, primitive: Any, step: tiles.Step, is_in_bounds: bool) -> None:
+        origin, shape, _ = primitive
+        for sample in variant.samples:
+            is_covered, depth = shape.sample(step.pixel, sample.offset, shape.is_short())
+            key, place = visibility.key_for(variant, depth, origin.serial), _place(variant, step, sample)
+            if is_covered & is_in_bounds & (key < leaders[place][0]):
+                leaders[place] = key, number
+                tiles.mark_span(variant, step, number)
+
+    for first in range(0, len(leaders), variant.tiling.width):
+        leaders[first + variant.tiling.thread()] = NO_KEY, _NOT_STAGED
+    tiles.over_fragments(variant, batch, compete)
+
+
+def _place(variant: Variant, step: tiles.Step, sample: Sample) -> int:
+    """Among the leaders, where each of a pixel's samples has a whole tile, so that lanes lie together."""
+    return sample.number * variant.tiling.most_pixels + tiles.pixel_number(variant, step)
 
 
 def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
@@ -53,13 +78,21 @@ def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
 
         return tuple([better(sample) for sample in variant.samples])
 
+    def or_leader(sample: Any, winner: Any) -> Any:
+        leader = variant.shared.leaders[_place(variant, step, sample)]
+        return leader if not variant.is_binned or leader[0] < winner[0] else winner
+
     index = visibility.index_of(variant, step.pixel)
     before = tuple([NO_KEY for _ in variant.samples])
     if variant.is_binned and has_keys:
         before = tuple(
             [memory.load_uint64(launch.visibility, index + each.number) for each in variant.samples]
         )
-    winners = tiles.over_marked(variant, step, compete, tuple([(key, _NOT_STAGED) for key in before]))
+    winners = tuple([(key, _NOT_STAGED) for key in before])
+    if not variant.tiling.is_vector:
+        winners = tiles.over_marked(variant, step, compete, winners)
+    elif step.batch.staged > 0:
+        winners = tuple([or_leader(each, winners[each.number]) for each in variant.samples])
     for sample in variant.samples:
         left = NO_KEY if step.batch.is_last and launch.finishes != 0 else winners[sample.number][0]
         if variant.is_binned and left != before[sample.number]:

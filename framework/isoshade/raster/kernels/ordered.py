@@ -2,30 +2,25 @@
 
 from typing import Any
 
-from isoshade.lang import ivec2, ivec4
-from isoshade.raster.kernels import attachments, geometry, shading, stencil, tiles
+from isoshade.lang import ivec2
+from isoshade.raster.kernels import attachments, shading, stencil, tiles
 from isoshade.raster.kernels.variant import Variant
 
 
 def draw_ordered(variant: Variant) -> None:
-    def visit_pixel(step: tiles.Step) -> None:
-        def paint(number: int, nothing: bool) -> bool:
-            bounds, primitive = variant.shared.staged[number]
-            _paint(variant, bounds, primitive, step.pixel)
-            return nothing
-
-        tiles.over_marked(variant, step, paint, False)
+    def paint(number: int, primitive: Any, step: tiles.Step, is_in_bounds: bool) -> None:
+        _paint(variant, primitive, step.pixel, is_in_bounds)
 
     def visit_batch(batch: tiles.TileBatch) -> None:
         if batch.is_first:
             tiles.clear(variant, batch)
         if batch.staged > 0:
-            tiles.over_pixels(variant, batch, visit_pixel)
+            tiles.over_fragments(variant, batch, paint)
 
     tiles.over_batches(variant, visit_batch)
 
 
-def _paint(variant: Variant, bounds: ivec4, primitive: Any, pixel: ivec2) -> None:
+def _paint(variant: Variant, primitive: Any, pixel: ivec2, is_in_bounds: bool) -> None:
     stages, index = variant.stages, attachments.index_of(variant, pixel)
     # A fragment that is hidden still stores, and one that writes its depth cannot be tested beforehand.
     # One that is hidden may change the stencil, too, but only if it is not discarded.
@@ -39,7 +34,7 @@ def _paint(variant: Variant, bounds: ivec4, primitive: Any, pixel: ivec2) -> Non
 
     def tried(sample: Any) -> tuple[bool, float]:
         is_covered, depth = primitive[1].sample(pixel, sample.offset)
-        is_covered &= geometry.contains(bounds, pixel)
+        is_covered &= is_in_bounds
         return is_covered and (not tests_early or passes(sample, depth)), depth
 
     def passes_late(sample: Any, depth: float) -> bool:

@@ -2,8 +2,10 @@
 
 It takes the bin's primitives a batch at a time. Each invocation sets one up in shared memory, and marks
 the rows and columns that it spans. Then each pixel tries, in order, those marked in both its row and its
-column. The lanes of a vector must stay in step, so there each span of pixels that they take together has
-marks of its own instead.
+column.
+
+The lanes of a vector take a span of pixels together, and go the other way round: each primitive in turn
+visits its spans, so that it is loaded only once. A span has marks of its own, for those that it must revisit.
 """
 
 from collections.abc import Callable
@@ -78,9 +80,6 @@ def over_batches(variant: Variant, visit: Callable[[TileBatch], None]) -> None:
                 for first in range(0, count, tiling.threads):
                     cursor = stage(first + tiling.thread(), count, cursor)
             share()
-            if tiling.is_vector:
-                _mark_spans(variant, box)
-                share()
         is_last = not variant.is_binned or done + count == total
         visit(TileBatch(count if count > 0 and marks[-1] != 0 else 0, done == 0, is_last))
         if is_last:
@@ -94,14 +93,84 @@ def over_batches(variant: Variant, visit: Callable[[TileBatch], None]) -> None:
 def over_pixels(variant: Variant, batch: TileBatch, visit: Callable[[Step], None]) -> None:
     """Calls `visit` for each of this invocation's pixels."""
     tiling, box = variant.tiling, bins.box_of(group_id.xy)
+    if tiling.is_vector:
+        for down in range(box.w - box.y):
+            for span in range(_span_at(tiling, box.z - 1 - box.x) + 1):
+                step = _step_in_span(tiling, box, span, down, batch)
+                if step.pixel.x < box.z:
+                    visit(step)
+        return
     for down in range(0, box.w - box.y, tiling.height):
         for across in range(0, box.z - box.x, tiling.width):
             within = ivec2(across, down) + local_id.xy
             if lang.all(box.xy + within < box.zw):
-                row, column = 1 + within.y, 1 + tiling.tallest_tile + within.x
-                if tiling.is_vector:
-                    row = column = 1 + down * _spans_in_row(tiling) + across // tiling.width
-                visit(Step(box.xy + within, row, column, batch))
+                visit(Step(box.xy + within, 1 + within.y, 1 + tiling.tallest_tile + within.x, batch))
+
+
+def over_fragments(variant: Variant, batch: TileBatch, visit: Callable[[int, Any, Step, bool], None]) -> None:
+    """Calls `visit(number, primitive, step, is_in_bounds)` where a staged primitive may cover a pixel.
+
+    Each pixel gets its primitives in order. One that is not in bounds may be outside the picture too.
+    """
+    tiling, staged, box = variant.tiling, variant.shared.staged, bins.box_of(group_id.xy)
+
+    def visit_pixel(step: Step) -> None:
+        def visit_marked(number: int, nothing: bool) -> bool:
+            bounds, primitive = staged[number]
+            visit(number, primitive, step, geometry.contains(bounds, step.pixel))
+            return nothing
+
+        over_marked(variant, step, visit_marked, False)
+
+    if not tiling.is_vector:
+        over_pixels(variant, batch, visit_pixel)
+        return
+    bits = variant.shared.marks[-1]  # a vector's batch has at most 32, so this tells which are staged
+    while bits != 0:
+        number = lang.find_lsb(bits)
+        bounds, primitive = staged[number]
+        part = geometry.intersection(bounds, box)
+        for span in range(_span_at(tiling, part.x - box.x), _span_at(tiling, part.z - 1 - box.x) + 1):
+            left = box.x + span * tiling.width
+            column = ivec4(left, box.y, left + tiling.width, box.w)
+            rows = _rows_touched(variant, primitive[1], geometry.intersection(part, column), box.y)
+            while rows != 0:
+                step = _step_in_span(tiling, box, span, lang.find_lsb(rows), batch)
+                visit(number, primitive, step, (step.pixel.x >= part.x) & (step.pixel.x < part.z))
+                rows &= rows - 1
+        bits &= bits - 1
+
+
+def mark_span(variant: Variant, step: Step, number: int) -> None:
+    marks = variant.shared.marks
+    marks[step.row] |= uint(1) << number
+
+
+def pixel_number(variant: Variant, step: Step) -> int:
+    """The place of a vector's pixel within its tile."""
+    return (step.row - 1) * variant.tiling.width + local_id.x
+
+
+def _span_at(tiling: Tiling, across: int) -> int:
+    return across >> tiling.width.bit_length() - 1
+
+
+def _step_in_span(tiling: Tiling, box: ivec4, span: int, down: int, batch: TileBatch) -> Step:
+    line = 1 + down * _spans_in_row(tiling) + span
+    return Step(box.xy + ivec2(span * tiling.width + local_id.x, down), line, line, batch)
+
+
+def _rows_touched(variant: Variant, shape: Any, box: ivec4, top: int) -> uint:
+    """A bit for each row from `top`, set if the shape touches it within the box. Each lane tries a row."""
+    tiling, total, bits = variant.tiling, variant.shared.total, 0
+    for first in range(0, tiling.tallest_tile, tiling.width):
+        down = first + tiling.thread()
+        y = top + down
+        is_touched = (y >= box.y) & (y < box.w) & shape.touches(ivec4(box.x, y, box.z, y + 1))
+        bits |= int(is_touched) << down
+    total[0] = 0
+    lang.atomic_add(total, 0, bits)
+    return uint(total[0])
 
 
 def clear(variant: Variant, batch: TileBatch) -> None:
@@ -122,7 +191,7 @@ def over_marked(
 ) -> _State:
     """Calls `visit` with the number of each staged primitive that may cover the pixel, in order."""
     marks, words = variant.shared.marks, _words_in_line(variant.batch)
-    for word in range(min(step.batch.staged + 31 >> 5, words)):
+    for word in range(1 if variant.tiling.is_vector else min(step.batch.staged + 31 >> 5, words)):
         bits = marks[word] | marks[step.row * words + word] & marks[step.column * words + word]
         while bits != 0:
             state = visit(word * 32 + lang.find_lsb(bits), state)
@@ -154,25 +223,3 @@ def _stage(variant: Variant, number: int, bounds: ivec4, primitive: Any, box: iv
         mark(1 + row)
     for column in range(within.x, within.z):
         mark(1 + variant.tiling.tallest_tile + column)
-
-
-def _mark_spans(variant: Variant, box: ivec4) -> None:
-    """Tries each staged primitive against the spans in its rows, with a lane for each span.
-
-    A vector's batch has at most 32, so a line is one word, and the last word tells which are staged.
-    """
-    tiling, marks, in_row = variant.tiling, variant.shared.marks, _spans_in_row(variant.tiling)
-    bits = marks[-1]
-    while bits != 0:
-        number = lang.find_lsb(bits)
-        bounds, primitive = variant.shared.staged[number]
-        part = geometry.intersection(bounds, box)
-        for first in range(
-            (part.y - box.y) * in_row & -tiling.width, (part.w - box.y) * in_row, tiling.width
-        ):
-            span = first + tiling.thread()
-            corner = box.xy + ivec2(span % in_row * tiling.width, span // in_row)
-            pixels = geometry.intersection(part, ivec4(corner, corner + ivec2(tiling.width, 1)))
-            is_touched = (not geometry.is_empty(pixels)) & primitive[1].touches(pixels)
-            marks[1 + span] |= uint(is_touched) << number
-        bits &= bits - 1

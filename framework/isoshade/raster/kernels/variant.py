@@ -26,6 +26,10 @@ class Tiling:
         return self.width * self.height
 
     @property
+    def most_pixels(self) -> int:
+        return self.widest_tile * self.tallest_tile
+
+    @property
     def is_vector(self) -> bool:
         """Whether a workgroup is the lanes of one vector on a CPU."""
         return self.height == 1
@@ -88,6 +92,7 @@ class Shared:
     marks: Any  # of bits, for the staged primitives that touch each row and each column
     staged: Any
     huge: Any  # of the primitives that the whole workgroup bins
+    leaders: Any  # of each sample's least key in a vector's batch, and the number of its primitive
 
 
 @dataclass(frozen=True, eq=False)
