@@ -24,6 +24,8 @@ from isoshade.raster.planning.segments import Segment, segments_of
 from isoshade.raster.planning.tables import scissor_of
 from isoshade.raster.utilities import Utilities
 
+_DIRECT_PRIMITIVES = 2  # as in a full-screen pass
+
 
 def reserve_for(spec: TargetSpec, memory: WorkingMemory, machine: Machine) -> None:
     """Makes the scratch memory now, so that a lack of it is an error that loses no queued work."""
@@ -156,7 +158,8 @@ class Planner:
     ) -> None:
         memory, pipeline, places = self._memory, group.pipeline, dict(given)
         count = len(group.within(serials))
-        if count > min(pipeline.batch, pipeline.tiling.threads) or has_company:
+        is_binned = count > min(pipeline.batch, pipeline.tiling.threads) or has_company
+        if is_binned:
             if pipeline.is_opaque:
                 places["visibility"] = memory.visibility.take(region.key_bytes, self._commands)
             flags["summary_shift"] = shift = self._summary_shift(region, count)
@@ -168,7 +171,9 @@ class Planner:
             if not has_company:
                 places["key_flags"] = places["summaries"].after(words * SUMMARY_BYTES)
             self._steps.append(group.launch(cover.cover, region, serials, places, **flags))
-        tile_kernel = opaque.draw_opaque if pipeline.is_opaque else ordered.draw_ordered
+        # So few hide little of each other, and a CPU shades them in less time than it takes to find out.
+        is_direct = pipeline.tiling.is_vector and count <= _DIRECT_PRIMITIVES and not is_binned
+        tile_kernel = opaque.draw_opaque if pipeline.is_opaque and not is_direct else ordered.draw_ordered
         self._steps.append(group.launch(tile_kernel, region, serials, places, **flags))
 
     def _list_commands(self, commands: BufferRange, group: GroupLaunches, pictures: int) -> BufferLocation:
