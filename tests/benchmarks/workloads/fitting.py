@@ -59,12 +59,16 @@ class Fitting(OverAFloor):
         with torch.no_grad():
             slope = float(loss_of(vertices * 1.02)[1] - loss_of(vertices * 0.98)[1]) / 0.04
 
+        def step():
+            color, loss = loss_of(vertices)
+            return color, loss, *torch.autograd.grad(loss, (vertices, texels))
+
         def run(_):
             wait()
             start = perf_counter()
-            for _ in range(steps):
-                color, loss = loss_of(vertices)
-                gradients = torch.autograd.grad(loss, (vertices, texels))
+            for _ in range(steps - 1):
+                step()  # nothing is held from one step to the next
+            color, loss, *gradients = step()
             wait()
             seconds = (perf_counter() - start) / steps
             return Timed([*(x.detach().cpu().numpy() for x in (color[-1], loss, *gradients)), slope], seconds)
