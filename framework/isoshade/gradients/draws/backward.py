@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from math import prod
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,8 @@ class DrawKernels:
         # Each round also costs as much as its largest adjoint, so it may take as much memory.
         room = max(ROUND_WORDS, *map(memory.words_in_buffer, into.values()))
         slots = kept.slots * kept.instances
-        step = max(min(pictures, room // (slots * stride), MOST_INVOCATIONS // prod(in_tiles((*size, 1)))), 1)
+        most = max(min(room // (slots * stride), MOST_INVOCATIONS // prod(in_tiles((*size, 1)))), 1)
+        step = ceil(pictures / ceil(pictures / most))  # rounds of one size, since each clears the same sums
         vertices = memory.blank(device, (step * slots * stride,))
         inputs[given.vertices.name] = vertices
         if words := self._variant.stages.word_count:
