@@ -6,7 +6,7 @@ import pytest
 import isoshade as iso
 from isoshade import Storage, vec2, vec4
 from isoshade.gradients import memory
-from isoshade.gradients.kernels import sums
+from isoshade.gradients.kernels import spool, sums
 from isoshade.gradients.kernels.words import MOST_INVOCATIONS
 
 WIDTH, HEIGHT = 21, 10  # not whole tiles
@@ -106,6 +106,21 @@ def test_without_exact_the_gradient_is_close(device):
         pixels, pullback = iso.vjp(picture, np.array([[-0.8, -0.7], [0.9, -0.5], [0.1, 0.8]]), 2.0)
         found.append(np.append(*pullback(pixels)))
     assert found[0].all() and found[1] == pytest.approx(found[0], rel=1e-4)
+
+
+def test_edges_that_overflow_the_spool_give_the_same_bits(device, monkeypatch):
+    pipeline, target = device.pipeline(placed, tinted), device.target(WIDTH, HEIGHT, format="r32f")
+
+    def picture(at):
+        target.clear()
+        target.draw(pipeline, at=at, tint=2.0)
+        return target
+
+    pixels, pullback = iso.vjp(picture, np.array([[-0.8, -0.7], [0.9, -0.5], [0.1, 0.8]]))
+    (expected,) = pullback(pixels)
+    for room in range(1, 60):  # one of these is filled exactly
+        monkeypatch.setattr(spool, "MOST_ENTRIES", room)
+        assert expected.all() and np.array_equal(pullback(pixels)[0], expected)
 
 
 @iso.struct

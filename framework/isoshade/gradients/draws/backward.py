@@ -22,6 +22,7 @@ from isoshade.gradients.draws.movement import varying_stores
 from isoshade.gradients.draws.outputs import OutputForm, Seed, in_kernels, inputs_of
 from isoshade.gradients.draws.stages import link_stages
 from isoshade.gradients.kernels.adjoint import AdjointKernel, Options
+from isoshade.gradients.kernels.spool import Spool
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
 from isoshade.gradients.kernels.tiles import TILE, in_tiles
 from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, compiled, invocation_number
@@ -189,23 +190,22 @@ class DrawKernels:
         """Finds the edges, and gives the run that moves them."""
         if (edges, forms) not in self._built:
             self._built[edges, forms] = self._edge_kernel(forms)
-        sums, kernel = self._built[edges, forms]
-        if _blends(forms):
-            return SummedRun(sums, kernel, size, inputs)
-        size, hidden = scanning.in_strips(size)
-        hidden[given.edges.name] = memory.blank(self._device, (prod(size),), np.int32)
-        inputs = {**inputs, **hidden}
-        self._run(scanning.find_edges, forms, size, inputs)
-        return SummedRun(sums, kernel, size, inputs)
+        sums, spool, kernel = self._built[edges, forms]
+        if not _blends(forms):
+            size, hidden = scanning.in_strips(size)
+            hidden[given.edges.name] = memory.blank(self._device, (prod(size),), np.int32)
+            inputs = {**inputs, **hidden}
+            self._run(scanning.find_edges, forms, size, inputs)
+        return SummedRun(sums, kernel, size, {**inputs, **spool.inputs(self._device, size)})
 
-    def _edge_kernel(self, forms: tuple[OutputForm, ...]) -> tuple[Sums, DerivedKernel]:
-        device, variant = self._device, self._writing(forms)
-        sums = Sums(device, invocation_number(invocation), self._exact, is_wide=True)
-        sums.changed_once.add(given.edges.name)
-        add = sums.adder(given.changes.name, variant.corners * len(variant.moving))
+    def _edge_kernel(self, forms: tuple[OutputForm, ...]) -> tuple[Sums, Spool, DerivedKernel]:
+        device, variant, number = self._device, self._writing(forms), invocation_number(invocation)
+        sums = Sums(device, number, self._exact, is_wide=True)
+        spool = Spool(sums, given.changes.name, variant.corners * len(variant.moving))
         move = layers.move_outlines if _blends(forms) else scanning.move_edges
-        module = _module(move, replace(variant, add_to_vertices=add))
-        return sums, DerivedKernel(device, module, sums.entry(module.entry, skips=False), self._exact)
+        module = _module(move, replace(variant, add_to_vertices=spool.add))
+        entry = sums.entry(spool.entry(module.entry, number), skips=False)
+        return sums, spool, DerivedKernel(device, module, entry, self._exact)
 
     def _writing(self, forms: tuple[OutputForm, ...]) -> Variant:
         """The same object each time, so that the parts of one kernel share their variables."""

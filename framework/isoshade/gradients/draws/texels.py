@@ -16,8 +16,9 @@ from isoshade.api.core.images import DeviceImage, Subresource
 from isoshade.api.device import Device
 from isoshade.backend import BufferRange, CopyImageToBuffer, Format, ImageSpec
 from isoshade.gradients import memory
-from isoshade.gradients.draws.kernels.library import buffer, invocation, own_kernel, store, uniform
+from isoshade.gradients.draws.kernels.library import buffer, invocation, own_kernel, uniform
 from isoshade.gradients.in_place import ImagePointer, new_pointer
+from isoshade.gradients.kernels.words import store
 from isoshade.gradients.tape import Tape
 from isoshade.lang import uint, uvec4
 from isoshade.raster.kernels.texels import Codec, codec_for

@@ -10,6 +10,7 @@ be read again, so the run itself is made by a third kernel, which logs what it r
 | `words` | The words that an access touches, and the hidden inputs of the kernels made here |
 | `sums` | Adds floats from many invocations, with a result that does not depend on their order |
 | `tiles` | Adds up what neighbouring pixels give to one word, before that is summed |
+| `spool` | Keeps the amounts of a sum's first pass for its second |
 | `log` | The values that a run read from the buffers that it changes |
 | `marks` | Which invocation touched each word, to find races |
 | `recording` | The kernel that makes the run, and fills the log and the marks |

@@ -80,6 +80,11 @@ def storage(name: str, type: ir.Type) -> ir.Variable:
     return ir.Variable(name, ir.Array(type, None), ir.Space.STORAGE)
 
 
+def store(into: Any, index: int, value: Any) -> Any:
+    """Library code can change a buffer only under a name of its own."""
+    into[index] = value
+
+
 def accessor(words: ir.Variable, kind: ir.AtomicKind | None = None) -> Any:
     """For library code: `(index) -> word`, or with a `kind`, `(index, *operands) -> the old word`."""
     index = ir.Variable("index", ir.INT)

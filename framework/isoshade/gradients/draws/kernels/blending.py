@@ -16,12 +16,12 @@ from isoshade.gradients.draws.kernels.library import (
     invocation,
     load_texel,
     load_vec4,
-    store,
     store_texel,
     uniform,
 )
 from isoshade.gradients.draws.kernels.shading import adjoint_at, index_of
 from isoshade.gradients.draws.kernels.variant import Output
+from isoshade.gradients.kernels.words import store
 from isoshade.lang import ivec2, vec4
 from isoshade.raster.kernels.attachments import blended, passes
 from isoshade.raster.kernels.texels import saturated

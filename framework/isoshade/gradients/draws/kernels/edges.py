@@ -18,9 +18,10 @@ from typing import Any
 from isoshade import lang
 from isoshade.gradients.draws.kernels import shading, shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, load_texel, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel
 from isoshade.gradients.draws.kernels.shading import adjoint_at, index_of
 from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.gradients.kernels.words import store
 from isoshade.lang import ivec2, vec2, vec3, vec4
 from isoshade.raster.kernels.geometry import contains
 
@@ -51,24 +52,23 @@ class Surface:
 CLIPPING_PLANE = Surface(0.0, vec2(0), 2.0)  # the near or the far one, of which only the slope matters
 
 
-def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, picture: int) -> bool:
-    """Adds them to the adjoints of the vertices, and says whether there were any."""
+def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, picture: int) -> None:
+    """Adds them to the adjoints of the vertices."""
     if pulls.size == 0 and all(each == vec4(0) for each in pulls.corners):
-        return False
+        return
     slots = vertices.slots_of(variant, serial, picture)
     amounts = [(*vertices.pull_on_position(pulls.corners[n], pixel), pulls.size) for n in range(len(slots))]
     variant.add_to_vertices(
         *[vertices.word_of_change(variant, slot, n) for slot in slots for n in variant.moving],
         *[each[n] for each in amounts for n in variant.moving],
     )
-    return True
 
 
 def pull_depths(variant: Variant) -> None:
     """For a shader that gives the depth. The shading kernel takes these pulls on through it."""
     pixel, picture = invocation.xy, vertices.own_picture()
     serial, pull = given.serials[index_of(pixel, picture)], 0.0
-    if vertices.is_own(serial) and _has_edge(serial, pixel, picture):
+    if vertices.is_own(serial) and any(is_edge(serial, pixel, step_to(side), picture) for side in range(4)):
         pull = _pulls(variant, serial, pixel, picture).depth
     store(given.depth_pulls, index_of(pixel, picture), pull)
 
@@ -86,20 +86,18 @@ def fixed_corners(variant: Variant, serial: int, pixel: ivec2, picture: int) -> 
     return tuple([vertices.corner_from(variant, slot, pixel, True) for slot in slots])
 
 
-def _has_edge(serial: int, pixel: ivec2, picture: int) -> bool:
-    return any(_serial_at(pixel + step_to(side), picture, serial) != serial for side in range(4))
-
-
-def _serial_at(pixel: ivec2, picture: int, outside: int) -> int:
+def is_edge(serial: int, pixel: ivec2, step: ivec2, picture: int) -> bool:
     """The edge of the scissor is no primitive's own."""
-    return given.serials[index_of(pixel, picture)] if contains(given.scissor, pixel) else outside
+    other = given.serials[index_of(pixel + step, picture)]
+    is_inside = contains(given.scissor, pixel) & contains(given.scissor, pixel + step)
+    return bool(is_inside & (other != serial) & (vertices.is_own(serial) | vertices.is_own(other)))
 
 
 def _pulls(variant: Variant, serial: int, pixel: ivec2, picture: int) -> Pulls:
     pulls, corners = no_pulls(), fixed_corners(variant, serial, pixel, picture)
     for side in range(4):
-        other = _serial_at(pixel + step_to(side), picture, serial)
-        if other != serial:
+        if is_edge(serial, pixel, step_to(side), picture):
+            other = given.serials[index_of(pixel + step_to(side), picture)]
             pulls = with_edge(variant, pulls, corners, serial, other, pixel, step_to(side), picture)[0]
     return pulls
 

@@ -20,8 +20,9 @@ from isoshade.gradients.draws.kernels.blending import (
     word_of,
 )
 from isoshade.gradients.draws.kernels.edges import Pulls
-from isoshade.gradients.draws.kernels.library import invocation, load_texel, load_vec4, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel, load_vec4
 from isoshade.gradients.draws.kernels.variant import Output, Variant
+from isoshade.gradients.kernels.words import store
 from isoshade.lang import ivec2, vec2, vec4
 from isoshade.raster.kernels.attachments import passes
 from isoshade.raster.kernels.geometry import contains

@@ -22,11 +22,6 @@ def buffer(name: str, type: ir.Type = ir.FLOAT) -> Any:
     return storage(f"<{name}>", type)
 
 
-def store(into: Any, index: int, value: Any) -> Any:
-    """Library code can change a buffer only under a name of its own."""
-    into[index] = value
-
-
 def load_vec4(held: Any, first: int, channels: int = 4) -> vec4:
     """A missing colour is 0, and a missing alpha 1."""
     return vec4(*[held[first + n] if n < channels else float(n == 3) for n in range(4)])

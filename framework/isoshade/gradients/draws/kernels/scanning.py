@@ -9,13 +9,11 @@ from typing import Any
 from isoshade import ir
 from isoshade.gradients.draws.kernels import edges, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, store, uniform
+from isoshade.gradients.draws.kernels.library import invocation, uniform
 from isoshade.gradients.draws.kernels.shading import index_of
 from isoshade.gradients.draws.kernels.variant import Variant
-from isoshade.gradients.kernels.sums import MEASURING
-from isoshade.gradients.kernels.words import accessor
+from isoshade.gradients.kernels.words import accessor, store
 from isoshade.lang import bit_count, find_lsb, ivec2
-from isoshade.raster.kernels.geometry import contains
 from isoshade.raster.kernels.memory import local_id, share
 
 BAND = 32  # the strips of a workgroup, which lie side by side
@@ -27,7 +25,7 @@ _rows = uniform("rows in a strip", int)
 _length: Any = ir.Variable("length", ir.Array(ir.INT, 1), ir.Space.SHARED)
 _masks: Any = ir.Variable("masks", ir.Array(ir.INT, BAND), ir.Space.SHARED, zeroed=False)
 _list: Any = ir.Variable("list", ir.Array(ir.INT, BAND * _BITS), ir.Space.SHARED, zeroed=False)
-_lengthen, _set_bits = accessor(_length, "add"), accessor(_masks, "or")
+_lengthen, _keep_bits = accessor(_length, "add"), accessor(_masks, "and")
 
 
 def in_strips(size: tuple[int, ...]) -> tuple[tuple[int, ...], dict[str, object]]:
@@ -45,14 +43,15 @@ def find_edges(variant: Variant) -> None:
     picture = vertices.own_picture()
     mask = _edges(picture)
     if variant.stages.is_continuous and not variant.stages.writes_depth:
-        mask ^= _chosen(variant, edges.is_smooth, mask, picture)
+        store(_masks, local_id.x, mask)
+        _for_each_edge(variant, _drop_if_smooth, mask, picture)
+        share()
+        mask = _masks[local_id.x]
     store(given.edges, _own_mask(), mask)
 
 
 def move_edges(variant: Variant) -> None:
-    mask = _chosen(variant, _move_edge, given.edges[_own_mask()], vertices.own_picture())
-    if MEASURING:  # the second pass then skips the edges that pull nothing
-        store(given.edges, _own_mask(), mask)
+    _for_each_edge(variant, _move_edge, given.edges[_own_mask()], vertices.own_picture())
 
 
 def _own_mask() -> int:
@@ -60,27 +59,24 @@ def _own_mask() -> int:
     return int((invocation.z * strips.y + invocation.y) * strips.x * BAND + invocation.x)
 
 
-def _chosen(variant: Variant, function: Any, mask: int, picture: int) -> int:
-    """Calls `function` for each edge in the workgroup's masks. Gives those of `mask` for which it is true."""
+def _for_each_edge(variant: Variant, function: Any, mask: int, picture: int) -> None:
+    """Shares out the edges in the workgroup's masks. A kernel can do this only once."""
     count = bit_count(mask)
     first = _lengthen(0, count) if count > 0 else 0
     for number in range(min(count, _BITS)):
         store(_list, first + number, local_id.x * _BITS + find_lsb(mask))
         mask &= mask - 1
-    store(_masks, local_id.x, 0)
     share()
     length = _length[0]
     for turn in range(min((length + BAND - 1) // BAND, _BITS)):
         if turn * BAND + local_id.x < length:
             strip, bit = divmod(_list[turn * BAND + local_id.x], _BITS)
-            pixel, step = _later_side(_pixel_in(strip, bit >> 1), ivec2(1 - (bit & 1), bit & 1), picture)
-            if function(variant, pixel, step, picture):
-                _set_bits(strip, 1 << bit)
-    share()
-    mask = int(_masks[local_id.x])
-    store(_length, 0, 0)
-    share()
-    return mask
+            function(variant, strip, bit, picture)
+
+
+def _drop_if_smooth(variant: Variant, strip: int, bit: int, picture: int) -> None:
+    if edges.is_smooth(variant, *_later_side(strip, bit, picture), picture):
+        _keep_bits(strip, ~(1 << bit))
 
 
 def _pixel_in(strip: int, row: int) -> ivec2:
@@ -93,30 +89,24 @@ def _edges(picture: int) -> int:
         pixel = _pixel_in(local_id.x, row)
         serial = given.serials[index_of(pixel, picture)]
         right, below = (
-            _is_edge(serial, pixel, ivec2(1, 0), picture),
-            _is_edge(serial, pixel, ivec2(0, 1), picture),
+            edges.is_edge(serial, pixel, ivec2(1, 0), picture),
+            edges.is_edge(serial, pixel, ivec2(0, 1), picture),
         )
         mask |= (int(right) | int(below) << 1) << 2 * row
     return mask
 
 
-def _is_edge(serial: int, pixel: ivec2, step: ivec2, picture: int) -> bool:
-    """The edge of the scissor is no primitive's own."""
-    other = given.serials[index_of(pixel + step, picture)]
-    is_inside = contains(given.scissor, pixel) & contains(given.scissor, pixel + step)
-    return bool(is_inside & (other != serial) & (vertices.is_own(serial) | vertices.is_own(other)))
-
-
-def _later_side(pixel: ivec2, step: ivec2, picture: int) -> tuple[ivec2, ivec2]:
+def _later_side(strip: int, bit: int, picture: int) -> tuple[ivec2, ivec2]:
     """The pixel of an edge that shows the later primitive, and the step to the other."""
+    pixel, step = _pixel_in(strip, bit >> 1), ivec2(1 - (bit & 1), bit & 1)
     if given.serials[index_of(pixel, picture)] > given.serials[index_of(pixel + step, picture)]:
         return pixel, step
     return pixel + step, -step
 
 
-def _move_edge(variant: Variant, pixel: ivec2, step: ivec2, picture: int) -> bool:
-    """Takes each side in turn, and says whether either was pulled."""
-    is_pulled = False
+def _move_edge(variant: Variant, strip: int, bit: int, picture: int) -> None:
+    """Takes each side in turn."""
+    pixel, step = _later_side(strip, bit, picture)
     for _ in range(2):
         serial, other = (
             given.serials[index_of(pixel, picture)],
@@ -127,8 +117,7 @@ def _move_edge(variant: Variant, pixel: ivec2, step: ivec2, picture: int) -> boo
             pulls, is_done = edges.with_edge(
                 variant, edges.no_pulls(), corners, serial, other, pixel, step, picture
             )
-            is_pulled |= edges.apply_pulls(variant, pulls, serial, pixel, picture)
+            edges.apply_pulls(variant, pulls, serial, pixel, picture)
             if is_done:
                 break
         pixel, step = pixel + step, -step
-    return is_pulled

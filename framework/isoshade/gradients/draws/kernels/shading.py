@@ -5,9 +5,10 @@ from typing import Any
 from isoshade import lang
 from isoshade.gradients.draws.kernels import shapes, vertices
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, load_texel, store
+from isoshade.gradients.draws.kernels.library import invocation, load_texel
 from isoshade.gradients.draws.kernels.variant import Output, Variant
 from isoshade.gradients.kernels.tiles import untiled
+from isoshade.gradients.kernels.words import store
 from isoshade.lang import ivec2, vec2, vec3, vec4
 from isoshade.raster.kernels.shading import interpolated
 from isoshade.raster.kernels.texels import saturated

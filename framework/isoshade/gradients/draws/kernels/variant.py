@@ -34,7 +34,7 @@ vertices = buffer("vertices", ir.Vector(ir.FLOAT, 4))
 # Zeros, which are added to those of its floats that vary. Only their adjoint is ever stored.
 changes = buffer("changes")
 vertex_words = buffer("vertex words", ir.INT)  # the other varyings
-edges = buffer("edges", ir.INT)  # for each strip of pixels, a mask of those that pull
+edges = buffer("edges", ir.INT)  # for each strip of pixels, a mask of those that may pull
 depth_pulls = buffer("depth pulls")  # the adjoint that intersections give to a depth from the shader
 # A kernel stores the product of its outputs with their adjoints here, so its one seed is 1.
 loss = buffer("loss")

@@ -4,8 +4,9 @@ from typing import Any
 
 from isoshade import lang
 from isoshade.gradients.draws.kernels import variant as given
-from isoshade.gradients.draws.kernels.library import invocation, store
+from isoshade.gradients.draws.kernels.library import invocation
 from isoshade.gradients.draws.kernels.variant import Variant
+from isoshade.gradients.kernels.words import store
 from isoshade.lang import ivec2, uint, vec2, vec4
 from isoshade.raster.kernels import geometry
 from isoshade.raster.kernels.geometry import PIXEL
