@@ -401,6 +401,26 @@ def test_a_gradient_that_is_read_in_place_is_not_changed(gpu):
         assert library.values(gradient).all()
 
 
+@pytest.mark.parametrize("pictures", [1, 2])
+def test_steps_in_torchs_autograd_give_the_same_bits(device, pipeline, monkeypatch, pictures):
+    """On `cuda` they come to be graphs, which must follow each gradient and picture to where it lies."""
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+    scene, place = Scene(device, pipeline), "cuda" if device.backend == "cuda" else "cpu"
+    expected = [step(scene.unreplayed, seed)[1:] for seed in range(5)]
+    monkeypatch.setattr(kept_images, "IN_PLACE_WORDS", 0)
+    draw, held = iso.differentiable(scene), []
+    for number in range(40):
+        seeds = [(number + n) % len(expected) for n in range(pictures)]
+        leaves = [
+            [torch.tensor(each, device=place, requires_grad=True) for each in inputs(seed)] for seed in seeds
+        ]
+        drawn = [draw(*each) for each in leaves]
+        held.append([each.detach() + seed for each, seed in zip(drawn, seeds, strict=True)])
+        torch.autograd.backward(drawn, held[-1])
+        for seed, arguments in zip(seeds, leaves, strict=True):
+            assert_same([each.grad.cpu().numpy() for each in arguments], expected[seed])
+
+
 def test_the_clear_before_a_draw_is_part_of_its_pass(device, pipeline, monkeypatch):
     scene, passes, submit = Scene(device, pipeline), [], device.core.driver.submit
     step(scene, 0)

@@ -40,6 +40,7 @@ class Reversal:
 
     def run(self, device: Device, given: Sequence[Given]) -> list[Result]:
         """Gives each argument's gradient. Read them at once: their buffers are already back in the pool."""
+        device.core.guard.check()
         # The numbers of the outputs that have a gradient, and whether each of those is read in place.
         key = tuple([(number, can_point_to(values)) for number, values, _ in given])
         try:
