@@ -43,7 +43,7 @@ class Edges:
         low = vec3(self.across * x + self.down * y + self.low_bits)
         if is_short:
             return low
-        rough = vec3(self.across) * vec3(x) + vec3(self.down) * vec3(y) + self.rough
+        rough = vec3(self.across) * vec3(x) + self.rough + vec3(self.down) * vec3(y)
         return rough - low + _ROUNDS_TO_2_32 - _ROUNDS_TO_2_32 + low
 
 

@@ -98,8 +98,10 @@ class Triangle:
         """Whether it covers the sample, and its depth there."""
         values = self.edges.at(centre_of(pixel) + offset, is_short)
         depth = self.depth + lang.dot(values, self.depth_weights)
-        is_clipped = self.is_cut & ((depth < 0) | (depth > 1))
-        return lang.all(values >= self.least) & (not is_clipped), saturated(depth + self.bias)
+        is_covered = lang.all(values >= self.least)
+        if self.is_cut:
+            is_covered &= not ((depth < 0) | (depth > 1))
+        return is_covered, saturated(depth + self.bias)
 
     def fragment(self, pixel: ivec2, offset: ivec2 | None = None) -> FragmentInputs:
         values = self.edges.at(centre_of(pixel) if offset is None else centre_of(pixel) + offset)
