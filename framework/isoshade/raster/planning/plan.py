@@ -174,6 +174,8 @@ class Planner:
         # So few hide little of each other, and a CPU shades them in less time than it takes to find out.
         is_direct = pipeline.tiling.is_vector and count <= _DIRECT_PRIMITIVES and not is_binned
         tile_kernel = opaque.draw_opaque if pipeline.is_opaque and not is_direct else ordered.draw_ordered
+        if is_direct:  # each tile sets them up again, and this kernel keeps nothing for each pixel
+            region = region.widened()
         self._steps.append(group.launch(tile_kernel, region, serials, places, **flags))
 
     def _list_commands(self, commands: BufferRange, group: GroupLaunches, pictures: int) -> BufferLocation:

@@ -14,6 +14,7 @@ Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
 KEY_BYTES = 8
 SUMMARY_BYTES = 4 * 33  # a summary word with its leaves
 MOST_BIN_BYTES = MOST_SUMMARY_WORDS * SUMMARY_BYTES + 4
+_PLENTY_OF_TILES = 256
 
 
 class Machine(NamedTuple):
@@ -48,6 +49,14 @@ class Region(NamedTuple):
     @property
     def tile_count(self) -> int:
         return self.tiles[0] * self.tiles[1] * len(self.pictures)
+
+    def widened(self) -> "Region":
+        """With tiles up to four times as wide, while there are plenty to share among the cores."""
+        steps = min(max((self.tile_count // _PLENTY_OF_TILES).bit_length() - 1, 0), 2)
+        return self._replace(
+            tile_shift=(self.tile_shift[0] + steps, self.tile_shift[1]),
+            tiles=(-(-self.tiles[0] >> steps), self.tiles[1]),
+        )
 
 
 def slices_of(machine: Machine, target: TargetSpec, box: Box) -> Iterator[list[Region]]:
