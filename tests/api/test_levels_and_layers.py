@@ -164,6 +164,17 @@ def test_mipmaps_made_in_bands_are_means_by_area(monkeypatch, kind, shape):
         np.testing.assert_allclose(level, expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("kind", "shape"), [("2d", (1, 90, 38)), ("array", (3, 64, 6)), ("3d", (12, 6, 10))])
+def test_mipmaps_of_bytes_are_those_of_floats_rounded(kind, shape):
+    top, count = np.random.default_rng(0).integers(0, 256, (*shape, 2), "u1"), max(shape).bit_length()
+    of_bytes, of_floats = (
+        mipmaps.smaller_levels(texels, ImageSpec(kind, FORMATS[format], *shape[::-1], count))
+        for texels, format in ((top, "rg8"), (top.astype("f4"), "rg32f"))
+    )
+    for found, mean in zip(of_bytes, of_floats, strict=True):
+        np.testing.assert_array_equal(found, np.rint(mean))
+
+
 @pytest.mark.parametrize("format", ["rgba8", "rgba8_srgb"])
 def test_making_mipmaps_takes_less_memory_than_the_image(format):
     top = np.zeros((1, 2048, 2048, 4), "u1")
