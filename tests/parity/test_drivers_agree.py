@@ -1,4 +1,4 @@
-"""Vulkan and OpenGL, on one device, give the same pixels for random work."""
+"""Vulkan and OpenGL, on one device's own rasteriser, give the same pixels for random work."""
 
 from contextlib import ExitStack
 from typing import get_args
@@ -30,7 +30,7 @@ def agree(backends):
     if not {"vulkan", "gl"} <= set(backends):
         pytest.skip("--backend leaves one of the two out")
     with ExitStack() as stack:
-        vulkan, gl = (stack.enter_context(iso.open(name)) for name in ("vulkan", "gl"))
+        vulkan, gl = (stack.enter_context(iso.open(name, raster="driver")) for name in ("vulkan", "gl"))
 
         def agree(render):
             for number, (expected, actual) in enumerate(zip(render(vulkan), render(gl), strict=True)):

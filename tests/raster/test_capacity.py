@@ -10,6 +10,7 @@ from isoshade import mat4, vec2, vec3, vec4
 from isoshade.raster import RasterDriver, driver, memory
 from isoshade.raster.planning import plan, regions
 from isoshade.raster.planning.launches import PlannedDispatch
+from support.glsl_cases import chain_of_calls
 from support.soups import at_pixels, label, place, soup
 
 pytestmark = pytest.mark.with_cpu
@@ -187,6 +188,22 @@ def costly(point: vec4, rounds: iso.Uniform[int]) -> vec4:
     for _ in range(rounds):
         point = point.yxzw
     return point
+
+
+@pytest.mark.parametrize("leaf", ["return a;", "return a + dFdx(a);", "if (a < 0.0) discard; return a;"])
+def test_the_longest_chain_of_calls_is_linked(device, leaf):
+    main = "uniform float u; out vec4 color; void main() { color = vec4(f126(u)); }"
+    target = device.target(1, 1, format="r32f")
+    target.draw(device.pipeline(iso.fullscreen, iso.glsl(chain_of_calls(leaf) + main, "fragment")), 3, u=4)
+    assert target.read().item() == 130
+
+
+def test_the_longest_chain_of_calls_is_linked_in_a_kernel_with_an_image(device):
+    main = """layout(r32f) uniform image2D sums; layout(local_size_x = 1) in;
+    void main() { imageStore(sums, ivec2(0), vec4(f126(imageLoad(sums, ivec2(0)).x))); }"""
+    sums = device.texture(np.full((1, 1), 4, "f4"))
+    device.kernel(iso.glsl(chain_of_calls("return a;") + main, "compute")).run(1, sums=sums)
+    assert sums.read().item() == 130
 
 
 def test_a_costly_vertex_shader_is_run_in_parts_that_fit(cramped, judge):

@@ -185,3 +185,9 @@ CASES = {
         [400, 19600, 4, 999, 70, 1],
     ),
 }
+
+
+def chain_of_calls(leaf):
+    """GLSL up to its `main`, with the longest chain allowed. `f126(a)` adds 126 to what `leaf` returns."""
+    links = [f"float f{n}(float a) {{ return f{n - 1}(a) + 1.0; }}" for n in range(1, 127)]
+    return "\n".join(["#version 450", f"float f0(float a) {{ {leaf} }}", *links, ""])

@@ -60,6 +60,7 @@ class Watched:
 class WatchedDriver:
     def __init__(self, real):
         self.real = real
+        self.info = real.info._replace(prefers_kernels=False)  # so that it is given images and passes
         self.batches = []  # the names of each one's commands
         self.closed = False
 

@@ -1,8 +1,6 @@
 """Statements, and calls: inlined, or to a copy of the function for the shapes of its arguments."""
 
-import sys
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
@@ -23,7 +21,6 @@ _CHEAP_NODES = 24  # an arm of this many runs even if no lane takes it
 _MOST_UNROLLED_ROUNDS = 16
 _MOST_UNROLLED_WEIGHT = 2000
 _SHORT_LOOP_ROUNDS = 256
-_DEEPEST_RECURSION = 100_000  # the IR bounds the depth of blocks, expressions and calls, but each apart
 
 # In a function that is not inlined, this stands for the terminator that gives up, until its type is known.
 _GIVE_UP = "ret poison"
@@ -39,20 +36,10 @@ def emit_entry(
             body.flow[variable] = ids[variable.builtin]
         elif variable.space is Space.PRIVATE and is_bulky(variable.type):
             body.zero(variable)
-    with _deep_recursion():
+    with ir.deep_recursion():
         body.inline(unit.entry, [], ())
     if not body.flow.reachable:
         code.block = code.new_block()
-
-
-@contextmanager
-def _deep_recursion() -> Iterator[None]:
-    """Calls from Python to Python take none of the C stack, so the limit guards nothing here."""
-    sys.setrecursionlimit(sys.getrecursionlimit() + _DEEPEST_RECURSION)
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(sys.getrecursionlimit() - _DEEPEST_RECURSION)
 
 
 @dataclass

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from isoshade import ir
 from isoshade.api.buffer import Buffer
 from isoshade.api.data.arrays import as_array, stored
 from isoshade.api.device import Device
@@ -20,7 +21,8 @@ from isoshade.gradients.tape import Tape
 
 def handle(tape: Tape, name: str, /, *arguments: Any, **keywords: Any) -> Any:
     if name in _HANDLERS:
-        return _HANDLERS[name](tape, *arguments, **keywords)
+        with ir.deep_recursion():  # it may differentiate a shader
+            return _HANDLERS[name](tape, *arguments, **keywords)
     resource, *others = arguments
     _refuse_read(tape, resource)
     return getattr(resource, name.rpartition(".")[2])(*others, **keywords)

@@ -1,6 +1,6 @@
 """The back-end-neutral IR: what front ends make, and what code targets read."""
 
-from isoshade.ir.calls import functions_of, locals_of
+from isoshade.ir.calls import deep_recursion, functions_of, locals_of
 from isoshade.ir.digest import digest
 from isoshade.ir.effects import has_effects
 from isoshade.ir.names import Namer, identifier
@@ -131,6 +131,7 @@ __all__ = [
     "Vector",
     "assigned_in",
     "children",
+    "deep_recursion",
     "digest",
     "functions_of",
     "has_effects",

@@ -1,11 +1,24 @@
 """What a function reaches: other functions, and its locals."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 from isoshade.ir.nodes import Atomic, Call, Function, Invoke, Load, Space, Variable
 from isoshade.ir.walk import walk
 
 _CALLS = Call | Invoke
+_DEEPEST_RECURSION = 100_000  # the IR bounds the depth of blocks, expressions and calls, but each apart
+
+
+@contextmanager
+def deep_recursion() -> Iterator[None]:
+    """Lifts Python's limit on recursion, for a pass that follows each call into its function."""
+    sys.setrecursionlimit(sys.getrecursionlimit() + _DEEPEST_RECURSION)
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(sys.getrecursionlimit() - _DEEPEST_RECURSION)
 
 
 def call_graph(entry: Function) -> dict[Function, list[Function]]:

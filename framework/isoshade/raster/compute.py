@@ -64,6 +64,7 @@ class ImageKernel:
             tuple(image.first.buffer for image in bindings.images),
         )
 
+    @ir.deep_recursion()
     def _compile(self, accesses: tuple[ImageAccess, ...]) -> tuple[Handle, Struct]:
         program, block = self._program, UniformBlock()
         [module] = program.modules

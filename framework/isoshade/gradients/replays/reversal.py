@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
+from isoshade import ir
 from isoshade.api.buffer import Buffer
 from isoshade.api.data.arrays import Values
 from isoshade.api.device import Device
@@ -81,8 +82,9 @@ class Reversal:
             seed = self.seeds[number]
             assert seed is not None
             seed(adjoints, buffers.pop(0))
-        for step in reversed(self._steps):
-            step(adjoints)
+        with ir.deep_recursion():  # a step may differentiate a shader
+            for step in reversed(self._steps):
+                step(adjoints)
         return [result_in(adjoints[slot], shape) for slot, shape in self._arguments]
 
 

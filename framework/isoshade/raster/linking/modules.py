@@ -33,7 +33,8 @@ def cached_program(key: object, link: Callable[[], Program]) -> Program:
     if stored := disk_cache.get(name):
         program: Program = pickle.loads(stored)
         return program
-    program, file = link(), BytesIO()
+    with ir.deep_recursion():
+        program, file = link(), BytesIO()
     with suppress(RecursionError):  # the deepest shaders are linked each time
         _WithoutSpans(file).dump(program)
         disk_cache.put(name, file.getvalue())
