@@ -34,6 +34,7 @@ class SubmissionQueue(DestructionStack):
         self._submissions: set[Submission] = set()
         self._spare: list[Submission] = []
         self._ready: Submission | None = None  # begun ahead of time, and still empty
+        self._spent: Submission | None = None  # the last to finish, if none has been sent since
         self._staged = 0
         self.submission: Submission | None = None  # the one being recorded
         self.in_flight: deque[Submission] = deque()
@@ -101,6 +102,9 @@ class SubmissionQueue(DestructionStack):
         self.submission = None
         self._staged += submission.staged
         in_flight.append(submission)
+        spent, self._spent = self._spent, None
+        if spent and spent is not submission:
+            spent.reset_fence()  # now, while the device is busy and the host would only wait
         while len(in_flight) > 1 and (len(in_flight) > MOST_BATCHES or self._staged > MOST_STAGED_BYTES):
             self.finish(in_flight[0].serial)
 
@@ -122,6 +126,7 @@ class SubmissionQueue(DestructionStack):
                 self._discard(submission)
             else:
                 submission.pool.append(submission)
+                self._spent = submission
 
     def retire(self, submission: Submission) -> None:
         """Destroys a batch as soon as it is not in flight."""
@@ -156,6 +161,7 @@ class SubmissionQueue(DestructionStack):
 
     def _discard(self, submission: Submission) -> None:
         self._submissions.discard(submission)
+        self._spent = None
         submission.destroy()
 
     def _destroy_submissions(self) -> None:

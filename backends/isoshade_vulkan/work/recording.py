@@ -71,7 +71,8 @@ class Recording(Submission):
         for image, layout, _ in self._layouts:
             if image.layout != layout:
                 return False
-        self.reset_fence()
+        if self.sent:
+            self.reset_fence()
         self._block_bytes[:] = self._pack(*records)
         if writes:
             for view, data in zip(self._writes, writes, strict=True):

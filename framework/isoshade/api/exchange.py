@@ -79,7 +79,8 @@ def read_into(core: Any, out: Any, *level: int) -> Any:
     if sharing and (tensor := sharing.borrow(out, "`out`")):
         contents = core.contents(sharing, *level)
         check_fillable(tensor, contents.held.shape, contents.element.dtype)
-        queue.flush()
+        if queue.encoder.batch.commands:
+            queue.flush()
         sharing.copy(contents.held, tensor)
     else:
         fill_from_host(out, _read_for_tensor(core, *level))

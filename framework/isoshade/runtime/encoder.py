@@ -53,9 +53,11 @@ class Encoder:
 
     def draw(self, plan: DrawPlan, record: bytes) -> bool:
         run = self.run
-        records, draws = run.records, self._draws
         if plan.implicit:
             record += plan.implicit
+        if run.plan is None:
+            return self._draw_with_no_run(plan, record)
+        records, draws = run.records, self._draws
         if plan is run.plan and not (self._run_is_long and len(records) >= run.room):
             if len(records) >= run.room:
                 self._lengthen_run(plan, len(record))
@@ -64,17 +66,18 @@ class Encoder:
         if (count := len(records)) > len(draws):
             self._end_run()
             count = len(records)
-        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
         if run.plan is None or run.plan.target is not plan.target or plan.stores:
-            self._draw_with_no_run(plan, record)
-        else:  # the run gives way to another in the same pass
-            run.plan, run.room = plan, count + MERGE_AT
-            records.append(record)
-            draws.append(plan.draw)
+            return self._draw_with_no_run(plan, record)
+        # The run gives way to another in the same pass.
+        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
+        run.plan, run.room = plan, count + MERGE_AT
+        records.append(record)
+        draws.append(plan.draw)
         return self._load >= _FULL_LOAD
 
-    def _draw_with_no_run(self, plan: DrawPlan, record: bytes) -> None:
+    def _draw_with_no_run(self, plan: DrawPlan, record: bytes) -> bool:
         run, current = self.run, self._pass
+        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
         if current is None or current.target is not plan.target or (plan.stores and current.draws):
             current = RenderPass(plan.target, plan.kept_colors, None, [], [])
             self.append(current)
@@ -86,6 +89,7 @@ class Encoder:
             records.append(record)
             draws.append(plan.draw)
             self._pass = current
+        return self._load >= _FULL_LOAD
 
     def _lengthen_run(self, plan: DrawPlan, record_size: int) -> None:
         """The run is now worth merging, and may grow until it fills a batch."""

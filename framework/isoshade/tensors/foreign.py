@@ -78,10 +78,12 @@ def host_array(value: Any, what: str) -> np.ndarray[Any, Any]:
 
 
 def check_fits(out: Tensor | np.ndarray[Any, Any], shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
-    held = out.element.name if isinstance(out, Tensor) else str(out.dtype)
-    if out.shape != shape or held != str(dtype):
+    fits = out.element is OF_DTYPE.get(dtype) if isinstance(out, Tensor) else out.dtype == dtype
+    if out.shape != shape or not fits:
+        held = out.element.name if isinstance(out, Tensor) else out.dtype
         raise Error(f"`out` must be {dtype} of shape {shape}, not {held} of shape {out.shape}")
-    if out.size and any(length > 1 and not stride for length, stride in zip(shape, out.strides, strict=True)):
+    axes = zip(shape, out.strides, strict=True)
+    if 0 in out.strides and out.size and any(length > 1 and not stride for length, stride in axes):
         raise Error("`out` repeats one element along an axis, so it cannot be filled")
 
 

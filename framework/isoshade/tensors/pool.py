@@ -9,7 +9,7 @@ from isoshade.tensors.capsules import Description, Lease
 
 # One wait for the other libraries frees every block that has come back, so small ones are gathered first.
 _GATHERED_BYTES = 16 << 20
-_GATHERED_BLOCKS = 16
+_GATHERED_BLOCKS = 64
 _IDLE_BYTES = 1 << 30
 _IDLE_LARGE_BLOCKS = 4  # larger frames than those may stay too, so that a loop over them never allocates
 
