@@ -8,6 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import ivec4, mat3, vec2, vec3, vec4
+from isoshade_llvm.drivers import driver_info
 
 pytestmark = pytest.mark.with_cpu
 
@@ -37,6 +38,11 @@ def plain(point: vec4) -> vec4:
 @iso.fragment
 def tinted(tint: iso.Uniform[vec4]) -> vec4:
     return tint
+
+
+@iso.fragment
+def where(at: iso.FragCoord) -> vec4:
+    return at
 
 
 @iso.struct
@@ -360,3 +366,42 @@ def test_thousands_of_commands_in_one_indirect_draw(device):
     pipeline = device.pipeline(iso.fullscreen, tinted, blend="add")
     target.draw(pipeline, iso.Geometry(indirect=commands), tint=vec4(1))
     assert np.unique(target.read()).tolist() == [3000]
+
+
+@pytest.mark.parametrize("test", [None, "less", "greater_equal"])
+def test_two_triangles_on_a_large_uneven_target_give_the_bytes_of_more(device, test):
+    """A CPU draws so few with another kernel, and wider tiles. The third here has no area."""
+    points = np.array([[-1.2, -1, 0.2, 1], [1.3, -0.9, 0.9, 1], [0, 2.2, 1, 2], [-1, 1, 0.7, 1]], "f4")
+    pipeline = device.pipeline(plain, where, depth_test=test)
+    target = device.target(1283, 901, format="rgba32f", depth=True)
+
+    def drawn(corners):
+        target.clear(0.5, depth=0.6)
+        target.view(scissor=(7, 3, 1270, 890)).draw(pipeline, point=points[corners])
+        return target.read(), target.depth.read()
+
+    two, three = drawn([0, 1, 2, 3, 1, 0]), drawn([0, 1, 2, 3, 1, 0, 0, 0, 0])
+    assert 0.1 < (two[0] != 0.5).mean() < 0.9
+    for few, more in zip(two, three, strict=True):
+        np.testing.assert_array_equal(few, more)
+
+
+def test_a_workgroup_need_not_be_one_vector(backend, judge, monkeypatch):
+    """A driver's `lanes` is only a hint, so the kernels must hold where its invocations take turns."""
+    if backend != "cpu":
+        pytest.skip("only cpu has lanes")
+    monkeypatch.setattr("isoshade_llvm.cpu.driver.driver_info", lambda *given: driver_info(*given[:2], 32))
+
+    def draw(on):
+        target, points = (
+            on.target(67, 35, format="rgba32f", depth=True),
+            triangles(np.random.default_rng(0), 50),
+        )
+        target.clear()
+        for state in ({"depth_test": "less"}, {"blend": "add"}):
+            target.draw(on.pipeline(plain, tinted, **state), point=points, tint=(0.5, 0.25, 0, 1))
+        return target.read(), target.depth.read()
+
+    with iso.open("cpu") as device:
+        for ours, theirs in zip(draw(device), draw(judge), strict=True):
+            np.testing.assert_array_equal(ours, theirs)

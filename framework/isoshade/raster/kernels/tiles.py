@@ -147,7 +147,7 @@ def mark_span(variant: Variant, step: Step, number: int) -> None:
 
 
 def pixel_number(variant: Variant, step: Step) -> int:
-    """The place of a vector's pixel within its tile."""
+    """The place of a vector's pixel within a tile of the usual width."""
     return (step.row - 1) * variant.tiling.width + local_id.x
 
 
@@ -168,8 +168,11 @@ def _rows_touched(variant: Variant, shape: Any, box: ivec4, top: int) -> uint:
         y = top + down
         is_touched = (y >= box.y) & (y < box.w) & shape.touches(ivec4(box.x, y, box.z, y + 1))
         bits |= int(is_touched) << down
+    share()  # these cost nothing where the workgroup really is one vector
     total[0] = 0
+    share()
     lang.atomic_add(total, 0, bits)
+    share()
     return uint(total[0])
 
 
