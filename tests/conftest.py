@@ -1,5 +1,6 @@
 """Fixtures and options for the whole suite. Only an option, or the operating system, skips a test."""
 
+import gc
 import os
 import signal
 import sys
@@ -13,6 +14,8 @@ from support.validators import EmittedCode
 BUILT_IN_BACKENDS = ("vulkan", "gl", "numpy")
 # `cpu` takes a second to compile a pipeline, so by default only the tests marked `with_cpu` get it.
 SLOW_TO_COMPILE = ("cpu",)
+# Compiling makes many objects that soon go. At Python's own threshold, the collector visits most of them.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 # What a machine may lack. A test that cannot do without one is marked `needs("name")`.
 FACILITIES = {
@@ -69,9 +72,11 @@ def pytest_configure(config):
         os.environ["ISOSHADE_VALIDATE"] = "0"
     os.environ.setdefault("ISOSHADE_VALIDATE", "1")
     os.environ.pop("ISOSHADE_BACKEND", None)
-    cache = tempfile.TemporaryDirectory(prefix="isoshade-cache-")  # never the user's own
-    config.add_cleanup(cache.cleanup)
-    os.environ["ISOSHADE_CACHE"] = cache.name
+    if not hasattr(config, "workerinput"):  # xdist's workers inherit it, and so share what they compile
+        cache = tempfile.TemporaryDirectory(prefix="isoshade-cache-")  # never the user's own
+        config.add_cleanup(cache.cleanup)
+        os.environ["ISOSHADE_CACHE"] = cache.name
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     if "checkers" not in config.getoption("without"):
         config.pluginmanager.register(EmittedCode(metal=config.getoption("metal")))
 
@@ -100,6 +105,13 @@ def pytest_generate_tests(metafunc):
 def _argument_names(mark):
     names = mark.args[0]
     return names.replace(",", " ").split() if isinstance(names, str) else names
+
+
+@pytest.fixture(scope="module", autouse=True)
+def earlier_objects_frozen():
+    """Hides from the garbage collector what pytest and earlier files hold. It is slow to search all that."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
