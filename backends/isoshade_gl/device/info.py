@@ -132,17 +132,16 @@ def _with_compute(gl: Functions, limits: Limits) -> Limits:
 
 
 def _uses(gl: Functions, format: Format, compute: bool) -> frozenset[FormatUse]:
-    """OpenGL 4 requires all of these but multisampling."""
-    uses: set[FormatUse] = {"sample", "draw"}
+    """OpenGL 4 requires every use but multisampling. Stores come with compute shaders."""
     if format == DEPTH:
         samples = gl.integer(GL.MAX_DEPTH_TEXTURE_SAMPLES)
     elif format.scalar is FLOAT:
-        uses |= {"filter", "blend"}
         samples = gl.integer(GL.MAX_COLOR_TEXTURE_SAMPLES)
     else:
         samples = gl.integer(GL.MAX_INTEGER_SAMPLES)
-    if samples >= 4:
-        uses.add("multisample")
-    if compute and format != DEPTH and not format.srgb:
-        uses.add("store")
+    uses = set(format.uses)
+    if samples < 4:
+        uses.discard("multisample")
+    if not compute:
+        uses.discard("store")
     return frozenset(uses)

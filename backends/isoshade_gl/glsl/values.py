@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 
 from isoshade import ir
+from isoshade.ir import build
 
 _SMALLEST_NORMAL = 2.0**-126
 _LARGEST = (2 - 2.0**-23) * 2.0**127
@@ -28,10 +29,6 @@ def _float_literal(value: float) -> str:
         return f"{_FROM_BITS}(0x{bits.hex()}u)"
     short = float(f"{value:.6g}")
     return repr(short if struct.pack(">f", short) == bits else float(f"{value:.9g}"))
-
-
-def _zero_of(type: ir.Type) -> ir.Value:
-    return tuple(map(_zero_of, ir.parts_of(type))) or 0
 
 
 class ValueWriter:
@@ -75,7 +72,7 @@ class ValueWriter:
 
     def zero(self, type: ir.Type) -> str:
         if type not in self._zeros:
-            value = _zero_of(type)
+            value = build.zero(type).value
             self._zeros[type] = (
                 self.table(type, value, "zeros") if ir.holds_array(type) else self._literal(type, value)
             )

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from isoshade import ir
 from isoshade.ir import Space, Variable
-from isoshade_numpy.shading.values import holds_array
 
 # Roughly what each takes, where one operation on one component is 1.
 _STEPS = {ir.Atomic: 300, ir.ImageStore: 100, ir.TextureRead: 50, ir.Invoke: 30, ir.Index: 5, ir.Call: 5}
@@ -25,7 +24,7 @@ class Summary(NamedTuple):
 
 def in_memory(variable: Variable) -> bool:
     """Whether it is kept by the wave and updated in place, rather than by the lanes."""
-    return variable.space is Space.SHARED or holds_array(variable.type)
+    return variable.space is Space.SHARED or ir.holds_array(variable.type)
 
 
 def own_nodes(statement: ir.Statement) -> list[ir.Node]:

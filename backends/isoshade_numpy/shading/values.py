@@ -41,10 +41,6 @@ def leaves_of(type: ir.Type) -> tuple[Leaf, ...]:
     return tuple(leaf for part in ir.parts_of(type) for leaf in leaves_of(part))
 
 
-def holds_array(type: ir.Type) -> bool:
-    return any(leaf.shape for leaf in leaves_of(type))
-
-
 def leaves_in_part(type: ir.Type, number: int) -> range:
     """Which leaves make up one component, column or field."""
     sizes = [len(leaves_of(part)) for part in ir.parts_of(type)[: number + 1]]

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from isoshade import ir
 from isoshade.lang.reflection import class_of, converts_fields
 
+CHOOSE = frozenset(("select", "min", "max"))  # the operations whose result is one of their operands
+
 
 class Flows:
     """Where it can get to from each expression, assignment, parameter and function's result."""

@@ -10,10 +10,9 @@ from dataclasses import replace
 
 from isoshade import ir
 from isoshade.errors import ShaderError, Span
-from isoshade.frontend.python.checks.flows import Flows
+from isoshade.frontend.python.checks.flows import CHOOSE, Flows
 
 _SIGN_BIT = 2**31
-_CHOOSE = frozenset(("select", "min", "max"))
 _NEVER_WRAP = frozenset(("bit_and", "shift_right", "mod", "floor_div", "clamp", "abs"))
 _WRAP_IF_NEGATIVE = frozenset(("add", "bit_or", "bit_xor"))
 
@@ -53,7 +52,7 @@ class Literals:
             for reader in readers[source]:
                 if reader in origins or reader in self._converted:
                     continue
-                if isinstance(reader, ir.Operation) and reader.name not in _CHOOSE:
+                if isinstance(reader, ir.Operation) and reader.name not in CHOOSE:
                     if not self._counts.isdisjoint(reader.arguments) and reader.type is ir.UINT:
                         raise self._error("so it would not wrap here", reader.span, origins[source])
                     if any(each not in origins and _may_be_real(each) for each in reader.arguments):

@@ -12,13 +12,12 @@ from math import inf
 
 from isoshade import ir
 from isoshade.errors import ShaderError
-from isoshade.frontend.python.checks.flows import Flows
+from isoshade.frontend.python.checks.flows import CHOOSE, Flows
 from isoshade.frontend.python.integers.ranges import INT32, NATURAL, RULES, Range, union
 from isoshade.operations.numbers import UINT_MAX
 
 _UINTS = Range(0, UINT_MAX)
 KEEP_INTS = frozenset(("add", "sub", "mul", "neg", "abs", "floor_div", "mod", "pow"))
-_CHOOSE = frozenset(("select", "min", "max"))
 _MOST_UPDATES = 4  # of one value's range, after which it is taken to grow in a loop
 
 
@@ -105,7 +104,7 @@ class WidenedInts:
                 new = ints[source]
                 if isinstance(reader, ir.Operation):
                     operands = [ints[each] for each in reader.arguments if each in ints]
-                    if reader.name in _CHOOSE:
+                    if reader.name in CHOOSE:
                         new = union(*operands)
                     elif reader.name in KEEP_INTS and len(operands) == len(reader.arguments):
                         new = RULES[reader.name](*operands)._replace(fractional=False)

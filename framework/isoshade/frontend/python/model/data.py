@@ -30,6 +30,7 @@ from isoshade.frontend.python.model.values import (
     load,
     scalar_kind,
 )
+from isoshade.ir import build
 from isoshade.lang import reflection
 from isoshade.lang.matrix import Matrix
 from isoshade.lang.vector import Vector
@@ -211,14 +212,10 @@ def materialise(frame: PythonFrame, value: Value, kind: Kind | None = None, coer
 
 def _optional(frame: PythonFrame, value: Value, kind: OptionalKind, coerced: bool) -> ir.Expression:
     if is_none(value):
-        return ir.Constant(kinds.ir_type(kind), _zeros(kinds.ir_type(kind)), frame.here)
+        return replace(build.zero(kinds.ir_type(kind)), span=frame.here)
     return _assemble(
         frame, parts(frame, value) if is_optional(value) else (Static(True), value), kind, coerced
     )
-
-
-def _zeros(type: ir.Type) -> ir.Value:
-    return number(0, type).value if isinstance(type, ir.Scalar) else tuple(map(_zeros, ir.parts_of(type)))
 
 
 def is_optional(value: Value) -> TypeGuard[Runtime]:
