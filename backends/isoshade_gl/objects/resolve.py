@@ -30,9 +30,8 @@ _COPY = """#version 400 core
 void main() {{ {result} = {value}; }}
 """
 
-Resolver = Callable[
-    [int, int, Rect, int], None
-]  # a multisampled texture, a framebuffer, their area and layers
+# Takes a multisampled texture, a framebuffer, their area and their number of layers.
+Resolver = Callable[[int, int, Rect, int], None]
 
 
 def _fragment_source(format: Format, layered: bool) -> str:

@@ -55,9 +55,8 @@ class StagingBuffers:
         if buffer in self._mapped:
             gl, mapped = self._gl, (c_int * 1)()
             gl.BindBuffer(GL.COPY_READ_BUFFER, buffer.glo)
-            gl.GetBufferParameteriv(
-                GL.COPY_READ_BUFFER, GL.BUFFER_MAPPED, mapped
-            )  # Ctrl-C may have come first
+            # Ctrl-C may have come before the buffer was mapped.
+            gl.GetBufferParameteriv(GL.COPY_READ_BUFFER, GL.BUFFER_MAPPED, mapped)
             if mapped[0]:
                 gl.UnmapBuffer(GL.COPY_READ_BUFFER)
             self._mapped.remove(buffer)

@@ -27,9 +27,8 @@ def write(
         return
     if format.is_unorm:
         color = [saturated(leaf) for leaf in color]
-    for layer in (
-        Turns(addresses).rounds() if overlapping else [slice(None)]
-    ):  # each is rounded before the next
+    # Each layer is rounded to the format before the next is blended over it.
+    for layer in Turns(addresses).rounds() if overlapping else [slice(None)]:
         at, source = addresses[layer], [pick(leaf, layer) for leaf in color]
         destination = completed(decode(format, attachment.samples.take(at, axis=0)))
         blended = [

@@ -67,9 +67,8 @@ class TranslationUnit:
     variables: list[ir.Variable] = field(default_factory=list)
     read_only: set[ir.Variable] = field(default_factory=set)  # besides those in a read-only space
     coherent: set[ir.Variable] = field(default_factory=set)  # declared so, or `volatile`
-    ordering: list[tuple[str, Span]] = field(
-        default_factory=list
-    )  # the atomics, fences and barriers, by name
+    # The atomics, fences and barriers, by name.
+    ordering: list[tuple[str, Span]] = field(default_factory=list)
     members: set[str] = field(default_factory=set)  # as in `ir.Module`
     workgroup: tuple[int, int, int] | None = None
     steps: int = 0

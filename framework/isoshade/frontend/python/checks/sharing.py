@@ -53,9 +53,8 @@ class HelperSummary:
     stores: set[Path] = field(default_factory=set)  # into buffers and shared memory
     changes: set[Path] = field(default_factory=set)  # in its arguments
     missed: set[Path] = field(default_factory=set)  # the changes that its parameters do not hold at the end
-    returned: list[int] = field(
-        default_factory=list
-    )  # the changed arguments whose parameters it never rebinds
+    # The changed arguments whose parameters it never rebinds.
+    returned: list[int] = field(default_factory=list)
 
 
 class CopyingCall(NamedTuple):
@@ -104,9 +103,8 @@ class SharingAnalysis:
         self.sharing = sharing
         self.function = function
         self.summary = HelperSummary()
-        self.heads: dict[
-            ir.Loop, Aliases
-        ] = {}  # kept between visits, or nested loops would take exponential time
+        # Kept between visits, or nested loops would take exponential time.
+        self.heads: dict[ir.Loop, Aliases] = {}
         self.jumps: dict[str, Aliases | None] = {}
         self.roots: dict[Hashable, object] = {}
         self.arguments: dict[object, _Outside] = {}  # by parameter, if that names it to the end
@@ -146,9 +144,8 @@ class SharingAnalysis:
         match statement:
             case ir.Assign(place=place, value=value):
                 self.read(state, value)
-                kept = (
-                    [] if isinstance(place, ir.Swizzle) else self.sources(value)
-                )  # a swizzle copies numbers
+                # A swizzle copies numbers.
+                kept = [] if isinstance(place, ir.Swizzle) else self.sources(value)
                 return self.store(state, place, kept, statement.span)
             case ir.Atomic():
                 self.read(state, statement.place, *statement.arguments)

@@ -202,9 +202,8 @@ def materialise(frame: PythonFrame, value: Value, kind: Kind | None = None, coer
     pack = unpacked(frame, value) if isinstance(kind, Items | MixedTuple) else None
     if pack and len(pack.items) == len(kinds.parts_of(kind)):
         same = pack.flavor == kinds.flavor_of(kind)
-        new = (
-            isinstance(value, Pack) or pack.flavor == "tuple"
-        )  # widening copies a list, which would hide that it is shared
+        # Widening copies a list, which would hide that it is shared.
+        new = isinstance(value, Pack) or pack.flavor == "tuple"
         if (same and new) or (coerced and (same or pack.flavor == "ndarray" or isinstance(value, Static))):
             return Runtime(_assemble(frame, pack.items, kind, coerced), kind)
     raise mismatch(frame, value, kind)
