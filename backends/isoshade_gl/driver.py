@@ -76,8 +76,8 @@ class GlDriver:
         self.info = driver_info(gl, adapter, self.version, description)
         conventions.adopt(gl, mgl)
         self._state = state = ContextState(gl, mgl, self.info.limits)
-        self._compiler = Linker(state, self.info.needed_workarounds)
-        self._resolvers = ResolveShaders(state, self._compiler, self._cleanup)
+        self._linker = Linker(state, self.info.needed_workarounds)
+        self._resolvers = ResolveShaders(state, self._linker, self._cleanup)
         self._uniforms = Uniforms(state)
         self._drawer = Drawer(state, self._uniforms, adapter.hardware)
         self._staging, copier = StagingBuffers(state, adapter.hardware), Copier()
@@ -114,11 +114,11 @@ class GlDriver:
 
     def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
         self._reader.waits_are_short = False
-        return self._create("a pipeline", lambda cleanup: Pipeline(self._compiler, cleanup, spec))
+        return self._create("a pipeline", lambda cleanup: Pipeline(self._linker, cleanup, spec))
 
     def create_kernel(self, program: Program) -> Kernel:
         self._reader.waits_are_short = False
-        return self._create("a kernel", lambda cleanup: Kernel(self._compiler, cleanup, program))
+        return self._create("a kernel", lambda cleanup: Kernel(self._linker, cleanup, program))
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
         reader, pending = self._reader, PendingReads()

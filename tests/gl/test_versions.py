@@ -53,7 +53,7 @@ def test_it_declares_no_stores_and_refuses_compute_by_name(old):
         with iso.open("gl") as device:
             print(device.info.version[:10], *sorted(device.info.capabilities))
             assert not any("store" in uses for uses in device.info.formats.values())
-            assert driver_of(device)._compiler.remaps_depth
+            assert driver_of(device)._linker.remaps_depth
             try:
                 device.kernel(idle)
             except iso.Unsupported as error:
@@ -82,7 +82,7 @@ def test_srgb_samples_are_averaged_as_light_where_a_blit_might_not_decode_them(m
 
 
 def test_clip_control_is_used_where_it_is_an_extension(mesa):
-    source = "print(driver_of(iso.open('gl'))._compiler.remaps_depth)"
+    source = "print(driver_of(iso.open('gl'))._linker.remaps_depth)"
     assert script(source, MESA_GL_VERSION_OVERRIDE="4.1") == "False"
 
 

@@ -106,20 +106,20 @@ class Linker:
 class Kernel:
     """A linked program, and what running it takes."""
 
-    def __init__(self, compiler: Linker, cleanup: ExitStack, program: Program) -> None:
-        self.program = compiler.compile(cleanup, program).glo
+    def __init__(self, linker: Linker, cleanup: ExitStack, program: Program) -> None:
+        self.program = linker.compile(cleanup, program).glo
         self.stores = any(variable.written for variable in (*program.buffers, *program.images))
         self.record_size = program.uniform_size
 
 
 class Pipeline(Kernel):
-    def __init__(self, compiler: Linker, cleanup: ExitStack, spec: PipelineSpec) -> None:
-        super().__init__(compiler, cleanup, spec.program)
+    def __init__(self, linker: Linker, cleanup: ExitStack, spec: PipelineSpec) -> None:
+        super().__init__(linker, cleanup, spec.program)
         self.attributes = spec.attributes
         self.mode = _MODES[spec.topology]
         if self.mode == GL.POINTS:
-            self.point_scale = compiler.gl.GetUniformLocation(self.program, glsl.POINT_SCALE.encode())
-        self.settings = compiler.settings(
+            self.point_scale = linker.gl.GetUniformLocation(self.program, glsl.POINT_SCALE.encode())
+        self.settings = linker.settings(
             spec.colors,
             cull=spec.cull,
             flat_from_last=spec.flat_from_last,
@@ -127,7 +127,7 @@ class Pipeline(Kernel):
             blend_constant=spec.blend_constant if any(each.blend for each in spec.colors) else None,
             depth_test=spec.depth_test,
             depth_write=spec.depth_write,
-            depth_bias=(spec.depth_bias[0] * compiler.bias_scale, spec.depth_bias[1]),
+            depth_bias=(spec.depth_bias[0] * linker.bias_scale, spec.depth_bias[1]),
             # Multisampled lines would be rectangles. Bresenham's cover whole pixels.
             multisample=spec.layout.samples == 1 or not spec.topology.startswith("line"),
         )

@@ -52,8 +52,8 @@ def _fragment_source(format: Format, layered: bool) -> str:
 
 
 class ResolveShaders:
-    def __init__(self, state: ContextState, compiler: Linker, cleanup: ExitStack) -> None:
-        self._state, self._compiler, self._cleanup = state, compiler, cleanup
+    def __init__(self, state: ContextState, linker: Linker, cleanup: ExitStack) -> None:
+        self._state, self._linker, self._cleanup = state, linker, cleanup
         self._resolvers: dict[str, Resolver] = {}
 
     def resolver(self, format: Format, layered: bool) -> Resolver:
@@ -64,9 +64,9 @@ class ResolveShaders:
 
     def _create(self, source: str, layered: bool) -> Resolver:
         state = self._state
-        program = self._compiler.link(self._cleanup, _COVER_LAYERS if layered else _COVER, source)
+        program = self._linker.link(self._cleanup, _COVER_LAYERS if layered else _COVER, source)
         kind = GL.TEXTURE_2D_MULTISAMPLE_ARRAY if layered else GL.TEXTURE_2D_MULTISAMPLE
-        self._compiler.set_unit(program, "source", state.spare_unit)
+        self._linker.set_unit(program, "source", state.spare_unit)
         overwrite = settings(state.gl, [OPAQUE], depth_test="always")
 
         def copy(texture: int, into: int, area: Rect, layers: int) -> None:

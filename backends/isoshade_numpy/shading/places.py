@@ -157,7 +157,7 @@ def writer(path: Path) -> Store:
     return write
 
 
-class Access(NamedTuple):
+class StoreShare(NamedTuple):
     """The share of a store that goes to one set of leaves."""
 
     memory: list[Array]  # all the leaves of a variable, or of a buffer
@@ -166,7 +166,7 @@ class Access(NamedTuple):
     indices: tuple[Array, ...]
 
 
-def accesses(path: Path, lanes: Lanes) -> Iterator[Access]:
+def accesses(path: Path, lanes: Lanes) -> Iterator[StoreShare]:
     variable, indices = path.variable, _indices(path, lanes)
     allowed = lanes.real() if variable.space is Space.STORAGE else np.True_
     if variable.space is not Space.STORAGE:
@@ -179,11 +179,11 @@ def accesses(path: Path, lanes: Lanes) -> Iterator[Access]:
         storing = slice(None) if busy == lanes.count else np.flatnonzero(mask)
         if path.address is None:
             chosen = tuple([pick(index, storing) for index in indices])
-            yield Access(lanes.wave.memory[variable], leaves, storing, chosen)
+            yield StoreShare(lanes.wave.memory[variable], leaves, storing, chosen)
             continue
         found = lanes.wave.addressed.locate(variable, path.address(lanes)[0], indices[0], storing, True)
         for memory, who, elements in found:
-            yield Access(memory, leaves, who, (elements,))
+            yield StoreShare(memory, leaves, who, (elements,))
 
 
 def _memory_writer(path: Path) -> Store:

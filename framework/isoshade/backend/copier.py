@@ -45,7 +45,7 @@ class Copier:
             for move in moves:
                 ctypes.memmove(*move)
             return
-        self._hire(count - 1)
+        self._start_helpers(count - 1)
         shares = _divided(moves, -(-total // count))
         try:
             for share, (jobs, _) in zip(shares[:-1], self._helpers, strict=False):
@@ -63,7 +63,7 @@ class Copier:
             jobs.put(None)
             thread.join()
 
-    def _hire(self, count: int) -> None:
+    def _start_helpers(self, count: int) -> None:
         with suppress(RuntimeError):  # the interpreter is exiting, or has no more threads
             while len(self._helpers) < count:
                 jobs: SimpleQueue[_Share | None] = SimpleQueue()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     type=click.Choice(["vertex", "fragment", "compute"]),
     help="Of a GLSL file. [default: by its suffix, such as .vert, .frag or .comp]",
 )
-@click.option("-o", "--output", type=options.Output(allow_dash=True), help="[default: standard output]")
+@click.option("-o", "--output", type=options.OutputPath(allow_dash=True), help="[default: standard output]")
 def compile_shader(reference: str, target: str, stage: Stage | None, output: Path | None) -> None:
     """Print the code generated for a shader. Needs no driver."""
     import isoshade

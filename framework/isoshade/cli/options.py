@@ -37,7 +37,7 @@ def parse_params(context: click.Context, option: click.Parameter, texts: tuple[s
     return {name.strip(): Unparsed(value) for name, value in (text.split("=", 1) for text in texts)}
 
 
-class Output(click.Path):
+class OutputPath(click.Path):
     """Made absolute at once, as the user's code may change folder."""
 
     def __init__(self, *, folder: bool = False, allow_dash: bool = False) -> None:

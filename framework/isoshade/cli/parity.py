@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @click.option(
     "--report",
     "folder",
-    type=options.Output(folder=True),
+    type=options.OutputPath(folder=True),
     help="Write a page of pictures and differences, index.html, in this folder.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON; all else goes to standard error.")

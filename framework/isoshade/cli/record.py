@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     "-o",
     "--output",
     required=True,
-    type=options.Output(),
+    type=options.OutputPath(),
     help="A .gif, .apng or .mp4 file, or DIR/%04d.png.",
 )
 @click.option(

@@ -20,7 +20,7 @@ def parse_pixel(context: click.Context, option: click.Parameter, text: str | Non
 
 @click.command()
 @options.scene
-@click.option("-o", "--output", type=options.Output(), help="A .png, .jpg, .npy, ... file.")
+@click.option("-o", "--output", type=options.OutputPath(), help="A .png, .jpg, .npy, ... file.")
 @click.option("--time", default=0.0, show_default=True, help="In seconds.")
 @click.option(
     "--pixel",

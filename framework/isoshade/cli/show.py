@@ -36,12 +36,12 @@ def show(
     """
     from isoshade.cli.finding import find_scene
     from isoshade.scenes.loading import is_toy, split_reference
-    from isoshade.viewer.player import Options
+    from isoshade.viewer.player import ShowOptions
     from isoshade.viewer.show import show_reference
 
     path = split_reference(reference)[0]
     reload = not no_reload and (path is not None or is_toy(reference))
     find = partial(find_scene, channels=channels, media=media, turning=False)
     show_reference(
-        reference, find, path, reload, Options(size, time, frames, backend, device, raster, params)
+        reference, find, path, reload, ShowOptions(size, time, frames, backend, device, raster, params)
     )

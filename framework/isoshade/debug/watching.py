@@ -52,7 +52,7 @@ def debug_pixel(target: Target, x: int, y: int, *, log: Log = None) -> Iterator[
     pixel = whole(x, "the pixel's x", 0, width - 1), whole(y, "the pixel's y", 0, height - 1)
     for capability in ("fragment_stores", "compute"):
         target.core.queue.abilities.require(capability, "debugging a pixel")
-    watcher = _Watcher(target, pixel, log or (lambda line: None))
+    watcher = _PixelWatcher(target, pixel, log or (lambda line: None))
     with target.core.watched_by(watcher):
         yield watcher.fragments
 
@@ -67,7 +67,7 @@ def debug_frame(
     return fragments, pixels
 
 
-class _Watcher:
+class _PixelWatcher:
     def __init__(self, target: Target, pixel: tuple[int, int], log: Callable[[str], object]) -> None:
         self.fragments: list[Fragment] = []
         self._target = target

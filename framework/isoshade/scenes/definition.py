@@ -248,12 +248,12 @@ class Scene(SceneBase):
         """
         if substitute := instead_of_show.get():
             return substitute(self)
-        from isoshade.viewer.player import Options
+        from isoshade.viewer.player import ShowOptions
         from isoshade.viewer.show import show_scene
 
         show_scene(
             self,
-            Options(size, time, frames, backend, device, raster, parameter_values(params)),
+            ShowOptions(size, time, frames, backend, device, raster, parameter_values(params)),
             flag(reload, "`reload`"),
         )
 

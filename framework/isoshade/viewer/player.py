@@ -22,7 +22,7 @@ from isoshade.viewer.screen import Canvas, Screen
 
 
 @dataclass
-class Options:
+class ShowOptions:
     """As for `Scene.show`."""
 
     size: Size | None = None
@@ -49,7 +49,9 @@ class LoadedScene(NamedTuple):
     modules: Modules
 
 
-def play(scene: SceneBase, sources: Sources, load: Callable[[], SceneBase] | None, options: Options) -> None:
+def play(
+    scene: SceneBase, sources: Sources, load: Callable[[], SceneBase] | None, options: ShowOptions
+) -> None:
     """Shows a scene until its window closes. `load` gives the scene anew once `sources` have changed."""
     screen = Screen(options.size or DEFAULT_SIZE, scene.name, options.backend, options.device, options.raster)
     with closing(screen):
@@ -61,7 +63,7 @@ def play(scene: SceneBase, sources: Sources, load: Callable[[], SceneBase] | Non
 
 class Player:
     def __init__(
-        self, screen: Screen, sources: Sources, load: Callable[[], SceneBase] | None, options: Options
+        self, screen: Screen, sources: Sources, load: Callable[[], SceneBase] | None, options: ShowOptions
     ) -> None:
         self._screen, self._sources, self._load, self._options = screen, sources, load, options
         self._clock, self._rate = Clock(), FrameRate()

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from isoshade.frames.base import SceneBase
-from isoshade.viewer.player import Options, play
+from isoshade.viewer.player import ShowOptions, play
 from isoshade.viewer.reloading import Sources, origin_of
 
 
 def show_reference(
-    reference: str, find: Callable[[str], SceneBase], file: Path | None, reload: bool, options: Options
+    reference: str, find: Callable[[str], SceneBase], file: Path | None, reload: bool, options: ShowOptions
 ) -> None:
     """With `reload`, saving the Python `file`, or any file that the scene reads, finds the scene again."""
     with Sources() as sources:
@@ -21,7 +21,7 @@ def show_reference(
         play(find(reference), sources, partial(find, absolute) if reload else None, options)
 
 
-def show_scene(scene: SceneBase, options: Options, reload: bool) -> None:
+def show_scene(scene: SceneBase, options: ShowOptions, reload: bool) -> None:
     with Sources() as sources:
         load = origin_of(scene, sources)
         play(scene, sources, load if reload else None, options)

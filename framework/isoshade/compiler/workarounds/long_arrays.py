@@ -32,7 +32,7 @@ def split_long_arrays(module: ir.Module) -> ir.Module:
     pieces = {old: _pieces(old) for old, others in uses.items() if not (others or old.zeroed)}
     pieces = {old: new for old, new in pieces.items() if len(new) > 1}
     variables = tuple(new for old in module.variables for new in pieces.get(old, [old]))
-    return replace(_Splitter(pieces).module(module), variables=variables) if pieces else module
+    return replace(_ArraySplitter(pieces).module(module), variables=variables) if pieces else module
 
 
 def _pieces(variable: Variable) -> list[Variable]:
@@ -48,7 +48,7 @@ def _piece_length(item: ir.Type) -> int:
     return _WORDS_IN_A_PIECE >> (ir.size_of(item) - 1).bit_length()
 
 
-class _Splitter(CallHoister):
+class _ArraySplitter(CallHoister):
     def __init__(self, pieces: dict[Variable, list[Variable]]) -> None:
         super().__init__()
         self._pieces = pieces

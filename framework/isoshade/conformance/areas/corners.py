@@ -137,14 +137,14 @@ def a_wireframe_is_the_lines_of_the_edges(device: iso.Device) -> None:
 
 
 @iso.struct
-class _Numbered:
+class _NumberedVertex:
     position: iso.Position
     vertex: int
 
 
 @iso.vertex
-def _numbered(at: vec4, index: iso.VertexIndex) -> _Numbered:
-    return _Numbered(at, index)
+def _numbered(at: vec4, index: iso.VertexIndex) -> _NumberedVertex:
+    return _NumberedVertex(at, index)
 
 
 @iso.fragment

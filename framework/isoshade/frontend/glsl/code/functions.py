@@ -16,9 +16,9 @@ from isoshade.frontend.glsl.model import types
 from isoshade.frontend.glsl.model.frame import GlslFrame, pointing_at, results_struct
 from isoshade.frontend.glsl.model.unit import (
     Compiled,
+    FunctionParameter,
     Mode,
     Overloads,
-    Parameter,
     TranslationUnit,
     UserFunction,
 )
@@ -58,12 +58,12 @@ def declare_function(frame: GlslFrame, node: syntax.Function) -> None:
         overload.node, overload.parameters, overload.defined = node, parameters, clock
 
 
-def _promised(frame: GlslFrame, parameters: tuple[Parameter, ...]) -> list[object]:
+def _promised(frame: GlslFrame, parameters: tuple[FunctionParameter, ...]) -> list[object]:
     """What a prototype must share with the definition."""
     return [(each.mode, each.const and frame.dialect.strict) for each in parameters]
 
 
-def _parameter(frame: GlslFrame, node: syntax.Declaration) -> Parameter:
+def _parameter(frame: GlslFrame, node: syntax.Declaration) -> FunctionParameter:
     qualifiers = qualifiers_of(node.qualifiers, "a parameter")
     [declarator] = node.declarators or [syntax.Declarator(node.token, [])]
     type, mode = (
@@ -72,7 +72,7 @@ def _parameter(frame: GlslFrame, node: syntax.Declaration) -> Parameter:
     )
     if mode != "in" and types.holds_opaque(type):
         raise ShaderError(f"{types.spelled(type)} cannot be an `{mode}` parameter")
-    return Parameter(type, mode, "const" in qualifiers.words)
+    return FunctionParameter(type, mode, "const" in qualifiers.words)
 
 
 def compiled(

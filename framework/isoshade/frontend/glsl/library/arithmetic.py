@@ -8,7 +8,7 @@ from isoshade import ir
 from isoshade.errors import ShaderError, Span
 from isoshade.frontend.glsl.model.frame import GlslFrame, Operand
 from isoshade.frontend.glsl.model.matching import best_matches, listed
-from isoshade.frontend.glsl.model.unit import Parameter
+from isoshade.frontend.glsl.model.unit import FunctionParameter
 from isoshade.frontend.glsl.model.values import VOID, Value
 from isoshade.operations import OPERATIONS, apply
 from isoshade.operations.signatures import Overload, instances
@@ -66,19 +66,21 @@ def _row(name: str) -> str:
 
 
 @cache
-def _overloads(signature: str) -> list[tuple[Parameter, ...]]:
+def _overloads(signature: str) -> list[tuple[FunctionParameter, ...]]:
     found = []
     for words in map(str.split, signature.split("|")):
         for instance in instances(Overload(tuple(word.lstrip(">") for word in words), ("float",))):
             pairs = zip(instance.parameters, words, strict=True)
-            found.append(tuple(Parameter(type, "out" if word[0] == ">" else "in") for type, word in pairs))
+            found.append(
+                tuple(FunctionParameter(type, "out" if word[0] == ">" else "in") for type, word in pairs)
+            )
     return found
 
 
 @lru_cache(maxsize=1024)
 def parameters_for(
     name: str, given: tuple[ir.Type | None, ...], converts: bool
-) -> tuple[Parameter, ...] | None:
+) -> tuple[FunctionParameter, ...] | None:
     overloads = _overloads(NAMES[name])
     best = [overloads[number] for number in best_matches(overloads, given)]
     return best[0] if best and (converts or tuple(each.type for each in best[0]) == given) else None

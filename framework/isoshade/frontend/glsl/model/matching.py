@@ -4,10 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from isoshade import ir
 from isoshade.frontend.glsl.model.types import spelled, widens
-from isoshade.frontend.glsl.model.unit import Parameter
+from isoshade.frontend.glsl.model.unit import FunctionParameter
 
 
-def best_matches(candidates: Sequence[Sequence[Parameter]], given: Sequence[ir.Type | None]) -> list[int]:
+def best_matches(
+    candidates: Sequence[Sequence[FunctionParameter]], given: Sequence[ir.Type | None]
+) -> list[int]:
     """The numbers of the candidates that fit, and that no other beats by converting fewer arguments."""
     converted = {
         number: {at for at, parameter in enumerate(parameters) if parameter.type != given[at]}
@@ -18,7 +20,7 @@ def best_matches(candidates: Sequence[Sequence[Parameter]], given: Sequence[ir.T
     return [number for number, positions in converted.items() if not fewest < positions]
 
 
-def _fits(parameter: Parameter, given: ir.Type | None) -> bool:
+def _fits(parameter: FunctionParameter, given: ir.Type | None) -> bool:
     if parameter.type == given or parameter.mode == "inout":
         return parameter.type == given
     return widens(given, parameter.type) if parameter.mode == "in" else widens(parameter.type, given)

@@ -15,7 +15,7 @@ from isoshade.frontend.glsl.text import syntax
 Mode: TypeAlias = Literal["in", "out", "inout"]
 
 
-class Parameter(NamedTuple):
+class FunctionParameter(NamedTuple):
     type: ir.Type
     mode: Mode = "in"
     const: bool = False
@@ -34,7 +34,7 @@ class Compiled(NamedTuple):
 @dataclass(eq=False)
 class UserFunction:
     node: syntax.Function  # the definition, once there is one
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[FunctionParameter, ...]
     result: ir.Type | None
     declared: int  # when, as `TranslationUnit.clock` counts
     defined: int = 0
