@@ -6,7 +6,7 @@ import isoshade as iso
 from isoshade import vec4
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import expect, noise
-from isoshade.conformance.rig import WHITE, Probed, X, box, canvas, column, flat_color, red
+from isoshade.conformance.rig import WHITE, Probed, X, box, canvas, column, flat_color, red, show
 
 
 @case()
@@ -50,15 +50,10 @@ def _fetching(index: iso.VertexIndex, where: iso.Uniform[int], image: iso.Textur
     return Probed(column(index, where, 8), image.fetch(iso.ivec2(0)))
 
 
-@iso.fragment
-def _fetched(v: Probed) -> vec4:
-    return v.at
-
-
 @case("textures")
 def a_vertex_sees_a_clear_of_its_texture(device: iso.Device) -> None:
     target, source = canvas(device), device.target(256, 256, format="rgba32f")  # its clear takes a while
-    pipeline = device.pipeline(_fetching, _fetched, topology="triangle_strip")
+    pipeline = device.pipeline(_fetching, show, topology="triangle_strip")
     for n in range(8):
         source.clear(n)
         target.draw(pipeline, 4, where=n, image=source)

@@ -13,7 +13,7 @@ from isoshade import ir, vec2, vec3, vec4
 from isoshade.backend import Filter, Wrap
 from isoshade.conformance.case import case
 from isoshade.conformance.judging import Array, expect, from_srgb, noise
-from isoshade.conformance.rig import Probed, box, canvas, column, place, probe, red, show
+from isoshade.conformance.rig import Probed, box, canvas, column, place, probe, red, sample_2d, show
 
 # Drivers filter 8-bit texels in little more than 8 bits, and round after each axis.
 _FILTERING = 2.5 / 255
@@ -47,11 +47,6 @@ def _places(*sizes: int) -> Array:
 
 
 @iso.fragment
-def _sample_2d(v: Probed, image: iso.Texture2D) -> vec4:
-    return image.sample(v.at.xy)
-
-
-@iso.fragment
 def _sample_3d(v: Probed, image: iso.Texture3D) -> vec4:
     return image.sample(v.at.xyz)
 
@@ -70,7 +65,7 @@ def _sample_cube(v: Probed, image: iso.TextureCube) -> vec4:
 def in_two_dimensions(device: iso.Device, sampler: tuple[Filter, Wrap]) -> None:
     filter, wrap = sampler
     texels, at = noise(2, 4, 4).astype(np.uint8), _places(4, 2)
-    got = probe(device, _sample_2d, at / (4, 2), image=device.texture(texels, filter=filter, wrap=wrap))
+    got = probe(device, sample_2d, at / (4, 2), image=device.texture(texels, filter=filter, wrap=wrap))
     expect("the samples", got, _filtered(texels / 255, at, filter, wrap), _FILTERING)
 
 
@@ -124,7 +119,7 @@ def cubes_are_seamless(device: iso.Device) -> None:
 @case("textures")
 def srgb_is_decoded_before_filtering(device: iso.Device) -> None:
     texels = np.array([[(0, 255, 100, 0), (255, 10, 200, 255)]], np.uint8)
-    got = probe(device, _sample_2d, [(0.5, 0.5)], image=device.texture(texels, srgb=True))
+    got = probe(device, sample_2d, [(0.5, 0.5)], image=device.texture(texels, srgb=True))
     expect("the mean of two texels", got, from_srgb(texels).mean(axis=1), _FILTERING)
 
 
