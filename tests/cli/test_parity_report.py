@@ -44,10 +44,9 @@ class Page(HTMLParser):
 
 
 class Renamed(WatchedDriver):
-    @property
-    def info(self):
-        info = self.real.info
-        return info._replace(adapter=info.adapter._replace(name=f"device {MARKUP}"))
+    def __init__(self, real):
+        super().__init__(real)
+        self.info = self.info._replace(adapter=self.info.adapter._replace(name=f"device {MARKUP}"))
 
 
 @pytest.fixture
