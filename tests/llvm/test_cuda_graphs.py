@@ -65,7 +65,23 @@ def test_no_graph_outlives_what_it_uses_and_their_number_is_bounded(cuda, monkey
                     kernel.run(8, values=buffer, factor=1)
                 device.wait()
             counts.append(held())
-        assert min(counts) == 1 and max(counts) == 3
+        assert counts == [1, 2, 3, 3, 3, 3, 3, 3]
+        device.buffer([0]).release()
+        device.wait()
+        assert held() == 3
         kernel.release()
         device.wait()
         assert not held()
+
+
+def test_a_graph_goes_with_a_buffer_that_it_copies(cuda):
+    with iso.open("cuda") as device:
+        first, second = device.buffer([0.0]), device.buffer([1.0])
+        for _ in range(FRAMES):
+            first.write(second)
+            second.write(first)
+            device.wait()
+        assert any(hasattr(each, "nodes") for each in cuda.held)
+        second.release()
+        device.wait()
+        assert not any(hasattr(each, "nodes") for each in cuda.held)

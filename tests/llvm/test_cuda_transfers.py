@@ -120,3 +120,10 @@ def test_an_exported_tensor_keeps_its_memory_and_the_context(cuda):
     gc.collect()
     assert set(cuda.held) >= {tensor.data, "context 1"}
     del capsule
+
+
+def test_memory_that_the_gpu_cannot_map_is_still_read_and_is_unpinned(cuda):
+    cuda.cuMemHostGetDevicePointer = lambda *_: (cuda.CUresult.CUDA_ERROR_INVALID_VALUE, None)
+    with iso.open("cuda") as device:
+        buffer = device.buffer([1, 2])
+        assert [buffer.read().tolist() for _ in range(3)] == [[1, 2]] * 3

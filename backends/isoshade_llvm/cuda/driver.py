@@ -93,7 +93,7 @@ class CudaDriver:
             if isinstance(handle, HostBlock):
                 self._reader.forget(handle)
                 return
-            self._graphs.forget()
+            self._graphs.forget(handle)
             if isinstance(handle, Kernel):
                 self._kernels.remove(handle)
                 handle.close()
@@ -104,7 +104,7 @@ class CudaDriver:
         with self.context:
             with suppress(Error):  # a lost device has nothing left to wait for
                 self.context.synchronise()
-            self._graphs.forget()
+            self._graphs.close()
             for kernel in self._kernels:
                 kernel.close()
             self._reader.close()

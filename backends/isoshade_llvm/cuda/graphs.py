@@ -10,14 +10,15 @@ from typing import Any
 
 from cuda.bindings import driver as cu
 
-from isoshade.backend import CopyBuffer, Dispatch, FillBuffer
+from isoshade.backend import CopyBuffer, Dispatch, FillBuffer, Handle
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 from isoshade_llvm.cuda.launching import Launcher, Parameters, Work
 from isoshade_llvm.drivers import address_in, arguments_of
 
 # A graph is made once its work has come this many times, and has taken this many launches in all.
 LEAST_REPEATS, LEAST_LAUNCHES = 3, 64
-MOST_GRAPHS, MOST_KNOWN_COMMANDS = 128, 1 << 15  # past either, all are discarded
+CAUTION = 16  # work whose graph was dropped must come so many times as often to get another
+MOST_GRAPHS, MOST_COUNTED_COMMANDS = 128, 1 << 13
 _LONGEST_ROW = (1 << 31) - 1  # in bytes. A graph takes a copy or a fill as one row of a rectangle
 
 
@@ -38,6 +39,7 @@ class _Graph:
         self._context = context
         self._parameters = Parameters()
         self._kernels: list[_KernelNode] = []
+        self.handles = {handle for command in work for handle in _fixed_handles(command)}
         self._template = checked(cu.cuGraphCreate(0))  # its nodes are the names by which to change arguments
         try:
             before: list[Any] = []
@@ -97,9 +99,9 @@ class Graphs:
     def __init__(self, context: Context, launcher: Launcher) -> None:
         self._context = context
         self._launcher = launcher
-        self._graphs: dict[tuple[object, ...], _Graph] = {}
-        self._repeats: dict[tuple[object, ...], int] = {}
-        self._known_commands = 0
+        self._graphs: dict[tuple[object, ...], _Graph] = {}  # the oldest first
+        self._repeats_left: dict[tuple[object, ...], int] = {}  # before work that has no graph gets one
+        self._counted_commands = 0
 
     def start(self, work: Sequence[Work]) -> None:
         if len(work) > 1:
@@ -111,26 +113,44 @@ class Graphs:
         for command in work:
             self._launcher.start(command)
 
-    def forget(self) -> None:
-        """It must be called before any kernel or buffer is freed."""
-        self._repeats.clear()
-        self._known_commands = 0
+    def forget(self, handle: Handle) -> None:
+        """It must be called before a kernel or a buffer is freed."""
+        for key in [key for key, graph in self._graphs.items() if handle in graph.handles]:
+            self._graphs.pop(key).destroy()
+
+    def close(self) -> None:
         while self._graphs:
             self._graphs.popitem()[1].destroy()
 
     def _new_graph_if_due(self, key: tuple[object, ...], work: Sequence[Work]) -> _Graph | None:
-        if len(self._graphs) >= MOST_GRAPHS or self._known_commands > MOST_KNOWN_COMMANDS:
-            self.forget()
-        repeats = self._repeats[key] = self._repeats.get(key, 0) + 1
-        if repeats == 1:
-            self._known_commands += len(work)
-        if repeats != max(LEAST_REPEATS, LEAST_LAUNCHES // len(work)) or not all(map(_fits_a_graph, work)):
+        if key not in self._repeats_left:
+            self._start_counting(key, 1)
+        self._repeats_left[key] -= 1
+        if self._repeats_left[key] > 0:
             return None
+        self._start_counting(key, CAUTION)  # for if it cannot be made now, or has to make room later
+        if not all(map(_fits_a_graph, work)):
+            return None
+        if len(self._graphs) >= MOST_GRAPHS:
+            self._graphs.pop(next(iter(self._graphs))).destroy()
         try:
             graph = self._graphs[key] = _Graph(self._context, work)
         except OutOfMemory:  # single launches need less
             return None
         return graph
+
+    def _start_counting(self, key: tuple[object, ...], caution: int) -> None:
+        if self._counted_commands > MOST_COUNTED_COMMANDS:
+            self._repeats_left, self._counted_commands = {}, 0
+        self._counted_commands += len(key)
+        self._repeats_left[key] = caution * max(LEAST_REPEATS, LEAST_LAUNCHES // len(key))
+
+
+def _fixed_handles(work: Work) -> list[Handle]:
+    """Those that a graph names itself, and not in a kernel's arguments."""
+    if isinstance(work, Dispatch):
+        return [work.kernel, work.indirect.buffer] if work.indirect else [work.kernel]
+    return [*work.reads(), *work.writes()]
 
 
 def _fits_a_graph(work: Work) -> bool:

@@ -162,15 +162,15 @@ class Reader:
     def _pin(self, block: HostBlock) -> int:
         """Only a block that keeps coming is worth it. A system may limit how much memory is pinned."""
         if block.reused and block not in self._pinned:
-            refused = cu.cuMemHostRegister(block.address, len(block.data), cu.CU_MEMHOSTREGISTER_DEVICEMAP)[0]
-            self._pinned[block] = (
-                0 if refused else int(checked(cu.cuMemHostGetDevicePointer(block.address, 0)))
-            )
+            self._pinned[block] = 0  # first, so that it is unpinned in the end whatever happens next
+            if not cu.cuMemHostRegister(block.address, len(block.data), cu.CU_MEMHOSTREGISTER_DEVICEMAP)[0]:
+                failure, address = cu.cuMemHostGetDevicePointer(block.address, 0)
+                self._pinned[block] = 0 if failure else int(address)
         return self._pinned.get(block, 0)
 
     def forget(self, block: HostBlock) -> None:
-        if self._pinned.pop(block, 0):
-            cu.cuMemHostUnregister(block.address)
+        if self._pinned.pop(block, None) is not None:
+            cu.cuMemHostUnregister(block.address)  # which fails harmlessly if it was never pinned
 
     def close(self) -> None:
         if self._kernel:
