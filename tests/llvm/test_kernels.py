@@ -200,6 +200,14 @@ def test_lanes_load_their_own_words_however_close_those_lie(driver, spread):
     np.testing.assert_array_equal(found, np.where(wanted < 0, 0, values[wanted]))
 
 
+def test_of_the_lanes_that_set_a_bit_only_one_finds_it_clear(driver):
+    old, bit = local("old", INT), op("shl", 1, op("bit_and", LANE, 3))
+    update = ir.Atomic("or", index(buffer("word", INT, 2), 0), (bit,), old)
+    kernel = program(update, assign(index(OUT, LANE), op("bit_and", old, bit)), workgroup=(24, 1, 1))
+    found, word = run(driver, kernel, 1, np.zeros(24, np.int32), np.array([64], np.int32))
+    assert (word[0], (found.reshape(6, 4) == 0).sum(0).tolist()) == (79, [1, 1, 1, 1])
+
+
 def test_what_may_trap_stays_behind_its_guard_in_a_loop(driver):
     n, divisor = local("n", INT), swizzle(GROUP_ID, "x")
     far = index(buffer("words", INT, 2), op("mul", op("sub", 1, divisor), 1 << 30))

@@ -15,8 +15,8 @@ def atomic(
     place, scalar = code.addressed(place), operands[0].scalar
     if code.lanes == 1:
         return _update(code, kind, place, place.index, operands)
-    if kind == "add" and place.index.is_uniform and scalar is not ir.FLOAT:
-        return _add_together(code, place, operands[0], mask)
+    if kind in ("add", "or") and place.index.is_uniform and scalar is not ir.FLOAT:
+        return _update_together(code, kind, place, operands[0], mask)
     found = code.allocate(code.vector(scalar))
     with code.each_lane(mask) as lane:
         index = code.lane(place.index, lane)
@@ -26,16 +26,21 @@ def atomic(
     return Value(scalar, code.fresh(f"load {code.vector(scalar)}, {found}"), True)
 
 
-def _add_together(code: LoadsAndStores, place: Place, amount: Value, mask: Value) -> Value:
-    """Adds the sum once. Each lane finds the old value, plus the amounts of the lanes before it."""
-    zero, vector = ZEROS[amount.scalar], code.vector(amount.scalar)
-    own = running = code.widened(code.choose(mask, amount, zero))._replace(stride=0)
+def _update_together(
+    code: LoadsAndStores, kind: ir.AtomicKind, place: Place, amount: Value, mask: Value
+) -> Value:
+    """Updates once, by all the amounts. Each lane finds the old value, updated by the lanes before it."""
+    zero, vector, name = ZEROS[amount.scalar], code.vector(amount.scalar), _PRIMITIVES[kind]
+
+    def moved_up(value: Value, lanes: int) -> Value:
+        picks = [code.lanes + lane - lanes for lane in range(code.lanes)]
+        return Value(amount.scalar, code.shuffle(vector, "zeroinitializer", value.text, picks), True)
+
+    running = code.widened(code.choose(mask, amount, zero))._replace(stride=0)
     for power in range(code.lanes.bit_length() - 1):
-        picks = [max(code.lanes + lane - (1 << power), 0) for lane in range(code.lanes)]
-        shifted = code.shuffle(vector, "zeroinitializer", running.text, picks)
-        running = code.apply("add", running, Value(amount.scalar, shifted, True))
-    old = _update(code, "add", place, place.index, [code.lane(running, str(code.lanes - 1))])
-    return code.apply("add", old, code.apply("sub", running, own))
+        running = code.apply(name, running, moved_up(running, 1 << power))
+    old = _update(code, kind, place, place.index, [code.lane(running, str(code.lanes - 1))])
+    return code.apply(name, old, moved_up(running, 1))
 
 
 def _update(
