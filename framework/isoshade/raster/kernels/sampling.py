@@ -171,8 +171,8 @@ def _taps(access: ImageAccess, axis: int, coordinate: float, side: int) -> tuple
         index = min(int(first), side)
         return index if index < side else -1, index + 1 if index + 1 < side else -1, share
     if wrap == "clamp":
-        index = min(int(first), side)
-        return lang.clamp(index, 0, side - 1), lang.clamp(index + 1, 0, side - 1), share
+        index = truncated(min(first, float(side - 1)) if first >= 0 else -1.0)
+        return max(index, 0), min(index + 1, side - 1), share
     # The remainder is found in floats, where it is much quicker. Rounding leaves it at most one period out.
     period = side if wrap == "repeat" else 2 * side
     index = int(first - lang.floor(first * (1 / period)) * period)
