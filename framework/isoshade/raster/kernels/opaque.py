@@ -36,7 +36,7 @@ def draw_opaque(variant: Variant) -> None:
 
 
 def _compete_by_primitive(variant: Variant, batch: tiles.TileBatch) -> None:
-    """Finds the least key of each sample among the staged primitives, and marks those that ever had one."""
+    """Finds the least key of each sample among the staged primitives, and marks those that have one."""
     leaders = variant.shared.leaders
 
     def compete(number: int, primitive: Any, step: tiles.Step, is_in_bounds: bool) -> None:
@@ -44,13 +44,19 @@ def _compete_by_primitive(variant: Variant, batch: tiles.TileBatch) -> None:
         for sample in variant.samples:
             is_covered, depth = shape.sample(step.pixel, sample.offset, shape.is_short())
             key, place = visibility.key_for(variant, depth, origin.serial), _place(variant, step, sample)
-            if is_covered & is_in_bounds & (key < leaders[place][0]):
-                leaders[place] = key, number
-                tiles.mark_span(variant, step, number)
+            # A branch on this would often be mispredicted.
+            least, leader = leaders[place]
+            leads = is_covered & is_in_bounds & (key < least)
+            leaders[place] = key if leads else least, number if leads else leader
+
+    def mark(step: tiles.Step) -> None:
+        for sample in variant.samples:
+            tiles.mark_span(variant, step, leaders[_place(variant, step, sample)][1])
 
     for first in range(0, len(leaders), variant.tiling.width):
         leaders[first + variant.tiling.thread()] = NO_KEY, _NOT_STAGED
     tiles.over_fragments(variant, batch, compete)
+    tiles.over_pixels(variant, batch, mark)
 
 
 def _place(variant: Variant, step: tiles.Step, sample: Sample) -> int:

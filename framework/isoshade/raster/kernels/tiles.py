@@ -142,8 +142,8 @@ def over_fragments(variant: Variant, batch: TileBatch, visit: Callable[[int, Any
 
 
 def mark_span(variant: Variant, step: Step, number: int) -> None:
-    marks = variant.shared.marks
-    marks[step.row] |= uint(1) << number
+    """A negative number marks nothing."""
+    lang.atomic_or(variant.shared.marks, step.row, uint(number >= 0) << (number & 31))
 
 
 def pixel_number(variant: Variant, step: Step) -> int:
@@ -171,7 +171,7 @@ def _rows_touched(variant: Variant, shape: Any, box: ivec4, top: int) -> uint:
     share()  # these cost nothing where the workgroup really is one vector
     total[0] = 0
     share()
-    lang.atomic_add(total, 0, bits)
+    lang.atomic_or(total, 0, bits)
     share()
     return uint(total[0])
 
