@@ -86,7 +86,7 @@ install_for_tests() {
 }
 
 run_tests() {
-    pytest --numprocesses auto --maxprocesses 8 "$@"
+    pytest --numprocesses auto --maxprocesses 8 --dist worksteal "$@"
 }
 
 # Prints, for pip, the oldest version that pyproject.toml allows of each dependency.

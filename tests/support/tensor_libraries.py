@@ -9,6 +9,7 @@ import gc
 import weakref
 from contextlib import contextmanager
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -226,8 +227,8 @@ class Pretend(Plain):
 
 def _unowned(array):
     """The same memory, which this does not keep, as queued work on a GPU does not."""
-    memory = (ctypes.c_char * array.nbytes).from_address(array.ctypes.data)
-    return np.frombuffer(memory, array.dtype).reshape(array.shape)
+    writable = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=writable))
 
 
 class Torch:
