@@ -19,12 +19,12 @@ from isoshade.backend import (
 from isoshade_llvm.caching import cached
 from isoshade_llvm.cpu import native
 from isoshade_llvm.cpu.memory import Buffer
-from isoshade_llvm.cpu.pool import Pool, dispatch_step, transfer_step
+from isoshade_llvm.cpu.pool import ThreadPool, dispatch_step, transfer_step
 from isoshade_llvm.drivers import address_in, arguments_of, driver_info
 
 
 class _Kernel:
-    def __init__(self, program: Program, linker: native.JitLinker, pool: Pool) -> None:
+    def __init__(self, program: Program, linker: native.JitLinker, pool: ThreadPool) -> None:
         code = cached(str(native.host()), program, lambda: compile_kernel(program, native.host()))
         self.library = linker.load(code, pool.kernel_imports, ("run", "scratch_bytes"))
         self.run: int = self.library["run"]
@@ -43,7 +43,7 @@ class CpuDriver:
         self.info = driver_info(native.adapter(), f"llvmlite {llvmlite.__version__}", native.host().lanes)
         self._linker = native.JitLinker()
         self._kernels: set[_Kernel] = set()
-        self._pool = Pool(self._linker)
+        self._pool = ThreadPool(self._linker)
         try:
             self._pool.start()
         except BaseException:

@@ -105,7 +105,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class Pool:
+class ThreadPool:
     def __init__(self, linker: native.JitLinker) -> None:
         host, count = native.host(), usable_cores()
         code = cached(

@@ -12,7 +12,7 @@ from cuda.bindings import driver as cu
 
 from isoshade.backend import CopyBuffer, Dispatch, FillBuffer, Handle
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
-from isoshade_llvm.cuda.launching import Launcher, Parameters, Work
+from isoshade_llvm.cuda.launching import KernelParameters, Launcher, Work
 from isoshade_llvm.drivers import address_in, arguments_of
 
 # A graph is made once its work has come this many times, and has taken this many launches in all.
@@ -37,7 +37,7 @@ class _Graph:
 
     def __init__(self, context: Context, work: Sequence[Work]) -> None:
         self._context = context
-        self._parameters = Parameters()
+        self._parameters = KernelParameters()
         self._kernels: list[_KernelNode] = []
         self.handles = {handle for command in work for handle in _fixed_handles(command)}
         self._template = checked(cu.cuGraphCreate(0))  # its nodes are the names by which to change arguments

@@ -69,7 +69,7 @@ class Kernel:
         return function
 
 
-class Parameters:
+class KernelParameters:
     """A kernel's two parameters. The driver copies them during a call, so one of these serves every call."""
 
     def __init__(self) -> None:
@@ -93,7 +93,7 @@ class Launcher:
     def __init__(self, context: Context, allocator: Allocator) -> None:
         self._context = context
         self._allocator = allocator
-        self._parameters = Parameters()
+        self._parameters = KernelParameters()
 
     def start(self, work: Work) -> None:
         stream = self._context.stream

@@ -91,9 +91,8 @@ class Recording(Submission):
             self._copied_to = self.host_buffers
 
     def _mapped(self, size: int) -> Buffer:
-        size = (
-            1 << (size - 1).bit_length()
-        )  # a power of two, since each distinct size takes a slab of its own
+        # A power of two, since each distinct size takes a slab of its own.
+        size = 1 << (size - 1).bit_length()
         return self._own(Buffer(self._memory, size, UPLOAD_USAGE, "mapped"))
 
     def _own(self, buffer: Buffer) -> Buffer:

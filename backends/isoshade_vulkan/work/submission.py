@@ -46,9 +46,8 @@ class Submission(DestructionStack):
         super().__init__()
         self._device, self._calls = device, device.calls
         self.block_alignment: int = max(device.limits.minUniformBufferOffsetAlignment, 16)
-        self.pool: list[Submission] | None = (
-            None  # it returns here when it has finished, or else is destroyed
-        )
+        # It returns here when it has finished, or else is destroyed.
+        self.pool: list[Submission] | None = None
         self.serial = 0
         self.finished_before = 0  # the serial of the last one that had finished when this one began
         # What the dispatches with each key read and write, since most come many times.

@@ -6,7 +6,7 @@ from isoshade.models.loading import load
 from isoshade.models.materials import Map, Material
 from isoshade.models.model import Model, Part
 from isoshade.models.renderer import Renderer
-from isoshade.models.shading import Ambient, Incident, Surface, lambert, metallic_roughness, unlit
+from isoshade.models.shading import Ambient, Incident, SurfacePoint, lambert, metallic_roughness, unlit
 from isoshade.models.viewing import cameras_around, turntable
 
 __all__ = [
@@ -20,7 +20,7 @@ __all__ = [
     "Part",
     "PointLight",
     "Renderer",
-    "Surface",
+    "SurfacePoint",
     "cameras_around",
     "lambert",
     "load",

@@ -7,7 +7,7 @@ from isoshade import Storage, Texture2D, Uniform, mat4, mat4x2, vec2, vec3, vec4
 from isoshade.models.environment import gradient_light, panorama_light
 from isoshade.models.lights import Lamp, LightKind, incident, tile_count, tile_grid
 from isoshade.models.placing import Camera, Placement
-from isoshade.models.shading import Ambient, Shade, Surface, direction_of
+from isoshade.models.shading import Ambient, Shade, SurfacePoint, direction_of
 
 # Each image that can be drawn, with its type in the shader and its format.
 IMAGES: dict[str, tuple[type, Any]] = {
@@ -224,7 +224,7 @@ def fragment_shader(variant: Variant) -> Any:
                 )
                 for n in range(len(kinds))
             )
-            surface = Surface(
+            surface = SurfacePoint(
                 v.position, bent, to_eye, v.uv.xy, base.rgb, finish.y, roughness, occlusion, emissive
             )
             shaded = iso.clamp(lighting.shade(surface, lights, ambient), 0.0, lighting.brightest)

@@ -15,7 +15,7 @@ _LEAST_ROUGHNESS = 0.05  # a perfect mirror would show a light as a point of inf
 
 
 @iso.struct
-class Surface:
+class SurfacePoint:
     """One point of a model, with its maps applied."""
 
     position: vec3
@@ -45,15 +45,15 @@ class Ambient:
     specular: vec3  # a metal one of the surface's roughness
 
 
-Shade: TypeAlias = Callable[[Surface, Sequence[Incident], Ambient], vec3]
+Shade: TypeAlias = Callable[[SurfacePoint, Sequence[Incident], Ambient], vec3]
 
 
-def unlit(surface: Surface, lights: Sequence[Incident], ambient: Ambient) -> vec3:
+def unlit(surface: SurfacePoint, lights: Sequence[Incident], ambient: Ambient) -> vec3:
     """The base colour alone."""
     return surface.color
 
 
-def lambert(surface: Surface, lights: Sequence[Incident], ambient: Ambient) -> vec3:
+def lambert(surface: SurfacePoint, lights: Sequence[Incident], ambient: Ambient) -> vec3:
     """Matte shading, which looks the same from every side."""
     received = ambient.diffuse * surface.occlusion
     for light in lights:
@@ -61,7 +61,7 @@ def lambert(surface: Surface, lights: Sequence[Incident], ambient: Ambient) -> v
     return surface.color * received + surface.emissive
 
 
-def metallic_roughness(surface: Surface, lights: Sequence[Incident], ambient: Ambient) -> vec3:
+def metallic_roughness(surface: SurfacePoint, lights: Sequence[Incident], ambient: Ambient) -> vec3:
     """glTF's model: a matte base under a GGX highlight, which a metal tints."""
     matte = surface.color * (1 - surface.metallic)
     head_on = iso.mix(vec3(_DIELECTRIC_REFLECTANCE), surface.color, surface.metallic)

@@ -37,9 +37,8 @@ class TensorPool:
         self._ended: list[_Loan] = []  # a loan adds itself, on any thread and without running Python
         self._returned: list[_Loan] = []
         self._returned_bytes = 0
-        self._idle: defaultdict[int, list[ExportableMemory]] = defaultdict(
-            list
-        )  # by size, oldest sizes first
+        # By size, oldest sizes first.
+        self._idle: defaultdict[int, list[ExportableMemory]] = defaultdict(list)
 
     def lend(self, size: int, description: Description) -> tuple[Lease, int]:
         """A lease on a block whose size is from `block_size`, and that block's address."""

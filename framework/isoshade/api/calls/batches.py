@@ -183,9 +183,8 @@ class _PicturePacker(UniformPacker):
     def __init__(self, queue: Queue, linked: Linked) -> None:
         fields = [field for field in linked.uniforms if not field.implicit]
         super().__init__(fields)
-        self.quick = [
-            QuickUniform(fields[0].name, _decline, float, _decline, _decline)
-        ]  # every call goes to `convert`
+        # Every call goes to `convert`.
+        self.quick = [QuickUniform(fields[0].name, _decline, float, _decline, _decline)]
         self._one_picture = UniformPacker(fields)
         self._slots = [EachUniformSlot(queue, f.name, f.type) for f in fields if f.name in linked.each]
 

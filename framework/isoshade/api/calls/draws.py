@@ -97,9 +97,8 @@ class PipelineCore(ShaderCore):
             queue.abilities.require("lines", "a wireframe")
         self.state = state
         self.compilation = compilation
-        self.batched: dict[
-            tuple[str, ...], PipelineCore
-        ] = {}  # its forms for batches, by the inputs that differ
+        # Its forms for batches, by the inputs that differ.
+        self.batched: dict[tuple[str, ...], PipelineCore] = {}
         self.fragment = fragment  # as it was given, for the pixel debugger to call
         self._variants = Variants(queue, compilation, state)
         self._pipelines: dict[object, DriverPipeline] = {}  # the same, by a key that is quicker to make

@@ -31,7 +31,7 @@ _NO_PLANS: dict[object, Any] = {}  # stays empty
 _NO_PLAN = object()
 
 
-class Slot(Protocol):
+class InputSlot(Protocol):
     """An input that is not in the uniform block, so that a call's plan depends on it."""
 
     name: str
@@ -39,7 +39,7 @@ class Slot(Protocol):
     def as_array(self, value: object) -> Any: ...
 
 
-def key_of(slot: Slot, inputs: dict[str, Any]) -> tuple[object, object]:
+def key_of(slot: InputSlot, inputs: dict[str, Any]) -> tuple[object, object]:
     """All that the checks look at in an input, in two parts: which resource it is, or else an array's
     dtype and the shape of its rows; and the number of those rows.
 
@@ -73,12 +73,16 @@ class ShaderCore(Core):
     __slots__ = ("_encode", "_guard", "_input_count", "_only_uniform", "_run", "_slots", "_tree", "_uniforms")
 
     def __init__(
-        self, queue: Queue, linked: Linked, encode: Callable[[Any, bytes], bool], attributes: Sequence[Slot]
+        self,
+        queue: Queue,
+        linked: Linked,
+        encode: Callable[[Any, bytes], bool],
+        attributes: Sequence[InputSlot],
     ) -> None:
         super().__init__(queue)
         self.linked = linked
         self._bindings = BindingSlots(queue, linked)
-        self._slots: list[Slot] = [*attributes, *self._bindings.buffers, *self._bindings.images]
+        self._slots: list[InputSlot] = [*attributes, *self._bindings.buffers, *self._bindings.images]
         self.keywords = Keywords(linked)
         self._uniforms = UniformPacker(
             [field for field in linked.uniforms if not field.implicit], queue.tensors

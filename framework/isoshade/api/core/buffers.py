@@ -109,9 +109,8 @@ class BufferCore(Core):
 
     def _write_tensor(self, tensor: Tensor, start: int, words: DType, everything: bool) -> None:
         if self.dtype.names:
-            cast(
-                np.empty(0, tensor.dtype), self.dtype, "the array to write"
-            )  # refuses it, as it has no fields
+            # Refuses it, as it has no fields.
+            cast(np.empty(0, tensor.dtype), self.dtype, "the array to write")
         self.queue.flush()
         if words != self.words:
             self.words, self.token = words, object()

@@ -294,9 +294,8 @@ def _depth_for(
                 else ""
             )
         )
-    return TextureCore(
-        queue, depth.image, depth.sampler, depth.part
-    )  # so that it outlives a released texture
+    # So that it outlives a released texture.
+    return TextureCore(queue, depth.image, depth.sampler, depth.part)
 
 
 def _described(spec: ImageSpec) -> str:

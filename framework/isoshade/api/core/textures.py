@@ -31,9 +31,8 @@ class TextureCore(Core):
         self.image = image
         self.sampler = sampler
         self.part = part
-        self.token = image.tokens.setdefault(
-            (sampler, part), self.token
-        )  # so that one made anew finds the old plans
+        # So that one made anew finds the old plans.
+        self.token = image.tokens.setdefault((sampler, part), self.token)
         self.spec = spec = image.spec
         if part is not None:
             self.spec = spec = ImageSpec("2d", spec.format, *spec.extent(part.level)[:2])

@@ -57,9 +57,8 @@ def followed_targets(tape: Tape) -> set[TargetCore]:
 def sample_views(view: View, pipeline: PipelineCore) -> list[SampleView]:
     viewport, views = view.core.viewport, []
     sign = -1 if pipeline.linked.gl_clip_space else 1
-    is_lines = (
-        pipeline.state.topology.startswith("line") or pipeline.state.wireframe
-    )  # they cover whole pixels
+    # They cover whole pixels.
+    is_lines = pipeline.state.topology.startswith("line") or pipeline.state.wireframe
     for target, sample in zip(
         sample_targets(view), SAMPLES[view.core.target.form.layout.samples], strict=True
     ):

@@ -22,9 +22,8 @@ class Access(NamedTuple):
     kind: Literal["read", "store", "increase", "sum", "atomic"]
     variable: ir.Variable
     place: ir.Expression  # its indices are constants, or locals that are set just before
-    value: (
-        ir.Load
-    )  # the local that takes what is read, or an atomic's result; or holds what is stored or added
+    # The local that takes what is read, or an atomic's result; or holds what is stored or added.
+    value: ir.Load
     span: Span | None
 
 
