@@ -2,14 +2,12 @@
 
 import gc
 import weakref
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import isoshade as iso
 from isoshade import GlobalId, Storage, Uniform
-from isoshade.gradients import autograd
 from isoshade.gradients.pullbacks import Pullback
 
 torch = pytest.importorskip("torch", reason="needs PyTorch")
@@ -104,28 +102,3 @@ def test_in_a_checkpoint(wave, leaves):
 
     checkpoint(iso.differentiable(wave), *leaves, use_reentrant=False)[0].sum().backward()
     torch.testing.assert_close(leaves[0].grad, 1.5 * leaves[0].cos())
-
-
-def check_on_loan(guard):
-    with autograd._on_loan(guard):
-        guard.check()
-
-
-def test_torchs_own_thread_may_use_a_device_while_its_opener_is_in_backward(device):
-    guard, loans = device.core.guard, []
-    leaf = torch.ones(2000, 2000, requires_grad=True)
-    with ThreadPoolExecutor(1) as pool:
-        with pytest.raises(iso.Error, match="belongs to the thread that opened it"):
-            pool.submit(check_on_loan, guard).result()
-
-        def hook(_):
-            """The loan cannot start until this is over."""
-            loans.append(pool.submit(check_on_loan, guard))
-            with pytest.raises(TimeoutError):
-                loans[0].result(0.05)
-
-        slow = leaf @ leaf  # the opener then waits for torch to reverse this
-        slow.register_hook(hook)
-        slow.sum().backward()
-        loans[0].result()
-    guard.check()

@@ -1,13 +1,9 @@
 """`iso.differentiable`: `iso.vjp` as an operation of torch's autograd."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, wraps
 from importlib import import_module
 from itertools import count
-from threading import get_ident
-from time import sleep
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -16,9 +12,6 @@ import numpy as np
 from isoshade.errors import Error, shown
 from isoshade.gradients.arguments import mapped
 from isoshade.gradients.pullbacks import Pullback, outputs_in, record, shaped_as
-from isoshade.runtime.guard import Guard
-
-_POLL_SECONDS = 1e-4
 
 
 def differentiable(function: Callable[..., Any], /) -> Callable[..., Any]:
@@ -65,9 +58,20 @@ def differentiable(function: Callable[..., Any], /) -> Callable[..., Any]:
                     f"an output holds {value.dtype}, to which torch gives no gradient; "
                     'use a format of floats, such as "rgba32f"'
                 )
-        return shaped_as(outputs, _operation(torch).apply(pullback, values, *varied))
+        run, receive = _operations(torch)
+        relay = _Relay()
+        link = run.apply(pullback, relay, *varied)
+        return shaped_as(outputs, receive.apply(link, relay, values))
 
     return call
+
+
+class _Relay:
+    """Takes the gradients of the outputs from one operation to the other."""
+
+    def __init__(self) -> None:
+        self.gradients: tuple[Any, ...] = ()
+        self.streams: list[Any] = []
 
 
 class _Ticket(np.ndarray[Any, Any]):
@@ -81,67 +85,55 @@ _NUMBERS = count()
 
 
 @cache
-def _operation(torch: Any) -> Any:
+def _operations(torch: Any) -> tuple[Any, Any]:
+    """Torch reverses an operation that gives CUDA tensors on a thread of its own, which cannot use a device.
+
+    So that operation only receives the gradients. The pullback runs in an earlier one, whose output is a
+    tensor on the host that links the two, and which torch therefore reverses on the caller's thread.
+    """
+
     class Run(torch.autograd.Function):  # type: ignore[misc]
         @staticmethod
-        def forward(context: Any, pullback: Pullback, outputs: list[Any], *tensors: Any) -> tuple[Any, ...]:
-            ticket = np.array([number := next(_NUMBERS)]).view(_Ticket)
-            ticket.pullback, _TICKETS[number] = pullback, ticket
+        def forward(context: Any, pullback: Pullback, relay: _Relay, *tensors: Any) -> Any:
+            ticket = np.array([next(_NUMBERS)]).view(_Ticket)
+            ticket.pullback, _TICKETS[int(ticket[0])] = pullback, ticket
             context.save_for_backward(torch.from_numpy(ticket))
-            device = pullback.device
-            context.guard = device.core.guard if device and device.core.tensors else None
-            context.places = [each.device for each in tensors]
+            context.relay, context.places = relay, [each.device for each in tensors]
+            return torch.zeros((), device="cpu")
+
+        @staticmethod
+        def backward(context: Any, _: Any) -> tuple[Any, ...]:
+            if torch.is_grad_enabled():
+                raise Error("`iso.differentiable` has no second derivative, so `create_graph` cannot be used")
+            (saved,) = context.saved_tensors  # a checkpoint makes it anew, and does not keep it
+            if (ticket := _TICKETS.get(int(saved))) is None:
+                raise Error(
+                    "a hook copied the tensors that `iso.differentiable` saved; call it outside that hook"
+                )
+            relay = context.relay
+            gradients, relay.gradients = relay.gradients, ()
+            for gradient, stream in zip(gradients, relay.streams, strict=True):
+                if stream is not None and stream != (now := torch.cuda.current_stream(gradient.device)):
+                    now.wait_stream(stream)
+                    gradient.record_stream(now)
+            found = ticket.pullback.in_order(gradients)
+            return None, None, *(each.to(place) for each, place in zip(found, context.places, strict=True))
+
+    class Receive(torch.autograd.Function):  # type: ignore[misc]
+        @staticmethod
+        def forward(context: Any, _: Any, relay: _Relay, outputs: list[Any]) -> tuple[Any, ...]:
+            context.relay = relay
             context.set_materialize_grads(False)
-            context.mark_non_differentiable(*[each for each in outputs if not each.is_floating_point()])
+            context.mark_non_differentiable(*(each for each in outputs if not each.is_floating_point()))
             return tuple(outputs)
 
         @staticmethod
         def backward(context: Any, *gradients: Any) -> tuple[Any, ...]:
-            if torch.is_grad_enabled():
-                raise Error("`iso.differentiable` has no second derivative, so `create_graph` cannot be used")
-            with _on_loan(context.guard):
-                (saved,) = context.saved_tensors  # a checkpoint makes it anew, and does not keep it
-                if (ticket := _TICKETS.get(saved.item())) is None:
-                    raise Error(
-                        "a hook copied the tensors that `iso.differentiable` saved; call it outside that hook"
-                    )
-                found = ticket.pullback.in_order(gradients)
-            return None, None, *[each.to(place) for each, place in zip(found, context.places, strict=True)]
+            context.relay.gradients = gradients
+            context.relay.streams = [
+                torch.cuda.current_stream(each.device) if each is not None and each.is_cuda else None
+                for each in gradients
+            ]
+            return torch.zeros((), device="cpu"), None, None
 
-    return Run
-
-
-@contextmanager
-def _on_loan(guard: Guard | None) -> Iterator[None]:
-    """Torch reverses an operation on the GPU on a thread of its own, while the caller of `backward` waits.
-
-    If that caller opened the device, this thread may use it meanwhile, and the opener may not.
-    """
-    thread = get_ident()
-    if guard is None or guard.thread == thread:
-        yield
-        return
-    try:
-        while guard.thread == guard.opener:
-            guard.thread = thread  # first, so that the opener cannot start a call after it has been looked at
-            innermost, *outer = _frames_in_autograd(guard.opener)
-            if innermost:
-                break
-            guard.thread = guard.opener
-            if not any(outer):
-                break
-            sleep(_POLL_SECONDS)  # it is running a hook, or a part of the graph that is on the host
-        guard.check()
-        yield
-    finally:
-        if guard.thread == thread:
-            guard.thread = guard.opener
-
-
-def _frames_in_autograd(thread: int) -> list[bool]:
-    """For each frame of a thread, from the innermost outwards, whether it is in torch's autograd."""
-    frame, found = sys._current_frames().get(thread), list[bool]()
-    while frame and not any(found):
-        found.append(str(frame.f_globals.get("__name__")).startswith("torch.autograd"))
-        frame = frame.f_back
-    return found or [False]
+    return Run, Receive
