@@ -92,7 +92,7 @@ def _operations(torch: Any) -> tuple[Any, Any]:
     tensor on the host that links the two, and which torch therefore reverses on the caller's thread.
     """
 
-    class Run(torch.autograd.Function):  # type: ignore[misc]
+    class Pull(torch.autograd.Function):  # type: ignore[misc]
         @staticmethod
         def forward(context: Any, pullback: Pullback, relay: _Relay, *tensors: Any) -> Any:
             ticket = np.array([next(_NUMBERS)]).view(_Ticket)
@@ -136,4 +136,4 @@ def _operations(torch: Any) -> tuple[Any, Any]:
             ]
             return torch.zeros((), device="cpu"), None, None
 
-    return Run, Receive
+    return Pull, Receive

@@ -14,7 +14,7 @@ from isoshade.api.taping import calls_going_to, is_taping
 from isoshade.errors import Error, shown
 from isoshade.gradients.arguments import Argument, only_floats
 from isoshade.gradients.replays.following import Claim, Follower
-from isoshade.gradients.results import Result, as_tensor, stream_of
+from isoshade.gradients.results import Gradient, as_tensor, stream_of
 from isoshade.tensors.foreign import is_tensor, library_of
 
 _OUTPUTS = Buffer, Target, Texture
@@ -84,7 +84,7 @@ class _Input(NamedTuple):
     library: Any  # None for numpy
     is_number: bool
 
-    def gradient(self, results: list[Result] | None, stream: int | None) -> Any:
+    def gradient(self, results: list[Gradient] | None, stream: int | None) -> Any:
         if results and self.library:
             return as_tensor(self.library, results[self.number], stream)
         if results:

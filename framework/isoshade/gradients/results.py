@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from isoshade.tensors.sharing import TensorSharing
 
 
-class ResultCore(Core):
+class GradientCore(Core):
     """An adjoint in the shape of its argument, with no copy to reshape it."""
 
     noun = "gradient"
@@ -42,12 +42,12 @@ class ResultCore(Core):
         return self._contents
 
 
-class Result(Exportable):
-    core: ResultCore
+class Gradient(Exportable):
+    core: GradientCore
 
 
-def result_in(adjoint: Buffer, shape: tuple[int, ...]) -> Result:
-    return Result(adjoint.device, ResultCore(adjoint.core, shape))
+def result_in(adjoint: Buffer, shape: tuple[int, ...]) -> Gradient:
+    return Gradient(adjoint.device, GradientCore(adjoint.core, shape))
 
 
 def stream_of(values: Values) -> int | None:

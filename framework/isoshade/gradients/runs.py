@@ -23,7 +23,7 @@ from isoshade.gradients.draws.passes import settle
 from isoshade.gradients.draws.textures import TextureForm, form_of, texture_uniforms, textures_as_storage
 from isoshade.gradients.kernels.accesses import FlatKernel, refuse_obstacles
 from isoshade.gradients.kernels.adjoint import Adjoint, lengths_of, own_buffers, refuse_lost_gradients
-from isoshade.gradients.kernels.recording import Recording
+from isoshade.gradients.kernels.recording import RecordedKernel
 from isoshade.gradients.kernels.words import invocations_in, variables_in
 from isoshade.gradients.tape import Tape
 from isoshade.ir.build import constant
@@ -33,7 +33,7 @@ class _Derived(NamedTuple):
     """What is made from a kernel, for one choice of active inputs."""
 
     flat: FlatKernel
-    by_own_buffers: dict[frozenset[ir.Variable], tuple[Recording, Adjoint]]
+    by_own_buffers: dict[frozenset[ir.Variable], tuple[RecordedKernel, Adjoint]]
 
 
 def run_kernel(tape: Tape, kernel: Kernel, size: Any, /, **given: Any) -> None:
@@ -50,7 +50,7 @@ def run_kernel(tape: Tape, kernel: Kernel, size: Any, /, **given: Any) -> None:
     outputs = [name for name in sorted(linked.written) if _holds_floats(linked.inputs[name])]
     if routes:
         kernel.run(0, **plain)  # checks the inputs
-        run = _Run(tape, kernel, inputs, textures, routes)
+        run = _TapedRun(tape, kernel, inputs, textures, routes)
         if outputs:
             run.make_reversibly(
                 extent_of(kernel.core.size_in(size) if isinstance(size, Resource) else size), outputs
@@ -68,7 +68,7 @@ def _holds_floats(variable: ir.Variable) -> bool:
     return type.scalar is ir.FLOAT if isinstance(type, ir.Image) else holds_floats(type)
 
 
-class _Run:
+class _TapedRun:
     """One that depends on an argument."""
 
     def __init__(
@@ -132,7 +132,7 @@ class _Run:
         lengths = lengths_of(flat, words | {name: route.words for name, route in routes.items()})
         own = own_buffers(flat, size, lengths, {name: route.whole or route for name, route in routes.items()})
         if own not in built:
-            recording = Recording(device, flat, own, exact)
+            recording = RecordedKernel(device, flat, own, exact)
             built[own] = recording, Adjoint(device, flat, own, recording, exact)
         recording, adjoint = built[own]
         kept = {name: self._kept(name) for name in inputs if name in adjoint.inputs or name in self._forms}

@@ -31,7 +31,7 @@ _VEC4 = ir.Vector(FLOAT, 4)
 _PAIR = 8  # the words of two colours
 
 
-class Fragments(NamedTuple):
+class FragmentLists(NamedTuple):
     length: int
     inputs: dict[str, Any]  # of the kernels in `blending`
     after: dict[int, Buffer]  # the pixels of each image, as the draw leaves them
@@ -58,7 +58,7 @@ def list_fragments(
     geometry: object,
     inputs: Mapping[str, Any],
     outputs: Mapping[int, OutputForm],
-) -> Fragments:
+) -> FragmentLists:
     """It waits for their number, and draws again if they did not fit."""
     device, target = view.device, view.core.target
     if (_Lister, target.form) not in pipeline.derived:
@@ -93,7 +93,7 @@ def list_fragments(
         if not room // 4 <= length <= room:
             lister.room = max(length + length // 4, 1)
         if length <= room:
-            return Fragments(length, own, after, lister.unblend)
+            return FragmentLists(length, own, after, lister.unblend)
 
 
 def _new_lister(

@@ -18,7 +18,7 @@ from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.adjoints import Adjoints, Route, Slot
 from isoshade.gradients.draws.backward import DrawKernels
-from isoshade.gradients.draws.fragments import Fragments
+from isoshade.gradients.draws.fragments import FragmentLists
 from isoshade.gradients.draws.inputs import KeptInputs
 from isoshade.gradients.draws.kernels import variant as given
 from isoshade.gradients.draws.numbering import clear_serials, numbered_target
@@ -91,7 +91,7 @@ class Pass:
             tape.record(partial(_reverse, history, len(history.snapshots), first, draw))
 
     def add_blended(
-        self, tape: Tape, outputs: Mapping[int, OutputForm], fragments: Fragments, draw: TapedDraw | None
+        self, tape: Tape, outputs: Mapping[int, OutputForm], fragments: FragmentLists, draw: TapedDraw | None
     ) -> None:
         """Comes before the draw, which leaves the serials as they are."""
         if DEPTH in outputs:
@@ -221,7 +221,7 @@ def _reverse_blended(
     since: int,
     first: int,
     outputs: Mapping[int, OutputForm],
-    fragments: Fragments,
+    fragments: FragmentLists,
     draw: TapedDraw | None,
     adjoints: Adjoints,
 ) -> None:

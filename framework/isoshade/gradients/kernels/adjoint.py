@@ -16,7 +16,7 @@ from isoshade.compiler.memory import indices_in
 from isoshade.gradients import memory
 from isoshade.gradients.kernels import marks
 from isoshade.gradients.kernels.accesses import Access, FlatKernel, refuse_obstacles
-from isoshade.gradients.kernels.recording import AccessRewriter, Recording
+from isoshade.gradients.kernels.recording import AccessRewriter, RecordedKernel
 from isoshade.gradients.kernels.sums import SummedRun, Sums, run_summed
 from isoshade.gradients.kernels.tiles import Tiles, in_tiles
 from isoshade.gradients.kernels.words import DerivedKernel, each_float, global_id, invocation_number, storage
@@ -42,7 +42,7 @@ class Adjoint:
         device: Device,
         kernel: FlatKernel,
         own: Set[ir.Variable],
-        recording: Recording | None,
+        recording: RecordedKernel | None,
         exact: bool,
         options: Options = _PLAIN,
     ) -> None:

@@ -29,7 +29,7 @@ from isoshade.ir.build import load, primitive
 from isoshade.runtime.readback import Readback
 
 
-class Recording:
+class RecordedKernel:
     """`own` has the buffers of which each invocation touches only its own element."""
 
     def __init__(self, device: Device, kernel: FlatKernel, own: Set[ir.Variable], exact: bool) -> None:

@@ -39,7 +39,7 @@ class Claim:
 
 
 @dataclass(eq=False)
-class _Replay:
+class _ForwardReplay:
     commands: Commands
     inlets: list[memory.Inlet]  # for the arguments that the commands read
     buffers: list[Buffer]  # held, so that the pool lends them to nothing else
@@ -49,12 +49,12 @@ class _Replay:
 
 
 @dataclass(eq=False)
-class _Run:
+class _FunctionRun:
     """A run of a function. It has as many replays as there have been pullbacks of it at one time."""
 
     keys: list[object]  # of the arguments, of each call, and of what was returned
     copied: list[int]  # the numbers of the arguments that it reads
-    replays: list[_Replay] = field(default_factory=list)
+    replays: list[_ForwardReplay] = field(default_factory=list)
     unused_for: int = 0  # calls of `iso.vjp`
 
     def age(self) -> None:
@@ -69,14 +69,14 @@ class _RecentRuns:
     """Each is kept only while its first output lives, since it holds the device, which must be freed too."""
 
     def __init__(self) -> None:
-        self._by_output: WeakKeyDictionary[object, list[_Run]] = WeakKeyDictionary()
+        self._by_output: WeakKeyDictionary[object, list[_FunctionRun]] = WeakKeyDictionary()
 
-    def add(self, run: _Run, output: Buffer | Target | Texture) -> None:
+    def add(self, run: _FunctionRun, output: Buffer | Target | Texture) -> None:
         # A function may make a texture anew on each step, as another way to sample the same image.
         owner = output.core.image if isinstance(output, Texture) else output.core
         self._by_output.setdefault(owner, []).append(run)
 
-    def age(self) -> list[_Run]:
+    def age(self) -> list[_FunctionRun]:
         """Forgets what the last few calls of `iso.vjp` did not use, and gives the runs that are left."""
         left = []
         for runs in self._by_output.values():
@@ -98,7 +98,7 @@ class Follower:
         self._keying = Keys(arguments)
         self._keys: list[object] | None = [[(each.shape, each.dtype) for each in arguments]]
         self._device: Device | None = None
-        self._alike: list[_Run] = []  # the recent runs that made the same calls so far
+        self._alike: list[_FunctionRun] = []  # the recent runs that made the same calls so far
         self._noted: list[tuple[str, list[Any], list[str]]] = []  # calls put off: name, values, keywords
 
     def take(self, name: str, /, *arguments: Any, **keywords: Any) -> Any:
@@ -146,7 +146,7 @@ class Follower:
         reversal, tape = self._reversal(returned), self.catch_up()
         if tape.used_device is device and not tape.has_lent_an_argument and not self.checks:
             copied = [number for number, each in enumerate(self._arguments) if tape.has_copy_of(each)]
-            one_for(device, _RecentRuns).add(_Run(keys, copied), returned[0])
+            one_for(device, _RecentRuns).add(_FunctionRun(keys, copied), returned[0])
         return Claim(reversal)
 
     def _use(self, device: Device) -> None:
@@ -170,7 +170,7 @@ class Follower:
         tape.has_returned = True
         return Reversal(tape, self._arguments, [seed_of(tape, each) for each in returned])
 
-    def _replay(self, device: Device, run: _Run) -> Claim | None:
+    def _replay(self, device: Device, run: _FunctionRun) -> Claim | None:
         """Submits one of the run's replays in place of the noted calls. None if no replay is free."""
         start_batch(device.core)
         for replay in run.replays:
@@ -191,7 +191,7 @@ class Follower:
         replay.commands.submit()
         return claim
 
-    def _record(self, device: Device, run: _Run, returned: Returned) -> Claim:
+    def _record(self, device: Device, run: _FunctionRun, returned: Returned) -> Claim:
         """Makes the noted calls, and keeps their commands as a new replay of `run`."""
         tape = self._tape = Tape(self._arguments, self.checks)
         tape.use(device)
@@ -203,5 +203,5 @@ class Follower:
         held = {number: buffer for number, loan in loans.items() if (buffer := loan()) is not None}
         if commands.finish(loans.keys() - held.keys()) and not tape.has_lent_an_argument:
             claim.reversal.replays = {}
-            run.replays.append(_Replay(commands, inlets, [*held.values()], claim.reversal, ref(claim)))
+            run.replays.append(_ForwardReplay(commands, inlets, [*held.values()], claim.reversal, ref(claim)))
         return claim

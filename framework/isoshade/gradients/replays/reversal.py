@@ -13,7 +13,7 @@ from isoshade.gradients.arguments import Argument
 from isoshade.gradients.in_place import can_point_to, new_pointer
 from isoshade.gradients.pool import pool_of
 from isoshade.gradients.replays.commands import Commands, start_batch
-from isoshade.gradients.results import Result, result_in, stream_of
+from isoshade.gradients.results import Gradient, result_in, stream_of
 from isoshade.gradients.tape import Tape
 
 Seed: TypeAlias = Callable[[Adjoints, Buffer], None]  # adds an output's gradient to the adjoints
@@ -21,10 +21,10 @@ Given: TypeAlias = tuple[int, Values, str]  # the number of an output, its gradi
 _Key: TypeAlias = tuple[tuple[int, bool], ...]
 
 
-class _Replay(NamedTuple):
+class _BackwardReplay(NamedTuple):
     commands: Commands
     seeds: list[memory.Inlet]
-    results: list[Result]
+    results: list[Gradient]
 
 
 class Reversal:
@@ -35,11 +35,11 @@ class Reversal:
         self.seeds = seeds
         self.image_pointers = tape.image_pointers
         # None unless the forward step is replayed too.
-        self.replays: dict[_Key, _Replay] | None = None
+        self.replays: dict[_Key, _BackwardReplay] | None = None
         self._steps = tape.steps
         self._arguments: list[tuple[Slot, tuple[int, ...]]] = [(each.slot, each.shape) for each in arguments]
 
-    def run(self, device: Device, given: Sequence[Given]) -> list[Result]:
+    def run(self, device: Device, given: Sequence[Given]) -> list[Gradient]:
         """Gives each argument's gradient. Read them at once: their buffers are already back in the pool."""
         device.core.guard.check()
         # The numbers of the outputs that have a gradient, and whether each of those is read in place.
@@ -52,7 +52,7 @@ class Reversal:
                     start_batch(device.core)
                     device.core.tensors.give_back(stream_of(values))
 
-    def _run(self, device: Device, given: Sequence[Given], key: _Key) -> list[Result]:
+    def _run(self, device: Device, given: Sequence[Given], key: _Key) -> list[Gradient]:
         if self.replays is None:
             return self._reverse(device, given, _uploaded(device, given))
         start_batch(device.core)
@@ -67,7 +67,7 @@ class Reversal:
             commands = Commands(device)
             results = self._reverse(device, given, buffers)
         if commands.finish(loans):
-            self.replays[key] = _Replay(commands, inlets, results)
+            self.replays[key] = _BackwardReplay(commands, inlets, results)
         return results
 
     def renew(self) -> None:
@@ -75,7 +75,7 @@ class Reversal:
         for replay in (self.replays or {}).values():
             replay.commands.renew()
 
-    def _reverse(self, device: Device, given: Sequence[Given], buffers: list[Buffer]) -> list[Result]:
+    def _reverse(self, device: Device, given: Sequence[Given], buffers: list[Buffer]) -> list[Gradient]:
         """It empties `buffers`, so that each goes back to the pool when its adjoint is dropped."""
         adjoints = Adjoints(device)
         for number, _, _ in given:

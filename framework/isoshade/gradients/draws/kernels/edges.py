@@ -41,7 +41,7 @@ class Pulls:
 
 
 @lang.struct
-class Surface:
+class EdgeSide:
     """One side of an edge."""
 
     depth: float  # at its own pixel
@@ -49,7 +49,7 @@ class Surface:
     reach: float  # towards the other pixel, of its primitive
 
 
-CLIPPING_PLANE = Surface(0.0, vec2(0), 2.0)  # the near or the far one, of which only the slope matters
+CLIPPING_PLANE = EdgeSide(0.0, vec2(0), 2.0)  # the near or the far one, of which only the slope matters
 
 
 def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, picture: int) -> None:
@@ -132,7 +132,7 @@ def with_edge(
         return pulls, True
     is_kin = _is_same_object(variant, serial, other)
     own = surface_of(corners, vec2(0), towards)
-    theirs = Surface(1.0, vec2(0), 2.0)
+    theirs = EdgeSide(1.0, vec2(0), 2.0)
     if is_kin:
         theirs = surface_of(fixed_corners(variant, other, pixel, picture), towards, -towards)
     if variant.depth_test is not None:
@@ -141,7 +141,7 @@ def with_edge(
         if variant.depth_write and variant.stages.writes_depth:
             own = in_depths(pixel, -step, picture, own.reach)
         elif variant.depth_write and not is_kin:  # as the other's depth is, with any bias
-            own = Surface(given.depths[here], own.slope, own.reach)
+            own = EdgeSide(given.depths[here], own.slope, own.reach)
 
     kind, worth, is_seam = SILHOUETTE, 0.0, is_kin and _is_seam(own, theirs)
     if is_seam:
@@ -170,8 +170,8 @@ def with_worth(
     serial: int,
     picture: int,
     kind: int,
-    own: Surface,
-    theirs: Surface,
+    own: EdgeSide,
+    theirs: EdgeSide,
     towards: vec2,
     way: float,
     worth: float,
@@ -195,13 +195,13 @@ def _is_same_object(variant: Variant, serial: int, other: int) -> bool:
     return vertices.is_own(other) and vertices.instance_of(other) == vertices.instance_of(serial)
 
 
-def surface_of(corners: Any, start: vec2, towards: vec2) -> Surface:
-    return Surface(
+def surface_of(corners: Any, start: vec2, towards: vec2) -> EdgeSide:
+    return EdgeSide(
         shapes.depth_at(corners, start), shapes.depth_slope(corners), shapes.reach(corners, start, towards)
     )
 
 
-def in_depths(pixel: ivec2, away: ivec2, picture: int, reach: float) -> Surface:
+def in_depths(pixel: ivec2, away: ivec2, picture: int, reach: float) -> EdgeSide:
     """A surface that is known only by the depth image. Its slope is taken away from the edge."""
 
     def depth_at(at: ivec2) -> float:
@@ -218,14 +218,14 @@ def in_depths(pixel: ivec2, away: ivec2, picture: int, reach: float) -> Surface:
         sideways = before
     elif _is_straight(rise(further + away, beside), after):
         sideways = after
-    return Surface(depth_at(pixel), vec2(away) * rise(pixel, away) + vec2(beside) * sideways, reach)
+    return EdgeSide(depth_at(pixel), vec2(away) * rise(pixel, away) + vec2(beside) * sideways, reach)
 
 
 def _is_straight(first: float, second: float) -> bool:
     return abs(first - second) <= 0.125 * abs(second) + _DEPTH_ROUNDING
 
 
-def _is_seam(own: Surface, theirs: Surface) -> bool:
+def _is_seam(own: EdgeSide, theirs: EdgeSide) -> bool:
     """Whether two primitives of an object meet, or have only others between them that missed both pixels."""
     steepest = max(lang.length(own.slope), lang.length(theirs.slope))
     is_level = abs(own.depth - theirs.depth) <= 2 * steepest + _DEPTH_ROUNDING * abs(own.depth)
@@ -256,7 +256,7 @@ def _difference_at(
 
 
 def _kind_of(
-    variant: Variant, own: Surface, theirs: Surface, towards: vec2, serial: int, other: int, is_kin: bool
+    variant: Variant, own: EdgeSide, theirs: EdgeSide, towards: vec2, serial: int, other: int, is_kin: bool
 ) -> int:
     test = variant.depth_test
     if test is None or test in ("always", "not_equal"):
@@ -268,7 +268,7 @@ def _kind_of(
 
 
 def kind_by_depth(
-    variant: Variant, own: Surface, theirs: Surface, towards: vec2, is_kin: bool, wins_ties: bool
+    variant: Variant, own: EdgeSide, theirs: EdgeSide, towards: vec2, is_kin: bool, wins_ties: bool
 ) -> int:
     # By how much each surface would win at the other's pixel, if it went on that far.
     sign = -1.0 if variant.depth_test in ("greater", "greater_equal") else 1.0
