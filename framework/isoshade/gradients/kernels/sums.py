@@ -25,7 +25,7 @@ from isoshade.compiler.layout import to_words
 from isoshade.frontend.python import compute
 from isoshade.gradients import memory
 from isoshade.gradients.kernels.words import DerivedKernel, accessor, invocations_in, invoke, storage
-from isoshade.ir.build import TRUE, cast, component, load, primitive
+from isoshade.ir.build import TRUE, component, load, primitive
 from isoshade.lang import (
     GlobalId,
     Storage,
@@ -37,7 +37,7 @@ from isoshade.lang import (
     uint,
 )
 from isoshade.operations import tuple_type
-from isoshade.raster.kernels.memory import Address, Long
+from isoshade.raster.kernels.memory import Address, Long, truncated
 
 MOST_ADDED_TOGETHER = 63  # amounts for each pixel or fragment, in all the runs that share their sums
 
@@ -63,11 +63,6 @@ _ADDRESS: Any = ir.Variable("<address of the sums>", ir.Vector(ir.UINT, 2), ir.S
 _START = ir.Variable("sums", ir.UINT64, ir.Space.PRIVATE)
 _largest_at = accessor(replace(storage("<largest>", ir.INT), address=_START, written=True))
 _add_long = accessor(replace(storage("<long sums>", ir.UINT64), address=_START, written=True), "add")
-_WHOLE = ir.Variable("whole", ir.FLOAT)
-# `int` also looks for floats that are out of range, which takes longer than all else in a sum.
-_in_range_to_int: Any = ir.Function(
-    "to_int", (_WHOLE,), ir.INT, (ir.Return(cast("convert", load(_WHOLE), ir.INT)),)
-)
 _INVOCATION = ir.Variable("invocation", ir.INT, ir.Space.PRIVATE)
 _HAS_ADDED = ir.Variable("has_added", ir.BOOL, ir.Space.PRIVATE)
 _word_at, _keep_greatest = accessor(_SUMS), accessor(_SUMS, "max")
@@ -245,7 +240,7 @@ def _measure(place: int, amount: float) -> None:
 def _units(amount: float, largest: int) -> int:
     """Inverting the bits of an exponent gives the power of two that brings the amount below 4."""
     below_four = amount * int_bits_to_float(~largest & _INFINITY)
-    return int(_in_range_to_int(round_even(below_four * 2.0**28)))
+    return int(truncated(round_even(below_four * 2.0**28)))
 
 
 def _add_widely(region: ivec3, word: int, invocation: int, amount: float, measuring: bool) -> None:
