@@ -63,3 +63,15 @@ def test_in_a_kernel(device, shader):
     numbers = device.buffer(np.array([-2, 2, math.inf], np.float32))
     device.kernel(shader).run(3, numbers=numbers)
     assert repr(numbers.read().tolist()) == "[-0.0, 0.0, nan]"
+
+
+@iso.compute
+def by_ids(at: iso.GlobalId, numbers: iso.Storage[float]) -> None:
+    x = numbers[0]
+    numbers[0], numbers[1], numbers[2] = x * at.x, x * at.z, x * (at.x * 0)
+
+
+def test_an_invocations_id_that_is_zero_keeps_the_sign(device):
+    numbers = device.buffer(np.array([-2, 1, 1], "f4"))
+    device.kernel(by_ids).run(1, numbers=numbers)
+    assert numbers.read().tobytes() == np.full(3, -0.0, "f4").tobytes()

@@ -12,17 +12,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
-from typing import TypeAlias
+from itertools import takewhile
+from typing import TypeAlias, TypeGuard
 
 from isoshade import ir
 from isoshade.compiler.workarounds.loop_exits import opaque_zero
-from isoshade.ir import Expression, Function, Space, Variable
+from isoshade.ir import Builtin, Expression, Function, Space, Variable
 from isoshade.ir.build import cast, load, part, primitive
 
 _Holder: TypeAlias = Variable | Function  # a function holds its result
 
 _ARITHMETIC = ("add", "sub", "mul", "div")
 _MOST_HIDDEN = 32  # floats in one value; those of a larger one are hidden as they are used
+_IVEC3 = ir.Vector(ir.INT, 3)
 _OWN = (Space.LOCAL, Space.PRIVATE)
 
 
@@ -59,6 +61,27 @@ def _has_zero(value: ir.Value) -> bool:
     return 0 in ir.numbers_in(value)
 
 
+def _is_private_ids(variable: Variable | None) -> TypeGuard[Variable]:
+    return variable is not None and variable.space is Space.PRIVATE and variable.type is _IVEC3
+
+
+def _global_ids(module: ir.Module) -> Iterator[Variable]:
+    """Where a kernel's prologue adds the local id to its group's. It is as unknown as an input is."""
+    for statement in takewhile(lambda each: isinstance(each, ir.Assign), module.entry.body):
+        match statement:
+            case ir.Assign(
+                place=ir.Load(variable=ids),
+                value=ir.Operation(
+                    name="add", arguments=(_, ir.Load(variable=Variable(builtin=Builtin.LOCAL_ID)))
+                ),
+            ):
+                changes = [
+                    node for node in ir.walk(*module.entry.body, calls=True) if isinstance(node, ir.Assign)
+                ]
+                if sum(ir.root_of(node.place) is ids for node in changes) == 1:
+                    yield ids
+
+
 def _sources(value: Expression) -> Iterator[_Sight | _Holder]:
     """What the sight of an expression is the greatest of."""
     pending: list[ir.Node] = [value]
@@ -80,6 +103,8 @@ def _sources(value: Expression) -> Iterator[_Sight | _Holder]:
         else:
             if isinstance(node, ir.Operation):
                 yield _Sight.MAYBE_ZERO
+                if node.name == "convert" and _is_private_ids(root := ir.root_of(node.arguments[0])):
+                    yield root
             pending += ir.children(node)
 
 
@@ -98,6 +123,7 @@ def _flows(function: Function) -> Iterator[tuple[_Holder, Iterator[_Sight | _Hol
 def _sights(module: ir.Module) -> dict[_Holder, _Sight]:
     """A variable is unknown if any value that it is given is."""
     readers: dict[_Sight | _Holder, list[_Holder]] = defaultdict(list)
+    readers[_Sight.UNKNOWN] += _global_ids(module)
     for function in ir.functions_of(module.entry):
         for holder, sources in _flows(function):
             for source in sources:
