@@ -195,7 +195,7 @@ def test_agrees_with_cpython(function, rows, device):
 def test_the_rewrites_for_nvidia_keep_the_meaning_on_any_driver(function, rows, device, monkeypatch):
     nvidia = known_workarounds("OpenGL 4.6.0 NVIDIA 580.178.04", hardware=True)
     monkeypatch.setattr(Profile, "of", lambda info: Profile(info.limits.uniform_bytes, nvidia))
-    driver_of(device)._compiler.const_tables = False
+    driver_of(device)._linker.const_tables = False
     check(function, rows, device)
 
 
