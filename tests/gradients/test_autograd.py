@@ -46,7 +46,8 @@ def test_among_torchs_own_operations(wave, leaves):
 
     def gradients(wave):
         twice = wave(wave(2 * phases, gain), gain)
-        return torch.autograd.grad((twice * phases).square().sum(), leaves)
+        found = torch.autograd.grad((twice * phases).square().sum(), leaves)
+        return [each.float() for each in found]  # `gain` has 64 bits, but a device computes in 32
 
     found = gradients(lambda phases, gain: ours(phases, gain=gain)[0])
     torch.testing.assert_close(found, gradients(lambda phases, gain: gain * phases.sin()))

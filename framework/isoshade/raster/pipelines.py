@@ -44,9 +44,8 @@ TOPOLOGIES: dict[Topology, tuple[type, int, int]] = {
 _STAGED_BYTES = 13 << 10  # with the marks and the counts, this fits the 16 KiB that every driver has
 _VECTOR_BATCH = 32  # staged in several turns: a pixel whose primitive is no longer staged must assemble it
 _LEADER = sequence_type([ir.UINT64, ir.INT])
-# A vertex shader with more operations is not worth running again for each pixel. A CPU allows more, since it
-# runs them for a whole vector of pixels at once, but would load saved vertices one lane at a time.
-_COSTLY_OPERATIONS, _COSTLY_VECTOR_OPERATIONS = 400, 2000
+# A vertex shader with fewer operations runs again for each use, which is quicker than saving its results.
+_COSTLY_OPERATIONS = 2000
 
 # Takes a key whose text tells a program from every other, and a function that links it if need be.
 CachingKernelMaker: TypeAlias = Callable[[object, Callable[[], Program]], Handle]
@@ -66,8 +65,7 @@ class Pipeline:
         self.shape, self.corners, self.stride = TOPOLOGIES[spec.topology]
         vertex, fragment = spec.program.modules
         self.vertex_stores = stores(vertex)
-        costly = _COSTLY_VECTOR_OPERATIONS if tiling.is_vector else _COSTLY_OPERATIONS
-        self.has_vertex_pass = self.vertex_stores or _operations_in(vertex.entry, {}) > costly
+        self.has_vertex_pass = self.vertex_stores or _operations_in(vertex.entry, {}) > _COSTLY_OPERATIONS
         # An opaque draw leaves each sample with the values of one fragment, which can be found unshaded.
         has_winner = spec.depth_test is None or (
             spec.depth_write and spec.depth_test in ("less", "less_equal", "greater", "greater_equal")
