@@ -3,6 +3,7 @@
 import gc
 import math
 import traceback
+from collections import deque
 from importlib.metadata import version
 from itertools import cycle, islice
 from statistics import median
@@ -63,8 +64,7 @@ class Variant:
     def time(self, consumer, seconds, longest=math.inf):
         """The median over at least one step, after warming what the other contenders have left cold."""
         if self.job.stream or self.last_step < seconds:
-            for _ in self.take(self.job.lead_in):
-                pass
+            deque(self.take(self.job.lead_in), 0)  # a loop's variable would keep a whole batch alive
         stop = perf_counter() + seconds
         samples = [self.step(consumer, longest)]
         while perf_counter() < stop and not self.job.kept:
