@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade import ivec2, vec4
+from isoshade import ivec2, vec2, vec3, vec4
 from isoshade.api.data import mipmaps
 from isoshade.backend import FORMATS, ImageSpec, ReadImage
 from support.host_shaders import looked_up, solid
@@ -16,6 +16,18 @@ from support.host_shaders import looked_up, solid
 @iso.fragment
 def doubled(at: iso.FragCoord, image: iso.Texture2D) -> vec4:
     return 2 * image.fetch(ivec2(at.xy))
+
+
+@iso.fragment
+def last_layer(uv: vec2, image: iso.TextureArray) -> vec4:
+    return image.sample(vec3(uv, 2))
+
+
+@iso.fragment
+def where_lit(uv: vec2, shadows: iso.DepthTexture) -> vec4:
+    if shadows.compare(uv, 0.5) < 0.5:
+        iso.discard()
+    return vec4(1)
 
 
 @iso.compute
@@ -109,6 +121,45 @@ def test_each_level_can_be_drawn_from_the_one_above(device):
     for itself in (levels[1], texture, texture.target(level=1)["color"]):
         with pytest.raises(iso.Error, match="an image of the target being drawn to"):
             levels[1].draw(pipeline, 3, image=itself)
+
+
+def depth_layers(device, *depths):
+    return device.texture(np.multiply.outer(depths, np.ones((2, 2))), kind="array", format="depth32f")
+
+
+def test_a_layer_of_depths_can_be_sampled(device):
+    assert seen(device, depth_layers(device, 0.25, 0.5).target(layer=1))[0, 0, 0] == 0.5
+
+
+def test_a_target_stands_for_the_layer_of_depths_that_it_shares_while_another_is_drawn(device):
+    depths = depth_layers(device, 0.1, 1, 0.9)
+    pipeline = device.pipeline(iso.fullscreen, where_lit, depth_test="always")
+    drawn, sharing = depths.target(layer=1), device.target(2, 2, depth=depths.target(layer=2).depth)
+    drawn.draw(pipeline, 3, shadows=sharing)
+    assert (drawn.read() == 0).all()
+    with pytest.raises(iso.Error, match="an image of the target being drawn to"):
+        depths.target(layer=2).draw(pipeline, 3, shadows=sharing)
+
+
+def test_a_batch_cannot_be_sampled_while_one_of_its_pictures_is_drawn(device):
+    batch = device.target(2, 2, batch=3)
+    with pytest.raises(iso.Error, match="an image of the target being drawn to"):
+        batch["color"].target(layer=1).draw(device.pipeline(iso.fullscreen, last_layer), 3, image=batch)
+
+
+@pytest.mark.parametrize(("kind", "level", "layer"), [("2d", 0, 0), *PARTS])
+def test_a_texture_and_the_image_of_a_target_over_it_are_released_apart(device, kind, level, layer):
+    texture = numbered(device, kind)
+    kept, spoilt = (texture.target(level=level, layer=layer) for _ in range(2))
+    expected, copy = kept.read(), device.target(*kept.size, format="rgba32f")["color"]
+    spoilt["color"].release()
+    with pytest.raises(iso.Error, match="has been released"):
+        copy.write(spoilt)
+    texture.read()
+    texture.release()
+    copy.write(kept)
+    for found in (copy.read(), seen(device, kept)):
+        np.testing.assert_array_equal(found, expected)
 
 
 def test_a_layer_that_is_read_keeps_no_other(device, monkeypatch):

@@ -110,10 +110,12 @@ class Texture(Exportable):
                 raise Error("a depth image that has a stencil cannot be written; clear it, or draw to it")
             self.core.queue.abilities.require("depth_textures", "writing to a depth image")
         self.core.check_changeable("this texture")
-        x, y, layer, *_ = (*((0, 0) if at is None else wholes(at, "`at`", range(2, 4))), 0)
+        start = (0, 0) if at is None else wholes(at, "`at`", range(2, 4))
+        x, y, layer = (*start, 0)[:3]
         if isinstance(array, Texture | Target):
             array.core.check()
             source = array.core.as_texture() if isinstance(array, Target) else array.core
+            source.check()
             fills = source.spec.layers == spec.extent(level)[2] if at is None else x == y == 0
             if fills and self.core.can_copy(source, level, layer):
                 self.core.copy_from(source, level, layer)

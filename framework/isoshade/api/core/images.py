@@ -156,4 +156,5 @@ def copy_layer(
         if queue.encoder.copy_surface(source.surface(part), into.surface(at), size):
             queue.flush()
     else:
-        into.write(source.reader(*part)(True).result()[None], at.level, (0, 0, at.layer))
+        texels = np.atleast_3d(source.reader(*part)(True).result())  # depth is read with no axis of channels
+        into.write(texels[None], at.level, (0, 0, at.layer))

@@ -58,10 +58,9 @@ class TextureCore(Core):
             )
 
     def narrowed(self, part: Subresource) -> TextureCore:
-        """One level and layer, as a texture. Level 0 of a 2d texture keeps the mipmaps below it."""
-        if self.spec.kind == "2d" and part.level == 0:
-            return self
-        return TextureCore(self.queue, self.image, self.sampler, part)
+        """One level and layer, as a new texture. Level 0 of a 2d texture keeps the mipmaps below it."""
+        is_whole = self.spec.kind == "2d" and part.level == 0
+        return TextureCore(self.queue, self.image, self.sampler, self.part if is_whole else part)
 
     def read(self, wait: bool, level: int = 0) -> Readback:
         reader = self._readers.get(level)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from isoshade import ir
+from isoshade.api.core.images import Subresource
 from isoshade.api.core.targets import TargetCore
 from isoshade.api.core.textures import TextureCore
 from isoshade.api.inputs.bound import Bound
@@ -64,7 +65,8 @@ class ImageSlot:
         image, part = texture.image, texture.part
         if drawn_to is not None and image in drawn_to.images:
             # One level may be read while another is drawn, as it is read through a copy.
-            part = value.core.part if isinstance(value.core, TargetCore) else part
+            if part is None and isinstance(value.core, TargetCore) and not value.core.batch:
+                part = Subresource()  # it is over level 0 of a 2d texture, and here loses the mipmaps
             if part is None or part == drawn_to.part or image is not drawn_to.images[0] or drawn_to.batch:
                 raise Error(f"{self.what} is an image of the target being drawn to; draw to another target")
         handle = image.handle
