@@ -235,3 +235,82 @@ def test_making_mipmaps_takes_less_memory_than_the_image(format):
         assert tracemalloc.get_traced_memory()[1] < top.nbytes
     finally:
         tracemalloc.stop()
+
+
+def single_layer(device, kind):
+    if kind == "batch":
+        return device.target(2, 2, format="rgba32f", batch=1)["color"]
+    if kind == "3d" and "volume_targets" not in device.info.capabilities:
+        pytest.skip("the driver cannot draw to a slice")
+    return device.texture(np.zeros((1, 2, 2, 4), "f4"), kind=kind)
+
+
+@pytest.mark.parametrize("kind", ["array", "3d", "batch"])
+def test_a_shader_sees_each_clear_and_draw_of_an_only_layer(device, kind):
+    layer, out = single_layer(device, kind).target(), device.target(2, 2, format="r32f")
+    paint, show = (device.pipeline(iso.fullscreen, shader) for shader in (solid, looked_up))
+    for number, change in enumerate([layer.clear] * 3 + [lambda n: layer.draw(paint, 3, color=(n,) * 4)] * 3):
+        change(number)
+        out.draw(show, 3, image=layer)
+        assert (out.read() == number).all()
+
+
+def test_a_shader_sees_each_clear_of_an_only_layer_of_shared_depths(device):
+    layer = depth_layers(device, 1).target()
+    for target in (layer, device.target(2, 2, depth=layer.depth)):
+        for depth in (0.25, 0.5):
+            target.clear(depth=depth)
+            assert seen(device, layer)[0, 0, 0] == depth
+
+
+def lose(texture):
+    """Fails a batch that writes to it."""
+
+    def fail(commands, wait):
+        raise iso.Error("out of memory")
+
+    device = texture.device
+    contents = texture.read()
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(iso.Error, match="out of memory"):
+        patch.setattr(device.driver, "submit", fail)
+        texture.write(contents)
+        device.flush()
+    with pytest.raises(iso.Error, match="lost its contents"):
+        texture.read()
+
+
+@pytest.mark.parametrize("kind", ["2d", "array", "cube"])
+def test_a_copy_over_all_of_a_lost_texture_restores_it(device, kind):
+    source, texture = numbered(device, kind), numbered(device, kind)
+    source.build_mipmaps()
+    lose(texture)
+    texture.write(source)
+    for level in range(texture.levels):
+        np.testing.assert_array_equal(texture.read(level), source.read(level))
+
+
+def test_a_copy_over_part_of_a_lost_texture_does_not_restore_it(device):
+    source, texture = numbered(device, "array"), numbered(device, "array")
+    layer, level = texture.target(layer=1)["color"], device.texture(source.read(1), kind="array")
+    lose(texture)
+    texture.write(level, level=1)
+    for use in (
+        texture.read,
+        lambda: texture.write(source.target(), at=(0, 0, 1)),
+        lambda: layer.write(source.target()),
+    ):
+        with pytest.raises(iso.Error, match="lost its contents"):
+            use()
+
+
+@pytest.mark.parametrize("kind", ["array", "3d", "batch"])
+def test_replacing_an_only_layer_restores_a_lost_texture(device, kind):
+    texture, ones = single_layer(device, kind), np.ones((2, 2, 4), "f4")
+    layer = texture.target()
+    write = layer["color"].write
+    for number, replace in enumerate(
+        [layer.clear, lambda n: write(n * ones), lambda n: write(device.texture(n * ones))], 1
+    ):
+        lose(texture)
+        replace(number)
+        assert (texture.read() == number).all()

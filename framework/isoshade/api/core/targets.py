@@ -115,10 +115,8 @@ class TargetCore(ViewCore):
         self._owners: list[HandleOwner] = []
         self.parts = tuple(self._new_part(first, count) for first, count in _runs(queue, batch or 1))
         self.handle = self.parts[0].handle
-        # False if an image has other levels or layers, which shaders may be reading through copies.
-        self.covers_images = not batch and all(
-            image.spec.layers == image.spec.levels == 1 for image in self.images
-        )
+        # False if shaders may be reading an image through copies, as they do even an array's only layer.
+        self.covers_images = all(image.spec.kind == "2d" and image.spec.levels == 1 for image in self.images)
         self._reader = self.images[0].reader(part.level, None if batch else part.layer)
         self._contents: Contents | None = None
         self.derived: dict[object, Any] = {}  # what gradients have made for it, and is freed with it
@@ -156,7 +154,7 @@ class TargetCore(ViewCore):
     def clear(self, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None) -> None:
         queue = self.queue
         if queue.losses.reasons and not (
-            (self.covers_images or self.batch)
+            (self.batch or all(image.spec.layers == image.spec.levels == 1 for image in self.images))
             and all(colors)
             and (depth is not None or self.depth is None)
             and (stencil is not None or not self.form.layout.stencil)

@@ -89,11 +89,15 @@ class TextureCore(Core):
     def copy_from(self, source: TextureCore, level: int, layer: int) -> None:
         """Takes level 0 of each layer of `source`."""
         source.check_contents()
-        self.check_contents()
         (source_level, first), (level, layer) = source.part or (0, 0), self.part or (level, layer)
+        whole_level = source.spec.extent(0) == self.image.spec.extent(level)
+        if not whole_level:
+            self.check_contents()
         for number in range(source.spec.layers):
             part, at = Subresource(source_level, first + number), Subresource(level, layer + number)
             copy_layer(self.queue, source.image, part, self.image, at)
+        if level == 0 and whole_level:
+            self.queue.losses.note_replaced(self.image.handle)
 
     def fill_from(self, texels: BufferRange) -> None:
         """Replaces level 0 of the whole image by packed texels of its own format."""
@@ -112,11 +116,11 @@ class TextureCore(Core):
 
     def write(self, texels: Values, level: int, origin: tuple[int, int, int]) -> None:
         """Takes (layers, height, width, channels) that fit."""
-        whole_level = texels.shape[2::-1] == self.spec.extent(level)
-        if not whole_level or self.part is not None:
-            self.check_contents()
         if self.part is not None:
             level, origin = self.part.level, (origin[0], origin[1], self.part.layer)
+        whole_level = texels.shape[2::-1] == self.image.spec.extent(level)
+        if not whole_level:
+            self.check_contents()
         if isinstance(texels, Tensor):
             self.image.write_tensor(texels, level, origin)
         else:
