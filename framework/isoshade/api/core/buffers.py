@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from isoshade.tensors.views import Tensor
 if TYPE_CHECKING:
     from isoshade.tensors.exports import Contents
     from isoshade.tensors.sharing import TensorSharing
+
+# The names that lead to a number in nested structs. It is empty for a buffer of plain numbers.
+FieldPath: TypeAlias = tuple[str, ...]
 
 
 class Unwritten(NamedTuple):
@@ -42,7 +45,7 @@ class BufferCore(Core):
         self.words = stored(values.dtype)  # the 32-bit dtype that is on the device
         self.size = prod(values.shape) * self.words.itemsize
         self.shader_wrote = False  # if so, the host no longer knows its values
-        self._bounds: tuple[int, int] | None = None
+        self._bounds: dict[FieldPath, tuple[int, int]] | None = None
         queue.abilities.within("buffer_bytes", self.size, "the buffer's size in bytes")
         data = values if isinstance(values, Tensor | Unwritten) else words_of(values, "a buffer's array")
         queue.collect_garbage()
@@ -145,16 +148,20 @@ class BufferCore(Core):
         held = sharing.in_buffer(self.range, OF_DTYPE[self.words], self.shape)
         return sharing.contents(held, element, self._owner)
 
-    def bounds(self) -> tuple[int, int]:
-        """The least and the greatest of its integers. The first call waits for a read."""
+    def bounds(self, path: FieldPath = ()) -> tuple[int, int]:
+        """The least and the greatest of its integers, or of one field's. The first call waits for a read."""
         if self._bounds is None:
             self._bounds = _bounds_of(self.read(True).result())
-        return self._bounds
+        return self._bounds[path]
+
+    def signed_dtype(self) -> DType:
+        """Its dtype, but each 64-bit integer has the sign that a shader last stored it with."""
+        return self.dtype if self.words == stored(self.dtype) else _with_signs(self.dtype, self.words)
 
     def note_store(self, words: DType) -> None:
         """A shader is about to store numbers of that dtype to it."""
-        if words != self.words and words.kind in "iu" and has_either_sign(self.dtype):
-            self.words, self.token = words, object()
+        if words != self.words and (held := stored(_with_signs(self.signed_dtype(), words))) != self.words:
+            self.words, self.token = held, object()
         if not self.shader_wrote:
             self.shader_wrote, self._bounds, self.token = True, None, object()
 
@@ -178,8 +185,22 @@ def has_either_sign(dtype: DType) -> bool:
     return dtype.kind in "iu" and dtype.itemsize > 4
 
 
-def _bounds_of(values: Array) -> tuple[int, int]:
-    return int(values.min()), int(values.max())
+@lru_cache(maxsize=1024)
+def _with_signs(dtype: DType, signs: DType) -> DType:
+    """`dtype`, with each of its 64-bit integers signed or unsigned as the same field of `signs` is."""
+    if dtype.names:
+        bases = {name: _with_signs(dtype[name].base, signs[name].base) for name in dtype.names}
+        return np.dtype([(name, base, dtype[name].shape) for name, base in bases.items()])
+    return np.dtype(f"{signs.kind}8") if has_either_sign(dtype) and signs.kind in "iu" else dtype
+
+
+def _bounds_of(values: Array, path: FieldPath = ()) -> dict[FieldPath, tuple[int, int]]:
+    if values.dtype.kind in "iub" and values.size:
+        return {path: (int(values.min()), int(values.max()))}
+    bounds = {}
+    for name in values.dtype.names or ():
+        bounds.update(_bounds_of(values[name], (*path, name)))
+    return bounds
 
 
 @allocating

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from isoshade import ir
-from isoshade.api.core.buffers import BufferCore, BufferField, has_either_sign
+from isoshade.api.core.buffers import BufferCore, BufferField
 from isoshade.api.data.arrays import (
     Array,
     Values,
@@ -28,6 +28,7 @@ from isoshade.api.inputs.elements import (
     buffer_layout,
     field_layout,
     layout_of,
+    sign_changes,
 )
 from isoshade.api.inputs.packing import checked_array
 from isoshade.api.inputs.tensors import (
@@ -90,8 +91,8 @@ class BufferSlot:
             shape = buffer.shape
             key = buffer.dtype, buffer.words, self._row(shape)
             layout = self._buffer_layouts.get(key) or self._add_buffer_layout(key, buffer)
-            if layout.changes_sign and buffer.size and not buffer.shader_wrote:
-                self._check_signs(*buffer.bounds())
+            if layout.sign_changes:
+                _check_signs(buffer, layout)
             if self.written:
                 bound.changes += (partial(buffer.note_store, self._words),)
             bound.add_buffer(layout, self.length(layout, shape), buffer.range)
@@ -137,21 +138,15 @@ class BufferSlot:
     def _bind_field(self, field: BufferField, bound: Bound) -> None:
         raise Error(f"{self.what} must be a whole buffer; one field of a buffer can only be an attribute")
 
-    def _check_signs(self, least: int, most: int) -> None:
-        """Refuses ints that would change if read as uints, and the reverse."""
-        if least < 0 or most > INT_MAX:
-            cast(np.array([least, most]), self._words, self.what)
-
     def _add_buffer_layout(self, key: object, buffer: BufferCore) -> ElementLayout:
-        dtype = buffer.words if has_either_sign(buffer.dtype) else buffer.dtype
         layout = buffer_layout(
-            dtype, buffer.shape, self._given_type(buffer.shape), self.what, self._is_attribute
+            buffer.signed_dtype(), buffer.shape, self._given_type(buffer.shape), self.what, self._is_attribute
         )
         if self.written and layout.sources[0] is not WordFormat.DECLARED:
             raise Error(
                 f"the shader stores floats to {self.what}, but it holds {buffer.dtype}; make it of floats"
             )
-        layout.changes_sign = {buffer.words.kind, self._words.kind} == {"i", "u"}
+        layout.sign_changes = sign_changes(buffer.words, self._words, self.what)
         self._buffer_layouts[key] = layout
         return layout
 
@@ -210,13 +205,16 @@ class AttributeSlot(BufferSlot):
         self._pads = pads
 
     def _bind_field(self, field: BufferField, bound: Bound) -> None:
-        buffer = field.buffer
+        buffer, name = field.buffer, field.name
         buffer.check_argument(self._queue, self.what)
-        key = buffer.dtype, field.name
+        key = buffer.dtype, buffer.words, name
         layout = self._buffer_layouts.get(key)
         if layout is None:
-            type = self._given_type((1, *buffer.dtype[field.name].shape))
-            layout = self._buffer_layouts[key] = field_layout(buffer.dtype, field.name, type, self.what)
+            type = self._given_type((1, *buffer.dtype[name].shape))
+            layout = self._buffer_layouts[key] = field_layout(buffer.signed_dtype(), name, type, self.what)
+            layout.sign_changes = sign_changes(buffer.words[name].base, self._words, self.what, (name,))
+        if layout.sign_changes:
+            _check_signs(buffer, layout)
         bound.add_buffer(layout, self._field_length(layout, buffer.shape), buffer.range)
 
     def _field_length(self, layout: ElementLayout, shape: tuple[int, ...]) -> int:
@@ -275,3 +273,13 @@ class LargeUniformSlot(StorageSlot):
             rest = checked_array(self.type, value.rest, self.what)
             scratch = encoder.upload(words_of(rest, self.what), alone=True)
         return value.feed(self._queue.tensors, scratch)
+
+
+def _check_signs(buffer: BufferCore, layout: ElementLayout) -> None:
+    """Refuses ints that would change if read as uints, and the reverse, while the host knows them."""
+    if not buffer.size or buffer.shader_wrote:
+        return
+    for path, read_as, what in layout.sign_changes:
+        least, most = buffer.bounds(path)
+        if least < 0 or most > INT_MAX:
+            cast(np.array([least, most]), read_as, what)

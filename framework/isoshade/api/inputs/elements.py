@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from itertools import accumulate
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from isoshade import ir
+from isoshade.api.core.buffers import FieldPath
 from isoshade.api.data.arrays import (
     Array,
     DType,
@@ -23,6 +25,14 @@ from isoshade.compiler import UNORM_STEP, WordFormat, leaves_of, scalars_in, wor
 from isoshade.errors import Error
 
 
+class SignChange(NamedTuple):
+    """Ints in a buffer that a shader reads as uints, or the reverse."""
+
+    path: FieldPath
+    read_as: DType
+    what: str
+
+
 @dataclass(slots=True, eq=False)
 class ElementLayout:
     """A leaf is a scalar or a vector within an element. Each leaf of an attribute is fetched on its own."""
@@ -33,7 +43,7 @@ class ElementLayout:
     sources: tuple[WordFormat, ...]  # for each leaf, what its words hold
     sizes: tuple[int, ...]  # for each leaf, its components
     offsets: tuple[int, ...]  # for each leaf, where it starts in an element
-    changes_sign: bool = False  # whether ints are read as uints, or the reverse
+    sign_changes: tuple[SignChange, ...] = ()
 
 
 def layout_of(
@@ -63,6 +73,17 @@ def field_layout(record: DType, name: str, type: ir.Type, what: str) -> ElementL
         raise Error(f"{what} is a field of shape {field.shape}, but the shader reads it as {type}")
     assert words.fields is not None
     return layout_of(type, (), sources, words.itemsize, words.fields[name][1])
+
+
+def sign_changes(held: DType, wanted: DType, what: str, path: FieldPath = ()) -> tuple[SignChange, ...]:
+    """Compares a buffer's words with a shader's, once a layout has been found for the two."""
+    if not held.names:
+        return (SignChange(path, wanted, what),) if {held.kind, wanted.kind} == {"i", "u"} else ()
+    return tuple(
+        change
+        for name in held.names
+        for change in sign_changes(held[name].base, wanted[name].base, f"`{name}` in {what}", (*path, name))
+    )
 
 
 def array_layout(array: Array, type: ir.Type, what: str, attribute: bool) -> ElementLayout:
