@@ -25,7 +25,7 @@ CONSTANTS = {
     "Numbers in a list of arrays": "isoshade.api.data.arrays.MAX_STACKED",
     "Lists inside each other": "isoshade.api.data.arrays.MAX_AXES",
     "Names, expectations": "isoshade.api.checks.MAX_ITEMS",
-    "Pictures in a batch": "isoshade.api.images.MOST_PICTURES",
+    "Pictures in a batch": "isoshade.api.new_images.MOST_PICTURES",
     "Lights": "isoshade.models.lights.MOST_LIGHTS",
     "Levels of nodes": "isoshade.models.gltf.MOST_NODE_LEVELS",
     "Placed vertices": "isoshade.models.gltf.MOST_ELEMENTS",

@@ -10,8 +10,9 @@ from isoshade.api.calls.dispatches import KernelCore
 from isoshade.api.calls.draws import new_pipeline
 from isoshade.api.calls.mipmaps import build_mipmaps
 from isoshade.api.checks import flag
-from isoshade.api.images import Target, Texture, depth_option, new_target, new_texture, started
+from isoshade.api.images import Target, Texture, started
 from isoshade.api.kernel import Kernel
+from isoshade.api.new_images import depth_option, new_target, new_texture
 from isoshade.api.pipeline import Pipeline
 from isoshade.api.samplers import checked_sampler
 from isoshade.api.state import BlendOption, checked_blend_constant, checked_state, checked_stencil

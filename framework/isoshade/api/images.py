@@ -1,37 +1,26 @@
 """Textures and targets. Each gives the other, so they share a file."""
 
-from collections.abc import Mapping
-from typing import Any, get_args, overload
+from typing import Any, overload
 
 import numpy as np
 
 from isoshade import ir
 from isoshade.api.calls.mipmaps import build_mipmaps
-from isoshade.api.checks import allocating, flag, one_of, whole, wholes
-from isoshade.api.core.images import DeviceImage, Subresource
-from isoshade.api.core.targets import (
-    ClearValues,
-    DepthOption,
-    RegionCore,
-    TargetCore,
-    blank_target,
-    depth_target,
-    target_over,
-)
-from isoshade.api.core.textures import TextureCore, check_size
+from isoshade.api.checks import allocating, one_of, whole, wholes
+from isoshade.api.core.images import Subresource
+from isoshade.api.core.targets import ClearValues, RegionCore, TargetCore, depth_target, target_over
+from isoshade.api.core.textures import TextureCore
 from isoshade.api.data.arrays import Array
 from isoshade.api.data.colors import clear_color, clear_depth
-from isoshade.api.data.pixels import color_format, layered, natural_format, texels
+from isoshade.api.data.pixels import layered, shown_extent, texels
 from isoshade.api.exchange import Exportable, Out, read_into
+from isoshade.api.new_images import depth_option
 from isoshade.api.samplers import checked_sampler
 from isoshade.api.taping import TAPES, divert, is_taping, taped
 from isoshade.api.view import View
-from isoshade.backend import DEPTH, FORMATS, Border, Filter, ImageSpec, Rect, Sampler, Wrap
+from isoshade.backend import DEPTH, Border, Filter, Rect, Wrap
 from isoshade.errors import Error, shown
-from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback
-
-MOST_PICTURES = 1 << 20  # a driver may take far more memory for a small layer than its texels need
 
 _MAX_KNOWN_CLEARS = 64
 _IMMUTABLE = (tuple, int, float, type(None))
@@ -128,7 +117,9 @@ class Texture(Exportable):
         ends = (x + extent[0], y + extent[1], layer + extent[2])
         if (at is None and extent != room) or any(end > limit for end, limit in zip(ends, room, strict=True)):
             place = "; give `at` to replace a part" if at is None else f" at {shown(at)}"
-            raise Error(f"{_sized(extent)} texels do not match this level of {_sized(room)}{place}")
+            raise Error(
+                f"{shown_extent(extent)} texels do not match this level of {shown_extent(room)}{place}"
+            )
         data = texels(given, spec.format)
         if data.size:
             self.core.write(data, level, (x, y, layer))
@@ -312,27 +303,6 @@ class Target(View, Exportable):
         return png_bytes(self.read()) if formats and formats[0].scalar is ir.FLOAT else None
 
 
-def depth_option(queue: Queue, depth: object, stencil: object) -> DepthOption:
-    stencil = flag(stencil, "`stencil`")
-    if stencil:
-        queue.abilities.require("stencil", "a target with a stencil")
-    if isinstance(depth, Target):
-        raise Error(
-            f"`depth` must be True, False or a depth texture; to share that of {depth!r}, pass its `.depth`"
-        )
-    if not isinstance(depth, Texture):
-        has_depth = flag(depth, "`depth`")
-        return "depth and stencil" if stencil else "depth" if has_depth else None
-    depth.core.check_argument(queue, "`depth`")
-    if depth.core.spec.format is not DEPTH:
-        raise Error(f"`depth` must be True, False or a depth texture, not {depth!r}")
-    if stencil and not depth.core.image.spec.stencil:
-        raise Error(
-            "a stencil belongs to the depth image, so make the target that owns `depth` with `stencil=True`"
-        )
-    return depth.core
-
-
 def started(target: Target, color: int | None, depth: object) -> Target:
     """Clears a new target, but for a depth image that it shares."""
     if isinstance(depth, Texture):
@@ -344,76 +314,6 @@ def started(target: Target, color: int | None, depth: object) -> Target:
 
 def _zeros(target: TargetCore) -> tuple[Any, ...]:
     return tuple(clear_color(0, texture.spec.format, name) for name, texture in target.colors.items())
-
-
-@allocating
-def new_texture(
-    queue: Queue,
-    picture: object,
-    kind: ir.ImageKind,
-    format_name: str | None,
-    sampler: Sampler,
-    srgb: bool,
-    mipmaps: bool,
-) -> TextureCore:
-    queue.abilities.require("textures", "a texture")
-    is_depth = isinstance(format_name, str) and format_name == DEPTH.name
-    asked = None if format_name is None else DEPTH if is_depth else color_format(format_name)
-    if asked is DEPTH:
-        queue.abilities.require("depth_textures", "a depth texture from an array")
-        if mipmaps or kind == "3d":
-            raise Error("a depth texture is 2d, an array or a cube, and has no mipmaps")
-    if srgb and format_name not in (None, "rgba8_srgb"):
-        raise Error(f"`srgb=True` means the format rgba8_srgb, not {format_name}")
-    asked = FORMATS["rgba8_srgb"] if srgb else asked
-    array = layered(
-        queue.tensors, picture, asked, one_of(kind, "texture kind", get_args(ir.ImageKind)) != "2d"
-    )
-    format = asked or natural_format(array)
-    layers, height, width, _ = array.shape
-    if not array.size:
-        raise Error(f"a texture needs at least one texel, but this is {_sized((width, height, layers))}")
-    if kind == "cube" and (layers != 6 or width != height):
-        raise Error(f"a cube needs 6 square faces, not {layers} of {width}x{height}")
-    if mipmaps and format.scalar is not ir.FLOAT:
-        raise Error(f"mipmaps are means, so the integer format {format.name} cannot have them")
-    levels = max(width, height, layers if kind == "3d" else 1).bit_length() if mipmaps else 1
-    spec = ImageSpec(kind, format, width, height, layers, levels)
-    queue.abilities.require_format(format, "sample")
-    check_size(queue, spec)
-    data = texels(array, format)
-    queue.collect_garbage()
-    texture = TextureCore(queue, DeviceImage(queue, spec), sampler)
-    texture.write(data, 0, (0, 0, 0))
-    build_mipmaps(texture, data if isinstance(data, np.ndarray) else None)
-    return texture
-
-
-def new_target(
-    queue: Queue,
-    width: int,
-    height: int,
-    format: Any,
-    depth: DepthOption,
-    samples: int,
-    batch: int | None,
-    mipmaps: bool,
-) -> TargetCore:
-    size = whole(width, "the width", 1), whole(height, "the height", 1)
-    given = format if isinstance(format, Mapping) else {} if format is None else {"color": format}
-    if not all(isinstance(name, str) for name in given):
-        raise Error(f"the names of a target's images must be strings, not {shown(list(given))}")
-    formats = {name: color_format(each) for name, each in given.items()}
-    if not formats and not depth:
-        raise Error("a target needs a colour format, or `depth=True`")
-    if (samples := whole(samples, "`samples`", 1)) not in (1, 4):
-        raise Error(f"`samples` must be 1 or 4, not {samples}")
-    if mipmaps and all(each.scalar is not ir.FLOAT for each in formats.values()):
-        raise Error("mipmaps are means, so they need a colour image that does not hold integers")
-    batch = None if batch is None else whole(batch, "`batch`", 1, MOST_PICTURES)
-    return blank_target(
-        queue, size, formats, depth, isinstance(format, Mapping) or not formats, samples, batch, mipmaps
-    )
 
 
 def _checked_region(given: object, size: tuple[int, int]) -> Rect:
@@ -437,7 +337,3 @@ def _overlap(first: Rect, second: Rect) -> Rect:
         min(first[1] + first[3], second[1] + second[3]),
     )
     return x, y, max(right - x, 0), max(bottom - y, 0)
-
-
-def _sized(extent: tuple[int, ...]) -> str:
-    return "x".join(map(str, extent if extent[2] != 1 else extent[:2]))

@@ -102,3 +102,7 @@ _ENCODED = np.arange(256) / 255
 SRGB_TO_LINEAR = np.where(_ENCODED <= 0.04045, _ENCODED / 12.92, ((_ENCODED + 0.055) / 1.055) ** 2.4).astype(
     "f4"
 )
+
+
+def shown_extent(extent: tuple[int, ...]) -> str:
+    return "x".join(map(str, extent if extent[2] != 1 else extent[:2]))
