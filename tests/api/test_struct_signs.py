@@ -161,3 +161,23 @@ def test_a_negative_that_was_stored_is_not_read_from_an_unsigned_64_bit_field(de
     device.kernel(store_negative).run(1, items=buffer)
     with pytest.raises(iso.Error, match="`count` in the buffer holds -5, which does not fit uint64"):
         buffer.read()
+
+
+@iso.struct
+class Weighed:
+    weight: float
+    count: iso.uint
+
+
+@iso.compute
+def count_far(items: iso.Storage[Weighed]) -> None:
+    items[0].count = iso.uint(3_000_000_000)
+
+
+def test_structs_with_a_gradient_can_replace_those_whose_sign_was_stored(reference):
+    values = np.array([(1.5, 2)], [("weight", "f8"), ("count", "i8")])
+    items = reference.buffer(values)
+    reference.kernel(count_far).run(1, items=items)
+    found, pullback = iso.vjp(lambda given: items.write(given) or items, values)
+    assert found.tolist() == [(1.5, 2)]
+    assert pullback(values)[0]["weight"].tolist() == [1.5]

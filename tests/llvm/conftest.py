@@ -27,11 +27,11 @@ def cpu():
 
 @pytest.fixture
 def cuda(monkeypatch):
-    from isoshade_llvm.cuda import api, driver, graphs, launching, memory, tensors, transfers
+    from isoshade_llvm.cuda import api, driver, graphs, launching, memory, reads, tensors, writes
     from support.fake_cuda import FakeCuda
 
     fake = FakeCuda()
-    for module in (api, driver, graphs, launching, memory, tensors, transfers):
+    for module in (api, driver, graphs, launching, memory, reads, tensors, writes):
         monkeypatch.setattr(module, "cu", fake)
     # A fake GPU must not keep the rest of the suite from forking.
     monkeypatch.setattr("isoshade.runtime.open_devices.note_adapters", lambda adapters: None)

@@ -1,11 +1,15 @@
 """Work that repeats on `cuda` starts as a graph, against a fake of NVIDIA's driver."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 
 import isoshade as iso
 from isoshade import GlobalId, Storage, Uniform
 from isoshade_llvm.cuda import graphs
+from support.drivers import innermost
 
 FRAMES = graphs.LEAST_LAUNCHES  # after which any work that repeats has its graph
 
@@ -47,8 +51,19 @@ def test_copies_fills_and_small_reads_keep_their_order_in_a_graph(cuda, room):
                 reads.append(target.read_async())
             reads.append(copy.read_async())
             kept.append([set(read.result().flat) for read in reads])
-        assert cuda.launches - before == (1 if room else 4)
+        assert cuda.launches - before == (1 if room else 3)
     assert kept == [[{max(number - 1, 0)}, {1}, {2}, {number}] for number in range(2 * FRAMES)]
+
+
+def test_small_reads_in_a_row_share_launches(cuda):
+    with iso.open("cuda") as device:
+        arrays = [np.arange(1 + 37 * number, dtype="i4") + number for number in range(40)]
+        buffers = [*map(device.buffer, arrays)]
+        for _ in range(2):  # the second time, the blocks are pinned
+            before = cuda.launches
+            found = [read.result().tolist() for read in [each.read_async() for each in buffers]]
+            assert found == [each.tolist() for each in arrays]
+        assert cuda.launches - before == 3
 
 
 def test_no_graph_outlives_what_it_uses_and_their_number_is_bounded(cuda, monkeypatch):
@@ -72,6 +87,19 @@ def test_no_graph_outlives_what_it_uses_and_their_number_is_bounded(cuda, monkey
         kernel.release()
         device.wait()
         assert not held()
+
+
+def test_a_kernel_that_ran_too_seldom_for_a_graph_is_freed(cuda):
+    with iso.open("cuda") as device:
+        kernel, buffer = device.kernel(scale), device.buffer([1])
+        for _ in range(2):
+            kernel.run(1, values=buffer, factor=1)
+        device.wait()
+        [loaded] = map(weakref.ref, innermost(device.driver)._kernels)
+        kernel.release()
+        device.wait()
+        gc.collect()
+        assert loaded() is None
 
 
 def test_a_graph_goes_with_a_buffer_that_it_copies(cuda):

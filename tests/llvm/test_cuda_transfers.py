@@ -20,7 +20,7 @@ def test_any_gpu_opens_by_number(cuda):
         assert "current" not in cuda.held
 
 
-@pytest.mark.parametrize("words", [4, LARGE, 52 * LARGE])
+@pytest.mark.parametrize("words", [4, LARGE, 52 * LARGE, 65 * LARGE + 3])
 def test_a_read_has_the_contents_of_its_moment_while_later_writes_go_on(cuda, words):
     values = np.zeros(words, np.uint32)
     with iso.open("cuda") as device:

@@ -13,7 +13,6 @@ from types import SimpleNamespace
 import numpy as np
 from cuda.bindings import driver as real
 
-from isoshade import ir
 from isoshade.backend import copy_kernel
 from isoshade_llvm.cuda.kernel import ptx
 
@@ -202,16 +201,16 @@ class FakeCuda:
     def _kernel(self, function, blocks, parameters):
         """What a launch does, with the arguments that it has now."""
         assert int(function) in self.held
-        arguments = ctypes.string_at(ctypes.c_void_p.from_address(parameters).value, 64)
+        arguments = ctypes.string_at(ctypes.c_void_p.from_address(parameters).value, 512)
         if self._modules[int(function) - 1] != _copy_ptx():
             return lambda: self.runs.append(arguments)
-        destination, source, _, count = copy_kernel.UNIFORMS.unpack_from(arguments)
-        return lambda: ctypes.memmove(destination, source, 4 * min(count, blocks * copy_kernel.GROUP))
+        copies, most = [*copy_kernel.COPY.iter_unpack(arguments)][: blocks[1]], blocks[0] * copy_kernel.GROUP
+        return lambda: [ctypes.memmove(into, out_of, 4 * min(words, most)) for into, out_of, words in copies]
 
-    def cuLaunchKernel(self, function, blocks, *rest):
+    def cuLaunchKernel(self, function, across, down, *rest):
         *_, stream, parameters, _ = rest
         self.launches += 1
-        return stream.add(self._kernel(function, blocks, parameters))
+        return stream.add(self._kernel(function, (across, down), parameters))
 
     def cuGraphCreate(self, flags):
         return self._make(SimpleNamespace(identity=object(), nodes=[])) if self.room else OUT_OF_MEMORY
@@ -222,9 +221,10 @@ class FakeCuda:
         return *OK, len(graph.nodes) - 1
 
     def cuGraphAddKernelNode(self, graph, before, count, launch):
-        return self._add_node(
-            graph, before, count, self._kernel(launch.func, launch.gridDimX, launch.kernelParams)
-        )
+        return self._add_node(graph, before, count, self._kernel_node(launch))
+
+    def _kernel_node(self, launch):
+        return self._kernel(launch.func, (launch.gridDimX, launch.gridDimY), launch.kernelParams)
 
     def cuGraphAddMemcpyNode(self, graph, before, count, copy, context):
         move = partial(ctypes.memmove, int(copy.dstDevice), int(copy.srcDevice), copy.WidthInBytes)
@@ -237,7 +237,7 @@ class FakeCuda:
         return self._make(SimpleNamespace(identity=object(), nodes=[*graph.nodes]))
 
     def cuGraphExecKernelNodeSetParams(self, executable, node, launch):
-        executable.nodes[node] = self._kernel(launch.func, launch.gridDimX, launch.kernelParams)
+        executable.nodes[node] = self._kernel_node(launch)
         return OK
 
     def cuGraphLaunch(self, executable, stream):
@@ -253,4 +253,4 @@ def _fill(destination, word, count):
 
 @cache
 def _copy_ptx():
-    return ptx(copy_kernel.program(False, ir.UINT), ARCHITECTURE).encode() + b"\0"
+    return ptx(copy_kernel.program_for_several(), ARCHITECTURE).encode() + b"\0"

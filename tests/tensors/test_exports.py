@@ -245,7 +245,7 @@ def test_images_that_are_exported_together_share_a_launch(pretend):
         library.fill(tensors[2], 9)  # the two of one image are apart
         for at in 0, 1, 3:
             assert_same(library.values(tensors[at]), images[at].read())
-    assert launches == [4, 2, 2]
+    assert launches == [3, 1, 1]  # the first copies of each frame start with its batch
 
 
 @pytest.mark.parametrize("change", ["clear", "write", "large write", "tensor", "release"])

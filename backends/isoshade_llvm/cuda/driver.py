@@ -9,12 +9,14 @@ from cuda.bindings import driver as cu
 
 from isoshade import BackendUnavailable, Error
 from isoshade.backend import Adapter, Handle, HostBlock, Program, ReadBuffer, WriteBuffer
+from isoshade.backend.copy_kernel import Copy
 from isoshade_llvm.cuda.api import Context, checked
 from isoshade_llvm.cuda.graphs import Graphs
 from isoshade_llvm.cuda.launching import Kernel, Launcher, Work
 from isoshade_llvm.cuda.memory import Allocator, Buffer
+from isoshade_llvm.cuda.reads import Read, Reader
 from isoshade_llvm.cuda.tensors import CudaExchange
-from isoshade_llvm.cuda.transfers import Read, Reader, Writer
+from isoshade_llvm.cuda.writes import Writer
 from isoshade_llvm.drivers import driver_info
 
 _TRANSFERS = frozenset((ReadBuffer, WriteBuffer))
@@ -57,14 +59,18 @@ class CudaDriver:
     def submit(self, commands: Sequence[Any], wait: bool) -> Callable[[], None]:
         context, reader = self.context, self._reader
         work: list[Work] = []  # gathered, so that it can start as one graph
+        copies: list[Copy] = []  # small reads in a row, which share launches
         reads: list[Read] = []
         with context:
             try:
                 for command in commands:
+                    if type(command) is ReadBuffer and (copy := reader.as_copy(command)):
+                        copies.append(copy)
+                        continue
+                    if copies:
+                        work += reader.dispatches(copies)
                     if type(command) not in _TRANSFERS:
                         work.append(command)
-                    elif type(command) is ReadBuffer and (copy := reader.as_kernel(command)):
-                        work.append(copy)
                     else:
                         self._graphs.start(work)
                         work.clear()
@@ -72,7 +78,7 @@ class CudaDriver:
                             self._writer.write(command)
                         elif read := reader.start(command, wait):
                             reads.append(read)
-                self._graphs.start(work)
+                self._graphs.start(work + reader.dispatches(copies) if copies else work)
                 return partial(self._finish, [reader.send(reads)], reads)
             except BaseException:
                 context.synchronise()

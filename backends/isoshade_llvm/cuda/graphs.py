@@ -6,13 +6,13 @@ kernels new arguments. The GPU also goes from one kernel to the next sooner with
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from cuda.bindings import driver as cu
 
 from isoshade.backend import CopyBuffer, Dispatch, FillBuffer, Handle
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
-from isoshade_llvm.cuda.launching import KernelParameters, Launcher, Work
+from isoshade_llvm.cuda.launching import Kernel, KernelParameters, Launcher, Work
 from isoshade_llvm.drivers import address_in, arguments_of
 
 # A graph is made once its work has come this many times, and has taken this many launches in all.
@@ -20,6 +20,8 @@ LEAST_REPEATS, LEAST_LAUNCHES = 3, 64
 CAUTION = 16  # work whose graph was dropped must come so many times as often to get another
 MOST_GRAPHS, MOST_COUNTED_COMMANDS = 128, 1 << 13
 _LONGEST_ROW = (1 << 31) - 1  # in bytes. A graph takes a copy or a fill as one row of a rectangle
+
+_Key: TypeAlias = tuple[tuple[object, ...], ...]  # a part for each command, which starts with any kernel
 
 
 @dataclass(slots=True)
@@ -99,8 +101,8 @@ class Graphs:
     def __init__(self, context: Context, launcher: Launcher) -> None:
         self._context = context
         self._launcher = launcher
-        self._graphs: dict[tuple[object, ...], _Graph] = {}  # the oldest first
-        self._repeats_left: dict[tuple[object, ...], int] = {}  # before work that has no graph gets one
+        self._graphs: dict[_Key, _Graph] = {}  # the oldest first
+        self._repeats_left: dict[_Key, int] = {}  # before work that has no graph gets one
         self._counted_commands = 0
 
     def start(self, work: Sequence[Work]) -> None:
@@ -117,12 +119,15 @@ class Graphs:
         """It must be called before a kernel or a buffer is freed."""
         for key in [key for key, graph in self._graphs.items() if handle in graph.handles]:
             self._graphs.pop(key).destroy()
+        if isinstance(handle, Kernel):  # it holds all of its IR
+            counts = self._repeats_left.items()
+            self._repeats_left = {key: n for key, n in counts if all(part[0] is not handle for part in key)}
 
     def close(self) -> None:
         while self._graphs:
             self._graphs.popitem()[1].destroy()
 
-    def _new_graph_if_due(self, key: tuple[object, ...], work: Sequence[Work]) -> _Graph | None:
+    def _new_graph_if_due(self, key: _Key, work: Sequence[Work]) -> _Graph | None:
         if key not in self._repeats_left:
             self._start_counting(key, 1)
         self._repeats_left[key] -= 1
@@ -139,7 +144,7 @@ class Graphs:
             return None
         return graph
 
-    def _start_counting(self, key: tuple[object, ...], caution: int) -> None:
+    def _start_counting(self, key: _Key, caution: int) -> None:
         if self._counted_commands > MOST_COUNTED_COMMANDS:
             self._repeats_left, self._counted_commands = {}, 0
         self._counted_commands += len(key)

@@ -74,7 +74,7 @@ class SubmissionQueue(DestructionStack):
         self.submission = None
 
     def adopt(self, submission: Submission) -> None:
-        """Makes a batch the next to be sent."""
+        """Makes a batch the next to be sent. An empty one that was already begun is kept for later."""
         self._serial += 1
         submission.serial, submission.finished_before = self._serial, self.finished
         self._ready, self.submission = self.submission or self._ready, submission

@@ -19,7 +19,8 @@ from isoshade_vulkan.work.rewrites import (
 )
 from isoshade_vulkan.work.transfers import THREADED_BYTES, Transfers
 
-# A batch is recorded once it has come this many times, and all their keys add up to this many parts.
+# A batch is recorded once it has come `LEAST_REPEATS` times. A short one must come more often, until the
+# repeats times the length of its key reach `LEAST_PARTS`.
 LEAST_REPEATS, LEAST_PARTS = 3, 256
 # A recording pays for itself in this many uses. If the last did not, a batch must come
 # `CAUTION` times as often.

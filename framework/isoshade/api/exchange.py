@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from isoshade.api.resource import Resource
-from isoshade.api.taping import taped
+from isoshade.api.taping import TAPES, divert, is_taping
 from isoshade.errors import DeviceLost, Error, shown
 from isoshade.tensors.capsules import HOST, ExportError, host_capsule, not_for_tensors
 from isoshade.tensors.elements import OF_DTYPE
@@ -24,7 +24,6 @@ class Exportable(Resource):
         sharing = self.core.queue.tensors
         return sharing.place if sharing else HOST
 
-    @taped
     def __dlpack__(
         self,
         *,
@@ -33,16 +32,19 @@ class Exportable(Resource):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
+        if TAPES and is_taping():  # `taped` would pack the keywords again for each small picture
+            keywords = {"stream": stream, "max_version": max_version, "dl_device": dl_device, "copy": copy}
+            return divert("Exportable.__dlpack__", self, **keywords)
         core: Any = self.core
         queue, sharing = core.queue, core.queue.tensors
         if copy is not None and not copy:
             raise ExportError(f"a tensor from {self!r} is always a copy, so `copy=False` cannot be met")
         if sharing and (dl_device is None or tuple(dl_device) == sharing.place):
-            contents = core.contents(sharing)
+            contents, moment, flush = core.contents(sharing), queue.submissions, None
             if queue.encoder.batch.commands:
-                queue.flush()
+                moment, flush = moment + 1, queue.flush_with
             try:
-                return sharing.exporter.export(contents, queue.submissions, stream, max_version)
+                return sharing.exporter.export(contents, moment, flush, stream, max_version)
             except DeviceLost as error:
                 queue.guard.lose(error)
         if dl_device is not None and tuple(dl_device) != HOST:

@@ -21,7 +21,7 @@ Bytes: TypeAlias = "bytes | np.ndarray[tuple[int], np.dtype[np.uint8]]"
 
 Rect: TypeAlias = tuple[int, int, int, int]  # x, y, width, height, from the top left
 Key: TypeAlias = tuple[object, ...]
-ProgramOf: TypeAlias = Callable[[Handle], Program]  # from a pipeline or a kernel
+ProgramOf: TypeAlias = Callable[[Handle], Program | None]  # from a pipeline or a kernel, if it is known
 
 _handle = itemgetter(0)  # of a buffer's range, or of a texture with its sampler
 _pack_color = Struct("4d").pack

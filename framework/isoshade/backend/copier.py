@@ -3,13 +3,14 @@
 import ctypes
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import TypeAlias
 
 Move: TypeAlias = tuple[int, int, int]  # the addresses of a destination and a source, and a size
+Then: TypeAlias = Callable[[Move], None]
 
 _THREADS = min(os.cpu_count() or 1, 8)  # with the caller's
 _SHARE_BYTES = 512 << 10  # less is copied before another thread could wake
@@ -18,16 +19,19 @@ _SHARE_BYTES = 512 << 10  # less is copied before another thread could wake
 class _Share:
     """Copied once, by the first thread to come. Any other waits for that."""
 
-    __slots__ = ("_lock", "moves")
+    __slots__ = ("_lock", "_then", "moves")
 
-    def __init__(self) -> None:
+    def __init__(self, then: Then | None) -> None:
         self._lock = Lock()
+        self._then = then
         self.moves: list[Move] = []
 
     def run(self) -> None:
         with self._lock:
             while self.moves:
-                ctypes.memmove(*self.moves.pop())
+                ctypes.memmove(*(move := self.moves.pop()))
+                if self._then:
+                    self._then(move)
 
 
 class Copier:
@@ -37,16 +41,21 @@ class Copier:
         # A queue for each thread, as those on one queue would wake one after another.
         self._helpers: list[tuple[SimpleQueue[_Share | None], Thread]] = []
 
-    def copy(self, moves: Sequence[Move]) -> None:
-        """No thread touches the memory once this has returned, or been interrupted."""
+    def copy(self, moves: Sequence[Move], then: Then | None = None) -> None:
+        """No thread touches the memory once this has returned, or been interrupted.
+
+        `then` is given each move, or part of one, on the thread that has just made it. It must not raise.
+        """
         total = sum([size for _, _, size in moves])
         count = min(total // _SHARE_BYTES, _THREADS)
         if count < 2:
             for move in moves:
                 ctypes.memmove(*move)
+                if then:
+                    then(move)
             return
         self._start_helpers(count - 1)
-        shares = _divided(moves, -(-total // count))
+        shares = _divided(moves, -(-total // count), then)
         try:
             for share, (jobs, _) in zip(shares[:-1], self._helpers, strict=False):
                 jobs.put(share)
@@ -77,7 +86,7 @@ def _serve(jobs: SimpleQueue[_Share | None]) -> None:
         share.run()
 
 
-def _divided(moves: Sequence[Move], step: int) -> list[_Share]:
+def _divided(moves: Sequence[Move], step: int, then: Then | None) -> list[_Share]:
     """Shares of `step` bytes, but for the last."""
     shares: list[_Share] = []
     room = 0
@@ -85,7 +94,7 @@ def _divided(moves: Sequence[Move], step: int) -> list[_Share]:
         done = 0
         while done < size:
             if not room:
-                shares.append(_Share())
+                shares.append(_Share(then))
                 room = step
             part = min(size - done, room)
             shares[-1].moves.append((destination + done, source + done, part))

@@ -173,6 +173,7 @@ class TensorExchange(Protocol):
 
     Such a driver also lets a dispatch read any object that has an `address` as if it were a buffer. That
     address is taken anew at each submit, and there is nothing to free when the object is released.
+    A batch may also end with dispatches like those of `run`, which must follow all of its other commands.
     """
 
     @property

@@ -84,7 +84,7 @@ def _write_buffer(tape: Tape, buffer: Buffer, array: Any, start: int = 0) -> Non
 
 
 def _check_layout(buffer: Buffer, source: Any) -> None:
-    if stored(source.dtype) != buffer.core.words:
+    if stored(source.dtype) != stored(buffer.dtype):
         raise Error(
             f"values that have a gradient can only be written to a buffer of their own kind, "
             f"but these are {source.dtype} and the buffer holds {buffer.dtype}"

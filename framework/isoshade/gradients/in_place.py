@@ -49,7 +49,7 @@ class ImagePointer(NamedTuple):
 
     def hold_for(self, holder: object, queue: Queue) -> None:
         """Until `holder` goes, it shows what the image holds once the submitted work is done."""
-        image, sharing, watchers = self.image(), queue.tensors, queue.losses.watchers
+        image, sharing, watchers = self.image(), queue.tensors, queue.watchers
         assert image is not None and sharing is not None
         watcher = _Watcher(queue, self.handle, image.contents(sharing, 0))
         finalize(holder, watchers.pop, watcher, None).atexit = False
@@ -70,4 +70,4 @@ class _Watcher:
         sharing.copier.copy((address, contents.held.address, contents.size))
         # From now on it keeps the copy's memory, and no longer the image's.
         self._pointer.address, contents.owner = address, lease
-        self._queue.losses.watchers.pop(self, None)
+        self._queue.watchers.pop(self, None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count, zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from isoshade.api.taping import calls_going_to, is_taping
 from isoshade.errors import Error, shown
 from isoshade.gradients.arguments import Argument, only_floats
 from isoshade.gradients.replays.following import Claim, Follower
-from isoshade.gradients.results import Gradient, as_tensor, stream_of
+from isoshade.gradients.results import Gradient, as_tensors
 from isoshade.tensors.foreign import is_tensor, library_of
 
 _OUTPUTS = Buffer, Target, Texture
@@ -41,9 +42,7 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
 
     def hide(given: Any, what: str) -> Argument:
         leaves.append(argument := Argument(given, what))
-        inputs.append(
-            _Input(len(inputs), argument.shape, argument.dtype, _maker_of(given), isinstance(given, float))
-        )
+        inputs.append(_Input(argument.shape, argument.dtype, _maker_of(given), isinstance(given, float)))
         return argument
 
     opaque = [_map_argument(each, f"argument {n}", hide) for n, each in enumerate(arguments, 1)]
@@ -62,13 +61,13 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
     except BaseException:
         follower.catch_up()  # the calls before a failure or Ctrl-C take effect, as they do anywhere
         raise
-    values = [as_tensor(library, each, follower.stream) if library else each.read() for each in resources]
+    values = as_tensors(library, resources) if library else [each.read() for each in resources]
     for check in follower.checks:
         check()
     outputs = [_Output(tuple(value.shape), _dtype_of(value)) for value in values]
-    in_order = iter(inputs)
-    forms = [_map_argument(each, "", lambda *_: next(in_order)) for each in opaque]
-    return shaped_as(returned, values), Pullback(claim, forms, shaped_as(returned, outputs))
+    numbers = count()
+    forms = [_map_argument(each, "", lambda *_: next(numbers)) for each in opaque]
+    return shaped_as(returned, values), Pullback(claim, inputs, forms, shaped_as(returned, outputs))
 
 
 @dataclass(slots=True)
@@ -78,17 +77,16 @@ class _Output:
 
 
 class _Input(NamedTuple):
-    number: int
     shape: tuple[int, ...]
     dtype: DType
     library: Any  # None for numpy
     is_number: bool
 
-    def gradient(self, results: list[Gradient] | None, stream: int | None) -> Any:
-        if results and self.library:
-            return as_tensor(self.library, results[self.number], stream)
-        if results:
-            words = results[self.number].core.words.read(True).result()
+    def gradient(self, result: Gradient | None) -> Any:
+        if result and self.library:
+            return as_tensors(self.library, [result])[0]
+        if result:
+            words = result.core.words.read(True).result()
             array = words.view(stored(self.dtype)).reshape(self.shape)
         else:
             array = np.zeros(self.shape, stored(self.dtype))
@@ -100,10 +98,11 @@ class _Input(NamedTuple):
 class Pullback:
     """It can be called any number of times, and changes none of the caller's resources."""
 
-    def __init__(self, claim: Claim, inputs: list[Any], outputs: Any) -> None:
+    def __init__(self, claim: Claim, inputs: list[_Input], forms: list[Any], outputs: Any) -> None:
+        """`forms` are like the arguments, with the number of an input for each leaf."""
         self.device = claim.reversal.device
         self.varying = [seed is not None for seed in claim.reversal.seeds]
-        self._claim, self._inputs, self._outputs = claim, inputs, outputs
+        self._claim, self._inputs, self._forms, self._outputs = claim, inputs, forms, outputs
 
     def in_order(self, gradients: Sequence[Any]) -> tuple[Any, ...]:
         return self(shaped_as(self._outputs, gradients))
@@ -116,14 +115,14 @@ class Pullback:
                 if gradient is not None:
                     values = _checked_gradient(device, what, output, gradient)
                     given += [(number, values, what)] if self.varying[number] else []
-            stream = stream_of(given[0][1]) if given else None
-            results = self._claim.reversal.run(device, given) if device else None
-            return tuple(
-                [
-                    _map_argument(each, "", lambda leaf, _: leaf.gradient(results, stream))
-                    for each in self._inputs
-                ]
-            )
+            found = self._received(self._claim.reversal.run(device, given) if device else [])
+        return tuple([_map_argument(each, "", lambda number, _: found[number]) for each in self._forms])
+
+    def _received(self, results: list[Gradient]) -> list[Any]:
+        libraries = {id(each.library) for each in self._inputs}
+        if results and len(libraries) == 1 and (library := self._inputs[0].library):
+            return as_tensors(library, results)  # together, which takes one launch
+        return [each.gradient(result) for each, result in zip_longest(self._inputs, results)]
 
     def _paired(self, gradients: Any) -> list[tuple[str, _Output, Any]]:
         outputs = self._outputs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from isoshade.api.buffer import Buffer
@@ -10,6 +11,7 @@ from isoshade.api.core.buffers import BufferCore
 from isoshade.api.data.arrays import Values
 from isoshade.api.exchange import Exportable
 from isoshade.gradients.memory import FLOAT32
+from isoshade.gradients.replays.commands import start_batch
 from isoshade.runtime.readback import Readback
 from isoshade.tensors.elements import OF_DTYPE
 from isoshade.tensors.views import Tensor
@@ -17,6 +19,8 @@ from isoshade.tensors.views import Tensor
 if TYPE_CHECKING:
     from isoshade.tensors.exports import Contents
     from isoshade.tensors.sharing import TensorSharing
+
+TORCH_DEVICES = {2: "cuda"}  # by DLPack's number for their type
 
 
 class GradientCore(Core):
@@ -34,7 +38,7 @@ class GradientCore(Core):
         return self.words.read(wait).converted(lambda floats: floats.reshape(self._shape))
 
     def contents(self, sharing: TensorSharing) -> Contents:
-        """The same object each time, by which the exporter learns to copy several gradients in one launch."""
+        """The same object each time, by which the exporter learns to copy several in one launch."""
         if self._contents is None or self.queue.losses.reasons:
             whole = self.words.contents(sharing)
             held = sharing.in_buffer(self.words.range, OF_DTYPE[FLOAT32], self._shape)
@@ -54,7 +58,24 @@ def stream_of(values: Values) -> int | None:
     return values.stream if isinstance(values, Tensor) else None
 
 
-def as_tensor(library: Any, resource: Exportable, stream: int | None) -> Any:
-    """If torch's `stream` is known, it is given a capsule, which saves it the slow look-up of that stream."""
-    is_known = stream is not None and getattr(library, "__name__", "") == "torch"
-    return library.from_dlpack(resource.__dlpack__(stream=stream) if is_known else resource)
+def as_tensors(library: Any, resources: Sequence[Exportable]) -> list[Any]:
+    """On a GPU torch allocates them, so that a step's pictures and its temporaries share one cache."""
+    queue = resources[0].core.queue
+    sharing = queue.tensors
+    if not (sharing and sharing.place[0] in TORCH_DEVICES and getattr(library, "__name__", "") == "torch"):
+        return [library.from_dlpack(each) for each in resources]
+    place = library.device(TORCH_DEVICES[sharing.place[0]], sharing.place[1])
+    tensors, pairs = [], []
+    for resource in resources:
+        core: Any = resource.core
+        if core.queue is not queue:
+            tensors += as_tensors(library, [resource])
+            continue
+        contents = core.contents(sharing)
+        dtype = getattr(library, contents.element.name)
+        tensors.append(library.empty(contents.held.shape, dtype=dtype, device=place))
+        if contents.size:
+            pairs.append((contents.held, sharing.borrow(tensors[-1], "an output")))
+    start_batch(queue)
+    sharing.copy_out(pairs)
+    return tensors

@@ -32,9 +32,9 @@ from isoshade.compiler import apply_workarounds
 from isoshade.errors import Unsupported
 from isoshade.raster.compute import BoundImageKernel, ImageKernel
 from isoshade.raster.images import Image, Target
+from isoshade.raster.kernel_cache import KernelCache
 from isoshade.raster.kernels.geometry import SUB_PIXEL_BITS
 from isoshade.raster.kernels.indirect import COMMAND_WORDS
-from isoshade.raster.linking.modules import cached_program
 from isoshade.raster.memory import WorkingMemory
 from isoshade.raster.pipelines import Pipeline
 from isoshade.raster.planning.plan import Planner, reserve_for
@@ -86,6 +86,7 @@ class RasterDriver:
         self._driver = driver
         self._machine = machine_for(driver.info)
         self._memory = WorkingMemory(driver)
+        self._kernel_cache = KernelCache(driver)
         self._utilities = Utilities(self._create_kernel)
         self._transfers = transfers = Transfers(self._memory, self._utilities)
         self._translations: dict[type, Callable[[Any], list[Command]]] = {
@@ -116,7 +117,7 @@ class RasterDriver:
         return Target(self._memory, spec)
 
     def create_pipeline(self, spec: PipelineSpec) -> Pipeline:
-        return Pipeline(spec, self._machine.tiling, self._create_cached_kernel)
+        return Pipeline(spec, self._machine.tiling, self._kernel_cache)
 
     def create_kernel(self, program: Program) -> Handle:
         if program.textures or program.images:
@@ -125,12 +126,6 @@ class RasterDriver:
 
     def _create_kernel(self, program: Program) -> Handle:
         return self._driver.create_kernel(apply_workarounds(program, self._driver.info.needed_workarounds))
-
-    def _create_cached_kernel(self, key: object, link: Callable[[], Program]) -> Handle:
-        needed = sorted(self._driver.info.needed_workarounds)
-        return self._driver.create_kernel(
-            cached_program((key, needed), lambda: apply_workarounds(link(), needed))
-        )
 
     def submit(self, commands: Sequence[Any], wait: bool) -> Callable[[], None] | None:
         memory, translations = self._memory, self._translations
@@ -232,8 +227,11 @@ class RasterDriver:
             owned = [handle.first.buffer]
         elif isinstance(handle, Target):
             owned = handle.own_buffers
-        elif isinstance(handle, Pipeline | ImageKernel):
+        elif isinstance(handle, ImageKernel):
             owned = handle.handles()
+        elif isinstance(handle, Pipeline):
+            handle.give_back_kernels()
+            owned = []
         if not isinstance(handle, HostBlock):
             self._memory.plans, self._planned = {}, 0
         for each in owned:

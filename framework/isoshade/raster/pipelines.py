@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from math import inf
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from isoshade import ir
 from isoshade.backend import DEPTH, Handle, PipelineSpec, Program, Topology
 from isoshade.lang import reflection
 from isoshade.operations import sequence_type
 from isoshade.raster.images import STENCIL
+from isoshade.raster.kernel_cache import KernelCache
 from isoshade.raster.kernels import bins, cover, tiles
 from isoshade.raster.kernels.assembly import Origin
 from isoshade.raster.kernels.lines import Line
@@ -47,9 +48,6 @@ _LEADER = sequence_type([ir.UINT64, ir.INT])
 # A vertex shader with fewer operations runs again for each use, which is quicker than saving its results.
 _COSTLY_OPERATIONS = 2000
 
-# Takes a key whose text tells a program from every other, and a function that links it if need be.
-CachingKernelMaker: TypeAlias = Callable[[object, Callable[[], Program]], Handle]
-
 
 class Usage(NamedTuple):
     """What tells one set of a pipeline's kernels from another."""
@@ -60,8 +58,10 @@ class Usage(NamedTuple):
 
 
 class Pipeline:
-    def __init__(self, spec: PipelineSpec, tiling: Tiling, create_kernel: CachingKernelMaker) -> None:
-        self.spec, self.tiling, self.create_kernel = spec, tiling, create_kernel
+    def __init__(self, spec: PipelineSpec, tiling: Tiling, cache: KernelCache) -> None:
+        self.spec, self.tiling = spec, tiling
+        self._cache = cache
+        self._taken: list[str] = []  # the keys of its kernels in the cache
         self.shape, self.corners, self.stride = TOPOLOGIES[spec.topology]
         vertex, fragment = spec.program.modules
         self.vertex_stores = stores(vertex)
@@ -87,7 +87,7 @@ class Pipeline:
         self._kernels: dict[Usage, Kernels] = {}
 
     @cached_property
-    def description(self) -> object:
+    def _description(self) -> object:
         """All that its kernels depend on, in a form whose text is the same in every process."""
         program = self.spec.program
         bound = [
@@ -103,8 +103,16 @@ class Pipeline:
             self._kernels[usage] = Kernels(self, usage)
         return self._kernels[usage]
 
-    def handles(self) -> list[Handle]:
-        return [handle for kernels in self._kernels.values() for handle in kernels.compiled.values()]
+    def take_kernel(self, variant: object, link: Callable[[], Program]) -> Handle:
+        """The text of `variant` tells the kernel from the pipeline's others."""
+        key = repr((variant, self._description))
+        kernel = self._cache.take(key, link)
+        self._taken.append(key)
+        return kernel
+
+    def give_back_kernels(self) -> None:
+        while self._taken:
+            self._cache.give_back(self._taken.pop())
 
 
 class Kernels:
@@ -113,7 +121,7 @@ class Kernels:
     """
 
     def __init__(self, pipeline: Pipeline, usage: Usage) -> None:
-        self.compiled: dict[tuple[Callable[[Variant], None], bool], Handle] = {}
+        self._compiled: dict[tuple[Callable[[Variant], None], bool], Handle] = {}
         self.usage = usage
         self.has_vertex_pass = pipeline.has_vertex_pass and usage.draws != "indirect"
         self._pipeline = pipeline
@@ -131,10 +139,10 @@ class Kernels:
             return program_of(entry, self._block, (pipeline.tiling.width, pipeline.tiling.height, 1))
 
         pipeline = self._pipeline
-        if (function, is_binned) not in self.compiled:
-            key = function.__name__, is_binned, pipeline.description, self.usage
-            self.compiled[function, is_binned] = pipeline.create_kernel(key, link)
-        return self.compiled[function, is_binned]
+        if (function, is_binned) not in self._compiled:
+            variant = function.__name__, is_binned, self.usage
+            self._compiled[function, is_binned] = pipeline.take_kernel(variant, link)
+        return self._compiled[function, is_binned]
 
     @cached_property
     def _variant(self) -> Variant:

@@ -1,6 +1,6 @@
 """Tracks the contents that a failed or interrupted batch left undefined, until they are replaced."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Iterable
 
 from isoshade.backend import Command, Handle, Program
 from isoshade.backend.commands import ProgramOf
@@ -15,8 +15,6 @@ class Losses:
 
     def __init__(self) -> None:
         self.reasons: dict[int, str] = {}  # for each buffer and image that is lost
-        # What reads an image in place, and is called to copy it before any change, with the image's handle.
-        self.watchers: dict[Callable[[], None], Handle] = {}
         self._contents: dict[int, tuple[int, ...]] = {}  # what a write to each tracked handle changes
         self._programs: dict[int, Program] = {}
 
@@ -29,17 +27,12 @@ class Losses:
         self._programs[id(handle)] = program
 
     def add(self, commands: Iterable[Command], reason: str) -> None:
-        changed = self.changed_by(commands, lambda shaders: self._programs[id(shaders)])
+        changed = self.changed_by(commands, lambda shaders: self._programs.get(id(shaders)))
         self.reasons.update(dict.fromkeys(changed, reason))
 
     def changed_by(self, commands: Iterable[Command], program_of: ProgramOf | None = None) -> set[int]:
         written = [handle for command in commands for handle in command.writes(program_of)]
         return {each for handle in written for each in self._contents.get(id(handle), ())}
-
-    def warn_watchers(self, changed: Container[int]) -> None:
-        for watcher, handle in self.watchers.copy().items():  # the garbage collector may remove one
-            if id(handle) in changed:
-                watcher()
 
     def __contains__(self, handle: Handle) -> bool:
         return id(handle) in self.reasons
@@ -64,6 +57,5 @@ class Losses:
 
     def clear(self) -> None:
         self.reasons.clear()
-        self.watchers.clear()
         self._contents.clear()
         self._programs.clear()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from threading import get_ident
 from typing import TYPE_CHECKING
@@ -36,6 +36,7 @@ class Queue:
         self.own_kernels: dict[object, object] = {}  # those that the framework runs itself, by their shader
         discard = self.lifetimes.garbage.append
         self._submitter = Submitter(driver, self.guard, self.lifetimes, self.losses, self.plans)
+        self.watchers = self._submitter.watchers
         self._scratch = Scratch(driver, self.abilities, self._submitter, self.plans, discard)
         self._blocks = BlockPool(discard)
         self.encoder = Encoder(self._scratch, self.plans)
@@ -93,9 +94,16 @@ class Queue:
         self._submit(wait)
         self._submitter.retire(wait)
 
-    def _submit(self, wait: bool) -> None:
+    def flush_with(self, last: Sequence[Command]) -> None:
+        """`last` ends the batch. It never waits in the encoder, so the memory that it names may be lent."""
+        self._submit(False, last)
+        self._submitter.retire(False)
+
+    def _submit(self, wait: bool, last: Sequence[Command] = ()) -> None:
         batch = self.encoder.finish()
         try:
+            if last:
+                batch.commands += last
             if self.lifetimes.garbage:
                 self.lifetimes.attach_garbage(batch)
             if self._scratch.in_use:

@@ -9,6 +9,7 @@ from isoshade.runtime.guard import Guard
 from isoshade.runtime.lifetimes import Lifetimes
 from isoshade.runtime.losses import Losses
 from isoshade.runtime.plans import PlanCache
+from isoshade.runtime.watchers import Watchers
 
 SMALL_BYTES = 256 << 10  # up to this, copying data aside is cheaper than a submit of its own
 _IDLE_SMALL_BYTES = 64 << 10  # the same while the device is idle, when a driver may store it in place
@@ -20,6 +21,7 @@ class Submitter:
         self, driver: Driver, guard: Guard, lifetimes: Lifetimes, losses: Losses, plans: PlanCache
     ) -> None:
         self.submissions = 0
+        self.watchers = Watchers()
         self._driver = driver
         self._guard = guard
         self._lifetimes = lifetimes
@@ -29,8 +31,8 @@ class Submitter:
 
     def submit(self, batch: CommandBatch, wait: bool) -> None:
         """`wait` tells the driver that the caller is about to wait. On any exception, call `fail`."""
-        if self._losses.watchers:
-            self._losses.warn_watchers(self._losses.changed_by(batch.commands))
+        if self.watchers:
+            self.watchers.warn(self._losses.changed_by(batch.commands))
         self._in_flight.append(batch)
         self.submissions += 1
         if batch.commands:
@@ -91,3 +93,4 @@ class Submitter:
 
     def clear(self) -> None:
         self._in_flight.clear()
+        self.watchers.clear()

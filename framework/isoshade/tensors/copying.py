@@ -4,72 +4,47 @@ The host takes as long to start a small copy as the device takes to draw a small
 if the driver's copies alternate with kernels. So small copies are made by a kernel, several in one launch.
 """
 
-from itertools import chain
+from collections.abc import Callable
 from typing import TypeAlias
 
-from isoshade.backend import Dispatch, TensorExchange
-from isoshade.raster.kernels.memory import Address, group_id, local_id, read_uint, store_uint
-from isoshade.raster.utilities import NO_BINDINGS, Utilities
+from isoshade.backend import Dispatch, Handle, Program, TensorExchange
+from isoshade.backend.copy_kernel import MOST_COPIES, Copy, program_for_several, several
 
-Copy: TypeAlias = tuple[int, int, int]  # the destination's address, the source's, and the size in bytes
+Flush: TypeAlias = Callable[[list[Dispatch]], None]  # submits the open batch, with these at its end
 
 SMALL_BYTES = 4 << 20
-COPIES_IN_A_LAUNCH = 4
-_THREADS = 256
 _KEPT_LAUNCHES = 1024
 
 
-def _copy_words(
-    destination_0: Address,
-    source_0: Address,
-    size_0: int,
-    destination_1: Address,
-    source_1: Address,
-    size_1: int,
-    destination_2: Address,
-    source_2: Address,
-    size_2: int,
-    destination_3: Address,
-    source_3: Address,
-    size_3: int,
-) -> None:
-    _copy_word(destination_0, source_0, size_0)
-    _copy_word(destination_1, source_1, size_1)
-    _copy_word(destination_2, source_2, size_2)
-    _copy_word(destination_3, source_3, size_3)
-
-
-def _copy_word(destination: Address, source: Address, size: int) -> None:
-    index = group_id.x * _THREADS + local_id.x
-    if index < size >> 2:
-        store_uint(destination, index, read_uint(source, index))
-
-
 class ByteCopier:
-    def __init__(self, exchange: TensorExchange, utilities: Utilities) -> None:
+    def __init__(self, exchange: TensorExchange, create_kernel: Callable[[Program], Handle]) -> None:
         self._exchange = exchange
-        self._utilities = utilities
-        self._launches: dict[tuple[Copy, ...], list[Dispatch]] = {}  # a loop meets the same addresses again
+        self._create_kernel = create_kernel
+        self._kernel: Handle = None
+        # A loop meets the same addresses again. Each entry has the launches, and the copies that are left.
+        self._plans: dict[tuple[Copy, ...], tuple[list[Dispatch], list[Copy]]] = {}
 
-    def copy(self, *copies: Copy) -> None:
-        """Takes up to `COPIES_IN_A_LAUNCH`, which do not overlap."""
-        if launch := self._launches.get(copies):
-            self._exchange.run(launch)
-            return
-        small = []
+    def copy(self, *copies: Copy, flush: Flush | None = None) -> None:
+        """They do not overlap. With `flush` they follow the open batch, and small ones start with it."""
+        launches, others = self._plans.get(copies) or self._plan(copies)
+        if flush:
+            flush(launches)
+        elif launches:
+            self._exchange.run(launches)
+        for each in others:
+            self._exchange.copy(*each)
+
+    def _plan(self, copies: tuple[Copy, ...]) -> tuple[list[Dispatch], list[Copy]]:
+        small: list[Copy] = []
+        others: list[Copy] = []
         for destination, source, size in copies:
-            if size > SMALL_BYTES or (destination | source | size) & 3:
-                self._exchange.copy(destination, source, size)
-            elif size:
-                small.append((destination, source, size))
-        if small:
-            self._exchange.run(self._launch_of(tuple(small)))
-
-    def _launch_of(self, copies: tuple[Copy, ...]) -> list[Dispatch]:
-        kernel, packer = self._utilities.kernel(_copy_words, _THREADS)
-        uniforms = packer.pack(*chain(*copies), *[0] * 3 * (COPIES_IN_A_LAUNCH - len(copies)))
-        groups = -(-max(size for _, _, size in copies) // (4 * _THREADS)), 1, 1
-        if len(self._launches) >= _KEPT_LAUNCHES:
-            self._launches.clear()
-        launch = self._launches[copies] = [Dispatch(kernel, uniforms, NO_BINDINGS, groups)]
-        return launch
+            if size:
+                is_small = size <= SMALL_BYTES and not (destination | source | size) & 3
+                (small if is_small else others).append((destination, source, size))
+        if small and self._kernel is None:
+            self._kernel = self._create_kernel(program_for_several())
+        starts = range(0, len(small), MOST_COPIES)
+        if len(self._plans) >= _KEPT_LAUNCHES:
+            self._plans.clear()
+        self._plans[copies] = [several(self._kernel, small[at : at + MOST_COPIES]) for at in starts], others
+        return self._plans[copies]

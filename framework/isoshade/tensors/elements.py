@@ -45,7 +45,7 @@ OF_DTYPE = {
     dtype: ElementType(dtype.name, _CODES[dtype.kind], dtype.itemsize, dtype)
     for dtype in map(np.dtype, ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"))
 }
-FLOAT32, UINT32 = OF_DTYPE[_FLOAT32], OF_DTYPE[np.dtype(np.uint32)]
+UINT32 = OF_DTYPE[np.dtype(np.uint32)]
 BFLOAT16 = ElementType("bfloat16", _BFLOAT, 2, _FLOAT32)
 # By DLPack's code and number of bits.
 OF_CODE = {

@@ -4,10 +4,11 @@ import weakref
 from typing import TypeAlias
 
 from isoshade.backend import TensorExchange
+from isoshade.backend.copy_kernel import MOST_COPIES
 from isoshade.errors import Error
 from isoshade.tensors.capsules import Description, Lease, Place
 from isoshade.tensors.conversion import Converter
-from isoshade.tensors.copying import COPIES_IN_A_LAUNCH, SMALL_BYTES, ByteCopier
+from isoshade.tensors.copying import SMALL_BYTES, ByteCopier, Flush
 from isoshade.tensors.elements import ElementType
 from isoshade.tensors.pool import TensorPool, block_size
 from isoshade.tensors.views import Tensor
@@ -48,28 +49,35 @@ class Exporter:
         self._ready: dict[weakref.ref[Contents], tuple[Lease, int]] = {}
 
     def export(
-        self, contents: Contents, moment: int, stream: int | None, max_version: tuple[int, int] | None
+        self,
+        contents: Contents,
+        moment: int,
+        flush: Flush | None,
+        stream: int | None,
+        max_version: tuple[int, int] | None,
     ) -> object:
-        """A capsule of a copy. `moment` is a number that changes whenever any contents may have."""
-        if moment != self._moment:
+        """A capsule of a copy. `moment` counts the batches, with the open one if there is that to `flush`."""
+        if flush or moment != self._moment:
             self._ready, self._moment = {}, moment
             expected = contents.followers
             self._followers = contents.followers = []
-            lease, address = self._copy(contents, expected)
+            lease, address = self._copy(contents, expected, flush)
         else:
             reference = weakref.ref(contents)
             is_plain = contents.size <= SMALL_BYTES and contents.element is contents.held.element
-            if is_plain and len(self._followers) < COPIES_IN_A_LAUNCH - 1:
+            if is_plain and len(self._followers) < MOST_COPIES - 1:
                 self._followers.append(reference)
             ready = self._ready.pop(reference, None)
-            lease, address = ready or self._copy(contents, [])
+            lease, address = ready or self._copy(contents, [], None)
         self._exchange.hold_stream(stream)
         return contents.description.capsule(lease, address if contents.size else 0, max_version)
 
-    def _copy(self, contents: Contents, expected: _Followers) -> tuple[Lease, int]:
+    def _copy(self, contents: Contents, expected: _Followers, flush: Flush | None) -> tuple[Lease, int]:
         lend, held, ready = self._pool.lend, contents.held, {}
         _, address = block = lend(contents.block_size, contents.description)
         if held.element is not contents.element:
+            if flush:
+                flush([])
             self._converter.copy(held, Tensor.packed(address, contents.element, held.shape))
             return block
         copies = [(address, held.address, contents.size)]
@@ -80,7 +88,7 @@ class Exporter:
                 except Error:  # no memory for what may never be asked for
                     break
                 copies.append((address, other.held.address, other.size))
-        self._copier.copy(*copies)
+        self._copier.copy(*copies, flush=flush)
         self._ready.update(ready)
         return block
 

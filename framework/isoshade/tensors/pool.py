@@ -11,7 +11,8 @@ from isoshade.tensors.capsules import Description, Lease
 _GATHERED_BYTES = 16 << 20
 _GATHERED_BLOCKS = 64
 _IDLE_BYTES = 1 << 30
-_IDLE_LARGE_BLOCKS = 4  # larger frames than those may stay too, so that a loop over them never allocates
+# The pool may also keep this many of its largest blocks, so that a loop over huge frames never allocates.
+_IDLE_LARGE_BLOCKS = 4
 
 
 class _Loan(weakref.ref[Lease]):

@@ -1,5 +1,6 @@
 """Takes tensors in and hands them out on a device whose memory other libraries can use."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -30,7 +31,7 @@ class TensorSharing:
         self.place: Place = self.exchange.device
         self.pool = TensorPool(self.exchange)
         self.utilities = Utilities(driver.create_kernel)
-        self.copier = ByteCopier(self.exchange, self.utilities)
+        self.copier = ByteCopier(self.exchange, driver.create_kernel)
         self.converter = Converter(self.exchange, self.utilities, self.copier)
         self.exporter = Exporter(self.exchange, self.copier, self.converter, self.pool)
         self._driver = driver
@@ -79,16 +80,24 @@ class TensorSharing:
         self.converter.copy(source, destination, limits)
         self.give_back(source.stream or destination.stream)
 
+    def copy_out(self, pairs: Sequence[tuple[Tensor, Any]]) -> None:
+        """As `copy`, from packed sources to packed tensors that were borrowed on one stream."""
+        plain = []
+        for source, destination in pairs:
+            if source.element is destination.element:
+                plain.append((destination.address, source.address, source.size * source.element.size))
+            else:
+                self.converter.copy(source, destination)
+        self.copier.copy(*plain)
+        if pairs:
+            self.give_back(pairs[0][1].stream)
+
     def fill_scratch(
         self, scratch: BufferRange, tensor: Tensor, words: ElementType, limits: tuple[int, int] | None = None
     ) -> None:
         """As `copy`, to packed words."""
         address = self._driver.address_of(scratch.buffer) + scratch.offset
-        if tensor.element is words and not limits and tensor.is_packed:
-            self.copier.copy((address, tensor.address, scratch.size))
-        else:
-            self.converter.copy(tensor, Tensor.packed(address, words, tensor.shape), limits)
-        self.give_back(tensor.stream)
+        self.copy(tensor, Tensor.packed(address, words, tensor.shape), limits)
 
     def give_back(self, stream: int | None) -> None:
         """The owner of a borrowed tensor may change or free it, after the work that has been submitted."""

@@ -380,7 +380,7 @@ def test_a_step_that_reads_in_place_copies_neither_picture_nor_gradient(gpu, in_
     monkeypatch.setattr(device.core.tensors.copier, "copy", copies.append)
     gradients = [library.tensor(np.full((12, 16, 4), n + 1, "f4")) for n in range(2 * TO_REPLAY)]
     found = [iso.vjp(in_place, *inputs(0))[1](each)[1] for each in gradients]
-    assert not copies and not device.core.losses.watchers
+    assert not copies and not device.core.watchers
     assert found[0].any() and all(np.allclose(each, (n + 1) * found[0]) for n, each in enumerate(found))
 
 

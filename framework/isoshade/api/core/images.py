@@ -139,8 +139,8 @@ class DeviceImage:
 
     def note_change(self) -> None:
         """Its contents are about to change, which outdates its copies and the plans that read them."""
-        if self._queue.losses.watchers:
-            self._queue.losses.warn_watchers({id(self.handle)})
+        if self._queue.watchers:
+            self._queue.watchers.warn({id(self.handle)})
         if self._current_copies:
             self._queue.plans.forget([self._copies[part].handle for part in self._current_copies])
             self._current_copies.clear()

@@ -123,10 +123,10 @@ class Pass:
         wanted = self._slots if self._has_edges else ()
         pixels = {number: kept_layers(tape, layers_of(self.numbered, number)) for number in wanted}
         depths = None
-        if self._tests_depth:
-            depths = (
-                pixels[DEPTH] if DEPTH in pixels and not self._opaque_depths else self._depths(tape, serials)
-            )
+        if self._tests_depth and self._opaque_depths:
+            depths = self._depths(tape, serials)
+        elif self._tests_depth:
+            depths = pixels[DEPTH] if DEPTH in pixels else kept_layers(tape, layers_of(self.numbered, DEPTH))
         slots = {number: Slot(slot.words) for number, slot in self._slots.items()}
         last_slots = {number: Slot(slots[number].words) for number in wanted if self._has_blends}
         self._history.snapshots.append(snapshot := Snapshot(serials, depths, pixels, slots, last_slots))

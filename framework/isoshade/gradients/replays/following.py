@@ -17,7 +17,6 @@ from isoshade.gradients.pool import GENERATIONS, one_for, pool_of
 from isoshade.gradients.replays.commands import Commands, start_batch
 from isoshade.gradients.replays.keys import Keys, NoKey
 from isoshade.gradients.replays.reversal import Reversal
-from isoshade.gradients.results import stream_of
 from isoshade.gradients.tape import Tape
 
 Returned = Sequence[Buffer | Target | Texture]
@@ -92,7 +91,6 @@ class Follower:
 
     def __init__(self, arguments: Sequence[Argument]) -> None:
         self.checks: list[Callable[[], None]] = []
-        self.stream: int | None = None  # the one that the arguments' library is on, if that was seen
         self._arguments = arguments
         self._tape: Tape | None = None
         self._keying = Keys(arguments)
@@ -186,7 +184,6 @@ class Follower:
         for inlet, number in zip(replay.inlets, run.copied, strict=True):
             values = as_values(device.core.tensors, value_of(self._arguments[number]), "an input")
             inlet.fill(values, "an input")
-            self.stream = stream_of(values)
         self._noted = []  # first, so that Ctrl-C cannot have the calls made twice
         replay.commands.submit()
         return claim

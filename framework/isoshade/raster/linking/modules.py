@@ -27,9 +27,9 @@ def lowered(function: Callable[..., object], *arguments: object) -> ir.Function:
     return Expander(lowered=given).function(call)
 
 
-def cached_program(key: object, link: Callable[[], Program]) -> Program:
-    """What `link` gives, which is kept on disk. The text of `key` must tell it from every other."""
-    name = f"raster {sys.version} {disk_cache.stamp_of(*_MAKERS)} {key!r}"
+def cached_program(key: str, link: Callable[[], Program]) -> Program:
+    """What `link` gives, which is kept on disk. `key` must tell it from every other."""
+    name = f"raster {sys.version} {disk_cache.stamp_of(*_MAKERS)} {key}"
     if stored := disk_cache.get(name):
         program: Program = pickle.loads(stored)
         return program

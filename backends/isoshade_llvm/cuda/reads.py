@@ -1,71 +1,17 @@
-"""Writes from host memory, and reads into it, that overlap the GPU's other work."""
+"""Reads into host memory, which overlap the GPU's other work."""
 
-from collections import deque
 from typing import Any, NamedTuple
 
-import numpy as np
 from cuda.bindings import driver as cu
 
-from isoshade import ir
-from isoshade.backend import Bindings, Copier, Dispatch, HostBlock, ReadBuffer, WriteBuffer, copy_kernel
+from isoshade.backend import Dispatch, HostBlock, ReadBuffer
+from isoshade.backend.copy_kernel import MOST_COPIES, Copy, program_for_several, several
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 from isoshade_llvm.cuda.launching import Kernel
 from isoshade_llvm.cuda.memory import Allocator, Buffer
 from isoshade_llvm.drivers import address_in
 
-_INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight into the stream
-_CHUNK_BYTES = 16 << 20  # threads take as long to wake as to fill a much smaller one
-_CHUNKS = 3
 _OVERLAPPED_BYTES = 512 << 10  # a smaller read is done sooner than a second stream could be told
-_NO_BINDINGS = Bindings()
-
-
-class Writer:
-    """Data goes through pinned chunks, so that the caller may change it as soon as `write` returns."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._copier = Copier()
-        self._chunks: list[int] = []
-        self._full: deque[tuple[int, Any]] = deque()  # each with the event after which it is free again
-        self._chunk = self._room = 0
-
-    def write(self, command: WriteBuffer) -> None:
-        data, stream = command.data, self._context.stream
-        destination = command.buffer.address + command.offset
-        # An array might be in pinned memory, which the driver would read only later.
-        if isinstance(data, bytes) and len(data) <= _INLINE_BYTES:
-            checked(cu.cuMemcpyHtoDAsync(destination, data, len(data), stream))
-            return
-        source, done = np.frombuffer(data, np.uint8).ctypes.data, 0
-        while done < len(data):
-            if not self._room:
-                self._next_chunk()
-            size, staged = min(len(data) - done, self._room), self._chunk + _CHUNK_BYTES - self._room
-            self._room -= size
-            self._copier.copy([(staged, source + done, size)])
-            checked(cu.cuMemcpyHtoDAsync(destination + done, staged, size, stream))
-            done += size
-
-    def _next_chunk(self) -> None:
-        context = self._context
-        if self._chunk:
-            full, self._chunk = self._chunk, 0
-            self._full.append((full, context.mark(context.stream)))
-        if self._full and (len(self._chunks) >= _CHUNKS or not cu.cuEventQuery(self._full[0][1])[0]):
-            checked(cu.cuEventSynchronize(self._full[0][1]))
-            chunk, event = self._full.popleft()
-            context.recycle(event)
-        else:
-            # The host only writes to it, which is quicker if that goes past its caches.
-            chunk = int(checked(cu.cuMemHostAlloc(_CHUNK_BYTES, cu.CU_MEMHOSTALLOC_WRITECOMBINED)))
-            self._chunks.append(chunk)
-        self._chunk, self._room = chunk, _CHUNK_BYTES
-
-    def close(self) -> None:
-        self._copier.close()
-        for chunk in self._chunks:
-            cu.cuMemFreeHost(chunk)
 
 
 class Read(NamedTuple):
@@ -89,20 +35,24 @@ class Reader:
         # batch takes their snapshots, as freeing one and making another costs as much as copying it.
         self._finished: list[Read] = []
 
-    def as_kernel(self, command: ReadBuffer) -> Dispatch | None:
+    def as_copy(self, command: ReadBuffer) -> Copy | None:
         """A small read is quickest as a kernel that stores to pinned memory, since a graph can hold that."""
-        buffer, offset, size = command.source
-        if size >= _OVERLAPPED_BYTES or not (
-            into := self._pinned.get(command.into) or self._pin(command.into)
-        ):
+        size = command.source.size
+        if size >= _OVERLAPPED_BYTES or not (into := self._pin(command.into)):
             return None
         if self._kernel is None:
             try:
-                self._kernel = Kernel(self._context, copy_kernel.program(False, ir.UINT))
+                self._kernel = Kernel(self._context, program_for_several())
             except OutOfMemory:
                 return None
-        uniforms = copy_kernel.UNIFORMS.pack(into, buffer.address + offset, 0, size // 4)
-        return Dispatch(self._kernel, uniforms, _NO_BINDINGS, (-(-size // (4 * copy_kernel.GROUP)), 1, 1))
+        return into, address_in(command.source), size
+
+    def dispatches(self, copies: list[Copy]) -> list[Dispatch]:
+        """For what `as_copy` gave. It empties the list."""
+        starts = range(0, len(copies), MOST_COPIES)
+        dispatches = [several(self._kernel, copies[at : at + MOST_COPIES]) for at in starts]
+        copies.clear()
+        return dispatches
 
     def start(self, command: ReadBuffer, wait: bool) -> Read | None:
         """Gives what is left to `send`, unless the context's stream does it all."""

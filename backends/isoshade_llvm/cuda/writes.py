@@ -1,0 +1,88 @@
+"""Writes from host memory, which overlap the GPU's other work."""
+
+from collections import deque
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver as cu
+
+from isoshade.backend import Copier, WriteBuffer
+from isoshade_llvm.cuda.api import Context, checked
+
+_INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight into the stream
+_CHUNK_BYTES = 16 << 20, 64 << 20  # the least and the most; threads take as long to wake as to fill 4 MiB
+_CHUNKS = 2
+_PIECE_BYTES = 2 << 20  # each starts across the bus while its thread copies the next
+
+
+class Writer:
+    """Data goes through pinned chunks, so that the caller may change it as soon as `write` returns."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._copier = Copier()
+        self._chunk_bytes = _CHUNK_BYTES[0]
+        self._chunks: list[int] = []
+        self._full: deque[tuple[int, Any]] = deque()  # each with the event after which it is free again
+        self._chunk = self._room = 0
+
+    def write(self, command: WriteBuffer) -> None:
+        data, destination = command.data, command.buffer.address + command.offset
+        # An array might be in pinned memory, which the driver would read only later.
+        if isinstance(data, bytes) and len(data) <= _INLINE_BYTES:
+            checked(cu.cuMemcpyHtoDAsync(destination, data, len(data), self._context.stream))
+            return
+        if self._chunk_bytes < min(len(data), _CHUNK_BYTES[1]):
+            self._context.synchronise()
+            self._free_chunks()
+            self._chunk_bytes = _CHUNK_BYTES[1]
+        source, done = np.frombuffer(data, np.uint8).ctypes.data, 0
+        while done < len(data):
+            if self._room < (size := min(len(data) - done, self._chunk_bytes)):
+                self._next_chunk()
+            staged = self._chunk + self._chunk_bytes - self._room
+            self._room -= size
+            self._send(destination + done, staged, source + done, size)
+            done += size
+
+    def _send(self, destination: int, staged: int, source: int, size: int) -> None:
+        context, results = self._context, []
+
+        def start_piece(piece: tuple[int, int, int]) -> None:
+            start, _, length = piece
+            results.append(cu.cuCtxPushCurrent(context.handle))
+            results.append(cu.cuMemcpyHtoDAsync(destination + start - staged, start, length, context.stream))
+            cu.cuCtxPopCurrent()
+
+        offsets = range(0, size, _PIECE_BYTES)
+        self._copier.copy(
+            [(staged + at, source + at, min(size - at, _PIECE_BYTES)) for at in offsets], start_piece
+        )
+        for each in results:
+            checked(each)
+
+    def _next_chunk(self) -> None:
+        context = self._context
+        if self._chunk:
+            full, self._chunk, self._room = self._chunk, 0, 0
+            self._full.append((full, context.mark(context.stream)))
+        if self._full and (len(self._chunks) >= _CHUNKS or not cu.cuEventQuery(self._full[0][1])[0]):
+            checked(cu.cuEventSynchronize(self._full[0][1]))
+            chunk, event = self._full.popleft()
+            context.recycle(event)
+        else:
+            # The host only writes to it, which is quicker if that goes past its caches.
+            chunk = int(checked(cu.cuMemHostAlloc(self._chunk_bytes, cu.CU_MEMHOSTALLOC_WRITECOMBINED)))
+            self._chunks.append(chunk)
+        self._chunk, self._room = chunk, self._chunk_bytes
+
+    def _free_chunks(self) -> None:
+        self._chunk = self._room = 0
+        while self._full:
+            self._context.recycle(self._full.pop()[1])
+        while self._chunks:
+            cu.cuMemFreeHost(self._chunks.pop())
+
+    def close(self) -> None:
+        self._copier.close()
+        self._free_chunks()
