@@ -30,6 +30,7 @@ from isoshade_gl.contexts import Context, WindowSurface, describe
 from isoshade_gl.contexts.wrapper import wrap
 from isoshade_gl.device import conventions
 from isoshade_gl.device.info import driver_info
+from isoshade_gl.device.queued_writes import QueuedWrites
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.objects.images import Image
 from isoshade_gl.objects.programs import Kernel, Linker, Pipeline
@@ -76,10 +77,12 @@ class GlDriver:
         self.info = driver_info(gl, adapter, self.version, description)
         conventions.adopt(gl, mgl)
         self._state = state = ContextState(gl, mgl, self.info.limits)
+        if "wait_for_drawn_images" in self.info.needed_workarounds:
+            state.queued_writes = QueuedWrites(gl)
         self._linker = Linker(state, self.info.needed_workarounds)
         self._resolvers = ResolveShaders(state, self._linker, self._cleanup)
         self._uniforms = Uniforms(state)
-        self._drawer = Drawer(state, self._uniforms, adapter.hardware)
+        self._drawer = Drawer(state, self._uniforms)
         self._staging, copier = StagingBuffers(state, adapter.hardware), Copier()
         self._reader = Reader(state, self._staging, copier)
         self._writer = Writer(state, self._staging, copier)

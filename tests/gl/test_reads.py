@@ -154,6 +154,8 @@ def test_the_calls_that_block_release_the_gil(device):
 def test_a_steady_frame_makes_only_the_raw_calls_that_it_needs(calls, monkeypatch, hardware):
     monkeypatch.setattr(reads, "_QUICK_SECONDS", float("inf"))
     with open_as(hardware) as device:
+        if hardware:
+            driver_of(device)._state.queued_writes = None
         target, whole = device.target(8, 8), device.buffer(WHOLE)
         pipeline = device.pipeline(place, paint, blend="alpha", cull="front")
         for _ in range(3):

@@ -6,6 +6,7 @@ from struct import pack
 import moderngl
 
 from isoshade.backend import Bindings, Limits, Rect, Sampler
+from isoshade_gl.device.queued_writes import QueuedWrites
 from isoshade_gl.device.settings import OPAQUE, Call, Settings, settings, stencil_mask
 from isoshade_gl.device.vertex_array import VertexArray
 from isoshade_gl.raw import enums as GL
@@ -34,6 +35,7 @@ class ContextState:
         self.blits_srgb: bool = mgl.version_code >= 440
         self._samplers: dict[Sampler, int] = {}
         self.vertex_array = VertexArray(gl)
+        self.queued_writes: QueuedWrites | None = None  # only for a driver that needs that workaround
         self.forget()
 
     def forget(self) -> None:

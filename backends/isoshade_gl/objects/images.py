@@ -120,6 +120,8 @@ class Image:
         if spec.kind != "2d" or level:
             self._read_layers(level, layers, address, region)
             return
+        if state.queued_writes:
+            state.queued_writes.before_read(self.name)
         _, channels, type = self.format
         state.read_from(self.framebuffer)  # on NVIDIA, two to three times as fast as GetTexImage
         state.gl.ReadPixels(*region or (0, 0, spec.width, spec.height), channels, type, c_void_p(address))
@@ -145,6 +147,8 @@ class Image:
         gl, (width, height, count) = self._state.gl, self.spec.extent(level)
         _, channels, type = self.format
         layers = layers or range(count)
+        if self._state.queued_writes:
+            self._state.queued_writes.before_read(self.name)
         self._state.bind_spare(self.target, self.name)
         if len(layers) == count and self.spec.kind != "cube" and not region:
             gl.GetTexImage(self.target, level, channels, type, c_void_p(address))

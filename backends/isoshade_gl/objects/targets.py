@@ -21,6 +21,7 @@ class Target:
         self._state, self._resolvers, self._cleanup = state, resolvers, cleanup
         self.area = (0, 0, spec.width, spec.height)
         self._pictures, self._stencil = spec.pictures, spec.layout.stencil
+        self.textures: list[int] = [each.image.name for each in (*spec.colors, spec.depth) if each]
         self.resolves: list[Callable[[], None]] = []
         gl, formats = state.gl, spec.layout.colors
         clears: dict[Scalar, tuple[Callable[[int, int, bytes], None], str]] = {

@@ -23,20 +23,17 @@ _Prepared: TypeAlias = tuple[VertexInputs, int, int, Callable[[], None]]
 class Drawer:
     """Each method takes the offset of its first uniform record, and returns that of the next one's."""
 
-    def __init__(self, state: ContextState, uniforms: Uniforms, hardware: bool) -> None:
+    def __init__(self, state: ContextState, uniforms: Uniforms) -> None:
         self._state, self._gl, self._uniforms = state, state.gl, uniforms
         self._prepared: dict[Draw, _Prepared] = {}
         self._points = PointDrawer(state)
         self._drawn = True  # whether any pass has run since the last barrier
-        self._hardware = hardware
-        self._only_cleared = False  # whether the last pass, in software, drew nothing
 
     def render_pass(self, command: RenderPass, offset: int) -> int:
         state, target, uniforms = self._state, command.target, self._uniforms
         self._drawn = True
-        if self._only_cleared and any(d.bindings.textures or d.bindings.images for d in command.draws):
-            self._gl.Finish()  # llvmpipe's vertex stage waits for an image only when it is newly bound
-        self._only_cleared = not (command.draws or self._hardware)
+        if state.queued_writes:
+            state.queued_writes.before_pass(command.draws, target.textures)
         target.begin(command)
         last, stores = None, False
         for draw in command.draws:

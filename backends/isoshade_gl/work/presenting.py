@@ -25,6 +25,8 @@ class Presenter:
             return
         if spec.format.srgb and not state.blits_srgb:
             image = self._plain_copy(image)
+        if state.queued_writes:  # a blit may be done as a plain copy
+            state.queued_writes.before_read(image.name)
         state.read_from(image.framebuffer)
         state.draw_to(0)
         state.unmask()

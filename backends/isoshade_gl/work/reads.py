@@ -37,7 +37,7 @@ class PendingReads:
 
 class Reader:
     def __init__(self, state: ContextState, pool: StagingBuffers, copier: Copier) -> None:
-        self._gl, self._mgl = state.gl, state.mgl
+        self._state, self._gl, self._mgl = state, state.gl, state.mgl
         self._pool, self._copier = pool, copier
         # True on hardware if the last wait was short, and no shader has been made since. The next read
         # then blocks in OpenGL, where Ctrl-C cannot interrupt it, as a fence would slow a quick frame.
@@ -84,6 +84,8 @@ class Reader:
         while pending.fence and wait(pending.fence, flush, _SLICE_NANOSECONDS) == GL.TIMEOUT_EXPIRED:
             pass
         if pending is self.deferring:
+            if self._state.queued_writes:  # only the latest batch defers, so its fence covers every pass
+                self._state.queued_writes.all_finished()
             self.run_deferred()
         else:
             self._gl.check("while waiting for the device")

@@ -23,11 +23,13 @@ Workaround: TypeAlias = Literal[
     # The OpenGL back end applies these itself.
     "mutable_tables",
     "half_depth_bias",
+    "wait_for_drawn_images",
 ]
 
 _FIRST_SOUND_MESA = (26, 2)  # 22.3 has the faults, and the versions between are taken to have them too
 
 _ANY_MESA: set[Workaround] = {"flat_nesting", "hidden_zeros", "scissor_in_shader"}
+_ANY_MESA_SOFTWARE: set[Workaround] = {"wait_for_drawn_images"}
 _OLD_MESA_HARDWARE: set[Workaround] = {"hidden_loop_exits"}
 _NVIDIA_VULKAN: set[Workaround] = {"extremes_as_choices", "hidden_loop_exits", "hidden_zeros"}
 _OLD_MESA_SOFTWARE: set[Workaround] = {"llvmpipe_loops", "large_arrays_in_loops", "tables_in_buffer"}
@@ -57,9 +59,10 @@ def configure_mesa() -> None:
 def known_workarounds(version: str, hardware: bool) -> frozenset[Workaround]:
     """What is needed by the driver that describes itself as `version`."""
     if mesa := re.search(r"Mesa (\d+)\.(\d+)", version):
+        always = _ANY_MESA if hardware else _ANY_MESA | _ANY_MESA_SOFTWARE
         if (int(mesa[1]), int(mesa[2])) >= _FIRST_SOUND_MESA:
-            return frozenset(_ANY_MESA)
-        return frozenset(_ANY_MESA | (_OLD_MESA_HARDWARE if hardware else _OLD_MESA_SOFTWARE))
+            return frozenset(always)
+        return frozenset(always | (_OLD_MESA_HARDWARE if hardware else _OLD_MESA_SOFTWARE))
     if "NVIDIA" in version:
         return frozenset(_NVIDIA_VULKAN if "Vulkan" in version else _NVIDIA_OPENGL)
     return frozenset()
