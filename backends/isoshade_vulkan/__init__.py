@@ -1,6 +1,7 @@
 """The Vulkan back end and the SPIR-V code target. Nothing is loaded until one of them is used."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from isoshade.backend import Adapter, Backend, CodeTarget, Driver, WindowSupport, hookimpl
@@ -12,7 +13,8 @@ _API_VERSION = 1
 @hookimpl
 def isoshade_backends() -> list[Backend]:
     windows = WindowSupport(_window_hints, _open)
-    return [Backend("vulkan", _API_VERSION, _adapters, _open, rank=10, windows=windows)]
+    backend = Backend("vulkan", _API_VERSION, _adapters, _open, rank=10, windows=windows)
+    return [backend._replace(open_for_kernels=partial(_open, for_kernels=True))]
 
 
 @hookimpl
@@ -26,10 +28,10 @@ def _adapters() -> Sequence[Adapter]:
     return adapters()
 
 
-def _open(adapter: Adapter | None, window: Any = None) -> Driver:
+def _open(adapter: Adapter | None, window: Any = None, for_kernels: bool = False) -> Driver:
     from isoshade_vulkan.opening import open_driver
 
-    return open_driver(adapter, window)
+    return open_driver(adapter, window, for_kernels)
 
 
 def _window_hints() -> Mapping[int, int]:

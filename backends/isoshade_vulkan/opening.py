@@ -20,11 +20,11 @@ def adapters() -> list[Adapter]:
         raise BackendUnavailable(str(error)) from error
 
 
-def open_driver(adapter: Adapter | None, window: Any = None) -> Driver:
+def open_driver(adapter: Adapter | None, window: Any = None, for_kernels: bool = False) -> Driver:
     validate = os.environ.get("ISOSHADE_VALIDATE", "") not in ("", "0")
     try:
         with DestructionStack() as parts:
-            adapter, device, surface = _open_device(parts, adapter, window, validate)
+            adapter, device, surface = _open_device(parts, adapter, window, validate, for_kernels)
             driver = VulkanDriver(parts, adapter, device, window, surface)
     except Error as error:
         raise BackendUnavailable(str(error)) from error
@@ -32,7 +32,7 @@ def open_driver(adapter: Adapter | None, window: Any = None) -> Driver:
 
 
 def _open_device(
-    parts: DestructionStack, wanted: Adapter | None, window: Any, validate: bool
+    parts: DestructionStack, wanted: Adapter | None, window: Any, validate: bool, for_kernels: bool
 ) -> tuple[Adapter, Device, CData]:
     """The last result is the window's surface, if there is a window."""
     if window is None:
@@ -43,6 +43,10 @@ def _open_device(
         instance = instance_for(parts, surface_extensions(), validate)
         surface = create_surface(parts, instance, window)
     adapter, physical, family = choose_device(instance, wanted, surface)
-    device = Device(physical, family, presents=window is not None)
+    compute_family = physical.compute_family() if for_kernels else None
+    if compute_family is None:
+        device = Device(physical, family, presents=window is not None)
+    else:
+        device = Device(physical, compute_family, presents=False, graphics=False)
     parts.defer(device.destroy)
     return adapter, device, surface

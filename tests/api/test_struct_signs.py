@@ -174,10 +174,10 @@ def count_far(items: iso.Storage[Weighed]) -> None:
     items[0].count = iso.uint(3_000_000_000)
 
 
-def test_structs_with_a_gradient_can_replace_those_whose_sign_was_stored(reference):
+def test_structs_with_a_gradient_can_replace_those_whose_sign_was_stored(device):
     values = np.array([(1.5, 2)], [("weight", "f8"), ("count", "i8")])
-    items = reference.buffer(values)
-    reference.kernel(count_far).run(1, items=items)
+    items = device.buffer(values)
+    device.kernel(count_far).run(1, items=items)
     found, pullback = iso.vjp(lambda given: items.write(given) or items, values)
     assert found.tolist() == [(1.5, 2)]
     assert pullback(values)[0]["weight"].tolist() == [1.5]

@@ -2,12 +2,14 @@
 
 import gc
 import weakref
+from itertools import combinations
 
 import numpy as np
 import pytest
 
 import isoshade as iso
-from isoshade import GlobalId, Storage, Uniform
+from isoshade import GlobalId, Storage, Uniform, ir
+from isoshade.backend import Bindings, Dispatch, copy_kernel
 from isoshade_llvm.cuda import graphs
 from support.drivers import innermost
 
@@ -64,6 +66,29 @@ def test_small_reads_in_a_row_share_launches(cuda):
             found = [read.result().tolist() for read in [each.read_async() for each in buffers]]
             assert found == [each.tolist() for each in arrays]
         assert cuda.launches - before == 3
+
+
+def test_only_dispatches_that_share_no_memory_run_side_by_side(cuda):
+    """The second way has the same kernels as the first, with other buffers."""
+    apart = [((), (number,)) for number in range(24)]
+    entangled = [
+        ((number * 5 % 11,), (11 + number % 4, number % 11)[: 1 + number % 2]) for number in range(24)
+    ]
+    with iso.open("cuda") as device:
+        driver = innermost(device.driver)
+        kernel = driver.create_kernel(copy_kernel.program(True, ir.UINT))
+        buffers = [driver.create_buffer(4) for _ in range(24)]
+        for uses in apart, entangled:
+            named = [[tuple(buffers[n] for n in numbers) for numbers in use] for use in uses]
+            work = [Dispatch(kernel, bytes([n]), Bindings(), (1, 1, 1), None, *named[n]) for n in range(24)]
+            for _ in range(graphs.LEAST_REPEATS):
+                cuda.runs.clear()
+                driver.submit(work, True)()
+            order = [each[0] for each in cuda.runs]
+            assert order != sorted(order) == [*range(24)]
+            for (early, (read, stored)), (late, (reads, stores)) in combinations(enumerate(uses), 2):
+                if {*stored} & {*reads, *stores} or {*read} & {*stores}:
+                    assert order.index(early) < order.index(late)
 
 
 def test_no_graph_outlives_what_it_uses_and_their_number_is_bounded(cuda, monkeypatch):

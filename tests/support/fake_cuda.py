@@ -213,11 +213,16 @@ class FakeCuda:
         return stream.add(self._kernel(function, (across, down), parameters))
 
     def cuGraphCreate(self, flags):
-        return self._make(SimpleNamespace(identity=object(), nodes=[])) if self.room else OUT_OF_MEMORY
+        return (
+            self._make(SimpleNamespace(identity=object(), nodes=[], earlier=[]))
+            if self.room
+            else OUT_OF_MEMORY
+        )
 
     def _add_node(self, graph, before, count, action):
-        assert before == [*range(len(graph.nodes))][-1:] and count == len(before)
+        assert count == len(before)
         graph.nodes.append(action)
+        graph.earlier.append({each for node in before for each in (node, *graph.earlier[node])})
         return *OK, len(graph.nodes) - 1
 
     def cuGraphAddKernelNode(self, graph, before, count, launch):
@@ -234,7 +239,11 @@ class FakeCuda:
         return self._add_node(graph, before, count, partial(_fill, int(fill.dst), fill.value, fill.width))
 
     def cuGraphInstantiate(self, graph, flags):
-        return self._make(SimpleNamespace(identity=object(), nodes=[*graph.nodes]))
+        """Of the nodes that are ready, the last always goes first."""
+        order = []
+        while left := [node for node in range(len(graph.nodes)) if node not in order]:
+            order.append(max(node for node in left if graph.earlier[node].issubset(order)))
+        return self._make(SimpleNamespace(identity=object(), nodes=[*graph.nodes], order=order))
 
     def cuGraphExecKernelNodeSetParams(self, executable, node, launch):
         executable.nodes[node] = self._kernel_node(launch)
@@ -243,7 +252,7 @@ class FakeCuda:
     def cuGraphLaunch(self, executable, stream):
         assert executable in self.held
         self.launches += 1
-        stream.pending += executable.nodes
+        stream.pending += [executable.nodes[node] for node in executable.order]
         return OK
 
 

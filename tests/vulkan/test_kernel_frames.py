@@ -6,13 +6,16 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import isoshade as iso
 from isoshade import ir
 from isoshade.backend import Bindings, Dispatch, FillBuffer, Program, ReadBuffer, WriteBuffer
 from isoshade.conformance import cases, check_backend
 from isoshade_vulkan.device.api import lib
-from isoshade_vulkan.device.physical import is_built_for_compute
+from isoshade_vulkan.device.physical import PhysicalDevice, is_built_for_compute
 from isoshade_vulkan.work import copies, replays
 from support.build_ir import assign, index, module, op, swizzle, uniform
+from support.drivers import innermost
+from support.host_shaders import COVER, placed, solid
 from support.vulkan_rig import GROUP, Rig, block, flat
 
 WORDS = 20_000  # enough for the copy queue, and for the kernels that copy
@@ -155,3 +158,20 @@ def test_a_device_declares_its_preference_and_only_a_cpu_its_lanes(frames):
     info = frames.driver.info
     assert info.prefers_kernels
     assert info.lanes is None if info.adapter.hardware else info.lanes in (4, 8, 16)
+
+
+@pytest.mark.parametrize("raster", [None, "kernels", "driver"])
+def test_a_chip_built_for_compute_needs_graphics_only_for_its_own_rasteriser(pose_as, monkeypatch, raster):
+    """Where no queue is for compute alone, the main one stands in."""
+    pose_as("built for compute")
+    real = PhysicalDevice.compute_family
+    monkeypatch.setattr(PhysicalDevice, "compute_family", lambda each: real(each) or each.main_family())
+    monkeypatch.delenv("ISOSHADE_RASTER")
+    with iso.open("vulkan", raster=raster) as device:
+        assert innermost(device.driver).info.graphics is (raster == "driver")
+        assert device.info.raster == (raster or "kernels")
+        target, pipeline = device.target(4, 4, format="r32f"), device.pipeline(placed, solid)
+        for number in range(3):
+            target.draw(pipeline, position=COVER, color=(number, 0, 0, 0))
+            device.flush()
+        assert (target.read() == 2).all()

@@ -6,7 +6,7 @@ kernels new arguments. The GPU also goes from one kernel to the next sooner with
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from cuda.bindings import driver as cu
 
@@ -18,6 +18,8 @@ from isoshade_llvm.drivers import address_in, arguments_of
 # A graph is made once its work has come this many times, and has taken this many launches in all.
 LEAST_REPEATS, LEAST_LAUNCHES = 3, 64
 CAUTION = 16  # work whose graph was dropped must come so many times as often to get another
+# In work of so many commands, those that share no memory run side by side, on a few branches.
+LEAST_TO_BRANCH, BRANCHES = 16, 3
 MOST_GRAPHS, MOST_COUNTED_COMMANDS = 128, 1 << 13
 _LONGEST_ROW = (1 << 31) - 1  # in bytes. A graph takes a copy or a fill as one row of a rectangle
 
@@ -33,9 +35,7 @@ class _KernelNode:
 
 
 class _Graph:
-    """A chain, in which each node waits for the one before. It is built node by node, since capturing a
-    stream would make other threads' calls fail meanwhile.
-    """
+    """It is built node by node, since capturing a stream would make other threads' calls fail meanwhile."""
 
     def __init__(self, context: Context, work: Sequence[Work]) -> None:
         self._context = context
@@ -45,8 +45,12 @@ class _Graph:
         self._template = checked(cu.cuGraphCreate(0))  # its nodes are the names by which to change arguments
         try:
             before: list[Any] = []
-            for place, command in enumerate(work):
-                before = [self._add(place, command, before)]
+            for wave in _waves(work):
+                ends: dict[int, Any] = {}  # of each branch
+                for place in wave:
+                    branch = place % BRANCHES
+                    ends[branch] = self._add(place, work[place], [ends[branch]] if branch in ends else before)
+                before = [*ends.values()]
             self._executable = checked(cu.cuGraphInstantiate(self._template, 0))
         except BaseException:
             cu.cuGraphDestroy(self._template)
@@ -58,7 +62,8 @@ class _Graph:
         parameters = self._parameters
         for node in self._kernels:
             dispatch = work[node.place]
-            if (arguments := arguments_of(dispatch)) != node.arguments:
+            arguments = arguments_of(dispatch) if dispatch.bindings.buffers else dispatch.uniforms
+            if arguments != node.arguments:
                 if dispatch.indirect:
                     parameters.prepare(dispatch)
                 node.arguments, parameters.arguments.raw = None, arguments
@@ -109,6 +114,8 @@ class Graphs:
         if len(work) > 1:
             # A kernel's buffers are among its arguments, so one graph serves whichever it is given.
             key = tuple([(c.kernel, c.groups, c.indirect) if type(c) is Dispatch else c.key() for c in work])
+            if len(work) >= LEAST_TO_BRANCH:  # but its branches depend on the memory that they name
+                key += tuple([(c.addressed, c.stored) for c in work if type(c) is Dispatch])
             if graph := self._graphs.get(key) or self._new_graph_if_due(key, work):
                 graph.launch(work)
                 return
@@ -129,11 +136,11 @@ class Graphs:
 
     def _new_graph_if_due(self, key: _Key, work: Sequence[Work]) -> _Graph | None:
         if key not in self._repeats_left:
-            self._start_counting(key, 1)
+            self._start_counting(key, len(work), 1)
         self._repeats_left[key] -= 1
         if self._repeats_left[key] > 0:
             return None
-        self._start_counting(key, CAUTION)  # for if it cannot be made now, or has to make room later
+        self._start_counting(key, len(work), CAUTION)  # for if it cannot be made now, or must make room later
         if not all(map(_fits_a_graph, work)):
             return None
         if len(self._graphs) >= MOST_GRAPHS:
@@ -144,11 +151,36 @@ class Graphs:
             return None
         return graph
 
-    def _start_counting(self, key: _Key, caution: int) -> None:
+    def _start_counting(self, key: _Key, commands: int, caution: int) -> None:
         if self._counted_commands > MOST_COUNTED_COMMANDS:
             self._repeats_left, self._counted_commands = {}, 0
-        self._counted_commands += len(key)
-        self._repeats_left[key] = caution * max(LEAST_REPEATS, LEAST_LAUNCHES // len(key))
+        self._counted_commands += commands
+        self._repeats_left[key] = caution * max(LEAST_REPEATS, LEAST_LAUNCHES // commands)
+
+
+def _waves(work: Sequence[Work]) -> list[list[int]]:
+    """Runs of places in the work, whose commands need not wait for each other."""
+    waves: list[list[int]] = []
+    read: set[Handle] = set()
+    stored: set[Handle] = set()
+    for place, command in enumerate(work):
+        # Only the rasteriser's dispatches take part, as the key names all of the memory that they use.
+        if len(work) < LEAST_TO_BRANCH or not _names_its_memory(command):
+            waves.append([place])
+            stored.clear()
+            continue
+        if not stored or not stored.isdisjoint(command.reads()) or not read.isdisjoint(command.stored):
+            waves.append([])
+            read.clear()
+            stored.clear()
+        waves[-1].append(place)
+        read.update(command.addressed)
+        stored.update(command.stored)
+    return waves
+
+
+def _names_its_memory(work: Work) -> TypeGuard[Dispatch]:
+    return isinstance(work, Dispatch) and bool(work.stored) and not (work.bindings.buffers or work.indirect)
 
 
 def _fixed_handles(work: Work) -> list[Handle]:

@@ -37,15 +37,15 @@ class Reader:
 
     def as_copy(self, command: ReadBuffer) -> Copy | None:
         """A small read is quickest as a kernel that stores to pinned memory, since a graph can hold that."""
-        size = command.source.size
-        if size >= _OVERLAPPED_BYTES or not (into := self._pin(command.into)):
+        (buffer, offset, size), block = command.source, command.into
+        if size >= _OVERLAPPED_BYTES or not (into := self._pinned.get(block) or self._pin(block)):
             return None
         if self._kernel is None:
             try:
                 self._kernel = Kernel(self._context, program_for_several())
             except OutOfMemory:
                 return None
-        return into, address_in(command.source), size
+        return into, buffer.address + offset, size
 
     def dispatches(self, copies: list[Copy]) -> list[Dispatch]:
         """For what `as_copy` gave. It empties the list."""

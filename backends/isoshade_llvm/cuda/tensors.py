@@ -49,7 +49,7 @@ class CudaExchange:
         self.device = _DLPACK_CUDA, context.number
         self._context = context
         self._launcher = launcher
-        self._is_on_legacy_stream = False
+        self._shared_stream = _NO_STREAM  # the caller's stream that our work has moved to
         self._has_context_events = checked(cu.cuDriverGetVersion()) >= _CONTEXT_EVENTS_SINCE
         with context:
             # A wait is for what an event marked at the time, so each of these serves again at once.
@@ -73,13 +73,13 @@ class CudaExchange:
                 self._launcher.launch(dispatch)
 
     def hold_stream(self, stream: int | None) -> None:
-        if other := self._other_stream(stream):
+        if stream != self._shared_stream and (other := self._other_stream(stream)):
             with self._context:
                 checked(cu.cuEventRecord(self._ours, self._context.stream))
                 checked(cu.cuStreamWaitEvent(other, self._ours, 0))
 
     def wait_for_stream(self, stream: int | None) -> None:
-        if other := self._other_stream(stream):
+        if stream != self._shared_stream and (other := self._other_stream(stream)):
             with self._context:
                 checked(cu.cuEventRecord(self._theirs, other))
                 checked(cu.cuStreamWaitEvent(self._context.stream, self._theirs, 0))
@@ -90,16 +90,14 @@ class CudaExchange:
         Passing work between streams takes longer than a small frame does. So once a caller is seen on the
         legacy stream, which is PyTorch's and CuPy's default and is never destroyed, our work moves there.
         """
-        if stream == _LEGACY_STREAM and self._is_on_legacy_stream:
-            return None
         if stream is not None and (type(stream) is not int or stream < _NO_STREAM):
             raise Error(f"a CUDA stream is None, -1 or a handle, not {stream!r}")
         if stream and stream != _LEGACY_STREAM:
             return None if stream == _NO_STREAM else stream
-        if not self._is_on_legacy_stream:
+        if self._shared_stream == _NO_STREAM:
             with self._context:
                 self._context.move_to(cu.CUstream(_LEGACY_STREAM))
-            self._is_on_legacy_stream = True
+            self._shared_stream = _LEGACY_STREAM
         return None
 
     def hold_others(self) -> None:

@@ -54,6 +54,7 @@ def driver_info(device: Device, adapter: Adapter) -> DriverInfo:
         _capabilities(device),
         format_uses(device),
         _limits(device),
+        graphics=device.graphics,
         prefers_kernels=device.traits.built_for_compute,
         lanes=None if device.physical.hardware else subgroup_size,
         workarounds=known_workarounds(description, adapter.hardware),

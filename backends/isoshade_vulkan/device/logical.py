@@ -32,8 +32,9 @@ _PORTABILITY_TYPE, _PORTABILITY_BYTES = 1000163000, 80
 
 
 class Device(DestructionStack):
-    def __init__(self, physical: PhysicalDevice, family: int, presents: bool) -> None:
+    def __init__(self, physical: PhysicalDevice, family: int, presents: bool, graphics: bool = True) -> None:
         super().__init__()
+        self.graphics = graphics  # whether its main queue can draw
         self.physical, self.limits, self.family = physical, physical.limits, family
         self.traits = physical.traits()
         self.draws_to_volumes = _PORTABILITY not in physical.extensions  # which may lack 2d views of them

@@ -44,10 +44,14 @@ def _narrow_barrier(stages: int, after: SyncScope) -> tuple[object, ...]:
     return _memory_barrier(reduce(or_, before), after)
 
 
+@cache
+def _widest_barriers(everything: SyncScope) -> tuple[tuple[object, ...], tuple[object, ...]]:
+    """To later work, and to the host. A barrier may name only the stages that its queue has."""
+    return _memory_barrier(everything, everything), _memory_barrier(everything, HOST)
+
+
 TO_HOST = _memory_barrier(COPY, HOST)
-_ALL_TO_HOST = _memory_barrier(DEVICE, HOST)
 _TO_INDIRECT = _memory_barrier(OUTSIDE_PASSES, INDIRECT_COMPUTE)
-_FULL = _memory_barrier(DEVICE, DEVICE)
 
 
 class _Unordered:
@@ -77,8 +81,9 @@ class Ordering:
     needs_full_barrier: bool  # before whatever comes next: a batch is in flight, or a draw has stored
     needs_host_barrier: bool  # at the end: the batch writes what the host may read, or overwrite in place
 
-    def __init__(self, calls: Calls, commands: Raw) -> None:
+    def __init__(self, calls: Calls, commands: Raw, graphics: bool) -> None:
         self._calls, self._commands = calls, commands
+        self._full, self._all_to_host = _widest_barriers(DEVICE if graphics else OUTSIDE_PASSES)
         self._transition = image_barrier(DEVICE.writes, DEVICE.accesses)
         stages = DEVICE.stages
         self._transition_arguments = stages, stages, 0, 0, None, 0, None, 1, raw(self._transition)
@@ -95,7 +100,7 @@ class Ordering:
     def end(self) -> None:
         if self.needs_host_barrier:  # a fence alone does not bring the device's writes to the host
             only_reads = not (self.needs_full_barrier or self._for_copies.written)
-            self._calls.barrier(self._commands, *(TO_HOST if only_reads else _ALL_TO_HOST))
+            self._calls.barrier(self._commands, *(TO_HOST if only_reads else self._all_to_host))
 
     def read(self, sources: Collection[object]) -> None:
         """A copy that is on its way to the host."""
@@ -164,7 +169,7 @@ class Ordering:
         self._unready_counts.update(writes)
 
     def _full_barrier(self) -> None:
-        self._calls.barrier(self._commands, *_FULL)
+        self._calls.barrier(self._commands, *self._full)
         self._forget_accesses()
 
     def _forget_accesses(self) -> None:

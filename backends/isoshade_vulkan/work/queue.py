@@ -34,7 +34,6 @@ class SubmissionQueue(DestructionStack):
         self._submissions: set[Submission] = set()
         self._spare: list[Submission] = []
         self._ready: Submission | None = None  # begun ahead of time, and still empty
-        self._spent: Submission | None = None  # the last to finish, if none has been sent since
         self._staged = 0
         self.submission: Submission | None = None  # the one being recorded
         self.in_flight: deque[Submission] = deque()
@@ -86,25 +85,24 @@ class SubmissionQueue(DestructionStack):
         self._begin()  # the next one now, while the device is busy and the host would only wait
 
     def launch(self, submission: Submission, info: Raw | None = None) -> None:
-        submit = self._calls.submit
-        submission.sent = True  # Ctrl-C during the call is raised straight after it
+        submit, fence = self._calls.submit, submission.fence
+        submission.sent = fence.is_used = True  # Ctrl-C during the call is raised straight after it
         if submission.host_copies:
             result = submit(self._main, 1, submission.hand_over_info, None)
         else:
-            result = submit(self._main, 1, submission.submit_info if info is None else info, submission.fence)
+            result = submit(self._main, 1, submission.submit_info if info is None else info, fence.raw)
         if result:
             submission.sent = False
             check(result, "submitting commands")
         if submission.host_copies:
             submission.record_host_copies()
-            check(submit(self._copier, 1, submission.copy_info, submission.fence), "submitting copies")
+            check(submit(self._copier, 1, submission.copy_info, fence.raw), "submitting copies")
         in_flight = self.in_flight
         self.submission = None
         self._staged += submission.staged
         in_flight.append(submission)
-        spent, self._spent = self._spent, None
-        if spent and spent is not submission:
-            spent.reset_fence()  # now, while the device is busy and the host would only wait
+        if submission.spare_fence.is_used:
+            submission.spare_fence.reset()
         while len(in_flight) > 1 and (len(in_flight) > MOST_BATCHES or self._staged > MOST_STAGED_BYTES):
             self.finish(in_flight[0].serial)
 
@@ -126,7 +124,6 @@ class SubmissionQueue(DestructionStack):
                 self._discard(submission)
             else:
                 submission.pool.append(submission)
-                self._spent = submission
 
     def retire(self, submission: Submission) -> None:
         """Destroys a batch as soon as it is not in flight."""
@@ -147,21 +144,20 @@ class SubmissionQueue(DestructionStack):
             submission.staging_returns.pop()()
 
     def _wait(self, submission: Submission) -> None:
-        result = _NOT_READY
+        result, handles = _NOT_READY, submission.fence.handles
         if self._poll:
-            status, device, fence = self._calls.fence_status, self._device.raw, submission.fence
+            status, device, fence = self._calls.fence_status, self._device.raw, submission.fence.raw
             start = perf_counter()
             while (result := status(device, fence)) == _NOT_READY and perf_counter() - start < _HOLD_SECONDS:
                 pass
             while result == _NOT_READY and perf_counter() - start < _POLL_SECONDS:
-                result = lib.vkGetFenceStatus(self._device.handle, submission.fences[0])
+                result = lib.vkGetFenceStatus(self._device.handle, handles[0])
         while result:
             check(result, "waiting for its work")
-            result = lib.vkWaitForFences(self._device.handle, 1, submission.fences, True, SLEEP_NANOSECONDS)
+            result = lib.vkWaitForFences(self._device.handle, 1, handles, True, SLEEP_NANOSECONDS)
 
     def _discard(self, submission: Submission) -> None:
         self._submissions.discard(submission)
-        self._spent = None
         submission.destroy()
 
     def _destroy_submissions(self) -> None:

@@ -71,8 +71,7 @@ class Recording(Submission):
         for image, layout, _ in self._layouts:
             if image.layout != layout:
                 return False
-        if self.sent:  # seldom, as the queue resets it while the device is busy
-            self.reset_fence()
+        self.renew_fence()
         self._block_bytes[:] = self._pack(*records)
         if writes:
             for view, data in zip(self._writes, writes, strict=True):

@@ -73,7 +73,8 @@ class Replays:
             elif type(command) is ReadImage or type(command) is ReadBuffer:
                 if (host := imported.get(command.into)) is None:
                     return False
-                if command.size in overlapped:  # the copy to the host is recorded apart, so any block will do
+                # An overlapped copy to the host is recorded apart, so any block will do.
+                if overlapped and command.size in overlapped:
                     host_buffers.append(host.raw)
                     snapshot_bytes += command.size
                 else:

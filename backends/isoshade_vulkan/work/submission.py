@@ -26,6 +26,19 @@ def bytes_view(data: Bytes) -> memoryview:
     return memoryview(data) if isinstance(data, bytes) else data.data
 
 
+class Fence:
+    def __init__(self, device: Device, owner: DestructionStack) -> None:
+        self.handles = array("VkFence", [device.make(owner, "Fence")])
+        self.raw, self._raw_handles = raw(self.handles[0]), raw(self.handles)
+        self.is_used = False
+        self._device = device
+
+    def reset(self) -> None:
+        if result := self._device.calls.reset_fences(self._device.raw, 1, self._raw_handles):
+            check(result, "starting a batch")
+        self.is_used = False
+
+
 class Submission(DestructionStack):
     """Submissions are pooled. `begin` starts one afresh, with nothing bound and no barrier owed."""
 
@@ -60,17 +73,17 @@ class Submission(DestructionStack):
         self.pending_reads: list[Callable[[], None]] = []  # copies out of staging; may run twice
         self.staging_returns: list[Callable[[], None]] = []  # called once it has finished
         with self:
-            self.fences = array("VkFence", [device.make(self, "Fence")])
-            self.fence, self._fences = raw(self.fences[0]), raw(self.fences)
+            # They take turns, so that each is reset while the device is busy and the host would only wait.
+            self.fence, self.spare_fence = Fence(device, self), Fence(device, self)
             self.handles = self._command_buffer(device.family)
             self.commands = raw(self.handles[0])
-            self.order = Ordering(device.calls, self.commands)
+            self.order = Ordering(device.calls, self.commands, device.graphics)
             self.submit_info = raw(new("SubmitInfo", commandBufferCount=1, pCommandBuffers=self.handles))
             if device.traits.copy_family is not None:
                 self._prepare_hand_over(device.traits.copy_family)
 
     def begin(self) -> None:
-        self.reset_fence()
+        self.renew_fence()
         self.empty, self.staged = True, 0
         self.pipeline = self.kernel = self.bindings = self.indices = self.viewport = self.scissor = None
         self.accesses.clear()
@@ -79,10 +92,11 @@ class Submission(DestructionStack):
         if result := self._calls.begin(self.commands, self.begin_info):
             check(result, "starting a batch")
 
-    def reset_fence(self) -> None:
-        if self.sent and (result := self._calls.reset_fences(self._device.raw, 1, self._fences)):
-            check(result, "starting a batch")
-        self.sent = False
+    def renew_fence(self) -> None:
+        if self.sent:
+            if self.spare_fence.is_used:  # the queue was interrupted before it could reset that
+                self.spare_fence.reset()
+            self.fence, self.spare_fence, self.sent = self.spare_fence, self.fence, False
 
     def borrow(self, ring: StagingRing, size: int) -> tuple[Buffer, int]:
         """A buffer, and an aligned offset in it, where `size` bytes are this batch's until it finishes."""

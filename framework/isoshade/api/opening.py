@@ -91,6 +91,8 @@ def _may_have_hardware(backend: Backend) -> bool:
 
 def _device_on(backend: Backend, opener: Callable[[Backend], Driver], raster: str | None) -> Device:
     device_class: type[Device] = load("api.device").Device  # only now, since it brings in numpy
+    if backend.open_for_kernels and raster != "driver":
+        backend = backend._replace(open=backend.open_for_kernels)
     driver = opener(backend)
     open_devices.note_adapters([driver.info.adapter])
     try:

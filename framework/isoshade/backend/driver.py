@@ -228,6 +228,9 @@ class Backend(NamedTuple):
     # False if it runs on the processor with no system driver. It then opens in any forked child, and is
     # tried only once no hardware has been found.
     needs_driver: bool = True
+    # Takes the place of `open` unless the driver's own rasteriser was asked for. Where kernels are
+    # preferred, it may give a driver with no graphics, if that runs them sooner.
+    open_for_kernels: Callable[[Adapter | None], Driver | Any] | None = None
 
 
 class CodeTarget(NamedTuple):

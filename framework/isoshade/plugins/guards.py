@@ -24,10 +24,11 @@ def guarded_backend(backend: Backend) -> Backend:
             function, f"the {backend.name} back end failed to {doing}", wanted, fits, BackendUnavailable
         )
 
-    windows = backend.windows
+    windows, for_kernels = backend.windows, backend.open_for_kernels
     return backend._replace(
         adapters=guard(backend.adapters, "list its devices", "a list of Adapter", _are_adapters),
         open=guard(backend.open, "open", "a Driver", _is_driver),
+        open_for_kernels=for_kernels and guard(for_kernels, "open", "a Driver", _is_driver),
         windows=windows and windows._replace(open=guard(windows.open, "open", "a Driver", _is_driver)),
     )
 
