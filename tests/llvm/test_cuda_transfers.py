@@ -8,6 +8,8 @@ import pytest
 
 import isoshade as iso
 from isoshade import plugins
+from isoshade.backend import BufferRange, FillBuffer
+from support.drivers import innermost
 from support.tensor_libraries import inside
 
 LARGE = 1 << 18  # words
@@ -33,6 +35,17 @@ def test_a_read_has_the_contents_of_its_moment_while_later_writes_go_on(cuda, wo
                 reads.append(buffer.read_async())
                 device.flush()
             assert [set(np.unique(read.result())) for read in reads] == [{first}, {first + 1}, {first + 2}]
+
+
+@pytest.mark.parametrize("batches", range(1, 9))
+def test_waiting_for_a_batch_finishes_it_though_batches_share_events(cuda, batches):
+    with iso.open("cuda") as device:
+        driver = innermost(device.driver)
+        word = BufferRange(driver.create_buffer(4), 0, 4)
+        waits = [driver.submit([FillBuffer(word, number)], False) for number in range(batches)]
+        for number, wait in enumerate(waits):
+            wait()
+            assert number <= ctypes.c_uint32.from_address(word.buffer.address).value < number + 3
 
 
 def test_a_stream_of_reads_uses_its_snapshots_again_and_frees_them_at_its_end(cuda):

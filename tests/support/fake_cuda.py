@@ -66,7 +66,7 @@ class FakeCuda:
     def _constant(*results):
         return lambda *_: (*OK, *results)
 
-    cuInit = cuMemPoolSetAttribute = _constant()
+    cuInit = cuMemPoolSetAttribute = cuCtxSetCurrent = _constant()
     cuDriverGetVersion = _constant(13000)
     cuDeviceGetCount = _constant(2)
     cuDeviceGetAttribute = cuFuncGetAttribute = _constant(8)

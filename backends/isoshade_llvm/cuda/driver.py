@@ -20,6 +20,8 @@ from isoshade_llvm.cuda.writes import Writer
 from isoshade_llvm.drivers import driver_info
 
 _TRANSFERS = frozenset((ReadBuffer, WriteBuffer))
+# An event costs the host as much as a launch. So batches that nobody is about to wait for share one.
+_BATCHES_FOR_AN_EVENT = 3
 
 
 class CudaDriver:
@@ -42,6 +44,8 @@ class CudaDriver:
         self._graphs = Graphs(context, launcher)
         self.tensors = CudaExchange(context, launcher)
         self._kernels: set[Kernel] = set()
+        self._next_event: list[Any] = []  # the latest batches hold this list, which is still empty
+        self._batches_unmarked = 0
 
     def create_buffer(self, size: int) -> Buffer:
         with self.context:
@@ -61,12 +65,15 @@ class CudaDriver:
         work: list[Work] = []  # gathered, so that it can start as one graph
         copies: list[Copy] = []  # small reads in a row, which share launches
         reads: list[Read] = []
+        is_awaited = wait
         with context:
             try:
                 for command in commands:
-                    if type(command) is ReadBuffer and (copy := reader.as_copy(command)):
-                        copies.append(copy)
-                        continue
+                    if type(command) is ReadBuffer:
+                        is_awaited = True
+                        if copy := reader.as_copy(command):
+                            copies.append(copy)
+                            continue
                     if copies:
                         work += reader.dispatches(copies)
                     if type(command) not in _TRANSFERS:
@@ -79,17 +86,28 @@ class CudaDriver:
                         elif read := reader.start(command, wait):
                             reads.append(read)
                 self._graphs.start(work + reader.dispatches(copies) if copies else work)
-                return partial(self._finish, [reader.send(reads)], reads)
+                event = self._next_event
+                self._batches_unmarked += 1
+                if is_awaited or self._batches_unmarked >= _BATCHES_FOR_AN_EVENT:
+                    self._mark(reads)
+                return partial(self._finish, event, reads)
             except BaseException:
                 context.synchronise()
                 reader.drop(reads)
                 raise
 
-    def _finish(self, events: list[Any], reads: list[Read]) -> None:
+    def _mark(self, reads: list[Read]) -> None:
+        """Gives the latest batches their event. Ctrl-C cannot split the one statement."""
+        self._next_event[:], self._next_event, self._batches_unmarked = [self._reader.send(reads)], [], 0
+
+    def _finish(self, event: list[Any], reads: list[Read]) -> None:
         """Takes from the lists what it has waited for, as it is called again after Ctrl-C."""
-        while events:
-            checked(cu.cuEventSynchronize(events[-1]))  # an event knows its own context
-            self.context.recycle(events.pop())
+        if event is self._next_event:
+            with self.context:
+                self._mark([])
+        if event:
+            checked(cu.cuEventSynchronize(event[0]))  # an event knows its own context
+            self.context.recycle(event.pop())
         if reads:
             with self.context:
                 self._reader.finish(reads)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from cuda.bindings import driver as cu
 
 from isoshade.backend import Dispatch, HostBlock, ReadBuffer
-from isoshade.backend.copy_kernel import MOST_COPIES, Copy, program_for_several, several
+from isoshade.backend.copy_kernel import Copy, Launches, program_for_several
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 from isoshade_llvm.cuda.launching import Kernel
 from isoshade_llvm.cuda.memory import Allocator, Buffer
@@ -29,7 +29,7 @@ class Reader:
         self._allocator = allocator
         self._copy_stream = context.new_stream()
         self._pinned: dict[HostBlock, int] = {}  # each one's address for the GPU, or 0 if the driver refused
-        self._kernel: Kernel | None = None
+        self._launches = Launches()
         self._under_way = 0
         # The reads of the last batch to finish, while others are under way. In a stream of frames the next
         # batch takes their snapshots, as freeing one and making another costs as much as copying it.
@@ -40,17 +40,16 @@ class Reader:
         (buffer, offset, size), block = command.source, command.into
         if size >= _OVERLAPPED_BYTES or not (into := self._pinned.get(block) or self._pin(block)):
             return None
-        if self._kernel is None:
+        if self._launches.kernel is None:
             try:
-                self._kernel = Kernel(self._context, program_for_several())
+                self._launches.kernel = Kernel(self._context, program_for_several())
             except OutOfMemory:
                 return None
         return into, buffer.address + offset, size
 
     def dispatches(self, copies: list[Copy]) -> list[Dispatch]:
         """For what `as_copy` gave. It empties the list."""
-        starts = range(0, len(copies), MOST_COPIES)
-        dispatches = [several(self._kernel, copies[at : at + MOST_COPIES]) for at in starts]
+        dispatches = self._launches[tuple(copies)]
         copies.clear()
         return dispatches
 
@@ -123,7 +122,7 @@ class Reader:
             cu.cuMemHostUnregister(block.address)  # which fails harmlessly if it was never pinned
 
     def close(self) -> None:
-        if self._kernel:
-            self._kernel.close()
+        if self._launches.kernel:
+            self._launches.kernel.close()
         for block in list(self._pinned):
             self.forget(block)

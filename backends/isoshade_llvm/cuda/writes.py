@@ -1,6 +1,7 @@
 """Writes from host memory, which overlap the GPU's other work."""
 
 from collections import deque
+from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ class Writer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._copier = Copier()
+        self._threads: set[int] = set()  # the copier's own, which have been given the context
         self._chunk_bytes = _CHUNK_BYTES[0]
         self._chunks: list[int] = []
         self._full: deque[tuple[int, Any]] = deque()  # each with the event after which it is free again
@@ -46,13 +48,14 @@ class Writer:
             done += size
 
     def _send(self, destination: int, staged: int, source: int, size: int) -> None:
-        context, results = self._context, []
+        context, caller, results = self._context, get_ident(), []
 
         def start_piece(piece: tuple[int, int, int]) -> None:
             start, _, length = piece
-            results.append(cu.cuCtxPushCurrent(context.handle))
+            if (thread := get_ident()) != caller and thread not in self._threads:
+                self._threads.add(thread)  # once, as each call makes the threads queue for the GIL
+                results.append(cu.cuCtxSetCurrent(context.handle))
             results.append(cu.cuMemcpyHtoDAsync(destination + start - staged, start, length, context.stream))
-            cu.cuCtxPopCurrent()
 
         offsets = range(0, size, _PIECE_BYTES)
         self._copier.copy(

@@ -18,7 +18,8 @@ class SyncScope(NamedTuple):
         return SyncScope(self.stages | other.stages, self.writes | other.writes, self.reads | other.reads)
 
 
-_SHADER_READS = lib.VK_ACCESS_SHADER_READ_BIT | lib.VK_ACCESS_UNIFORM_READ_BIT
+# Only the host writes uniform blocks, and a submit makes that visible, so no barrier need flush their cache.
+_SHADER_READS = lib.VK_ACCESS_SHADER_READ_BIT
 
 HOST = SyncScope(lib.VK_PIPELINE_STAGE_HOST_BIT, 0, lib.VK_ACCESS_HOST_READ_BIT)
 COPY = SyncScope(

@@ -284,9 +284,11 @@ class Target(View, Exportable):
             return self.core.read_region(_checked_region(region, self.size), True).result()
         return self.core.read(True).result() if out is None else read_into(self.core, out)
 
-    @taped
     def read_async(self, *, region: Rect | None = None) -> Readback:
         """Queues the read, and lets drawing go on."""
+        if TAPES and is_taping():
+            diverted: Readback = divert("Target.read_async", self, region=region)
+            return diverted
         if region is not None:
             return self.core.read_region(_checked_region(region, self.size), False)
         return self.core.read(False)

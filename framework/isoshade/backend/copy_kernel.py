@@ -1,6 +1,5 @@
 """Kernels that copy or fill by address, for a device that is slow to turn from kernels to copies."""
 
-from collections.abc import Sequence
 from struct import Struct
 from typing import TypeAlias
 
@@ -15,7 +14,7 @@ UNIFORMS = Struct("QQIi")  # the destination's address, the source's, the word t
 Copy: TypeAlias = tuple[int, int, int]  # the destination's address, the source's, and the size in bytes
 MOST_COPIES = 16  # in one dispatch
 COPY = Struct("QQi12x")  # the same with a count of words, as two `uvec4`
-_NO_BINDINGS = Bindings()
+_KEPT_LAUNCHES = 1024
 
 _UVEC4 = ir.Vector(ir.UINT, 4)
 _GROUP_ID = ir.Variable("group", ir.Vector(ir.INT, 3), ir.Space.INPUT, builtin=ir.Builtin.GROUP_ID)
@@ -39,7 +38,7 @@ def program(fills: bool, type: ir.Type) -> Program:
 
 
 def program_for_several() -> Program:
-    """Each row of groups makes one of the copies that `several` lists."""
+    """Each row of groups makes one of the copies that `Launches` lists."""
     copies = ir.Variable("copies", ir.Array(_UVEC4, 2 * MOST_COPIES), ir.Space.UNIFORM, offset=0)
     into, out_of = (ir.Variable(name, ir.UINT64, ir.Space.PRIVATE) for name in ("into", "out_of"))
     source = _array("source", ir.UINT, out_of)
@@ -56,12 +55,22 @@ def program_for_several() -> Program:
     return _program("copy_several", variables, body, MOST_COPIES * COPY.size)
 
 
-def several(kernel: Handle, copies: Sequence[Copy]) -> Dispatch:
-    """For a kernel of `program_for_several`: up to `MOST_COPIES` of whole words, which do not overlap."""
-    listed = b"".join([COPY.pack(into, out_of, size // 4) for into, out_of, size in copies])
-    uniforms = listed.ljust(MOST_COPIES * COPY.size, b"\0")
-    largest = max([size for _, _, size in copies])
-    return Dispatch(kernel, uniforms, _NO_BINDINGS, (-(-largest // (4 * GROUP)), len(copies), 1))
+class Launches(dict[tuple[Copy, ...], list[Dispatch]]):
+    """Gives the dispatches for any copies of whole words that do not overlap. A loop finds its own again."""
+
+    kernel: Handle = None  # of `program_for_several`
+
+    def __missing__(self, copies: tuple[Copy, ...]) -> list[Dispatch]:
+        if len(self) >= _KEPT_LAUNCHES:
+            self.clear()
+        starts = range(0, len(copies), MOST_COPIES)
+        self[copies] = [self._dispatch(copies[at : at + MOST_COPIES]) for at in starts]
+        return self[copies]
+
+    def _dispatch(self, copies: tuple[Copy, ...]) -> Dispatch:
+        listed = b"".join([COPY.pack(into, out_of, size // 4) for into, out_of, size in copies])
+        groups = -(-max([size for _, _, size in copies]) // (4 * GROUP)), len(copies), 1
+        return Dispatch(self.kernel, listed.ljust(MOST_COPIES * COPY.size, b"\0"), Bindings(), groups)
 
 
 def _address_in(words: ir.Expression, first: int) -> ir.Expression:

@@ -146,19 +146,15 @@ class RasterDriver:
                     work += translations[kind](command)
                 else:
                     work.append(command)
-            finish = self._start(work, wait)
+            if memory.uploads.has_data:
+                work[:0] = memory.uploads.writes()
+            finish: Callable[[], None] | None = self._driver.submit(work, wait) if work else None
         except BaseException:
             memory.uploads.writes()
             memory.distrust()
             raise
         self._new_images.clear()
         return self._releasing_retired(finish) if memory.retired else finish
-
-    def _start(self, work: list[Command], wait: bool) -> Callable[[], None] | None:
-        if self._memory.uploads.has_data:
-            work[:0] = self._memory.uploads.writes()
-        finish: Callable[[], None] | None = self._driver.submit(work, wait) if work else None
-        return finish
 
     def _releasing_retired(self, finish: Callable[[], None] | None) -> Callable[[], None]:
         retired, self._memory.retired = self._memory.retired, []
@@ -210,7 +206,8 @@ class RasterDriver:
         assert draw.indirect is not None
         size = draw.indirect.size
         block = HostBlock(np.frombuffer(mmap(-1, size + -size % PAGESIZE), np.uint8))
-        if finish := self._start([*work, ReadBuffer(draw.indirect, block)], True):
+        earlier = [*self._memory.uploads.writes(), *work]
+        if finish := self._driver.submit([*earlier, ReadBuffer(draw.indirect, block)], True):
             finish()
         work.clear()
         records = block.data[:size].view(np.int32).reshape(-1, COMMAND_WORDS).tolist()

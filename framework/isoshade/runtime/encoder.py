@@ -121,10 +121,12 @@ class Encoder:
             last.clear_depth = last.clear_depth if depth is None else depth
             last.clear_stencil = last.clear_stencil if stencil is None else stencil
             return False
-        opened = RenderPass(target, colors, depth, [], [], stencil)
-        full = self.append(opened)
+        if last or self.run.plan:
+            self._end_pass()
+        self.batch.commands.append(opened := RenderPass(target, colors, depth, [], [], stencil))
         self._pass = opened
-        return full
+        self._load += _COMMAND_LOAD
+        return self._load >= _FULL_LOAD
 
     def dispatch(self, plan: DispatchPlan, record: bytes) -> bool:
         if self.run.plan or self._pass:
@@ -157,7 +159,8 @@ class Encoder:
         return type(command) is WriteBuffer and self._pass is not None and not self._pass.uniforms
 
     def read(self, command: Command, size: int) -> bool:
-        self._end_pass()
+        if self._pass or self.run.plan:
+            self._end_pass()
         self.batch.commands.append(command)
         self._load += _COMMAND_LOAD + size * _READ_LOAD
         return self._load >= _FULL_LOAD

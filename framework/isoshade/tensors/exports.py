@@ -29,6 +29,9 @@ class Contents:
         self.size = held.size * element.size
         self.block_size = block_size(self.size)
         self.description = Description(place, element, held.shape)
+        self.reference = weakref.ref(self)
+        # Whether it is worth copying before it is asked for.
+        self.is_cheap = self.size <= SMALL_BYTES and element is held.element
         self.followers: _Followers = []  # what was exported straight after it, the last time
 
 
@@ -63,11 +66,9 @@ class Exporter:
             self._followers = contents.followers = []
             lease, address = self._copy(contents, expected, flush)
         else:
-            reference = weakref.ref(contents)
-            is_plain = contents.size <= SMALL_BYTES and contents.element is contents.held.element
-            if is_plain and len(self._followers) < MOST_COPIES - 1:
-                self._followers.append(reference)
-            ready = self._ready.pop(reference, None)
+            if contents.is_cheap and len(self._followers) < MOST_COPIES - 1:
+                self._followers.append(contents.reference)
+            ready = self._ready.pop(contents.reference, None)
             lease, address = ready or self._copy(contents, [], None)
         self._exchange.hold_stream(stream)
         return contents.description.capsule(lease, address if contents.size else 0, max_version)
