@@ -14,6 +14,7 @@ from isoshade.backend import (
     Command,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     Dispatch,
     DriverInfo,
@@ -141,6 +142,8 @@ def _run(command: Command) -> None:
             _copy(bytes_in(command.source)[: len(texels)], texels)
         case CopyImageToBuffer():
             _copy(command.image.packed(command.level, command.layers), bytes_in(command.destination))
+        case CopyImage((source, level, layer), (image, into_level, into_layer)):
+            image.level(into_level)[into_layer] = source.level(level)[layer]
         case _:
             raise Error("the numpy back end has no window to present to")
 

@@ -11,6 +11,7 @@ from isoshade.backend import (
     Command,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     Dispatch,
     FillBuffer,
@@ -36,7 +37,7 @@ from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.objects.passes import RenderPasses
 from isoshade_vulkan.objects.pipelines import GraphicsPipeline, Kernel
 from isoshade_vulkan.objects.resolves import Resolves
-from isoshade_vulkan.work.copies import Copies
+from isoshade_vulkan.work.copies import Copies, copy_image
 from isoshade_vulkan.work.queue import SubmissionQueue
 from isoshade_vulkan.work.replays import Replays
 from isoshade_vulkan.work.shaders import ShaderCommands
@@ -151,6 +152,7 @@ class VulkanDriver:
             FillBuffer: copies.fill_buffer,
             CopyBufferToImage: copies.buffer_to_image,
             CopyImageToBuffer: copies.image_to_buffer,
+            CopyImage: partial(copy_image, device.calls),
         }
 
     def _attach(self, window: Any, surface: CData) -> None:

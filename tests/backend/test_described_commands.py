@@ -12,6 +12,7 @@ from isoshade.backend import (
     Command,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     Dispatch,
     Draw,
@@ -22,6 +23,7 @@ from isoshade.backend import (
     ReadImage,
     RenderPass,
     Sampler,
+    Surface,
     WriteBuffer,
     WriteImage,
 )
@@ -64,6 +66,7 @@ EXAMPLES = [
     (FillBuffer(held("to"), 7), set(), {"to"}),
     (CopyBufferToImage(held("from"), "to", 0, range(1)), {"from"}, {"to"}),
     (CopyImageToBuffer("from", 0, held("to"), range(1)), {"from"}, {"to"}),
+    (CopyImage(Surface("from", 1, 2), Surface("to", 3, 4)), {"from"}, {"to"}),
     (Present("from"), {"from"}, set()),
 ]
 COMMANDS = {type(command): command for command, _, _ in EXAMPLES}

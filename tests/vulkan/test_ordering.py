@@ -14,12 +14,14 @@ from isoshade.backend import (
     ColorState,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     Dispatch,
     FillBuffer,
     ReadBuffer,
     ReadImage,
     Sampler,
+    Surface,
     WriteBuffer,
     WriteImage,
 )
@@ -111,12 +113,12 @@ class World:
         return Dispatch(self.kernels[kinds], record, bindings, (SIDE, SIDE, 1))
 
     def copy(self, source, to):
-        """Or a fill, since nothing copies one image to another."""
-        if self.kinds[source] == self.kinds[to] == "image":
-            return self.fill(
-                source, self.chance.choice([each for each in self.kinds if self.kinds[each] == "buffer"])
-            )
+        """Or now and then a fill."""
+        if self.kinds[to] == "buffer" and self.chance.random() < 0.3:
+            return self.fill(source, to)
         self.values[to] = self.values[source]
+        if self.kinds[source] == self.kinds[to] == "image":
+            return CopyImage(Surface(source), Surface(to))
         if self.kinds[source] == "image":
             return CopyImageToBuffer(source, 0, to)
         return CopyBuffer(source, to) if self.kinds[to] == "buffer" else CopyBufferToImage(source, to, 0)

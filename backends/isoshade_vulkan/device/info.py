@@ -24,6 +24,7 @@ _CAPABILITIES: dict[Capability, set[str]] = {
     "centroid": set(),
     "layer_reads": set(),
     "copies": set(),
+    "image_copies": set(),
     "indirect_dispatch": set(),
     "vertex_stores": {"vertexPipelineStoresAndAtomics"},
     "fragment_stores": {"fragmentStoresAndAtomics"},

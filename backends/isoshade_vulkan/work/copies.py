@@ -4,17 +4,21 @@ On a chip built for compute, kernels do those of buffers. Hopper's main queue ta
 1080p frame, where its thousands of shader cores need about 10. Even a small copy costs it 3 µs to turn to.
 """
 
+from struct import Struct
+
 from isoshade import ir
 from isoshade.backend import (
     BufferRange,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     FillBuffer,
+    Surface,
     copy_kernel,
 )
 from isoshade_vulkan.device.api import DestructionStack
-from isoshade_vulkan.device.calls import wide
+from isoshade_vulkan.device.calls import Calls, wide
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Samplers
 from isoshade_vulkan.objects.pipelines import Kernel
@@ -23,6 +27,25 @@ from isoshade_vulkan.work.submission import Submission, pack_buffer_copy, pack_b
 MOST_GROUPS = 65535  # in one dispatch, on any device
 
 _UVEC4 = ir.Vector(ir.UINT, 4)
+_pack_image_copy = Struct("4I3i4I3i3I").pack  # VkImageCopy
+
+
+def copy_image(calls: Calls, submission: Submission, command: CopyImage) -> None:
+    """Vulkan copies the bytes, so the formats need only have one size."""
+    source, image = command.source.image, command.destination.image
+    submission.order.lay_out(source, COPY_SOURCE)
+    submission.order.lay_out(image, COPY_DESTINATION)
+    submission.order.copy(command.reads(), command.writes())
+    width, height, _ = source.spec.extent(command.source.level)
+    region = _pack_image_copy(*_start_of(command.source), *_start_of(command.destination), width, height, 1)
+    calls.copy_image(submission.commands, source.raw, COPY_SOURCE, image.raw, COPY_DESTINATION, 1, region)
+
+
+def _start_of(surface: Surface) -> tuple[int, ...]:
+    """Its `VkImageSubresourceLayers`, and then its offset."""
+    image, level, layer = surface
+    layer, depth = (0, layer) if image.spec.kind == "3d" else (layer, 0)
+    return image.attachment.aspect, level, layer, 1, 0, 0, depth
 
 
 class Copies(DestructionStack):

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Set
 from typing import Any
 
-from isoshade.backend import FORMATS, FormatUse, ImageSpec, Present, Surface
+from isoshade.backend import FORMATS, CopyImage, FormatUse, ImageSpec, Present, Surface
 from isoshade_vulkan.device.api import NULL, CData, DestructionStack, array, check, ffi, lib, new
 from isoshade_vulkan.device.calls import raw
 from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, UNDEFINED, Image
 from isoshade_vulkan.objects.memory import MemoryAllocator
 from isoshade_vulkan.objects.scopes import COPY
+from isoshade_vulkan.work.copies import copy_image
 from isoshade_vulkan.work.ordering import image_barrier
 from isoshade_vulkan.work.queue import SubmissionQueue
 from isoshade_vulkan.work.submission import Submission
@@ -147,7 +148,7 @@ class Presenter(DestructionStack):
             self._encoded = None
         if self._encoded is None:
             self._encoded = Image(self._memory, spec, frozenset())
-        submission.copy_image(image, Surface(self._encoded))
+        copy_image(self._device.calls, submission, CopyImage(Surface(image), Surface(self._encoded)))
         return self._encoded
 
     def _destroy_images(self) -> None:

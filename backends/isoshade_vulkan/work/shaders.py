@@ -5,12 +5,13 @@ from functools import partial
 from operator import attrgetter
 from struct import Struct, pack
 
-from isoshade.backend import Bindings, BufferRange, Dispatch, Draw, RenderPass
+from isoshade.backend import Bindings, BufferRange, CopyImage, Dispatch, Draw, RenderPass, Surface
 from isoshade_vulkan.device.api import lib
 from isoshade_vulkan.device.calls import Function, wide
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.images import FOR_SHADERS, Image
 from isoshade_vulkan.objects.pipelines import Pipeline
+from isoshade_vulkan.work.copies import copy_image
 from isoshade_vulkan.work.staging import StagingRing
 from isoshade_vulkan.work.submission import Submission
 
@@ -43,7 +44,7 @@ class ShaderCommands:
             self._draw(submission, draw, records)
         calls.end_pass(commands)
         for image, surface in target.copies:
-            submission.copy_image(image, surface)
+            copy_image(calls, submission, CopyImage(Surface(image), surface))
         for resolve in target.resolves:
             self.render(submission, resolve)
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from struct import Struct
 from typing import TypeAlias
 
-from isoshade.backend import Bindings, BufferRange, Bytes, Rect, Surface
+from isoshade.backend import Bindings, BufferRange, Bytes, Rect
 from isoshade_vulkan.device.api import CData, DestructionStack, array, check, fetch, lib, new, round_up
 from isoshade_vulkan.device.calls import Raw, raw
 from isoshade_vulkan.device.logical import Device
 from isoshade_vulkan.objects.buffers import Buffer
 from isoshade_vulkan.objects.descriptors import DescriptorSets
-from isoshade_vulkan.objects.images import COPY_DESTINATION, COPY_SOURCE, Image
 from isoshade_vulkan.objects.pipelines import Pipeline
 from isoshade_vulkan.work.ordering import TO_HOST, Ordering
 from isoshade_vulkan.work.staging import StagingRing
@@ -19,7 +18,6 @@ Copy: TypeAlias = Callable[[memoryview, memoryview], None]  # a destination, and
 
 pack_buffer_copy = Struct("QQQ").pack  # VkBufferCopy: source offset, destination offset, size
 pack_buffer_offset = Struct("Q").pack  # the first field of a VkBufferImageCopy
-_pack_image_copy = Struct("4I3i4I3i3I").pack  # VkImageCopy
 
 
 def bytes_view(data: Bytes) -> memoryview:
@@ -133,18 +131,6 @@ class Submission(DestructionStack):
             calls.copy_buffer(commands, source, destination, 1, region)
         calls.barrier(commands, *TO_HOST)
         check(calls.end(commands), "recording commands")
-
-    def copy_image(self, source: Image, destination: Surface) -> None:
-        """Copies the bytes of a 2d image's first level to a surface of the same size."""
-        image, level, layer = destination
-        self.order.lay_out(source, COPY_SOURCE)
-        self.order.lay_out(image, COPY_DESTINATION)
-        self.order.copy((source,), (image,))
-        aspect, origin = source.attachment.aspect, (0, 0, 0)
-        region = _pack_image_copy(
-            aspect, 0, 0, 1, *origin, aspect, level, layer, 1, *origin, *source.spec.extent(0)
-        )
-        self._calls.copy_image(self.commands, source.raw, COPY_SOURCE, image.raw, COPY_DESTINATION, 1, region)
 
     def _command_buffer(self, family: int) -> CData:
         device, flags = self._device, lib.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT

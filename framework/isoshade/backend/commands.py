@@ -11,7 +11,7 @@ from operator import itemgetter
 from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from isoshade.backend.specs import Handle, Program, Sampler
+from isoshade.backend.specs import Handle, Program, Sampler, Surface
 
 if TYPE_CHECKING:
     import numpy as np
@@ -336,6 +336,23 @@ class CopyImageToBuffer(Described):
 
 
 @dataclass(slots=True, eq=False)
+class CopyImage(Described):
+    """Copies a surface over one of the same size and format, in another image. Neither has a stencil."""
+
+    source: Surface
+    destination: Surface
+
+    def reads(self) -> tuple[Handle]:
+        return (self.source.image,)
+
+    def writes(self, program_of: ProgramOf | None = None) -> tuple[Handle]:
+        return (self.destination.image,)
+
+    def key(self) -> Key:
+        return CopyImage, self.source, self.destination
+
+
+@dataclass(slots=True, eq=False)
 class Present(Described):
     """Shows a 2d image of a float or 8-bit format in the driver's window, stretched to fill it.
 
@@ -363,5 +380,6 @@ Command: TypeAlias = (
     | FillBuffer
     | CopyBufferToImage
     | CopyImageToBuffer
+    | CopyImage
     | Present
 )

@@ -40,6 +40,7 @@ Capability: TypeAlias = Literal[
     "last_vertex",
     "layer_reads",
     "copies",
+    "image_copies",
     "indirect_dispatch",
     "int64",
     "int64_atomics",

@@ -13,6 +13,7 @@ from isoshade.backend import (
     Capability,
     Command,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     Dispatch,
     DriverInfo,
@@ -75,6 +76,7 @@ _ADDED: tuple[Capability, ...] = (
     "centroid",
     "layer_reads",
     "batches",
+    "image_copies",
 )
 _OWN_UNIFORM_BYTES = 4096  # the most that a kernel's block holds beyond a user's uniforms
 _MOST_PLANNED = 1 << 16  # draws and launches, in all the plans that are kept
@@ -94,6 +96,7 @@ class RasterDriver:
             ReadImage: transfers.read,
             CopyImageToBuffer: lambda copy: self._copy(transfers.copy_out, copy, copy.destination),
             CopyBufferToImage: lambda copy: self._copy(transfers.copy_in, copy, copy.source),
+            CopyImage: lambda copy: self._planned_copy(copy.key(), transfers.copy_across, copy),
             Present: transfers.present,
         }
         self._new_images: list[Image] = []  # whose tables of levels are still to be written
@@ -179,6 +182,11 @@ class RasterDriver:
 
     def _copy(self, translate: Callable[[Any], list[Command]], copy: Any, held: BufferRange) -> list[Command]:
         key = type(copy), copy.image, copy.level, copy.layers, id(held.buffer), held.offset, held.size
+        return self._planned_copy(key, translate, copy)
+
+    def _planned_copy(
+        self, key: object, translate: Callable[[Any], list[Command]], copy: Any
+    ) -> list[Command]:
         plans: dict[object, list[Command]] = self._memory.plans
         if (steps := plans.get(key)) is None:
             steps = plans[key] = translate(copy)

@@ -7,6 +7,7 @@ from isoshade.backend import (
     Command,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     Handle,
     ImageSpec,
@@ -73,6 +74,14 @@ class Transfers:
             return [CopyBuffer(source._replace(size=words.size), words)]
         start = location_of(self._memory.driver, source)
         place = image.place(command.level, layer=first)
+        return [*self._utilities.copy(image.spec.format, start, place, extent, extent[:2])]
+
+    def copy_across(self, command: CopyImage) -> list[Command]:
+        (source, level, layer), (image, into_level, into_layer) = command.source, command.destination
+        _, extent, size = _layers_of(source, level, range(1))
+        start, place = source.place(level, layer=layer), image.place(into_level, layer=into_layer)
+        if start.offset % 4 == 0 and (words := image.words(into_level, (0, 0, into_layer), size)):
+            return [CopyBuffer(BufferRange(start.buffer, start.offset, words.size), words)]
         return [*self._utilities.copy(image.spec.format, start, place, extent, extent[:2])]
 
     def present(self, command: Present) -> list[Command]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from isoshade.api.data.arrays import Array, bytes_of
 from isoshade.api.data.pixels import copy_texels
-from isoshade.backend import DEPTH, ImageSpec, ReadImage, Rect, Surface, WriteImage
+from isoshade.backend import DEPTH, CopyImage, ImageSpec, ReadImage, Rect, Surface, WriteImage
 from isoshade.runtime.queue import Queue
 from isoshade.runtime.readback import Readback, Reader
 from isoshade.tensors.views import Tensor
@@ -149,7 +149,16 @@ class DeviceImage:
 def copy_layer(
     queue: Queue, source: DeviceImage, part: Subresource, into: DeviceImage, at: Subresource
 ) -> None:
-    if "copies" in queue.abilities.info.capabilities:
+    capabilities = queue.abilities.info.capabilities
+    if (
+        "image_copies" in capabilities
+        and source is not into
+        and not (source.spec.stencil or into.spec.stencil)
+    ):
+        into.note_change()
+        if queue.encoder.append(CopyImage(source.surface(part), into.surface(at))):
+            queue.flush()
+    elif "copies" in capabilities:
         width, height, _ = source.spec.extent(part.level)
         size = width * height * source.spec.format.texel_size
         into.note_change()

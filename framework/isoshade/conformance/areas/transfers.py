@@ -62,6 +62,18 @@ def a_target_is_copied_to_a_texture(device: iso.Device) -> None:
     expect("one layer", stack.read()[..., 0], (X < 4) * np.reshape([0, 255, 0], (3, 1, 1)))
 
 
+@case("textures")
+def an_image_of_odd_bytes_is_copied_to_each_layer(device: iso.Device) -> None:
+    pictures = np.arange(45, dtype=np.uint8).reshape(3, 3, 5, 1)
+    for kind in "array", "3d":
+        stack = device.texture(pictures * 0, kind=kind)
+        for layer in 1, 2, 0:
+            stack.write(device.texture(pictures[layer]), at=(0, 0, layer))
+        expect(f"the layers of kind {kind!r}", stack.read(), pictures)
+        stack.write(device.texture(pictures[::-1], kind="array"))
+        expect(f"all of kind {kind!r}", stack.read(), pictures[::-1])
+
+
 @iso.compute
 def _choose_size(size: iso.Storage[int], wanted: iso.Uniform[iso.ivec3]) -> None:
     for axis in range(3):

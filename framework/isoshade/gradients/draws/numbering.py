@@ -14,6 +14,7 @@ from isoshade.backend import (
     Command,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     RenderPass,
     Sampler,
@@ -59,8 +60,8 @@ def clear_serials(target: TargetCore, numbered: TargetCore) -> None:
 
 
 def _leaves_alone(command: Command, target: TargetCore) -> bool:
-    if isinstance(command, CopyImageToBuffer | CopyBufferToImage):
-        return all(command.image is not handle for handle in target.image_handles)
+    if isinstance(command, CopyImageToBuffer | CopyBufferToImage | CopyImage):
+        return set(map(id, target.image_handles)).isdisjoint(map(id, (*command.reads(), *command.writes())))
     return isinstance(command, CopyBuffer | WriteBuffer)
 
 
