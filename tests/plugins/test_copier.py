@@ -75,3 +75,18 @@ def test_ctrl_c_waits_for_the_other_threads(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             shared.copy(memory.moves)
         assert memory.is_copied()
+
+
+@pytest.mark.parametrize("size", [150, 5000])
+def test_each_part_is_reported_once_it_has_arrived(size):
+    memory, reported = Memory(size), np.zeros(size + 2, "u1")
+    [arrived] = memory.destinations
+
+    def note(move):
+        part = slice(start := move[0] - arrived.ctypes.data, start + move[2])
+        reported[part] += arrived[part]
+
+    with closing(Copier()) as shared:
+        shared.copy(memory.moves, note)
+    assert memory.is_copied()
+    assert np.array_equal(reported, arrived)

@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import isoshade as iso
+from isoshade.backend import copy_kernel
+from isoshade.ir.validate import validate
 from isoshade.tensors import conversion
 from isoshade.tensors.elements import OF_CODE, minifloat_values
 from support.tensor_libraries import PlainTensor
@@ -124,3 +126,7 @@ def test_other_numbers_are_refused(pair):
     device, library = pair
     with pytest.raises(iso.Error, match="a device holds floats, integers and bools"):
         device.buffer(library.tensor(np.zeros(2, "c8")))
+
+
+def test_the_kernel_that_makes_several_copies_is_valid():
+    validate(copy_kernel.program_for_several().modules[0], lowered=True)
