@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from isoshade.backend import Adapter, Backend, CodeTarget, Driver, WindowSupport, hookimpl
+from isoshade.backend import Adapter, Backend, CodeTarget, Driver, Openers, WindowSupport, hookimpl
 from isoshade.ir import Module
 
 _API_VERSION = 1
@@ -13,8 +13,8 @@ _API_VERSION = 1
 @hookimpl
 def isoshade_backends() -> list[Backend]:
     windows = WindowSupport(_window_hints, _open)
-    backend = Backend("vulkan", _API_VERSION, _adapters, _open, rank=10, windows=windows)
-    return [backend._replace(open_for_kernels=partial(_open, for_kernels=True))]
+    openers = Openers(_open, partial(_open, for_kernels=True))
+    return [Backend("vulkan", _API_VERSION, _adapters, openers, rank=10, windows=windows)]
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """What a workload declares, and how its results are judged."""
 
 from functools import cached_property
+from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,16 @@ class Expected(NamedTuple):
     stride: int = 1
     slack: float = 0
     share: float = 0
+
+
+def run_length(step, wait):
+    """How many steps take about 50 ms, from 1 to 200, by a trial of three."""
+    wait()
+    start = perf_counter()
+    for _ in range(3):
+        step()
+    wait()
+    return max(1, min(int(0.15 / (perf_counter() - start)), 200))
 
 
 class Timed(NamedTuple):

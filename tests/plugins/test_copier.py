@@ -14,6 +14,7 @@ from isoshade.backend import Copier, copier
 def _small_shares(monkeypatch):
     monkeypatch.setattr(copier, "_THREADS", 4)
     monkeypatch.setattr(copier, "_SHARE_BYTES", 100)
+    monkeypatch.setattr(copier, "_PART_BYTES", 30)
 
 
 class Memory:

@@ -13,7 +13,6 @@ from isoshade_llvm.cuda.api import Context, checked
 _INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight into the stream
 _CHUNK_BYTES = 16 << 20, 64 << 20  # the least and the most; threads take as long to wake as to fill 4 MiB
 _CHUNKS = 2
-_PIECE_BYTES = 2 << 20  # each starts across the bus while its thread copies the next
 
 
 class Writer:
@@ -48,6 +47,7 @@ class Writer:
             done += size
 
     def _send(self, destination: int, staged: int, source: int, size: int) -> None:
+        """Each piece starts across the bus while its thread copies the next."""
         context, caller, results = self._context, get_ident(), []
 
         def start_piece(piece: tuple[int, int, int]) -> None:
@@ -57,10 +57,7 @@ class Writer:
                 results.append(cu.cuCtxSetCurrent(context.handle))
             results.append(cu.cuMemcpyHtoDAsync(destination + start - staged, start, length, context.stream))
 
-        offsets = range(0, size, _PIECE_BYTES)
-        self._copier.copy(
-            [(staged + at, source + at, min(size - at, _PIECE_BYTES)) for at in offsets], start_piece
-        )
+        self._copier.copy([(staged, source, size)], start_piece)
         for each in results:
             checked(each)
 

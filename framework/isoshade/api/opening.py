@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from isoshade import plugins
 from isoshade.api.checks import one_of, whole
-from isoshade.backend import Adapter, Backend, Driver
+from isoshade.backend import Adapter, Backend, Driver, Openers
 from isoshade.errors import BackendUnavailable, Error, FallbackWarning, Unsupported, shown
 from isoshade.loading import load
 from isoshade.runtime import open_devices
@@ -91,8 +91,8 @@ def _may_have_hardware(backend: Backend) -> bool:
 
 def _device_on(backend: Backend, opener: Callable[[Backend], Driver], raster: str | None) -> Device:
     device_class: type[Device] = load("api.device").Device  # only now, since it brings in numpy
-    if backend.open_for_kernels and raster != "driver":
-        backend = backend._replace(open=backend.open_for_kernels)
+    if isinstance(backend.open, Openers) and raster != "driver":
+        backend = backend._replace(open=backend.open.for_kernels)
     driver = opener(backend)
     open_devices.note_adapters([driver.info.adapter])
     try:

@@ -37,6 +37,7 @@ from isoshade.backend.driver import (
     ExportableMemory,
     Graphics,
     Limits,
+    Openers,
     TensorExchange,
     WindowSupport,
 )
@@ -108,6 +109,7 @@ __all__ = [
     "HostBlock",
     "ImageSpec",
     "Limits",
+    "Openers",
     "PipelineSpec",
     "Present",
     "Program",

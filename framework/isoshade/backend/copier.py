@@ -14,6 +14,7 @@ Then: TypeAlias = Callable[[Move], None]
 
 _THREADS = min(os.cpu_count() or 1, 8)  # with the caller's
 _SHARE_BYTES = 512 << 10  # less is copied before another thread could wake
+_PART_BYTES = 1 << 20  # with less, the threads would queue for the GIL
 
 
 class _Share:
@@ -29,9 +30,7 @@ class _Share:
     def run(self) -> None:
         with self._lock:
             while self.moves:
-                ctypes.memmove(*(move := self.moves.pop()))
-                if self._then:
-                    self._then(move)
+                _move(self.moves.pop(), self._then)
 
 
 class Copier:
@@ -50,9 +49,7 @@ class Copier:
         count = min(total // _SHARE_BYTES, _THREADS)
         if count < 2:
             for move in moves:
-                ctypes.memmove(*move)
-                if then:
-                    then(move)
+                _move(move, then)
             return
         self._start_helpers(count - 1)
         shares = _divided(moves, -(-total // count), then)
@@ -79,6 +76,19 @@ class Copier:
                 thread = Thread(target=_serve, args=(jobs,), name="isoshade-copy", daemon=True)
                 thread.start()
                 self._helpers.append((jobs, thread))
+
+
+def _move(move: Move, then: Then | None) -> None:
+    """For `then` it goes in halves, quarters and so on, so that little is left to follow the last."""
+    if then is None:
+        ctypes.memmove(*move)
+        return
+    destination, source, size = move
+    while size:
+        part = size // 2 if size >= 2 * _PART_BYTES else size
+        ctypes.memmove(destination, source, part)
+        then((destination, source, part))
+        destination, source, size = destination + part, source + part, size - part
 
 
 def _serve(jobs: SimpleQueue[_Share | None]) -> None:

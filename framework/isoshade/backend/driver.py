@@ -216,6 +216,21 @@ class WindowSupport(NamedTuple):
     open: Callable[[Adapter | None, Any], Driver]  # given the GLFW window; the driver takes `Present`
 
 
+class Openers:
+    """A back end's `open`, with a second way for when the driver's own rasteriser was not asked for.
+
+    Where kernels are preferred, that may give a driver with no graphics, if it runs them sooner.
+    """
+
+    def __init__(
+        self, plain: Callable[[Adapter | None], Driver], for_kernels: Callable[[Adapter | None], Any]
+    ) -> None:
+        self.plain, self.for_kernels = plain, for_kernels
+
+    def __call__(self, adapter: Adapter | None) -> Driver:
+        return self.plain(adapter)
+
+
 class Backend(NamedTuple):
     """The functions raise `BackendUnavailable`. They import what they need, so registering is cheap."""
 
@@ -229,9 +244,6 @@ class Backend(NamedTuple):
     # False if it runs on the processor with no system driver. It then opens in any forked child, and is
     # tried only once no hardware has been found.
     needs_driver: bool = True
-    # Takes the place of `open` unless the driver's own rasteriser was asked for. Where kernels are
-    # preferred, it may give a driver with no graphics, if that runs them sooner.
-    open_for_kernels: Callable[[Adapter | None], Driver | Any] | None = None
 
 
 class CodeTarget(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from isoshade.backend import Adapter, Backend, CodeTarget, DriverInfo
+from isoshade.backend import Adapter, Backend, CodeTarget, DriverInfo, Openers
 from isoshade.errors import BackendUnavailable, Error
 
 # A plugin that calls `sys.exit` must not end the program either. Ctrl-C still does.
@@ -24,12 +24,16 @@ def guarded_backend(backend: Backend) -> Backend:
             function, f"the {backend.name} back end failed to {doing}", wanted, fits, BackendUnavailable
         )
 
-    windows, for_kernels = backend.windows, backend.open_for_kernels
+    def guard_open(function: Callable[..., Any]) -> Callable[..., Any]:
+        if isinstance(function, Openers):
+            return Openers(guard_open(function.plain), guard_open(function.for_kernels))
+        return guard(function, "open", "a Driver", _is_driver)
+
+    windows = backend.windows
     return backend._replace(
         adapters=guard(backend.adapters, "list its devices", "a list of Adapter", _are_adapters),
-        open=guard(backend.open, "open", "a Driver", _is_driver),
-        open_for_kernels=for_kernels and guard(for_kernels, "open", "a Driver", _is_driver),
-        windows=windows and windows._replace(open=guard(windows.open, "open", "a Driver", _is_driver)),
+        open=guard_open(backend.open),
+        windows=windows and windows._replace(open=guard_open(windows.open)),
     )
 
 

@@ -42,6 +42,7 @@ class Encoder:
 
     def __init__(self, scratch: Scratch, plans: PlanCache) -> None:
         self.batch = CommandBatch()
+        self._following: CommandBatch | None = None
         self._scratch = scratch
         self._plans = plans
         self._load = 0
@@ -147,7 +148,7 @@ class Encoder:
             self._load += _COMMAND_LOAD
         else:
             self.append(command)
-        self._load += size if size <= SMALL_BYTES else _FULL_LOAD
+        self._load = self._load + size if size <= SMALL_BYTES else _FULL_LOAD
         return self._load >= _FULL_LOAD
 
     def would_be_first(self, command: WriteBuffer | WriteImage) -> bool:
@@ -195,12 +196,20 @@ class Encoder:
         self._load += size
         return self._scratch.reserve(size)
 
+    def lengthen_batch(self, times: int) -> None:
+        """Lets the open batch take so many times the usual load."""
+        self._load -= (times - 1) * _FULL_LOAD
+
+    def prepare(self) -> None:
+        """Makes the next batch ahead of time, as is worth doing while the device is busy."""
+        self._following = CommandBatch()
+
     def finish(self) -> CommandBatch:
         """Hands over the open batch, and starts the next."""
         if len(self.run.records) > len(self._draws):
             self._end_run()
-        batch, following = self.batch, CommandBatch()
-        self._pass = self.run.plan = self._merged = None
+        batch, following = self.batch, self._following or CommandBatch()
+        self._pass = self.run.plan = self._merged = self._following = None
         # The finished run is dropped too, so that its resources can be freed.
         self.batch, self.run.records, self._draws, self._load = following, [], [], 0
         return batch

@@ -9,7 +9,7 @@ import numpy as np
 
 import isoshade as iso
 
-from ..job import Skip, Timed
+from ..job import Skip, Timed, run_length
 from .meshes import RINGS, Mesh, MeshJob, Views, camera_at, chain, label, project
 
 
@@ -64,16 +64,15 @@ class Tensors(OverAFloor):
 
     inputs = range(2)
     self_timed, consumed, backends = True, False, ("cuda",)
-    RUN = 20
 
     def timed(self, torch, forward, cameras):
         def run(index):
-            torch.cuda.synchronize()
+            steps = run_length(lambda: forward(cameras[index]), torch.cuda.synchronize)
             start = perf_counter()
-            for _ in range(self.RUN):
+            for _ in range(steps):
                 tensors = forward(cameras[index])
             torch.cuda.synchronize()
-            seconds = (perf_counter() - start) / self.RUN
+            seconds = (perf_counter() - start) / steps
             color, depth, ids = (tensor[-1].cpu().numpy() for tensor in tensors)
             return Timed([color if color.dtype == "u1" else color * 255, depth, ids], seconds)
 

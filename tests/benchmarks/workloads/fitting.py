@@ -8,7 +8,7 @@ import numpy as np
 
 import isoshade as iso
 
-from ..job import Expected, Skip, Timed, WrongResult, compare
+from ..job import Expected, Skip, Timed, WrongResult, compare, run_length
 from .batches import OverAFloor
 from .meshes import camera_at, paint, project
 
@@ -50,7 +50,7 @@ class Fitting(OverAFloor):
             for array in (self.mesh.position, self.picture / 255)
         )
         goal = torch.zeros(self.views, *self.size[::-1], 4, device=place)
-        steps, wait = (20, torch.cuda.synchronize) if place == "cuda" else (1, lambda: None)
+        wait = torch.cuda.synchronize if place == "cuda" else lambda: None
 
         def loss_of(vertices):
             color = picture_of(vertices, texels)
@@ -64,7 +64,7 @@ class Fitting(OverAFloor):
             return color, loss, *torch.autograd.grad(loss, (vertices, texels))
 
         def run(_):
-            wait()
+            steps = run_length(step, wait) if place == "cuda" else 1
             start = perf_counter()
             for _ in range(steps - 1):
                 step()  # nothing is held from one step to the next

@@ -285,6 +285,23 @@ def test_kernels_and_a_missing_gradient(device, calls):
     assert not calls
 
 
+def test_a_step_that_would_fill_several_batches_is_replayed(device, calls):
+    kernel, sizes = device.kernel(grows), device.buffer(np.zeros(2, "f4"))
+
+    def grown(first, rates):
+        sizes.write(first)
+        for _ in range(301):
+            kernel.run(2, rates=rates, sizes=sizes)
+        return sizes
+
+    for number in range(1, 2 * TO_REPLAY):
+        calls.clear()
+        found, pullback = iso.vjp(grown, np.array([number, 2], "f4"), np.array([1, -1], "f4"))
+        assert np.array_equal(found, [number, -2])
+        assert np.array_equal(pullback(np.ones(2)), ([1, -1], [301 * number, 602]))
+    assert not calls
+
+
 @pytest.fixture(scope="module")
 def gpu():
     """A pipeline on a pretend GPU, and the library of its tensors."""

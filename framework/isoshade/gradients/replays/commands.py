@@ -7,6 +7,8 @@ from isoshade.backend import Command, Dispatch, ReadBuffer, ReadImage, RenderPas
 from isoshade.gradients.pool import pool_of
 from isoshade.runtime.queue import Queue
 
+_BATCHES = 16  # the work of so many is kept together, which is about 4,000 commands
+
 
 def start_batch(queue: Queue) -> None:
     """Submits the open batch, so that no scratch memory is in use and no object waits to be released."""
@@ -24,6 +26,7 @@ class Commands:
     def __init__(self, device: Device) -> None:
         self._queue, self._pool = device.core, pool_of(device)
         start_batch(self._queue)
+        self._queue.encoder.lengthen_batch(_BATCHES)
         self._submissions = self._queue.submissions
         self._commands = self._queue.encoder.batch.commands
         self._borrowed: frozenset[int] = frozenset()
