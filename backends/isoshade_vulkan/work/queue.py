@@ -85,7 +85,9 @@ class SubmissionQueue(DestructionStack):
         self._begin()  # the next one now, while the device is busy and the host would only wait
 
     def launch(self, submission: Submission, info: Raw | None = None) -> None:
-        submit, fence = self._calls.submit, submission.fence
+        submit, fence = self._calls.submit, submission.next_fence
+        if fence.is_used:  # the last launch was interrupted before it could reset that
+            fence.reset()
         submission.sent = fence.is_used = True  # Ctrl-C during the call is raised straight after it
         if submission.host_copies:
             result = submit(self._main, 1, submission.hand_over_info, None)
@@ -98,11 +100,11 @@ class SubmissionQueue(DestructionStack):
             submission.record_host_copies()
             check(submit(self._copier, 1, submission.copy_info, fence.raw), "submitting copies")
         in_flight = self.in_flight
-        self.submission = None
+        self.submission, submission.fence, submission.next_fence = None, fence, submission.fence
         self._staged += submission.staged
         in_flight.append(submission)
-        if submission.spare_fence.is_used:
-            submission.spare_fence.reset()
+        if submission.next_fence.is_used:
+            submission.next_fence.reset()
         while len(in_flight) > 1 and (len(in_flight) > MOST_BATCHES or self._staged > MOST_STAGED_BYTES):
             self.finish(in_flight[0].serial)
 

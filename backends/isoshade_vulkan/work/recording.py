@@ -71,7 +71,7 @@ class Recording(Submission):
         for image, layout, _ in self._layouts:
             if image.layout != layout:
                 return False
-        self.renew_fence()
+        self.sent = False
         self._block_bytes[:] = self._pack(*records)
         if writes:
             for view, data in zip(self._writes, writes, strict=True):

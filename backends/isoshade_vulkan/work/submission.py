@@ -72,7 +72,7 @@ class Submission(DestructionStack):
         self.staging_returns: list[Callable[[], None]] = []  # called once it has finished
         with self:
             # They take turns, so that each is reset while the device is busy and the host would only wait.
-            self.fence, self.spare_fence = Fence(device, self), Fence(device, self)
+            self.fence, self.next_fence = Fence(device, self), Fence(device, self)
             self.handles = self._command_buffer(device.family)
             self.commands = raw(self.handles[0])
             self.order = Ordering(device.calls, self.commands, device.graphics)
@@ -81,20 +81,13 @@ class Submission(DestructionStack):
                 self._prepare_hand_over(device.traits.copy_family)
 
     def begin(self) -> None:
-        self.renew_fence()
-        self.empty, self.staged = True, 0
+        self.empty, self.sent, self.staged = True, False, 0
         self.pipeline = self.kernel = self.bindings = self.indices = self.viewport = self.scissor = None
         self.accesses.clear()
         self.attributes, self.host_copies, self.host_buffers = (), [], []
         self.order.begin()
         if result := self._calls.begin(self.commands, self.begin_info):
             check(result, "starting a batch")
-
-    def renew_fence(self) -> None:
-        if self.sent:
-            if self.spare_fence.is_used:  # the queue was interrupted before it could reset that
-                self.spare_fence.reset()
-            self.fence, self.spare_fence, self.sent = self.spare_fence, self.fence, False
 
     def borrow(self, ring: StagingRing, size: int) -> tuple[Buffer, int]:
         """A buffer, and an aligned offset in it, where `size` bytes are this batch's until it finishes."""

@@ -213,13 +213,13 @@ class Target(View, Exportable):
         if TAPES and is_taping():  # `taped` would add a call to every frame
             divert("Target.clear", self, color, **by_name)
             return
-        self.core.check()
         key: object = (color, *by_name.items()) if by_name else (color,)
         try:
             values = self._known_clears.get(key)
         except TypeError:  # a list, an array or a vector, which may change
             values = key = None
         if values is None:
+            self.core.check()
             values = self._clear_values(color, by_name)
             if key and all(isinstance(value, _IMMUTABLE) for value in (color, *by_name.values())):
                 if len(self._known_clears) == _MAX_KNOWN_CLEARS:

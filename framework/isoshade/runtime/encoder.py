@@ -56,36 +56,30 @@ class Encoder:
         run = self.run
         if plan.implicit:
             record += plan.implicit
-        if run.plan is None:
-            return self._draw_with_no_run(plan, record)
-        records, draws = run.records, self._draws
-        if plan is run.plan and not (self._run_is_long and len(records) >= run.room):
-            if len(records) >= run.room:
-                self._lengthen_run(plan, len(record))
-            records.append(record)
-            return False
-        if (count := len(records)) > len(draws):
-            self._end_run()
-            count = len(records)
-        if run.plan is None or run.plan.target is not plan.target or plan.stores:
-            return self._draw_with_no_run(plan, record)
-        # The run gives way to another in the same pass.
+        if run.plan is not None:
+            records, draws = run.records, self._draws
+            if plan is run.plan and not (self._run_is_long and len(records) >= run.room):
+                if len(records) >= run.room:
+                    self._lengthen_run(plan, len(record))
+                records.append(record)
+                return False
+            if (count := len(records)) > len(draws):
+                self._end_run()
+            elif run.plan.target is plan.target and not plan.stores:  # one draw gives way to another
+                self._load += _COMMAND_LOAD + MERGE_AT * len(record)
+                run.plan, run.room = plan, count + MERGE_AT
+                records.append(record)
+                draws.append(plan.draw)
+                return self._load >= _FULL_LOAD
         self._load += _COMMAND_LOAD + MERGE_AT * len(record)
-        run.plan, run.room = plan, count + MERGE_AT
-        records.append(record)
-        draws.append(plan.draw)
-        return self._load >= _FULL_LOAD
-
-    def _draw_with_no_run(self, plan: DrawPlan, record: bytes) -> bool:
-        run, current = self.run, self._pass
-        self._load += _COMMAND_LOAD + MERGE_AT * len(record)
+        current = self._pass
         if current is None or current.target is not plan.target or (plan.stores and current.draws):
             current = RenderPass(plan.target, plan.kept_colors, None, [], [])
             self.append(current)
         draws, records = current.draws, current.uniforms
         if plan.stores:  # such a draw has its pass to itself
             self._pass, run.plan, draws[:], records[:] = None, None, [plan.draw], [record]
-        else:
+        else:  # it starts a run
             run.plan, run.records, self._draws, run.room = plan, records, draws, len(draws) + MERGE_AT
             records.append(record)
             draws.append(plan.draw)
@@ -160,8 +154,9 @@ class Encoder:
         return type(command) is WriteBuffer and self._pass is not None and not self._pass.uniforms
 
     def read(self, command: Command, size: int) -> bool:
-        if self._pass or self.run.plan:
-            self._end_pass()
+        if len(self.run.records) > len(self._draws):
+            self._end_run()
+        self._pass = self.run.plan = None
         self.batch.commands.append(command)
         self._load += _COMMAND_LOAD + size * _READ_LOAD
         return self._load >= _FULL_LOAD

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from threading import get_ident
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from isoshade import ir
@@ -153,6 +154,8 @@ class TargetCore(ViewCore):
 
     def clear(self, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None) -> None:
         queue = self.queue
+        if self.released or get_ident() != queue.guard.thread:
+            self.check()
         if queue.losses.reasons and not (
             (self.batch or all(image.spec.layers == image.spec.levels == 1 for image in self.images))
             and all(colors)
