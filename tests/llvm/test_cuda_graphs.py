@@ -89,6 +89,21 @@ def test_only_dispatches_that_share_no_memory_run_side_by_side(cuda):
             for (early, (read, stored)), (late, (reads, stores)) in combinations(enumerate(uses), 2):
                 if {*stored} & {*reads, *stores} or {*read} & {*stores}:
                     assert order.index(early) < order.index(late)
+        driver.release(buffers[12])
+        [chain] = [each.order for each in cuda.held if hasattr(each, "order")]
+        assert chain == sorted(chain)
+
+
+def test_long_work_gets_a_graph_though_its_buffers_are_always_new(cuda):
+    with iso.open("cuda") as device:
+        driver = innermost(device.driver)
+        kernel = driver.create_kernel(copy_kernel.program(True, ir.UINT))
+        for _ in range(8):
+            buffers, before = [driver.create_buffer(4) for _ in range(24)], cuda.launches
+            driver.submit(
+                [Dispatch(kernel, b"", Bindings(), (1, 1, 1), None, (), (b,)) for b in buffers], True
+            )()
+        assert cuda.launches - before == 1
 
 
 def test_no_graph_outlives_what_it_uses_and_their_number_is_bounded(cuda, monkeypatch):

@@ -10,6 +10,7 @@ import isoshade as iso
 from isoshade import plugins
 from isoshade.backend import BufferRange, FillBuffer
 from support.drivers import innermost
+from support.fake_cuda import OUT_OF_MEMORY
 from support.tensor_libraries import inside
 
 LARGE = 1 << 18  # words
@@ -65,6 +66,22 @@ def test_a_stream_of_reads_uses_its_snapshots_again_and_frees_them_at_its_end(cu
                 }
         assert len(sizes) <= 10
         assert cuda.room == room
+
+
+def test_writes_make_do_with_little_pinned_memory(cuda):
+    allocate, given = cuda.cuMemHostAlloc, []
+
+    def one_small_chunk(size, flags):
+        if flags and (given or size > 16 << 20):
+            return OUT_OF_MEMORY
+        given.extend([size] if flags else [])
+        return allocate(size, flags)
+
+    cuda.cuMemHostAlloc = one_small_chunk
+    with iso.open("cuda") as device:
+        for words in LARGE // 2, 35 * LARGE, LARGE // 2:
+            values = np.arange(words, dtype=np.uint32)
+            assert np.array_equal(device.buffer(values).read(), values)
 
 
 def test_a_full_gpu_refuses_a_buffer_and_can_still_be_read(cuda):

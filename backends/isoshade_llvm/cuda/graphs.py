@@ -37,15 +37,17 @@ class _KernelNode:
 class _Graph:
     """It is built node by node, since capturing a stream would make other threads' calls fail meanwhile."""
 
-    def __init__(self, context: Context, work: Sequence[Work]) -> None:
+    def __init__(self, context: Context, work: Sequence[Work], branches: bool) -> None:
         self._context = context
         self._parameters = KernelParameters()
         self._kernels: list[_KernelNode] = []
         self.handles = {handle for command in work for handle in _fixed_handles(command)}
+        if branches:
+            self.handles.update(*[each.reads() for each in work if _names_its_memory(each)])
         self._template = checked(cu.cuGraphCreate(0))  # its nodes are the names by which to change arguments
         try:
             before: list[Any] = []
-            for wave in _waves(work):
+            for wave in _waves(work) if branches else [[place] for place in range(len(work))]:
                 ends: dict[int, Any] = {}  # of each branch
                 for place in wave:
                     branch = place % BRANCHES
@@ -114,9 +116,11 @@ class Graphs:
         if len(work) > 1:
             # A kernel's buffers are among its arguments, so one graph serves whichever it is given.
             key = tuple([(c.kernel, c.groups, c.indirect) if type(c) is Dispatch else c.key() for c in work])
-            if len(work) >= LEAST_TO_BRANCH:  # but its branches depend on the memory that they name
-                key += tuple([(c.addressed, c.stored) for c in work if type(c) is Dispatch])
-            if graph := self._graphs.get(key) or self._new_graph_if_due(key, work):
+            graph = None
+            if len(work) >= LEAST_TO_BRANCH:  # one with branches serves only the same memory
+                exact = key + tuple([(c.addressed, c.stored) for c in work if type(c) is Dispatch])
+                graph = self._graphs.get(exact) or self._new_graph_if_due(exact, work, branches=True)
+            if graph := graph or self._graphs.get(key) or self._new_graph_if_due(key, work, branches=False):
                 graph.launch(work)
                 return
         for command in work:
@@ -134,7 +138,7 @@ class Graphs:
         while self._graphs:
             self._graphs.popitem()[1].destroy()
 
-    def _new_graph_if_due(self, key: _Key, work: Sequence[Work]) -> _Graph | None:
+    def _new_graph_if_due(self, key: _Key, work: Sequence[Work], branches: bool) -> _Graph | None:
         if key not in self._repeats_left:
             self._start_counting(key, len(work), 1)
         self._repeats_left[key] -= 1
@@ -146,7 +150,7 @@ class Graphs:
         if len(self._graphs) >= MOST_GRAPHS:
             self._graphs.pop(next(iter(self._graphs))).destroy()
         try:
-            graph = self._graphs[key] = _Graph(self._context, work)
+            graph = self._graphs[key] = _Graph(self._context, work, branches)
         except OutOfMemory:  # single launches need less
             return None
         return graph
@@ -165,7 +169,7 @@ def _waves(work: Sequence[Work]) -> list[list[int]]:
     stored: set[Handle] = set()
     for place, command in enumerate(work):
         # Only the rasteriser's dispatches take part, as the key names all of the memory that they use.
-        if len(work) < LEAST_TO_BRANCH or not _names_its_memory(command):
+        if not _names_its_memory(command):
             waves.append([place])
             stored.clear()
             continue

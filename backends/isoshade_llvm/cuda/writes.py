@@ -8,7 +8,7 @@ import numpy as np
 from cuda.bindings import driver as cu
 
 from isoshade.backend import Copier, WriteBuffer
-from isoshade_llvm.cuda.api import Context, checked
+from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 
 _INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight into the stream
 _CHUNK_BYTES = 16 << 20, 64 << 20  # the least and the most; threads take as long to wake as to fill 4 MiB
@@ -34,9 +34,7 @@ class Writer:
             checked(cu.cuMemcpyHtoDAsync(destination, data, len(data), self._context.stream))
             return
         if self._chunk_bytes < min(len(data), _CHUNK_BYTES[1]):
-            self._context.synchronise()
-            self._free_chunks()
-            self._chunk_bytes = _CHUNK_BYTES[1]
+            self._enlarge_chunks()
         source, done = np.frombuffer(data, np.uint8).ctypes.data, 0
         while done < len(data):
             if self._room < (size := min(len(data) - done, self._chunk_bytes)):
@@ -66,15 +64,24 @@ class Writer:
         if self._chunk:
             full, self._chunk, self._room = self._chunk, 0, 0
             self._full.append((full, context.mark(context.stream)))
-        if self._full and (len(self._chunks) >= _CHUNKS or not cu.cuEventQuery(self._full[0][1])[0]):
+        must_wait = not self._full or cu.cuEventQuery(self._full[0][1])[0]
+        if must_wait and len(self._chunks) < _CHUNKS and (chunk := _pinned(self._chunk_bytes)):
+            self._chunks.append(chunk)
+        elif self._full:
             checked(cu.cuEventSynchronize(self._full[0][1]))
             chunk, event = self._full.popleft()
             context.recycle(event)
         else:
-            # The host only writes to it, which is quicker if that goes past its caches.
-            chunk = int(checked(cu.cuMemHostAlloc(self._chunk_bytes, cu.CU_MEMHOSTALLOC_WRITECOMBINED)))
-            self._chunks.append(chunk)
+            raise OutOfMemory("the host has no pinned memory left for a write")
         self._chunk, self._room = chunk, self._chunk_bytes
+
+    def _enlarge_chunks(self) -> None:
+        """Unless the system limits pinned memory, when the small ones will do."""
+        size = _CHUNK_BYTES[1]
+        self._context.synchronise()
+        if chunk := _pinned(size):
+            self._free_chunks()
+            self._chunks, self._chunk, self._room, self._chunk_bytes = [chunk], chunk, size, size
 
     def _free_chunks(self) -> None:
         self._chunk = self._room = 0
@@ -86,3 +93,11 @@ class Writer:
     def close(self) -> None:
         self._copier.close()
         self._free_chunks()
+
+
+def _pinned(size: int) -> int:
+    """Its address, or 0. The host only writes to it, which is quicker if that goes past its caches."""
+    try:
+        return int(checked(cu.cuMemHostAlloc(size, cu.CU_MEMHOSTALLOC_WRITECOMBINED)))
+    except OutOfMemory:
+        return 0

@@ -79,7 +79,7 @@ class Copier:
 
 
 def _move(move: Move, then: Then | None) -> None:
-    """For `then` it goes in halves, quarters and so on, so that little is left to follow the last."""
+    """With `then`, it copies in shrinking parts, so that little is left to do after the last."""
     if then is None:
         ctypes.memmove(*move)
         return

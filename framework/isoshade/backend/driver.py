@@ -217,9 +217,8 @@ class WindowSupport(NamedTuple):
 
 
 class Openers:
-    """A back end's `open`, with a second way for when the driver's own rasteriser was not asked for.
-
-    Where kernels are preferred, that may give a driver with no graphics, if it runs them sooner.
+    """Stands for a back end's `open`. `plain` is called if `raster="driver"` was asked for, and else
+    `for_kernels`, which may give a driver with no graphics on a GPU that prefers kernels.
     """
 
     def __init__(

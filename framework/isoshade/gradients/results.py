@@ -10,6 +10,7 @@ from isoshade.api.core.base import Core
 from isoshade.api.core.buffers import BufferCore
 from isoshade.api.data.arrays import Values
 from isoshade.api.exchange import Exportable
+from isoshade.errors import DeviceLost
 from isoshade.gradients.memory import FLOAT32
 from isoshade.gradients.replays.commands import start_batch
 from isoshade.runtime.readback import Readback
@@ -77,5 +78,8 @@ def as_tensors(library: Any, resources: Sequence[Exportable]) -> list[Any]:
         if contents.size:
             pairs.append((contents.held, sharing.borrow(tensors[-1], "an output")))
     start_batch(queue)
-    sharing.copy_out(pairs)
+    try:
+        sharing.copy_out(pairs)
+    except DeviceLost as error:
+        queue.guard.lose(error)
     return tensors

@@ -192,8 +192,8 @@ class Encoder:
         return self._scratch.reserve(size)
 
     def lengthen_batch(self, times: int) -> None:
-        """Lets the open batch take so many times the usual load."""
-        self._load -= (times - 1) * _FULL_LOAD
+        """Lets the open batch, which is empty, take so many times the usual load."""
+        self._load = (1 - times) * _FULL_LOAD
 
     def prepare(self) -> None:
         """Makes the next batch ahead of time, as is worth doing while the device is busy."""

@@ -77,20 +77,24 @@ class TensorSharing:
 
     def copy(self, source: Tensor, destination: Tensor, limits: tuple[int, int] | None = None) -> None:
         """One of them is borrowed. Its owner may use, change or free it as soon as this returns."""
-        self.converter.copy(source, destination, limits)
-        self.give_back(source.stream or destination.stream)
+        try:
+            self.converter.copy(source, destination, limits)
+        finally:  # even after Ctrl-C, a part of it may be under way
+            self.give_back(source.stream or destination.stream)
 
     def copy_out(self, pairs: Sequence[tuple[Tensor, Any]]) -> None:
         """As `copy`, from packed sources to packed tensors that were borrowed on one stream."""
         plain = []
-        for source, destination in pairs:
-            if source.element is destination.element:
-                plain.append((destination.address, source.address, source.size * source.element.size))
-            else:
-                self.converter.copy(source, destination)
-        self.copier.copy(*plain)
-        if pairs:
-            self.give_back(pairs[0][1].stream)
+        try:
+            for source, destination in pairs:
+                if source.element is destination.element:
+                    plain.append((destination.address, source.address, source.size * source.element.size))
+                else:
+                    self.converter.copy(source, destination)
+            self.copier.copy(*plain)
+        finally:
+            if pairs:
+                self.give_back(pairs[0][1].stream)
 
     def fill_scratch(
         self, scratch: BufferRange, tensor: Tensor, words: ElementType, limits: tuple[int, int] | None = None

@@ -116,7 +116,7 @@ class TargetCore(ViewCore):
         self._owners: list[HandleOwner] = []
         self.parts = tuple(self._new_part(first, count) for first, count in _runs(queue, batch or 1))
         self.handle = self.parts[0].handle
-        # False if shaders may be reading an image through copies, as they do even an array's only layer.
+        # False if shaders may be reading an image through copies, as they do even for an array's only layer.
         self.covers_images = all(image.spec.kind == "2d" and image.spec.levels == 1 for image in self.images)
         self._reader = self.images[0].reader(part.level, None if batch else part.layer)
         self._contents: Contents | None = None

@@ -66,7 +66,7 @@ class ImageSlot:
         if drawn_to is not None and image in drawn_to.images:
             # One level may be read while another is drawn, as it is read through a copy.
             if part is None and isinstance(value.core, TargetCore) and not value.core.batch:
-                part = Subresource()  # it is over level 0 of a 2d texture, and here loses the mipmaps
+                part = Subresource()  # a target over level 0 is sampled without its mipmaps
             if part is None or part == drawn_to.part or image is not drawn_to.images[0] or drawn_to.batch:
                 raise Error(f"{self.what} is an image of the target being drawn to; draw to another target")
         handle = image.handle
