@@ -7,9 +7,10 @@ import pytest
 
 import isoshade as iso
 from isoshade import mat4, vec2, vec3, vec4
-from isoshade.raster import RasterDriver, driver, memory
+from isoshade.raster import driver, memory
 from isoshade.raster.planning import plan, regions
 from isoshade.raster.planning.launches import PlannedDispatch
+from support.drivers import innermost
 from support.glsl_cases import chain_of_calls
 from support.soups import at_pixels, label, place, soup
 
@@ -231,11 +232,9 @@ def test_plans_with_many_launches_do_not_pile_up(cramped, monkeypatch):
 
 
 def test_ten_thousand_draws_take_a_few_launches(device, monkeypatch):
-    launches = []
-    start = RasterDriver._start
-    monkeypatch.setattr(
-        RasterDriver, "_start", lambda self, work, wait: (launches.extend(work), start(self, work, wait))[1]
-    )
+    launches, inner = [], innermost(device.driver)
+    submit = inner.submit
+    monkeypatch.setattr(inner, "submit", lambda work, wait: launches.extend(work) or submit(work, wait))
     target, pipeline = device.target(100, 100, format="r32f"), device.pipeline(plain, one, blend="add")
     corners = np.array([(0, 0), (1.5, 0), (0, 1.5)])
     buffers = [device.buffer(at_pixels(corners + divmod(n, 100), 100)) for n in range(10_000)]
@@ -244,4 +243,4 @@ def test_ten_thousand_draws_take_a_few_launches(device, monkeypatch):
     for buffer in buffers:
         target.draw(pipeline, point=buffer)
     assert np.unique(target.read()).tolist() == [1]
-    assert len(launches) < 200
+    assert 0 < len(launches) < 200

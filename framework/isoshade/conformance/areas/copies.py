@@ -11,11 +11,13 @@ from isoshade.backend import (
     BufferRange,
     CopyBuffer,
     CopyBufferToImage,
+    CopyImage,
     CopyImageToBuffer,
     FillBuffer,
     Handle,
     ImageSpec,
     ReadImage,
+    Surface,
     WriteImage,
 )
 from isoshade.conformance.case import case
@@ -103,6 +105,29 @@ def layers_go_to_a_buffer_and_back(device: iso.Device, kind: ir.ImageKind) -> No
             CopyImageToBuffer(image, 1, _part(new, 0, whole)),
         )
         expect("the level, with all layers replaced", driver.read(new), given)
+
+
+@case("image_copies", each=_KINDS)
+def a_surface_is_copied_to_another_image(device: iso.Device, kind: ir.ImageKind) -> None:
+    with DirectDriver(device, "image_copies", "textures") as driver:
+        image, texels, _ = _filled_image(driver, kind)
+        width, height = 3, texels.shape[1] // 3
+        stack = driver.image(ImageSpec("array", FORMATS["rgba8"], width, height, 2))
+        block, last = host_block(2 * texels[0].nbytes), len(texels) - 1
+        driver.run(
+            CopyImage(Surface(image, 1, last), Surface(stack, 0, 0)),
+            CopyImage(Surface(image, 1, 0), Surface(stack, 0, 1)),
+            CopyImage(Surface(stack, 0, 1), Surface(image, 1, last)),
+            ReadImage(stack, 0, 2 * texels[0].nbytes, block),
+        )
+        expect("the copies", block.data[: 2 * texels[0].nbytes].view(np.uint32), texels[[last, 0]].ravel())
+        block, texels[last] = host_block(texels.nbytes), texels[0]
+        driver.run(ReadImage(image, 1, texels.nbytes, block))
+        expect(
+            "the level, with its last layer replaced",
+            block.data[: texels.nbytes].view(np.uint32),
+            texels.ravel(),
+        )
 
 
 @case("layer_reads", each=_KINDS)
