@@ -10,7 +10,6 @@ from isoshade import mat4, vec2, vec3, vec4
 from isoshade.raster import driver, memory
 from isoshade.raster.planning import plan, regions
 from isoshade.raster.planning.launches import PlannedDispatch
-from support.drivers import innermost
 from support.glsl_cases import chain_of_calls
 from support.soups import at_pixels, label, place, soup
 
@@ -232,7 +231,7 @@ def test_plans_with_many_launches_do_not_pile_up(cramped, monkeypatch):
 
 
 def test_ten_thousand_draws_take_a_few_launches(device, monkeypatch):
-    launches, inner = [], innermost(device.driver)
+    launches, inner = [], device.driver._driver
     submit = inner.submit
     monkeypatch.setattr(inner, "submit", lambda work, wait: launches.extend(work) or submit(work, wait))
     target, pipeline = device.target(100, 100, format="r32f"), device.pipeline(plain, one, blend="add")

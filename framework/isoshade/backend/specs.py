@@ -60,7 +60,7 @@ class ImageSpec(NamedTuple):
 
 
 class Surface(NamedTuple):
-    """One layer of one level of an image. Drawing to a slice of a 3d one needs the capability `volume_targets`."""
+    """One layer of one level of an image. Drawing to a slice of a 3d one needs `volume_targets`."""
 
     image: Handle
     level: int = 0
