@@ -8,12 +8,12 @@ from isoshade.lang import ivec2, uvec4, vec4
 from isoshade.raster.kernels.memory import Address, group_id, offset_by
 from isoshade.raster.kernels.texels import saturated
 from isoshade.raster.kernels.uniforms import launch
-from isoshade.raster.kernels.variant import Attachment, Variant
+from isoshade.raster.kernels.variant import Attachment, Sample, Variant
 
 
-def index_of(variant: Variant, pixel: ivec2) -> int:
-    """Of the pixel's first sample, within its picture."""
-    return (pixel.y * launch.width + pixel.x) * len(variant.samples)
+def index_of(pixel: ivec2, sample: Sample) -> int:
+    """Within its picture. Each sample has a plane of its own, so that neighbouring pixels lie together."""
+    return sample.number * launch.pixels + pixel.y * launch.width + pixel.x
 
 
 def is_cleared(attachment: Attachment) -> bool:

@@ -55,7 +55,7 @@ def _draw(variant: Variant, serial: int, bounds: ivec4, shape: Any) -> None:
         for sample in variant.samples:
             is_covered, depth = shape.sample(ivec2(x, y), sample.offset, is_short=True)
             if is_covered:
-                index = visibility.index_of(variant, ivec2(x, y)) + sample.number
+                index = visibility.index_of(variant, ivec2(x, y), sample)
                 memory.keep_least(launch.visibility, index, visibility.key_for(variant, depth, serial))
         is_last = x + 1 == bounds.z
         x, y = bounds.x if is_last else x + 1, y + 1 if is_last else y

@@ -88,12 +88,10 @@ def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
         leader = variant.shared.leaders[_place(variant, step, sample)]
         return leader if not variant.is_binned or leader[0] < winner[0] else winner
 
-    index = visibility.index_of(variant, step.pixel)
+    indices = tuple([visibility.index_of(variant, step.pixel, each) for each in variant.samples])
     before = tuple([NO_KEY for _ in variant.samples])
     if variant.is_binned and has_keys:
-        before = tuple(
-            [memory.load_uint64(launch.visibility, index + each.number) for each in variant.samples]
-        )
+        before = tuple([memory.load_uint64(launch.visibility, index) for index in indices])
     winners = tuple([(key, _NOT_STAGED) for key in before])
     if not variant.tiling.is_vector:
         winners = tiles.over_marked(variant, step, compete, winners)
@@ -102,15 +100,15 @@ def _winners(variant: Variant, step: tiles.Step, has_keys: bool) -> Any:
     for sample in variant.samples:
         left = NO_KEY if step.batch.is_last and launch.finishes != 0 else winners[sample.number][0]
         if variant.is_binned and left != before[sample.number]:
-            memory.store_uint64(launch.visibility, index + sample.number, left)
+            memory.store_uint64(launch.visibility, indices[sample.number], left)
     return winners
 
 
 def _show(variant: Variant, step: tiles.Step, winners: Any) -> None:
-    index = attachments.index_of(variant, step.pixel)
-    serials = tuple(
-        [_settle(variant, index + each.number, winners[each.number][0]) for each in variant.samples]
-    )
+    def settle(sample: Any) -> int:
+        return _settle(variant, attachments.index_of(step.pixel, sample), winners[sample.number][0])
+
+    serials = tuple([settle(each) for each in variant.samples])
     if not variant.colors:
         return
     if len(serials) == 1:
@@ -147,8 +145,7 @@ def _paint(variant: Variant, step: tiles.Step, serial: int, number: int, samples
         results = shading.shade(variant, inputs, step.pixel)
         for sample in variant.samples:
             if samples & 1 << sample.number:
-                index = attachments.index_of(variant, step.pixel) + sample.number
-                attachments.write_colors(variant, index, results)
+                attachments.write_colors(variant, attachments.index_of(step.pixel, sample), results)
 
 
 def _settle(variant: Variant, index: int, key: Key) -> int:

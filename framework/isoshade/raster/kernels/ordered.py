@@ -21,7 +21,7 @@ def draw_ordered(variant: Variant) -> None:
 
 
 def _paint(variant: Variant, primitive: Any, pixel: ivec2, is_in_bounds: bool) -> None:
-    stages, index = variant.stages, attachments.index_of(variant, pixel)
+    stages = variant.stages
     # A fragment that is hidden still stores, and one that writes its depth cannot be tested beforehand.
     # One that is hidden may change the stencil, too, but only if it is not discarded.
     tests_early = not (stages.fragment_stores or stages.writes_depth) and variant.stencil is None
@@ -29,7 +29,7 @@ def _paint(variant: Variant, primitive: Any, pixel: ivec2, is_in_bounds: bool) -
     def passes(sample: Any, depth: float) -> bool:
         if variant.depth is None or variant.depth_test is None:
             return True
-        stored = attachments.load_depth(variant.depth, index + sample.number)
+        stored = attachments.load_depth(variant.depth, attachments.index_of(pixel, sample))
         return attachments.passes(variant.depth_test, depth, stored)
 
     def tried(sample: Any) -> tuple[bool, float]:
@@ -39,7 +39,7 @@ def _paint(variant: Variant, primitive: Any, pixel: ivec2, is_in_bounds: bool) -
 
     def passes_late(sample: Any, depth: float) -> bool:
         return stencil.passes_and_updates(
-            variant, index + sample.number, primitive[1].is_front, passes(sample, depth)
+            variant, attachments.index_of(pixel, sample), primitive[1].is_front, passes(sample, depth)
         )
 
     found = tuple([tried(sample) for sample in variant.samples])
@@ -52,5 +52,5 @@ def _paint(variant: Variant, primitive: Any, pixel: ivec2, is_in_bounds: bool) -
         depth = results[1] if stages.writes_depth else found[sample.number][1]
         if found[sample.number][0] and (tests_early or passes_late(sample, depth)):
             if variant.depth is not None and variant.depth_write:
-                attachments.store_depth(variant.depth, index + sample.number, depth)
-            attachments.write_colors(variant, index + sample.number, results)
+                attachments.store_depth(variant.depth, attachments.index_of(pixel, sample), depth)
+            attachments.write_colors(variant, attachments.index_of(pixel, sample), results)

@@ -182,8 +182,9 @@ def clear(variant: Variant, batch: TileBatch) -> None:
 
         def clear_pixel(step: Step, attachment: Attachment = attachment) -> None:
             for sample in variant.samples:
-                index = attachments.index_of(variant, step.pixel) + sample.number
-                attachments.store(attachment, index, attachment.clear_texel)
+                attachments.store(
+                    attachment, attachments.index_of(step.pixel, sample), attachment.clear_texel
+                )
 
         if attachments.is_cleared(attachment):
             over_pixels(variant, batch, clear_pixel)

@@ -38,7 +38,7 @@ def resolve(codec: Codec, samples: Address, surface: Address, count: int) -> Non
     index = _index()
     if index < count:
         own = _layer(codec, samples, 4 * count)
-        a, b, c, d = [codec.load(own, 4 * index + number, changing=False) for number in range(4)]
+        a, b, c, d = [codec.load(own, number * count + index, changing=False) for number in range(4)]
         if codec.format.scalar is ir.FLOAT and codec.format.name != DEPTH.name and not a == b == c == d:
             quarters = [codec.decode(texel) * 0.25 for texel in (a, b, c, d)]
             a = codec.encode((quarters[0] + quarters[1]) + (quarters[2] + quarters[3]))

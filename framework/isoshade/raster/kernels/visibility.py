@@ -9,7 +9,7 @@ from isoshade.lang import ivec2, uint
 from isoshade.raster.kernels.bins import tile_number
 from isoshade.raster.kernels.memory import Address, group_id, load_uint, store_uint
 from isoshade.raster.kernels.uniforms import launch
-from isoshade.raster.kernels.variant import Variant
+from isoshade.raster.kernels.variant import Sample, Variant
 
 Key = Address
 
@@ -30,10 +30,13 @@ def depth_in(variant: Variant, key: Key) -> float:
     return lang.int_bits_to_float(_turned(variant, int(key >> 32)))
 
 
-def index_of(variant: Variant, pixel: ivec2) -> int:
-    """Where the key of a pixel's first sample is kept."""
+def index_of(variant: Variant, pixel: ivec2, sample: Sample) -> int:
+    """Where a key is kept. A vector loads a row of one sample, and a GPU's thread all of one pixel."""
     size, within = launch.region.zw - launch.region.xy, pixel - launch.region.xy
-    return ((group_id.z * size.y + within.y) * size.x + within.x) * len(variant.samples)
+    row, samples = group_id.z * size.y + within.y, len(variant.samples)
+    if variant.tiling.is_vector:
+        return (row * samples + sample.number) * size.x + within.x
+    return (row * size.x + within.x) * samples + sample.number
 
 
 def flag_tile(tile: ivec2, has_keys: bool) -> None:
