@@ -12,7 +12,6 @@ from isoshade.backend import (
     Adapter,
     Command,
     Copier,
-    CopyImage,
     Dispatch,
     Handle,
     ImageSpec,
@@ -200,7 +199,6 @@ class GlDriver:
                 assert self._presenter, "only a window's driver is sent Present"
                 self._presenter.present(command.image)
             else:
-                assert not isinstance(command, CopyImage), "the driver does not declare `image_copies`"
                 run_copy(self._state, command)
         return reads
 

@@ -46,7 +46,7 @@ def driver_info(gl: Functions, adapter: Adapter, version: int, description: str)
     limits = _drawing_limits(gl)
     if compute:
         capabilities |= {"storage", "images", "compute", "fragment_stores", "copies", "indirect_dispatch"}
-        capabilities.add("image_atomics")
+        capabilities |= {"image_atomics", "image_copies"}
         if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.integer(GL.MAX_VERTEX_IMAGE_UNIFORMS):
             capabilities.add("vertex_stores")
         if gl.integer(GL.MAX_VERTEX_SHADER_STORAGE_BLOCKS) and gl.has_extension(LAYER_OUTPUT):

@@ -70,6 +70,9 @@ class Functions:
     ClearBufferiv: Callable[[int, int, bytes], None]
     ClearBufferuiv: Callable[[int, int, bytes], None]
     ClientWaitSync: Callable[[Handle, int, Timeout], int]
+    CopyImageSubData: Callable[
+        [int, int, int, int, int, int, int, int, int, int, int, int, int, int, int], None
+    ]  # 4.3
     ClipControl: Callable[[int, int], None]  # 4.5
     ColorMaski: Callable[[int, bool, bool, bool, bool], None]
     CreateProgram: Callable[[], int]

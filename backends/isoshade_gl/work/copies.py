@@ -2,13 +2,13 @@
 
 from struct import pack
 
-from isoshade.backend import CopyBuffer, CopyBufferToImage, CopyImageToBuffer, FillBuffer
+from isoshade.backend import CopyBuffer, CopyBufferToImage, CopyImage, CopyImageToBuffer, FillBuffer
 from isoshade_gl.device.state import ContextState
 from isoshade_gl.raw import enums as GL
 
 
 def run_copy(
-    state: ContextState, command: CopyBuffer | FillBuffer | CopyBufferToImage | CopyImageToBuffer
+    state: ContextState, command: CopyBuffer | FillBuffer | CopyBufferToImage | CopyImageToBuffer | CopyImage
 ) -> None:
     match command:
         case CopyBuffer(source, destination):
@@ -28,3 +28,10 @@ def run_copy(
             )
         case CopyImageToBuffer(image, level, destination, layers):
             image.read_into(destination.buffer, destination.offset, level, layers)
+        case CopyImage((source, level, layer), (image, into_level, into_layer)):
+            if state.queued_writes:
+                state.queued_writes.before_read(source.name)
+            start = source.name, source.target, level, 0, 0, layer
+            place = image.name, image.target, into_level, 0, 0, into_layer
+            width, height, _ = source.spec.extent(level)
+            state.gl.CopyImageSubData(*start, *place, width, height, 1)
