@@ -48,7 +48,7 @@ def test_it_conforms_and_declares_all_but_points():
     lacking = {each["lacks"] for each in results} - {None, *ALL_FORMATS}
     since_version_1 = {"depth_arrays", "batches", "layers", "layer_reads", "copies", "indirect_dispatch"}
     since_version_1 |= {"int64", "int64_atomics", "narrow_storage", "addresses", "last_vertex"}
-    since_version_1 |= {"wraps_by_axis", "borders", "image_atomics"}
+    since_version_1 |= {"wraps_by_axis", "borders", "image_atomics", "image_copies"}
     since_version_1 |= {"stencil", "depth_textures", "volume_targets", "blend_constants", "centroid"}
     since_version_1 |= {"barycentrics", "primitive_index", "region_reads", "float_atomics"}
     assert lacking == {"points", *since_version_1}
