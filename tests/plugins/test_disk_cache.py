@@ -81,8 +81,11 @@ def test_a_reader_never_sees_half_of_an_entry():
     versions = [bytes([number]) * 300_000 for number in range(4)]
     disk_cache.put("key", versions[0])
 
+    # Windows may refuse to open a file while it is being replaced, which is a miss.
+    allowed = [*versions, None] if os.name == "nt" else versions
+
     def churn(data):
-        return all(disk_cache.put("key", data) or disk_cache.get("key") in versions for _ in range(20))
+        return all(disk_cache.put("key", data) or disk_cache.get("key") in allowed for _ in range(20))
 
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(churn, versions))

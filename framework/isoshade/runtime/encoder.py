@@ -42,7 +42,7 @@ class Encoder:
 
     def __init__(self, scratch: Scratch, plans: PlanCache) -> None:
         self.batch = CommandBatch()
-        self._following: CommandBatch | None = None
+        self.following: CommandBatch | None = None  # the next batch, if it was made ahead of time
         self._scratch = scratch
         self._plans = plans
         self._load = 0
@@ -195,16 +195,12 @@ class Encoder:
         """Lets the open batch, which is empty, take so many times the usual load."""
         self._load = (1 - times) * _FULL_LOAD
 
-    def prepare(self) -> None:
-        """Makes the next batch ahead of time, as is worth doing while the device is busy."""
-        self._following = CommandBatch()
-
     def finish(self) -> CommandBatch:
         """Hands over the open batch, and starts the next."""
         if len(self.run.records) > len(self._draws):
             self._end_run()
-        batch, following = self.batch, self._following or CommandBatch()
-        self._pass = self.run.plan = self._merged = self._following = None
+        batch, following = self.batch, self.following or CommandBatch()
+        self._pass = self.run.plan = self._merged = self.following = None
         # The finished run is dropped too, so that its resources can be freed.
         self.batch, self.run.records, self._draws, self._load = following, [], [], 0
         return batch

@@ -90,6 +90,7 @@ class ExtraBuffersDriver:
         # A driver that asks for the workaround by name takes the flag in every stage.
         asked = info.workarounds is not None
         self._stages = {stage for stage, stores in _STORES.items() if asked or stores in info.capabilities}
+        self._checks_loops = "llvmpipe_loops" in info.needed_workarounds
         self._extras: dict[int, _Extras] = {}  # by the id of the handle
         self._uploads: dict[int, WriteBuffer] = {}  # likewise, the tables that are still to be written
         self._flag = cache(partial(_Flag, driver))
@@ -119,8 +120,8 @@ class ExtraBuffersDriver:
             self._driver.release(extras.tables.buffer)
 
     def submit(self, commands: Sequence[Command], wait: bool) -> Callable[[], None] | None:
-        if not self._extras:
-            return self._start(commands, wait)
+        if not self._extras:  # only a check of loops waits out of turn, and must know of earlier batches
+            return self._start(commands, wait) if self._checks_loops else self._driver.submit(commands, wait)
         used: list[_Extras] = []
         uploads = list(self._uploads.values())
         commands = [*uploads, *(self._with_extras(command, used) for command in commands)]
@@ -151,8 +152,7 @@ class ExtraBuffersDriver:
     def _create(self, program: Program, create: Callable[[Program], Handle]) -> Handle:
         info, name = self.info, " or ".join(f"`{each.name}`" for each in program.modules if each.name)
         in_image = 0 < info.limits.buffers <= len(program.buffers)
-        checks_loops = "llvmpipe_loops" in info.needed_workarounds
-        checked = add_loop_checks(program, self._stages, in_image) if checks_loops else program
+        checked = add_loop_checks(program, self._stages, in_image) if self._checks_loops else program
         if in_image and checked is not program and not self._has_images(len(checked.images)):
             raise Unsupported(
                 f"{name} leaves no buffer or storage image free, and checking its loops takes one", "buffers"

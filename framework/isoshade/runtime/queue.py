@@ -87,7 +87,7 @@ class Queue:
             array = self._blocks.lend(block, shape, dtype, batch.leases)
         readback = Readback(batch, self._wait_for, array, convert)
         if submitting:
-            self.encoder.prepare()
+            self.encoder.following = CommandBatch()  # now, while the device is busy
             self._submitter.retire(wait)
         return readback
 

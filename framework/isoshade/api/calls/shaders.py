@@ -154,10 +154,10 @@ class ShaderCore(Core):
             if plan is run.plan and len(run.records) < run.room:
                 run.records.append(record + plan.implicit if plan.implicit else record)
                 return
-            if plans is _NO_PLANS:
-                self._call_with_new_objects(place, extent, inputs, record, where, counts, key)
-                return
             if plan is _NO_PLAN:
+                if plans is _NO_PLANS:
+                    self._call_with_new_objects(place, extent, inputs, record, where, counts, key)
+                    return
                 if (plan := self._plan(plans[_BOUND], counts, inputs)) is None:
                     return
                 self.queue.plans.count_plan()
