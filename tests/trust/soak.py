@@ -36,6 +36,7 @@ def usage(device):
     driver = device and device._queue.driver
     objects = getattr(innermost(driver), "_objects", ())
     files = len(os.listdir("/proc/self/fd"))
+    time.sleep(0.1)  # a thread that has been joined takes a moment more to leave the system's list
     # Mesa adds a few writers of its shader cache whenever they fall behind.
     threads = sum("disk$" not in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
     return Usage(round(resident, 1), len(gc.get_objects()), files, threads, len(objects))
