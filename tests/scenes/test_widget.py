@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from base64 import b64decode
-from contextlib import suppress
 from io import BytesIO
 from secrets import token_hex
 
@@ -64,9 +63,6 @@ def page(tmp_path):
             yield page
         finally:
             server.terminate()
-            with suppress(subprocess.TimeoutExpired):
-                server.wait(10)
-            server.kill()  # now and then it stops its kernel, and then never exits
 
 
 def test_it_plays_takes_the_mouse_and_a_slider_and_leaves_a_still(page, tmp_path):
