@@ -8,7 +8,8 @@ cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 unset PYTHONDONTWRITEBYTECODE
 
 DRIVER_PACKAGES=(mesa-vulkan-drivers libvulkan1 libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri)
-TEST_PACKAGES=(vulkan-validationlayers spirv-tools spirv-headers glslang-tools xvfb xdotool git chromium)
+# Playwright brings a Node.js of its own, which needs libatomic1.
+TEST_PACKAGES=(vulkan-validationlayers spirv-tools spirv-headers glslang-tools xvfb xdotool git chromium libatomic1)
 venv=.venv
 
 fail() {

@@ -51,7 +51,7 @@ def page(tmp_path):
     command = [sys.executable, "-m", "jupyterlab", "--ip=127.0.0.1", "--no-browser", "--allow-root"]
     command += ["--LabApp.news_url=None", "--LabApp.extension_manager=readonly"]
     command += ["--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"]
-    with subprocess.Popen(command, cwd=tmp_path, env=variables) as server, sync_playwright() as playwright:
+    with sync_playwright() as playwright, subprocess.Popen(command, cwd=tmp_path, env=variables) as server:
         try:
             found = until(
                 lambda: [x.read_text() for x in tmp_path.glob("home/jpserver-*.json") if x.stat().st_size]
