@@ -14,7 +14,6 @@ from isoshade.backend import Copier, copier
 def _small_shares(monkeypatch):
     monkeypatch.setattr(copier, "_THREADS", 4)
     monkeypatch.setattr(copier, "_SHARE_BYTES", 100)
-    monkeypatch.setattr(copier, "_PART_BYTES", 30)
 
 
 class Memory:
@@ -78,16 +77,20 @@ def test_ctrl_c_waits_for_the_other_threads(monkeypatch):
         assert memory.is_copied()
 
 
-@pytest.mark.parametrize("size", [150, 5000])
-def test_each_part_is_reported_once_it_has_arrived(size):
-    memory, reported = Memory(size), np.zeros(size + 2, "u1")
-    [arrived] = memory.destinations
+def test_each_step_is_reported_in_order_to_the_caller_once_it_has_arrived():
+    steps, reports = [Memory(5000), Memory(150), Memory(), Memory(300, 7)], []
 
-    def note(move):
-        part = slice(start := move[0] - arrived.ctypes.data, start + move[2])
-        reported[part] += arrived[part]
+    def note(number):
+        reports.append((number, steps[number].is_copied(), threading.current_thread()))
 
     with closing(Copier()) as shared:
-        shared.copy(memory.moves, note)
-    assert memory.is_copied()
-    assert np.array_equal(reported, arrived)
+        shared.copy_in_steps([step.moves for step in steps], note)
+    assert reports == [(number, True, threading.current_thread()) for number in range(4)]
+
+
+def test_no_thread_is_still_copying_when_a_report_raises():
+    steps = [Memory(5000), Memory(3_000_001)]
+    with closing(Copier()) as shared:
+        with pytest.raises(ZeroDivisionError):
+            shared.copy_in_steps([step.moves for step in steps], lambda number: 1 / number)
+        assert steps[1].is_copied()

@@ -9,7 +9,7 @@ from cuda.bindings import driver as cu
 
 from isoshade import BackendUnavailable, Error
 from isoshade.backend import Adapter, Handle, HostBlock, Program, ReadBuffer, WriteBuffer
-from isoshade.backend.copy_kernel import Copy
+from isoshade.backend.copier import Move
 from isoshade_llvm.cuda.api import Context, checked
 from isoshade_llvm.cuda.graphs import Graphs
 from isoshade_llvm.cuda.launching import Kernel, Launcher, Work
@@ -63,7 +63,7 @@ class CudaDriver:
     def submit(self, commands: Sequence[Any], wait: bool) -> Callable[[], None]:
         context, reader = self.context, self._reader
         work: list[Work] = []  # gathered, so that it can start as one graph
-        copies: list[Copy] = []  # small reads in a row, which share launches
+        copies: list[Move] = []  # small reads in a row, which share launches
         reads: list[Read] = []
         is_awaited = wait
         with context:

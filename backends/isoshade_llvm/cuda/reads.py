@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 from cuda.bindings import driver as cu
 
 from isoshade.backend import Dispatch, HostBlock, ReadBuffer
-from isoshade.backend.copy_kernel import Copy, Launches, program_for_several
+from isoshade.backend.copier import Move
+from isoshade.backend.copy_kernel import Launches, program_for_several
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 from isoshade_llvm.cuda.launching import Kernel
 from isoshade_llvm.cuda.memory import Allocator, Buffer
@@ -35,7 +36,7 @@ class Reader:
         # batch takes their snapshots, as freeing one and making another costs as much as copying it.
         self._finished: list[Read] = []
 
-    def as_copy(self, command: ReadBuffer) -> Copy | None:
+    def as_copy(self, command: ReadBuffer) -> Move | None:
         """A small read is quickest as a kernel that stores to pinned memory, since a graph can hold that."""
         (buffer, offset, size), block = command.source, command.into
         if size >= _OVERLAPPED_BYTES or not (into := self._pinned.get(block) or self._pin(block)):
@@ -47,7 +48,7 @@ class Reader:
                 return None
         return into, buffer.address + offset, size
 
-    def dispatches(self, copies: list[Copy]) -> list[Dispatch]:
+    def dispatches(self, copies: list[Move]) -> list[Dispatch]:
         """For what `as_copy` gave. It empties the list."""
         dispatches = self._launches[tuple(copies)]
         copies.clear()

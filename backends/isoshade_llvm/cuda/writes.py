@@ -1,7 +1,6 @@
 """Writes from host memory, which overlap the GPU's other work."""
 
 from collections import deque
-from threading import get_ident
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from isoshade.backend import Copier, WriteBuffer
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 
 _INLINE_BYTES = 64 << 10  # the driver puts this much pageable memory straight into the stream
-_CHUNK_BYTES = 16 << 20, 64 << 20  # the least and the most; threads take as long to wake as to fill 4 MiB
+_CHUNK_BYTES = 16 << 20, 64 << 20  # the least and the most
+_STEP_BYTES = 16 << 20
 _CHUNKS = 2
 
 
@@ -21,7 +21,7 @@ class Writer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._copier = Copier()
-        self._threads: set[int] = set()  # the copier's own, which have been given the context
+        self._may_enlarge = True
         self._chunk_bytes = _CHUNK_BYTES[0]
         self._chunks: list[int] = []
         self._full: deque[tuple[int, Any]] = deque()  # each with the event after which it is free again
@@ -33,7 +33,7 @@ class Writer:
         if isinstance(data, bytes) and len(data) <= _INLINE_BYTES:
             checked(cu.cuMemcpyHtoDAsync(destination, data, len(data), self._context.stream))
             return
-        if self._chunk_bytes < min(len(data), _CHUNK_BYTES[1]):
+        if self._may_enlarge and len(data) > self._chunk_bytes:
             self._enlarge_chunks()
         source, done = np.frombuffer(data, np.uint8).ctypes.data, 0
         while done < len(data):
@@ -45,19 +45,17 @@ class Writer:
             done += size
 
     def _send(self, destination: int, staged: int, source: int, size: int) -> None:
-        """Each piece starts across the bus while its thread copies the next."""
-        context, caller, results = self._context, get_ident(), []
+        """Each step crosses the bus while the next is copied.
 
-        def start_piece(piece: tuple[int, int, int]) -> None:
-            start, _, length = piece
-            if (thread := get_ident()) != caller and thread not in self._threads:
-                self._threads.add(thread)  # once, as each call makes the threads queue for the GIL
-                results.append(cu.cuCtxSetCurrent(context.handle))
-            results.append(cu.cuMemcpyHtoDAsync(destination + start - staged, start, length, context.stream))
+        This thread starts them all, since calls to the driver from several threads hold each other up.
+        """
+        steps = [(at, min(_STEP_BYTES, size - at)) for at in range(0, size, _STEP_BYTES)]
 
-        self._copier.copy([(staged, source, size)], start_piece)
-        for each in results:
-            checked(each)
+        def start(number: int) -> None:
+            at, length = steps[number]
+            checked(cu.cuMemcpyHtoDAsync(destination + at, staged + at, length, self._context.stream))
+
+        self._copier.copy_in_steps([[(staged + at, source + at, length)] for at, length in steps], start)
 
     def _next_chunk(self) -> None:
         context = self._context
@@ -77,7 +75,7 @@ class Writer:
 
     def _enlarge_chunks(self) -> None:
         """Unless the system limits pinned memory, when the small ones will do."""
-        size = _CHUNK_BYTES[1]
+        size, self._may_enlarge = _CHUNK_BYTES[1], False
         self._context.synchronise()
         if chunk := _pinned(size):
             self._free_chunks()

@@ -5,32 +5,30 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 from queue import SimpleQueue
 from threading import Lock, Thread
 from typing import TypeAlias
 
 Move: TypeAlias = tuple[int, int, int]  # the addresses of a destination and a source, and a size
-Then: TypeAlias = Callable[[Move], None]
 
 _THREADS = min(os.cpu_count() or 1, 8)  # with the caller's
 _SHARE_BYTES = 512 << 10  # less is copied before another thread could wake
-_PART_BYTES = 1 << 20  # with less, the threads would queue for the GIL
 
 
 class _Share:
     """Copied once, by the first thread to come. Any other waits for that."""
 
-    __slots__ = ("_lock", "_then", "moves")
+    __slots__ = ("_lock", "moves")
 
-    def __init__(self, then: Then | None) -> None:
+    def __init__(self) -> None:
         self._lock = Lock()
-        self._then = then
         self.moves: list[Move] = []
 
     def run(self) -> None:
         with self._lock:
             while self.moves:
-                _move(self.moves.pop(), self._then)
+                ctypes.memmove(*self.moves.pop())
 
 
 class Copier:
@@ -40,26 +38,24 @@ class Copier:
         # A queue for each thread, as those on one queue would wake one after another.
         self._helpers: list[tuple[SimpleQueue[_Share | None], Thread]] = []
 
-    def copy(self, moves: Sequence[Move], then: Then | None = None) -> None:
-        """No thread touches the memory once this has returned, or been interrupted.
+    def copy(self, moves: Sequence[Move]) -> None:
+        """No thread touches the memory once this has returned, or been interrupted."""
+        self.copy_in_steps([moves], lambda _: None)
 
-        `then` is given each move, or part of one, on the thread that has just made it. It must not raise.
-        """
-        total = sum([size for _, _, size in moves])
-        count = min(total // _SHARE_BYTES, _THREADS)
-        if count < 2:
-            for move in moves:
-                _move(move, then)
-            return
-        self._start_helpers(count - 1)
-        shares = _divided(moves, -(-total // count), then)
+    def copy_in_steps(self, steps: Sequence[Sequence[Move]], then: Callable[[int], None]) -> None:
+        """Calls `then` with the number of each step that is done, while the threads go on with the next."""
+        divided = [_divided(moves) for moves in steps]
+        self._start_helpers(max(map(len, divided)) - 1)
         try:
-            for share, (jobs, _) in zip(shares[:-1], self._helpers, strict=False):
-                jobs.put(share)
-            for share in reversed(shares):
-                share.run()
+            for shares in divided:
+                for share, (jobs, _) in zip(shares[:-1], self._helpers, strict=False):
+                    jobs.put(share)
+            for number, shares in enumerate(divided):
+                for share in reversed(shares):
+                    share.run()
+                then(number)
         except BaseException:
-            for share in shares:
+            for share in chain(*divided):
                 share.run()
             raise
 
@@ -78,34 +74,23 @@ class Copier:
                 self._helpers.append((jobs, thread))
 
 
-def _move(move: Move, then: Then | None) -> None:
-    """With `then`, it copies in shrinking parts, so that little is left to do after the last."""
-    if then is None:
-        ctypes.memmove(*move)
-        return
-    destination, source, size = move
-    while size:
-        part = size // 2 if size >= 2 * _PART_BYTES else size
-        ctypes.memmove(destination, source, part)
-        then((destination, source, part))
-        destination, source, size = destination + part, source + part, size - part
-
-
 def _serve(jobs: SimpleQueue[_Share | None]) -> None:
     while share := jobs.get():
         share.run()
 
 
-def _divided(moves: Sequence[Move], step: int, then: Then | None) -> list[_Share]:
-    """Shares of `step` bytes, but for the last."""
+def _divided(moves: Sequence[Move]) -> list[_Share]:
+    """Equal shares, one for each thread that is worth waking."""
+    total = sum([size for _, _, size in moves])
+    share_bytes = -(-total // max(min(total // _SHARE_BYTES, _THREADS), 1))
     shares: list[_Share] = []
     room = 0
     for destination, source, size in moves:
         done = 0
         while done < size:
             if not room:
-                shares.append(_Share(then))
-                room = step
+                shares.append(_Share())
+                room = share_bytes
             part = min(size - done, room)
             shares[-1].moves.append((destination + done, source + done, part))
             done += part

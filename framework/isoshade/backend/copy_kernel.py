@@ -1,17 +1,16 @@
 """Kernels that copy or fill by address, for a device that is slow to turn from kernels to copies."""
 
 from struct import Struct
-from typing import TypeAlias
 
 from isoshade import ir
 from isoshade.backend.commands import Bindings, Dispatch
+from isoshade.backend.copier import Move
 from isoshade.backend.specs import Handle, Program
 from isoshade.ir.build import cast, component, element, load, primitive
 
 GROUP = 256
 UNIFORMS = Struct("QQIi")  # the destination's address, the source's, the word to fill with, and the count
 
-Copy: TypeAlias = tuple[int, int, int]  # the destination's address, the source's, and the size in bytes
 MOST_COPIES = 16  # in one dispatch
 COPY = Struct("QQi12x")  # the same with a count of words, as two `uvec4`
 _KEPT_LAUNCHES = 1024
@@ -55,19 +54,19 @@ def program_for_several() -> Program:
     return _program("copy_several", variables, body, MOST_COPIES * COPY.size)
 
 
-class Launches(dict[tuple[Copy, ...], list[Dispatch]]):
+class Launches(dict[tuple[Move, ...], list[Dispatch]]):
     """Gives the dispatches for any copies of whole words that do not overlap. A loop finds its own again."""
 
     kernel: Handle = None  # of `program_for_several`
 
-    def __missing__(self, copies: tuple[Copy, ...]) -> list[Dispatch]:
+    def __missing__(self, copies: tuple[Move, ...]) -> list[Dispatch]:
         if len(self) >= _KEPT_LAUNCHES:
             self.clear()
         starts = range(0, len(copies), MOST_COPIES)
         self[copies] = [self._dispatch(copies[at : at + MOST_COPIES]) for at in starts]
         return self[copies]
 
-    def _dispatch(self, copies: tuple[Copy, ...]) -> Dispatch:
+    def _dispatch(self, copies: tuple[Move, ...]) -> Dispatch:
         listed = b"".join([COPY.pack(into, out_of, size // 4) for into, out_of, size in copies])
         groups = -(-max([size for _, _, size in copies]) // (4 * GROUP)), len(copies), 1
         return Dispatch(self.kernel, listed.ljust(MOST_COPIES * COPY.size, b"\0"), Bindings(), groups)

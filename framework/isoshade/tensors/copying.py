@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from isoshade.backend import Dispatch, Handle, Program, TensorExchange
-from isoshade.backend.copy_kernel import Copy, Launches, program_for_several
+from isoshade.backend.copier import Move
+from isoshade.backend.copy_kernel import Launches, program_for_several
 
 Flush: TypeAlias = Callable[[list[Dispatch]], None]  # submits the open batch, with these at its end
 
@@ -21,9 +22,9 @@ class ByteCopier:
         self._create_kernel = create_kernel
         self._launches = Launches()
 
-    def copy(self, *copies: Copy, flush: Flush | None = None) -> None:
+    def copy(self, *copies: Move, flush: Flush | None = None) -> None:
         """They do not overlap. With `flush` they follow the open batch, and small ones start with it."""
-        others: Sequence[Copy] = ()
+        others: Sequence[Move] = ()
         if (launches := self._launches.get(copies)) is None:
             others = [each for each in copies if each[2] and not _is_small(*each)]
             launches = self._launches_of(tuple([each for each in copies if _is_small(*each)]))
@@ -34,7 +35,7 @@ class ByteCopier:
         for each in others:
             self._exchange.copy(*each)
 
-    def _launches_of(self, small: tuple[Copy, ...]) -> list[Dispatch]:
+    def _launches_of(self, small: tuple[Move, ...]) -> list[Dispatch]:
         if small and self._launches.kernel is None:
             self._launches.kernel = self._create_kernel(program_for_several())
         return self._launches[small]
