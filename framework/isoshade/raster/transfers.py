@@ -18,7 +18,7 @@ from isoshade.backend import (
     WriteImage,
 )
 from isoshade.raster.images import Image
-from isoshade.raster.memory import WorkingMemory, location_of
+from isoshade.raster.memory import BufferLocation, WorkingMemory, location_of
 from isoshade.raster.utilities import Utilities
 
 
@@ -67,21 +67,22 @@ class Transfers:
         return [*commands, CopyBuffer(words, command.destination._replace(size=words.size))]
 
     def copy_in(self, command: CopyBufferToImage) -> list[Command]:
-        image: Image = command.image
-        first, extent, size = _layers_of(image, command.level, command.layers)
-        source = command.source
-        if words := image.words(command.level, (0, 0, first), size):
-            return [CopyBuffer(source._replace(size=words.size), words)]
-        start = location_of(self._memory.driver, source)
-        place = image.place(command.level, layer=first)
-        return [*self._utilities.copy(image.spec.format, start, place, extent, extent[:2])]
+        start = location_of(self._memory.driver, command.source)
+        return self._fill_layers(start, command.image, command.level, command.layers)
 
     def copy_across(self, command: CopyImage) -> list[Command]:
         (source, level, layer), (image, into_level, into_layer) = command.source, command.destination
-        _, extent, size = _layers_of(source, level, range(1))
-        start, place = source.place(level, layer=layer), image.place(into_level, layer=into_layer)
-        if start.offset % 4 == 0 and (words := image.words(into_level, (0, 0, into_layer), size)):
+        start = source.place(level, layer=layer)
+        return self._fill_layers(start, image, into_level, range(into_layer, into_layer + 1))
+
+    def _fill_layers(
+        self, start: BufferLocation, image: Image, level: int, layers: range | None
+    ) -> list[Command]:
+        """Copies packed texels over whole layers."""
+        first, extent, size = _layers_of(image, level, layers)
+        if start.offset % 4 == 0 and (words := image.words(level, (0, 0, first), size)):
             return [CopyBuffer(BufferRange(start.buffer, start.offset, words.size), words)]
+        place = image.place(level, layer=first)
         return [*self._utilities.copy(image.spec.format, start, place, extent, extent[:2])]
 
     def present(self, command: Present) -> list[Command]:
