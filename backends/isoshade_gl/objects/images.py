@@ -68,6 +68,7 @@ class Image:
     def __init__(self, state: ContextState, cleanup: ExitStack, spec: ImageSpec) -> None:
         self._state, self._cleanup = state, cleanup
         self.spec = spec
+        self._area = 0, 0, spec.width, spec.height
         self.format = gl_format(spec.format, spec.stencil)
         self.target = _TARGETS[spec.kind]
         self.name = create_texture(state, cleanup, self.target)
@@ -116,15 +117,16 @@ class Image:
 
     def read(self, level: int, layers: range | None, address: int, region: Rect | None = None) -> None:
         """Copies some layers of a level, or all, or a region of one, to host memory."""
-        state, spec = self._state, self.spec
-        if spec.kind != "2d" or level:
+        state = self._state
+        if level or self.target != GL.TEXTURE_2D:
             self._read_layers(level, layers, address, region)
             return
         if state.queued_writes:
             state.queued_writes.before_read(self.name)
         _, channels, type = self.format
+        x, y, width, height = region or self._area
         state.read_from(self.framebuffer)  # on NVIDIA, two to three times as fast as GetTexImage
-        state.gl.ReadPixels(*region or (0, 0, spec.width, spec.height), channels, type, c_void_p(address))
+        state.gl.ReadPixels(x, y, width, height, channels, type, c_void_p(address))
 
     def read_into(
         self,

@@ -64,7 +64,6 @@ class Drawer:
             self._gl.MemoryBarrier(GL.ALL_BARRIER_BITS)
         for resolve in target.resolves:
             resolve()
-        self._drawn = True
         return offset
 
     def dispatch(self, command: Dispatch, offset: int) -> int:

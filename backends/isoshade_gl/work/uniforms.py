@@ -41,11 +41,12 @@ class _Ring:
         self._buffer: moderngl.Buffer | None = None
         self._end = self._size = 0
 
-    def add(self, data: bytes) -> tuple[Bind, int]:
-        if self._end + len(data) > self._size:
-            self._renew(max(len(data), RING_BYTES))
+    def add(self, data: bytearray) -> tuple[Bind, int]:
         start = self._end
-        self._end = end = start + len(data)
+        if (end := start + len(data)) > self._size:
+            self._renew(max(len(data), RING_BYTES))
+            start, end = 0, len(data)
+        self._end = end
         if self._mapped:
             self._memory[start:end] = data
         else:
@@ -86,15 +87,13 @@ class Uniforms:
 
     def upload(self, commands: Sequence[Command]) -> int:
         """Lays every record out in order, a stride apart, for `bind`. Returns the offset of the first."""
-        pieces: list[bytes] = []
-        slots = self.slots
+        data, slots = bytearray(), self.slots
         for command in commands:
             if type(command) is RenderPass:
                 for record in command.uniforms:
-                    pieces.append(record + slots[len(record)][2])
+                    data += record + slots[len(record)][2]
             elif type(command) is Dispatch:
-                pieces.append(command.uniforms + slots[len(command.uniforms)][2])
-        data = b"".join(pieces)
+                data += command.uniforms + slots[len(command.uniforms)][2]
         if not data:
             return 0
         self.bind, start = (self._few if len(data) <= MAPPED_BYTES else self._many).add(data)

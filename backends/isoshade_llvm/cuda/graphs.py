@@ -6,6 +6,7 @@ kernels new arguments. The GPU also goes from one kernel to the next sooner with
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeGuard
 
 from cuda.bindings import driver as cu
@@ -24,6 +25,8 @@ MOST_GRAPHS, MOST_COUNTED_COMMANDS = 128, 1 << 13
 _LONGEST_ROW = (1 << 31) - 1  # in bytes. A graph takes a copy or a fill as one row of a rectangle
 
 _Key: TypeAlias = tuple[tuple[object, ...], ...]  # a part for each command, which starts with any kernel
+_launch_of = attrgetter("kernel", "groups", "indirect")
+_with_memory = attrgetter("kernel", "groups", "indirect", "addressed", "stored")
 
 
 @dataclass(slots=True)
@@ -69,7 +72,8 @@ class _Graph:
                 if dispatch.indirect:
                     parameters.prepare(dispatch)
                 node.arguments, parameters.arguments.raw = None, arguments
-                checked(change(executable, node.handle, node.launch))
+                if (result := change(executable, node.handle, node.launch))[0]:
+                    checked(result)
                 node.arguments = arguments
         checked(cu.cuGraphLaunch(executable, self._context.stream))
 
@@ -114,13 +118,14 @@ class Graphs:
 
     def start(self, work: Sequence[Work]) -> None:
         if len(work) > 1:
-            # A kernel's buffers are among its arguments, so one graph serves whichever it is given.
-            key = tuple([(c.kernel, c.groups, c.indirect) if type(c) is Dispatch else c.key() for c in work])
             graph = None
             if len(work) >= LEAST_TO_BRANCH:  # one with branches serves only the same memory
-                exact = key + tuple([(c.addressed, c.stored) for c in work if type(c) is Dispatch])
-                graph = self._graphs.get(exact) or self._new_graph_if_due(exact, work, branches=True)
-            if graph := graph or self._graphs.get(key) or self._new_graph_if_due(key, work, branches=False):
+                key = tuple([_with_memory(c) if type(c) is Dispatch else c.key() for c in work])
+                graph = self._graphs.get(key) or self._new_graph_if_due(key, work, branches=True)
+            if not graph:  # a kernel's buffers are among its arguments, so this serves whichever it is given
+                key = tuple([_launch_of(c) if type(c) is Dispatch else c.key() for c in work])
+                graph = self._graphs.get(key) or self._new_graph_if_due(key, work, branches=False)
+            if graph:
                 graph.launch(work)
                 return
         for command in work:

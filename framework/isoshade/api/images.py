@@ -221,11 +221,15 @@ class Target(View, Exportable):
         if values is None:
             self.core.check()
             values = self._clear_values(color, by_name)
+            if values == (self.core.kept_colors, None, None):
+                self.core.check_contents()
+                return
             if key and all(isinstance(value, _IMMUTABLE) for value in (color, *by_name.values())):
                 if len(self._known_clears) == _MAX_KNOWN_CLEARS:
                     self._known_clears.clear()
                 self._known_clears[key] = values
-        self.core.clear(*values)
+        colors, depth, stencil = values
+        self.core.clear(colors, depth, stencil)
 
     def _clear_values(self, first: object, by_name: dict[str, object]) -> ClearValues:
         has_stencil = self.core.form.layout.stencil
@@ -307,10 +311,12 @@ class Target(View, Exportable):
 
 def started(target: Target, color: int | None, depth: object) -> Target:
     """Clears a new target, but for a depth image that it shares."""
-    if isinstance(depth, Texture):
-        target.core.clear(target.core.kept_colors if color is None else _zeros(target.core), None, None)
-    else:
+    if not isinstance(depth, Texture):
         target.clear(color)
+    elif color is None or not target.core.colors:
+        target.core.check_contents()
+    else:
+        target.core.clear(_zeros(target.core), None, None)
     return target
 
 

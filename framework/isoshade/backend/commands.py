@@ -5,10 +5,10 @@ that stores to a buffer or image has its pass to itself. No command is empty or 
 none samples an image that it draws or stores to. Every command describes itself: see `Described`.
 """
 
+import marshal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
-from struct import Struct
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from isoshade.backend.specs import Handle, Program, Sampler, Surface
@@ -24,7 +24,7 @@ Key: TypeAlias = tuple[object, ...]
 ProgramOf: TypeAlias = Callable[[Handle], Program | None]  # from a pipeline or a kernel, if it is known
 
 _handle = itemgetter(0)  # of a buffer's range, or of a texture with its sampler
-_pack_color = Struct("4d").pack
+_BITS_ONLY = 2  # the version of marshal that writes a float's bits, and nothing of its identity
 
 
 class BufferRange(NamedTuple):
@@ -156,8 +156,8 @@ class RenderPass(Described):
 
     def key(self) -> Key:
         # Colours go by their bits, since -0.0 equals 0.0 and yet a float image keeps the sign.
-        colors = [color and _pack_color(*color) for color in self.clear_colors]
-        return RenderPass, self.target, self.clear_depth, self.clear_stencil, *colors, *self.draws
+        colors = marshal.dumps(self.clear_colors, _BITS_ONLY)
+        return RenderPass, self.target, colors, self.clear_depth, self.clear_stencil, *self.draws
 
     def payload(self) -> list[bytes]:
         return self.uniforms

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import partial
-from math import ceil
+from math import ceil, isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, cast
 
 from isoshade import api
@@ -142,7 +142,9 @@ def timeline(moments: Iterable[float | ParameterValues], shared: ParameterValues
     """A moment is a time, or a dict of parameters, in which "time" is 0 unless it is given."""
     previous = None
     for index, moment in enumerate(moments):
-        if not isinstance(moment, float) and isinstance(moment, Mapping):  # the first test is the quicker
+        if type(moment) is float and isfinite(moment):  # the usual case, which needs no more checks
+            time, values = moment, shared
+        elif isinstance(moment, Mapping):
             own = {**shared, **parameter_values(moment)}
             time, values = finite(own.pop("time", 0.0), "a time"), cast("ParameterValues", own)
         else:

@@ -136,17 +136,15 @@ class RasterDriver:
             work: list[Command] = [*map(Image.table_of_levels, self._new_images)] if self._new_images else []
             for command in commands:
                 kind = type(command)
-                if kind is Dispatch:
-                    work.append(
-                        self._with_images(command) if type(command.kernel) is ImageKernel else command
-                    )
-                elif kind is RenderPass:
+                if kind is RenderPass:
                     if plan := memory.plans.get(command.key()):
                         plan.add_to(work, command.uniforms, memory.uploads)
                     else:
                         self._add_new_pass(command, work)
                 elif kind in translations:
                     work += translations[kind](command)
+                elif kind is Dispatch and type(command.kernel) is ImageKernel:
+                    work.append(self._with_images(command))
                 else:
                     work.append(command)
             if memory.uploads.has_data:

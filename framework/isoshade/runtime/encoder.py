@@ -35,6 +35,7 @@ _FULL_LOAD = 32 << 20
 _COMMAND_LOAD = 128 << 10
 _RECORD_LOAD = 1 << 10  # for each draw in a long run, beyond its bytes
 _READ_LOAD = 8  # for each byte
+_NO_RUN: list[Any] = []  # stays empty
 
 
 class Encoder:
@@ -47,7 +48,7 @@ class Encoder:
         self._plans = plans
         self._load = 0
         self._pass: RenderPass | None = None  # the last command, if it can take more draws
-        self.run = Run()
+        self.run = Run()  # it has a plan only while there is such a pass
         self._draws: list[Draw] = []  # of the run's pass
         self._run_is_long = False
         self._merged: MergedPipeline | None = None
@@ -56,7 +57,7 @@ class Encoder:
         run = self.run
         if plan.implicit:
             record += plan.implicit
-        if run.plan is not None:
+        if run.plan:
             records, draws = run.records, self._draws
             if plan is run.plan and not (self._run_is_long and len(records) >= run.room):
                 if len(records) >= run.room:
@@ -80,10 +81,11 @@ class Encoder:
         if plan.stores:  # such a draw has its pass to itself
             self._pass, run.plan, draws[:], records[:] = None, None, [plan.draw], [record]
         else:  # it starts a run
-            run.plan, run.records, self._draws, run.room = plan, records, draws, len(draws) + MERGE_AT
+            run.room = len(draws) + MERGE_AT
+            self._pass, self._draws, run.records = current, draws, records
+            run.plan = plan
             records.append(record)
             draws.append(plan.draw)
-            self._pass = current
         return self._load >= _FULL_LOAD
 
     def _lengthen_run(self, plan: DrawPlan, record_size: int) -> None:
@@ -97,10 +99,11 @@ class Encoder:
         plan, records, draws = self.run.plan, self.run.records, self._draws
         assert plan is not None
         if self._run_is_long:
-            self._run_is_long, first = False, len(draws) - 1
+            merged, first = self._merged, len(draws) - 1
+            self._run_is_long, self._merged = False, None
             self._load += (len(records) - first) * (len(records[-1]) + _RECORD_LOAD)
-            if self._merged:
-                draw = merged_draw(plan, self._merged, records[first:], self.upload, self._plans)
+            if merged:
+                draw = merged_draw(plan, merged, records[first:], self.upload, self._plans)
                 self.run.plan, draws[first], records[first + 1 :] = None, draw, ()
         draws += [plan.draw] * (len(records) - len(draws))
         self.run.plan = None
@@ -108,15 +111,10 @@ class Encoder:
     def clear(
         self, target: Handle, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None
     ) -> bool:
-        last = self._pass
-        if last and last.target is target and not last.uniforms:
-            last.clear_colors = tuple(
-                old if new is None else new for new, old in zip(colors, last.clear_colors, strict=True)
-            )
-            last.clear_depth = last.clear_depth if depth is None else depth
-            last.clear_stencil = last.clear_stencil if stencil is None else stencil
-            return False
-        if last or self.run.plan:
+        if last := self._pass:
+            if last.target is target and not last.uniforms:
+                _clear_again(last, colors, depth, stencil)
+                return False
             self._end_pass()
         self.batch.commands.append(opened := RenderPass(target, colors, depth, [], [], stencil))
         self._pass = opened
@@ -124,7 +122,7 @@ class Encoder:
         return self._load >= _FULL_LOAD
 
     def dispatch(self, plan: DispatchPlan, record: bytes) -> bool:
-        if self.run.plan or self._pass:
+        if self._pass:
             self._end_pass()
         for implicit, groups in plan.parts:
             dispatch = Dispatch(plan.kernel, record + implicit, plan.bindings, groups, plan.indirect)
@@ -170,7 +168,7 @@ class Encoder:
         return self.append(CopyBufferToImage(between, image, level, range(layer, layer + 1)))
 
     def append(self, command: Command) -> bool:
-        if self.run.plan or self._pass:
+        if self._pass:
             self._end_pass()
         self.batch.commands.append(command)
         self._load += _COMMAND_LOAD
@@ -197,10 +195,20 @@ class Encoder:
 
     def finish(self) -> CommandBatch:
         """Hands over the open batch, and starts the next."""
-        if len(self.run.records) > len(self._draws):
-            self._end_run()
+        if self._pass:
+            self._end_pass()
         batch, following = self.batch, self.following or CommandBatch()
-        self._pass = self.run.plan = self._merged = self.following = None
         # The finished run is dropped too, so that its resources can be freed.
-        self.batch, self.run.records, self._draws, self._load = following, [], [], 0
+        self.run.records = self._draws = _NO_RUN
+        self.batch, self.following, self._load = following, None, 0
         return batch
+
+
+def _clear_again(
+    cleared: RenderPass, colors: tuple[Any, ...], depth: float | None, stencil: int | None
+) -> None:
+    """Changes a pass that has drawn nothing yet. None keeps what it had."""
+    pairs = zip(colors, cleared.clear_colors, strict=True)
+    cleared.clear_colors = tuple(old if new is None else new for new, old in pairs)
+    cleared.clear_depth = cleared.clear_depth if depth is None else depth
+    cleared.clear_stencil = cleared.clear_stencil if stencil is None else stencil

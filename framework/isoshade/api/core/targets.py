@@ -118,6 +118,8 @@ class TargetCore(ViewCore):
         self.handle = self.parts[0].handle
         # False if shaders may be reading an image through copies, as they do even for an array's only layer.
         self.covers_images = all(image.spec.kind == "2d" and image.spec.levels == 1 for image in self.images)
+        # None unless one command to one of the driver's targets is all that a clear takes.
+        self._only_handle = self.handle if self.covers_images and len(self.parts) == 1 else None
         self._reader = self.images[0].reader(part.level, None if batch else part.layer)
         self._contents: Contents | None = None
         self.derived: dict[object, Any] = {}  # what gradients have made for it, and is freed with it
@@ -153,6 +155,14 @@ class TargetCore(ViewCore):
         return self.depth
 
     def clear(self, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None) -> None:
+        """At least one value is not None."""
+        queue = self.queue
+        if self._only_handle is None or queue.losses.reasons or get_ident() != queue.guard.thread:
+            self._clear_with_checks(colors, depth, stencil)
+        elif queue.encoder.clear(self._only_handle, colors, depth, stencil):
+            queue.flush()
+
+    def _clear_with_checks(self, colors: tuple[Any, ...], depth: float | None, stencil: int | None) -> None:
         queue = self.queue
         if self.released or get_ident() != queue.guard.thread:
             self.check()
@@ -163,8 +173,6 @@ class TargetCore(ViewCore):
             and (stencil is not None or not self.form.layout.stencil)
         ):
             self.check_contents()
-        if depth is None and stencil is None and not any(colors):
-            return
         if not self.covers_images:
             for image in self.images:
                 image.note_change()
@@ -214,7 +222,7 @@ class TargetCore(ViewCore):
 
     def _drop(self) -> None:
         self.queue.plans.forget([self.handle])  # its views keep their own tokens
-        self._contents = None
+        self._contents = self._only_handle = None
         self.derived.clear()
         del self._owners, self._reader, self.handle, self.parts
         self.colors, self.depth, self.images, self.image_handles = {}, None, [], []
