@@ -1,3 +1,5 @@
+from itertools import count
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import isoshade as iso
 from isoshade import vec2, vec4
 from isoshade.backend import RenderPass
 from support.host_shaders import COVER, Colored, colored, interpolated, moved, placed, solid, tinted, white
+from support.interrupts import interrupted_at
 
 RED, GREEN = [255, 0, 0, 255], [0, 255, 0, 255]
 
@@ -76,6 +79,28 @@ def test_merged_draws_give_the_pixels_of_plain_ones(device, monkeypatch):
     assert seen[0].instances == (300 if device.info.merge_draws else 1)
     assert len(np.unique(pictures[0].reshape(-1, 4), axis=0)) > 100
     np.testing.assert_array_equal(*pictures)
+
+
+@pytest.mark.parametrize("draws_before", [0, 1])
+def test_ctrl_c_in_a_draw_spoils_neither_the_draws_before_it_nor_a_long_run_after(device, draws_before):
+    pipeline = device.pipeline(placed, solid, blend="add")
+    target, corners = device.target(2, 1, format="rgba16f"), device.buffer(np.array(COVER, "f4"))
+    left = target.view(scissor=(0, 0, 1, 1))
+    for moment in count():
+        target.draw(pipeline, 3, position=corners, color=(0, 0, 0, 0))  # so that it has a plan
+        target.clear()
+        for _ in range(draws_before):
+            left.draw(pipeline, 3, position=corners, color=(1, 0, 0, 1))
+        with interrupted_at(moment) as reached:
+            target.draw(pipeline, 3, position=corners, color=(0, 0, 1, 1))
+        for _ in range(40):
+            target.draw(pipeline, 3, position=corners, color=(0, 1, 0, 1))
+        pixels = target.read()[0]
+        assert pixels[:, :2].tolist() == [[draws_before, 40], [0, 40]], reached
+        assert pixels[:, 2].tolist() in ([1, 1], *[[0, 0]] * len(reached)), reached
+        if not reached:
+            break
+    assert moment > 3
 
 
 def test_endless_draws_reach_the_driver_without_a_read(device, monkeypatch):

@@ -75,11 +75,12 @@ class Writer:
 
     def _enlarge_chunks(self) -> None:
         """Unless the system limits pinned memory, when the small ones will do."""
-        size, self._may_enlarge = _CHUNK_BYTES[1], False
+        size = _CHUNK_BYTES[1]
         self._context.synchronise()
         if chunk := _pinned(size):
             self._free_chunks()
             self._chunks, self._chunk, self._room, self._chunk_bytes = [chunk], chunk, size, size
+        self._may_enlarge = False
 
     def _free_chunks(self) -> None:
         self._chunk = self._room = 0

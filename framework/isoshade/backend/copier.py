@@ -45,7 +45,7 @@ class Copier:
     def copy_in_steps(self, steps: Sequence[Sequence[Move]], then: Callable[[int], None]) -> None:
         """Calls `then` with the number of each step that is done, while the threads go on with the next."""
         divided = [_divided(moves) for moves in steps]
-        self._start_helpers(max(map(len, divided)) - 1)
+        self._start_helpers(max(map(len, divided), default=1) - 1)
         try:
             for shares in divided:
                 for share, (jobs, _) in zip(shares[:-1], self._helpers, strict=False):

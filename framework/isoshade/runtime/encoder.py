@@ -3,8 +3,8 @@
 The encoder cannot submit that batch. It only says when the batch is full, and the queue submits it
 between calls. So scratch memory that a call takes is always in the same batch as the call's command.
 
-Python looks for Ctrl-C at calls and in loops. Where several fields must change together, they are
-assigned in one statement that has neither.
+Python looks for Ctrl-C at calls and in loops. Where several fields must change together, neither
+comes between the changes, so a list grows by `+=` there and not by `append`.
 """
 
 from typing import Any
@@ -69,8 +69,8 @@ class Encoder:
             elif run.plan.target is plan.target and not plan.stores:  # one draw gives way to another
                 self._load += _COMMAND_LOAD + MERGE_AT * len(record)
                 run.plan, run.room = plan, count + MERGE_AT
-                records.append(record)
-                draws.append(plan.draw)
+                records += (record,)
+                draws += (plan.draw,)
                 return self._load >= _FULL_LOAD
         self._load += _COMMAND_LOAD + MERGE_AT * len(record)
         current = self._pass
@@ -84,8 +84,8 @@ class Encoder:
             run.room = len(draws) + MERGE_AT
             self._pass, self._draws, run.records = current, draws, records
             run.plan = plan
-            records.append(record)
-            draws.append(plan.draw)
+            records += (record,)
+            draws += (plan.draw,)
         return self._load >= _FULL_LOAD
 
     def _lengthen_run(self, plan: DrawPlan, record_size: int) -> None:

@@ -221,8 +221,8 @@ class TargetCore(ViewCore):
             self.watcher = None
 
     def _drop(self) -> None:
-        self.queue.plans.forget([self.handle])  # its views keep their own tokens
         self._contents = self._only_handle = None
+        self.queue.plans.forget([self.handle])  # its views keep their own tokens
         self.derived.clear()
         del self._owners, self._reader, self.handle, self.parts
         self.colors, self.depth, self.images, self.image_handles = {}, None, [], []
