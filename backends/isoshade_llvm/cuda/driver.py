@@ -8,8 +8,7 @@ from typing import Any
 from cuda.bindings import driver as cu
 
 from isoshade import BackendUnavailable, Error
-from isoshade.backend import Adapter, Handle, HostBlock, Program, ReadBuffer, WriteBuffer
-from isoshade.backend.copier import Move
+from isoshade.backend import Adapter, Handle, HostBlock, Move, Program, ReadBuffer, WriteBuffer
 from isoshade_llvm.cuda.api import Context, checked
 from isoshade_llvm.cuda.graphs import Graphs
 from isoshade_llvm.cuda.launching import Kernel, Launcher, Work

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 from cuda.bindings import driver as cu
 
-from isoshade.backend import Dispatch, HostBlock, ReadBuffer
-from isoshade.backend.copier import Move
+from isoshade.backend import Dispatch, HostBlock, Move, ReadBuffer
 from isoshade.backend.copy_kernel import Launches, program_for_several
 from isoshade_llvm.cuda.api import Context, OutOfMemory, checked
 from isoshade_llvm.cuda.launching import Kernel

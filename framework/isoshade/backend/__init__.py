@@ -23,7 +23,7 @@ from isoshade.backend.commands import (
     WriteBuffer,
     WriteImage,
 )
-from isoshade.backend.copier import Copier
+from isoshade.backend.copier import Copier, Move
 from isoshade.backend.driver import (
     API_VERSION,
     Adapter,
@@ -109,6 +109,7 @@ __all__ = [
     "HostBlock",
     "ImageSpec",
     "Limits",
+    "Move",
     "Openers",
     "PipelineSpec",
     "Present",
