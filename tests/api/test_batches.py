@@ -164,6 +164,8 @@ def test_clipped_and_blended_soups_match_plain_targets(way, topology, samples, c
 )
 def test_drivers_that_declare_less_pass_the_cases(backend, options):
     with opened(backend, **options) as device:
+        if device.info.raster == "kernels":
+            pytest.skip(f"it imitates older graphics drivers, and {backend} has no rasteriser of its own")
         results = {case.name: run_case(case, device) for case in cases("batches.")}
     allowed = {"image_layers"} if "image_layers" in options else options["without"]
     for name, result in results.items():
