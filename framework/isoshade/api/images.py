@@ -221,9 +221,6 @@ class Target(View, Exportable):
         if values is None:
             self.core.check()
             values = self._clear_values(color, by_name)
-            if values == (self.core.kept_colors, None, None):
-                self.core.check_contents()
-                return
             if key and all(isinstance(value, _IMMUTABLE) for value in (color, *by_name.values())):
                 if len(self._known_clears) == _MAX_KNOWN_CLEARS:
                     self._known_clears.clear()
@@ -311,12 +308,10 @@ class Target(View, Exportable):
 
 def started(target: Target, color: int | None, depth: object) -> Target:
     """Clears a new target, but for a depth image that it shares."""
-    if not isinstance(depth, Texture):
-        target.clear(color)
-    elif color is None or not target.core.colors:
-        target.core.check_contents()
+    if isinstance(depth, Texture):
+        target.core.clear(target.core.kept_colors if color is None else _zeros(target.core), None, None)
     else:
-        target.core.clear(_zeros(target.core), None, None)
+        target.clear(color)
     return target
 
 

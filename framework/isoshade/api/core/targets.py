@@ -155,9 +155,10 @@ class TargetCore(ViewCore):
         return self.depth
 
     def clear(self, colors: tuple[Any, ...], depth: float | None, stencil: int | None = None) -> None:
-        """At least one value is not None."""
         queue = self.queue
-        if self._only_handle is None or queue.losses.reasons or get_ident() != queue.guard.thread:
+        if depth is None and stencil is None and not any(colors):
+            self.check_contents()
+        elif self._only_handle is None or queue.losses.reasons or get_ident() != queue.guard.thread:
             self._clear_with_checks(colors, depth, stencil)
         elif queue.encoder.clear(self._only_handle, colors, depth, stencil):
             queue.flush()
