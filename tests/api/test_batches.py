@@ -164,10 +164,13 @@ def test_clipped_and_blended_soups_match_plain_targets(way, topology, samples, c
 )
 def test_drivers_that_declare_less_pass_the_cases(backend, options):
     with opened(backend, **options) as device:
-        if device.info.raster == "kernels":
-            pytest.skip(f"it imitates older graphics drivers, and {backend} has no rasteriser of its own")
+        has_kernels = device.info.raster == "kernels"
+        if has_kernels and "textures" in options.get("without", ()):
+            pytest.skip("the kernel rasteriser keeps a batch in an array, which this stand-in refuses")
         results = {case.name: run_case(case, device) for case in cases("batches.")}
     allowed = {"image_layers"} if "image_layers" in options else options["without"]
+    if has_kernels:  # it draws batches itself, and never offers layers to a vertex shader
+        allowed = {*allowed, "layers"}
     for name, result in results.items():
         assert result.verdict == "passed" or result.lacks in {*allowed, "batches"}, (name, result.reason)
     assert results["batches.pictures_match_plain_targets[4]"].verdict == "passed"
