@@ -183,6 +183,32 @@ def test_scarce_memory_changes_no_byte(device, cramped, blend, indirect):
     assert drawn(cramped) == drawn(device)
 
 
+@pytest.mark.parametrize(("key_pictures", "least", "at_once"), [(0, 1, 1), (0, 3, 3), (4, 3, 4), (0, 9, 7)])
+def test_a_batch_in_slices_gives_the_same_bytes(backend, device, monkeypatch, key_pictures, least, at_once):
+    points = soup(60)["point"][:, :3]
+    cameras = np.array([np.diag([0.3 + 0.1 * n, 1, 1, 1]) for n in range(7)])
+
+    def drawn(on):
+        target = on.target(20, 10, format="r32f", depth=True, batch=7)
+        target.clear()
+        target.draw(on.pipeline(seen_by, one, depth_test="less"), point=points, camera=iso.each(cameras))
+        return target.depth.read()
+
+    def noting_slices(*arguments):
+        found = list(regions.slices_of(*arguments))
+        lengths.extend(len(each[0].pictures) for each in found)
+        return iter(found)
+
+    expected, lengths = drawn(device), []
+    sizes = {"key_bytes": key_pictures * 20 * 10 * regions.KEY_BYTES, "least_pictures": least}
+    monkeypatch.setattr(driver, "machine_for", lambda info: regions.machine_for(info)._replace(**sizes))
+    monkeypatch.setattr(plan, "slices_of", noting_slices)
+    with iso.open(backend, raster="kernels") as sliced:
+        assert np.array_equal(drawn(sliced), expected)
+    assert max(lengths) == at_once
+    assert len({picture.tobytes() for picture in expected}) == 7
+
+
 @iso.vertex
 def costly(point: vec4, rounds: iso.Uniform[int]) -> vec4:
     for _ in range(rounds):

@@ -57,7 +57,8 @@ class Fitting(OverAFloor):
             return color, torch.nn.functional.mse_loss(color, goal)
 
         with torch.no_grad():
-            slope = float(loss_of(vertices * 1.02)[1] - loss_of(vertices * 0.98)[1]) / 0.04
+            # One at a time, since a loss of torch's holds on to memory of the picture's size.
+            slope = (float(loss_of(vertices * 1.02)[1]) - float(loss_of(vertices * 0.98)[1])) / 0.04
 
         def step():
             color, loss = loss_of(vertices)

@@ -28,7 +28,7 @@ from isoshade.gradients.kernels.tiles import TILE, in_tiles
 from isoshade.gradients.kernels.words import MOST_INVOCATIONS, DerivedKernel, compiled, invocation_number
 from isoshade.raster.pipelines import TOPOLOGIES
 
-ROUND_WORDS = 1 << 23  # of shaded vertices, at a time
+ROUND_WORDS = 5 << 20  # of shaded vertices, at a time
 _WORKGROUPS: dict[Callable[[Variant], None], tuple[int, int, int]] = {
     shading.shade_pixels: TILE,
     edges.pull_depths: TILE,
@@ -201,7 +201,7 @@ class DrawKernels:
     def _edge_kernel(self, forms: tuple[OutputForm, ...]) -> tuple[Sums, Spool, DerivedKernel]:
         device, variant, number = self._device, self._writing(forms), invocation_number(invocation)
         sums = Sums(device, number, self._exact, is_wide=True)
-        spool = Spool(sums, given.changes.name, variant.corners * len(variant.moving))
+        spool = Spool(sums, given.changes.name, variant.corners, len(variant.moving))
         move = layers.move_outlines if _blends(forms) else scanning.move_edges
         module = _module(move, replace(variant, add_to_vertices=spool.add))
         entry = sums.entry(spool.entry(module.entry, number), skips=False)

@@ -20,44 +20,53 @@ from isoshade.lang import float_bits_to_int, int_bits_to_float
 
 MOST_ENTRIES = 1 << 19
 
-# The number of entries comes first, and then each of their columns: the words, and the bits of the amounts.
+# The number of entries comes first, and then each of their columns: the starts, and the bits of the amounts.
 _spool: Any = storage("<spool>", ir.INT)
 _room: Any = ir.Variable("<room on the spool>", ir.INT, ir.Space.UNIFORM)
 _lengthen = accessor(_spool, "add")
 
 
 class Spool:
-    """`add` is as `sums.adder(name, count)`, and must be the kernel's only way to add."""
+    """An entry adds to so many `rows`, each of `length` words that lie side by side.
 
-    def __init__(self, sums: Sums, name: str, count: int) -> None:
-        self._sums, self._count = sums, count
-        self.add = self._add = sums.adder(name, count)
+    `add` takes the start of each row, and then all the amounts. It must be the kernel's only way to add.
+    """
+
+    def __init__(self, sums: Sums, name: str, rows: int, length: int) -> None:
+        self._sums, self._rows, self._columns = sums, rows, rows + rows * length
+        types = *[ir.INT] * rows, *[ir.FLOAT] * (rows * length)
+        self.add = self._add = compiled(_add_rows, sums.adder(name, rows * length), rows, *types)
         if sums.exact:
-            self.add = compiled(_keep_and_add, self._add, *[ir.INT] * count, *[ir.FLOAT] * count)
+            self.add = compiled(_keep_and_add, self._add, rows, *types)
             sums.changed_once.add(_spool.name)
 
     def entry(self, inner: ir.Function, invocation: ir.Expression) -> ir.Function:
         if not self._sums.exact:
             return inner
         must_run = primitive("or", load(MEASURING), ir.Call(ir.BOOL, compiled(_has_overflowed), ()))
-        add_entry = ir.Invoke(compiled(_add_entry, self._add, range(self._count), ir.INT), (invocation,))
+        columns = range(self._rows), range(self._rows, self._columns)
+        add_entry = ir.Invoke(compiled(_add_entry, self._add, *columns, ir.INT), (invocation,))
         return ir.Function(inner.name, (), None, (ir.If(must_run, (ir.Invoke(inner, ()),), (add_entry,)),))
 
     def inputs(self, device: Device, size: tuple[int, ...]) -> dict[str, Any]:
         """An empty spool, for a run of that size."""
         if not self._sums.exact:
             return {}
-        room = min(1 << prod(size).bit_length() >> 1, MOST_ENTRIES)  # a power of two, so that runs share one
-        spool = memory.blank(device, (1 + 2 * self._count * room,), np.int32)
+        room = min(1 << (prod(size) - 1).bit_length(), MOST_ENTRIES)  # a power of two, so that runs share one
+        spool = memory.blank(device, (1 + self._columns * room,), np.int32)
         memory.clear(spool, 0, 1)
         return {_spool.name: spool, _room.name: room}
 
 
-def _keep_and_add(add: Any, *values: Any) -> None:
+def _add_rows(add: Any, rows: int, *values: Any) -> None:
+    add(*[start + n for start in values[:rows] for n in range(len(values) // rows - 1)], *values[rows:])
+
+
+def _keep_and_add(add: Any, rows: int, *values: Any) -> None:
     if MEASURING:
-        entry, count = _lengthen(0, 1), len(values) // 2
+        entry = _lengthen(0, 1)
         if entry < _room:
-            columns = (*values[:count], *[float_bits_to_int(each) for each in values[count:]])
+            columns = (*values[:rows], *[float_bits_to_int(each) for each in values[rows:]])
             [store(_spool, _place_of(entry, n), each) for n, each in enumerate(columns)]
     add(*values)
 
@@ -66,10 +75,10 @@ def _has_overflowed() -> bool:
     return bool(_spool[0] > _room)
 
 
-def _add_entry(add: Any, terms: range, entry: int) -> None:
+def _add_entry(add: Any, of_starts: range, of_amounts: range, entry: int) -> None:
     if entry < _spool[0]:
-        amounts = [int_bits_to_float(_spool[_place_of(entry, len(terms) + n)]) for n in terms]
-        add(*[_spool[_place_of(entry, n)] for n in terms], *amounts)
+        amounts = [int_bits_to_float(_spool[_place_of(entry, column)]) for column in of_amounts]
+        add(*[_spool[_place_of(entry, column)] for column in of_starts], *amounts)
 
 
 def _place_of(entry: int, column: int) -> int:

@@ -22,12 +22,13 @@ class Machine(NamedTuple):
 
     tiling: Tiling
     enough_tiles: int  # to keep it busy
-    key_bytes: int  # that the pictures of a batch share at a time, so that they stay in the cache
+    key_bytes: int  # that the pictures of a batch share at a time, to save memory and stay in the cache
     most_primitives: int  # in one launch
     turns_to_share: int = 1  # opaque pipelines share keys once they take more turns each than this
     # A draw of so many has launches of its own. There its uniforms are the same in every lane of a vector,
     # where draws that share a launch must gather theirs from a table.
     primitives_alone: int = 1 << 31
+    least_pictures: int = 1  # at a time, even past `key_bytes`, since a GPU idles as each launch ends
 
 
 def machine_for(info: DriverInfo) -> Machine:
@@ -36,7 +37,7 @@ def machine_for(info: DriverInfo) -> Machine:
     if info.lanes and not info.graphics:
         tiling = Tiling(info.lanes, 1, 64, 16)
         return Machine(tiling, 32, 2 << 20, 1 << 31, turns_to_share=32, primitives_alone=2000)
-    return Machine(Tiling(16, 8, 32, 32), 2048, VISIBILITY_BYTES, 1 << 31)
+    return Machine(Tiling(16, 8, 32, 32), 2048, 64 << 20, 1 << 31, least_pictures=16)
 
 
 class Region(NamedTuple):
@@ -63,7 +64,9 @@ def slices_of(machine: Machine, target: TargetSpec, box: Box) -> Iterator[list[R
     """Some of the pictures at a time, as one region, or as bands if one picture is too large."""
     left, top, right, bottom = box
     row_bytes = (right - left) * target.layout.samples * KEY_BYTES
-    at_once = min(max(machine.key_bytes // (row_bytes * (bottom - top)), 1), MOST_LAYERS)
+    picture_bytes = row_bytes * (bottom - top)
+    room = min(max(machine.key_bytes, machine.least_pictures * picture_bytes), VISIBILITY_BYTES)
+    at_once = min(max(room // picture_bytes, 1), MOST_LAYERS)
     rows = VISIBILITY_BYTES // row_bytes
     for first in range(0, target.pictures, at_once):
         pictures = range(first, min(first + at_once, target.pictures))

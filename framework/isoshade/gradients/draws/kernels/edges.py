@@ -59,7 +59,7 @@ def apply_pulls(variant: Variant, pulls: Pulls, serial: int, pixel: ivec2, pictu
     slots = vertices.slots_of(variant, serial, picture)
     amounts = [(*vertices.pull_on_position(pulls.corners[n], pixel), pulls.size) for n in range(len(slots))]
     variant.add_to_vertices(
-        *[vertices.word_of_change(variant, slot, n) for slot in slots for n in variant.moving],
+        *[vertices.word_of_change(variant, slot, variant.moving[0]) for slot in slots],
         *[each[n] for each in amounts for n in variant.moving],
     )
 

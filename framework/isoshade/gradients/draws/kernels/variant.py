@@ -85,7 +85,9 @@ class Variant:
     varies: tuple[bool, ...] = ()  # for each float of a vertex, whether the active inputs change it
     outputs: tuple[Output, ...] = ()
     has_depth_pulls: bool = False
-    add_to_vertices: Any = None  # (*words, *amounts), for each float of each corner's header that varies
+    add_to_vertices: Any = (
+        None  # takes each corner's first word, then an amount for each of its moving floats
+    )
 
     @property
     def header(self) -> int:
