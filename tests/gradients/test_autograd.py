@@ -8,7 +8,7 @@ import pytest
 
 import isoshade as iso
 from isoshade import GlobalId, Storage, Uniform
-from isoshade.gradients.pullbacks import Pullback
+from isoshade.gradients.pullbacks import FlatPullback
 
 torch = pytest.importorskip("torch", reason="needs PyTorch")
 
@@ -90,7 +90,7 @@ def test_a_second_derivative_is_refused(wave, leaves):
 
 def test_backward_frees_the_tape_unless_the_graph_is_retained(wave, leaves):
     loss = iso.differentiable(wave)(*leaves)[0].sum()
-    pullbacks = [weakref.ref(each) for each in gc.get_objects() if type(each) is Pullback]
+    pullbacks = [weakref.ref(each) for each in gc.get_objects() if type(each) is FlatPullback]
     loss.backward(retain_graph=True)
     assert pullbacks[-1]()
     loss.backward()

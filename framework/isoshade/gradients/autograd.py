@@ -1,9 +1,10 @@
 """`iso.differentiable`: `iso.vjp` as an operation of torch's autograd."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from importlib import import_module
-from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from isoshade.errors import Error, shown
 from isoshade.gradients.arguments import mapped
-from isoshade.gradients.pullbacks import Pullback, outputs_in, record, shaped_as
+from isoshade.gradients.pullbacks import FlatPullback, record, shaped_as
 
 
 def differentiable(function: Callable[..., Any], /) -> Callable[..., Any]:
@@ -26,32 +27,33 @@ def differentiable(function: Callable[..., Any], /) -> Callable[..., Any]:
     except ImportError:
         raise Error("`iso.differentiable` needs torch; `iso.vjp` gives gradients without it") from None
 
+    def changed(arguments: Any, keywords: Any, change: Callable[[Any], Any]) -> tuple[Any, Any]:
+        def apply(value: Any) -> Any:
+            return change(value) if isinstance(value, torch.Tensor) else mapped(value, change)
+
+        return [*map(apply, arguments)], {name: apply(value) for name, value in keywords.items()}
+
     @wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
         tensors: dict[int, Any] = {}
-
-        def changed(change: Callable[[Any], Any]) -> tuple[list[Any], dict[str, Any]]:
-            def apply(value: Any) -> Any:
-                return change(value) if isinstance(value, torch.Tensor) else mapped(value, change)
-
-            return [*map(apply, arguments)], {name: apply(value) for name, value in keywords.items()}
 
         def note(leaf: Any) -> Any:
             if isinstance(leaf, torch.Tensor) and leaf.requires_grad:
                 tensors[id(leaf)] = leaf
             return leaf
 
-        def with_values(*values: Any) -> Any:
+        def with_values(values: Iterable[Any]) -> Any:
             by_id = dict(zip(tensors, values, strict=True))
-            positional, named = changed(lambda leaf: by_id.get(id(leaf), leaf))
+            positional, named = changed(arguments, keywords, lambda leaf: by_id.get(id(leaf), leaf))
             return function(*positional, **named)
 
-        changed(note)
+        changed(arguments, keywords, note)
         varied = list(tensors.values())
         if not torch.is_grad_enabled():
-            return record(lambda: with_values(*(each.detach() for each in varied)), (), torch)[0]
-        outputs, pullback = record(with_values, varied, torch)
-        values = outputs_in(outputs)
+            returned, values, _ = record(lambda _: with_values(each.detach() for each in varied), (), torch)
+            return shaped_as(returned, values)
+        leaves = [(each, f"argument {n}") for n, each in enumerate(varied, 1)]
+        returned, values, pullback = record(with_values, leaves, torch)
         for value, varies in zip(values, pullback.varying, strict=True):
             if varies and not value.is_floating_point():
                 raise Error(
@@ -61,7 +63,7 @@ def differentiable(function: Callable[..., Any], /) -> Callable[..., Any]:
         run, receive = _operations(torch)
         relay = _Relay()
         link = run.apply(pullback, relay, *varied)
-        return shaped_as(outputs, receive.apply(link, relay, values))
+        return shaped_as(returned, receive.apply(link, relay, values))
 
     return call
 
@@ -77,11 +79,10 @@ class _Relay:
 class _Ticket(np.ndarray[Any, Any]):
     """The memory of a tensor that torch saves for `backward`, and frees after it, along with the pullback."""
 
-    pullback: Pullback
+    pullback: FlatPullback
 
 
-_TICKETS: WeakValueDictionary[int, _Ticket] = WeakValueDictionary()
-_NUMBERS = count()
+_TICKETS: WeakValueDictionary[int, _Ticket] = WeakValueDictionary()  # by their addresses
 
 
 @cache
@@ -94,10 +95,11 @@ def _operations(torch: Any) -> tuple[Any, Any]:
 
     class Pull(torch.autograd.Function):  # type: ignore[misc]
         @staticmethod
-        def forward(context: Any, pullback: Pullback, relay: _Relay, *tensors: Any) -> Any:
-            ticket = np.array([next(_NUMBERS)]).view(_Ticket)
-            ticket.pullback, _TICKETS[int(ticket[0])] = pullback, ticket
-            context.save_for_backward(torch.from_numpy(ticket))
+        def forward(context: Any, pullback: FlatPullback, relay: _Relay, *tensors: Any) -> Any:
+            ticket = _Ticket(1, np.uint8)
+            saved = torch.from_numpy(ticket)
+            ticket.pullback, _TICKETS[saved.data_ptr()] = pullback, ticket
+            context.save_for_backward(saved)
             context.relay, context.places = relay, [each.device for each in tensors]
             return torch.zeros((), device="cpu")
 
@@ -106,7 +108,7 @@ def _operations(torch: Any) -> tuple[Any, Any]:
             if torch.is_grad_enabled():
                 raise Error("`iso.differentiable` has no second derivative, so `create_graph` cannot be used")
             (saved,) = context.saved_tensors  # a checkpoint makes it anew, and does not keep it
-            if (ticket := _TICKETS.get(int(saved))) is None:
+            if (ticket := _TICKETS.get(saved.data_ptr())) is None:
                 raise Error(
                     "a hook copied the tensors that `iso.differentiable` saved; call it outside that hook"
                 )
@@ -116,7 +118,7 @@ def _operations(torch: Any) -> tuple[Any, Any]:
                 if stream is not None and stream != (now := torch.cuda.current_stream(gradient.device)):
                     now.wait_stream(stream)
                     gradient.record_stream(now)
-            found = ticket.pullback.in_order(gradients)
+            found = ticket.pullback([(each, "a gradient") for each in gradients])
             return None, None, *(each.to(place) for each, place in zip(found, context.places, strict=True))
 
     class Receive(torch.autograd.Function):  # type: ignore[misc]

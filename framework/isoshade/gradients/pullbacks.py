@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, zip_longest
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,27 +29,39 @@ def vjp(function: Callable[..., Any], /, *arguments: Any) -> tuple[Any, "Pullbac
     """
     if not callable(function):
         raise Error(f"`iso.vjp` takes a function, not {shown(function)}")
-    given = (leaf for each in arguments for leaf in _argument_leaves(each))
-    return record(function, arguments, next(filter(None, map(_maker_of, given)), None))
+    leaves: list[tuple[Any, str]] = []
+
+    def number_of(leaf: Any, what: str) -> int:
+        leaves.append((leaf, what))
+        return len(leaves) - 1
+
+    def with_leaves(opaque: Sequence[Argument]) -> Any:
+        return function(*_filled(forms, opaque))
+
+    forms = [_map_argument(each, f"argument {n}", number_of) for n, each in enumerate(arguments, 1)]
+    library = next(filter(None, (_maker_of(leaf) for leaf, _ in leaves)), None)
+    returned, values, pullback = record(with_leaves, leaves, library)
+    return shaped_as(returned, values), Pullback(pullback, forms, shaped_as(returned, [0] * len(values)))
 
 
-def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any) -> tuple[Any, "Pullback"]:
-    """The outputs are the tensors of `library`, or with None numpy's arrays."""
+def record(
+    function: Callable[[Sequence[Argument]], Any], leaves: Sequence[tuple[Any, str]], library: Any
+) -> tuple[Any, list[Any], "FlatPullback"]:
+    """Gives what `function` returned, and a list of its contents: tensors of `library`, or with None arrays.
+
+    Each of `leaves` is a value to differentiate by, and what errors call it.
+    """
     if is_taping():
         raise Error("`iso.vjp` cannot be called inside the function of another; call that function itself")
-    leaves: list[Argument] = []
-    inputs: list[_Input] = []
-
-    def hide(given: Any, what: str) -> Argument:
-        leaves.append(argument := Argument(given, what))
-        inputs.append(_Input(argument.shape, argument.dtype, _maker_of(given), isinstance(given, float)))
-        return argument
-
-    opaque = [_map_argument(each, f"argument {n}", hide) for n, each in enumerate(arguments, 1)]
-    follower = Follower(leaves)
+    arguments = [Argument(given, what) for given, what in leaves]
+    inputs = [
+        _Input(each.shape, each.dtype, _maker_of(given), isinstance(given, float))
+        for each, (given, _) in zip(arguments, leaves, strict=True)
+    ]
+    follower = Follower(arguments)
     try:
         with calls_going_to(follower.take):
-            returned = function(*opaque)
+            returned = function(arguments)
         resources = outputs_in(returned)
         if not resources or not all(isinstance(each, _OUTPUTS) for each in resources):
             raise Error(
@@ -65,9 +77,7 @@ def record(function: Callable[..., Any], arguments: Sequence[Any], library: Any)
     for check in follower.checks:
         check()
     outputs = [_Output(tuple(value.shape), _dtype_of(value)) for value in values]
-    numbers = count()
-    forms = [_map_argument(each, "", lambda *_: next(numbers)) for each in opaque]
-    return shaped_as(returned, values), Pullback(claim, inputs, forms, shaped_as(returned, outputs))
+    return returned, values, FlatPullback(claim, inputs, outputs)
 
 
 @dataclass(slots=True)
@@ -95,28 +105,23 @@ class _Input(NamedTuple):
         return float(array) if self.is_number else array
 
 
-class Pullback:
-    """It can be called any number of times, and changes none of the caller's resources."""
+class FlatPullback:
+    """Takes and gives plain lists, whatever forms the outputs and the arguments have."""
 
-    def __init__(self, claim: Claim, inputs: list[_Input], forms: list[Any], outputs: Any) -> None:
-        """`forms` are like the arguments, with the number of an input for each leaf."""
-        self.device = claim.reversal.device
+    def __init__(self, claim: Claim, inputs: list[_Input], outputs: list[_Output]) -> None:
         self.varying = [seed is not None for seed in claim.reversal.seeds]
-        self._claim, self._inputs, self._forms, self._outputs = claim, inputs, forms, outputs
+        self._claim, self._inputs, self._outputs = claim, inputs, outputs
 
-    def in_order(self, gradients: Sequence[Any]) -> tuple[Any, ...]:
-        return self(shaped_as(self._outputs, gradients))
-
-    def __call__(self, gradients: Any, /) -> tuple[Any, ...]:
-        """`gradients` has the form of the outputs. None stands for zeros."""
-        pairs, device, given = self._paired(gradients), self.device, []
+    def __call__(self, gradients: Sequence[tuple[Any, str]], /) -> list[Any]:
+        """Takes each output's gradient, or None for zeros, and what errors call it. Gives each leaf's."""
+        reversal, given = self._claim.reversal, []
+        device = reversal.device
         with calls_going_to(None):
-            for number, (what, output, gradient) in enumerate(pairs):
+            for number, (gradient, what) in enumerate(gradients):
                 if gradient is not None:
-                    values = _checked_gradient(device, what, output, gradient)
+                    values = _checked_gradient(device, what, self._outputs[number], gradient)
                     given += [(number, values, what)] if self.varying[number] else []
-            found = self._received(self._claim.reversal.run(device, given) if device else [])
-        return tuple([_map_argument(each, "", lambda number, _: found[number]) for each in self._forms])
+            return self._received(reversal.run(device, given) if device else [])
 
     def _received(self, results: list[Gradient]) -> list[Any]:
         libraries = {id(each.library) for each in self._inputs}
@@ -124,22 +129,34 @@ class Pullback:
             return as_tensors(library, results)  # together, which takes one launch
         return [each.gradient(result) for each, result in zip_longest(self._inputs, results)]
 
-    def _paired(self, gradients: Any) -> list[tuple[str, _Output, Any]]:
+
+class Pullback:
+    """It can be called any number of times, and changes none of the caller's resources."""
+
+    def __init__(self, flat: FlatPullback, forms: list[Any], outputs: Any) -> None:
+        """`forms` are like the arguments, with each leaf's number. Only the form of `outputs` matters."""
+        self._flat, self._forms, self._outputs = flat, forms, outputs
+
+    def __call__(self, gradients: Any, /) -> tuple[Any, ...]:
+        """`gradients` has the form of the outputs. None stands for zeros."""
+        return tuple(_filled(self._forms, self._flat(self._named(gradients))))
+
+    def _named(self, gradients: Any) -> list[tuple[Any, str]]:
         outputs = self._outputs
-        if isinstance(outputs, _Output):
-            return [("the output's gradient", outputs, gradients)]
         if isinstance(outputs, dict):
             if not isinstance(gradients, Mapping) or gradients.keys() != outputs.keys():
                 raise Error(
                     f"the pullback takes a dict with the keys {list(outputs)}, not {shown(gradients)}"
                 )
-            return [(f"the gradient of `{key}`", each, gradients[key]) for key, each in outputs.items()]
+            return [(gradients[key], f"the gradient of `{key}`") for key in outputs]
+        if not isinstance(outputs, tuple):
+            return [(gradients, "the output's gradient")]
         if not isinstance(gradients, list | tuple) or len(gradients) != len(outputs):
             raise Error(
                 f"the pullback takes a tuple with a gradient for each of the {len(outputs)} outputs, "
                 f"not {shown(gradients)}"
             )
-        return [(f"the gradient of output {n + 1}", each, gradients[n]) for n, each in enumerate(outputs)]
+        return [(each, f"the gradient of output {n}") for n, each in enumerate(gradients, 1)]
 
 
 def _checked_gradient(device: Device | None, what: str, output: _Output, gradient: object) -> Values:
@@ -180,7 +197,5 @@ def _map_argument(argument: Any, what: str, change: Callable[[Any, str], Any]) -
     return {key: _map_argument(each, f"`{key}` in {what}", change) for key, each in argument.items()}
 
 
-def _argument_leaves(argument: Any) -> list[Any]:
-    leaves: list[Any] = []
-    _map_argument(argument, "", lambda leaf, _: leaves.append(leaf))
-    return leaves
+def _filled(forms: list[Any], leaves: Sequence[Any]) -> list[Any]:
+    return [_map_argument(each, "", lambda number, _: leaves[number]) for each in forms]

@@ -177,7 +177,7 @@ def test_calls_before_a_failure_take_effect(scene, failure):
 def test_calls_take_effect_if_their_arguments_were_being_copied_at_an_interrupt(scene, monkeypatch):
     expected = step(scene, 9)[0]
     step(scene, 8)
-    monkeypatch.setattr(Inlet, "fill", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(Inlet, "take", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         step(scene, 9)
     assert np.array_equal(scene.target.read(), expected)
@@ -230,7 +230,7 @@ def test_an_argument_that_is_a_uniform_takes_each_new_value(scene):
 
 
 def test_replays_that_are_no_longer_used_are_freed(scene, device):
-    claim = iso.vjp(scene, *inputs(0))[1]._claim
+    claim = iso.vjp(scene, *inputs(0))[1]._flat._claim
     reversal = weakref.ref(claim.reversal)
     del claim
     assert reversal()
@@ -250,7 +250,7 @@ def test_replays_do_not_keep_a_dropped_device(device):
                     lambda values, get=output: buffer.write(values) or (get(), buffer), ones
                 )
                 pullback((None, ones))
-            assert pullback._claim.reversal.replays
+            assert pullback._flat._claim.reversal.replays
         return weakref.ref(own)
 
     gc.disable()
