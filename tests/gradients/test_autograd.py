@@ -98,6 +98,17 @@ def test_backward_frees_the_tape_unless_the_graph_is_retained(wave, leaves):
     torch.testing.assert_close(leaves[0].grad, 3 * leaves[0].cos())
 
 
+def test_under_hooks_for_saved_tensors(wave, leaves):
+    def loss_under(pack, unpack):
+        with torch.autograd.graph.saved_tensors_hooks(pack, unpack):
+            return iso.differentiable(wave)(*leaves)[0].sum()
+
+    loss_under(torch.detach, torch.clone).backward()
+    torch.testing.assert_close(leaves[0].grad, 1.5 * leaves[0].cos())
+    with pytest.raises(iso.Error, match="a hook copied the tensors"):
+        loss_under(torch.clone, torch.detach).backward()
+
+
 def test_in_a_checkpoint(wave, leaves):
     from torch.utils.checkpoint import checkpoint
 

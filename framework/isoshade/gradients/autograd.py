@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from importlib import import_module
+from itertools import count
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -82,7 +83,8 @@ class _Ticket(np.ndarray[Any, Any]):
     pullback: FlatPullback
 
 
-_TICKETS: WeakValueDictionary[int, _Ticket] = WeakValueDictionary()  # by their addresses
+_TICKETS: WeakValueDictionary[int, _Ticket] = WeakValueDictionary()
+_NUMBERS = count()
 
 
 @cache
@@ -96,10 +98,9 @@ def _operations(torch: Any) -> tuple[Any, Any]:
     class Pull(torch.autograd.Function):  # type: ignore[misc]
         @staticmethod
         def forward(context: Any, pullback: FlatPullback, relay: _Relay, *tensors: Any) -> Any:
-            ticket = _Ticket(1, np.uint8)
-            saved = torch.from_numpy(ticket)
-            ticket.pullback, _TICKETS[saved.data_ptr()] = pullback, ticket
-            context.save_for_backward(saved)
+            ticket = np.array([next(_NUMBERS)]).view(_Ticket)
+            ticket.pullback, _TICKETS[int(ticket[0])] = pullback, ticket
+            context.save_for_backward(torch.from_numpy(ticket))
             context.relay, context.places = relay, [each.device for each in tensors]
             return torch.zeros((), device="cpu")
 
@@ -108,7 +109,7 @@ def _operations(torch: Any) -> tuple[Any, Any]:
             if torch.is_grad_enabled():
                 raise Error("`iso.differentiable` has no second derivative, so `create_graph` cannot be used")
             (saved,) = context.saved_tensors  # a checkpoint makes it anew, and does not keep it
-            if (ticket := _TICKETS.get(saved.data_ptr())) is None:
+            if (ticket := _TICKETS.get(int(saved))) is None:
                 raise Error(
                     "a hook copied the tensors that `iso.differentiable` saved; call it outside that hook"
                 )

@@ -93,7 +93,7 @@ class Inlet:
         self._place: Tensor | None = None
 
     def take(self, values: Values, what: str) -> list[tuple[Tensor, Tensor]]:
-        """Uploads an array, or moves a pointer. For any other tensor, it gives the copy to be made."""
+        """Uploads an array, or moves a pointer. It gives the copies still to be made: one for a tensor."""
         core = self._core
         if not isinstance(values, Tensor):
             words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)

@@ -47,9 +47,10 @@ def vjp(function: Callable[..., Any], /, *arguments: Any) -> tuple[Any, "Pullbac
 def record(
     function: Callable[[Sequence[Argument]], Any], leaves: Sequence[tuple[Any, str]], library: Any
 ) -> tuple[Any, list[Any], "FlatPullback"]:
-    """Gives what `function` returned, and a list of its contents: tensors of `library`, or with None arrays.
+    """Gives what `function` returned, the values in those resources, and the pullback.
 
-    Each of `leaves` is a value to differentiate by, and what errors call it.
+    Each of `leaves` is a value to differentiate by, and what errors call it. The values are tensors of
+    `library`, or numpy's arrays if that is None.
     """
     if is_taping():
         raise Error("`iso.vjp` cannot be called inside the function of another; call that function itself")

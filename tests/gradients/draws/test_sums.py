@@ -123,6 +123,33 @@ def test_edges_that_overflow_the_spool_give_the_same_bits(device, monkeypatch):
         assert expected.all() and np.array_equal(pullback(pixels)[0], expected)
 
 
+@iso.fragment
+def numbered(number: iso.PrimitiveIndex) -> float:
+    return number * 37 % 101 / 100
+
+
+@pytest.mark.parametrize("blend", [None, "alpha"])
+def test_any_number_of_edges_gives_the_bits_of_a_full_second_pass(device, monkeypatch, blend):
+    """The edges go from fewer than the kernel has invocations, to more than the spool's buffer can hold."""
+    pipeline, target = device.pipeline(placed, numbered, blend=blend), device.target(32, 33, format="r32f")
+    random = np.random.default_rng(0)
+    corners = (random.uniform(-1, 1, (1500, 1, 2)) + random.uniform(-0.2, 0.2, (1500, 3, 2))).reshape(-1, 2)
+
+    def picture(at):
+        target.clear()
+        target.draw(pipeline, at=at)
+        return target
+
+    def gradient(triangles):
+        pixels, pullback = iso.vjp(picture, corners[: 3 * triangles])
+        return pullback(pixels - 0.5)[0]
+
+    found = {triangles: gradient(triangles) for triangles in (20, 100, 200, 250, 300, 600, 1500)}
+    monkeypatch.setattr(spool, "MOST_ENTRIES", 1)
+    for triangles, each in found.items():
+        assert each.any() and np.array_equal(each, gradient(triangles))
+
+
 @iso.struct
 class Valued:
     position: iso.Position

@@ -52,8 +52,9 @@ class Spool:
         """An empty spool, for a run of that size."""
         if not self._sums.exact:
             return {}
-        room = min(1 << (prod(size) - 1).bit_length(), MOST_ENTRIES)  # a power of two, so that runs share one
-        spool = memory.blank(device, (1 + self._columns * room,), np.int32)
+        room = min(prod(size), MOST_ENTRIES)  # no more than the invocations, as each adds only one entry
+        length = 1 << (room - 1).bit_length()  # a power of two, so that runs share a buffer
+        spool = memory.blank(device, (1 + self._columns * length,), np.int32)
         memory.clear(spool, 0, 1)
         return {_spool.name: spool, _room.name: room}
 

@@ -31,7 +31,7 @@ def reserve_for(spec: TargetSpec, memory: WorkingMemory, machine: Machine) -> No
     """Makes the scratch memory now, so that a lack of it is an error that loses no queued work."""
     region = next(slices_of(machine, spec, (0, 0, spec.width, spec.height)))[0]
     memory.visibility.reserve(region.key_bytes)
-    # Where many pictures share a slice, their keys take little memory, and the bins are kept in proportion.
+    # Pictures that are small enough for more than the least to share a slice lose little with half the bins.
     most = BIN_BYTES // 2 if len(region.pictures) > machine.least_pictures else BIN_BYTES
     memory.bins.reserve(min(region.tile_count * MOST_BIN_BYTES, most))
 

@@ -85,9 +85,8 @@ class Variant:
     varies: tuple[bool, ...] = ()  # for each float of a vertex, whether the active inputs change it
     outputs: tuple[Output, ...] = ()
     has_depth_pulls: bool = False
-    add_to_vertices: Any = (
-        None  # takes each corner's first word, then an amount for each of its moving floats
-    )
+    # It takes each corner's first word, and then an amount for each of the corners' moving floats.
+    add_to_vertices: Any = None
 
     @property
     def header(self) -> int:
