@@ -32,7 +32,7 @@ class Varyings:
 
 
 @iso.struct
-class Surface:
+class GBuffer:
     """Each field goes to the target's image of the same name."""
 
     point: vec4
@@ -53,8 +53,8 @@ def place(
 
 
 @iso.fragment
-def store(v: Varyings, material: iso.Uniform[vec4]) -> Surface:
-    return Surface(vec4(v.world, 1), vec4(iso.normalize(v.normal), 0), material)
+def store(v: Varyings, material: iso.Uniform[vec4]) -> GBuffer:
+    return GBuffer(vec4(v.world, 1), vec4(iso.normalize(v.normal), 0), material)
 
 
 @iso.fragment

@@ -112,6 +112,7 @@ def gradient_rows():
 
 NUMPY = Goal("numpy", 1 / 30, "moderngl", False)
 STARTUP = (Goal("vulkan", 3, "wgpu", True), Goal("vulkan", 1 / 1.3, "moderngl", True))
+TWICE = (*headline(2), Goal("cuda", 2, None, True))
 LEVEL_ON_CPU = Goal("cpu", 1, None, False)
 SHADERS = (*on_gpus(15), LEVEL_ON_CPU, Goal("gl", 1 / 1.05, "moderngl"))
 LEVEL = (Goal("vulkan", 1, "moderngl"),)
@@ -120,11 +121,11 @@ VIEWS = "views of a 100,000-triangle textured mesh at 512x512, with colour, dept
 GROUPS = {
     "core": [
         Row("frame-256", "One 256x256 frame: clear, draw, read", Frame((256, 256)), headline(1.25)),
-        Row("frame-1080", "One 1920x1080 frame", Frame(HD), (*headline(2), NUMPY, LEVEL_ON_CPU)),
-        Row("stream-256", "A stream of 256x256 frames, each", Stream((256, 256), 96), headline(2)),
-        Row("stream-1080", "A stream of 1920x1080 frames, each", Stream(HD, 12), headline(2)),
-        Row("mandelbrot", "Mandelbrot, 1024x1024, read back", Mandelbrot(), (*headline(2), LEVEL_ON_CPU)),
-        Row("round-trip", "64 MiB up, through a kernel, and back", RoundTrip(), headline(2)),
+        Row("frame-1080", "One 1920x1080 frame", Frame(HD), (*TWICE, NUMPY, LEVEL_ON_CPU)),
+        Row("stream-256", "A stream of 256x256 frames, each", Stream((256, 256), 96), TWICE),
+        Row("stream-1080", "A stream of 1920x1080 frames, each", Stream(HD, 12), TWICE),
+        Row("mandelbrot", "Mandelbrot, 1024x1024, read back", Mandelbrot(), (*TWICE, LEVEL_ON_CPU)),
+        Row("round-trip", "64 MiB up, through a kernel, and back", RoundTrip(), TWICE),
         Row("draws-10k", "10,000 draws from a Python loop", DrawLoop(10_000), headline(3, "moderngl", gl=2)),
         Row("instanced-10k", "The same as one instanced draw", Instanced(10_000), headline(1)),
         Row("startup", "Process start to first pixels", Startup(), STARTUP, slow=True),
