@@ -1,6 +1,5 @@
 """Buffers from the pool that are made, filled and summed on the device."""
 
-from collections.abc import Iterable
 from math import prod
 
 import numpy as np
@@ -81,7 +80,7 @@ def floats_of(device: Device, values: Values, what: str, shape: tuple[int, ...] 
     buffer = blank(device, (words,) if shape is None else shape)
     if isinstance(values, Tensor):
         device.core.flush()  # the copy starts at once, and queued work may still use this buffer
-    fill(device, [(Inlet(buffer, values.shape), values, what)])
+    Inlet(buffer, values.shape).fill(values, what)
     return buffer
 
 
@@ -92,27 +91,20 @@ class Inlet:
         self._core, self._shape = buffer.core, shape
         self._place: Tensor | None = None
 
-    def take(self, values: Values, what: str) -> list[tuple[Tensor, Tensor]]:
-        """Uploads an array, or moves a pointer. It gives the copies still to be made: one for a tensor."""
+    def fill(self, values: Values, what: str) -> None:
+        """A tensor is copied at once, so the open batch must not use the buffer. A pointer only moves."""
         core = self._core
         if not isinstance(values, Tensor):
             words = cast(values, stored(values.dtype) if values.dtype.names else FLOAT32, what)
             _upload(core, bytes_of(words))
-            return []
+            return
         if type(core.range.buffer) is Pointer:
             core.range.buffer.address = values.address
-            return []
+            return
         sharing = core.queue.tensors
         assert sharing is not None
         self._place = self._place or sharing.in_buffer(core.range, OF_DTYPE[FLOAT32], self._shape)
-        return [(values, self._place)]
-
-
-def fill(device: Device, given: Iterable[tuple[Inlet, Values, str]]) -> None:
-    """Tensors are copied at once, so the open batch must not use these buffers."""
-    copies = [copy for inlet, values, what in given for copy in inlet.take(values, what)]
-    if copies and device.core.tensors:
-        device.core.tensors.copy_all(copies)
+        sharing.copy(values, self._place)
 
 
 def _upload(buffer: BufferCore, data: NDArray[np.uint8]) -> None:

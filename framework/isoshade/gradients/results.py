@@ -79,7 +79,7 @@ def as_tensors(library: Any, resources: Sequence[Exportable]) -> list[Any]:
             pairs.append((contents.held, sharing.borrow(tensors[-1], "an output")))
     start_batch(queue)
     try:
-        sharing.copy_all(pairs)
+        sharing.copy_out(pairs)
     except DeviceLost as error:
         queue.guard.lose(error)
     return tensors

@@ -82,19 +82,19 @@ class TensorSharing:
         finally:  # even after Ctrl-C, a part of it may be under way
             self.give_back(source.stream or destination.stream)
 
-    def copy_all(self, pairs: Sequence[tuple[Tensor, Any]]) -> None:
-        """As `copy`, for each source and destination. Those that need no converting share a launch."""
+    def copy_out(self, pairs: Sequence[tuple[Tensor, Any]]) -> None:
+        """As `copy`, from packed sources to packed tensors that were borrowed on one stream."""
         plain = []
         try:
             for source, destination in pairs:
-                if source.element is destination.element and source.is_packed and destination.is_packed:
+                if source.element is destination.element:
                     plain.append((destination.address, source.address, source.size * source.element.size))
                 else:
                     self.converter.copy(source, destination)
             self.copier.copy(*plain)
         finally:
-            for stream in {source.stream or destination.stream for source, destination in pairs}:
-                self.give_back(stream)
+            if pairs:
+                self.give_back(pairs[0][1].stream)
 
     def fill_scratch(
         self, scratch: BufferRange, tensor: Tensor, words: ElementType, limits: tuple[int, int] | None = None

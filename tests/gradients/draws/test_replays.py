@@ -177,7 +177,7 @@ def test_calls_before_a_failure_take_effect(scene, failure):
 def test_calls_take_effect_if_their_arguments_were_being_copied_at_an_interrupt(scene, monkeypatch):
     expected = step(scene, 9)[0]
     step(scene, 8)
-    monkeypatch.setattr(Inlet, "take", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(Inlet, "fill", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         step(scene, 9)
     assert np.array_equal(scene.target.read(), expected)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
 from typing import Any
 from weakref import WeakKeyDictionary, ref
 
@@ -182,9 +181,9 @@ class Follower:
         pool_of(device).age()
         claim = Claim(replay.reversal)
         replay.claim, replay.unused_for = ref(claim), 0
-        sharing, what = device.core.tensors, "an input"
-        given = [as_values(sharing, value_of(self._arguments[number]), what) for number in run.copied]
-        memory.fill(device, zip(replay.inlets, given, repeat(what)))
+        for inlet, number in zip(replay.inlets, run.copied, strict=True):
+            values = as_values(device.core.tensors, value_of(self._arguments[number]), "an input")
+            inlet.fill(values, "an input")
         self._noted = []  # first, so that Ctrl-C cannot have the calls made twice
         replay.commands.submit()
         return claim

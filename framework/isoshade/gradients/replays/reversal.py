@@ -57,8 +57,8 @@ class Reversal:
             return self._reverse(device, given, _uploaded(device, given))
         start_batch(device.core)
         if (replay := self.replays.get(key)) and replay.commands.renew():
-            seeds = zip(replay.seeds, given, strict=True)
-            memory.fill(device, [(inlet, values, what) for inlet, (_, values, what) in seeds])
+            for inlet, (_, values, what) in zip(replay.seeds, given, strict=True):
+                inlet.fill(values, what)
             replay.commands.submit()
             return replay.results
         with pool_of(device).noting_loans() as loans:
@@ -93,7 +93,7 @@ def _uploaded(device: Device, given: Sequence[Given]) -> list[Buffer]:
     for _, values, what in given:
         if can_point_to(values):
             buffers.append(new_pointer(device, values.size))
-            memory.fill(device, [(memory.Inlet(buffers[-1], values.shape), values, what)])
+            memory.Inlet(buffers[-1], values.shape).fill(values, what)
         else:
             buffers.append(memory.floats_of(device, values, what))
     return buffers
