@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pytest
 
 import isoshade as iso
 from isoshade import vec4
@@ -95,6 +96,15 @@ def soak(kind, backend, rounds, parts=10):
         return [usage([next(work) for _ in range(rounds // parts)][-1]) for _ in range(parts)]
     finally:
         work.close()
+
+
+def growth(kind, backend, rounds):
+    """Over the last third. Resident memory is left to the full soak: it is too coarse for so few rounds."""
+    with pytest.MonkeyPatch.context() as patch:
+        if backend == "vulkan":  # a cache that would take 10,000 frames to fill
+            patch.setattr("isoshade_vulkan.objects.descriptors.REMEMBERED", 4)
+        _, before, after = soak(kind, backend, rounds, parts=3)
+    return {name: getattr(after, name) - getattr(before, name) for name in before._fields[1:]}
 
 
 def main():
